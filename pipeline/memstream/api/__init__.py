@@ -1,0 +1,1 @@
+"""One service layer, and its HTTP face."""

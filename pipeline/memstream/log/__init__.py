@@ -1,0 +1,1 @@
+"""The log seam, with SQLite and Kafka behind it."""

@@ -1,0 +1,1 @@
+"""Turns, records, commands and the fold to current state. Pure: no I/O and no clock."""

@@ -1,0 +1,158 @@
+"""The kinds of field that users send, with their limits. Every way in validates through these."""
+
+import re
+import warnings
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone
+from typing import Annotated, Any
+
+import orjson
+from dateutil import parser
+from pydantic import BeforeValidator, WithJsonSchema
+from pydantic_core import PydanticCustomError
+
+MAX_ID_CHARS = 512
+MAX_CONTENT_BYTES = 1024 * 1024
+MAX_METADATA_BYTES = 16 * 1024
+MAX_METADATA_DEPTH = 16
+YEARS = range(1900, 9000)
+TOO_LARGE = "too_large"  # the error type of a size limit
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECONDS_FROM = 1e11  # as seconds, the year 5138; as milliseconds, 1973
+_DATA_URI = re.compile(r"data:(?P<type>[\w.+-]{1,40})/[\w.+=;-]{1,200};base64,(?:[\w+/=%-]{60,}\r?\n)*[\w+/=%-]*", re.A)
+
+
+def clean(text: str) -> str:
+    """Text that every store and model accepts: no NUL, and no half of a surrogate pair."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", " ")
+
+
+def _identifier(value: Any) -> str:
+    if isinstance(value, int) and not isinstance(value, bool):
+        value = str(value)
+    if not isinstance(value, str) or not 0 < len(value) <= MAX_ID_CHARS:
+        raise ValueError(f"must be an integer or a string of 1 to {MAX_ID_CHARS} characters")
+    if clean(value) != value:  # repairing it could make two ids one
+        raise ValueError("must not hold NUL or half of a surrogate pair")
+    return value
+
+
+def _optional_identifier(value: Any) -> str | None:
+    return None if value in (None, "") else _identifier(value)
+
+
+def _name(value: Any) -> str | None:
+    return _optional_identifier(clean(value) if isinstance(value, str) else value)
+
+
+def _text(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return _DATA_URI.sub(lambda uri: f"[{uri['type']}]", clean(value))
+
+
+def _part_text(part: Any) -> str:
+    if isinstance(part, str):
+        return part
+    if not isinstance(part, dict):
+        raise ValueError("each part must be a string or an object")
+    kind = part.get("type")
+    for key in ("text", "refusal"):
+        if isinstance(part.get(key), str):
+            return str(part[key])
+    if not isinstance(kind, str) or kind.endswith("text"):
+        raise ValueError("each part needs a type, and a text part needs its text as a string")
+    return "[image]" if "image" in kind else f"[{kind[:40]}]"
+
+
+def _content(value: Any) -> str:
+    if isinstance(value, list):
+        value = "\n".join(map(_part_text, value))
+    if not isinstance(value, str):
+        raise ValueError("must be a string, a list of parts, or null on a tool call")
+    text: str = _text(value)
+    _within(len(text.encode()), MAX_CONTENT_BYTES)
+    return text
+
+
+def _within(size: int, limit: int) -> None:
+    if size > limit:
+        raise PydanticCustomError(TOO_LARGE, f"is {size:,} bytes, over the limit of {limit:,}")
+
+
+def _metadata(value: Any) -> Any:
+    if value is None:
+        return {}
+    cleaned = _clean_json(value, MAX_METADATA_DEPTH)
+    try:
+        _within(len(orjson.dumps(cleaned)), MAX_METADATA_BYTES)
+    except orjson.JSONEncodeError as error:
+        raise ValueError(str(error)) from None
+    return cleaned
+
+
+def _clean_json(value: Any, depth: int) -> Any:
+    if isinstance(value, dict | list) and depth == 0:
+        raise ValueError(f"is nested more than {MAX_METADATA_DEPTH} deep")
+    if isinstance(value, dict):
+        return {clean(key): _clean_json(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_clean_json(item, depth - 1) for item in value]
+    return clean(value) if isinstance(value, str) else value
+
+
+def _time(value: Any) -> datetime | None:
+    if value in (None, ""):
+        return None
+    try:
+        moment = value if isinstance(value, datetime) else _read_time(value)
+    except (OverflowError, parser.ParserError, parser.UnknownTimezoneWarning):
+        moment = None
+    if moment is None or moment.year not in YEARS:
+        raise ValueError(
+            "must be a time such as 2025-03-14T10:00:00+09:00, or epoch seconds or milliseconds,"
+            f" in the years {YEARS[0]} to {YEARS[-1]}"
+        )
+    # The offset is kept: "tomorrow" depends on the speaker's own calendar day.
+    offset = moment.utcoffset() or timedelta()
+    return moment.replace(tzinfo=timezone(timedelta(minutes=offset // timedelta(minutes=1))))
+
+
+def _read_time(value: Any) -> datetime | None:
+    if isinstance(value, str) and re.fullmatch(r"\s*\d{9,13}(\.\d+)?\s*", value):
+        value = float(value)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return _EPOCH + timedelta(seconds=value / 1000 if abs(value) >= _MILLISECONDS_FROM else value)
+    if not isinstance(value, str) or len(value) > 100:
+        return None
+    with suppress(ValueError):
+        return datetime.fromisoformat(value.strip())
+    return _read_spelled_time(value)
+
+
+def _read_spelled_time(text: str) -> datetime | None:
+    """Another spelling counts only if every way of reading it agrees."""
+    if not re.search(r"\d{4}", text):
+        return None
+    text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)", "", text)  # dateutil would flip the sign, as POSIX does
+    year_first = bool(re.match(r"\s*\d{4}", text))
+    with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
+        one: datetime = parser.parse(text, default=_EPOCH)
+        other = parser.parse(text, default=datetime(1971, 3, 3, tzinfo=UTC), dayfirst=not year_first)
+    if one != other:
+        raise ValueError("is ambiguous: it lacks a day, or its day and month could be swapped; write it as YYYY-MM-DD")
+    return one
+
+
+_ID_SCHEMA = {"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_ID_CHARS}
+_OPTIONAL_ID_SCHEMA = {"type": ["string", "integer", "null"], "maxLength": MAX_ID_CHARS}
+_CONTENT_SCHEMA = {"type": ["string", "array", "null"], "items": {"type": ["string", "object"]}}
+
+Id = Annotated[str, BeforeValidator(_identifier), WithJsonSchema(_ID_SCHEMA)]
+OptionalId = Annotated[str | None, BeforeValidator(_optional_identifier), WithJsonSchema(_OPTIONAL_ID_SCHEMA)]
+Name = Annotated[str | None, BeforeValidator(_name), WithJsonSchema(_OPTIONAL_ID_SCHEMA)]
+Text = Annotated[str, BeforeValidator(_text)]
+Content = Annotated[str, BeforeValidator(_content), WithJsonSchema(_CONTENT_SCHEMA)]
+Metadata = Annotated[dict[str, Any], BeforeValidator(_metadata), WithJsonSchema({"type": ["object", "null"]})]
+Time = Annotated[datetime | None, BeforeValidator(_time), WithJsonSchema({"type": ["string", "number", "null"]})]

@@ -1,0 +1,52 @@
+"""What travels on the internal topics."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from memstream.memory.records import RECORDS_PER_COMMAND, Actor, Draft, Record, TurnRef
+from memstream.memory.wire import Frozen, Owned, Position
+
+Outcome = Literal["applied", "skipped", "stale", "conflict"]
+
+
+class Command(Owned):
+    """A proposed write. It holds everything that the committer needs, vectors included."""
+
+    id: str = Field(description="Lets the sender find the outcome on `changes`.")
+    actor: Actor
+    origin: Position | None = Field(None, description="The oldest input that it derives from; if absent, itself.")
+    covers: tuple[TurnRef, ...] = Field((), description="The turns that it finishes for its actor.")
+    reads: dict[str, int] = Field({}, description="The latest version of each id that it relied on; 0 for a new id.")
+    drafts: tuple[Draft, ...] = Field((), max_length=RECORDS_PER_COMMAND - 1)
+
+
+class Change(Owned):
+    """The outcome of one command. It is announced again, identical, if the command is redelivered."""
+
+    command_id: str
+    position: Position
+    outcome: Outcome
+    records: tuple[Record, ...] = ()
+
+
+class Candidates(Owned):
+    """What the extractor made of some turns, which may be no facts at all."""
+
+    covers: tuple[TurnRef, ...] = Field(min_length=1)
+    facts: tuple[Draft, ...] = ()
+
+
+class DeadLetter(Frozen):
+    """A message that a stage gave up on or, with `settled`, a note that the letter with this id is dealt with."""
+
+    id: str
+    stage: Actor
+    reason: str
+    position: Position
+    origin: Position = Field(description="Where the message first entered the log. A replay keeps it.")
+    key: str | None = Field(None, description="Base64.")
+    value: str | None = Field(None, description="Base64. Absent if too large: a replay then reads it at `position`.")
+    user_id: str | None = None
+    event_ids: tuple[str, ...] = ()
+    settled: Literal["replayed", "discarded"] | None = None

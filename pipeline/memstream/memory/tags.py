@@ -1,0 +1,84 @@
+"""The tags that records are found by. They are a store's only index besides vectors and terms.
+
+A tag is a hash that includes the owner, so no lookup can cross users however a store tokenizes.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from memstream.memory.ids import digest
+from memstream.memory.records import Actor, Draft, SearchKind, TurnRef
+from memstream.text.terms import wording
+
+
+@dataclass(frozen=True)
+class Tags:
+    owner: str
+
+    def everything(self) -> str:
+        return self._tag("everything")
+
+    def kind(self, kind: SearchKind) -> str:
+        return self._tag("kind", kind)
+
+    def id(self, id: str) -> str:
+        """Every version of a turn, fact or summary, and a fact's evidence."""
+        return self._tag("id", id)
+
+    def version(self, id: str, version: int) -> str:
+        return self._tag("version", id, version)
+
+    def first_versions(self) -> str:
+        """One record for each fact."""
+        return self._tag("first versions")
+
+    def dialogue(self, session_id: str | None) -> str:
+        return self._tag("dialogue", session_id)
+
+    def progress(self, event_id: str) -> str:
+        """A turn, the resolver's receipt for it, and its failures."""
+        return self._tag("progress", event_id)
+
+    def covered(self, actor: Actor, turn: TurnRef) -> str:
+        return self._tag("covered", actor, turn.event_id, turn.version)
+
+    def drawn_from(self, event_id: str) -> str:
+        return self._tag("drawn from", event_id)
+
+    def facts_by(self, speaker: str | None) -> str:
+        return self._tag("facts by", speaker)
+
+    def alike(self, fact: Draft) -> list[str]:
+        """The same speaker's facts with the same wording or attribute, however far apart their vectors are."""
+        same_attribute = [self._tag("attribute", fact.speaker, fact.attribute)] if fact.attribute else []
+        return [self._tag("wording", fact.speaker, wording(fact.text)), *same_attribute]
+
+    def of(self, record: Draft) -> list[str]:
+        return [self.everything(), *dict.fromkeys(self._of(record))]
+
+    def scopes(self, record: Draft) -> list[str]:
+        """The tags that a search can be confined to."""
+        by_speaker = [self.facts_by(record.speaker)] if record.kind == "fact" else []
+        return [self.everything(), self._tag("kind", record.kind), *by_speaker]
+
+    def _of(self, record: Draft) -> Iterator[str]:
+        if record.kind in ("turn", "fact", "summary"):
+            yield from (self._tag("kind", record.kind), self.id(record.id), self.version(record.id, record.version))
+        if record.kind in ("turn", "failure"):
+            yield from map(self.progress, record.sources)
+        if record.kind in ("fact", "evidence"):
+            yield self.id(record.id)
+            yield from map(self.drawn_from, record.sources)
+        if record.kind == "fact":
+            yield from self.alike(record)
+            if record.version == 1:
+                yield self.first_versions()
+        if record.in_dialogue:
+            yield self.dialogue(record.session_id)
+        for turn in record.covers:
+            yield self.covered(record.actor, turn)
+            if record.actor == "resolver":
+                yield self.progress(turn.event_id)
+
+    def _tag(self, *parts: str | int | None) -> str:
+        return digest(self.owner, *parts)

@@ -1,0 +1,84 @@
+"""The turn event: the same on the `turns` topic, over HTTP and in files."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from memstream.errors import Unprocessable
+from memstream.memory.fields import Content, Id, Metadata, Name, OptionalId, Time
+from memstream.memory.ids import DEFAULT_TENANT, owner_of
+from memstream.memory.wire import Frozen, Position, validate
+
+Role = Literal["user", "assistant", "system", "tool"]
+_ROLE_SPELLINGS = {
+    "": "user",
+    "human": "user",
+    "ai": "assistant",
+    "bot": "assistant",
+    "model": "assistant",
+    "developer": "system",
+    "function": "tool",
+}
+
+
+def _role(value: Any) -> Any:
+    spelled = "" if value is None else value.strip().lower() if isinstance(value, str) else None
+    return value if spelled is None else _ROLE_SPELLINGS.get(spelled, spelled)
+
+
+def _op(value: Any) -> Any:
+    if value in ("edit", "delete"):
+        raise ValueError("this release cannot edit or delete a turn")
+    return value
+
+
+class TurnSender(Frozen):
+    """The part of a turn event that says whose it is. It can often be read when the rest cannot."""
+
+    user_id: Id = Field(description="Owns the memory: a person or a room.")
+    event_id: OptionalId = Field(None, description="The idempotency key within a user.")
+    tenant: OptionalId = Field(None, description="Read on Kafka only.")
+
+    @property
+    def owner(self) -> str:
+        return owner_of(self.tenant or DEFAULT_TENANT, self.user_id)
+
+    def event_id_at(self, origin: Position) -> str:
+        return self.event_id or str(origin)
+
+
+class Turn(TurnSender):
+    """One message of a conversation. Unknown fields are ignored."""
+
+    op: Annotated[Literal["add"] | None, BeforeValidator(_op)] = None
+    content: Content = Field(description="Text, OpenAI-style parts, or null on a tool call. At most 1 MiB of text.")
+    session_id: OptionalId = None
+    role: Annotated[Role, BeforeValidator(_role)] = "user"
+    name: Name = None
+    speaker_id: OptionalId = Field(None, description="Tells speakers in a room apart; without it, the name does.")
+    timestamp: Time = Field(None, description="ISO 8601 (UTC if it has no offset), or epoch seconds or milliseconds.")
+    agent_id: OptionalId = None
+    metadata: Metadata = {}
+    infer: bool = Field(True, description="False keeps the turn out of the fact lane and from every language model.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tool_call_has_no_text(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("content") is None:
+            calls_tool = fields.get("tool_calls") or fields.get("function_call")
+            if calls_tool or ("content" in fields and _role(fields.get("role")) in ("assistant", "tool")):
+                return {**fields, "content": ""}
+        return fields
+
+
+def read_json(data: bytes | str) -> Any:
+    """JSON from outside. Unlike orjson, the standard parser lets half an emoji through to be repaired."""
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise Unprocessable(f"not JSON: {error}") from None
+
+
+def read_turn(data: bytes) -> Turn:
+    return validate(Turn, read_json(data))

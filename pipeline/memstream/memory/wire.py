@@ -1,0 +1,76 @@
+"""How messages and records become bytes, and the format version that they carry."""
+
+from typing import Any, TypeVar
+
+import orjson
+from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+
+from memstream.errors import NewerFormat, Unprocessable
+from memstream.memory.ids import owner_of
+
+FORMAT_VERSION = 1
+
+
+class Frozen(BaseModel):
+    """Immutable, and blind to fields that a later release adds.
+
+    A field at its default is left out when encoded, so the defaults are part of the format.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="ignore")
+
+
+class Owned(Frozen):
+    tenant: str
+    user_id: str
+
+    @property
+    def owner(self) -> str:
+        return owner_of(self.tenant, self.user_id)
+
+
+class Position(Frozen):
+    """Where and when the log appended a message. The topic is named without its namespace."""
+
+    topic: str
+    partition: int
+    offset: int
+    time: AwareDatetime
+
+    def __str__(self) -> str:
+        return f"{self.topic}-{self.partition}-{self.offset}"
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def encode(message: BaseModel) -> bytes:
+    return orjson.dumps({"format_version": FORMAT_VERSION, **message.model_dump(mode="json", exclude_defaults=True)})
+
+
+def decode(model: type[Model], data: bytes | str) -> Model:
+    try:
+        fields = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise Unprocessable(f"not JSON: {error}") from None
+    return validate(model, fields)
+
+
+def validate(model: type[Model], fields: Any) -> Model:
+    if not isinstance(fields, dict):
+        raise Unprocessable("not a JSON object")
+    version = fields.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise NewerFormat(f"format version {version} needs a later release; this one reads up to {FORMAT_VERSION}")
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise Unprocessable(describe(error)) from None
+
+
+def describe(error: ValidationError) -> str:
+    """The first faults, by field. Pydantic's own text would quote the input."""
+    return "; ".join(
+        ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
+        for fault in error.errors()[:5]
+    )

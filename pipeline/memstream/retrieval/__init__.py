@@ -1,0 +1,1 @@
+"""Search: candidates from the store, and a pure ranker."""

@@ -1,0 +1,1 @@
+"""What turns stages and seams into a running process."""

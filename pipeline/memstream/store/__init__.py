@@ -1,0 +1,1 @@
+"""The store seam, with SQLite and Weaviate behind it."""

@@ -1,0 +1,117 @@
+"""English date expressions, resolved against the speaker's own calendar day."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from dateutil.relativedelta import relativedelta
+
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_DAYS_AWAY = {
+    "day after tomorrow": 2,
+    "day before yesterday": -2,
+    "tomorrow": 1,
+    "yesterday": -1,
+    "last night": -1,
+    **dict.fromkeys(("today", "tonight", "this morning", "this afternoon", "this evening"), 0),
+}
+
+WEEKDAY = "|".join(_WEEKDAYS)
+MONTH = "|".join(_MONTHS)
+_COUNT = rf"(?P<count>\d{{1,2}}|an?|{'|'.join(_NUMBERS)})"
+_UNIT = "(?P<unit>day|week|month|year)s?"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_PAST_TENSE = re.compile(r"\b(?:was|were|had|did|went|got|met|saw|ran|took|left|bought|began|(?:i|we) \w+[^e]ed)\b")
+
+
+@dataclass(frozen=True)
+class Period:
+    """A day, week, month or year."""
+
+    unit: str
+    within: date
+
+    @property
+    def start(self) -> date:
+        day = self.within
+        starts = {"week": day - timedelta(day.weekday()), "month": day.replace(day=1), "year": date(day.year, 1, 1)}
+        return starts.get(self.unit, day)
+
+    @property
+    def iso(self) -> str:
+        """ISO 8601, no more precise than the speaker was: 2025-02-01, 2025-W05, 2025-02 or 2025."""
+        return self.within.strftime({"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "year": "%Y"}[self.unit])
+
+    @property
+    def label(self) -> str:
+        return f"week of {self.start}" if self.unit == "week" else self.iso
+
+
+def _shifted(today: date, unit: str, count: int) -> Period:
+    return Period(unit, today + relativedelta(**{f"{unit}s": count}))
+
+
+def _count(word: str) -> int:
+    return int(word) if word.isdigit() else _NUMBERS.index(word) + 1 if word in _NUMBERS else 1
+
+
+def _weekday(match: re.Match[str], today: date) -> Period:
+    ahead = (_WEEKDAYS.index(match["weekday"]) - today.weekday()) % 7
+    past = match["which"] == "last" or (match["which"] != "next" and _PAST_TENSE.search(match.string))
+    return _shifted(today, "day", ahead - 7 if past else ahead or (7 if match["which"] == "next" else 0))
+
+
+def _calendar(match: re.Match[str], _: date) -> Period:
+    month, day = match.groupdict().get("month"), match.groupdict().get("day")
+    number = 1 if not month else int(month) if month.isdigit() else _MONTHS.index(month) + 1
+    return Period("day" if day else "month" if month else "year", date(int(match["year"]), number, int(day or 1)))
+
+
+_Rule = Callable[[re.Match[str], date], Period]
+_RELATIVE: list[tuple[str, _Rule]] = [
+    (rf"\b(?:{'|'.join(_DAYS_AWAY)})\b", lambda m, today: _shifted(today, "day", _DAYS_AWAY[m[0]])),
+    (rf"\b{_COUNT} {_UNIT} ago\b", lambda m, today: _shifted(today, m["unit"], -_count(m["count"]))),
+    (
+        rf"(?:\b(?:is|are|am|will)|'m|'ll|'re)\b.{{0,80}}\bin {_COUNT} {_UNIT}\b",
+        lambda m, today: _shifted(today, m["unit"], _count(m["count"])),
+    ),
+    (rf"\b(?P<which>last|next|this|on) (?P<weekday>{WEEKDAY})\b", _weekday),
+    (
+        r"(?<!the )(?<!my )\b(?P<which>last|next|this) (?P<unit>week|month|year)\b",
+        lambda m, today: _shifted(today, m["unit"], {"last": -1, "this": 0, "next": 1}[m["which"]]),
+    ),
+]
+_ABSOLUTE: list[tuple[str, _Rule]] = [
+    (rf"\b{_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?\b", _calendar),
+    (rf"\b{_DAY} (?:of )?(?P<month>{MONTH}),? {_YEAR}\b", _calendar),
+    (rf"\b(?P<month>{MONTH})(?: {_DAY})?,? {_YEAR}\b", _calendar),
+    (rf"(?:\b(?:in|since) |^){_YEAR}\b", _calendar),
+]
+
+
+def _first(rules: list[tuple[str, _Rule]], text: str, today: date) -> Period | None:
+    lowered = text.lower().replace("’", "'")
+    for pattern, rule in rules:
+        if match := re.search(pattern, lowered):
+            try:
+                return rule(match, today)
+            except ValueError:  # 31 February
+                return None
+    return None
+
+
+def relative_period(text: str, today: date) -> Period | None:
+    """What "tomorrow", "two weeks ago" or "last Friday" in the text means on that day."""
+    return _first(_RELATIVE, text, today)
+
+
+def absolute_period(text: str) -> Period | None:
+    """A date in the text that names its year."""
+    return _first(_ABSOLUTE, text, date.min)

@@ -1,0 +1,157 @@
+"""Plain first-person English statements: what the fact lane keeps when it has no language model.
+
+Everything here is an allow-list. A statement that it misses is still found through its turn.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from memstream.text.clauses import Clause, someone_else
+from memstream.text.dates import MONTH, WEEKDAY
+from memstream.text.terms import terms
+
+MAX_STATEMENT_CHARS = 300
+NOT = "not "  # prefixes a value that the speaker denies; it can supersede that one value only
+
+StatementType = Literal["profile", "preference", "project", "event"]
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    type: StatementType
+    attribute: str | None = None  # something that has one value at a time, such as "home" or "likes:night train"
+    value: str | None = None
+
+
+_LEAD_IN = re.compile(
+    r"(?:(?:hi|hello|hey|well|oh|ok|okay|yes|yeah|no|so|and|but|also|actually|anyway|honestly|btw|by the way|fyi"
+    r"|update|correction|sorry|(?:good |big )?news|(?:please )?(?:remember|note)(?: that)?)[,:!]? )+",
+    re.IGNORECASE,
+)
+_WHEN_FIRST = r"(?:(?:now|these days|yesterday|today|tomorrow|(?:last|next|this) \w+|(?:in|since) \d{4}),? )?"
+_ADVERB = r"(?:(?:now|just|recently|finally|currently|still|really|actually|absolutely|do) )*"
+_I = rf"{_WHEN_FIRST}(?:i|we)(?:'ve| have)? {_ADVERB}"
+_I_AM = rf"{_WHEN_FIRST}(?:i'm|i am|we're|we are) {_ADVERB}"
+_NO_LONGER = r"(?:no longer|don't|do not)(?: really)? "
+_VALUE = r"(?P<value>.+)"
+_THING = r"(?P<thing>.+)"
+_VALUE_END = re.compile(
+    r"[,;:(!]|\.$| (?:now|nowadays|these days|any ?more|again|too|so much|a lot|very much|at all|since|because|but"
+    r"|last|this|yesterday|today|recently|as an?|\w+ \w+ ago|in \d{4})\b",
+    re.IGNORECASE,
+)
+_PROPER_NAME = re.compile(r"(?:the )?([A-ZÀ-ÞĀ-Ž][\w&.'-]*(?: (?:(?:of|de|del|da|am|upon|&) )?[A-ZÀ-ÞĀ-Ž][\w&.'-]*)*)")
+_LOWER_CASE_NAME = re.compile(r"(?!(?:a|an|the|my|our|home|night|bed|when|later|back|if)\b)([\w-]+(?: [\w-]+)?)$")
+_NOT_A_NAME = re.compile(rf"(?:{WEEKDAY}|{MONTH}|tomorrow|\d+\w*)$", re.IGNORECASE)
+# Words that lean on the conversation: without it the statement says nothing.
+_DEPENDENT = re.compile(
+    r"\b(?:you|your|it|that|those|them|him|her|there|here|how|what|idea|question|problem|feeling|doubt"
+    r"|(?:this|these)(?! (?:days|morning|afternoon|evening|week|month|year)))\b",
+    re.IGNORECASE,
+)
+_ONE_OF_SEVERAL = re.compile(r"\b(?:also|too|as well|part-time|on weekends|sometimes)\b", re.IGNORECASE)
+
+
+def _starts(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+# The attribute, the form that it takes, and whether that form denies the value. The value is a proper name.
+_NAMED: list[tuple[str, re.Pattern[str], bool]] = [
+    ("home", _starts(rf"(?:{_I}(?:live in|(?:moved|relocated)(?: back| from .+?)? to)) {_VALUE}"), False),
+    ("home", _starts(rf"{_I_AM}(?:living|based) in {_VALUE}"), False),
+    ("home", _starts(rf"{_I}{_NO_LONGER}live in {_VALUE}"), True),
+    ("employer", _starts(rf"(?:{_I}work|{_I_AM}working)(?: as an? [\w -]+?)? (?:at|for) {_VALUE}"), False),
+    ("employer", _starts(rf"{_I}(?:started|got|took) (?:working|work|a (?:new )?job) (?:at|for) {_VALUE}"), False),
+    ("employer", _starts(rf"{_I}(?:{_NO_LONGER}work|(?:quit|left|lost) my job) (?:at|for) {_VALUE}"), True),
+    ("name", _starts(rf"(?:my name is(?: now)?|(?:please )?call me|i go by|i changed my name to) {_VALUE}"), False),
+]
+# The same, where the value is any words, and `thing` says which one of a family of attributes is meant.
+_WORDED: list[tuple[str, StatementType, re.Pattern[str], bool]] = [
+    ("job", "profile", _starts(rf"{_I}work as an? {_VALUE}"), False),
+    ("age", "profile", _starts(rf"{_I_AM}(?P<value>\d{{1,3}}) years old"), False),
+    ("favourite", "preference", _starts(rf"my favou?rite (?P<thing>[\w ]+?) (?:is|are) (?:now )?{_VALUE}"), False),
+    ("allergy", "profile", _starts(rf"{_I_AM}(?:also |severely )?allergic to {_THING}"), False),
+    ("allergy", "profile", _starts(rf"{_I_AM}(?:not|no longer) allergic to {_THING}"), True),
+    ("diet", "profile", _starts(rf"{_I_AM}(?:an? )?(?P<value>vegan|vegetarian|pescatarian)\b"), False),
+    ("diet", "profile", _starts(rf"{_I_AM}(?:not|no longer) (?:an? )?(?P<value>vegan|vegetarian|pescatarian)\b"), True),
+    ("likes", "preference", _starts(rf"{_I}(?:also )?(?:like|love|enjoy|adore) {_THING}"), False),
+    (
+        "likes",
+        "preference",
+        _starts(rf"{_I}(?:hate|dislike|detest|can(?:'t|not) stand|{_NO_LONGER}(?:like|love|enjoy)) {_THING}"),
+        True,
+    ),
+]
+_PLAIN: list[tuple[StatementType, re.Pattern[str]]] = [
+    ("preference", _starts(rf"{_I}(?:prefer|(?:always|usually|never|don't|do not) (?:eat|drink|take|use|drive)) ")),
+    ("profile", _starts(rf"{_I}(?:also )?(?:own|speak|play|study|teach|drive|use|collect|practi[cs]e|volunteer) ")),
+    ("profile", _starts(rf"{_I}(?:also )?have (?:an?|one|two|three|four|five|\d+) (?!lot|few|bit|hard time|\w+ to\b)")),
+    ("profile", _starts(rf"{_I}(?:grew up|was born|graduated|studied) ")),
+    ("profile", _starts(rf"{_I_AM}(?:from \w|married|engaged|divorced|retired|pregnant|diabetic|lactose|left-handed)")),
+    ("profile", _starts(rf"{_I_AM}an? (?:[\w-]+ ){{0,2}}(?:\w{{3,}}(?:er|or|ist|ian|ant|ent)|nurse|chef|pilot)\b")),
+    ("project", _starts(rf"{_I_AM}(?:working on|building|learning|studying|training for|writing an?|moving to) ")),
+    (
+        "event",
+        _starts(
+            rf"{_I}(?:adopted|bought|sold|joined|started|finished|visited|attended|won|ran an?|went to|flew to"
+            r"|signed up|booked|got (?:married|engaged|promoted|an?)) "
+        ),
+    ),
+    (
+        "event",
+        _starts(
+            r"(?:my|our) (?:[\w'-]+ ){1,3}(?:is|was|starts) (?:due )?(?:on |in )?(?:the )?"
+            rf"(?:today|tonight|tomorrow|yesterday|day after|(?:next|last|this) \w|{WEEKDAY}|{MONTH}|\d|\w+ (?:day|week)s)"
+        ),
+    ),
+]
+
+
+def statement(clause: Clause) -> Statement | None:
+    """The clause as something worth remembering about its speaker, if it plainly is."""
+    lead_in = _LEAD_IN.match(clause.text)
+    text = clause.text[lead_in.end() if lead_in else 0 :].strip(" ,")
+    if not clause.asserted or clause.conditional or len(text) > MAX_STATEMENT_CHARS or someone_else(text):
+        return None
+    if named := _named(text):
+        return named
+    if _DEPENDENT.search(text):
+        return None
+    return _worded(text) or next((Statement(text, type_) for type_, form in _PLAIN if form.match(text)), None)
+
+
+def _named(text: str) -> Statement | None:
+    for attribute, form, denied in _NAMED:
+        if not (match := form.match(text)):
+            continue
+        # Capitals tell "Oslo" from "a small flat", except from someone who types none.
+        name = (_LOWER_CASE_NAME if text.islower() else _PROPER_NAME).match(_trimmed(match["value"]))
+        if not name or _NOT_A_NAME.match(name[1]):
+            return None
+        if _ONE_OF_SEVERAL.search(text):
+            return Statement(text, "profile")
+        return Statement(text, "profile", attribute, NOT * denied + _key(name[1]))
+    return None
+
+
+def _worded(text: str) -> Statement | None:
+    for attribute, type_, form, denied in _WORDED:
+        if match := form.match(text):
+            parts = {part: _key(_trimmed(words)) for part, words in match.groupdict().items()}
+            if not all(parts.values()):
+                return None
+            if "thing" in parts:
+                attribute = f"{attribute}:{parts['thing']}"
+            return Statement(text, type_, attribute, NOT * denied + parts.get("value", "so"))
+    return None
+
+
+def _trimmed(words: str) -> str:
+    return _VALUE_END.split(words, maxsplit=1)[0].strip()
+
+
+def _key(words: str) -> str:
+    return " ".join(terms(words)) or words.casefold()
