@@ -96,4 +96,6 @@ def fold(records: Iterable[R]) -> dict[str, Memory[R]]:
         if record.kind in ("fact", "evidence"):
             grouped[record.id].append(record)
     # A store without transactions can show the rest of a command a moment before a fact's first version.
-    return {id: Memory(tuple(group)) for id, group in grouped.items() if group[0].op == "add" and group[0].kind == "fact"}
+    return {
+        id: Memory(tuple(group)) for id, group in grouped.items() if group[0].op == "add" and group[0].kind == "fact"
+    }

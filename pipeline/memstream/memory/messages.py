@@ -15,6 +15,7 @@ class Command(Owned):
 
     id: str = Field(description="Lets the sender find the outcome on `changes`.")
     actor: Actor
+    embedder: str | None = Field(None, description="What made its vectors.")
     origin: Position | None = Field(None, description="The oldest input that it derives from; if absent, itself.")
     covers: tuple[TurnRef, ...] = Field((), description="The turns that it finishes for its actor.")
     reads: dict[str, int] = Field({}, description="The latest version of each id that it relied on; 0 for a new id.")

@@ -10,6 +10,7 @@ from pydantic import AwareDatetime, Field
 
 from memstream.memory.turns import Role
 from memstream.memory.wire import Frozen, Owned, Position
+from memstream.text.terms import terms
 
 Vector = NDArray[np.float32]
 SearchKind = Literal["turn", "fact", "summary"]
@@ -68,7 +69,7 @@ class Draft(Frozen):
     name: str | None = None
     speaker_id: str | None = None
     infer: bool = True
-    metadata: dict[str, Any] = {}
+    metadata: dict[str, Any] = Field({})
 
     type: FactType | None = None
     subject: str | None = Field(None, description="Whom a fact is about, if not its speaker.")
@@ -97,9 +98,9 @@ class Draft(Frozen):
     def can_state_facts(self) -> bool:
         return self.in_dialogue and self.role == "user"
 
-    def indexed_text(self, start: int, end: int) -> str:
-        """What is embedded and matched for a span. "I" means little without the speaker's name."""
-        return f"{self.name}: {self.text[start:end]}" if self.name else self.text[start:end]
+    def keywords(self, passage: Passage) -> list[str]:
+        """The speaker's name is among them. It is kept out of vectors, where it makes all their words look alike."""
+        return terms(f"{self.name or ''} {self.text[passage.start : passage.end]}")
 
 
 class Record(Draft, Owned):

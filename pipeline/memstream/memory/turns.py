@@ -59,7 +59,7 @@ class Turn(TurnSender):
     speaker_id: OptionalId = Field(None, description="Tells speakers in a room apart; without it, the name does.")
     timestamp: Time = Field(None, description="ISO 8601 (UTC if it has no offset), or epoch seconds or milliseconds.")
     agent_id: OptionalId = None
-    metadata: Metadata = {}
+    metadata: Metadata = Field({}, description="At most 16 KiB. Facts inherit it.")
     infer: bool = Field(True, description="False keeps the turn out of the fact lane and from every language model.")
 
     @model_validator(mode="before")

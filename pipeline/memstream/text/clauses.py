@@ -51,7 +51,8 @@ PERSON = (
 )
 _SOMEONE_ELSE = re.compile(
     rf"(?i:(?:my|our) (?:\w+ )?(?P<relation>{PERSON})s?\b(?! and i\b)|(?P<pronoun>he|she|they|his|her|their)\b)"
-    r"|(?P<name>[A-Z][a-z]+)(?: [A-Z][a-z]+)? (?:is|was|has|lives|works|moved|likes|loves|hates)\b(?!.*\b(?:my|me|I)\b)"
+    r"|(?!(?:We|It|This|That|There|Just|Also|Recently|Finally|Now|Today|Yesterday|Home|Work|My|Our|The)\b)"
+    r"(?P<name>[A-Z][a-z]+)(?: [A-Z][a-z]+)? (?:is|was|has|lives|works|moved|likes|loves|hates)\b(?!.*\b(?:my|me|I)\b)"
 )
 
 

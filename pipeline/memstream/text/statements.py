@@ -104,7 +104,8 @@ _PLAIN: list[tuple[StatementType, re.Pattern[str]]] = [
         "event",
         _starts(
             r"(?:my|our) (?:[\w'-]+ ){1,3}(?:is|was|starts) (?:due )?(?:on |in )?(?:the )?"
-            rf"(?:today|tonight|tomorrow|yesterday|day after|(?:next|last|this) \w|{WEEKDAY}|{MONTH}|\d|\w+ (?:day|week)s)"
+            rf"(?:today|tonight|tomorrow|yesterday|day after|(?:next|last|this) \w|{WEEKDAY}|{MONTH}|\d"
+            r"|\w+ (?:day|week)s)"
         ),
     ),
 ]

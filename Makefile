@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install run demo test lint format services services-stop
+
+install: .venv/.installed
+
+run: install
+	$(BIN)/memstream serve $(ARGS)
+
+demo: install
+	$(BIN)/memstream demo
+
+test: lint
+	$(BIN)/memstream download
+	$(BIN)/python deploy/local/services.py build
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+format: .venv/.dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/python topics/generate_schemas.py
+
+services:
+	$(PYTHON) deploy/local/services.py start
+
+services-stop:
+	$(PYTHON) deploy/local/services.py stop
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Memstream needs Python 3.11 or later: set PYTHON=")'
+	$(PYTHON) -m venv .venv
+
+# topics.json is copied into the environment, so a change to it needs a new install.
+.venv/.installed: pyproject.toml topics/topics.json | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml topics/topics.json | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ .venv/.installed

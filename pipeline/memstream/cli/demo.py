@@ -1,0 +1,65 @@
+"""`memstream demo`."""
+
+import tempfile
+import time
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memstream.cli.options import run, settings_options
+from memstream.cli.search import result_line
+from memstream.memory.turns import Turn, read_json
+from memstream.settings import Settings
+
+if TYPE_CHECKING:
+    from memstream.api.service import Service
+
+USER = "demo"
+QUESTIONS = [("Where do I live?", None), ("Where do I live?", "2025-06-01")]
+
+
+@click.command()
+@settings_options("embedder", "llm")
+def demo(**options: Any) -> None:
+    """Play a short conversation through the real stages, in a folder that is removed afterwards."""
+    with tempfile.TemporaryDirectory(prefix="memstream-demo-") as folder:
+        run(_demo(options | {"data": Path(folder)}))
+
+
+async def _demo(options: dict[str, Any]) -> None:
+    from memstream.api.requests import Search
+    from memstream.api.service import Service
+    from memstream.runtime.node import run_node
+
+    async with run_node(Settings(**options)) as node:
+        service = Service(node)
+        for number, line in enumerate((files("memstream.cli") / "demo.jsonl").read_bytes().splitlines()):
+            await _play(service, Turn(user_id=USER, event_id=f"turn-{number}", **read_json(line)))
+        for question, as_of in QUESTIONS:
+            start = time.perf_counter()
+            found = await service.search(Search(user_id=USER, query=question, limit=3, as_of=as_of))
+            click.secho(f"\nrecall{f' as of {as_of}' if as_of else ''}: {question}  ({_since(start)})", bold=True)
+            for result in found.results:
+                click.echo(f"   {result_line(result.model_dump())}")
+
+
+async def _play(service: "Service", turn: Turn) -> None:
+    click.secho(f"{turn.timestamp:%Y-%m-%d} {turn.role}: {turn.content}", bold=True)
+    before = {memory.id: memory for memory in (await service.memories(USER, 100)).memories}
+    start = time.perf_counter()
+    await service.publish([turn], "searchable")
+    searchable = _since(start)
+    while (status := await service.status(USER, str(turn.event_id))).state in ("pending", "searchable"):
+        await service.publish([turn], "resolved")
+    click.echo(f"    searchable after {searchable}, {status.reason or status.state} after {_since(start)}")
+    for memory in (await service.memories(USER, 100)).memories:
+        if memory.id not in before:
+            click.secho(f"    learned     {memory.text}", fg="green")
+        elif memory.version != before[memory.id].version:
+            click.secho(f"    superseded  {before[memory.id].text}  →  {memory.text}", fg="yellow")
+
+
+def _since(start: float) -> str:
+    return f"{(time.perf_counter() - start) * 1000:.0f} ms"

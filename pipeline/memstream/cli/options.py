@@ -1,0 +1,81 @@
+"""Turning settings into options, and failures into one-line messages."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import click
+
+from memstream.errors import Misconfigured, Unavailable
+from memstream.settings import Settings, flag
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def option(name: str, help: str, **keywords: Any) -> Callable[[F], F]:
+    """An option that is also the variable MEMSTREAM_NAME."""
+    variable = f"MEMSTREAM_{name.upper()}"
+    return click.option(flag(name), name, envvar=variable, show_envvar=True, show_default=True, help=help, **keywords)
+
+
+def settings_options(*prefixes: str) -> Callable[[F], F]:
+    """The settings whose names start with one of these, or all of them."""
+
+    def decorate(command: F) -> F:
+        for setting in reversed(fields(Settings)):
+            if setting.name.startswith(prefixes or ""):
+                keywords = {"default": setting.default, **_parsing(setting.type)}
+                command = option(setting.name, setting.metadata["help"], **keywords)(command)
+        return command
+
+    return decorate
+
+
+def _parsing(annotation: Any) -> dict[str, Any]:
+    if get_origin(annotation) is Literal:
+        return {"type": click.Choice(get_args(annotation))}
+    plain = (get_args(annotation) or [annotation])[0]
+    return {"is_flag": True} if plain is bool else {"type": click.Path(path_type=Path) if plain is Path else plain}
+
+
+def run(main: Coroutine[Any, Any, None]) -> None:
+    """SIGINT and SIGTERM cancel it, which drains the stages and commits their offsets."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
+    logging.getLogger("memstream").setLevel(logging.INFO)
+    for chatty in ("aiokafka", "faust", "mode", "weaviate-client"):
+        logging.getLogger(chatty).addHandler(_quiet_handler())
+        logging.getLogger(chatty).propagate = False
+
+    async def until_stopped() -> None:
+        task = asyncio.ensure_future(main)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        with suppress(asyncio.CancelledError):
+            await task
+
+    try:
+        asyncio.run(until_stopped())
+    except (Misconfigured, Unavailable) as error:
+        raise click.ClickException(str(error)) from None
+
+
+def _quiet_handler() -> logging.Handler:
+    """With a broker away, Kafka's clients log the same error a hundred times a second."""
+    last: dict[tuple[str, int], float] = {}
+
+    def is_news(record: logging.LogRecord) -> bool:
+        if record.created - last.get((record.pathname, record.lineno), 0) < 30:
+            return False
+        last[record.pathname, record.lineno] = record.created
+        return True
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.root.handlers[0].formatter)
+    handler.setLevel(logging.ERROR)
+    handler.addFilter(is_news)
+    return handler

@@ -1,0 +1,88 @@
+"""The commands that run the pipeline or a part of it."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from typing import Any
+
+import click
+
+from memstream.cli.options import F, option, run, settings_options
+from memstream.errors import Misconfigured
+from memstream.settings import DEFAULT_PORT, Settings
+
+STAGE_NAMES = ("indexer", "committer", "extractor", "resolver", "summarizer")
+
+logger = logging.getLogger(__name__)
+_host = option("host", "Address to listen on. There is no authentication yet.", default="127.0.0.1")
+
+
+def _ports(command: F) -> F:
+    port = click.IntRange(0, 65535)
+    http = option("port", "HTTP port.", default=DEFAULT_PORT, type=port)
+    grpc = option("grpc_port", "Reserved for gRPC, which this release does not serve.", default=8481, type=port)
+    return _host(http(grpc(command)))
+
+
+@click.command()
+@_ports
+@settings_options()
+def serve(host: str, port: int, grpc_port: int, **settings: Any) -> None:
+    """Run every stage and the HTTP service in one process."""
+    run(_process(settings, STAGE_NAMES, host, port, api=True))
+
+
+@click.command()
+@_ports
+@settings_options()
+def query(host: str, port: int, grpc_port: int, **settings: Any) -> None:
+    """Run the HTTP service alone, on Kafka."""
+    _require_kafka(settings)
+    run(_process(settings, (), host, port, api=True))
+
+
+@click.command()
+@click.argument("stages", nargs=-1, required=True, type=click.Choice(STAGE_NAMES))
+@_host
+@option("metrics_port", "Serve /metrics, /healthz and /readyz on this port.", type=click.IntRange(0, 65535))
+@settings_options()
+def worker(stages: Sequence[str], host: str, metrics_port: int | None, **settings: Any) -> None:
+    """Run some stages as Faust agents, on Kafka."""
+    _require_kafka(settings)
+    run(_process(settings, stages, host, metrics_port, api=False))
+
+
+def _require_kafka(settings: dict[str, Any]) -> None:
+    if not settings["kafka"]:
+        raise click.UsageError("separate processes need --kafka; on one machine, use `memstream serve`")
+
+
+async def _process(options: dict[str, Any], stages: Sequence[str], host: str, port: int | None, *, api: bool) -> None:
+    # Imported here, so that the client commands start without the server's libraries.
+    from memstream.api.door import LOOPBACK
+    from memstream.api.http import create_app
+    from memstream.api.server import listen, serving
+    from memstream.api.service import Service
+    from memstream.runtime.node import run_node
+
+    settings, local = Settings(**options), bool(LOOPBACK.fullmatch(host))
+    if api and os.environ.get("MEMSTREAM_API_KEYS"):
+        raise Misconfigured("MEMSTREAM_API_KEYS is set, but this release has no API keys and would serve everyone")
+    if api and not local:
+        logger.warning("listening on %s without authentication: whoever reaches it can read every memory", host)
+    async with AsyncExitStack() as stack:
+        listener = None if port is None else stack.enter_context(listen(host, port))
+        node = await stack.enter_async_context(run_node(settings, stages))
+        parts = [
+            f"{'Kafka' if settings.kafka else 'embedded'} log",
+            f"{'Weaviate' if settings.weaviate else 'embedded'} store",
+            f"stages: {', '.join(stages) or 'none'}",
+            f"language model: {settings.llm_model or 'none (extractive facts)'}",
+        ]
+        if listener:
+            app = create_app(node, Service(node) if api else None, loopback_only=local)
+            parts.insert(0, await stack.enter_async_context(serving(app, listener)))
+        logger.info("ready: %s", "; ".join(parts))
+        await asyncio.Event().wait()

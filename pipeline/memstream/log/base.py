@@ -1,0 +1,78 @@
+"""The log seam. Topics are named without their namespace."""
+
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from memstream.errors import Unprocessable
+from memstream.log.topics import TOPICS
+from memstream.memory.wire import Owned, Position, encode
+
+COMMIT_INTERVAL = 0.5
+DRAIN_SECONDS = 3.0  # what work in flight gets to finish at a rebalance or shutdown
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    topic: str
+    key: bytes | None
+    value: bytes
+    origin: Position | None = None  # set on a replayed dead letter
+
+
+@dataclass(frozen=True)
+class Message:
+    position: Position
+    key: bytes | None
+    value: bytes
+    origin: Position  # where it first entered the log: its own position, unless it is a replay
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Offsets mean something only within one layout, so a store remembers the one that it follows."""
+
+    identity: str
+    partitions: dict[str, int]
+
+
+class Sink(Protocol):
+    """Where a consumer delivers. It, not the log, knows what is safe to commit."""
+
+    async def submit(self, message: Message) -> None:
+        """Returns once the message is queued, which waits while too much is."""
+
+    def finished(self) -> dict[int, int]:
+        """For each partition, the offset below which everything is done."""
+
+    async def drain(self, seconds: float) -> dict[int, int]:
+        """Stop, forget what is unfinished, and return `finished()` as it then stood."""
+
+
+class Log(Protocol):
+    async def publish(self, messages: Sequence[Outgoing]) -> None:
+        """Returns once all are durable. Messages with one key keep their order."""
+
+    async def consume(self, group: str, topic: str, sink: Sink) -> None:
+        """Deliver this process's share of the group's unfinished messages until cancelled."""
+
+    def read(
+        self, topic: str, start: Mapping[int, int], end: Mapping[int, int] | None = None
+    ) -> AsyncGenerator[Message, None]:
+        """These partitions from these offsets, outside any group. With no end, it follows the topic."""
+
+    async def bounds(self, topic: str) -> tuple[dict[int, int], dict[int, int]]:
+        """Each partition's first offset, and the offset that its next message will get."""
+
+    async def layout(self) -> Layout: ...
+
+
+def addressed(topic: str, message: Owned) -> Outgoing:
+    return Outgoing(topic, message.owner.encode(), encode(message))
+
+
+def check_sizes(messages: Sequence[Outgoing]) -> None:
+    """Before anything is sent, so that a batch is not half published and both logs refuse the same messages."""
+    for message in messages:
+        if len(message.value) > (limit := TOPICS[message.topic].max_bytes):
+            raise Unprocessable(f"a message of {len(message.value):,} bytes is over {message.topic}' {limit:,}")

@@ -1,0 +1,76 @@
+"""Writing, listing and replaying dead letters. The topic itself records which ones are settled."""
+
+import base64
+from collections.abc import Collection
+from contextlib import aclosing, suppress
+from typing import Literal
+
+from memstream.errors import Unprocessable
+from memstream.log.base import Log, Message, Outgoing
+from memstream.log.topics import DEAD_LETTERS
+from memstream.memory.ids import digest
+from memstream.memory.messages import DeadLetter
+from memstream.memory.records import Actor
+from memstream.memory.wire import Position, decode, encode
+
+# Fits, once in base64, even a ready-made topic with Kafka's default limit: burying a message must never fail.
+MAX_KEPT_BYTES = 512 * 1024
+MAX_REASON_CHARS = 1000
+
+
+def dead_letter(
+    stage: Actor, message: Message, reason: str, user_id: str | None = None, event_ids: Collection[str] = ()
+) -> Outgoing:
+    whole = len(message.value) + len(message.key or b"") <= MAX_KEPT_BYTES
+    letter = DeadLetter(
+        id=digest(stage, str(message.position))[:16],
+        stage=stage,
+        reason=reason[:MAX_REASON_CHARS],
+        position=message.position,
+        origin=message.origin,
+        key=base64.b64encode(message.key).decode() if whole and message.key is not None else None,
+        value=base64.b64encode(message.value).decode() if whole else None,
+        user_id=user_id,
+        event_ids=tuple(event_ids),
+    )
+    return _to_topic(letter)
+
+
+async def unsettled(log: Log) -> list[DeadLetter]:
+    """Oldest first. A letter written twice, by a redelivery, counts once."""
+    letters: dict[str, DeadLetter] = {}
+    async with aclosing(log.read(DEAD_LETTERS, *await log.bounds(DEAD_LETTERS))) as messages:
+        async for message in messages:
+            with suppress(Unprocessable):
+                letter = decode(DeadLetter, message.value)
+                if letter.settled or letter.id not in letters:
+                    letters[letter.id] = letter
+    return sorted(
+        (letter for letter in letters.values() if not letter.settled),
+        key=lambda letter: (letter.position.time, letter.position.offset),
+    )
+
+
+async def replay(log: Log, letter: DeadLetter) -> None:
+    """Put the message back on its topic. If it fails again, it becomes a new letter."""
+    if letter.value is None:
+        key, value = await _fetch(log, letter.position)
+    else:
+        key, value = None if letter.key is None else base64.b64decode(letter.key), base64.b64decode(letter.value)
+    await log.publish([Outgoing(letter.position.topic, key, value, letter.origin)])
+    await settle(log, letter, "replayed")
+
+
+async def settle(log: Log, letter: DeadLetter, how: Literal["replayed", "discarded"]) -> None:
+    await log.publish([_to_topic(letter.model_copy(update={"settled": how, "key": None, "value": None}))])
+
+
+async def _fetch(log: Log, at: Position) -> tuple[bytes | None, bytes]:
+    async with aclosing(log.read(at.topic, {at.partition: at.offset}, {at.partition: at.offset + 1})) as messages:
+        async for message in messages:
+            return message.key, message.value
+    raise Unprocessable(f"the message was too large to copy, and retention has since removed {at}")
+
+
+def _to_topic(letter: DeadLetter) -> Outgoing:
+    return Outgoing(DEAD_LETTERS, letter.id.encode(), encode(letter))

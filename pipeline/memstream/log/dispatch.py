@@ -1,0 +1,160 @@
+"""Order within a lane, concurrency across lanes, and offsets committed only over the finished prefix.
+
+A lane is usually one user. Both logs deliver through this, so they cannot differ in what they may lose or repeat.
+"""
+
+import asyncio
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from memstream.log.base import Message
+
+MAX_QUEUED_MESSAGES = 10_000
+MAX_QUEUED_BYTES = 64 * 1024 * 1024
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Job(Generic[T]):
+    lane: str
+    message: Message
+    body: T
+
+
+@dataclass(frozen=True)
+class Linger:
+    """Hold a lane until it has this many jobs, or for this long. Held jobs are uncommitted, so a crash loses none."""
+
+    jobs: int
+    seconds: float
+
+
+@dataclass
+class _Lane(Generic[T]):
+    jobs: deque[Job[T]] = field(default_factory=deque)
+    ripe: asyncio.Event = field(default_factory=asyncio.Event)
+    busy: bool = False
+
+
+@dataclass
+class _Partition:
+    unfinished: OrderedDict[int, None] = field(default_factory=OrderedDict)
+    next_offset: int = 0
+
+
+class Dispatcher(Generic[T]):
+    """`route` gives None for a message that is of no interest. `handle` returns only when its batch is dealt with."""
+
+    def __init__(
+        self,
+        route: Callable[[Message], Job[T] | None],
+        handle: Callable[[list[Job[T]]], Awaitable[None]],
+        fits: Callable[[Sequence[Job[T]], Job[T]], bool],
+        linger: Linger | None = None,
+    ) -> None:
+        self._route, self._handle, self._fits, self._linger = route, handle, fits, linger
+        self._lanes: dict[str, _Lane[T]] = {}
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._partitions: defaultdict[int, _Partition] = defaultdict(_Partition)
+        self._queued = self._queued_bytes = 0
+        self._room = asyncio.Event()
+        self._epoch = 0
+        self._draining = False
+        self._crash: Exception | None = None
+
+    async def submit(self, message: Message) -> None:
+        epoch = self._epoch
+        while self._full and epoch == self._epoch:
+            for lane in self._lanes.values():
+                lane.ripe.set()
+            self._room.clear()
+            await self._room.wait()
+        # Admitting a message from before a drain would let its offset vouch for the forgotten ones below it.
+        if epoch != self._epoch or self._draining:
+            return
+        partition, offset = self._partitions[message.position.partition], message.position.offset
+        if offset < partition.next_offset:
+            return
+        job = self._route(message)
+        partition.next_offset = offset + 1
+        if job is not None:
+            partition.unfinished[offset] = None
+            self._enqueue(job)
+
+    def finished(self) -> dict[int, int]:
+        if self._crash:
+            raise self._crash
+        return {number: next(iter(state.unfinished), state.next_offset) for number, state in self._partitions.items()}
+
+    async def drain(self, seconds: float) -> dict[int, int]:
+        # 1. Admit nothing and start nothing.
+        self._epoch += 1
+        self._draining = True
+        self._room.set()
+        try:
+            # 2. Let running batches finish, within the deadline.
+            if running := [self._tasks[name] for name, lane in self._lanes.items() if lane.busy]:
+                await asyncio.wait(running, timeout=seconds)
+        finally:
+            # 3. Cancel the rest. Their offsets stay unfinished, so whoever gets the partition does them again.
+            tasks = list(self._tasks.values())
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+        # 4. Report, then forget: the next delivery starts from what was committed.
+        finished = self.finished()
+        self._lanes.clear()
+        self._tasks.clear()
+        self._partitions.clear()
+        self._queued = self._queued_bytes = 0
+        self._draining = False
+        return finished
+
+    @property
+    def _full(self) -> bool:
+        return self._queued >= MAX_QUEUED_MESSAGES or self._queued_bytes >= MAX_QUEUED_BYTES
+
+    def _enqueue(self, job: Job[T]) -> None:
+        self._queued += 1
+        self._queued_bytes += len(job.message.value)
+        if job.lane not in self._lanes:
+            self._lanes[job.lane] = _Lane()
+            self._tasks[job.lane] = asyncio.create_task(self._work(job.lane))
+        lane = self._lanes[job.lane]
+        lane.jobs.append(job)
+        if self._linger and len(lane.jobs) >= self._linger.jobs:
+            lane.ripe.set()
+
+    async def _work(self, name: str) -> None:
+        lane = self._lanes[name]
+        try:
+            while lane.jobs and not self._draining:
+                await self._ripen(lane)
+                batch = [lane.jobs.popleft()]
+                while lane.jobs and self._fits(batch, lane.jobs[0]):
+                    batch.append(lane.jobs.popleft())
+                lane.busy = True
+                await self._handle(batch)
+                lane.busy = False
+                self._finish(batch)
+        except Exception as error:  # the lane stays registered, so nothing overtakes the batch that broke
+            self._crash = error
+        else:
+            del self._lanes[name], self._tasks[name]
+
+    async def _ripen(self, lane: _Lane[T]) -> None:
+        if self._linger and len(lane.jobs) < self._linger.jobs and not self._full:
+            lane.ripe.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(lane.ripe.wait(), self._linger.seconds)
+
+    def _finish(self, batch: list[Job[T]]) -> None:
+        for job in batch:
+            del self._partitions[job.message.position.partition].unfinished[job.message.position.offset]
+            self._queued -= 1
+            self._queued_bytes -= len(job.message.value)
+        self._room.set()

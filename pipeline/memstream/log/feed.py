@@ -1,0 +1,81 @@
+"""Following `changes`, for whoever waits on an outcome."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import aclosing, contextmanager, suppress
+
+from memstream.errors import Unavailable, Unprocessable
+from memstream.log.base import Log, Message, addressed
+from memstream.log.topics import CHANGES, COMMANDS
+from memstream.memory.messages import Change, Command
+from memstream.memory.wire import decode
+
+RESEND_SECONDS = 60.0
+
+logger = logging.getLogger(__name__)
+
+
+class Feed:
+    """Sees every change from `start` on."""
+
+    def __init__(self, log: Log, start: dict[int, int]) -> None:
+        self._log = log
+        self._next = dict(start)
+        self._watchers: defaultdict[bytes, set[asyncio.Queue[Change]]] = defaultdict(set)
+        self._listeners: list[Callable[[Change], None]] = []
+
+    def listen(self, listener: Callable[[Change], None]) -> None:
+        self._listeners.append(listener)
+
+    @contextmanager
+    def watch(self, *owners: str) -> Iterator[asyncio.Queue[Change]]:
+        """Enter before publishing or reading the store, and no change can fall between the two."""
+        queue: asyncio.Queue[Change] = asyncio.Queue()
+        keys = {owner.encode() for owner in owners}
+        for key in keys:
+            self._watchers[key].add(queue)
+        try:
+            yield queue
+        finally:
+            for key in keys:
+                self._watchers[key].discard(queue)
+                if not self._watchers[key]:
+                    del self._watchers[key]
+
+    async def submit(self, command: Command) -> Change:
+        """Publish a command and wait for its outcome. Sending it twice is safe: the first one wins."""
+        with self.watch(command.owner) as changes:
+            while True:
+                await self._log.publish([addressed(COMMANDS, command)])
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(RESEND_SECONDS):
+                        while (change := await changes.get()).command_id != command.id:
+                            pass
+                        return change
+
+    async def run(self) -> None:
+        while True:
+            try:
+                async with aclosing(self._log.read(CHANGES, dict(self._next))) as messages:
+                    async for message in messages:
+                        self._deliver(message)
+                        self._next[message.position.partition] = message.position.offset + 1
+            except Unavailable as error:
+                logger.warning("the change feed is interrupted: %s", error)
+                await asyncio.sleep(1)
+
+    def _deliver(self, message: Message) -> None:
+        watchers = self._watchers.get(message.key or b"", ())
+        if not watchers and not self._listeners:
+            return
+        try:
+            change = decode(Change, message.value)
+        except (Unprocessable, Unavailable) as error:  # the stages report these, and waiters also read the store
+            logger.warning("the change at %s cannot be read: %s", message.position, error)
+            return
+        for listener in self._listeners:
+            listener(change)
+        for queue in watchers:
+            queue.put_nowait(change)

@@ -1,0 +1,169 @@
+"""The embedded log: one partition per topic in a SQLite file, for one process."""
+
+import asyncio
+import sqlite3
+import time
+import uuid
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from memstream.database import Database
+from memstream.errors import Misconfigured, Unavailable
+from memstream.log.base import COMMIT_INTERVAL, DRAIN_SECONDS, Layout, Message, Outgoing, Sink, check_sizes
+from memstream.log.topics import TOPICS
+from memstream.memory.wire import FORMAT_VERSION, Position
+from memstream.settings import Settings
+
+_PAGE_BYTES = 1024 * 1024
+_TRIM_INTERVAL = 3600
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS identity (id TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS topics (topic TEXT PRIMARY KEY, next_offset INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS groups (topic TEXT, name TEXT, committed INTEGER NOT NULL, PRIMARY KEY (topic, name));
+CREATE TABLE IF NOT EXISTS messages (
+    topic TEXT, offset INTEGER, millis INTEGER NOT NULL, key BLOB, origin TEXT, value BLOB NOT NULL,
+    PRIMARY KEY (topic, offset)
+)
+"""
+_APPEND = "INSERT INTO messages SELECT topic, next_offset, ?, ?, ?, ? FROM topics WHERE topic = ?"
+# Unlike Kafka's retention, this never removes what a group has yet to finish.
+_TRIM = """
+DELETE FROM messages WHERE topic = :topic AND offset < min(
+    coalesce((SELECT offset FROM messages WHERE topic = :topic AND millis >= :oldest ORDER BY offset LIMIT 1), 1e18),
+    coalesce((SELECT min(committed) FROM groups WHERE topic = :topic), 1e18)
+)
+"""
+
+
+class SqliteLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._appended = {topic: asyncio.Event() for topic in TOPICS}
+
+    async def publish(self, messages: Sequence[Outgoing]) -> None:
+        check_sizes(messages)
+        loop = asyncio.get_running_loop()
+
+        def append(db: sqlite3.Connection) -> None:
+            millis = int(time.time() * 1000)
+            for message in messages:
+                origin = message.origin and message.origin.model_dump_json()
+                db.execute(_APPEND, (millis, message.key, origin, message.value, message.topic))
+                db.execute("UPDATE topics SET next_offset = next_offset + 1 WHERE topic = ?", (message.topic,))
+            # Readers share this thread, so they see the commit. Waking them from here survives a cancelled caller.
+            loop.call_soon_threadsafe(self._wake, {message.topic for message in messages})
+
+        if messages:
+            await self._database.write(append)
+
+    async def consume(self, group: str, topic: str, sink: Sink) -> None:
+        def join(db: sqlite3.Connection) -> int:
+            db.execute("INSERT OR IGNORE INTO groups VALUES (?, ?, 0)", (topic, group))
+            return int(db.execute("SELECT committed FROM groups WHERE topic = ? AND name = ?", key).fetchone()[0])
+
+        key = (topic, group)
+        committed = await self._database.write(join)
+
+        async def commit(finished: dict[int, int]) -> None:
+            nonlocal committed
+            if (offset := finished.get(0, committed)) != committed:
+                with suppress(Unavailable):  # the next commit covers it, or the work is redelivered
+                    update = "UPDATE groups SET committed = ? WHERE topic = ? AND name = ?"
+                    await self._database.write(lambda db: db.execute(update, (offset, *key)).close())
+                    committed = offset
+
+        async def deliver(start: int) -> None:
+            async for message in self.read(topic, {0: start}):
+                await sink.submit(message)
+
+        delivery = asyncio.create_task(deliver(committed))
+        try:
+            while not delivery.done():
+                await asyncio.sleep(COMMIT_INTERVAL)
+                await commit(sink.finished())
+            delivery.result()
+        finally:
+            delivery.cancel()
+            await commit(await sink.drain(DRAIN_SECONDS))
+
+    async def read(
+        self, topic: str, start: Mapping[int, int], end: Mapping[int, int] | None = None
+    ) -> AsyncGenerator[Message, None]:
+        offset, stop = start[0], end[0] if end else 2**62
+
+        def page(db: sqlite3.Connection) -> list[Any]:
+            rows, size = [], 0
+            query = """SELECT offset, millis, key, origin, value FROM messages
+                       WHERE topic = ? AND offset >= ? AND offset < ? ORDER BY offset LIMIT 500"""
+            with closing(db.execute(query, (topic, offset, stop))) as cursor:
+                while size < _PAGE_BYTES and (row := cursor.fetchone()):
+                    rows.append(row)
+                    size += len(row[-1])
+            return rows
+
+        while offset < stop:
+            appended = self._appended[topic]  # taken before reading, so that no append can fall between the two
+            rows = await self._database.read(page)
+            for found, millis, key, origin, value in rows:
+                at = Position(topic=topic, partition=0, offset=found, time=datetime.fromtimestamp(millis / 1000, UTC))
+                yield Message(at, key, value, Position.model_validate_json(origin) if origin else at)
+                offset = found + 1
+            if end is None:
+                if not rows:
+                    await appended.wait()
+            elif not rows:
+                return
+
+    async def bounds(self, topic: str) -> tuple[dict[int, int], dict[int, int]]:
+        query = """SELECT coalesce((SELECT min(offset) FROM messages WHERE topic = :topic), next_offset), next_offset
+                   FROM topics WHERE topic = :topic"""
+        first, end = await self._database.read(lambda db: db.execute(query, {"topic": topic}).fetchone())
+        return {0: first}, {0: end}
+
+    async def layout(self) -> Layout:
+        (identity,) = await self._database.read(lambda db: db.execute("SELECT id FROM identity").fetchone())
+        return Layout(f"embedded log {identity}", dict.fromkeys(TOPICS, 1))
+
+    async def trim(self, now: float) -> None:
+        limits = [{"topic": name, "oldest": now * 1000 - topic.retention_ms} for name, topic in TOPICS.items()]
+        await self._database.write(lambda db: db.executemany(_TRIM, limits).close())
+
+    def _wake(self, topics: set[str]) -> None:
+        for topic in topics:
+            self._appended[topic].set()
+            self._appended[topic] = asyncio.Event()
+
+
+@asynccontextmanager
+async def open_sqlite_log(settings: Settings) -> AsyncIterator[SqliteLog]:
+    def initialize(db: sqlite3.Connection) -> None:
+        db.execute("INSERT INTO identity SELECT ? WHERE NOT EXISTS (SELECT * FROM identity)", (uuid.uuid4().hex,))
+        db.executemany("INSERT OR IGNORE INTO topics VALUES (?, 0)", [(topic,) for topic in TOPICS])
+
+    async def keep_trimming() -> None:
+        while True:
+            await asyncio.sleep(60)
+            with suppress(Unavailable):
+                await log.trim(time.time())
+            await asyncio.sleep(_TRIM_INTERVAL)
+
+    path = settings.data / f"{settings.namespace}.log.sqlite3"
+    database = Database(path, _SCHEMA, FORMAT_VERSION)
+    lock = FileLock(path.with_suffix(".lock"), blocking=False)
+    log = SqliteLog(database)
+    trimming = asyncio.create_task(keep_trimming())
+    try:
+        try:
+            lock.acquire()
+        except Timeout:
+            raise Misconfigured(f"another process is using {settings.data}; to run several, use --kafka") from None
+        await database.write(initialize)
+        yield log
+    finally:
+        trimming.cancel()
+        await database.close()
+        lock.release()

@@ -1,0 +1,58 @@
+"""The two model seams."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from memstream.memory.records import Draft, Passage, Vector
+from memstream.memory.wire import Model
+from memstream.text.passages import passage_spans
+
+D = TypeVar("D", bound=Draft)
+
+
+class Embedder(Protocol):
+    @property
+    def identity(self) -> str:
+        """Equal only for embedders whose vectors can be compared."""
+
+    async def embed(self, texts: Sequence[str]) -> list[Vector]:
+        """One unit vector for each text."""
+
+    async def embed_query(self, text: str) -> Vector:
+        """The same for one text, without queueing behind ingestion."""
+
+
+@dataclass(frozen=True)
+class Prompt(Generic[Model]):
+    """One decision. `material` is sent as JSON, so that nothing a user wrote can pose as an instruction or a label."""
+
+    purpose: str
+    instructions: str
+    material: dict[str, Any]
+    reply: type[Model]
+
+
+class LanguageModel(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def ask(self, prompt: Prompt[Model]) -> Model:
+        """Raises `Unavailable` in an outage, and `Unprocessable` if this prompt gets no usable reply."""
+
+
+def unit(vector: Vector) -> Vector:
+    return (vector / max(float(np.linalg.norm(vector)), 1e-12)).astype(np.float32)
+
+
+async def with_passages(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
+    """The drafts, each cut into passages that carry their vectors."""
+    spans = [passage_spans(draft.text) for draft in drafts]
+    texts = [draft.text[start:end] for draft, own in zip(drafts, spans, strict=True) for start, end in own]
+    vectors = iter(await embedder.embed(texts))
+    return [
+        draft.model_copy(update={"passages": tuple(Passage.of(*span, next(vectors)) for span in own)})
+        for draft, own in zip(drafts, spans, strict=True)
+    ]

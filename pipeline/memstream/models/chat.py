@@ -1,0 +1,116 @@
+"""Structured answers from an OpenAI-compatible chat endpoint."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+import orjson
+from pydantic import BaseModel
+
+from memstream import metrics
+from memstream.errors import Unavailable, Unprocessable
+from memstream.memory.wire import Model
+from memstream.models.base import Prompt
+from memstream.models.endpoint import Endpoint, Rejected
+
+ATTEMPTS = 3
+FIRST_TOKEN_LIMIT = 2048  # doubled after each reply that is cut off
+
+# Parameters that some endpoints refuse, and the words by which a refusal names them.
+_OPTIONAL = {
+    "temperature": r"temperature",
+    "max_tokens": r"max_completion_tokens|(?:unsupported|unknown|unrecogni[sz]ed).*max_tokens|max_tokens.*not support",
+    "store": r"\bstore\b",
+    "json_schema": r"response_format|json_schema",
+    "json_object": r"response_format|json_object",
+}
+_REASONING = re.compile(r"\A\s*(?:<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|[^{`].*?</(?:think|thinking)>)", re.S)
+
+
+class ChatModel:
+    def __init__(self, endpoint: Endpoint, name: str) -> None:
+        self._endpoint = endpoint
+        self.name = name
+        self._accepted = set(_OPTIONAL)
+
+    async def ask(self, prompt: Prompt[Model]) -> Model:
+        limit = FIRST_TOKEN_LIMIT
+        for _ in range(ATTEMPTS):
+            choice = await self._complete(prompt, limit)
+            if choice.finish_reason == "length":  # even if it parses, facts may be missing from it
+                cause, limit = "cut_off", limit * 2
+            elif choice.finish_reason == "content_filter" or choice.message.refusal:
+                cause = "refusal"
+            elif (reply := read_reply(choice.message.content, prompt.reply)) is None:
+                cause = "malformed"
+            else:
+                return reply
+            metrics.MODEL_ERRORS.labels(prompt.purpose, cause).inc()
+        raise Unprocessable(f"the {prompt.purpose} model gave no usable reply in {ATTEMPTS} attempts ({cause})")
+
+    async def _complete(self, prompt: Prompt[Any], limit: int) -> Any:
+        while True:
+            sent = set(self._accepted)
+            try:
+                reply = await self._request(prompt, limit, sent)
+            except Rejected as rejection:
+                named = (name for name in _OPTIONAL if re.search(_OPTIONAL[name], rejection.explanation, re.I))
+                if not (refused := next((name for name in named if name in sent), None)):
+                    raise
+                self._accepted.discard(refused)
+                continue
+            if not getattr(reply, "choices", None) or not reply.choices[0].message:
+                metrics.MODEL_ERRORS.labels(prompt.purpose, "empty").inc()
+                raise Unavailable(f"the {prompt.purpose} endpoint answered without a completion")
+            return reply.choices[0]
+
+    async def _request(self, prompt: Prompt[Any], limit: int, accepted: set[str]) -> Any:
+        schema = portable_schema(prompt.reply)
+        instructions = f"{prompt.instructions}\n\nReply with one JSON object of this schema:\n{json.dumps(schema)}"
+        request: dict[str, Any] = {
+            "model": self.name,
+            "messages": [
+                {"role": "system", "content": instructions},
+                {"role": "user", "content": orjson.dumps(prompt.material).decode()},
+            ],
+            "max_tokens" if "max_tokens" in accepted else "max_completion_tokens": limit,
+        }
+        request |= {name: value for name, value in (("temperature", 0), ("store", False)) if name in accepted}
+        if "json_schema" in accepted:
+            described = {"name": prompt.purpose, "strict": True, "schema": schema}
+            request["response_format"] = {"type": "json_schema", "json_schema": described}
+        elif "json_object" in accepted:
+            request["response_format"] = {"type": "json_object"}
+        create = self._endpoint.client.chat.completions.create
+        return await self._endpoint.call(prompt.purpose, lambda: create(**request))
+
+
+def read_reply(content: object, reply: type[Model]) -> Model | None:
+    """The last object of the right shape, past any reasoning, code fence or chatter around it."""
+    text = _REASONING.sub("", content) if isinstance(content, str) else ""
+    found = None
+    start = text.find("{")
+    while start >= 0:
+        end = start + 1
+        with suppress(ValueError, RecursionError):
+            fields, end = json.JSONDecoder().raw_decode(text, start)
+            found = reply.model_validate(fields)
+        start = text.find("{", end)
+    return found
+
+
+def portable_schema(reply: type[BaseModel]) -> dict[str, Any]:
+    """Inlined, with every field required and no others: the one dialect that all endpoints accept."""
+    schema = reply.model_json_schema()
+
+    def inline(node: dict[str, Any]) -> dict[str, Any]:
+        node = schema["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        plain = {key: node[key] for key in ("type", "enum") if key in node}
+        if "items" in node:
+            plain["items"] = inline(node["items"])
+        if properties := {name: inline(field) for name, field in node.get("properties", {}).items()}:
+            plain |= {"properties": properties, "required": list(properties), "additionalProperties": False}
+        return plain
+
+    return inline(schema)

@@ -1,0 +1,42 @@
+"""The models that the settings ask for. Each library is imported only if it is used."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+
+from memstream.models.base import Embedder, LanguageModel
+from memstream.settings import Settings
+
+
+@cache
+def local_embedder(model: str, file: str) -> Embedder:
+    from memstream.models.onnx import OnnxEmbedder
+
+    return OnnxEmbedder(model, file)
+
+
+@asynccontextmanager
+async def open_embedder(settings: Settings) -> AsyncIterator[Embedder]:
+    if not settings.embedder_base_url:
+        yield local_embedder(settings.embedder, settings.embedder_file)
+        return
+    from memstream.models.endpoint import Endpoint
+    from memstream.models.remote_embedder import RemoteEmbedder
+
+    endpoint = Endpoint(settings.embedder_base_url, settings.embedder_api_key, settings.llm_timeout, concurrency=64)
+    async with endpoint.client:
+        yield RemoteEmbedder(endpoint, settings.embedder)
+
+
+@asynccontextmanager
+async def open_language_model(settings: Settings) -> AsyncIterator[LanguageModel | None]:
+    """Only a named model switches it on. A key that lies in the environment sends nothing anywhere."""
+    if not settings.llm_model:
+        yield None
+        return
+    from memstream.models.chat import ChatModel
+    from memstream.models.endpoint import Endpoint
+
+    endpoint = Endpoint(settings.llm_base_url, settings.llm_api_key, settings.llm_timeout, settings.llm_concurrency)
+    async with endpoint.client:
+        yield ChatModel(endpoint, settings.llm_model)

@@ -1,0 +1,52 @@
+"""Embeddings from an OpenAI-compatible endpoint."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from memstream import metrics
+from memstream.errors import Unavailable
+from memstream.memory.records import Vector
+from memstream.models.base import unit
+from memstream.models.endpoint import Endpoint, Rejected
+
+MAX_BATCH = 64  # of the widest passages, still inside OpenAI's 300,000 tokens a request
+
+
+class _Incomplete(Unavailable):
+    """With a vector missing there is no telling which text the others belong to."""
+
+
+class RemoteEmbedder:
+    def __init__(self, endpoint: Endpoint, model: str) -> None:
+        self._endpoint, self._model = endpoint, model
+        self._batch = MAX_BATCH
+        self.identity = f"endpoint model {model}"
+
+    async def embed(self, texts: Sequence[str]) -> list[Vector]:
+        """Endpoints cap their batches without saying at what, so the batch is halved until one is accepted."""
+        vectors: list[Vector] = []
+        batch = self._batch
+        while chunk := texts[len(vectors) : len(vectors) + batch]:
+            try:
+                vectors += await self._request(chunk)
+            except (Rejected, _Incomplete):
+                if len(chunk) == 1:
+                    raise
+                batch = len(chunk) // 2
+        self._batch = min(self._batch, batch)  # only now is it known that the size, not a text, was the trouble
+        return vectors
+
+    async def embed_query(self, text: str) -> Vector:
+        return (await self._request([text]))[0]
+
+    async def _request(self, texts: Sequence[str]) -> list[Vector]:
+        create = self._endpoint.client.embeddings.create
+        reply = await self._endpoint.call("embedding", lambda: create(model=self._model, input=list(texts)))
+        data = sorted(getattr(reply, "data", None) or [], key=lambda item: item.index or 0)
+        vectors = [np.array(item.embedding or [], dtype=np.float32) for item in data]
+        usable = [v for v in vectors if v.shape == vectors[0].shape and v.any() and np.isfinite(v).all()]
+        if len(usable) != len(texts) or len(vectors) != len(texts):
+            metrics.MODEL_ERRORS.labels("embedding", "incomplete").inc()
+            raise _Incomplete(f"the embedding endpoint returned {len(usable)} usable vectors for {len(texts)} texts")
+        return [unit(vector) for vector in vectors]

@@ -1,0 +1,130 @@
+"""Running one stage. Failed is not empty: an outage is waited out, and only a hopeless message is set aside."""
+
+import asyncio
+import logging
+import random
+import traceback
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+from memstream import metrics
+from memstream.errors import NewerFormat, Unavailable, Unprocessable
+from memstream.log.base import Log, Message, Outgoing, addressed
+from memstream.log.dead_letters import MAX_REASON_CHARS, dead_letter
+from memstream.log.dispatch import Dispatcher, Job, Linger
+from memstream.log.topics import COMMANDS
+from memstream.memory.ids import digest
+from memstream.memory.messages import Command
+from memstream.memory.records import Draft
+from memstream.stages.base import Stage, Tools
+
+FIRST_DELAY = 0.2
+MAX_DELAY = 15.0
+ATTEMPTS_ON_A_BUG = 3
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class Runner(Generic[T]):
+    """A job's body is the stage's item, or the exception that reading its message raised."""
+
+    def __init__(self, stage: Stage[T], log: Log, tools: Tools, ready: Callable[[], Awaitable[None]]) -> None:
+        self.stage, self._log, self._tools, self._ready = stage, log, tools, ready
+        self.waiting_on: Counter[str] = Counter()  # why batches are stalled right now
+
+    async def run(self, linger_seconds: float) -> None:
+        linger = Linger(self.stage.lingers_for, linger_seconds) if self.stage.lingers_for else None
+        dispatcher = Dispatcher(self._route, self._handle, self._fits, linger)
+        await self._log.consume(self.stage.name, self.stage.topic, dispatcher)
+
+    def _route(self, message: Message) -> Job[T | Exception] | None:
+        try:
+            item = self.stage.read(message)
+            return None if item is None else Job(self.stage.lane(item), message, item)
+        except NewerFormat as error:  # it holds up its own user, whose order matters, and nobody else
+            return Job(message.key.decode("latin-1") if message.key else str(message.position), message, error)
+        except Exception as error:
+            return Job(str(message.position), message, error)
+
+    def _fits(self, batch: Sequence[Job[T | Exception]], job: Job[T | Exception]) -> bool:
+        items = _items([*batch, job])
+        return len(items) > len(batch) and self.stage.fits(items[:-1], items[-1])
+
+    async def _handle(self, batch: list[Job[T | Exception]]) -> None:
+        async def attempt() -> None:
+            if isinstance(batch[0].body, Exception):
+                raise batch[0].body.with_traceback(None)
+            await self._ready()
+            await self._log.publish(await self.stage.run(_items(batch), self._tools))
+
+        try:
+            await self._persist(attempt, batch[0].message)
+        except Unprocessable as error:
+            if len(batch) == 1:
+                await self._bury(batch[0].message, str(error))
+            else:  # find the one that is hopeless, if any is: a smaller batch may simply fit
+                await self._handle(batch[: len(batch) // 2])
+                await self._handle(batch[len(batch) // 2 :])
+
+    async def _persist(self, attempt: Callable[[], Awaitable[None]], first: Message) -> None:
+        delay, bugs = FIRST_DELAY, 0
+        while True:
+            try:
+                return await attempt()
+            except Unprocessable:
+                raise
+            except Unavailable as error:
+                reason, asked = str(error), error.retry_after
+            except Exception as error:  # its own text may quote a turn, so only its type and place are reported
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                reason, asked = f"unexpected {type(error).__name__} in {place.name}, line {place.lineno}", 0.0
+                if (bugs := bugs + 1) == ATTEMPTS_ON_A_BUG:
+                    raise Unprocessable(reason) from error
+            await self._back_off(reason, first, asked + delay * random.uniform(0.5, 1))
+            delay = min(2 * delay, MAX_DELAY)
+
+    async def _back_off(self, reason: str, first: Message, seconds: float) -> None:
+        metrics.RETRIES.labels(self.stage.name).inc()
+        if not self.waiting_on[reason]:  # once for an outage, not once for each user
+            logger.warning("%s at %s: %s; retrying in %.1f s", self.stage.name, first.position, reason, seconds)
+        self.waiting_on[reason] += 1
+        try:
+            with metrics.STALLED.labels(self.stage.name).track_inprogress():
+                await asyncio.sleep(seconds)
+        finally:
+            self.waiting_on -= Counter([reason])
+
+    async def _bury(self, message: Message, reason: str) -> None:
+        """The letter, and a command that marks its turns as failed, are durable before the offset can be committed."""
+        name, hurt = self.stage.name, None
+        with suppress(Exception):  # whatever made it hopeless can also hide whose it is
+            hurt = self.stage.casualty(message)
+        outgoing: list[Outgoing] = [
+            dead_letter(name, message, reason, hurt.user_id, hurt.event_ids)
+            if hurt
+            else dead_letter(name, message, reason)
+        ]
+        if hurt and hurt.event_ids:
+            id = digest("failure", name, str(message.position))
+            failure = Draft(
+                kind="failure",
+                id=id,
+                actor=name,
+                timestamp=message.position.time,
+                sources=hurt.event_ids,
+                reason=f"{name}: {reason}"[:MAX_REASON_CHARS],
+            )
+            command = Command(
+                id=id, tenant=hurt.tenant, user_id=hurt.user_id, actor=name, origin=message.origin, drafts=(failure,)
+            )
+            outgoing.append(addressed(COMMANDS, command))
+        await self._persist(lambda: self._log.publish(outgoing), message)
+        metrics.DEAD_LETTERS.labels(name).inc()
+        logger.error("%s dead-lettered %s: %s", name, message.position, reason)
+
+
+def _items(batch: Sequence[Job[T | Exception]]) -> list[T]:
+    return [job.body for job in batch if not isinstance(job.body, Exception)]

@@ -1,0 +1,70 @@
+"""What a store records about itself, and the start-up checks that rest on it."""
+
+import time
+
+from memstream.errors import Misconfigured, NewerFormat, Unavailable
+from memstream.log.base import Layout
+from memstream.log.topics import TOPICS
+from memstream.memory.wire import Frozen, decode
+from memstream.store.base import Store
+
+RECHECK_SECONDS = 1.0
+
+
+class Stamp(Frozen):
+    embedder: str
+    embedder_name: str
+    log: str
+    partitions: dict[str, int]
+    replaying: bool = False
+
+
+def stamp_for(layout: Layout, embedder: str, embedder_name: str) -> Stamp:
+    partitions = {name: count for name, count in layout.partitions.items() if TOPICS[name].keyed_by_owner}
+    return Stamp(embedder=embedder, embedder_name=embedder_name, log=layout.identity, partitions=partitions)
+
+
+async def read_stamp(store: Store) -> Stamp | None:
+    data = await store.read_stamp()
+    try:
+        return decode(Stamp, data) if data else None
+    except NewerFormat as error:
+        raise Misconfigured(f"this store's {error}") from None
+
+
+def check_stamp(stored: Stamp, wanted: Stamp) -> None:
+    if stored.embedder != wanted.embedder:
+        raise Misconfigured(
+            f"this store's vectors are from {stored.embedder_name} ({stored.embedder}), not {wanted.embedder_name}"
+            f" ({wanted.embedder}). Start with that embedder or, to re-embed, ingest the turns into a new --namespace."
+        )
+    if stored.log != wanted.log:
+        raise Misconfigured(
+            f"this store follows {stored.log}, not {wanted.log}, and its records are ordered by that log's offsets."
+            " Start with the same --kafka or --data as before, or choose a new --namespace."
+        )
+    for topic, count in wanted.partitions.items():
+        if stored.partitions.get(topic, count) != count:
+            raise Misconfigured(
+                f"the {topic} topic has {count} partitions where it had {stored.partitions[topic]}, which would split"
+                " users across two of them. The safe way to a new count is a new --namespace with --partitions, fed"
+                " from the turns topic. To carry on with this one, see 'Partitions' in docs/operations.md."
+            )
+
+
+class Gate:
+    """Keeps a process off a store that is being replayed, or that has lost its data since start-up."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._open_until = 0.0
+
+    async def check(self) -> None:
+        if time.monotonic() < self._open_until:
+            return
+        data = await self._store.read_stamp()
+        if data is None:
+            raise Unavailable("the store has been emptied; restart, or run `memstream store replay`")
+        if decode(Stamp, data).replaying:
+            raise Unavailable("the store is being replayed from the commands topic")
+        self._open_until = time.monotonic() + RECHECK_SECONDS

@@ -1,0 +1,67 @@
+"""Every setting, once. Each is a `--flag` and a `MEMSTREAM_*` variable of the same name."""
+
+import re
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from memstream.errors import Misconfigured
+
+DEFAULT_PORT = 8480
+
+
+def _setting(default: Any, help: str, *, secret: bool = False, minimum: float | None = None) -> Any:
+    return field(default=default, repr=not secret, metadata={"help": help, "minimum": minimum})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    data: Path = _setting(Path("memstream-data"), "Folder of the embedded log and store.")
+    namespace: str = _setting("memstream", "Prefix of topics, consumer groups and collections.")
+
+    kafka: str | None = _setting(None, "Kafka bootstrap servers, HOST:PORT[,HOST:PORT]. Without it, the embedded log.")
+    partitions: int = _setting(12, "Partitions of each new topic.", minimum=1)
+    replication: int = _setting(1, "Copies of each new topic and collection.", minimum=1)
+    kafka_tls: bool = _setting(False, "Connect to Kafka over TLS.")
+    kafka_ca_file: Path | None = _setting(None, "CA certificates for Kafka. Implies TLS.")
+    kafka_cert_file: Path | None = _setting(None, "Client certificate for Kafka. Implies TLS.")
+    kafka_key_file: Path | None = _setting(None, "Key of that certificate.")
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = _setting("PLAIN", "SASL mechanism.")
+    kafka_username: str | None = _setting(None, "SASL user. Switches SASL on.")
+    kafka_password: str | None = _setting(None, "SASL password.", secret=True)
+    kafka_session_timeout: float = _setting(10.0, "Seconds until a dead worker's partitions move.", minimum=1)
+
+    weaviate: str | None = _setting(None, "Weaviate's URL; https means TLS. Without it, the embedded store.")
+    weaviate_grpc_host: str | None = _setting(None, "Host of Weaviate's gRPC port, if not the URL's.")
+    weaviate_grpc_port: int = _setting(50051, "Weaviate's gRPC port.", minimum=1)
+    weaviate_api_key: str | None = _setting(None, "Weaviate API key.", secret=True)
+    shards: int = _setting(1, "Shards of each new collection.", minimum=1)
+
+    embedder: str = _setting("Xenova/all-MiniLM-L6-v2", "An ONNX model's hub name or folder, or an endpoint's model.")
+    embedder_file: str = _setting("onnx/model_quantized.onnx", "The ONNX file within that model.")
+    embedder_base_url: str | None = _setting(None, "Embed through this OpenAI-compatible endpoint instead.")
+    embedder_api_key: str | None = _setting(None, "Key for that endpoint.", secret=True)
+
+    llm_model: str | None = _setting(None, "Language model. Without it the fact lane is extractive.")
+    llm_base_url: str | None = _setting(None, "Its OpenAI-compatible endpoint, if not OpenAI's.")
+    llm_api_key: str | None = _setting(None, "Its key. For OpenAI itself, OPENAI_API_KEY also works.", secret=True)
+    llm_timeout: float = _setting(60.0, "Seconds to wait for one call to either endpoint.", minimum=0.01)
+    llm_concurrency: int = _setting(32, "Language model calls in flight per process.", minimum=1)
+    summary_delay: float = _setting(60.0, "Seconds that fewer than 10 turns wait to be summarized.", minimum=0)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", self.namespace):
+            raise Misconfigured("--namespace must be a letter followed by at most 63 letters, digits, - or _")
+        if bool(self.kafka_username) != bool(self.kafka_password):
+            raise Misconfigured("--kafka-username and --kafka-password go together")
+        for name in ("weaviate", "llm_base_url", "embedder_base_url"):
+            if (url := getattr(self, name)) and not re.match(r"https?://[^/\s]", url):
+                raise Misconfigured(f"{flag(name)} must be a URL that starts with http:// or https://")
+        for setting in fields(self):
+            minimum = setting.metadata["minimum"]
+            if minimum is not None and getattr(self, setting.name) < minimum:
+                raise Misconfigured(f"{flag(setting.name)} must be at least {minimum}")
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

@@ -1,0 +1,50 @@
+"""What a stage is. It knows neither Faust nor SQL, so the same code runs on both logs and both stores."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from memstream.log.base import Message, Outgoing
+from memstream.memory.messages import Change, Command
+from memstream.memory.records import Actor, Record
+from memstream.memory.wire import decode
+from memstream.models.base import Embedder, LanguageModel
+from memstream.store.base import Store
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Tools:
+    store: Store  # only the committer writes to it
+    embedder: Embedder
+    model: LanguageModel | None
+    submit: Callable[[Command], Awaitable[Change]]
+
+
+@dataclass(frozen=True)
+class Casualty:
+    """The turns that fail if a message does."""
+
+    tenant: str
+    user_id: str
+    event_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Stage(Generic[T]):
+    """`run` may be called again with the same items, or a different grouping of them, after any failure."""
+
+    name: Actor
+    topic: str
+    read: Callable[[Message], T | None]  # None for a message that is not for this stage
+    lane: Callable[[T], str]  # items of one lane are run in order
+    fits: Callable[[Sequence[T], T], bool]  # whether a batch has room for one more
+    run: Callable[[Sequence[T], Tools], Awaitable[list[Outgoing]]]
+    casualty: Callable[[Message], Casualty | None]
+    lingers_for: int = 0  # a lane with fewer items than this waits for more
+
+
+def read_dialogue_turn(message: Message) -> Record | None:
+    """Stages that follow `changes` react to turns alone, so nothing feeds on its own output."""
+    return next((record for record in decode(Change, message.value).records if record.in_dialogue), None)

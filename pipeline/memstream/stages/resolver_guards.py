@@ -1,0 +1,89 @@
+"""The model proposes, code disposes. Whatever is refused here becomes an ADD, which can lose nothing.
+
+The thresholds are cosines, set for the default embedder.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from memstream import metrics
+from memstream.memory.records import Draft
+from memstream.stages.resolver_prompt import Decision
+from memstream.text.clauses import is_negative
+from memstream.text.statements import NOT
+from memstream.text.terms import wording
+
+RELATED = 0.35  # below this, a candidate can neither replace a memory nor is worth a call to ask
+SAME = 0.70  # below this, it is not a mere repeat
+MAX_RETIRED_PER_TURN = 3
+
+
+def similarity(one: Draft, other: Draft) -> float:
+    """Two values of one attribute ("I live in Oslo", "We moved to Busan") are related whatever their vectors say."""
+    cosine = float(one.passages[0].vector @ other.passages[0].vector)
+    return max(cosine, RELATED) if one.attribute and one.attribute == other.attribute else cosine
+
+
+def same_person(one: Draft, other: Draft) -> bool:
+    return (one.speaker, one.subject) == (other.speaker, other.subject)
+
+
+def repeats(fact: Draft, known: Draft) -> bool:
+    """The same words, about the same person: no model is needed to tell."""
+    return same_person(fact, known) and not known.expires_at and wording(fact.text) == wording(known.text)
+
+
+def can_take_over(fact: Draft, known: Draft) -> bool:
+    """Whether both set one attribute. "I don't live in Paris" says nothing against living in Oslo."""
+    denies_another = str(fact.value).startswith(NOT) and known.value not in (fact.value, str(fact.value)[len(NOT) :])
+    return bool(fact.attribute) and fact.attribute == known.attribute and not denies_another
+
+
+def admissible(
+    decisions: Sequence[Decision], facts: Mapping[int, Draft], near: Mapping[int, Sequence[int]]
+) -> dict[int, Decision]:
+    """The decisions other than ADD that answer what was asked, by candidate."""
+    answers = Counter(decision.candidate for decision in set(decisions))
+    retiring = Counter(
+        source
+        for decision in set(decisions)
+        if decision.op in ("UPDATE", "DELETE") and decision.candidate in near
+        for source in facts[decision.candidate].sources
+    )
+
+    def objection(decision: Decision) -> str | None:
+        if decision.target not in near.get(decision.candidate, ()):
+            return "target_not_shown"
+        sweeping = any(retiring[source] > MAX_RETIRED_PER_TURN for source in facts[decision.candidate].sources)
+        if sweeping and decision.op != "NOOP":
+            return "retires_too_many"
+        return "several_answers" if answers[decision.candidate] > 1 else None
+
+    return {d.candidate: d for d in decisions if d.op != "ADD" and _allowed(objection(d))}
+
+
+def may_repeat(fact: Draft, target: Draft) -> bool:
+    if not same_person(fact, target):
+        return _allowed("other_person")
+    if fact.attribute and target.attribute:
+        differs = (fact.attribute, fact.value) != (target.attribute, target.value)
+    else:
+        differs = similarity(fact, target) < SAME or is_negative(fact.text) != is_negative(target.text)
+    return _allowed("not_a_repeat" if differs or target.expires_at or fact.date not in (None, target.date) else None)
+
+
+def may_retire(fact: Draft, target: Draft) -> bool:
+    objections = {
+        "other_person": not same_person(fact, target),
+        "confirmed": target.confirmed,
+        "unrelated": similarity(fact, target) < RELATED,
+        "other_attribute": bool(fact.attribute and target.attribute) and not can_take_over(fact, target),
+        "same_turn": not set(fact.sources).isdisjoint(target.sources),  # said in one breath, so both hold
+    }
+    return _allowed(next((guard for guard, objects in objections.items() if objects), None))
+
+
+def _allowed(objection: str | None) -> bool:
+    if objection:
+        metrics.GUARD_REFUSALS.labels(objection).inc()
+    return objection is None

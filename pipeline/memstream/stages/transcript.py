@@ -1,0 +1,44 @@
+"""Turns as a model is shown them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from memstream.memory.records import Record
+from memstream.text.passages import excerpt
+
+MAX_USER_CHARS = 12_000
+MAX_ASSISTANT_CHARS = 1_500
+MAX_NAME_CHARS = 60
+MAX_BATCH_TURNS = 20
+MAX_BATCH_CHARS = 16_000
+
+
+def fits(batch: Sequence[Record], turn: Record) -> bool:
+    """Whether one more turn can go into the same model call."""
+    size = sum(min(len(other.text), _limit(other)) for other in [*batch, turn])
+    return turn.session_id == batch[0].session_id and len(batch) < MAX_BATCH_TURNS and size <= MAX_BATCH_CHARS
+
+
+def transcript(turns: Sequence[Record]) -> list[dict[str, Any]]:
+    """Speakers who share a name are told apart by a number. Their ids are never shown."""
+    labels: dict[tuple[str | None, str | None], str] = {}
+    namesakes: Counter[str] = Counter()
+    for turn in turns:
+        if (turn.role, turn.speaker) not in labels:
+            name = (turn.name or str(turn.role).capitalize())[:MAX_NAME_CHARS]
+            namesakes[name] += 1
+            labels[turn.role, turn.speaker] = name if namesakes[name] == 1 else f"{name} ({namesakes[name]})"
+    return [
+        {
+            "speaker": labels[turn.role, turn.speaker],
+            "role": turn.role,
+            "said_on": turn.timestamp.strftime("%Y-%m-%d %A"),
+            "text": excerpt(turn.text, _limit(turn)),
+        }
+        for turn in turns
+    ]
+
+
+def _limit(turn: Record) -> int:
+    return MAX_USER_CHARS if turn.role == "user" else MAX_ASSISTANT_CHARS

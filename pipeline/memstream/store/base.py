@@ -1,0 +1,59 @@
+"""The store seam: records found by tag, and passages found by vector or by term."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from memstream.memory.records import Record, Vector
+
+END = 2**53  # above every seq, and still exact as a float
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A passage of one version of a turn, fact or summary."""
+
+    id: str
+    version: int
+    passage: int
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Passages with any of these tags (see `Tags.scopes`) that held by `as_of`."""
+
+    owner: str
+    tags: Sequence[str]
+    as_of: datetime | None = None
+
+
+class Store(Protocol):
+    """Every method raises `Unavailable` if the store cannot answer. A failure is never an empty result."""
+
+    async def write(self, records: Sequence[Record]) -> None:
+        """Writing a record again changes nothing.
+
+        A record is readable only once it is searchable, and a receipt only once the records written with it are.
+        """
+
+    async def find(
+        self,
+        tags: Collection[str],
+        *,
+        after: int = -1,
+        before: int = END,
+        limit: int | None = None,
+        newest_first: bool = False,
+    ) -> list[Record]:
+        """One owner's records with any of the tags and a seq between the bounds, in seq order. No limit means all."""
+
+    async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
+        """Best first, by cosine."""
+
+    async def match(self, scope: Scope, terms: Sequence[str], limit: int) -> list[Hit]:
+        """Best first, by BM25 over any of the terms."""
+
+    async def read_stamp(self) -> bytes | None: ...
+
+    async def write_stamp(self, stamp: bytes) -> None: ...

@@ -1,0 +1,131 @@
+"""The embedded store: one SQLite file, with FTS5 for terms and a scan of the user's vectors."""
+
+import sqlite3
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import numpy as np
+import orjson
+
+from memstream.database import Database
+from memstream.memory.records import Record, Vector
+from memstream.memory.tags import Tags
+from memstream.memory.wire import FORMAT_VERSION, decode, encode
+from memstream.settings import Settings
+from memstream.store.base import END, Hit, Scope
+from memstream.store.entries import Entry, entries, millis, owned_terms, record_key
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS stamp (one INTEGER PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS records (row INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS tags (tag TEXT, seq INTEGER, record INTEGER NOT NULL, PRIMARY KEY (tag, seq)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS passages (
+    row INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, id TEXT NOT NULL, version INTEGER NOT NULL,
+    number INTEGER NOT NULL, since INTEGER NOT NULL, vector BLOB NOT NULL
+);
+CREATE TABLE IF NOT EXISTS scopes (tag TEXT, passage INTEGER, PRIMARY KEY (tag, passage)) WITHOUT ROWID;
+CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(words, tokenize = 'ascii')
+"""
+_IN_TAGS = "tag IN (SELECT value FROM json_each(:tags))"
+_FIND = f"""
+SELECT body FROM (
+    SELECT DISTINCT seq, record FROM tags WHERE {_IN_TAGS} AND seq > :after AND seq < :before
+    ORDER BY seq {{order}} LIMIT :limit
+) JOIN records ON row = record ORDER BY seq {{order}}
+"""
+_VECTORS = f"""
+SELECT id, version, number, vector FROM passages
+WHERE row IN (SELECT passage FROM scopes WHERE {_IN_TAGS}) AND since <= :until
+"""
+_MATCH = f"""
+SELECT id, version, number FROM terms CROSS JOIN passages ON row = terms.rowid
+WHERE terms MATCH :query AND since <= :until AND EXISTS (SELECT * FROM scopes WHERE {_IN_TAGS} AND passage = row)
+ORDER BY rank LIMIT :limit
+"""
+_PUT_PASSAGE = """
+INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)
+ON CONFLICT (key) DO UPDATE SET version = excluded.version, since = excluded.since, vector = excluded.vector
+RETURNING row
+"""
+
+
+class SqliteStore:
+    def __init__(self, writer: Database, reader: Database) -> None:
+        self._writer, self._reader = writer, reader
+
+    async def write(self, records: Sequence[Record]) -> None:
+        index = entries(records)
+
+        def put(db: sqlite3.Connection) -> None:
+            for record in records:
+                _put_record(db, record)
+            for entry in index:
+                _put_entry(db, entry)
+
+        if records:
+            await self._writer.write(put)
+
+    async def find(
+        self,
+        tags: Collection[str],
+        *,
+        after: int = -1,
+        before: int = END,
+        limit: int | None = None,
+        newest_first: bool = False,
+    ) -> list[Record]:
+        query = _FIND.format(order="DESC" if newest_first else "ASC")
+        values = {"tags": _json(tags), "after": after, "before": before, "limit": -1 if limit is None else limit}
+        rows = await self._reader.read(lambda db: db.execute(query, values).fetchall())
+        return [decode(Record, body) for (body,) in rows]
+
+    async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
+        def scan(db: sqlite3.Connection) -> list[Hit]:
+            rows = db.execute(_VECTORS, {"tags": _json(scope.tags), "until": millis(scope.as_of)}).fetchall()
+            vectors = np.frombuffer(b"".join(row[3] for row in rows), "<f2").reshape(len(rows), len(vector))
+            return [Hit(*rows[best][:3]) for best in np.argsort(-(vectors.astype(np.float32) @ vector))[:limit]]
+
+        return await self._reader.read(scan)
+
+    async def match(self, scope: Scope, terms: Sequence[str], limit: int) -> list[Hit]:
+        if not terms:
+            return []
+        query = " OR ".join('"{}"'.format(term.replace('"', '""')) for term in owned_terms(scope.owner, terms))
+        values = {"query": query, "tags": _json(scope.tags), "until": millis(scope.as_of), "limit": limit}
+        return [Hit(*row) for row in await self._reader.read(lambda db: db.execute(_MATCH, values).fetchall())]
+
+    async def read_stamp(self) -> bytes | None:
+        row = await self._reader.read(lambda db: db.execute("SELECT body FROM stamp").fetchone())
+        return bytes(row[0]) if row else None
+
+    async def write_stamp(self, stamp: bytes) -> None:
+        await self._writer.write(lambda db: db.execute("REPLACE INTO stamp VALUES (1, ?)", (stamp,)).close())
+
+
+def _put_record(db: sqlite3.Connection, record: Record) -> None:
+    inserted = db.execute("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?)", (record_key(record), encode(record)))
+    if inserted.rowcount:
+        rows = [(tag, record.seq, inserted.lastrowid) for tag in Tags(record.owner).of(record)]
+        db.executemany("INSERT INTO tags VALUES (?, ?, ?)", rows)
+
+
+def _put_entry(db: sqlite3.Connection, entry: Entry) -> None:
+    hit, vector = entry.hit, entry.vector.astype("<f2").tobytes()
+    [(row,)] = db.execute(_PUT_PASSAGE, (entry.key, hit.id, hit.version, hit.passage, entry.since, vector)).fetchall()
+    db.executemany("INSERT OR IGNORE INTO scopes VALUES (?, ?)", [(tag, row) for tag in entry.scopes])
+    db.execute("REPLACE INTO terms (rowid, words) VALUES (?, ?)", (row, entry.terms))
+
+
+def _json(tags: Collection[str]) -> str:
+    return orjson.dumps(list(tags)).decode()
+
+
+@asynccontextmanager
+async def open_sqlite_store(settings: Settings) -> AsyncIterator[SqliteStore]:
+    def connect() -> Database:
+        database = Database(settings.data / f"{settings.namespace}.store.sqlite3", _SCHEMA, FORMAT_VERSION)
+        stack.push_async_callback(database.close)
+        return database
+
+    async with AsyncExitStack() as stack:
+        yield SqliteStore(writer=connect(), reader=connect())  # two, so that a search never waits for an fsync

@@ -1,0 +1,204 @@
+"""The cluster store: Weaviate, with one collection of records and one of searchable passages."""
+
+import asyncio
+import uuid
+import warnings
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import grpc
+import httpx
+
+with warnings.catch_warnings():  # importing it switches every Python warning on
+    import weaviate
+from weaviate.classes.config import ConsistencyLevel
+from weaviate.classes.data import DataObject
+from weaviate.classes.init import AdditionalConfig, Auth
+from weaviate.classes.query import Filter, Sort
+from weaviate.exceptions import WeaviateBaseError
+
+from memstream.errors import Unavailable
+from memstream.memory.records import Record, Vector
+from memstream.memory.tags import Tags
+from memstream.memory.wire import decode, encode
+from memstream.settings import Settings
+from memstream.store.base import END, Hit, Scope
+from memstream.store.entries import Entry, entries, millis, owned_terms, record_key
+from memstream.store.weaviate_schema import Collections, create_missing
+
+READ_DEADLINE = 10.0  # left alone, the client retries a search for over a minute
+_PAGE = 1000
+_CALLS_IN_FLIGHT = 16
+_HIT_PROPERTIES = ["record", "version", "number"]
+_STAMP_ID = uuid.UUID(int=1)
+
+T = TypeVar("T")
+
+
+@contextmanager
+def _weaviate_errors() -> Iterator[None]:
+    try:
+        yield
+    except (WeaviateBaseError, httpx.HTTPError, grpc.RpcError, OSError) as error:
+        raise Unavailable(f"Weaviate: {type(error).__name__}: {' '.join(str(error).split())[:300]}") from error
+
+
+class WeaviateStore:
+    def __init__(self, client: weaviate.WeaviateAsyncClient, names: Collections) -> None:
+        # A filtered read asks one replica, and the committer must see its own writes: so every replica gets them.
+        self._records, self._passages, self._stamp = (
+            client.collections.use(name).with_consistency_level(ConsistencyLevel.ALL)
+            for name in (names.records, names.passages, names.stamp)
+        )
+        self._slots = asyncio.Semaphore(_CALLS_IN_FLIGHT)
+        self._writes: set[asyncio.Task[None]] = set()
+
+    async def write(self, records: Sequence[Record]) -> None:
+        # A batch has no order and is not atomic, so the order that the seam promises takes one batch per step.
+        await self._insert(self._passages, [_passage_object(entry) for entry in entries(records)])
+        await self._insert(self._records, [_record_object(record) for record in records if record.kind != "receipt"])
+        await self._insert(self._records, [_record_object(record) for record in records if record.kind == "receipt"])
+
+    async def find(
+        self,
+        tags: Collection[str],
+        *,
+        after: int = -1,
+        before: int = END,
+        limit: int | None = None,
+        newest_first: bool = False,
+    ) -> list[Record]:
+        found: list[Record] = []
+        wanted = END if limit is None else limit
+        while tags and len(found) < wanted:  # paged by seq: Weaviate's offsets stop at 10,000, its cursors don't filter
+            size = min(_PAGE, wanted - len(found))
+            page = await self._page(tags, after, before, size, newest_first)
+            found += page
+            if len(page) < size:
+                break
+            after, before = (after, page[-1].seq) if newest_first else (page[-1].seq, before)
+        return found
+
+    async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
+        reply = await self._read(
+            lambda: self._passages.query.near_vector(
+                vector.tolist(), filters=_within(scope), limit=limit, return_properties=_HIT_PROPERTIES
+            )
+        )
+        return _hits(reply)
+
+    async def match(self, scope: Scope, terms: Sequence[str], limit: int) -> list[Hit]:
+        if not terms:
+            return []
+        query = " ".join(owned_terms(scope.owner, terms))
+        reply = await self._read(
+            lambda: self._passages.query.bm25(
+                query,
+                query_properties=["terms"],
+                filters=_within(scope),
+                limit=limit,
+                return_properties=_HIT_PROPERTIES,
+            )
+        )
+        return _hits(reply)
+
+    async def read_stamp(self) -> bytes | None:
+        found = await self._read(lambda: self._stamp.query.fetch_object_by_id(_STAMP_ID))
+        return str(found.properties["body"]).encode() if found else None
+
+    async def write_stamp(self, stamp: bytes) -> None:
+        await self._insert(self._stamp, [DataObject({"body": stamp.decode()}, _STAMP_ID)])
+
+    async def finish_writes(self) -> None:
+        await asyncio.gather(*self._writes, return_exceptions=True)
+
+    async def _page(self, tags: Collection[str], after: int, before: int, size: int, reverse: bool) -> list[Record]:
+        filters = Filter.by_property("tags").contains_any(list(tags))
+        if after >= 0:
+            filters &= Filter.by_property("seq").greater_than(after)
+        if before < END:
+            filters &= Filter.by_property("seq").less_than(before)
+        order = Sort.by_property("seq", ascending=not reverse)
+        reply = await self._read(
+            lambda: self._records.query.fetch_objects(
+                filters=filters, sort=order, limit=size, return_properties=["body"]
+            )
+        )
+        return [decode(Record, str(found.properties["body"])) for found in reply.objects]
+
+    async def _read(self, call: Callable[[], Awaitable[T]]) -> T:
+        with _weaviate_errors():
+            async with asyncio.timeout(READ_DEADLINE), self._slots:
+                return await call()
+
+    async def _insert(self, collection: Any, objects: list[DataObject[Any, None]]) -> None:
+        async def insert() -> None:
+            with _weaviate_errors():
+                for first in range(0, len(objects), _PAGE):
+                    async with self._slots:
+                        reply = await collection.data.insert_many(objects[first : first + _PAGE])
+                    if reply.errors:  # it raises only if every object failed
+                        message = next(iter(reply.errors.values())).message[:300]
+                        raise Unavailable(f"Weaviate refused {len(reply.errors)} objects: {message}")
+
+        if objects:
+            # A cancelled write can store an object without indexing its vector, and a retry does not mend that.
+            task = asyncio.create_task(insert())
+            self._writes.add(task)
+            task.add_done_callback(self._writes.discard)
+            await asyncio.shield(task)
+
+
+def _record_object(record: Record) -> DataObject[Any, None]:
+    properties = {"tags": Tags(record.owner).of(record), "seq": record.seq, "body": encode(record).decode()}
+    return DataObject(properties, uuid.UUID(record_key(record)))
+
+
+def _passage_object(entry: Entry) -> DataObject[Any, None]:
+    properties = {
+        "tags": entry.scopes,
+        "since": entry.since,
+        "terms": entry.terms,
+        "record": entry.hit.id,
+        "version": entry.hit.version,
+        "number": entry.hit.passage,
+    }
+    return DataObject(properties, uuid.UUID(entry.key), {"default": entry.vector.tolist()})
+
+
+def _within(scope: Scope) -> Any:
+    tagged = Filter.by_property("tags").contains_any(list(scope.tags))
+    return tagged & Filter.by_property("since").less_or_equal(millis(scope.as_of)) if scope.as_of else tagged
+
+
+def _hits(reply: Any) -> list[Hit]:
+    return [Hit(*(found.properties[name] for name in _HIT_PROPERTIES)) for found in reply.objects]
+
+
+@asynccontextmanager
+async def open_weaviate_store(settings: Settings) -> AsyncIterator[WeaviateStore]:
+    url = urlsplit(settings.weaviate or "")
+    secure, host = url.scheme == "https", url.hostname or ""
+    client = weaviate.use_async_with_custom(
+        http_host=host,
+        http_port=url.port or (443 if secure else 80),
+        http_secure=secure,
+        grpc_host=settings.weaviate_grpc_host or host,
+        grpc_port=settings.weaviate_grpc_port,
+        grpc_secure=secure,
+        auth_credentials=Auth.api_key(settings.weaviate_api_key) if settings.weaviate_api_key else None,
+        additional_config=AdditionalConfig(trust_env=secure),  # for SSL_CERT_FILE, which names a private CA
+        skip_init_checks=True,  # they ask the package index for the client's newest version
+    )
+    try:
+        with _weaviate_errors():
+            await client.connect()
+            store = WeaviateStore(client, await create_missing(client, settings))
+        try:
+            yield store
+        finally:
+            await store.finish_writes()
+    finally:
+        await client.close()

@@ -1,0 +1,78 @@
+"""Weaviate's collections for one namespace."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from weaviate import WeaviateAsyncClient
+from weaviate.classes.config import Configure, DataType, Property, StopwordsPreset, Tokenization, VectorDistances
+from weaviate.exceptions import UnexpectedStatusCodeError
+
+from memstream.memory.ids import digest
+from memstream.settings import Settings
+
+
+@dataclass(frozen=True)
+class Collections:
+    records: str
+    passages: str
+    stamp: str
+
+
+def collection_names(namespace: str) -> Collections:
+    """Weaviate capitalizes names and allows no hyphen, so any other namespace gets a hash to keep it distinct."""
+    prefix = namespace.capitalize()
+    if not re.fullmatch("[a-z0-9]+", namespace):
+        prefix = f"{prefix.replace('-', '_')}_{digest(namespace)[:8]}"
+    return Collections(f"{prefix}_records", f"{prefix}_passages", f"{prefix}_stamp")
+
+
+def _stored(name: str, data_type: DataType) -> Property:
+    searchable = False if data_type == DataType.TEXT else None
+    return Property(name=name, data_type=data_type, index_filterable=False, index_searchable=searchable)
+
+
+_TAGS = Property(name="tags", data_type=DataType.TEXT_ARRAY, tokenization=Tokenization.FIELD, index_searchable=False)
+_BODY = _stored("body", DataType.TEXT)
+
+
+def _ranged(name: str) -> Property:
+    return Property(name=name, data_type=DataType.INT, index_filterable=False, index_range_filters=True)
+
+
+async def create_missing(client: WeaviateAsyncClient, settings: Settings) -> Collections:
+    names = collection_names(settings.namespace)
+    passage_properties = [
+        _TAGS,
+        _ranged("since"),
+        Property(name="terms", data_type=DataType.TEXT, tokenization=Tokenization.WHITESPACE, index_filterable=False),
+        _stored("record", DataType.TEXT),
+        _stored("version", DataType.INT),
+        _stored("number", DataType.INT),
+    ]
+    definitions: list[tuple[str, list[Property], int]] = [
+        (names.records, [_TAGS, _ranged("seq"), _BODY], settings.shards),
+        (names.passages, passage_properties, settings.shards),
+        (names.stamp, [_BODY], 1),
+    ]
+    for name, properties, shards in definitions:
+        if not await client.collections.exists(name):
+            await _create(client, name, properties, shards, settings.replication)
+    return names
+
+
+async def _create(client: WeaviateAsyncClient, name: str, properties: list[Property], shards: int, copies: int) -> None:
+    # Every search is confined to one user, which Weaviate answers by a scan: a graph index would only slow writes.
+    index: Any = Configure.VectorIndex.flat(distance_metric=VectorDistances.COSINE)
+    try:
+        await client.collections.create(
+            name,
+            properties=properties,
+            vector_config=Configure.Vectors.self_provided(vector_index_config=index),
+            inverted_index_config=Configure.inverted_index(stopwords_preset=StopwordsPreset.NONE),
+            sharding_config=Configure.sharding(desired_count=shards),
+            replication_config=Configure.replication(factor=copies),
+        )
+    except UnexpectedStatusCodeError:
+        if not await client.collections.exists(name):  # otherwise another process was first
+            raise

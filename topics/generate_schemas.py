@@ -1,0 +1,34 @@
+"""Write `schemas/` from the classes that read and write the messages. A test fails if the two differ."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from memstream.log import topics
+from memstream.memory.messages import Candidates, Change, Command, DeadLetter
+from memstream.memory.turns import Turn
+
+MESSAGES: dict[str, type[BaseModel]] = {
+    topics.TURNS: Turn,
+    topics.COMMANDS: Command,
+    topics.CHANGES: Change,
+    topics.CANDIDATES: Candidates,
+    topics.DEAD_LETTERS: DeadLetter,
+}
+
+
+def schema(topic: str) -> dict[str, Any]:
+    generated = MESSAGES[topic].model_json_schema()
+    generated["properties"]["format_version"] = {
+        "type": "integer",
+        "default": 1,
+        "description": "A reader waits on a version above its own.",
+    }
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated}
+
+
+if __name__ == "__main__":
+    for name, topic in topics.TOPICS.items():
+        (Path(__file__).parent / topic.schema).write_text(json.dumps(schema(name), indent=2) + "\n")
