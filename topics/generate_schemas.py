@@ -10,6 +10,7 @@ from memstream.log import topics
 from memstream.memory.messages import Candidates, Change, Command, DeadLetter
 from memstream.memory.turns import Turn
 
+FOLDER = Path(__file__).parent
 MESSAGES: dict[str, type[BaseModel]] = {
     topics.TURNS: Turn,
     topics.COMMANDS: Command,
@@ -31,4 +32,4 @@ def schema(topic: str) -> dict[str, Any]:
 
 if __name__ == "__main__":
     for name, topic in topics.TOPICS.items():
-        (Path(__file__).parent / topic.schema).write_text(json.dumps(schema(name), indent=2) + "\n")
+        (FOLDER / topic.schema).write_text(json.dumps(schema(name), indent=2) + "\n")

@@ -1,13 +1,16 @@
 """A real Kafka and a real Weaviate as plain processes, without Docker. `make services` and the tests both use this."""
 
 import os
+import random
 import secrets
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -63,8 +66,13 @@ def weaviate_binary() -> Path:
 
 
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    """Consecutive, as Weaviate expects its pairs to be, and below the range that outgoing connections take."""
+    while True:
+        ports = list(range(first := random.SystemRandom().randrange(15_000, 30_000), first + count))
+        with suppress(OSError), ExitStack() as stack:
+            for port in ports:
+                stack.enter_context(socket.create_server(("127.0.0.1", port)))
+            return ports
 
 
 @dataclass
@@ -73,7 +81,7 @@ class Server:
 
     command: Sequence[str]
     folder: Path
-    ready_line: str
+    is_ready: Callable[[], bool]
     settings: dict[str, str | int]
     environment: Mapping[str, str] = field(default_factory=dict)
     process: subprocess.Popen[bytes] | None = None
@@ -91,7 +99,7 @@ class Server:
                 start_new_session=detached,
             )
         deadline = time.monotonic() + START_SECONDS
-        while self.ready_line not in log.read_text(errors="replace"):
+        while not self.is_ready():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 self.stop()
                 raise RuntimeError(f"{self.folder.name} did not start:\n{log.read_text(errors='replace')[-2000:]}")
@@ -135,11 +143,15 @@ def kafka(folder: Path, port: int, controller_port: int, overrides: Mapping[str,
         cluster = f"--cluster-id=m{secrets.token_hex(10)}A"
         command = [*java, "kafka.tools.StorageTool", "format", "--standalone", cluster, "-c", str(file)]
         subprocess.run(command, check=True, capture_output=True)
-    return Server([*java, "kafka.Kafka", str(file)], folder, "Kafka Server started", {"kafka": f"127.0.0.1:{port}"})
+
+    def is_ready() -> bool:
+        return b"Kafka Server started" in (folder / "server.log").read_bytes()
+
+    return Server([*java, "kafka.Kafka", str(file)], folder, is_ready, {"kafka": f"127.0.0.1:{port}"})
 
 
-def weaviate(folder: Path, ports: Sequence[int], tls: tuple[Path, Path] | None = None) -> Server:
-    """`ports` are six: HTTP, gRPC, and four for a cluster of one. `tls` is a certificate and its key."""
+def weaviate(folder: Path, ports: Sequence[int], tls: tuple[Path, Path, Path] | None = None) -> Server:
+    """`ports` are six: HTTP, gRPC, and two adjacent pairs. `tls` is a certificate, its key and its CA."""
     http, grpc, gossip, data, raft, raft_rpc = ports
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     key_file = folder / "key"
@@ -177,10 +189,23 @@ def weaviate(folder: Path, ports: Sequence[int], tls: tuple[Path, Path] | None =
         environment |= {"GRPC_CERT_FILE": tls[0], "GRPC_KEY_FILE": tls[1]}
         flags = ["--scheme", "https", "--tls-host", "127.0.0.1", "--tls-port", str(http)]
         flags += ["--tls-certificate", str(tls[0]), "--tls-key", str(tls[1])]
+    url = f"{flags[1]}://127.0.0.1:{http}"
+
+    def is_ready() -> bool:
+        """Listing the schema needs the elected leader, and the key shows that it is this server that answers."""
+        trust = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=tls[2] if tls else None))
+        request = urllib.request.Request(f"{url}/v1/schema", headers={"Authorization": f"Bearer {key}"})
+        with (
+            suppress(OSError),
+            urllib.request.build_opener(urllib.request.ProxyHandler({}), trust).open(request, timeout=5),
+        ):
+            return True
+        return False
+
     return Server(
         [str(weaviate_binary()), *flags],
         folder,
-        "Serving weaviate at",
-        {"weaviate": f"{flags[1]}://127.0.0.1:{http}", "weaviate_grpc_port": grpc, "weaviate_api_key": key},
+        is_ready,
+        {"weaviate": url, "weaviate_grpc_port": grpc, "weaviate_api_key": key},
         {name: str(value) for name, value in environment.items()},
     )

@@ -35,6 +35,7 @@ class Settings:
     weaviate_grpc_host: str | None = _setting(None, "Host of Weaviate's gRPC port, if not the URL's.")
     weaviate_grpc_port: int = _setting(50051, "Weaviate's gRPC port.", minimum=1)
     weaviate_api_key: str | None = _setting(None, "Weaviate API key.", secret=True)
+    weaviate_ca_file: Path | None = _setting(None, "CA certificates for Weaviate, if they are not public ones.")
     shards: int = _setting(1, "Shards of each new collection.", minimum=1)
 
     embedder: str = _setting("Xenova/all-MiniLM-L6-v2", "An ONNX model's hub name or folder, or an endpoint's model.")

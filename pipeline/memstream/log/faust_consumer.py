@@ -25,9 +25,12 @@ from memstream.log.kafka_client import REQUEST_TIMEOUT, qualified, servers, tls_
 from memstream.settings import Settings
 
 logger = logging.getLogger(__name__)
+_faust_logger = logging.getLogger("faust")  # or its subclasses here would log every step under this module's name
 
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    logger = _faust_logger
+
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"  # a turn from an aborted transaction was never said
@@ -46,6 +49,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
+    logger = _faust_logger
+
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
@@ -65,6 +70,7 @@ class _ConsumerOnly(BootStrategy):
 
 
 class _App(faust.App):
+    logger = _faust_logger
     BootStrategy = _ConsumerOnly
 
 

@@ -1,5 +1,6 @@
 """The kinds of field that users send, with their limits. Every way in validates through these."""
 
+import math
 import re
 import warnings
 from contextlib import suppress
@@ -20,7 +21,7 @@ TOO_LARGE = "too_large"  # the error type of a size limit
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECONDS_FROM = 1e11  # as seconds, the year 5138; as milliseconds, 1973
-_DATA_URI = re.compile(r"data:(?P<type>[\w.+-]{1,40})/[\w.+=;-]{1,200};base64,(?:[\w+/=%-]{60,}\r?\n)*[\w+/=%-]*", re.A)
+_DATA_URI = re.compile(r"data:(?P<type>[\w.+-]{1,40})/[\w.+=;-]{1,200};base64,[\w+/=%-]*(?:\r?\n[\w+/=]{60,})*", re.A)
 
 
 def clean(text: str) -> str:
@@ -122,7 +123,7 @@ def _time(value: Any) -> datetime | None:
 def _read_time(value: Any) -> datetime | None:
     if isinstance(value, str) and re.fullmatch(r"\s*\d{9,13}(\.\d+)?\s*", value):
         value = float(value)
-    if isinstance(value, int | float) and not isinstance(value, bool):
+    if isinstance(value, int | float) and not isinstance(value, bool) and not math.isnan(value):
         return _EPOCH + timedelta(seconds=value / 1000 if abs(value) >= _MILLISECONDS_FROM else value)
     if not isinstance(value, str) or len(value) > 100:
         return None

@@ -1,10 +1,12 @@
 """The cluster store: Weaviate, with one collection of records and one of searchable passages."""
 
 import asyncio
+import os
 import uuid
 import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -19,7 +21,7 @@ from weaviate.classes.init import AdditionalConfig, Auth
 from weaviate.classes.query import Filter, Sort
 from weaviate.exceptions import WeaviateBaseError
 
-from memstream.errors import Unavailable
+from memstream.errors import Misconfigured, Unavailable
 from memstream.memory.records import Record, Vector
 from memstream.memory.tags import Tags
 from memstream.memory.wire import decode, encode
@@ -32,6 +34,7 @@ READ_DEADLINE = 10.0  # left alone, the client retries a search for over a minut
 _PAGE = 1000
 _CALLS_IN_FLIGHT = 16
 _HIT_PROPERTIES = ["record", "version", "number"]
+_CA_VARIABLES = ("SSL_CERT_FILE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH")
 _STAMP_ID = uuid.UUID(int=1)
 
 T = TypeVar("T")
@@ -177,6 +180,21 @@ def _hits(reply: Any) -> list[Hit]:
     return [Hit(*(found.properties[name] for name in _HIT_PROPERTIES)) for found in reply.objects]
 
 
+@contextmanager
+def _trusting(ca_file: Path | None) -> Iterator[None]:
+    """The client takes a CA only from the environment. It is put back, or it would apply to the model's endpoint too."""
+    if ca_file and not ca_file.is_file():
+        raise Misconfigured(f"--weaviate-ca-file: {ca_file} is not a file")
+    before = {name: os.environ.get(name) for name in _CA_VARIABLES if ca_file}
+    os.environ.update(dict.fromkeys(before, str(ca_file)))
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            del os.environ[name]
+            os.environ.update({} if value is None else {name: value})
+
+
 @asynccontextmanager
 async def open_weaviate_store(settings: Settings) -> AsyncIterator[WeaviateStore]:
     url = urlsplit(settings.weaviate or "")
@@ -189,12 +207,13 @@ async def open_weaviate_store(settings: Settings) -> AsyncIterator[WeaviateStore
         grpc_port=settings.weaviate_grpc_port,
         grpc_secure=secure,
         auth_credentials=Auth.api_key(settings.weaviate_api_key) if settings.weaviate_api_key else None,
-        additional_config=AdditionalConfig(trust_env=secure),  # for SSL_CERT_FILE, which names a private CA
+        additional_config=AdditionalConfig(trust_env=bool(settings.weaviate_ca_file)),
         skip_init_checks=True,  # they ask the package index for the client's newest version
     )
     try:
         with _weaviate_errors():
-            await client.connect()
+            with _trusting(settings.weaviate_ca_file):
+                await client.connect()
             store = WeaviateStore(client, await create_missing(client, settings))
         try:
             yield store

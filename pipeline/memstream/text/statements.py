@@ -31,7 +31,7 @@ _LEAD_IN = re.compile(
     re.IGNORECASE,
 )
 _WHEN_FIRST = r"(?:(?:now|these days|yesterday|today|tomorrow|(?:last|next|this) \w+|(?:in|since) \d{4}),? )?"
-_ADVERB = r"(?:(?:now|just|recently|finally|currently|still|really|actually|absolutely|do) )*"
+_ADVERB = r"(?:(?:now|just|also|recently|finally|currently|still|really|actually|absolutely|do) )*"
 _I = rf"{_WHEN_FIRST}(?:i|we)(?:'ve| have)? {_ADVERB}"
 _I_AM = rf"{_WHEN_FIRST}(?:i'm|i am|we're|we are) {_ADVERB}"
 _NO_LONGER = r"(?:no longer|don't|do not)(?: really)? "
@@ -73,11 +73,11 @@ _WORDED: list[tuple[str, StatementType, re.Pattern[str], bool]] = [
     ("job", "profile", _starts(rf"{_I}work as an? {_VALUE}"), False),
     ("age", "profile", _starts(rf"{_I_AM}(?P<value>\d{{1,3}}) years old"), False),
     ("favourite", "preference", _starts(rf"my favou?rite (?P<thing>[\w ]+?) (?:is|are) (?:now )?{_VALUE}"), False),
-    ("allergy", "profile", _starts(rf"{_I_AM}(?:also |severely )?allergic to {_THING}"), False),
+    ("allergy", "profile", _starts(rf"{_I_AM}(?:severely )?allergic to {_THING}"), False),
     ("allergy", "profile", _starts(rf"{_I_AM}(?:not|no longer) allergic to {_THING}"), True),
     ("diet", "profile", _starts(rf"{_I_AM}(?:an? )?(?P<value>vegan|vegetarian|pescatarian)\b"), False),
     ("diet", "profile", _starts(rf"{_I_AM}(?:not|no longer) (?:an? )?(?P<value>vegan|vegetarian|pescatarian)\b"), True),
-    ("likes", "preference", _starts(rf"{_I}(?:also )?(?:like|love|enjoy|adore) {_THING}"), False),
+    ("likes", "preference", _starts(rf"{_I}(?:like|love|enjoy|adore) {_THING}"), False),
     (
         "likes",
         "preference",
@@ -87,8 +87,8 @@ _WORDED: list[tuple[str, StatementType, re.Pattern[str], bool]] = [
 ]
 _PLAIN: list[tuple[StatementType, re.Pattern[str]]] = [
     ("preference", _starts(rf"{_I}(?:prefer|(?:always|usually|never|don't|do not) (?:eat|drink|take|use|drive)) ")),
-    ("profile", _starts(rf"{_I}(?:also )?(?:own|speak|play|study|teach|drive|use|collect|practi[cs]e|volunteer) ")),
-    ("profile", _starts(rf"{_I}(?:also )?have (?:an?|one|two|three|four|five|\d+) (?!lot|few|bit|hard time|\w+ to\b)")),
+    ("profile", _starts(rf"{_I}(?:own|speak|play|study|teach|drive|use|collect|practi[cs]e|volunteer) ")),
+    ("profile", _starts(rf"{_I}have (?:an?|one|two|three|four|five|\d+) (?!lot|few|bit|hard time|\w+ to\b)")),
     ("profile", _starts(rf"{_I}(?:grew up|was born|graduated|studied) ")),
     ("profile", _starts(rf"{_I_AM}(?:from \w|married|engaged|divorced|retired|pregnant|diabetic|lactose|left-handed)")),
     ("profile", _starts(rf"{_I_AM}an? (?:[\w-]+ ){{0,2}}(?:\w{{3,}}(?:er|or|ist|ian|ant|ent)|nurse|chef|pilot)\b")),

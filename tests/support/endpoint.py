@@ -1,0 +1,107 @@
+"""A scripted OpenAI-compatible endpoint on loopback. It tests plumbing and faults, never quality."""
+
+import inspect
+import json
+import re
+import zlib
+from collections import defaultdict, deque
+
+from aiohttp import web
+
+
+def fact(text, *sources, **fields):
+    defaults = {"subject": "self", "type": "profile", "importance": 5, "confidence": 0.9, "when": "", "date": ""}
+    return {"text": text, "sources": list(sources or [1]), **defaults, **fields}
+
+
+def echo_users(material):
+    """Each new message of a user is one fact, word for word."""
+    return {"facts": [fact(line["text"], line["n"]) for line in material["new"] if line["role"] == "user"]}
+
+
+def always(op):
+    """Gives every candidate the same operation on its nearest neighbour."""
+
+    def decide(material):
+        asked = [line for line in material["candidates"] if "near" in line]
+        return {"decisions": [{"candidate": line["n"], "op": op, "target": line["near"][0]} for line in asked]}
+
+    return decide
+
+
+def completion(content, finish_reason="stop", **message):
+    choice = {
+        "index": 0,
+        "finish_reason": finish_reason,
+        "message": {"role": "assistant", "content": content, **message},
+    }
+    return web.json_response({"id": "c", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice]})
+
+
+def error(status, message="scripted", **headers):
+    return web.json_response({"error": {"message": message}}, status=status, headers=headers)
+
+
+def bag_of_words(text):
+    vector = [0.0] * 64
+    for word in re.findall(r"\w+", text.lower()) or [""]:
+        vector[zlib.crc32(word.encode()) % 64] += 1
+    return vector
+
+
+def embeddings(texts):
+    return web.json_response({"data": [{"index": i, "embedding": bag_of_words(text)} for i, text in enumerate(texts)]})
+
+
+class Endpoint:
+    """`script[purpose]` answers a call with a reply, or a whole HTTP response. `once[purpose]` is used up first."""
+
+    def __init__(self):
+        self.script = {
+            "extraction": echo_users,
+            "resolution": always("ADD"),
+            "summary": lambda material: {"summary": " ".join([material["summary"], f"+{len(material['messages'])}"])},
+            "embedding": embeddings,
+        }
+        self.once = defaultdict(deque)
+        self.refuse = lambda body: None
+        self.calls = defaultdict(list)
+        self.requests = []
+        self.authorizations = set()
+
+    async def start(self):
+        app = web.Application(client_max_size=2**26)
+        app.router.add_post("/v1/chat/completions", self._chat)
+        app.router.add_post("/v1/embeddings", self._embed)
+        self._runner = web.AppRunner(app, shutdown_timeout=0.1)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        self.as_model = {"llm_model": "scripted", "llm_base_url": self.url}
+        self.as_embedder = {"embedder": "scripted", "embedder_base_url": self.url}
+
+    async def stop(self):
+        await self._runner.cleanup()
+
+    @property
+    def everything_sent(self):
+        return json.dumps(self.calls, ensure_ascii=False)
+
+    async def _chat(self, request):
+        body = await request.json()
+        self.requests.append(body)
+        self.authorizations.add(request.headers.get("Authorization"))
+        if (refusal := self.refuse(body)) is not None:
+            return refusal
+        material = json.loads(body["messages"][-1]["content"])
+        purpose = "extraction" if "new" in material else "resolution" if "candidates" in material else "summary"
+        reply = await self._answer(purpose, material)
+        return reply if isinstance(reply, web.Response) else completion(json.dumps(reply))
+
+    async def _embed(self, request):
+        return await self._answer("embedding", (await request.json())["input"])
+
+    async def _answer(self, purpose, material):
+        self.calls[purpose].append(material)
+        reply = (self.once[purpose].popleft() if self.once[purpose] else self.script[purpose])(material)
+        return await reply if inspect.isawaitable(reply) else reply

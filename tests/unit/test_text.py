@@ -1,0 +1,74 @@
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memstream.text.dates import absolute_period, relative_period
+from memstream.text.passages import MAX_PASSAGES, excerpt, passage_spans
+from memstream.text.terms import terms
+
+FRIDAY = date(2025, 1, 31)
+
+
+@pytest.mark.parametrize(
+    ("text", "iso"),
+    [
+        ("My recital is tomorrow", "2025-02-01"),
+        ("It is the day after tomorrow", "2025-02-02"),
+        ("I saw her last night", "2025-01-30"),
+        ("We moved last week", "2025-W04"),
+        ("I start next month", "2025-02"),
+        ("I graduated three years ago", "2022"),
+        ("My exam is in 2 days", "2025-02-02"),
+        ("My exam is next Friday", "2025-02-07"),
+        ("My exam is on Monday", "2025-02-03"),
+        ("I adopted a cat on Monday", "2025-01-27"),
+        ("I ran last Friday", "2025-01-24"),
+        ("I swim on Mondays", None),
+        ("I wrote the book in two weeks", None),
+        ("It was the last week of term", None),
+    ],
+)
+def test_relative_dates_count_from_the_speakers_day(text, iso):
+    period = relative_period(text, FRIDAY)
+    assert (period and period.iso) == iso
+
+
+@pytest.mark.parametrize(
+    ("text", "iso"),
+    [
+        ("on 3rd March 2021", "2021-03-03"),
+        ("March 3, 2021", "2021-03-03"),
+        ("in March 2021", "2021-03"),
+        ("since 2009", "2009"),
+        ("31 February 2021", None),
+        ("my birthday is 3 March", None),
+    ],
+)
+def test_a_date_is_no_more_precise_than_it_was_said(text, iso):
+    period = absolute_period(text)
+    assert (period and period.iso) == iso
+
+
+def test_terms_ignore_inflection_case_and_accents():
+    assert terms("She PAINTED the cafés") == terms("painting a cafe") == ["paint", "cafe"]
+
+
+@pytest.mark.parametrize(("word", "sentence"), [("釜山", "我们上周搬到了釜山"), ("부산", "저는 부산에 살아요")])
+def test_a_word_is_found_inside_text_without_spaces(word, sentence):
+    assert set() < set(terms(word)) <= set(terms(sentence))
+
+
+@given(st.sampled_from(["word ", "字", "a long line of text.\n", "x" * 97 + " "]), st.integers(1, 1024 * 1024))
+def test_passages_cover_any_text_within_their_cap(piece, length):
+    text = (piece * (length // len(piece) + 1))[:length]
+    spans = passage_spans(text)
+    assert len(spans) <= MAX_PASSAGES
+    assert spans[0][0] == 0
+    assert spans[-1][1] == len(text)
+    assert all(spans[i + 1][0] < spans[i][1] for i in range(len(spans) - 1))
+
+
+def test_an_excerpt_keeps_both_ends():
+    assert excerpt("start " + "x" * 500 + " end", 25) == "start xxxx […] xxxxxx end"
