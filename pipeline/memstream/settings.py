@@ -21,6 +21,7 @@ class Settings:
 
     kafka: str | None = _setting(None, "Kafka bootstrap servers, HOST:PORT[,HOST:PORT]. Without it, the embedded log.")
     partitions: int = _setting(12, "Partitions of each new topic.", minimum=1)
+    used_partitions: int | None = _setting(None, "Keep users on the first N partitions of internal topics.", minimum=1)
     replication: int = _setting(1, "Copies of each new topic and collection.", minimum=1)
     kafka_tls: bool = _setting(False, "Connect to Kafka over TLS.")
     kafka_ca_file: Path | None = _setting(None, "CA certificates for Kafka. Implies TLS.")
@@ -59,8 +60,8 @@ class Settings:
             if (url := getattr(self, name)) and not re.match(r"https?://[^/\s]", url):
                 raise Misconfigured(f"{flag(name)} must be a URL that starts with http:// or https://")
         for setting in fields(self):
-            minimum = setting.metadata["minimum"]
-            if minimum is not None and getattr(self, setting.name) < minimum:
+            minimum, value = setting.metadata["minimum"], getattr(self, setting.name)
+            if minimum is not None and value is not None and value < minimum:
                 raise Misconfigured(f"{flag(setting.name)} must be at least {minimum}")
 
 

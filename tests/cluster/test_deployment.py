@@ -19,8 +19,10 @@ JAAS = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_ad
 
 @pytest.fixture
 async def kafka_admin(kafka):
-    async with AIOKafkaAdminClient(bootstrap_servers=kafka.settings["kafka"]) as client:
-        yield client
+    client = AIOKafkaAdminClient(bootstrap_servers=kafka.settings["kafka"])
+    await client.start()
+    yield client
+    await client.close()
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +67,9 @@ async def test_a_changed_partition_count_stops_start_up(start, cluster, kafka_ad
     await asyncio.sleep(0.5)  # the broker's metadata follows the controller's answer
     with pytest.raises(Misconfigured, match=r"commands topic has 5 partitions where it had 2.*The safe way"):
         await start(**cluster, stages=[])
+    api = await start(**cluster, used_partitions=2)
+    await api.say(*({"user_id": number, "content": "Hello."} for number in range(20)))
+    assert {partition for partition, end in (await api.node.log.bounds("commands"))[1].items() if end} == {0, 1}
 
 
 async def test_shards_are_a_setting(start, cluster):

@@ -172,3 +172,12 @@ async def test_delete_retracts_a_fact_which_the_resolver_still_sees(modelled, en
     endpoint.script["resolution"] = always("ADD")
     await modelled.say("I drive a Saab.")
     assert endpoint.calls["resolution"][-1]["memories"] == [{"n": 0, "text": "I drive a Volvo.", "retracted": True}]
+
+
+@pytest.mark.parametrize(
+    ("op", "facts"), [("DELETE", ["I work at Globex."]), ("ADD", ["I work at Acme.", "I work at Globex."])]
+)
+async def test_the_attribute_table_stands_in_for_a_refused_decision_but_not_for_an_add(modelled, endpoint, op, facts):
+    endpoint.script["resolution"] = lambda _: {"decisions": [{"candidate": 1, "op": op, "target": -1}]}
+    await modelled.say_each("I work at Acme.", "I work at Globex.")
+    assert await modelled.facts() == facts

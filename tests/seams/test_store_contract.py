@@ -16,9 +16,11 @@ EVERYTHING = Scope(OWNER, [TAGS.everything()])
 EAST, NORTH = direction(1, 0, 0), direction(0, 1, 0)
 
 
-@pytest.fixture(params=["sqlite", "weaviate"])
+@pytest.fixture(params=[0, 1, 3], ids=["sqlite", "weaviate", "sharded weaviate"])
 def settings(request, embedded):
-    return Settings(**embedded | (request.getfixturevalue("weaviate").settings if request.param == "weaviate" else {}))
+    if not request.param:
+        return Settings(**embedded)
+    return Settings(**embedded, **request.getfixturevalue("weaviate").settings, shards=request.param)
 
 
 @pytest.fixture

@@ -43,7 +43,7 @@ def store() -> None:
 
 
 @store.command()
-@settings_options("data", "namespace", "kafka", "partitions", "replication", "weaviate", "shards", "embedder")
+@settings_options("data", "namespace", "kafka", "partitions", "used", "replication", "weaviate", "shards", "embedder")
 def replay(**options: Any) -> None:
     """Repair or rebuild the store from the commands topic. It serves nothing meanwhile."""
     run(_replay(options))

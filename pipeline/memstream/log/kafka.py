@@ -19,7 +19,10 @@ _by_murmur2 = DefaultPartitioner()
 
 class KafkaLog:
     def __init__(self, settings: Settings, layout: Layout, producer: AIOKafkaProducer, probe: AIOKafkaConsumer) -> None:
-        self._settings, self._layout, self._producer, self._probe = settings, layout, producer, probe
+        self._settings, self._producer, self._probe = settings, producer, probe
+        self._partitions = layout.partitions
+        used = {topic: min(count, settings.used_partitions or count) for topic, count in layout.partitions.items()}
+        self._layout = Layout(layout.identity, used)
 
     async def publish(self, messages: Sequence[Outgoing]) -> None:
         check_sizes(messages)
@@ -53,7 +56,7 @@ class KafkaLog:
                         partitions = {p for p in partitions if await consumer.position(p) < end[p.partition]}
 
     async def bounds(self, topic: str) -> tuple[dict[int, int], dict[int, int]]:
-        partitions = [self._partition(topic, number) for number in range(self._layout.partitions[topic])]
+        partitions = [self._partition(topic, number) for number in range(self._partitions[topic])]
         with kafka_errors():
             first = await self._probe.beginning_offsets(partitions)
             end = await self._probe.end_offsets(partitions)

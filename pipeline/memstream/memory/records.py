@@ -10,6 +10,7 @@ from pydantic import AwareDatetime, Field
 
 from memstream.memory.turns import Role
 from memstream.memory.wire import Frozen, Owned, Position
+from memstream.text.statements import ATTRIBUTE_WORDS
 from memstream.text.terms import terms
 
 Vector = NDArray[np.float32]
@@ -100,7 +101,8 @@ class Draft(Frozen):
 
     def keywords(self, passage: Passage) -> list[str]:
         """The speaker's name is among them. It is kept out of vectors, where it makes all their words look alike."""
-        return terms(f"{self.name or ''} {self.text[passage.start : passage.end]}")
+        asked_as = ATTRIBUTE_WORDS.get(self.attribute or "", "")
+        return terms(f"{self.name or ''} {asked_as} {self.text[passage.start : passage.end]}")
 
 
 class Record(Draft, Owned):

@@ -47,8 +47,8 @@ def check_stamp(stored: Stamp, wanted: Stamp) -> None:
         if stored.partitions.get(topic, count) != count:
             raise Misconfigured(
                 f"the {topic} topic has {count} partitions where it had {stored.partitions[topic]}, which would split"
-                " users across two of them. The safe way to a new count is a new --namespace with --partitions, fed"
-                " from the turns topic. To carry on with this one, see 'Partitions' in docs/operations.md."
+                f" users across two of them. To carry on, set --used-partitions {stored.partitions[topic]}. The safe way"
+                " to a new count is a new --namespace with that many --partitions, fed from the turns topic."
             )
 
 

@@ -49,7 +49,7 @@ async def resolve(batch: Sequence[Candidates], tools: Tools) -> list[Outgoing]:
     while covers := await uncovered(tools.store, first.owner, "resolver", [t for c in batch for t in c.covers]):
         facts = _facts_of(batch, covers)
         memories = await _memories_near(facts, first.owner, tools)
-        decisions = await _decide(tools.model, memories, facts) if tools.model else None
+        decisions = await _decide(tools.model, memories, facts) if tools.model else {}
         drafts = plan(memories, facts, decisions, seed=digest(first.owner, covers[0].event_id, covers[0].version))
         command = Command(
             id=uuid.uuid4().hex,

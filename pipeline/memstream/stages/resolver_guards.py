@@ -1,4 +1,4 @@
-"""The model proposes, code disposes. Whatever is refused here becomes an ADD, which can lose nothing.
+"""The model proposes, code disposes. A refused decision is as good as none, and none retires nothing in doubt.
 
 The thresholds are cosines, set for the default embedder.
 """
@@ -42,7 +42,7 @@ def can_take_over(fact: Draft, known: Draft) -> bool:
 def admissible(
     decisions: Sequence[Decision], facts: Mapping[int, Draft], near: Mapping[int, Sequence[int]]
 ) -> dict[int, Decision]:
-    """The decisions other than ADD that answer what was asked, by candidate."""
+    """The decisions that answer what was asked, by candidate."""
     answers = Counter(decision.candidate for decision in set(decisions))
     retiring = Counter(
         source
@@ -52,14 +52,14 @@ def admissible(
     )
 
     def objection(decision: Decision) -> str | None:
-        if decision.target not in near.get(decision.candidate, ()):
+        if decision.candidate not in near or (decision.op != "ADD" and decision.target not in near[decision.candidate]):
             return "target_not_shown"
         sweeping = any(retiring[source] > MAX_RETIRED_PER_TURN for source in facts[decision.candidate].sources)
-        if sweeping and decision.op != "NOOP":
+        if sweeping and decision.op in ("UPDATE", "DELETE"):
             return "retires_too_many"
         return "several_answers" if answers[decision.candidate] > 1 else None
 
-    return {d.candidate: d for d in decisions if d.op != "ADD" and _allowed(objection(d))}
+    return {d.candidate: d for d in decisions if _allowed(objection(d))}
 
 
 def may_repeat(fact: Draft, target: Draft) -> bool:

@@ -11,21 +11,22 @@ from memstream.stages.resolver_prompt import Decision
 
 
 def plan(
-    memories: Sequence[Memory[Any]], facts: Sequence[Draft], decisions: Mapping[int, Decision] | None, seed: str
+    memories: Sequence[Memory[Any]], facts: Sequence[Draft], decisions: Mapping[int, Decision], seed: str
 ) -> list[Draft]:
     """One draft for each fact, each building on those before it.
 
-    Memories and then facts are numbered in order, as in the prompt. With no decisions there is no model, and the table
-    of single-valued attributes decides. New ids derive from `seed`.
+    Memories and then facts are numbered in order, as in the prompt. Where there is no decision, or it is overruled, the
+    table of single-valued attributes decides, and failing that it is an ADD. New ids derive from `seed`.
     """
     ledger = _Ledger(memories)
     placed: list[Draft] = [memory.last_stated for memory in memories]
     for number, fact in enumerate(facts, start=len(memories)):
+        decision = decisions.get(number)
         draft = ledger.repeat(fact)
-        if not draft and decisions is None:
+        if not draft and decision and decision.op != "ADD":
+            draft = ledger.follow(fact, decision, placed[decision.target])
+        if not draft and not (decision and decision.op == "ADD"):
             draft = ledger.set_attribute(fact)
-        elif not draft and decisions and number in decisions:
-            draft = ledger.follow(fact, decisions[number], placed[decisions[number].target])
         placed.append(ledger.append(draft or _version(fact, digest(seed, number), 1, "add")))
     return placed[len(memories) :]
 

@@ -19,6 +19,7 @@ from weaviate.classes.config import ConsistencyLevel
 from weaviate.classes.data import DataObject
 from weaviate.classes.init import AdditionalConfig, Auth
 from weaviate.classes.query import Filter, Sort
+from weaviate.config import GrpcConfig
 from weaviate.exceptions import WeaviateBaseError
 
 from memstream.errors import Misconfigured, Unavailable
@@ -34,7 +35,7 @@ READ_DEADLINE = 10.0  # left alone, the client retries a search for over a minut
 _PAGE = 1000
 _CALLS_IN_FLIGHT = 16
 _HIT_PROPERTIES = ["record", "version", "number"]
-_CA_VARIABLES = ("SSL_CERT_FILE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH")
+_CA_VARIABLE = "SSL_CERT_FILE"
 _STAMP_ID = uuid.UUID(int=1)
 
 T = TypeVar("T")
@@ -44,6 +45,8 @@ T = TypeVar("T")
 def _weaviate_errors() -> Iterator[None]:
     try:
         yield
+    except TimeoutError as error:
+        raise Unavailable(f"Weaviate's gRPC port gave no answer in {READ_DEADLINE:.0f} s") from error
     except (WeaviateBaseError, httpx.HTTPError, grpc.RpcError, OSError) as error:
         raise Unavailable(f"Weaviate: {type(error).__name__}: {' '.join(str(error).split())[:300]}") from error
 
@@ -123,10 +126,11 @@ class WeaviateStore:
             filters &= Filter.by_property("seq").greater_than(after)
         if before < END:
             filters &= Filter.by_property("seq").less_than(before)
+        # Shards are merged on the returned properties, so without "seq" among them the order is silently lost.
         order = Sort.by_property("seq", ascending=not reverse)
         reply = await self._read(
             lambda: self._records.query.fetch_objects(
-                filters=filters, sort=order, limit=size, return_properties=["body"]
+                filters=filters, sort=order, limit=size, return_properties=["body", "seq"]
             )
         )
         return [decode(Record, str(found.properties["body"])) for found in reply.objects]
@@ -180,19 +184,27 @@ def _hits(reply: Any) -> list[Hit]:
     return [Hit(*(found.properties[name] for name in _HIT_PROPERTIES)) for found in reply.objects]
 
 
+def _config(ca_file: Path | None) -> AdditionalConfig:
+    if not ca_file:
+        return AdditionalConfig()
+    if not ca_file.is_file():
+        raise Misconfigured(f"--weaviate-ca-file: {ca_file} is not a file")
+    credentials = grpc.ssl_channel_credentials(ca_file.read_bytes())
+    return AdditionalConfig(trust_env=True, grpc_config=GrpcConfig(credentials=credentials))
+
+
 @contextmanager
 def _trusting(ca_file: Path | None) -> Iterator[None]:
-    """The client takes a CA only from the environment. It is put back, or it would apply to the model's endpoint too."""
-    if ca_file and not ca_file.is_file():
-        raise Misconfigured(f"--weaviate-ca-file: {ca_file} is not a file")
-    before = {name: os.environ.get(name) for name in _CA_VARIABLES if ca_file}
-    os.environ.update(dict.fromkeys(before, str(ca_file)))
+    """The client's HTTP side takes a CA only from the environment, where it must not stay for other clients to find."""
+    before = os.environ.get(_CA_VARIABLE)
+    if ca_file:
+        os.environ[_CA_VARIABLE] = str(ca_file)
     try:
         yield
     finally:
-        for name, value in before.items():
-            del os.environ[name]
-            os.environ.update({} if value is None else {name: value})
+        os.environ.pop(_CA_VARIABLE, None)
+        if before is not None:
+            os.environ[_CA_VARIABLE] = before
 
 
 @asynccontextmanager
@@ -207,7 +219,7 @@ async def open_weaviate_store(settings: Settings) -> AsyncIterator[WeaviateStore
         grpc_port=settings.weaviate_grpc_port,
         grpc_secure=secure,
         auth_credentials=Auth.api_key(settings.weaviate_api_key) if settings.weaviate_api_key else None,
-        additional_config=AdditionalConfig(trust_env=bool(settings.weaviate_ca_file)),
+        additional_config=_config(settings.weaviate_ca_file),
         skip_init_checks=True,  # they ask the package index for the client's newest version
     )
     try:

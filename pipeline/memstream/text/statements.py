@@ -14,6 +14,15 @@ from memstream.text.terms import terms
 MAX_STATEMENT_CHARS = 300
 NOT = "not "  # prefixes a value that the speaker denies; it can supersede that one value only
 
+# How people ask for an attribute. "We moved to Busan" answers "Where do I live?" without sharing a word with it.
+ATTRIBUTE_WORDS = {
+    "home": "live home",
+    "employer": "work employer",
+    "job": "work job",
+    "name": "name",
+    "age": "age old",
+}
+
 StatementType = Literal["profile", "preference", "project", "event"]
 
 
