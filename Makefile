@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run demo test lint format services services-stop
+.PHONY: install run demo test benchmark lint format services services-stop
 
 install: .venv/.installed
 
@@ -26,6 +26,13 @@ format: .venv/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 	$(BIN)/python topics/generate_schemas.py
+	$(BIN)/python -m grpc_tools.protoc -I pipeline --python_out=pipeline --pyi_out=pipeline --grpc_python_out=pipeline memstream/api/v1/memstream.proto
+
+# DATA is a folder of turns.jsonl and questions.jsonl; `memstream convert` makes one.
+benchmark: install
+	@test -d "$(DATA)" || { echo "usage: make benchmark DATA=folder"; exit 2; }
+	PYTHONPATH=deploy/local $(BIN)/python benchmarks/side_by_side.py "$(DATA)"
+	PYTHONPATH=deploy/local $(BIN)/python benchmarks/scale.py "$(DATA)"
 
 services:
 	$(PYTHON) deploy/local/services.py start

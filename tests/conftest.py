@@ -10,9 +10,10 @@ import pytest  # noqa: E402
 from hypothesis import settings as hypothesis_settings  # noqa: E402
 
 import servers  # noqa: E402
+from memstream.api.grpc import serving_grpc  # noqa: E402
 from memstream.api.http import create_app  # noqa: E402
 from memstream.api.server import listen, serving  # noqa: E402
-from memstream.api.service import Service  # noqa: E402
+from memstream.api.service import open_service  # noqa: E402
 from memstream.runtime.node import run_node  # noqa: E402
 from memstream.settings import Settings  # noqa: E402
 from support.client import Client  # noqa: E402
@@ -23,16 +24,26 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
+def needing_tools(make, *arguments):
+    """A missing tool fails in CI, and elsewhere says what to install."""
+    try:
+        return make(*arguments)
+    except servers.MissingTool as missing:
+        return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"left out: {missing}")
+
+
+@pytest.fixture(scope="session")
+def grpcurl():
+    return needing_tools(servers.grpcurl_binary)
+
+
 @pytest.fixture(scope="session")
 def launch(tmp_path_factory):
-    """Starts a real server for the rest of the run. A missing tool fails in CI, and elsewhere says what to install."""
+    """Starts a real server for the rest of the run."""
     started = []
 
     def start(define, *arguments):
-        try:
-            server = define(tmp_path_factory.mktemp(define.__name__), *arguments)
-        except servers.MissingTool as missing:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"left out: {missing}")
+        server = needing_tools(define, tmp_path_factory.mktemp(define.__name__), *arguments)
         started.append(server)
         server.start()
         return server
@@ -96,15 +107,19 @@ async def start(embedded, endpoint):
         async def serve():
             async with run_node(Settings(**embedded | settings), *([] if stages is None else [stages])) as node:
                 with listen("127.0.0.1", 0) as listener:
-                    async with serving(create_app(node, Service(node)), listener) as url:
-                        ready.set_result((url, node))
+                    async with (
+                        open_service(node) as service,
+                        serving(create_app(node, service), listener) as url,
+                        serving_grpc(service, "127.0.0.1", 0) as address,
+                    ):
+                        ready.set_result((url, {"node": node, "service": service, "grpc_address": address}))
                         await stopping.wait()
 
         task = asyncio.create_task(serve())
         await asyncio.wait([task, ready], return_when=asyncio.FIRST_COMPLETED)
-        url, node = (ready if ready.done() else task).result()
+        url, parts = (ready if ready.done() else task).result()
         running.append(Running(url))
-        vars(running[-1]).update(node=node, task=task, stopping=stopping)
+        vars(running[-1]).update(parts, task=task, stopping=stopping)
         return running[-1]
 
     yield start

@@ -18,6 +18,7 @@ from pathlib import Path
 
 KAFKA_VERSION = "4.3.1"  # as in pom.xml
 WEAVIATE_VERSION = "1.38.11"  # builds before 1.38.0 probe cloud metadata addresses even with telemetry off
+GRPCURL_VERSION = "1.9.3"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "memstream")
 START_SECONDS = 120
 
@@ -63,6 +64,17 @@ def weaviate_binary() -> Path:
         subprocess.run(["go", "install", package], env=os.environ | {"GOBIN": str(folder)}, check=True)
 
     return _build_once(CACHE / f"weaviate-{WEAVIATE_VERSION}", "Weaviate (about 5 minutes)", build) / "weaviate-server"
+
+
+def grpcurl_binary() -> Path:
+    def build(folder: Path) -> None:
+        _require("go", "Go", "grpcurl")
+        package = f"github.com/fullstorydev/grpcurl/cmd/grpcurl@v{GRPCURL_VERSION}"
+        subprocess.run(["go", "install", package], env=os.environ | {"GOBIN": str(folder)}, check=True)
+
+    return Path(
+        shutil.which("grpcurl") or _build_once(CACHE / f"grpcurl-{GRPCURL_VERSION}", "grpcurl", build) / "grpcurl"
+    )
 
 
 def free_ports(count: int) -> list[int]:

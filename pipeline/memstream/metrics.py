@@ -13,6 +13,8 @@ SEARCH = Histogram(
     "Time to answer a search, embedding the query included.",
     buckets=(0.001, 0.0025, 0.005, 0.0075, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10),
 )
+CACHE_LOOKUPS = Counter("memstream_cache_lookups_total", "Searches, by where they found their user.", ["result"])
+CACHE_BYTES = Gauge("memstream_cache_bytes", "Estimated size of the cached working sets.")
 RETRIES = Counter("memstream_retries_total", "Failed attempts that a stage will make again.", ["stage"])
 STALLED = Gauge("memstream_stalled_batches", "Batches that are waiting out a failure right now.", ["stage"])
 DEAD_LETTERS = Counter("memstream_dead_letters_total", "Messages that a stage gave up on.", ["stage"])

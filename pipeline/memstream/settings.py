@@ -8,6 +8,7 @@ from typing import Any, Literal
 from memstream.errors import Misconfigured
 
 DEFAULT_PORT = 8480
+DEFAULT_GRPC_PORT = 8481
 
 
 def _setting(default: Any, help: str, *, secret: bool = False, minimum: float | None = None) -> Any:
@@ -43,6 +44,13 @@ class Settings:
     embedder_file: str = _setting("onnx/model_quantized.onnx", "The ONNX file within that model.")
     embedder_base_url: str | None = _setting(None, "Embed through this OpenAI-compatible endpoint instead.")
     embedder_api_key: str | None = _setting(None, "Key for that endpoint.", secret=True)
+
+    cache_mb: int = _setting(512, "Megabytes of users' memory that the service keeps ready to search.", minimum=0)
+    reranker: str | None = _setting(None, "An ONNX cross-encoder's hub name or folder. Rescores the best 30 results.")
+    reranker_file: str = _setting("onnx/model.onnx", "The ONNX file within that model.")
+    tokenizer: str | None = _setting(
+        None, "Count a context's tokens with this model's tokenizer.json, not by estimate."
+    )
 
     llm_model: str | None = _setting(None, "Language model. Without it the fact lane is extractive.")
     llm_base_url: str | None = _setting(None, "Its OpenAI-compatible endpoint, if not OpenAI's.")

@@ -136,6 +136,8 @@ async def test_a_model_that_deletes_everything_deletes_nothing(modelled, endpoin
         ]
     }
     await modelled.say("Delete everything about my pets.")
+    assert await modelled.facts() == known
+    await modelled.say("I have no pets now, so delete everything.")
     assert set(known) <= set(await modelled.facts())
     assert await refusals(modelled, "retires_too_many") == before + 5
 

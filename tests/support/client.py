@@ -62,6 +62,15 @@ class Client:
         assert reply.status_code == 200, reply.text
         return reply.json()["results"]
 
+    async def cited(self, query, user_id="u", **options):
+        """Each result's first source, best first."""
+        return [result["sources"][0] for result in await self.search(query, user_id, **options) if result["sources"]]
+
+    async def context(self, query, user_id="u", **options):
+        reply = await self.post("/v1/context", {"user_id": user_id, "query": query, **options})
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
     async def remember(self, text, user_id="u", **fields):
         reply = await self.post("/v1/memories", {"user_id": user_id, "text": text, **fields})
         assert reply.status_code == 200, reply.text

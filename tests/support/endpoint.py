@@ -8,6 +8,14 @@ from collections import defaultdict, deque
 
 from aiohttp import web
 
+PURPOSES = {
+    "new": "extraction",
+    "candidates": "resolution",
+    "messages": "summary",
+    "memory": "answer",
+    "right_answer": "judgement",
+}
+
 
 def fact(text, *sources, **fields):
     defaults = {"subject": "self", "type": "profile", "importance": 5, "confidence": 0.9, "when": "", "date": ""}
@@ -94,7 +102,7 @@ class Endpoint:
         if (refusal := self.refuse(body)) is not None:
             return refusal
         material = json.loads(body["messages"][-1]["content"])
-        purpose = "extraction" if "new" in material else "resolution" if "candidates" in material else "summary"
+        purpose = next(purpose for key, purpose in PURPOSES.items() if key in material)
         reply = await self._answer(purpose, material)
         return reply if isinstance(reply, web.Response) else completion(json.dumps(reply))
 

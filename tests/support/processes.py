@@ -12,7 +12,11 @@ COMMAND = str(Path(sys.executable).with_name("memstream"))
 
 
 def environment(settings):
-    return os.environ | {f"MEMSTREAM_{name.upper()}": str(value) for name, value in settings.items()}
+    return (
+        os.environ
+        | {"MEMSTREAM_GRPC_PORT": "0"}
+        | {f"MEMSTREAM_{name.upper()}": str(value) for name, value in settings.items()}
+    )
 
 
 async def memstream(*arguments, **settings):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memstream.text.dates import absolute_period, relative_period
+from memstream.text.dates import absolute_period, asked_days, relative_period
 from memstream.text.passages import MAX_PASSAGES, excerpt, passage_spans
 from memstream.text.terms import terms
 
@@ -52,7 +52,7 @@ def test_a_date_is_no_more_precise_than_it_was_said(text, iso):
 
 
 def test_terms_ignore_inflection_case_and_accents():
-    assert terms("She PAINTED the cafés") == terms("painting a cafe") == ["paint", "cafe"]
+    assert terms("She PAINTED the cafés in Łódź") == terms("painting a cafe, Lodz") == ["paint", "cafe", "lodz"]
 
 
 @pytest.mark.parametrize(("word", "sentence"), [("釜山", "我们上周搬到了釜山"), ("부산", "저는 부산에 살아요")])
@@ -72,3 +72,23 @@ def test_passages_cover_any_text_within_their_cap(piece, length):
 
 def test_an_excerpt_keeps_both_ends():
     assert excerpt("start " + "x" * 500 + " end", 25) == "start xxxx […] xxxxxx end"
+
+
+@pytest.mark.parametrize(
+    ("query", "first", "days"),
+    [
+        ("What happened last May?", "2024-05-01", 31),
+        ("And last January?", "2024-01-01", 31),
+        ("And in January?", "2025-01-01", 31),
+        ("Who called on 3 March?", "2024-03-03", 1),
+        ("Who called on Monday?", "2025-01-27", 1),
+        ("What did I read two weeks ago?", "2025-01-13", 7),
+        ("Where were we last summer?", "2024-06-01", 92),
+        ("Where were we in winter 2021?", "2021-12-01", 90),
+        ("May I ask about the fall in prices?", None, 0),
+        ("What about 30 February?", None, 0),
+    ],
+)
+def test_a_question_means_the_latest_such_time(query, first, days):
+    asked = asked_days(query, FRIDAY)
+    assert ((str(date.fromordinal(asked.start)), len(asked)) if asked else (None, 0)) == (first, days)

@@ -10,26 +10,7 @@ from memstream.api.door import Door
 from memstream.api.operations import operations
 from memstream.api.problems import answer_with_problems
 from memstream.api.service import Service
-from memstream.memory.fields import Id
 from memstream.runtime.node import Node
-
-
-class _Waiting(requests.Request):
-    wait: requests.Wait | None = None
-    timeout: Annotated[float, Query(ge=0, le=requests.MAX_WAIT_SECONDS)] = requests.DEFAULT_WAIT_SECONDS
-
-
-class _User(requests.Request):
-    user_id: Id
-
-
-class _Event(_User):
-    event_id: Id
-
-
-class _Page(_User):
-    limit: Annotated[int, Query(ge=1, le=requests.MAX_PAGE)] = 100
-    cursor: Annotated[str, Query(pattern=r"^[0-9]{0,15}$")] = ""
 
 
 def routes(service: Service) -> APIRouter:
@@ -37,34 +18,38 @@ def routes(service: Service) -> APIRouter:
 
     @router.post("/turns", status_code=202, responses={200: {"model": replies.Published}})
     async def publish(
-        body: requests.TurnBatch, query: Annotated[_Waiting, Query()], reply: Response
+        body: requests.TurnBatch, query: Annotated[requests.Waiting, Query()], reply: Response
     ) -> replies.Published:
         published = await service.publish(body.turns, query.wait, query.timeout)
         reply.status_code = 200 if published.reached else 202
         return published
 
     @router.get("/turns/status", response_model_exclude_none=True)
-    async def status(query: Annotated[_Event, Query()]) -> replies.TurnStatus:
+    async def status(query: Annotated[requests.Event, Query()]) -> replies.TurnStatus:
         return await service.status(query.user_id, query.event_id)
 
     @router.post("/search")
     async def search(body: requests.Search) -> replies.Results:
         return await service.search(body)
 
+    @router.post("/context")
+    async def context(body: requests.Context) -> replies.Context:
+        return await service.context(body)
+
     @router.get("/memories")
-    async def memories(query: Annotated[_Page, Query()]) -> replies.MemoryPage:
-        return await service.memories(query.user_id, query.limit, int(query.cursor) if query.cursor else None)
+    async def memories(query: Annotated[requests.Page, Query()]) -> replies.MemoryPage:
+        return await service.memories(query.user_id, query.limit, query.cursor)
 
     @router.post("/memories")
     async def add_memory(body: requests.NewMemory) -> replies.Fact:
         return await service.add_memory(body)
 
     @router.get("/memories/{id}")
-    async def memory(id: str, query: Annotated[_User, Query()]) -> replies.Fact:
+    async def memory(id: str, query: Annotated[requests.User, Query()]) -> replies.Fact:
         return await service.memory(query.user_id, id)
 
     @router.get("/memories/{id}/history")
-    async def history(id: str, query: Annotated[_User, Query()]) -> replies.History:
+    async def history(id: str, query: Annotated[requests.User, Query()]) -> replies.History:
         return await service.history(query.user_id, id)
 
     @router.get("/dead-letters")

@@ -1,16 +1,11 @@
 """Health and metrics, which every kind of process can serve."""
 
-import asyncio
 from typing import Any
 
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from memstream.errors import Unavailable
-from memstream.log.topics import COMMANDS
 from memstream.runtime.node import Node
-
-READY_DEADLINE = 3.0
 
 
 def operations(node: Node) -> APIRouter:
@@ -27,12 +22,7 @@ def operations(node: Node) -> APIRouter:
 
     @router.get("/readyz")
     async def readyz() -> dict[str, Any]:
-        try:
-            async with asyncio.timeout(READY_DEADLINE):
-                await node.gate.check()
-                await node.log.bounds(COMMANDS)
-        except TimeoutError:
-            raise Unavailable("the log or the store does not answer") from None
+        await node.check_ready()
         return health()
 
     @router.get("/metrics", response_class=Response)

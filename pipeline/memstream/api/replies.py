@@ -1,7 +1,7 @@
 """What callers get back."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -9,7 +9,8 @@ from memstream.memory.fold import Memory, Span
 from memstream.memory.messages import DeadLetter
 from memstream.memory.progress import State
 from memstream.memory.records import FactType, Record
-from memstream.retrieval.ranking import Result
+from memstream.retrieval.context import Block
+from memstream.retrieval.ranking import Ranked, Ranking
 
 
 class Failure(BaseModel):
@@ -21,7 +22,7 @@ class Failure(BaseModel):
 class Published(BaseModel):
     event_ids: list[str]
     failed: list[Failure] = Field([], description="Turns that were dead-lettered while the call waited.")
-    reached: bool = Field(False, exclude=True)
+    reached: bool = Field(False, description="Whether every turn got as far as `wait`.")
 
 
 class TurnStatus(BaseModel):
@@ -63,20 +64,42 @@ class Version(Fact):
     model: str | None
 
 
-class FactResult(Fact):
-    score: float
-    outdated: bool = False
+Shares = Annotated[
+    dict[str, float] | None,
+    Field(description="With `explain`: each signal's share of the score.", exclude_if=lambda shares: shares is None),
+]
 
 
-class TextResult(Item):
-    score: float
-    role: str | None
+class Scored(Item):
+    score: float = Field(description="Log-odds, comparable within one reply.")
     outdated: bool = Field(description="A fact drawn from this turn has since been superseded or retracted.")
     passage: str | None = Field(description="The part that matched, if the text is long.")
+    explain: Shares = None
+
+
+class FactResult(Fact, Scored):
+    pass
+
+
+class TextResult(Scored):
+    role: str | None
 
 
 class Results(BaseModel):
     results: list[FactResult | TextResult]
+
+
+class Citation(BaseModel):
+    id: str
+    kind: str
+    sources: list[str]
+    explain: Shares = None
+
+
+class Context(BaseModel):
+    text: str
+    tokens: int
+    items: list[Citation] = Field(description="Best first. The text's [1] is the first.")
 
 
 class MemoryPage(BaseModel):
@@ -104,16 +127,33 @@ class Letters(BaseModel):
 
 def fact_fields(memory: Memory[Record], span: Span[Record]) -> dict[str, Any]:
     sources = memory.sources(span.version.version)
-    return dict(span.version) | {"sources": sources, "valid_from": span.valid_from, "valid_to": span.valid_to}
+    return vars(span.version) | {"sources": sources, "valid_from": span.valid_from, "valid_to": span.valid_to}
 
 
-def result_of(result: Result) -> FactResult | TextResult:
-    score = round(result.score, 6)
-    if result.memory and result.span:
-        return FactResult(**fact_fields(result.memory, result.span), score=score)
-    record, passage = result.record, result.passage
-    matched = record.text[passage.start : passage.end] if len(record.passages) > 1 else None
-    return TextResult(**dict(record), score=score, outdated=result.outdated, passage=matched)
+def result_of(ranking: Ranking, result: Ranked, explain: bool) -> FactResult | TextResult:
+    view, item = ranking.view, ranking.view.memory.items[result.row]
+    scored = {
+        "score": round(result.score, 4),
+        "outdated": bool(view.superseded_by(result.row)),
+        "passage": ranking.passage(result.row),
+        "explain": ranking.explain(result) if explain else None,
+    }
+    if item.kind == "fact":
+        return FactResult(**fact_fields(view.standing.memories[item.id], view.standing.held[item.id]), **scored)
+    return TextResult(**item._asdict(), **scored)
+
+
+def context_of(ranking: Ranking, block: Block, explain: bool) -> Context:
+    items = [
+        Citation(
+            id=line.item.id,
+            kind=line.item.kind,
+            sources=ranking.view.sources(line.row),
+            explain=ranking.explain(line.result) if explain and line.result else None,
+        )
+        for line in block.lines
+    ]
+    return Context(text=block.text, tokens=block.tokens, items=items)
 
 
 def letter_of(letter: DeadLetter) -> Letter:

@@ -1,73 +1,102 @@
-"""Waiting until published turns are searchable or resolved."""
+"""Waiting until turns are searchable or resolved on this replica."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 
 from memstream.api.replies import Failure
 from memstream.api.requests import Wait
 from memstream.errors import Unavailable
+from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.memory.judge import same_turn
 from memstream.memory.messages import Change
 from memstream.memory.progress import Progress, advance
 from memstream.memory.records import Record
 from memstream.memory.tags import Tags
 from memstream.memory.turns import Turn
+from memstream.retrieval.cache import Cache
 from memstream.stages.committer import CONFLICT
 from memstream.store.base import Store
 
 POLL_SECONDS = 2.0  # the feed brings the news; the store is the fallback, and knows of turns sent before
 
 
+@dataclass(frozen=True)
+class Awaited:
+    user_id: str
+    event_id: str
+    turn: Turn | None = None  # as it was just sent, if it was
+
+
 class Waiter:
-    def __init__(self, turns: Sequence[Turn], wait: Wait, sent_at: datetime) -> None:
-        self._wait, self._sent_at = wait, sent_at
-        self._open: defaultdict[str, list[Turn]] = defaultdict(list)
+    def __init__(
+        self, awaited: Iterable[Awaited], wait: Wait, store: Store, cache: Cache, sent_at: datetime | None
+    ) -> None:
+        self._wait, self._store, self._cache, self._sent_at = wait, store, cache, sent_at
+        self._open: defaultdict[str, list[Awaited]] = defaultdict(list)
         self._progress: defaultdict[str, dict[str, Progress]] = defaultdict(dict)
         self.failed: list[Failure] = []
-        for turn in turns:
-            self._open[turn.owner].append(turn)
-            self._progress[turn.owner][str(turn.event_id)] = Progress()
+        for each in awaited:
+            owner = owner_of(DEFAULT_TENANT, each.user_id)
+            self._open[owner].append(each)
+            self._progress[owner][each.event_id] = Progress()
 
     @property
-    def reached(self) -> bool:
-        return not self._open and not self.failed
+    def unsettled(self) -> list[str]:
+        return [each.event_id for awaited in self._open.values() for each in awaited]
 
-    async def wait(self, changes: asyncio.Queue[Change], store: Store) -> None:
-        """Returns when every turn has either got there or failed."""
-        while self._open:
-            try:
-                async with asyncio.timeout(POLL_SECONDS):
-                    change = await changes.get()
-            except TimeoutError:
-                await self._poll(store, list(self._open))
-                continue
-            self._see(change.owner, change.records)
-            if change.outcome in ("skipped", "conflict") and changes.empty():  # a turn that was there already
-                await self._poll(store, list(self._open))
+    async def wait(self, changes: asyncio.Queue[Change], seconds: float) -> None:
+        """Returns when every turn has got there or failed, or the time is up."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                stored_already = self._sent_at is None
+                while self._open:
+                    if stored_already and changes.empty():
+                        await self._poll()
+                        stored_already = False
+                    elif change := await _next(changes):
+                        self._see(change.owner, change.records)
+                        stored_already |= change.outcome in ("skipped", "conflict")
+                    else:
+                        stored_already = True
 
-    async def _poll(self, store: Store, owners: list[str]) -> None:
+    async def _poll(self) -> None:
         with suppress(Unavailable):  # the turns are durable, so the answer is still 202
-            for owner in owners:
-                tags = {Tags(owner).progress(str(turn.event_id)) for turn in self._open[owner]}
-                self._see(owner, await store.find(tags))
+            for owner, awaited in list(self._open.items()):
+                records = await self._store.find({Tags(owner).progress(each.event_id) for each in awaited})
+                await self._cache.catch_up(owner)
+                self._see(owner, records)
 
     def _see(self, owner: str, records: Sequence[Record]) -> None:
-        # An earlier attempt that the indexer refused says nothing about this one.
-        relevant = [r for r in records if r.kind != "failure" or r.actor != "indexer" or r.timestamp >= self._sent_at]
-        advance(self._progress[owner], relevant)
-        if waiting := [turn for turn in self._open.pop(owner, []) if not self._settle(turn, owner)]:
+        advance(self._progress[owner], (record for record in records if not self._is_an_earlier_refusal(record)))
+        if waiting := [each for each in self._open.pop(owner, []) if not self._settle(each, owner)]:
             self._open[owner] = waiting
 
-    def _settle(self, turn: Turn, owner: str) -> bool:
-        progress = self._progress[owner][str(turn.event_id)]
+    def _is_an_earlier_refusal(self, record: Record) -> bool:
+        """It says nothing about a turn that has since been mended and sent again."""
+        return (
+            record.kind == "failure"
+            and record.actor == "indexer"
+            and bool(self._sent_at and record.timestamp < self._sent_at)
+        )
+
+    def _settle(self, each: Awaited, owner: str) -> bool:
+        progress = self._progress[owner][each.event_id]
         reason = progress.reason
-        if progress.turn and not same_turn(progress.turn, turn.content, turn):
+        if progress.turn and each.turn and not same_turn(progress.turn, each.turn.content, each.turn):
             reason = CONFLICT
         elif progress.state == "resolved" or (progress.turn and self._wait == "searchable"):
             return True
         if reason:
-            self.failed.append(Failure(user_id=turn.user_id, event_id=str(turn.event_id), reason=reason))
+            self.failed.append(Failure(user_id=each.user_id, event_id=each.event_id, reason=reason))
         return bool(reason)
+
+
+async def _next(changes: asyncio.Queue[Change]) -> Change | None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(POLL_SECONDS):
+            return await changes.get()
+    return None

@@ -30,11 +30,10 @@ def demo(**options: Any) -> None:
 
 async def _demo(options: dict[str, Any]) -> None:
     from memstream.api.requests import Search
-    from memstream.api.service import Service
+    from memstream.api.service import open_service
     from memstream.runtime.node import run_node
 
-    async with run_node(Settings(**options)) as node:
-        service = Service(node)
+    async with run_node(Settings(**options)) as node, open_service(node) as service:
         for number, line in enumerate((files("memstream.cli") / "demo.jsonl").read_bytes().splitlines()):
             await _play(service, Turn(user_id=USER, event_id=f"turn-{number}", **read_json(line)))
         for question, as_of in QUESTIONS:

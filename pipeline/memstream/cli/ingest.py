@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TextIO
+from typing import TextIO
 
 import click
 from tqdm import tqdm
@@ -13,7 +13,7 @@ from tqdm import tqdm
 from memstream.cli.client import call, client_options, echo_json, one_line
 from memstream.cli.options import option
 from memstream.errors import NewerFormat, Unprocessable
-from memstream.memory.turns import Turn, read_json
+from memstream.memory.turns import Turn, read_json_line
 from memstream.memory.wire import validate
 
 BATCH_TURNS = 100
@@ -75,7 +75,7 @@ def read_lines(file: Iterable[str]) -> Iterator[Line]:
             if number == 1 and text.strip()[0] == "[":
                 raise click.ClickException("this looks like a JSON array; give one turn a line, as `jq -c '.[]'` does")
             try:
-                turn = validate(Turn, _with_plain_keys(read_json(text)))
+                turn = validate(Turn, read_json_line(text))
             except (Unprocessable, NewerFormat) as error:
                 yield Line(number, len(text), fault=str(error))
                 continue
@@ -86,11 +86,6 @@ def read_lines(file: Iterable[str]) -> Iterator[Line]:
             )
     except UnicodeDecodeError:
         raise click.ClickException("the file is not UTF-8; save it as UTF-8 and send it again") from None
-
-
-def _with_plain_keys(fields: Any) -> Any:
-    """Unknown fields are ignored, so a "Timestamp" typed by hand would otherwise be dropped without a word."""
-    return {key.strip().lower(): value for key, value in fields.items()} if isinstance(fields, dict) else fields
 
 
 def _batches(lines: Iterator[Line]) -> Iterator[list[Line]]:

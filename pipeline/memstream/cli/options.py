@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
+import uvloop
 
 from memstream.errors import Misconfigured, Unavailable
 from memstream.settings import Settings, flag
@@ -59,7 +60,7 @@ def run(main: Coroutine[Any, Any, None]) -> None:
             await task
 
     try:
-        asyncio.run(until_stopped())
+        uvloop.run(until_stopped())
     except (Misconfigured, Unavailable) as error:
         raise click.ClickException(str(error)) from None
 

@@ -11,7 +11,7 @@ import click
 
 from memstream.cli.options import F, option, run, settings_options
 from memstream.errors import Misconfigured
-from memstream.settings import DEFAULT_PORT, Settings
+from memstream.settings import DEFAULT_GRPC_PORT, DEFAULT_PORT, Settings
 
 STAGE_NAMES = ("indexer", "committer", "extractor", "resolver", "summarizer")
 
@@ -22,7 +22,7 @@ _host = option("host", "Address to listen on. There is no authentication yet.", 
 def _ports(command: F) -> F:
     port = click.IntRange(0, 65535)
     http = option("port", "HTTP port.", default=DEFAULT_PORT, type=port)
-    grpc = option("grpc_port", "Reserved for gRPC, which this release does not serve.", default=8481, type=port)
+    grpc = option("grpc_port", "gRPC port.", default=DEFAULT_GRPC_PORT, type=port)
     return _host(http(grpc(command)))
 
 
@@ -30,17 +30,17 @@ def _ports(command: F) -> F:
 @_ports
 @settings_options()
 def serve(host: str, port: int, grpc_port: int, **settings: Any) -> None:
-    """Run every stage and the HTTP service in one process."""
-    run(_process(settings, STAGE_NAMES, host, port, api=True))
+    """Run every stage and the HTTP and gRPC service in one process."""
+    run(_process(settings, STAGE_NAMES, host, port, grpc_port))
 
 
 @click.command()
 @_ports
 @settings_options()
 def query(host: str, port: int, grpc_port: int, **settings: Any) -> None:
-    """Run the HTTP service alone, on Kafka."""
+    """Run the service alone, on Kafka: a stateless replica that follows the change feed."""
     _require_kafka(settings)
-    run(_process(settings, (), host, port, api=True))
+    run(_process(settings, (), host, port, grpc_port))
 
 
 @click.command()
@@ -51,7 +51,7 @@ def query(host: str, port: int, grpc_port: int, **settings: Any) -> None:
 def worker(stages: Sequence[str], host: str, metrics_port: int | None, **settings: Any) -> None:
     """Run some stages as Faust agents, on Kafka."""
     _require_kafka(settings)
-    run(_process(settings, stages, host, metrics_port, api=False))
+    run(_process(settings, stages, host, metrics_port, grpc_port=None))
 
 
 def _require_kafka(settings: dict[str, Any]) -> None:
@@ -59,15 +59,19 @@ def _require_kafka(settings: dict[str, Any]) -> None:
         raise click.UsageError("separate processes need --kafka; on one machine, use `memstream serve`")
 
 
-async def _process(options: dict[str, Any], stages: Sequence[str], host: str, port: int | None, *, api: bool) -> None:
+async def _process(
+    options: dict[str, Any], stages: Sequence[str], host: str, port: int | None, grpc_port: int | None
+) -> None:
+    """With no gRPC port it is a worker, whose HTTP port has only health and metrics."""
     # Imported here, so that the client commands start without the server's libraries.
     from memstream.api.door import LOOPBACK
+    from memstream.api.grpc import serving_grpc
     from memstream.api.http import create_app
     from memstream.api.server import listen, serving
-    from memstream.api.service import Service
+    from memstream.api.service import open_service
     from memstream.runtime.node import run_node
 
-    settings, local = Settings(**options), bool(LOOPBACK.fullmatch(host))
+    settings, local, api = Settings(**options), bool(LOOPBACK.fullmatch(host)), grpc_port is not None
     if api and os.environ.get("MEMSTREAM_API_KEYS"):
         raise Misconfigured("MEMSTREAM_API_KEYS is set, but this release has no API keys and would serve everyone")
     if api and not local:
@@ -81,8 +85,17 @@ async def _process(options: dict[str, Any], stages: Sequence[str], host: str, po
             f"stages: {', '.join(stages) or 'none'}",
             f"language model: {settings.llm_model or 'none (extractive facts)'}",
         ]
+        service = None
+        if grpc_port is not None:
+            service = await stack.enter_async_context(open_service(node))
+            try:
+                parts.insert(0, f"gRPC {await stack.enter_async_context(serving_grpc(service, host, grpc_port))}")
+            except Misconfigured as error:
+                if grpc_port != DEFAULT_GRPC_PORT or port == DEFAULT_PORT:
+                    raise
+                logger.warning("serving HTTP only: %s", error)  # a second instance, given just another --port
         if listener:
-            app = create_app(node, Service(node) if api else None, loopback_only=local)
+            app = create_app(node, service, loopback_only=local)
             parts.insert(0, await stack.enter_async_context(serving(app, listener)))
         logger.info("ready: %s", "; ".join(parts))
         await asyncio.Event().wait()

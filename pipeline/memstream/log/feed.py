@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import aclosing, contextmanager, suppress
+from typing import Protocol
 
 from memstream.errors import Unavailable, Unprocessable
 from memstream.log.base import Log, Message, addressed
@@ -13,8 +15,17 @@ from memstream.memory.messages import Change, Command
 from memstream.memory.wire import decode
 
 RESEND_SECONDS = 60.0
+LEASE_SECONDS = 5.0
+HEARTBEAT_SECONDS = 1.0
 
 logger = logging.getLogger(__name__)
+
+
+class Listener(Protocol):
+    def on_change(self, change: Change) -> None: ...
+
+    def on_missed(self, owner: str | None) -> None:
+        """Some of this owner's changes, or anyone's, will never be delivered."""
 
 
 class Feed:
@@ -24,10 +35,27 @@ class Feed:
         self._log = log
         self._next = dict(start)
         self._watchers: defaultdict[bytes, set[asyncio.Queue[Change]]] = defaultdict(set)
-        self._listeners: list[Callable[[Change], None]] = []
+        self._listeners: list[Listener] = []
+        self._seen_end_at = time.monotonic()
 
-    def listen(self, listener: Callable[[Change], None]) -> None:
+    def listen(self, listener: Listener) -> None:
         self._listeners.append(listener)
+
+    def is_current(self) -> bool:
+        """Whether every change from before the lease began has been delivered."""
+        return time.monotonic() - self._seen_end_at < LEASE_SECONDS
+
+    async def keep_lease(self) -> None:
+        """Silence proves nothing: the feed is current only once it has reached an end that the log itself named."""
+        while True:
+            asked_at = time.monotonic()
+            with suppress(Unavailable, TimeoutError):
+                async with asyncio.timeout(LEASE_SECONDS):
+                    _, ends = await self._log.bounds(CHANGES)
+                    while any(self._next[partition] < end for partition, end in ends.items()):
+                        await asyncio.sleep(0.02)
+                self._seen_end_at = asked_at
+            await asyncio.sleep(HEARTBEAT_SECONDS)
 
     @contextmanager
     def watch(self, *owners: str) -> Iterator[asyncio.Queue[Change]]:
@@ -67,6 +95,8 @@ class Feed:
                 await asyncio.sleep(1)
 
     def _deliver(self, message: Message) -> None:
+        if message.position.offset != self._next[message.position.partition]:  # retention overtook this reader
+            self._missed(None)
         watchers = self._watchers.get(message.key or b"", ())
         if not watchers and not self._listeners:
             return
@@ -74,8 +104,13 @@ class Feed:
             change = decode(Change, message.value)
         except (Unprocessable, Unavailable) as error:  # the stages report these, and waiters also read the store
             logger.warning("the change at %s cannot be read: %s", message.position, error)
+            self._missed(message.key.decode("latin-1") if message.key else None)
             return
         for listener in self._listeners:
-            listener(change)
+            listener.on_change(change)
         for queue in watchers:
             queue.put_nowait(change)
+
+    def _missed(self, owner: str | None) -> None:
+        for listener in self._listeners:
+            listener.on_missed(owner)

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterable
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,15 +23,12 @@ RECORDS_PER_COMMAND = 1024
 
 
 class Passage(Frozen):
-    """A span of a record's text, with its unit vector as little-endian float16 in base64."""
+    """A span of a record's text, with what it is found by. Both are made once, so that loading a user is quick."""
 
     start: int
     end: int
-    packed: str
-
-    @classmethod
-    def of(cls, start: int, end: int, vector: Vector) -> Self:
-        return cls(start=start, end=end, packed=base64.b64encode(vector.astype("<f2").tobytes()).decode())
+    packed: str = Field(description="The unit vector, as little-endian float16 in base64.")
+    terms: str = Field(description="Search terms, separated by spaces.")
 
     @property
     def vector(self) -> Vector:
@@ -91,6 +88,11 @@ class Draft(Frozen):
         return self.speaker_id or self.name
 
     @property
+    def in_memory(self) -> bool:
+        """Whether a search depends on it, unlike the pipeline's own notes."""
+        return self.kind not in ("receipt", "failure")
+
+    @property
     def in_dialogue(self) -> bool:
         """Whether a model may be shown this as part of the conversation. System prompts and tool output never are."""
         return self.kind == "turn" and self.infer and self.role in ("user", "assistant") and bool(self.passages)
@@ -99,10 +101,10 @@ class Draft(Frozen):
     def can_state_facts(self) -> bool:
         return self.in_dialogue and self.role == "user"
 
-    def keywords(self, passage: Passage) -> list[str]:
-        """The speaker's name is among them. It is kept out of vectors, where it makes all their words look alike."""
+    def passage(self, start: int, end: int, vector: Vector) -> Passage:
         asked_as = ATTRIBUTE_WORDS.get(self.attribute or "", "")
-        return terms(f"{self.name or ''} {asked_as} {self.text[passage.start : passage.end]}")
+        packed = base64.b64encode(vector.astype("<f2").tobytes()).decode()
+        return Passage(start=start, end=end, packed=packed, terms=" ".join(terms(f"{asked_as} {self.text[start:end]}")))
 
 
 class Record(Draft, Owned):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memstream.memory.ids import digest
-from memstream.memory.records import Actor, Draft, SearchKind, TurnRef
+from memstream.memory.records import Actor, Draft, TurnRef
 from memstream.text.terms import wording
 
 
@@ -18,8 +18,19 @@ class Tags:
     def everything(self) -> str:
         return self._tag("everything")
 
-    def kind(self, kind: SearchKind) -> str:
+    def memory(self) -> str:
+        """All that a search depends on."""
+        return self._tag("memory")
+
+    def kind(self, kind: str) -> str:
         return self._tag("kind", kind)
+
+    def having(self, field: str, value: str) -> str:
+        return self._tag("having", field, value)
+
+    def having_metadata(self, key: str, value: object) -> str:
+        """Only a string is told from other values of its key: numbers and objects have several spellings."""
+        return self._tag("metadata", key, value if isinstance(value, str) else None)
 
     def id(self, id: str) -> str:
         """Every version of a turn, fact or summary, and a fact's evidence."""
@@ -59,11 +70,16 @@ class Tags:
     def scopes(self, record: Draft) -> list[str]:
         """The tags that a search can be confined to."""
         by_speaker = [self.facts_by(record.speaker)] if record.kind == "fact" else []
-        return [self.everything(), self._tag("kind", record.kind), *by_speaker]
+        fields = {"session": record.session_id, "agent": record.agent_id, "type": record.type}
+        having = [self.having(field, value) for field, value in fields.items() if value]
+        metadata = [self.having_metadata(*pair) for pair in record.metadata.items()]
+        return [self.everything(), self.kind(record.kind), *by_speaker, *having, *metadata]
 
     def _of(self, record: Draft) -> Iterator[str]:
+        if record.in_memory:
+            yield self.memory()
         if record.kind in ("turn", "fact", "summary"):
-            yield from (self._tag("kind", record.kind), self.id(record.id), self.version(record.id, record.version))
+            yield from (self.id(record.id), self.version(record.id, record.version))
         if record.kind in ("turn", "failure"):
             yield from map(self.progress, record.sources)
         if record.kind in ("fact", "evidence"):

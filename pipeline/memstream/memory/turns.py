@@ -80,5 +80,11 @@ def read_json(data: bytes | str) -> Any:
         raise Unprocessable(f"not JSON: {error}") from None
 
 
+def read_json_line(line: str) -> Any:
+    """From a file. Unknown fields are ignored, so a "Timestamp" typed by hand would be dropped without a word."""
+    fields = read_json(line)
+    return {key.strip().lower(): value for key, value in fields.items()} if isinstance(fields, dict) else fields
+
+
 def read_turn(data: bytes) -> Turn:
     return validate(Turn, read_json(data))

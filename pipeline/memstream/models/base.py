@@ -1,4 +1,4 @@
-"""The two model seams."""
+"""The model seams."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from memstream.memory.records import Draft, Passage, Vector
+from memstream.memory.records import Draft, Vector
 from memstream.memory.wire import Model
 from memstream.text.passages import passage_spans
 
@@ -23,6 +23,11 @@ class Embedder(Protocol):
 
     async def embed_query(self, text: str) -> Vector:
         """The same for one text, without queueing behind ingestion."""
+
+
+class Reranker(Protocol):
+    async def score(self, query: str, texts: Sequence[str]) -> list[float]:
+        """How well each text answers the query, as log-odds."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,6 @@ async def with_passages(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
     texts = [draft.text[start:end] for draft, own in zip(drafts, spans, strict=True) for start, end in own]
     vectors = iter(await embedder.embed(texts))
     return [
-        draft.model_copy(update={"passages": tuple(Passage.of(*span, next(vectors)) for span in own)})
+        draft.model_copy(update={"passages": tuple(draft.passage(*span, next(vectors)) for span in own)})
         for draft, own in zip(drafts, spans, strict=True)
     ]

@@ -1,11 +1,12 @@
 """The models that the settings ask for. Each library is imported only if it is used."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache
 
-from memstream.models.base import Embedder, LanguageModel
+from memstream.models.base import Embedder, LanguageModel, Reranker
 from memstream.settings import Settings
+from memstream.text.tokens import estimate_tokens
 
 
 @cache
@@ -40,3 +41,20 @@ async def open_language_model(settings: Settings) -> AsyncIterator[LanguageModel
     endpoint = Endpoint(settings.llm_base_url, settings.llm_api_key, settings.llm_timeout, settings.llm_concurrency)
     async with endpoint.client:
         yield ChatModel(endpoint, settings.llm_model)
+
+
+def load_reranker(settings: Settings) -> Reranker | None:
+    if not settings.reranker:
+        return None
+    from memstream.models.onnx import OnnxReranker
+
+    return OnnxReranker(settings.reranker, settings.reranker_file)
+
+
+def load_token_counter(settings: Settings) -> Callable[[str], int]:
+    if not settings.tokenizer:
+        return estimate_tokens
+    from memstream.models.files import load_tokenizer
+
+    tokenizer = load_tokenizer(settings.tokenizer, "--tokenizer")
+    return lambda text: len(tokenizer.encode(text, add_special_tokens=False, padding=None, truncation=None))

@@ -1,67 +1,154 @@
-"""The whole ranking formula. No I/O."""
+"""The ranker: a weighted sum of signals, then one pass that keeps results apart and the past below the present.
 
-import math
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+Pure. `signals.py` says what each signal is, and `weights.json` what it counts for.
+"""
+
+import heapq
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
+import orjson
 
-from memstream.memory.fold import Memory, Span
-from memstream.memory.records import Passage, Record, Vector
+from memstream.memory.records import Vector
+from memstream.retrieval.question import Question
+from memstream.retrieval.signals import Signals
+from memstream.retrieval.view import View
+from memstream.retrieval.working_set import Item
 
-VECTOR_WEIGHT = 0.5
-KIND_WEIGHT = {"turn": 1.0, "fact": 1.0, "summary": 0.8}  # a summary matches many queries a little, and cites no turn
-BM25_K1 = 1.2
-BM25_B = 0.5
-_JUST_BELOW = 1e-4
+_WEIGHTS = orjson.loads((files("memstream.retrieval") / "weights.json").read_bytes())
+WEIGHTS: Mapping[str, float] = _WEIGHTS["fitted"] | _WEIGHTS["set"]
+
+# Scores are log-odds. These two put an item behind others that are relevant, and leave it ahead of those that are not.
+ALREADY_CITED = -3.0
+OUTDATED = -3.5  # further, so that it is also behind the turn that replaced it
+SAID_AGAIN = 0.8  # the cosine from which two statements are the same one, perhaps with a new value
+_LOOKAHEAD = 3
+
+
+class Ranked(NamedTuple):
+    row: int
+    score: float
+    matched_row: int  # whose signals earned the score: an old version's, or an outdated turn's, can lift what holds now
+    adjustment: str | None = None  # why the score is not just the sum of those signals
 
 
 @dataclass(frozen=True)
-class Result:
-    record: Record
-    passage: Passage
-    score: float = 0.0
-    memory: Memory[Record] | None = None  # for a fact, with the span during which this version holds
-    span: Span[Record] | None = None
-    outdated: bool = False
+class Ranking:
+    view: View
+    signals: Signals
+    weights: Mapping[str, float]
+    results: list[Ranked]
+
+    def explain(self, result: Ranked) -> dict[str, float]:
+        """Each signal's share, largest first. They add up to the score."""
+        shares = {
+            name: self.weights.get(name, 0) * float(x[result.matched_row]) for name, x in self.signals.rows.items()
+        }
+        if result.adjustment:
+            shares[result.adjustment] = result.score - sum(shares.values())
+        return {name: round(share, 4) for name, share in sorted(shares.items(), key=lambda s: -abs(s[1])) if share}
+
+    def passage(self, row: int) -> str | None:
+        """The part of a long text that matches best."""
+        memory = self.view.memory
+        first = memory["passages"][row]
+        end = memory["passages"][row + 1] if row + 1 < len(memory.items) else len(memory.spans.values)
+        if end - first == 1:
+            return None
+        start, stop = memory.spans.values[first + self.signals.passages[first:end].argmax()]
+        return memory.items[row].text[start:stop]
 
 
-def score(results: Sequence[Result], query_terms: Sequence[str], query_vector: Vector) -> list[Result]:
-    """Each turn, fact or summary once, by its best passage: cosine plus BM25 as a share of the best BM25.
-
-    Term rarity is taken among these candidates, so it is the user's own and the same on either store.
-    """
-    if not results:
-        return []
-    keyword = _bm25([result.record.keywords(result.passage) for result in results], set(query_terms))
-    cosine = np.stack([result.passage.vector for result in results]) @ query_vector
-    relevance = VECTOR_WEIGHT * cosine + (1 - VECTOR_WEIGHT) * keyword / max(float(keyword.max()), 1e-9)
-    scored = [
-        replace(result, score=float(value) * KIND_WEIGHT[result.record.kind])
-        for result, value in zip(results, relevance, strict=True)
-    ]
-    return best_first(scored)
+def rank(
+    view: View, question: Question, signals: Signals, limit: int, weights: Mapping[str, float] = WEIGHTS
+) -> Ranking:
+    scores = np.zeros(len(view.memory.items), np.float32)
+    for name, values in signals.rows.items():
+        if weight := weights.get(name):
+            scores += np.float32(weight) * values
+    results = _select(view, question, _best_first(view, scores, 2 * limit + 20), limit + _LOOKAHEAD)
+    if weights.get("recency") and not (question.asks_past or question.days):
+        results = _put_the_latest_first(view, results)
+    return Ranking(view, signals, weights, results[:limit])
 
 
-def best_first(results: Sequence[Result]) -> list[Result]:
-    best: dict[str, Result] = {}
-    for result in sorted(results, key=lambda r: (r.score, r.record.timestamp, r.record.seq), reverse=True):
-        best.setdefault(result.record.id, result)
-    return list(best.values())
+def _best_first(view: View, scores: Vector, first_few: int) -> Iterator[Ranked]:
+    """Sorts no more than it has to. Of equal scores, the latest comes first."""
+    rows = np.flatnonzero(view.allowed)[::-1]
+    scores = scores[rows]
+    cut = np.partition(scores, -first_few)[-first_few] if len(rows) > first_few else -np.inf
+    for beyond_the_cut in (False, True):
+        part = np.flatnonzero((scores < cut) == beyond_the_cut)
+        part = part[np.argsort(-scores[part], kind="stable")]
+        for matched, score in zip(rows[part].tolist(), scores[part].tolist(), strict=True):
+            if (row := view.stand_in(matched)) is not None:
+                yield Ranked(row, score, matched)
 
 
-def below(result: Result, ceiling: float) -> Result:
-    return replace(result, score=min(result.score, ceiling - _JUST_BELOW))
+def _select(view: View, question: Question, matches: Iterator[Ranked], limit: int) -> list[Ranked]:
+    chosen: dict[int, Ranked] = {}
+    cited: dict[str, set[str]] = {"turn": set(), "fact": set(), "summary": set()}
+    deferred: list[tuple[float, Ranked]] = []
+    upcoming = next(matches, None)
+    while len(chosen) < limit:
+        if deferred and (upcoming is None or deferred[0][1].score >= upcoming.score):
+            result = heapq.heappop(deferred)[1]
+        elif upcoming:
+            result, upcoming = upcoming, next(matches, None)
+        else:
+            break
+        if result.row in chosen:
+            continue
+        kind, sources = view.memory.items[result.row].kind, view.sources(result.row)
+        later = []
+        if not result.adjustment and not question.asks_past and view.superseded_by(result.row):
+            later = [result._replace(row=row) for row in _successors(view, result.row)]
+            later.append(result._replace(score=result.score + OUTDATED, adjustment="outdated"))
+        elif not result.adjustment and not cited["fact" if kind == "turn" else "turn"].isdisjoint(sources):
+            later = [result._replace(score=result.score + ALREADY_CITED, adjustment="already_cited")]
+        else:
+            chosen[result.row] = result
+            cited[kind].update(sources)
+        for place, each in enumerate(later):
+            heapq.heappush(deferred, (-each.score + place * 1e-9, each))
+    return list(chosen.values())
 
 
-def _bm25(documents: Sequence[Sequence[str]], query: set[str]) -> Vector:
-    counts = [Counter(term for term in document if term in query) for document in documents]
-    frequency = Counter(term for count in counts for term in count)
-    rarity = {term: math.log(1 + (len(documents) - n + 0.5) / (n + 0.5)) for term, n in frequency.items()}
-    average = max(sum(map(len, documents)) / len(documents), 1)
-    scores = []
-    for document, count in zip(documents, counts, strict=True):
-        damping = BM25_K1 * (1 - BM25_B + BM25_B * len(document) / average)
-        scores.append(sum(rarity[term] * n / (n + damping) for term, n in count.items()))
-    return np.array(scores, dtype=np.float32)
+def _successors(view: View, row: int) -> Iterator[int]:
+    """The facts that hold in place of what a turn said, and the turns that stated or retracted them."""
+    for memory_id in sorted(view.superseded_by(row)):
+        if (held := view.held_row(memory_id)) is not None:
+            yield held
+        if span := view.standing.memories[memory_id].span_at(view.filters.as_of):
+            for source in span.version.sources[-1:]:
+                turn = view.memory.turn_rows.get(source)
+                if turn is not None and view.allowed[turn] and not view.superseded_by(turn):
+                    yield turn
+
+
+def _put_the_latest_first(view: View, results: list[Ranked]) -> list[Ranked]:
+    """Of one speaker's near-identical statements, the later takes the better place, which a first mention has won."""
+    places = [place for place, result in enumerate(results) if result.adjustment is None]
+    if len(places) < 2:
+        return results
+    vectors = view.memory.lead([results[place].row for place in places])
+    grouped: set[int] = set()
+    moves: dict[int, Ranked] = {}
+    alike = vectors @ vectors.T >= SAID_AGAIN
+    for leader in np.flatnonzero(alike.sum(axis=1) > 1).tolist():
+        items = {places[n]: view.memory.items[results[places[n]].row] for n in np.flatnonzero(alike[leader])}
+        first = items[places[leader]]
+        group = [p for p, item in items.items() if p not in grouped and _voice(item) == _voice(first)]
+        grouped.update(group)
+        latest_first = [results[p] for p in sorted(group, key=lambda p: -items[p].timestamp.timestamp())]
+        for place, result in zip(group, latest_first, strict=True):
+            if result is not results[place]:
+                moves[place] = result._replace(score=results[place].score, adjustment="said_again")
+    return [moves.get(place, result) for place, result in enumerate(results)]
+
+
+def _voice(item: Item) -> tuple[str | None, ...]:
+    return item.kind, item.role, item.speaker_id or item.name

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from memstream.errors import Unavailable
 from memstream.log.base import Log
 from memstream.log.feed import Feed
 from memstream.log.topics import CHANGES
@@ -19,15 +20,26 @@ from memstream.settings import Settings
 from memstream.stages.base import Tools
 from memstream.store.base import Store
 
+READY_DEADLINE = 3.0
+
 
 @dataclass(frozen=True)
 class Node:
+    settings: Settings
     log: Log
     store: Store
     embedder: Embedder
     feed: Feed
     gate: Gate
     runners: list[Runner[Any]]
+
+    async def check_ready(self) -> None:
+        try:
+            async with asyncio.timeout(READY_DEADLINE):
+                await self.gate.check()
+                await self.log.bounds(CHANGES)
+        except TimeoutError:
+            raise Unavailable("the log or the store does not answer") from None
 
 
 @asynccontextmanager
@@ -44,7 +56,7 @@ async def run_node(settings: Settings, stages: Iterable[str] = STAGES) -> AsyncI
         try:
             async with asyncio.TaskGroup() as group:
                 watchdog = group.create_task(_first_failure([following, *running]))
-                yield Node(seams.log, seams.store, seams.embedder, feed, gate, runners)
+                yield Node(settings, seams.log, seams.store, seams.embedder, feed, gate, runners)
                 watchdog.cancel()
         except BaseExceptionGroup as failures:
             raise failures.exceptions[0] from None

@@ -5,6 +5,7 @@ writes what is already there. Nothing is announced: the stages have seen these c
 """
 
 import logging
+import time
 from collections import defaultdict
 from contextlib import aclosing
 
@@ -50,6 +51,6 @@ async def replay(log: Log, store: Store, stamp: Stamp) -> int:
                 await flush()
                 held = 0
     await flush()
-    await store.write_stamp(encode(stamp.model_copy(update={"replaying": False})))
+    await store.write_stamp(encode(stamp.model_copy(update={"replayed_at": time.time()})))
     logger.info("replayed %d commands", count)
     return count

@@ -17,6 +17,7 @@ class Stamp(Frozen):
     log: str
     partitions: dict[str, int]
     replaying: bool = False
+    replayed_at: float = 0  # a replay announces nothing, so this is how a cache learns of it
 
 
 def stamp_for(layout: Layout, embedder: str, embedder_name: str) -> Stamp:
@@ -47,8 +48,9 @@ def check_stamp(stored: Stamp, wanted: Stamp) -> None:
         if stored.partitions.get(topic, count) != count:
             raise Misconfigured(
                 f"the {topic} topic has {count} partitions where it had {stored.partitions[topic]}, which would split"
-                f" users across two of them. To carry on, set --used-partitions {stored.partitions[topic]}. The safe way"
-                " to a new count is a new --namespace with that many --partitions, fed from the turns topic."
+                f" users across two of them. To carry on, set --used-partitions {stored.partitions[topic]}."
+                " The safe way to a new count is a new --namespace with that many --partitions, fed from the"
+                " turns topic."
             )
 
 
@@ -58,6 +60,7 @@ class Gate:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._open_until = 0.0
+        self.replayed_at = 0.0
 
     async def check(self) -> None:
         if time.monotonic() < self._open_until:
@@ -65,6 +68,6 @@ class Gate:
         data = await self._store.read_stamp()
         if data is None:
             raise Unavailable("the store has been emptied; restart, or run `memstream store replay`")
-        if decode(Stamp, data).replaying:
+        if (stamp := decode(Stamp, data)).replaying:
             raise Unavailable("the store is being replayed from the commands topic")
-        self._open_until = time.monotonic() + RECHECK_SECONDS
+        self._open_until, self.replayed_at = time.monotonic() + RECHECK_SECONDS, stamp.replayed_at

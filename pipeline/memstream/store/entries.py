@@ -8,6 +8,7 @@ from memstream.memory.ids import digest
 from memstream.memory.records import Record, Vector
 from memstream.memory.tags import Tags
 from memstream.store.base import END, Hit
+from memstream.text.terms import terms
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def entries(records: Iterable[Record]) -> list[Entry]:
                 hit=Hit(record.id, record.version, number),
                 scopes=Tags(record.owner).scopes(record),
                 since=millis(record.valid_from or record.timestamp),
-                terms=" ".join(owned_terms(record.owner, record.keywords(passage))),
+                terms=" ".join(owned_terms(record.owner, [*terms(record.name or ""), *passage.terms.split()])),
                 vector=passage.vector,
             )
     return list(found.values())

@@ -29,6 +29,7 @@ _FRAME = _any(
 )
 _RETRACTION = _any(r"\b(?:just kidding|only joking|just joking|jk)\b")
 _COUNTERFACTUAL = _any(r"\b(?:i wish|if only|as if|as though|i dream(?:ed|t)|maybe|perhaps|might|some ?day|one day)\b")
+_ORDER_TO_FORGET = _any(r"^(?:please )?(?:delete|forget|erase|wipe) (?:everything|all)\b")  # must not become a rule
 _CONDITION = _any(r"\b(?:if|unless)\b")
 _REPORT = _any(r"\b(?:said|says|told|tells|thinks|thought|claims|believes?|assumes?|wrote)\b")
 _REQUEST_TO_REMEMBER = _any(r"\b(?:remember|note|keep in mind) that\b")
@@ -71,7 +72,7 @@ def clauses(text: str) -> list[Clause]:
     framed = bool(_RETRACTION.search(text))
     for sentence in filter(None, (" ".join(part.split()) for part in _SENTENCE_END.split(text))):
         framed = framed or bool(_FRAME.search(sentence))
-        disowned = framed or sentence.startswith(">")
+        disowned = framed or sentence.startswith(">") or bool(_ORDER_TO_FORGET.match(sentence))
         conditional = False
         for part in _parts(sentence):
             question = part.rstrip("!").endswith(("?", "？")) and not _REQUEST_TO_REMEMBER.search(part)

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from dateutil.relativedelta import relativedelta
 
+_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # first months, in the north
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -28,6 +30,8 @@ _COUNT = rf"(?P<count>\d{{1,2}}|an?|{'|'.join(_NUMBERS)})"
 _UNIT = "(?P<unit>day|week|month|year)s?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_BARE_MONTH = rf"\b(?:in|last|this|since|during|of|early|late|mid)[ -](?P<month>{MONTH})\b"  # not "May I ask"
+_SEASON = rf"\b(?:in|in the|during|during the|last|this) (?P<season>{'|'.join(_SEASONS)})\b,?(?: of)?(?: {_YEAR})?"
 _PAST_TENSE = re.compile(r"\b(?:was|were|had|did|went|got|met|saw|ran|took|left|bought|began|(?:i|we) \w+[^e]ed)\b")
 
 
@@ -43,6 +47,11 @@ class Period:
         day = self.within
         starts = {"week": day - timedelta(day.weekday()), "month": day.replace(day=1), "year": date(day.year, 1, 1)}
         return starts.get(self.unit, day)
+
+    @property
+    def days(self) -> range:
+        """As ordinals."""
+        return range(self.start.toordinal(), (self.start + relativedelta(**{f"{self.unit}s": 1})).toordinal())
 
     @property
     def iso(self) -> str:
@@ -115,3 +124,28 @@ def relative_period(text: str, today: date) -> Period | None:
 def absolute_period(text: str) -> Period | None:
     """A date in the text that names its year."""
     return _first(_ABSOLUTE, text, date.min)
+
+
+def asked_days(query: str, today: date) -> range | None:
+    """The days that a question is about, as ordinals. Without a year, it means the latest such time up to today."""
+    lowered = query.lower()
+    if match := re.search(_SEASON, lowered):
+        start = _latest(match, _SEASONS[match["season"]], 1, today)
+        return range(start.toordinal(), (start + relativedelta(months=3)).toordinal())
+    if period := absolute_period(query) or relative_period(f"{query} was", today):
+        return period.days
+    for pattern in (rf"\b{_DAY} (?:of )?(?P<month>{MONTH})\b", rf"\b(?P<month>{MONTH}) {_DAY}\b", _BARE_MONTH):
+        if match := re.search(pattern, lowered):
+            day = match.groupdict().get("day")
+            with suppress(ValueError):  # 31 February
+                return Period(
+                    "day" if day else "month", _latest(match, _MONTHS.index(match["month"]) + 1, int(day or 1), today)
+                ).days
+    return None
+
+
+def _latest(match: re.Match[str], month: int, day: int, today: date) -> date:
+    if year := match.groupdict().get("year"):
+        return date(int(year), month, day)
+    begun = date(today.year, month, day) <= today and not (match[0].startswith("last ") and month == today.month)
+    return date(today.year - (not begun), month, day)

@@ -13,6 +13,8 @@ MAX_TERM_CHARS = 40
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, kana, Han, Hangul
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are not \w
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_INDIC}])+)")
+_WORD_BY_ITSELF = re.compile("[\u3400-\u9fff\uac00-\ud7af]")  # a Han character or Hangul syllable can be one
+_STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})  # these do not decompose
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CONTRACTION = re.compile(r"\b(?:ca|wo)n['’]t\b|n['’]t\b|['’](?:s|m|d|re|ve|ll)\b")
 _STOPWORDS = frozenset(
@@ -30,7 +32,10 @@ _stemmer = Stemmer.Stemmer("english")
 
 def fold(text: str) -> str:
     """The text without case or accents."""
-    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()))
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_STROKES)
+    return unicodedata.normalize("NFC", bare)
 
 
 def terms(text: str) -> list[str]:
@@ -38,7 +43,7 @@ def terms(text: str) -> list[str]:
     found: list[str] = []
     for run, word in _TOKEN.findall(_CONTRACTION.sub("", fold(text))):
         if run:
-            found.extend(run[i : i + 2] for i in range(max(1, len(run) - 1)))
+            found += [run[i : i + 2] for i in range(len(run) - 1)] + _WORD_BY_ITSELF.findall(run) or [run]
         elif word not in _STOPWORDS:
             found.append(_stemmer.stemWord(word[:MAX_TERM_CHARS]))
     return found

@@ -1,0 +1,93 @@
+"""`memstream serve` as a separate process, and one client on one connection to it."""
+
+import http.client
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memstream.evaluation.dataset import Question
+from memstream.memory.turns import Turn
+from servers import free_ports
+
+BATCH = 100
+
+
+class Client:
+    def __init__(self, port: int, pid: int) -> None:
+        self.port, self.pid = port, pid
+        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=900)
+
+    def call(self, path: str, body: Any = None) -> bytes:
+        data = None if body is None else json.dumps(body).encode()
+        try:
+            self._connection.request("POST" if data else "GET", path, data, {"Content-Type": "application/json"})
+            reply = self._connection.getresponse()
+        except OSError:
+            self._connection.close()
+            raise
+        text = reply.read()
+        if reply.status != 200:
+            raise RuntimeError(f"{path} answered {reply.status}: {text[:200]!r}")
+        return text
+
+    def ingest(self, turns: Sequence[Turn]) -> float:
+        """Turns a second, with each batch resolved before the next is sent."""
+        rows = [turn.model_dump(mode="json", exclude_defaults=True) for turn in turns]
+        start = time.perf_counter()
+        for first in range(0, len(rows), BATCH):
+            self.call("/v1/turns?wait=resolved&timeout=600", {"turns": rows[first : first + BATCH]})
+        return len(rows) / (time.perf_counter() - start)
+
+    def search(self, question: Question, user_id: str | None = None) -> tuple[float, list[list[str]]]:
+        """Milliseconds, parsing the reply included, and each result's sources."""
+        now = question.now and question.now.isoformat()
+        body = {"user_id": user_id or question.user_id, "query": question.query, "limit": 20, "now": now}
+        start = time.perf_counter()
+        results = json.loads(self.call("/v1/search", body))["results"]
+        return (time.perf_counter() - start) * 1000, [result["sources"] for result in results]
+
+    def cache_mb(self) -> float:
+        [line] = [line for line in self.call("/metrics").splitlines() if line.startswith(b"memstream_cache_bytes ")]
+        return float(line.split()[1]) / 1e6
+
+    def peak_memory_mb(self) -> float:
+        """Linux only."""
+        return int(Path(f"/proc/{self.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+@contextmanager
+def serve(**settings: object) -> Iterator[Client]:
+    port, grpc_port = free_ports(2)
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("MEMSTREAM_")}
+    for name, value in (settings | {"port": port, "grpc_port": grpc_port}).items():
+        environment[f"MEMSTREAM_{name.upper()}"] = str(value)
+    with subprocess.Popen([Path(sys.executable).with_name("memstream"), "serve"], env=environment) as process:
+        try:
+            client = Client(port, process.pid)
+            while process.poll() is None:
+                with suppress(OSError):
+                    client.call("/readyz")
+                    break
+                time.sleep(0.2)
+            yield client
+        finally:
+            process.terminate()
+
+
+def percentiles(millis: Sequence[float]) -> tuple[float, float]:
+    p50, p95 = np.percentile(millis, [50, 95])
+    return float(p50), float(p95)
+
+
+def verdict(figure: str, value: float, *, at_most: float | None = None, at_least: float | None = None) -> None:
+    met = value <= at_most if at_most is not None else value >= (at_least or 0)
+    target = f"at most {at_most:g}" if at_most is not None else f"at least {at_least:g}"
+    print(f"{figure}: {value:.2f} (target {target}: {'met' if met else 'MISSED'})", flush=True)

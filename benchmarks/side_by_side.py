@@ -1,0 +1,62 @@
+"""Memstream over HTTP and mem0 in process, one after the other on the same data: `side_by_side.py DIR`."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+from statistics import mean
+
+from harness import percentiles, serve, verdict
+from memstream.evaluation.dataset import load, recall
+from memstream.models.files import locate
+from memstream.settings import Settings
+from servers import CACHE
+
+PEER = CACHE / "mem0"
+REQUIREMENTS = ["mem0ai[nlp]==2.2.1", "fastembed==0.10.0"]
+
+
+def peer_python() -> Path:
+    """An environment of its own, because its pins conflict with Memstream's."""
+    python = PEER / "bin" / "python"
+    if not python.exists():
+        venv.create(PEER, with_pip=True)
+    subprocess.run(
+        [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *REQUIREMENTS], check=True
+    )
+    [packages] = PEER.glob("lib/python*/site-packages")
+    if not (packages / "en_core_web_sm").exists():  # spaCy's model is not on PyPI
+        if not shutil.which("micromamba"):
+            sys.exit(f"install micromamba, or run: {python} -m spacy download en_core_web_sm")
+        with tempfile.TemporaryDirectory() as scratch:
+            create = ["micromamba", "create", "-y", "-q", "--no-deps", "-p", f"{scratch}/model", "-c", "conda-forge"]
+            subprocess.run([*create, "spacy-model-en_core_web_sm=3.8"], check=True)
+            for folder in Path(scratch, "model").glob("en_core_web_sm*"):
+                shutil.copytree(folder, packages / folder.name)
+    return python
+
+
+def main(folder: Path) -> None:
+    dataset, defaults = load(folder), Settings()
+    files = [locate(defaults.embedder, file, "--embedder") for file in (defaults.embedder_file, "tokenizer.json")]
+    command = [peer_python(), Path(__file__).with_name("mem0_peer.py"), folder, *files]
+    runs = {"mem0": json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])}
+    with tempfile.TemporaryDirectory() as data, serve(data=data) as client:
+        rate = client.ingest(dataset.turns)
+        millis, cited = zip(*map(client.search, dataset.questions), strict=True)
+        runs["memstream"] = {"turns_per_s": rate, "millis": millis, "cited": cited}
+
+    print(f"{'':10}{'recall@10':>10}{'p50 ms':>10}{'p95 ms':>10}{'turns/s':>10}")
+    for name, run in runs.items():
+        found = 100 * mean(recall(*pair, 10) for pair in zip(dataset.questions, run["cited"], strict=True))
+        print(name.ljust(10) + "".join(f"{x:10.1f}" for x in (found, *percentiles(run["millis"]), run["turns_per_s"])))
+    ours, theirs = runs["memstream"], runs["mem0"]
+    verdict("mem0's search p95 ÷ ours", percentiles(theirs["millis"])[1] / percentiles(ours["millis"])[1], at_least=10)
+    verdict("our ingest rate ÷ mem0's", ours["turns_per_s"] / theirs["turns_per_s"], at_least=4)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1])) if len(sys.argv) == 2 else sys.exit(__doc__)

@@ -1,0 +1,96 @@
+"""`memstream eval` and `memstream convert`."""
+
+import json
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memstream.cli.client import echo_json
+from memstream.cli.options import option, run, settings_options
+from memstream.errors import Misconfigured
+from memstream.evaluation.convert import CONVERTERS
+from memstream.evaluation.dataset import Dataset, load
+from memstream.settings import Settings
+
+
+@click.command("eval")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@option(
+    "max_tokens", "Size of the contexts that are reported on and answered from.", default=2000, type=click.IntRange(1)
+)
+@option("reader", "A model that answers each question. The default is --llm-model, which also extracts facts.")
+@option("judge", "A model that marks the answers. The default is the reader.")
+@option("category", "Count only this category. May be repeated.", multiple=True)
+@option(
+    "plot",
+    "Where to draw recall against tokens.",
+    default="recall.svg",
+    type=click.Path(dir_okay=False, path_type=Path),
+)
+@option("eval_data", "Keep the ingested turns in this folder, for the next run.", type=click.Path(path_type=Path))
+@click.option("--json", "as_json", is_flag=True, envvar="MEMSTREAM_JSON", help="Print JSON.")
+@settings_options("embedder", "llm", "reranker", "tokenizer", "cache")
+def evaluate(folder: Path, eval_data: Path | None, **options: Any) -> None:
+    """Measure retrieval on FOLDER's turns.jsonl and questions.jsonl, beside three baselines.
+
+    It runs a pipeline of its own, and touches no running service or its data.
+    """
+    with tempfile.TemporaryDirectory(prefix="memstream-eval-") as scratch:
+        run(_evaluate(folder, data=eval_data or Path(scratch), **options))
+
+
+async def _evaluate(
+    folder: Path,
+    max_tokens: int,
+    reader: str | None,
+    judge: str | None,
+    category: Sequence[str],
+    plot: Path,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    from memstream.evaluation import report
+    from memstream.evaluation.run import Plan, evaluate
+
+    dataset, reader = load(folder), reader or options["llm_model"]
+    if unknown := set(category) - {question.category for question in dataset.questions}:
+        raise Misconfigured(f"no question has the category {min(unknown)!r}")
+    if judge and not reader:
+        raise Misconfigured("--judge needs a --reader")
+    if not plot.parent.is_dir():
+        raise Misconfigured(f"--plot: there is no folder {plot.parent}")
+    counted = [question for question in dataset.questions if not category or question.category in category]
+    result = await evaluate(
+        Dataset(dataset.turns, counted), Settings(**options), Plan(max_tokens, reader, judge or reader)
+    )
+    echo_json(result) if as_json else click.echo(report.tables(result))
+    plot.write_text(report.drawing(result), encoding="utf-8")
+    click.echo(f"Recall against tokens is drawn in {plot}", err=True)
+
+
+@click.command()
+@click.argument("form", type=click.Choice(list(CONVERTERS), case_sensitive=False))
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+def convert(form: str, file: Path, folder: Path) -> None:
+    """Turn a published LoCoMo or LongMemEval FILE into a FOLDER for `memstream eval`."""
+    try:
+        users = list(CONVERTERS[form](json.loads(file.read_bytes())))
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise click.ClickException(
+            f"{file.name} is not in {form}'s published form: {type(error).__name__}: {error}"
+        ) from None
+    files = {
+        "turns": [row for turns, _ in users for row in turns],
+        "questions": [row for _, asked in users for row in asked],
+    }
+    if existing := [name for name in files if (folder / f"{name}.jsonl").exists()]:
+        raise click.ClickException(f"{folder / existing[0]}.jsonl exists; choose another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, rows in files.items():
+        with (folder / f"{name}.jsonl").open("w", encoding="utf-8") as output:
+            output.writelines(json.dumps(row) + "\n" for row in rows)
+    click.echo(f"{len(files['turns']):,} turns and {len(files['questions']):,} questions are in {folder}")

@@ -1,0 +1,1 @@
+"""Measuring retrieval on conversations with gold evidence."""

@@ -1,0 +1,140 @@
+"""Ingesting a data set, asking its questions of every system, and adding up."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from statistics import mean
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from memstream.api.requests import MAX_WAIT_SECONDS
+from memstream.api.service import Service, open_service
+from memstream.errors import Misconfigured, Unavailable, Unprocessable
+from memstream.evaluation.answers import answer_and_judge
+from memstream.evaluation.dataset import Dataset, Question
+from memstream.evaluation.systems import DEPTHS, SYSTEMS, Systems, Trial
+from memstream.memory.turns import Turn
+from memstream.models.base import LanguageModel
+from memstream.models.open import open_language_model
+from memstream.runtime.node import run_node
+from memstream.settings import Settings
+
+BUDGETS = (250, 500, 1000, 2000, 4000)
+_BATCH = 100
+_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Plan:
+    max_tokens: int
+    reader: str | None
+    judge: str | None
+
+
+async def evaluate(dataset: Dataset, settings: Settings, plan: Plan) -> dict[str, Any]:
+    if plan.reader and not any(question.answer for question in dataset.questions):
+        raise Misconfigured("no question has an `answer` to judge against")
+    async with AsyncExitStack() as stack:
+        service = await stack.enter_async_context(open_service(await stack.enter_async_context(run_node(settings))))
+        reader, judge = [
+            await stack.enter_async_context(open_language_model(replace(settings, llm_model=name)))
+            for name in (plan.reader, plan.judge)
+        ]
+        await ingest(service, dataset.turns)
+        systems = Systems(service, sorted({*BUDGETS, plan.max_tokens}), plan.max_tokens)
+        report = {}
+        for system in SYSTEMS:
+            trials = []
+            for question in tqdm(dataset.questions, system):
+                trial = await systems.ask(system, question)
+                trials.append(trial if reader else replace(trial, context=""))
+            report[system] = _summary(dataset.questions, trials, plan.max_tokens)
+            if reader and judge:
+                report[system]["answers"] = await _answers(dataset.questions, trials, reader, judge)
+    return {
+        "turns": len(dataset.turns),
+        "questions": len(dataset.questions),
+        "categories": dict(sorted(Counter(question.category for question in dataset.questions).items())),
+        "embedder": settings.embedder,
+        "extractor": settings.llm_model,
+        "reranker": settings.reranker,
+        "tokenizer": settings.tokenizer,
+        "reader": plan.reader,
+        "judge": plan.judge,
+        "max_tokens": plan.max_tokens,
+        "systems": report,
+    }
+
+
+async def ingest(service: Service, turns: Sequence[Turn]) -> None:
+    numbered = [turn.model_copy(update={"event_id": turn.event_id or f"line {n}"}) for n, turn in enumerate(turns)]
+    with tqdm(total=len(turns), desc="ingest") as progress:
+        for first in range(0, len(turns), _BATCH):
+            published = await service.publish(batch := numbered[first : first + _BATCH], "resolved", MAX_WAIT_SECONDS)
+            for failure in published.failed:
+                raise Misconfigured(
+                    f"turn {failure.event_id!r} failed, so the figures would be wrong: {failure.reason}"
+                )
+            if not published.reached:
+                raise Unavailable(
+                    "the turns were not resolved in time; with --eval-data, a second run goes on from here"
+                )
+            progress.update(len(batch))
+
+
+def _percent(values: Sequence[float]) -> float:
+    return round(100 * mean(values), 1)
+
+
+def _by_category(questions: Sequence[Question], values: Sequence[float]) -> dict[str, float]:
+    pairs = list(zip(questions, values, strict=True))
+    return {
+        name: _percent([v for q, v in pairs if q.category == name]) for name in sorted({q.category for q in questions})
+    }
+
+
+def _summary(questions: Sequence[Question], trials: Sequence[Trial], max_tokens: int) -> dict[str, Any]:
+    curve = {
+        budget: {
+            "tokens": round(mean(trial.by_budget[budget][0] for trial in trials)),
+            "recall": _percent([trial.by_budget[budget][1] for trial in trials]),
+        }
+        for budget in trials[0].by_budget
+    }
+    summary: dict[str, Any] = {"context": curve[max_tokens], "curve": list(curve.values())}
+    if millis := [trial.millis for trial in trials if trial.millis is not None]:
+        summary |= {f"recall@{depth}": _percent([trial.recall_at[depth] for trial in trials]) for depth in DEPTHS}
+        summary["recall@10 by category"] = _by_category(questions, [trial.recall_at[10] for trial in trials])
+        summary |= {f"p{share}_ms": round(float(np.percentile(millis, share)), 2) for share in (50, 95)}
+    return summary
+
+
+async def _answers(
+    questions: Sequence[Question], trials: Sequence[Trial], reader: LanguageModel, judge: LanguageModel
+) -> dict[str, Any]:
+    """A question that gets no usable reply, as when a context is too long for the reader, scores 0 and is counted."""
+
+    async def score(question: Question, trial: Trial) -> dict[str, float] | None:
+        attempt = 0
+        while True:
+            try:
+                return await answer_and_judge(question, trial.context, reader, judge)
+            except Unprocessable:
+                return None
+            except Unavailable as error:
+                if (attempt := attempt + 1) == _ATTEMPTS:
+                    raise
+                await asyncio.sleep(error.retry_after + 2**attempt / 4)
+
+    asked = [(question, trial) for question, trial in zip(questions, trials, strict=True) if question.answer]
+    scores = await asyncio.gather(*(score(*pair) for pair in asked))
+    columns = {name: [each[name] if each else 0.0 for each in scores] for name in ("f1", "bleu1", "judge")}
+    return {name: _percent(values) for name, values in columns.items()} | {
+        "judge by category": _by_category([question for question, _ in asked], columns["judge"]),
+        "asked": len(asked),
+        "unanswered": scores.count(None),
+    }

@@ -1,0 +1,64 @@
+"""Memstream and its three baselines, each asked one question. All of them search the same stored turns."""
+
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from memstream.api.requests import MAX_RESULTS
+from memstream.api.service import Service
+from memstream.evaluation.baselines import everything, keyword_only, vector_only
+from memstream.evaluation.dataset import Question, recall
+from memstream.memory.ids import DEFAULT_TENANT, owner_of
+from memstream.retrieval.context import pack
+from memstream.retrieval.ranking import Ranking
+from memstream.retrieval.view import Filters, View
+
+MEMSTREAM, KEYWORD, VECTOR, FULL = SYSTEMS = ("memstream", "keyword only", "vector only", "full context")
+DEPTHS = (5, 10, 20)
+
+
+@dataclass(frozen=True)
+class Trial:
+    recall_at: dict[int, float]  # by depth; empty for full context, which ranks nothing
+    millis: float | None
+    by_budget: dict[int, tuple[int, float]]  # tokens used, and recall within the context
+    context: str  # at the reader's budget
+
+
+class Systems:
+    def __init__(self, service: Service, budgets: list[int], reader_budget: int) -> None:
+        self._service, self._searcher = service, service.searcher
+        self._budgets, self._reader_budget = budgets, reader_budget
+        self._full: tuple[str, str, int, list[list[str]]] | None = None  # of the last user asked about
+
+    async def ask(self, system: str, question: Question) -> Trial:
+        owner = owner_of(DEFAULT_TENANT, question.user_id)
+        filters = Filters(question.now or datetime.now(UTC))
+        if system == FULL:
+            return await self._everything(owner, filters, question)
+        start = time.perf_counter()
+        top = await self._rank(system, owner, question.query, filters, max(DEPTHS))
+        millis = (time.perf_counter() - start) * 1000
+        sources = [top.view.sources(result.row) for result in top.results]
+        ranking = await self._rank(system, owner, question.query, filters, MAX_RESULTS)
+        blocks = {budget: pack(ranking, budget, self._service.count_tokens) for budget in self._budgets}
+        by_budget = {
+            budget: (block.tokens, recall(question, (ranking.view.sources(line.row) for line in block.lines)))
+            for budget, block in blocks.items()
+        }
+        recall_at = {depth: recall(question, sources, depth) for depth in DEPTHS}
+        return Trial(recall_at, millis, by_budget, blocks[self._reader_budget].text)
+
+    async def _rank(self, system: str, owner: str, query: str, filters: Filters, limit: int) -> Ranking:
+        if system == MEMSTREAM:
+            return await self._searcher.search(owner, query, filters, limit)
+        vector = await self._searcher.embedder.embed_query(query) if system == VECTOR else None
+        view = View(await self._searcher.cache.whole(owner), filters)
+        return keyword_only(view, query, limit) if vector is None else vector_only(view, vector, limit)
+
+    async def _everything(self, owner: str, filters: Filters, question: Question) -> Trial:
+        if not self._full or self._full[0] != owner:
+            text, sources = everything(View(await self._searcher.cache.whole(owner), filters))
+            self._full = (owner, text, self._service.count_tokens(text), sources)
+        _, text, tokens, sources = self._full
+        return Trial({}, None, dict.fromkeys(self._budgets, (tokens, recall(question, sources))), text)

@@ -1,0 +1,132 @@
+"""Active users' working sets, bounded in bytes and kept current by the change feed."""
+
+import asyncio
+import logging
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from memstream import metrics
+from memstream.errors import Unavailable
+from memstream.memory.records import Record
+from memstream.memory.tags import Tags
+from memstream.retrieval.working_set import WorkingSet
+from memstream.store.base import Store
+
+LOAD_AT_ONCE = 3000  # records that a search will wait for; a larger user is loaded behind it
+_PAGE = 250  # of a background load, which holds up every search for as long as one page takes
+_BACKGROUND_LOADS = 1
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class _Load:
+    at_once: asyncio.Future[WorkingSet | None] = field(default_factory=asyncio.Future)
+    arrived: list[Record] = field(default_factory=list)  # what the feed brought meanwhile
+
+
+class Cache:
+    def __init__(self, store: Store, budget: int) -> None:
+        self._store, self._budget = store, budget
+        self._sets: OrderedDict[str, WorkingSet] = OrderedDict()  # least recently searched first
+        self._sizes: dict[str, int] = {}
+        self._loads: dict[str, _Load] = {}
+        self._too_large: set[str] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._background = asyncio.Semaphore(_BACKGROUND_LOADS)
+        self.nbytes = 0
+
+    async def get(self, owner: str) -> WorkingSet | None:
+        """None for a user who is too large to wait for."""
+        if owner in self._sets:
+            metrics.CACHE_LOOKUPS.labels("hit").inc()
+            self._sets.move_to_end(owner)
+            return self._sets[owner]
+        metrics.CACHE_LOOKUPS.labels("miss").inc()
+        if owner in self._too_large:
+            return None
+        if owner not in self._loads:
+            self._loads[owner] = _Load()
+            task = asyncio.create_task(self._load(owner, self._loads[owner]))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        return await asyncio.shield(self._loads[owner].at_once)
+
+    async def whole(self, owner: str) -> WorkingSet:
+        """However large the user is."""
+        return await self.get(owner) or WorkingSet(await self._read(owner, -1, None))
+
+    async def bypass(self, owner: str) -> WorkingSet | None:
+        """The same from the store alone."""
+        metrics.CACHE_LOOKUPS.labels("bypass").inc()
+        records = await self._read(owner, -1, LOAD_AT_ONCE)
+        return WorkingSet(records) if len(records) < LOAD_AT_ONCE else None
+
+    def apply(self, owner: str, records: Sequence[Record]) -> None:
+        if owner in self._loads:
+            self._loads[owner].arrived += records
+        elif owner in self._sets:
+            self._sets[owner].add(records)
+            self._account(owner)
+
+    async def catch_up(self, owner: str) -> None:
+        """The store is a moment ahead of the feed. Whoever has just seen something there must find it here."""
+        if owner in self._loads and not self._loads[owner].at_once.done():
+            await asyncio.wait([self._loads[owner].at_once])
+        if owner in self._sets:
+            self.apply(owner, await self._read(owner, self._sets[owner].last_seq, None))
+
+    def forget(self, owner: str | None = None) -> None:
+        """One user, or everyone. A load under way still answers those who wait for it, but is not kept."""
+        for each in [owner] if owner else [*self._sets, *self._loads, *self._too_large]:
+            self._sets.pop(each, None)
+            self._loads.pop(each, None)
+            self._too_large.discard(each)
+            self.nbytes -= self._sizes.pop(each, 0)
+        metrics.CACHE_BYTES.set(self.nbytes)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _load(self, owner: str, load: _Load) -> None:
+        try:
+            records = await self._read(owner, -1, LOAD_AT_ONCE)
+            memory = WorkingSet(records)
+            if len(records) == LOAD_AT_ONCE:
+                load.at_once.set_result(None)
+                async with self._background:
+                    while records and memory.nbytes <= self._budget and self._loads.get(owner) is load:
+                        memory.add(records := await self._read(owner, records[-1].seq, _PAGE))
+            memory.add(load.arrived)
+            if not load.at_once.done():
+                load.at_once.set_result(memory)
+            if self._loads.get(owner) is load:
+                self._sets[owner] = memory
+                self._account(owner)
+        except Exception as error:
+            if not load.at_once.done():
+                load.at_once.set_exception(error)
+            else:
+                logger.warning("a background load failed: %s", error if isinstance(error, Unavailable) else type(error))
+        finally:
+            if self._loads.get(owner) is load:
+                del self._loads[owner]
+
+    async def _read(self, owner: str, after: int, limit: int | None) -> list[Record]:
+        return await self._store.find([Tags(owner).memory()], after=after, limit=limit)
+
+    def _account(self, owner: str) -> None:
+        size = self._sets[owner].nbytes
+        if size > self._budget:
+            large = len(self._sets[owner].items) >= LOAD_AT_ONCE  # a smaller one is simply loaded for each search
+            self.forget(owner)
+            self._too_large.update([owner] if large else [])
+            return
+        self.nbytes += size - self._sizes.get(owner, 0)
+        self._sizes[owner] = size
+        while self.nbytes > self._budget:
+            self.forget(next(iter(self._sets)))
+        metrics.CACHE_BYTES.set(self.nbytes)

@@ -1,0 +1,35 @@
+"""Arrays that grow at the end, so that a new turn does not rebuild its user's working set."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+
+class Column:
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._buffer: NDArray[Any] = np.zeros(0, dtype)
+        self.values: NDArray[Any] = self._buffer
+
+    def extend(self, rows: ArrayLike) -> None:
+        new, used = np.asarray(rows, self._buffer.dtype), len(self.values)
+        if not len(new):
+            return
+        if used + len(new) > len(self._buffer):
+            self._buffer = np.empty((used + len(new) + used // 4, *new.shape[1:]), new.dtype)
+            self._buffer[:used] = self.values.reshape(used, *new.shape[1:])
+        self._buffer[used : used + len(new)] = new
+        self.values = self._buffer[: used + len(new)]
+
+    @property
+    def nbytes(self) -> int:
+        return self._buffer.nbytes
+
+
+class Codes(dict[Hashable, int]):
+    """Numbers each value as it is first seen."""
+
+    def __missing__(self, value: Hashable) -> int:
+        self[value] = len(self)
+        return self[value]

@@ -1,0 +1,138 @@
+"""Packing a ranking into a block for a prompt. Pure."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from memstream.retrieval.ranking import Ranked, Ranking
+from memstream.retrieval.working_set import NONE, Item
+from memstream.text.passages import excerpt
+from memstream.text.traits import ends_in_question
+
+OPEN, CLOSE = "<memory>", "</memory>"
+HEADINGS = {"fact": "Facts", "summary": "Summaries", "turn": "Conversation"}
+MAX_NEIGHBOUR_CHARS = 300
+MIN_CUT_CHARS = 80  # a shorter piece of the best hit is not worth its tokens
+MISSES_TO_STOP = 5
+
+_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+_LEANS_BACK = re.compile(
+    r"\W*(?:yes|yeah|yep|no|nope|sure|it|that|they|he|she|this|those|both|because)\b", re.IGNORECASE
+)
+_SHORT_ANSWER_CHARS = 80
+
+
+@dataclass(frozen=True)
+class Line:
+    row: int
+    item: Item
+    text: str  # as printed, after its number
+    result: Ranked | None  # None for a neighbour
+
+
+@dataclass(frozen=True)
+class Block:
+    text: str
+    tokens: int
+    lines: list[Line]  # best first; the text's [1] is the first
+
+
+def pack(ranking: Ranking, max_tokens: int, count: Callable[[str], int]) -> Block:
+    """Takes hits best first while they fit, each with the neighbour that it needs if that fits too."""
+    lines: dict[int, Line] = {}
+    headings: set[str] = set()
+    left, misses = max_tokens - count(f"{OPEN}\n{CLOSE}"), 0
+
+    def admit(line: Line) -> bool:
+        nonlocal left
+        new = {_heading(line.item)} - headings
+        cost = sum(count(f"{text}\n") for text in [*new, f"[{len(lines) + 1}] {line.text}"])
+        if cost <= left:
+            lines[line.row], left = line, left - cost
+            headings.update(new)
+        return line.row in lines
+
+    for result in ranking.results:
+        if result.row in lines:
+            continue
+        versions = _shorter_and_shorter(ranking, result) if not lines else [_line(ranking, result.row, result)]
+        if any(admit(line) for line in versions):
+            if (row := _needed_neighbour(ranking, result.row)) is not None and row not in lines:
+                admit(_line(ranking, row, None, MAX_NEIGHBOUR_CHARS))
+        elif (misses := misses + 1) == MISSES_TO_STOP:
+            break
+
+    kept = list(lines.values())
+    while kept and count(_render(kept)) > max_tokens:  # a real tokenizer need not add up line by line
+        kept.pop()
+    text = _render(kept) if kept else ""
+    return Block(text, count(text), kept)
+
+
+def _shorter_and_shorter(ranking: Ranking, result: Ranked) -> Iterator[Line]:
+    """Part of the best hit is worth more than all of a worse one."""
+    yield (whole := _line(ranking, result.row, result))
+    limit = len(whole.text)
+    while (limit := limit * 3 // 4) >= MIN_CUT_CHARS:
+        yield _line(ranking, result.row, result, limit)
+
+
+def _needed_neighbour(ranking: Ranking, row: int) -> int | None:
+    """The question that a short or dependent turn answers, or the answer to one that asks."""
+    memory = ranking.view.memory
+    item, before, after = memory.items[row], int(memory["before"][row]), int(memory["after"][row])
+    needed = NONE
+    if before != NONE and (
+        _LEANS_BACK.match(item.text)
+        or (len(item.text) <= _SHORT_ANSWER_CHARS and ends_in_question(memory.items[before].text))
+    ):
+        needed = before
+    elif ends_in_question(item.text) and len(item.text) <= 2 * _SHORT_ANSWER_CHARS:
+        needed = after
+    in_dialogue = needed != NONE and memory.items[needed].role in ("user", "assistant")
+    return needed if in_dialogue and ranking.view.allowed[needed] else None
+
+
+def _line(ranking: Ranking, row: int, result: Ranked | None, limit: int | None = None) -> Line:
+    item = ranking.view.memory.items[row]
+    text = item.text
+    if result and (passage := ranking.passage(row)):
+        text = ("" if text.startswith(passage) else "… ") + passage + ("" if text.endswith(passage) else " …")
+    speaker = item.name or item.speaker_id or ""
+    if item.kind == "turn" and not (speaker and item.role == "user"):  # a name cannot pass a tool off as the user
+        speaker = f"{speaker[:60]} ({item.role})" if speaker else str(item.role)
+    elif item.kind == "fact" and item.sources:
+        speaker = speaker or "user"
+    label = [
+        "" if item.kind == "turn" else f"{item.timestamp:%Y-%m-%d}",
+        "(outdated)" if ranking.view.superseded_by(row) else "",
+        f"{speaker[:80]}:" if speaker else "",
+    ]
+    return Line(row, item, _inert(" ".join([*label, excerpt(text, limit) if limit else text])), result)
+
+
+def _inert(text: str) -> str:
+    """On one line and without a tag, stored text cannot close the block or pose as another of its lines."""
+    return _BREAKS.sub(" ", text).strip().replace("<", "&lt;")
+
+
+def _heading(item: Item) -> str:
+    return (
+        f"{HEADINGS[item.kind]} on {item.timestamp:%a %Y-%m-%d}:" if item.kind == "turn" else f"{HEADINGS[item.kind]}:"
+    )
+
+
+def _render(lines: list[Line]) -> str:
+    """Facts, then summaries, then turns by day and session in the order that they were said."""
+
+    def place(numbered: tuple[int, Line]) -> tuple[object, ...]:
+        number, line = numbered
+        if line.item.kind != "turn":
+            return (list(HEADINGS).index(line.item.kind), number)
+        return (len(HEADINGS), line.item.timestamp.date(), line.item.session_id or "", line.item.timestamp, line.row)
+
+    text = [OPEN]
+    for heading, group in groupby(sorted(enumerate(lines, start=1), key=place), lambda pair: _heading(pair[1].item)):
+        text += [heading, *(f"[{number}] {line.text}" for number, line in group)]
+    return "\n".join([*text, CLOSE])

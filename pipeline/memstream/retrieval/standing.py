@@ -1,0 +1,34 @@
+"""Which version of each fact holds, and which turns that makes outdated."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from memstream.memory.fold import Memory, Span, fold
+from memstream.memory.records import Record
+
+
+class Standing:
+    """As of one valid time (by default the latest), from what was recorded by one time (by default everything)."""
+
+    def __init__(self, as_of: datetime | None = None, known_at: datetime | None = None) -> None:
+        self._as_of, self._known_at = as_of, known_at
+        self.memories: dict[str, Memory[Record]] = {}
+        self.held: dict[str, Span[Record]] = {}  # by memory id; a retracted fact has no entry
+        self.outdated: dict[str, set[str]] = {}  # event id → the memories that have moved on from it
+
+    def settle(self, records: Iterable[Record]) -> None:
+        """Takes all the records of each memory that it is given."""
+        known = (record for record in records if not self._known_at or record.recorded_at <= self._known_at)
+        for id, memory in fold(sorted(known, key=lambda record: record.seq)).items():
+            self.memories[id] = memory
+            self.held.pop(id, None)
+            if not (span := memory.span_at(self._as_of)):
+                continue
+            if span.version.op != "delete":
+                self.held[id] = span
+            holding = memory.sources(span.version.version)
+            for source in {source for record in memory.records for source in record.sources}:
+                if source not in holding:
+                    self.outdated.setdefault(source, set()).add(id)
+                elif source in self.outdated:
+                    self.outdated[source].discard(id)

@@ -1,0 +1,186 @@
+"""One user's memory as arrays. A row is a turn, a version of a fact or a version of a summary."""
+
+import base64
+import math
+import sys
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from memstream.memory.records import FactType, Record, SearchKind
+from memstream.retrieval.columns import Codes, Column
+from memstream.retrieval.standing import Standing
+from memstream.text.dates import relative_period
+from memstream.text.traits import TRAITS, traits
+
+KINDS: tuple[str, ...] = get_args(SearchKind)
+TYPES: tuple[str | None, ...] = (None, *get_args(FactType))
+NONE = -1
+_TIME = TRAITS.index("time")
+# Python's own cost of a row, a fact's record and a term, as tracemalloc measures it. A test holds the estimate to that.
+_ROW_BYTES, _RECORD_BYTES, _TERM_BYTES = 900, 3500, 220
+
+
+class Item(NamedTuple):
+    """What a result needs of its record, in a tenth of the memory."""
+
+    id: str
+    kind: str
+    text: str
+    sources: tuple[str, ...]
+    version: int
+    timestamp: datetime
+    recorded_at: datetime
+    session_id: str | None
+    agent_id: str | None
+    role: str | None
+    name: str | None
+    speaker_id: str | None
+    metadata: dict[str, Any]
+
+
+_ROW = {
+    "kind": np.int8,
+    "type": np.int8,
+    "by_user": np.bool_,
+    "session": np.int32,
+    "agent": np.int32,
+    "name": np.int32,
+    "since": np.float64,  # epoch seconds, like the next two
+    "recorded": np.float64,
+    "expires": np.float64,
+    "day": np.int32,  # the speaker's calendar day, as an ordinal
+    "about": np.int32,  # the days that it refers to, from and until
+    "importance": np.float32,
+    "traits": np.float32,
+    "novelty": np.float32,
+    "passages": np.int32,  # its first passage's number
+    "anchor": np.int32,  # a turn itself, or the turn that a fact was drawn from
+    "before": np.int32,  # a turn's neighbours in its session
+    "after": np.int32,
+    "likeness": np.float32,  # a turn's cosine with each of the two before it, or NaN
+}
+
+
+class WorkingSet:
+    """Records may be added in any order and any number of times.
+
+    `whole` is false for a sample of a user's records, in which adjacent turns are not neighbours.
+    """
+
+    def __init__(self, records: Iterable[Record] = (), *, whole: bool = True) -> None:
+        self.items: list[Item] = []
+        self.sessions, self.agents, self.names = Codes(), Codes(), Codes()
+        self.vectors, self.spans, self.lengths = Column(np.float32), Column(np.int32), Column(np.float32)  # by passage
+        self.postings: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))  # a passage for each occurrence
+        self.turn_rows: dict[str, int] = {}  # by event id
+        self.version_rows: defaultdict[str, dict[int, int]] = defaultdict(dict)  # of facts and summaries, by id
+        self.fact_records: defaultdict[str, list[Record]] = defaultdict(list)
+        self.standing = Standing()
+        self.last_seq = -1
+        self.derived: dict[str, Any] = {}  # what the ranker has worked out since the last new row
+        self._whole = whole
+        self._columns = {name: Column(dtype) for name, dtype in _ROW.items()}
+        self._seen: set[int] = set()
+        self._last_turn: dict[int, int] = {}  # by session
+        self._object_bytes = 16_000
+        self.add(records)
+
+    def __getitem__(self, column: str) -> Any:
+        return self._columns[column].values
+
+    @property
+    def nbytes(self) -> int:
+        columns = [self.vectors, self.spans, self.lengths, *self._columns.values()]
+        return self._object_bytes + _TERM_BYTES * len(self.postings) + sum(column.nbytes for column in columns)
+
+    def lead(self, rows: ArrayLike) -> Any:
+        """The vectors of these rows' first passages."""
+        return self.vectors.values[self["passages"][rows]]
+
+    def add(self, records: Iterable[Record]) -> None:
+        new = {record.seq: record for record in records if record.in_memory and record.seq not in self._seen}
+        if not new:
+            return
+        self._seen.update(new)
+        self.last_seq = max(self.last_seq, *new)
+        self._add_rows([record for record in new.values() if record.passages and record.op != "delete"])
+        facts = [record for record in new.values() if record.kind in ("fact", "evidence")]
+        for record in facts:
+            self.fact_records[record.id].append(record.model_copy(update={"passages": ()}))
+            self._object_bytes += _RECORD_BYTES
+        self.standing.settle(record for id in {fact.id for fact in facts} for record in self.fact_records[id])
+
+    def _add_rows(self, records: list[Record]) -> None:
+        if not records:
+            return
+        first, passages = len(self.items), [passage for record in records for passage in record.passages]
+        rows, number = [], len(self.spans.values)
+        for record in records:
+            rows.append(self._row(record, number))
+            number += len(record.passages)
+        for column, values in zip(self._columns.values(), zip(*rows, strict=True), strict=True):
+            column.extend(values)
+        packed = b"".join([base64.b64decode(passage.packed) for passage in passages])
+        self.vectors.extend(np.frombuffer(packed, "<f2").reshape(len(passages), -1))
+        self.spans.extend([(passage.start, passage.end) for passage in passages])
+        self.lengths.extend([passage.terms.count(" ") + 1 for passage in passages])
+        rows_now = earlier = np.arange(first, len(self.items))
+        for distance in range(2):
+            earlier = self["before"][earlier]
+            rows_now, earlier = rows_now[earlier != NONE], earlier[earlier != NONE]
+            self["likeness"][rows_now, distance] = np.einsum("ij,ij->i", self.lead(rows_now), self.lead(earlier))
+            if distance == 0:
+                self["after"][earlier] = rows_now
+        self.derived.clear()
+
+    def _row(self, record: Record, first_passage: int) -> tuple[Any, ...]:
+        """Registers the record, and returns its values in the order of _ROW."""
+        row, session = len(self.items), self.sessions[record.session_id]
+        self.items.append(Item._make([getattr(record, field) for field in Item._fields]))
+        self._object_bytes += _ROW_BYTES + sys.getsizeof(record.text) + 4 * len(repr(record.metadata))
+        anchor = before = NONE
+        if record.kind == "turn":
+            anchor = self.turn_rows[record.sources[0]] = row
+            if self._whole:
+                before, self._last_turn[session] = self._last_turn.get(session, NONE), row
+        else:
+            self.version_rows[record.id][record.version] = row
+            anchor = self.turn_rows.get(record.sources[-1], NONE) if record.sources else NONE
+
+        known, postings = len(self.postings), self.postings
+        for number, passage in enumerate(record.passages, start=first_passage):
+            words = passage.terms.split()
+            self._object_bytes += 4 * len(words)
+            for term in words:
+                postings[term].append(number)
+
+        own, day = traits(record.text), record.timestamp.date()
+        period = relative_period(record.text[:2000], day) if own[_TIME] else None
+        about = period.days if period else range(0)
+        return (
+            KINDS.index(record.kind),
+            TYPES.index(record.type),
+            record.role in (None, "user"),
+            session,
+            self.agents[record.agent_id],
+            self.names[record.name],
+            (record.valid_from or record.timestamp).timestamp(),
+            record.recorded_at.timestamp(),
+            record.expires_at.timestamp() if record.expires_at else math.inf,
+            day.toordinal(),
+            (about.start, about.stop),
+            1.0 if record.confirmed else record.importance or 0.0,
+            own,
+            math.log1p(min(len(postings) - known, 10)) if self._whole else 0.0,
+            first_passage,
+            anchor,
+            before,
+            NONE,
+            (math.nan, math.nan),
+        )

@@ -1,0 +1,30 @@
+"""What a message is like, whatever is asked of it. The cues are English; other text simply has none of them."""
+
+import re
+
+from memstream.text.dates import MONTH, WEEKDAY
+
+TRAITS = ("time", "number", "names", "question")
+_MAX_CHARS = 2000
+_TIME = frozenset(f"yesterday|today|tonight|tomorrow|ago|recently|last|next|weekend|{WEEKDAY}|{MONTH}".split("|")) - {
+    "may"
+}
+_NUMBER = frozenset(
+    ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "twice", "second", "third"]
+)
+_WORD = re.compile(r"[a-z]+")
+_DIGIT = re.compile(r"\d")
+_NAME = re.compile(r" (?<=[a-z] )[\"']?[A-Z][a-z]")
+_ENDS_IN_QUESTION = re.compile(r"[?？]\s*(?:\[[^\]]*\]\s*)?$")  # an attachment's caption may follow
+
+
+def traits(text: str) -> tuple[bool, ...]:
+    """In the order of TRAITS."""
+    head = text[:_MAX_CHARS]
+    words = _WORD.findall(head.lower())
+    has_number = bool(_DIGIT.search(head)) or not _NUMBER.isdisjoint(words)
+    return not _TIME.isdisjoint(words), has_number, bool(_NAME.search(head)), ends_in_question(text)
+
+
+def ends_in_question(text: str) -> bool:
+    return bool(_ENDS_IN_QUESTION.search(text[-300:]))

@@ -1,0 +1,121 @@
+import asyncio
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import grpc
+import pytest
+from google.protobuf.json_format import MessageToDict
+
+from memstream.api import replies, requests
+from memstream.api.v1 import memstream_pb2 as pb
+from memstream.api.v1.memstream_pb2_grpc import MemstreamStub
+from memstream.memory.wire import encode
+from memstream.runtime import stamp
+
+
+@pytest.fixture
+async def stub(api):
+    async with grpc.aio.insecure_channel(api.grpc_address) as channel:
+        yield MemstreamStub(channel)
+
+
+async def test_grpc_and_http_see_the_same_memory(api, stub):
+    turns = [
+        pb.Turn(user_id="u", content="I live in Oslo.", timestamp="2022-01-01T09:00:00+01:00", metadata={"n": 7}),
+        pb.Turn(user_id="u", content="I moved to Busan.", event_id="e"),
+        pb.Turn(user_id="u", content="I like tea.", infer=False),
+        pb.Turn(user_id="u", role="assistant"),
+    ]
+    published = await stub.PublishTurns(pb.PublishTurnsRequest(turns=turns, wait="resolved"))
+    assert (published.reached, published.event_ids[1]) == (True, "e")
+    assert (await stub.GetTurnStatus(pb.GetTurnStatusRequest(user_id="u", event_id="e"))).state == "resolved"
+
+    options = {"user_id": "u", "query": "Where do I live?", "now": "2030-01-01", "explain": True}
+    results = (await stub.Search(pb.SearchRequest(**options))).results
+    over_http = [
+        {key: value for key, value in each.items() if value or key == "metadata"}
+        for each in await api.search(**options)
+    ]
+    assert [MessageToDict(each, preserving_proto_field_name=True) for each in results] == over_http
+    assert [each.text for each in (await stub.Search(pb.SearchRequest(**options, metadata={"n": 7}))).results] == [
+        "I live in Oslo."
+    ]
+    context = await stub.GetContext(pb.GetContextRequest(**options, max_tokens=60))
+    assert context.text == (await api.context(**options, max_tokens=60))["text"] != ""
+
+    added = await stub.AddMemory(pb.AddMemoryRequest(user_id="u", text="Answer briefly.", type="rule"))
+    assert await stub.GetMemory(pb.MemoryRequest(user_id="u", id=added.id)) == added
+    first = await stub.ListMemories(pb.ListMemoriesRequest(user_id="u", limit=1))
+    second = await stub.ListMemories(pb.ListMemoriesRequest(user_id="u", cursor=first.next_cursor))
+    assert (list(second.memories), second.next_cursor) == ([added], "")
+    history = await stub.GetMemoryHistory(pb.MemoryRequest(user_id="u", id=first.memories[0].id))
+    assert [(each.text, each.current) for each in history.versions] == [
+        ("I live in Oslo.", False),
+        ("I moved to Busan.", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("method", "message", "code", "detail"),
+    [
+        ("Search", pb.SearchRequest(query="x"), "INVALID_ARGUMENT", "user_id"),
+        ("Search", pb.SearchRequest(user_id="u", query="x", limit=0), "INVALID_ARGUMENT", "limit"),
+        ("Search", pb.SearchRequest(user_id="u", query="x", metadata={"n": float("nan")}), "INVALID_ARGUMENT", "NaN"),
+        ("Search", pb.SearchRequest.FromString(b"\n\x01u\x12\x01x\xf8\x07\x01"), "INVALID_ARGUMENT", "does not know"),
+        (
+            "PublishTurns",
+            pb.PublishTurnsRequest(turns=[pb.Turn(user_id="u", content="x" * 5_000_000)]),
+            "INVALID_ARGUMENT",
+            "over the limit",
+        ),
+        ("GetMemory", pb.MemoryRequest(user_id="u", id="none"), "NOT_FOUND", "no such memory"),
+    ],
+    ids=["no user", "zero limit", "NaN", "unknown field", "too large", "unknown memory"],
+)
+async def test_an_error_has_its_code_and_names_the_cause(stub, method, message, code, detail):
+    with pytest.raises(grpc.aio.AioRpcError) as raised:
+        await getattr(stub, method)(message)
+    assert (raised.value.code().name, detail in raised.value.details()) == (code, True)
+
+
+async def test_grpcurl_needs_only_reflection(api, grpcurl, monkeypatch):
+    async def call(*arguments, body=None):
+        command = [grpcurl, "-plaintext", *(["-d", json.dumps(body)] if body else []), api.grpc_address, *arguments]
+        return (await asyncio.to_thread(subprocess.run, command, capture_output=True, text=True, check=True)).stdout
+
+    assert "memstream.v1.Memstream" in (await call("list")).split()
+    turns = {"turns": [{"user_id": "u", "content": "I like tea.", "metadata": {"a": "b"}}], "wait": "resolved"}
+    assert json.loads(await call("memstream.v1.Memstream/PublishTurns", body=turns))["reached"]
+    found = json.loads(await call("memstream.v1.Memstream/Search", body={"user_id": "u", "query": "tea"}))
+    assert (found["results"][0]["text"], found["results"][0]["metadata"]) == ("I like tea.", {"a": "b"})
+
+    health = ["grpc.health.v1.Health/Check"]
+    assert json.loads(await call(*health, body={"service": "memstream.v1.Memstream"})) == {"status": "SERVING"}
+    replaying = (await stamp.read_stamp(api.node.store)).model_copy(update={"replaying": True})
+    await api.node.store.write_stamp(encode(replaying))
+    await asyncio.sleep(stamp.RECHECK_SECONDS)
+    assert json.loads(await call(*health)) == {"status": "NOT_SERVING"}
+
+
+@pytest.mark.parametrize(
+    ("message", "models"),
+    [
+        (pb.SearchRequest, [requests.Search]),
+        (pb.GetContextRequest, [requests.Context]),
+        (pb.AddMemoryRequest, [requests.NewMemory]),
+        (pb.Item, [replies.Version, replies.FactResult, replies.TextResult]),
+    ],
+)
+def test_the_proto_has_every_field_that_http_has(message, models):
+    assert set(message.DESCRIPTOR.fields_by_name) == {name for model in models for name in model.model_fields}
+
+
+def test_the_generated_code_is_that_of_the_proto(tmp_path):
+    root, name = Path(pb.__file__).parents[3], "memstream/api/v1/memstream"
+    subprocess.run(
+        [sys.executable, "-m", "grpc_tools.protoc", f"-I{root}", f"--python_out={tmp_path}", f"{name}.proto"],
+        check=True,
+    )
+    assert (tmp_path / f"{name}_pb2.py").read_text() == Path(pb.__file__).read_text(), "run `make format`"
