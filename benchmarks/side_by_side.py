@@ -1,10 +1,12 @@
 """Memstream over HTTP and mem0 in process, one after the other on the same data: `side_by_side.py DIR`."""
 
+import asyncio
 import json
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import venv
 from pathlib import Path
 from statistics import mean
@@ -12,6 +14,7 @@ from statistics import mean
 from harness import percentiles, serve, verdict
 from memstream.evaluation.dataset import load, recall
 from memstream.models.files import locate
+from memstream.models.open import local_embedder
 from memstream.settings import Settings
 from servers import CACHE
 
@@ -49,6 +52,9 @@ def main(folder: Path) -> None:
         millis, cited = zip(*map(client.search, dataset.questions), strict=True)
         runs["memstream"] = {"turns_per_s": rate, "millis": millis, "cited": cited}
 
+    start = time.perf_counter()
+    asyncio.run(local_embedder(defaults.embedder, defaults.embedder_file).embed([turn.content for turn in dataset.turns]))
+    print(f"the embedder alone, on every core: {len(dataset.turns) / (time.perf_counter() - start):.0f} turns/s")
     print(f"{'':10}{'recall@10':>10}{'p50 ms':>10}{'p95 ms':>10}{'turns/s':>10}")
     for name, run in runs.items():
         found = 100 * mean(recall(*pair, 10) for pair in zip(dataset.questions, run["cited"], strict=True))

@@ -28,9 +28,10 @@ def routes(service: Service) -> APIRouter:
     async def status(query: Annotated[requests.Event, Query()]) -> replies.TurnStatus:
         return await service.status(query.user_id, query.event_id)
 
-    @router.post("/search")
-    async def search(body: requests.Search) -> replies.Results:
-        return await service.search(body)
+    @router.post("/search", response_model=replies.Results)
+    async def search(body: requests.Search) -> Response:
+        # As a Response it is not validated a second time.
+        return Response((await service.search(body)).model_dump_json(), media_type="application/json")
 
     @router.post("/context")
     async def context(body: requests.Context) -> replies.Context:

@@ -71,8 +71,9 @@ class Waiter:
                 self._see(owner, records)
 
     def _see(self, owner: str, records: Sequence[Record]) -> None:
-        advance(self._progress[owner], (record for record in records if not self._is_an_earlier_refusal(record)))
-        if waiting := [each for each in self._open.pop(owner, []) if not self._settle(each, owner)]:
+        moved = advance(self._progress[owner], (each for each in records if not self._is_an_earlier_refusal(each)))
+        awaited = self._open.pop(owner, [])
+        if waiting := [each for each in awaited if not (each.event_id in moved and self._settle(each, owner))]:
             self._open[owner] = waiting
 
     def _is_an_earlier_refusal(self, record: Record) -> bool:

@@ -1,6 +1,7 @@
 """The commands that run the pipeline or a part of it."""
 
 import asyncio
+import gc
 import logging
 import os
 from collections.abc import Sequence
@@ -97,5 +98,8 @@ async def _process(
         if listener:
             app = create_app(node, service, loopback_only=local)
             parts.insert(0, await stack.enter_async_context(serving(app, listener)))
+        # A full collection stops every search while it walks the heap, most of which is imported code.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 50)
         logger.info("ready: %s", "; ".join(parts))
         await asyncio.Event().wait()

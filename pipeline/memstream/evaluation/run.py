@@ -17,6 +17,7 @@ from memstream.errors import Misconfigured, Unavailable, Unprocessable
 from memstream.evaluation.answers import answer_and_judge
 from memstream.evaluation.dataset import Dataset, Question
 from memstream.evaluation.systems import DEPTHS, SYSTEMS, Systems, Trial
+from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.memory.turns import Turn
 from memstream.models.base import LanguageModel
 from memstream.models.open import open_language_model
@@ -71,10 +72,17 @@ async def evaluate(dataset: Dataset, settings: Settings, plan: Plan) -> dict[str
 
 
 async def ingest(service: Service, turns: Sequence[Turn]) -> None:
+    """Turns that an earlier run left in the same folder are not embedded again."""
     numbered = [turn.model_copy(update={"event_id": turn.event_id or f"line {n}"}) for n, turn in enumerate(turns)]
-    with tqdm(total=len(turns), desc="ingest") as progress:
-        for first in range(0, len(turns), _BATCH):
-            published = await service.publish(batch := numbered[first : first + _BATCH], "resolved", MAX_WAIT_SECONDS)
+    stored = set()
+    for user_id in {turn.user_id for turn in turns}:
+        for item in (await service.searcher.cache.whole(owner_of(DEFAULT_TENANT, user_id))).items:
+            if item.kind == "turn" and (await service.status(user_id, item.sources[0])).state == "resolved":
+                stored.add((user_id, item.sources[0], item.text))
+    new = [turn for turn in numbered if (turn.user_id, turn.event_id, turn.content) not in stored]
+    with tqdm(total=len(new), desc="ingest") as progress:
+        for first in range(0, len(new), _BATCH):
+            published = await service.publish(batch := new[first : first + _BATCH], "resolved", MAX_WAIT_SECONDS)
             for failure in published.failed:
                 raise Misconfigured(
                     f"turn {failure.event_id!r} failed, so the figures would be wrong: {failure.reason}"

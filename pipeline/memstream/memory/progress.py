@@ -29,14 +29,17 @@ class Progress:
         return self.failure.reason if self.failure and self.state == "failed" else None
 
 
-def advance(progress: dict[str, Progress], records: Iterable[Record]) -> None:
-    """Bring the progress of some event ids up to date. Seeing a record twice changes nothing."""
+def advance(progress: dict[str, Progress], records: Iterable[Record]) -> set[str]:
+    """Bring the progress of some event ids up to date, and say which. Seeing a record twice changes nothing."""
+    mentioned = set()
     for record in records:
         for event_id in progress.keys() & {*record.sources, *(turn.event_id for turn in record.covers)}:
             entry = progress[event_id]
+            mentioned.add(event_id)
             if record.kind == "turn":
                 entry.turn = record
             elif record.kind == "receipt" and record.actor == "resolver":
                 entry.receipt = True
             elif record.kind == "failure" and (entry.failure is None or entry.failure.seq < record.seq):
                 entry.failure = record
+    return mentioned

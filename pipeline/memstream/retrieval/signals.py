@@ -146,7 +146,7 @@ def _query_independent(memory: WorkingSet) -> dict[str, Any]:
     before, after = (np.append(memory[side], NONE).astype(np.intp) for side in ("before", "after"))
     anchor, lengths = memory["anchor"], memory.lengths.values
     not_by_user, question = (~memory["by_user"]).astype(_f32), _trait(memory, "question")
-    likeness = memory["likeness"]
+    likeness, passage_counts = memory["likeness"], np.diff(memory["passages"], append=len(lengths))
     usual = np.nanmean(likeness) if np.isfinite(likeness).any() else 0
     like_before, like_two_before = (_padded(side) for side in np.nan_to_num(likeness - usual).T)
     return {
@@ -164,6 +164,9 @@ def _query_independent(memory: WorkingSet) -> dict[str, Any]:
             "like_before": like_before[anchor],
             "like_two_before": like_two_before[anchor],
             "like_after": like_before[after[anchor]],
+            "opens_session": ((before[before[anchor]] == NONE) & (anchor != NONE)).astype(_f32),
+            # The best of many passages scores high by chance, and a user's long turn is mostly what they pasted.
+            "many_passages": np.log(np.minimum(passage_counts, 3), dtype=_f32) * memory["by_user"],
             "asks_another_speaker": question * (len(memory.names.keys() - {None}) > 1),
             "fact": (memory["kind"] == KINDS.index("fact")).astype(_f32),
             "summary": (memory["kind"] == KINDS.index("summary")).astype(_f32),

@@ -7,6 +7,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -44,6 +45,7 @@ class Item(NamedTuple):
     metadata: dict[str, Any]
 
 
+_item_fields = attrgetter(*Item._fields)
 _ROW = {
     "kind": np.int8,
     "type": np.int8,
@@ -142,7 +144,7 @@ class WorkingSet:
     def _row(self, record: Record, first_passage: int) -> tuple[Any, ...]:
         """Registers the record, and returns its values in the order of _ROW."""
         row, session = len(self.items), self.sessions[record.session_id]
-        self.items.append(Item._make([getattr(record, field) for field in Item._fields]))
+        self.items.append(Item._make(_item_fields(record)))
         self._object_bytes += _ROW_BYTES + sys.getsizeof(record.text) + 4 * len(repr(record.metadata))
         anchor = before = NONE
         if record.kind == "turn":

@@ -83,6 +83,8 @@ def _calendar(match: re.Match[str], _: date) -> Period:
     return Period("day" if day else "month" if month else "year", date(int(match["year"]), number, int(day or 1)))
 
 
+# Every rule needs one of these, and most text has none.
+_CUE = re.compile(rf"\d\d|day|week|month|year|tomorrow|night|this |{MONTH}|{'|'.join(_SEASONS)}")
 _Rule = Callable[[re.Match[str], date], Period]
 _RELATIVE: list[tuple[str, _Rule]] = [
     (rf"\b(?:{'|'.join(_DAYS_AWAY)})\b", lambda m, today: _shifted(today, "day", _DAYS_AWAY[m[0]])),
@@ -107,7 +109,7 @@ _ABSOLUTE: list[tuple[str, _Rule]] = [
 
 def _first(rules: list[tuple[str, _Rule]], text: str, today: date) -> Period | None:
     lowered = text.lower().replace("’", "'")
-    for pattern, rule in rules:
+    for pattern, rule in rules if _CUE.search(lowered) else ():
         if match := re.search(pattern, lowered):
             try:
                 return rule(match, today)
@@ -129,6 +131,8 @@ def absolute_period(text: str) -> Period | None:
 def asked_days(query: str, today: date) -> range | None:
     """The days that a question is about, as ordinals. Without a year, it means the latest such time up to today."""
     lowered = query.lower()
+    if not _CUE.search(lowered):
+        return None
     if match := re.search(_SEASON, lowered):
         start = _latest(match, _SEASONS[match["season"]], 1, today)
         return range(start.toordinal(), (start + relativedelta(months=3)).toordinal())
