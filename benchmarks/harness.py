@@ -34,7 +34,7 @@ class Client:
             self._connection.close()
             raise
         text = reply.read()
-        if reply.status != 200:
+        if reply.status not in (200, 202):
             raise RuntimeError(f"{path} answered {reply.status}: {text[:200]!r}")
         return text
 
@@ -43,7 +43,9 @@ class Client:
         rows = [turn.model_dump(mode="json", exclude_defaults=True) for turn in turns]
         start = time.perf_counter()
         for first in range(0, len(rows), BATCH):
-            self.call("/v1/turns?wait=resolved&timeout=600", {"turns": rows[first : first + BATCH]})
+            reply = self.call("/v1/turns?wait=resolved&timeout=600", {"turns": rows[first : first + BATCH]})
+            if not json.loads(reply)["reached"]:
+                raise RuntimeError(f"turns were not resolved: {reply[-200:]!r}")
         return len(rows) / (time.perf_counter() - start)
 
     def search(self, question: Question, user_id: str | None = None) -> tuple[float, list[list[str]]]:
@@ -54,9 +56,12 @@ class Client:
         results = json.loads(self.call("/v1/search", body))["results"]
         return (time.perf_counter() - start) * 1000, [result["sources"] for result in results]
 
-    def cache_mb(self) -> float:
-        [line] = [line for line in self.call("/metrics").splitlines() if line.startswith(b"memstream_cache_bytes ")]
-        return float(line.split()[1]) / 1e6
+    def metric(self, name: str) -> float:
+        lines = self.call("/metrics").decode().splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(f"memstream_{name}"))
+
+    def close(self) -> None:
+        self._connection.close()
 
     def peak_memory_mb(self) -> float:
         """Linux only."""
@@ -70,8 +75,8 @@ def serve(**settings: object) -> Iterator[Client]:
     for name, value in (settings | {"port": port, "grpc_port": grpc_port}).items():
         environment[f"MEMSTREAM_{name.upper()}"] = str(value)
     with subprocess.Popen([Path(sys.executable).with_name("memstream"), "serve"], env=environment) as process:
+        client = Client(port, process.pid)
         try:
-            client = Client(port, process.pid)
             while process.poll() is None:
                 with suppress(OSError):
                     client.call("/readyz")
@@ -79,6 +84,7 @@ def serve(**settings: object) -> Iterator[Client]:
                 time.sleep(0.2)
             yield client
         finally:
+            client.close()
             process.terminate()
 
 

@@ -12,6 +12,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -34,32 +35,41 @@ from memstream.settings import Settings
 HUGE_TURNS = 100_000
 USERS, TURNS_EACH = 10_000, 10
 SEARCHES, COLD_SEARCHES = 600, 60
+PAUSE = 0.02  # between searches under ingest: back to back, they would leave it no processor
+SEARCHABLE = 'ingest_to_available_seconds_count{lane="turn"}'
+HITS = 'cache_lookups_total{result="hit"}'
 
 
-def p95(label: str, client: Client, questions: Sequence[Question], user: str) -> float:
+def p95(label: str, client: Client, questions: Sequence[Question], user: str, pause: float = 0) -> float:
     client.search(questions[0], user)
-    median, tail = percentiles([client.search(question, user)[0] for question in questions])
+    millis = []
+    for question in questions:
+        millis.append(client.search(question, user)[0])
+        time.sleep(pause)
+    median, tail = percentiles(millis)
     print(f"  {label}: p50 {median:.1f} ms, p95 {tail:.1f} ms", flush=True)
     return tail
 
 
 def under_ingest(client: Client, turns: Sequence[Turn], rate: float, questions: Sequence[Question], user: str) -> float:
-    """Ten turns at a time go to the very user who is searched, on a schedule that does not wait for the service."""
-    done = threading.Event()
+    """Five turns at a time go to the very user who is searched, on a schedule that does not wait for the pipeline."""
+    done, start, before = threading.Event(), time.perf_counter(), client.metric(SEARCHABLE)
 
     def send() -> None:
-        sender, start = Client(client.port, client.pid), time.perf_counter()
-        for sent in range(0, len(turns), 10):
-            if done.wait(start + sent / rate - time.perf_counter()):
-                break
-            fields = [{"user_id": user, "content": turn.content, "name": turn.name} for turn in turns[sent : sent + 10]]
-            sender.call("/v1/turns?wait=searchable", {"turns": fields})
-        print(f"  ingested {sent / (time.perf_counter() - start):.0f} turns/s meanwhile, of {rate:.0f} intended")
+        with closing(Client(client.port, client.pid)) as sender:
+            for sent in range(0, len(turns), 5):
+                if done.wait(start + sent / rate - time.perf_counter()):
+                    break
+                fields = [{"user_id": user, "content": t.content, "name": t.name} for t in turns[sent : sent + 5]]
+                sender.call("/v1/turns", {"turns": fields})
 
     thread = threading.Thread(target=send)
     thread.start()
     try:
-        return p95("during ingest", client, questions, user)
+        tail = p95("during ingest", client, questions, user, PAUSE)
+        reached = (client.metric(SEARCHABLE) - before) / (time.perf_counter() - start)
+        print(f"  {reached:.0f} turns/s became searchable meanwhile, of {rate:.0f} sent")
+        return tail
     finally:
         done.set()
         thread.join()
@@ -141,13 +151,13 @@ def main(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as data:
         with serve(data=data) as client:
             rate = client.ingest(dataset.turns)
+            baseline = p95(f"{size} turns", client, questions, user)
             other = sizes.most_common(2)[-1][0]  # it grows, so it is not the baseline's user
             busy = (
-                p95("idle", client, questions, other),
+                p95("idle", client, questions, other, PAUSE),
                 under_ingest(client, dataset.turns, rate / 2, questions, other),
             )
             verdict("p95 during ingest at half the top rate ÷ idle", busy[1] / busy[0], at_most=3)
-            baseline = p95(f"{size} turns", client, questions, user)
         originals = asyncio.run(stored_turns(data, [name for name in sizes if name != other] or [user]))
         asyncio.run(fill(data, copies(originals, USERS * TURNS_EACH, TURNS_EACH, "many-")))
         asyncio.run(fill(data, copies(originals, HUGE_TURNS, HUGE_TURNS, "huge-")))
@@ -159,14 +169,15 @@ def main(folder: Path) -> None:
                 p95("many users", client, questions, user) / baseline,
                 at_most=1.5,
             )
-            cached, start = client.cache_mb(), time.perf_counter()
+            hits, start = client.metric(HITS), time.perf_counter()
             first = client.search(questions[0], "huge-0")[0]
-            while client.cache_mb() == cached and time.perf_counter() - start < 300:
-                time.sleep(0.5)
-            print(f"  first search of the huge user {first:.0f} ms; cached after {time.perf_counter() - start:.0f} s")
+            while client.metric(HITS) == hits and time.perf_counter() - start < 300:
+                time.sleep(10)
+                client.search(questions[0], "huge-0")
+            print(f"  first search of the huge user {first:.0f} ms; cached within {time.perf_counter() - start:.0f} s")
             huge = p95("huge user", client, questions, "huge-0")
             verdict(f"p95 with {HUGE_TURNS:,} turns ÷ baseline", huge / baseline, at_most=5)
-            print(f"  cache {client.cache_mb():.0f} MB of {Settings().cache_mb}")
+            print(f"  cache {client.metric('cache_bytes') / 1e6:.0f} MB of {Settings().cache_mb}")
             verdict("peak memory of `serve` in MB", client.peak_memory_mb(), at_most=500 + Settings().cache_mb)
     own = [turn for turn in dataset.turns if turn.user_id == user]
     cold_on_weaviate(own, [record for record in originals if record.user_id == user], questions)

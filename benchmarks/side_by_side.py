@@ -53,7 +53,9 @@ def main(folder: Path) -> None:
         runs["memstream"] = {"turns_per_s": rate, "millis": millis, "cited": cited}
 
     start = time.perf_counter()
-    asyncio.run(local_embedder(defaults.embedder, defaults.embedder_file).embed([turn.content for turn in dataset.turns]))
+    asyncio.run(
+        local_embedder(defaults.embedder, defaults.embedder_file).embed([turn.content for turn in dataset.turns])
+    )
     print(f"the embedder alone, on every core: {len(dataset.turns) / (time.perf_counter() - start):.0f} turns/s")
     print(f"{'':10}{'recall@10':>10}{'p50 ms':>10}{'p95 ms':>10}{'turns/s':>10}")
     for name, run in runs.items():

@@ -132,7 +132,7 @@ async def test_a_large_user_is_answered_from_the_store_and_loaded_meanwhile(api,
     monkeypatch.setattr(cache, "LOAD_AT_ONCE", 5)
     event_ids = await api.say(*SMALL_TALK)
     assert (await api.cited("kettle"))[0] == event_ids[-2]
-    await eventually(lambda: api.service.searcher.cache.nbytes)
+    await eventually(lambda: api.service.searcher.cache.get(OWNER))
     hits = await lookups(api, "hit")
     assert sorted(await api.cited("kettle", limit=50, kinds=["turn"])) == sorted(event_ids)
     assert await lookups(api, "hit") == hits + 1

@@ -99,6 +99,7 @@ class Cache:
                 load.at_once.set_result(None)
                 async with self._background:
                     while records and memory.nbytes <= self._budget and self._loads.get(owner) is load:
+                        self._charge(owner, memory.nbytes)
                         memory.add(records := await self._read(owner, records[-1].seq, _PAGE))
             memory.add(load.arrived)
             if not load.at_once.done():
@@ -114,6 +115,8 @@ class Cache:
         finally:
             if self._loads.get(owner) is load:
                 del self._loads[owner]
+                if owner not in self._sets:
+                    self._charge(owner, 0)
 
     async def _read(self, owner: str, after: int, limit: int | None) -> list[Record]:
         return await self._store.find([Tags(owner).memory()], after=after, limit=limit)
@@ -125,8 +128,12 @@ class Cache:
             self.forget(owner)
             self._too_large.update([owner] if large else [])
             return
-        self.nbytes += size - self._sizes.get(owner, 0)
-        self._sizes[owner] = size
-        while self.nbytes > self._budget:
+        self._charge(owner, size)
+
+    def _charge(self, owner: str, size: int) -> None:
+        """A user who is still loading is charged too, so that room is made before it is taken."""
+        self.nbytes += size - self._sizes.pop(owner, 0)
+        self._sizes.update({owner: size} if size else {})
+        while self.nbytes > self._budget and self._sets:
             self.forget(next(iter(self._sets)))
         metrics.CACHE_BYTES.set(self.nbytes)

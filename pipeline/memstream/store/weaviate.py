@@ -33,6 +33,7 @@ from memstream.store.weaviate_schema import Collections, create_missing
 
 READ_DEADLINE = 10.0  # left alone, the client retries a search for over a minute
 _PAGE = 1000
+_UNSORTED = 2000
 _CALLS_IN_FLIGHT = 16
 _HIT_PROPERTIES = ["record", "version", "number"]
 _CA_VARIABLE = "SSL_CERT_FILE"
@@ -78,6 +79,10 @@ class WeaviateStore:
     ) -> list[Record]:
         found: list[Record] = []
         wanted = END if limit is None else limit
+        if tags and wanted >= _UNSORTED:  # Weaviate's sorting is slow, and needless if everything fits
+            whole = await self._page(tags, after, before, _UNSORTED, None)
+            if len(whole) < _UNSORTED:
+                return sorted(whole, key=lambda record: record.seq, reverse=newest_first)
         while tags and len(found) < wanted:  # paged by seq: Weaviate's offsets stop at 10,000, its cursors don't filter
             size = min(_PAGE, wanted - len(found))
             page = await self._page(tags, after, before, size, newest_first)
@@ -120,14 +125,16 @@ class WeaviateStore:
     async def finish_writes(self) -> None:
         await asyncio.gather(*self._writes, return_exceptions=True)
 
-    async def _page(self, tags: Collection[str], after: int, before: int, size: int, reverse: bool) -> list[Record]:
+    async def _page(
+        self, tags: Collection[str], after: int, before: int, size: int, reverse: bool | None
+    ) -> list[Record]:
         filters = Filter.by_property("tags").contains_any(list(tags))
         if after >= 0:
             filters &= Filter.by_property("seq").greater_than(after)
         if before < END:
             filters &= Filter.by_property("seq").less_than(before)
         # Shards are merged on the returned properties, so without "seq" among them the order is silently lost.
-        order = Sort.by_property("seq", ascending=not reverse)
+        order = None if reverse is None else Sort.by_property("seq", ascending=not reverse)
         reply = await self._read(
             lambda: self._records.query.fetch_objects(
                 filters=filters, sort=order, limit=size, return_properties=["body", "seq"]
