@@ -40,6 +40,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
     async def _commit(self, offsets: Mapping[TP, int]) -> bool:
         """Faust's own crashes the app when the broker is away. A missed commit only means some redelivery."""
         owned = {TopicPartition(*tp): offset for tp, offset in offsets.items() if tp in self.assignment()}
+        if not owned:
+            return False
         try:
             await asyncio.wait_for(self._ensure_consumer().commit(owned), DRAIN_SECONDS)
         except (KafkaError, OSError) as error:
@@ -116,7 +118,7 @@ class _Member:
 
     def __init__(self, app: faust.App, topic: str, name: str, sink: Sink) -> None:
         self._app, self._topic, self._name, self._sink = app, topic, name, sink
-        self._assigned = False
+        self._revoked: int | None = None  # the generation that has ended, until the next one begins
         self._committed: dict[int, int] = {}
         self._turn = asyncio.Lock()  # one commit or drain at a time, so that an older offset never lands last
         self.crash: Exception | None = None
@@ -125,17 +127,17 @@ class _Member:
         async for event in stream.noack().events():
             record = event.message
             # What was fetched before a rebalance is fetched again after it, from the committed offset.
-            if self._assigned and not self.crash and record.generation_id == self._app.consumer_generation_id:
+            if not self.crash and self._revoked != record.generation_id == self._app.consumer_generation_id:
                 try:
                     await self._sink.submit(to_message(self._topic, record, record.timestamp or 0, record.headers))
                 except Exception as error:  # Faust would restart the agent and go on past this record
                     self.crash = error
 
     async def on_assigned(self, *_: Any, **__: Any) -> None:
-        self._assigned = True
+        self._revoked = None
 
     async def on_revoked(self, *_: Any, **__: Any) -> None:
-        self._assigned = False
+        self._revoked = self._app.consumer_generation_id
         async with self._turn:
             await self._commit(await self._sink.drain(DRAIN_SECONDS))
             self._committed = {}

@@ -76,6 +76,8 @@ def read_json(data: bytes | str) -> Any:
     """JSON from outside. Unlike orjson, the standard parser lets half an emoji through to be repaired."""
     try:
         return json.loads(data)
+    except json.JSONDecodeError as error:
+        raise Unprocessable(f"not JSON: {error.msg}, at character {error.pos + 1}") from None
     except (ValueError, RecursionError) as error:
         raise Unprocessable(f"not JSON: {error}") from None
 

@@ -25,6 +25,7 @@ WEIGHTS: Mapping[str, float] = _WEIGHTS["fitted"] | _WEIGHTS["set"]
 ALREADY_CITED = -3.0
 OUTDATED = -3.5  # further, so that it is also behind the turn that replaced it
 SAID_AGAIN = 0.8  # the cosine from which two statements are the same one, perhaps with a new value
+STATEMENT_CHARS = 200  # longer texts reach that cosine merely by sharing a topic
 _LOOKAHEAD = 3
 
 
@@ -131,7 +132,8 @@ def _successors(view: View, row: int) -> Iterator[int]:
 
 def _put_the_latest_first(view: View, results: list[Ranked]) -> list[Ranked]:
     """Of one speaker's near-identical statements, the later takes the better place, which a first mention has won."""
-    places = [place for place, result in enumerate(results) if result.adjustment is None]
+    short = (len(view.memory.items[result.row].text) <= STATEMENT_CHARS for result in results)
+    places = [place for place, is_short in enumerate(short) if is_short and results[place].adjustment is None]
     if len(places) < 2:
         return results
     vectors = view.memory.lead([results[place].row for place in places])

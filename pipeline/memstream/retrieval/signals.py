@@ -67,8 +67,8 @@ def _meaning(memory: WorkingSet, question: Question, vector: Vector) -> tuple[_R
         "meaning_two_before": padded[place["two_before"]],
         "meaning_of_session": best_in_session[memory["session"]],
     }
-    if not question.asks_assistant:
-        rows["meaning_of_reply"] = rows["meaning_after"] * place["has_reply"]
+    if not question.asks_assistant:  # only ever a gain: a bare "Noted." is no evidence against what it answers
+        rows["meaning_of_reply"] = np.maximum(rows["meaning_after"], 0) * place["has_reply"]
     return rows, (passages - centre) / spread
 
 

@@ -7,6 +7,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from memstream.text.passages import excerpt
+
+MAX_CHARS = 100_000  # of a longer turn both ends are read: the whole would hold up every other user for seconds
+
 
 def _any(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
@@ -14,6 +18,7 @@ def _any(pattern: str) -> re.Pattern[str]:
 
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _QUOTATION = re.compile(r'"[^"]{1,2000}"|“[^“”]{1,2000}”')
+_SPEECH = re.compile(r"\w[.!?]|\b(?:I|[Mm]y) |I'")  # unlike a title, which stays in its sentence
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b(?:St|Dr|Mr|Ms|Mt)\.)(?<!\bMrs\.)(?<!\b[A-Z]\.)\s+|(?<=[。！？])|\n+")
 _CLAUSE_END = _any(
     r"; | [-–—] |,? (?:and|but|so|because|though) (?=(?:i|we|my|he|she|they)\b)|, (?=(?:i|we|my)\b)"
@@ -65,8 +70,8 @@ class Clause:
 
 
 def clauses(text: str) -> list[Clause]:
-    text = _CODE_BLOCK.sub("\n", text).replace("’", "'")
-    quotations = [found for found in _QUOTATION.findall(text) if re.search(r"\w[.!?]|\b(?:I|[Mm]y) |I'", found)]
+    text = excerpt(_CODE_BLOCK.sub("\n", text), MAX_CHARS).replace("’", "'")
+    quotations = dict.fromkeys(filter(_SPEECH.search, _QUOTATION.findall(text)))
     text = _QUOTATION.sub(lambda found: "…" if found[0] in quotations else found[0], text) if quotations else text
     found = [Clause(quotation, asserted=False, conditional=False) for quotation in quotations]
     framed = bool(_RETRACTION.search(text))
