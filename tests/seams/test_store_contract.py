@@ -76,7 +76,7 @@ async def test_searches_are_best_first_within_their_scope(store):
     assert ids(await store.nearest(EVERYTHING, EAST, 2)) == ["id-2", "id-1"]
     assert ids(await store.nearest(turns, NORTH, 5)) == ["id-1", "id-2"]
     assert ids(await store.nearest(early, EAST, 5)) == ["id-1"]
-    assert ids(await store.match(turns, terms("paints sunrises"), 5)) == ["id-2", "id-1"]
+    assert sorted(ids(await store.match(turns, terms("paints sunrises"), 5))) == ["id-1", "id-2"]
     assert ids(await store.match(early, terms("paints sunrises"), 5)) == ["id-1"]
     assert await store.match(EVERYTHING, [], 5) == []
 
@@ -108,3 +108,11 @@ async def test_an_empty_store_has_no_stamp_and_no_hits(store):
     await store.write_stamp(b"first")
     await store.write_stamp(b"second")
     assert await store.read_stamp() == b"second"
+
+
+async def test_the_best_hits_are_the_best_of_every_shard(store):
+    """Each shard has BM25 statistics of its own, so keyword order means something only with enough in each."""
+    await store.write([record(n, "kite " + "string " * n, direction(1, n / 10, 0)) for n in range(30)])
+    assert ids(await store.nearest(EVERYTHING, EAST, 5)) == [f"id-{n}" for n in range(5)]
+    await store.write([record(100, "heron kite", NORTH)])
+    assert ids(await store.match(EVERYTHING, ["heron", "kite"], 3))[0] == "id-100"

@@ -101,7 +101,7 @@ def _words(memory: WorkingSet, question: Question) -> tuple[_Rows, Vector]:
     return {
         "keywords": bm25,
         "keywords_covered": (own_rarity / own_rarity.sum()) @ own,
-        "keywords_first_mention": first_mention,
+        "keywords_first_mention": np.maximum(first_mention, _padded(first_mention)[memory["anchor"]]),
         "keywords_echoed": share @ (has & has_before),
         "keywords_with_before": share @ (has | has_before),
         "keywords_nearby": share @ nearby,

@@ -18,7 +18,7 @@ with warnings.catch_warnings():  # importing it switches every Python warning on
 from weaviate.classes.config import ConsistencyLevel
 from weaviate.classes.data import DataObject
 from weaviate.classes.init import AdditionalConfig, Auth
-from weaviate.classes.query import Filter, Sort
+from weaviate.classes.query import Filter, MetadataQuery, Sort
 from weaviate.config import GrpcConfig
 from weaviate.exceptions import WeaviateBaseError
 
@@ -95,7 +95,11 @@ class WeaviateStore:
     async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
         reply = await self._read(
             lambda: self._passages.query.near_vector(
-                vector.tolist(), filters=_within(scope), limit=limit, return_properties=_HIT_PROPERTIES
+                vector.tolist(),
+                filters=_within(scope),
+                limit=limit,
+                return_properties=_HIT_PROPERTIES,
+                return_metadata=MetadataQuery(distance=True),
             )
         )
         return _hits(reply)
@@ -111,6 +115,7 @@ class WeaviateStore:
                 filters=_within(scope),
                 limit=limit,
                 return_properties=_HIT_PROPERTIES,
+                return_metadata=MetadataQuery(score=True),
             )
         )
         return _hits(reply)
