@@ -68,6 +68,13 @@ async def test_of_two_like_statements_the_later_comes_first_whichever_arrived_fi
     assert (await chat.cited("Which room is the team meeting in?"))[:3] == ["latest", "middle", "earliest"]
 
 
+async def test_a_needle_is_found_among_near_duplicates_that_came_later(api):
+    await api.say(
+        *({"content": f"Order {4400 + n} has shipped.", "event_id": n, "timestamp": 1.7e9 + n} for n in range(30))
+    )
+    assert [(await api.cited(f"Has order {4400 + n} shipped?"))[0] for n in (0, 1, 17, 29)] == ["0", "1", "17", "29"]
+
+
 async def test_recency_counts_against_now(chat):
     await chat.say(alone("The roof leaks.", "e", "2024-06-01"))
     shares = [

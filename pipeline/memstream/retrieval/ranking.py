@@ -26,6 +26,7 @@ ALREADY_CITED = -3.0
 OUTDATED = -3.5  # further, so that it is also behind the turn that replaced it
 SAID_AGAIN = 0.8  # the cosine from which two statements are the same one, perhaps with a new value
 STATEMENT_CHARS = 200  # longer texts reach that cosine merely by sharing a topic
+_ALIKE_WITHIN = {"keywords_covered": 0.01, "meaning": 1.0}
 _LOOKAHEAD = 3
 
 
@@ -72,7 +73,7 @@ def rank(
             scores += np.float32(weight) * values
     results = _select(view, question, _best_first(view, scores, 2 * limit + 20), limit + _LOOKAHEAD)
     if weights.get("recency") and not (question.asks_past or question.days):
-        results = _put_the_latest_first(view, results)
+        results = _put_the_latest_first(view, signals, results)
     return Ranking(view, signals, weights, results[:limit])
 
 
@@ -130,7 +131,7 @@ def _successors(view: View, row: int) -> Iterator[int]:
                     yield turn
 
 
-def _put_the_latest_first(view: View, results: list[Ranked]) -> list[Ranked]:
+def _put_the_latest_first(view: View, signals: Signals, results: list[Ranked]) -> list[Ranked]:
     """Of one speaker's near-identical statements, the later takes the better place, which a first mention has won."""
     short = (len(view.memory.items[result.row].text) <= STATEMENT_CHARS for result in results)
     places = [place for place, is_short in enumerate(short) if is_short and results[place].adjustment is None]
@@ -143,13 +144,20 @@ def _put_the_latest_first(view: View, results: list[Ranked]) -> list[Ranked]:
     for leader in np.flatnonzero(alike.sum(axis=1) > 1).tolist():
         items = {places[n]: view.memory.items[results[places[n]].row] for n in np.flatnonzero(alike[leader])}
         first = items[places[leader]]
-        group = [p for p, item in items.items() if p not in grouped and _voice(item) == _voice(first)]
+        rivals = (p for p, item in items.items() if p not in grouped and _voice(item) == _voice(first))
+        group = [p for p in rivals if _match_alike(signals, results[p], results[places[leader]])]
         grouped.update(group)
         latest_first = [results[p] for p in sorted(group, key=lambda p: -items[p].timestamp.timestamp())]
         for place, result in zip(group, latest_first, strict=True):
             if result is not results[place]:
                 moves[place] = result._replace(score=results[place].score, adjustment="said_again")
     return [moves.get(place, result) for place, result in enumerate(results)]
+
+
+def _match_alike(signals: Signals, one: Ranked, other: Ranked) -> bool:
+    """Not if the query tells them apart: a question about order 4471 is not answered by a later order 9912."""
+    compared = ((signals.rows[name], margin) for name, margin in _ALIKE_WITHIN.items() if name in signals.rows)
+    return all(abs(values[one.matched_row] - values[other.matched_row]) <= margin for values, margin in compared)
 
 
 def _voice(item: Item) -> tuple[str | None, ...]:
