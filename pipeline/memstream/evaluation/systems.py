@@ -10,6 +10,7 @@ from memstream.evaluation.baselines import everything, keyword_only, vector_only
 from memstream.evaluation.dataset import Question, recall
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.retrieval.context import pack
+from memstream.retrieval.question import read_question
 from memstream.retrieval.ranking import Ranking
 from memstream.retrieval.view import Filters, View
 
@@ -52,9 +53,12 @@ class Systems:
     async def _rank(self, system: str, owner: str, query: str, filters: Filters, limit: int) -> Ranking:
         if system == MEMSTREAM:
             return await self._searcher.search(owner, query, filters, limit)
-        vector = await self._searcher.embedder.embed_query(query) if system == VECTOR else None
-        view = View(await self._searcher.cache.whole(owner), filters)
-        return keyword_only(view, query, limit) if vector is None else vector_only(view, vector, limit)
+        memory = await self._searcher.cache.whole(owner)
+        if system == KEYWORD:
+            return keyword_only(View(memory, filters), query, limit)
+        # Stored vectors hold no speakers' names, so leaving them in the query would handicap this baseline.
+        vector = await self._searcher.embedder.embed_query(read_question(query, memory.names, filters.now).text)
+        return vector_only(View(memory, filters), vector, limit)
 
     async def _everything(self, owner: str, filters: Filters, question: Question) -> Trial:
         if not self._full or self._full[0] != owner:
