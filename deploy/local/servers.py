@@ -57,21 +57,22 @@ def kafka_libraries() -> Path:
     return _build_once(CACHE / f"kafka-{KAFKA_VERSION}", "Kafka", build)
 
 
-def weaviate_binary() -> Path:
+def _go_install(package: str, go: str, program: str) -> Callable[[Path], None]:
     def build(folder: Path) -> None:
-        _require("go", "Go 1.26 or later", "Weaviate")
-        package = f"github.com/weaviate/weaviate/cmd/weaviate-server@v{WEAVIATE_VERSION}"
+        _require("go", go, program)
         subprocess.run(["go", "install", package], env=os.environ | {"GOBIN": str(folder)}, check=True)
 
+    return build
+
+
+def weaviate_binary() -> Path:
+    package = f"github.com/weaviate/weaviate/cmd/weaviate-server@v{WEAVIATE_VERSION}"
+    build = _go_install(package, "Go 1.26 or later", "Weaviate")
     return _build_once(CACHE / f"weaviate-{WEAVIATE_VERSION}", "Weaviate (about 5 minutes)", build) / "weaviate-server"
 
 
 def grpcurl_binary() -> Path:
-    def build(folder: Path) -> None:
-        _require("go", "Go", "grpcurl")
-        package = f"github.com/fullstorydev/grpcurl/cmd/grpcurl@v{GRPCURL_VERSION}"
-        subprocess.run(["go", "install", package], env=os.environ | {"GOBIN": str(folder)}, check=True)
-
+    build = _go_install(f"github.com/fullstorydev/grpcurl/cmd/grpcurl@v{GRPCURL_VERSION}", "Go", "grpcurl")
     return Path(
         shutil.which("grpcurl") or _build_once(CACHE / f"grpcurl-{GRPCURL_VERSION}", "grpcurl", build) / "grpcurl"
     )

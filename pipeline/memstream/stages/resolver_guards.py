@@ -1,4 +1,4 @@
-"""The model proposes, code disposes. A refused decision is as good as none, and none retires nothing in doubt.
+"""The model proposes, code disposes. A decision that is refused here counts as not given.
 
 The thresholds are cosines, set for the default embedder.
 """
