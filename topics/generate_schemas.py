@@ -13,6 +13,7 @@ from memstream.memory.turns import Turn
 FOLDER = Path(__file__).parent
 MESSAGES: dict[str, type[BaseModel]] = {
     topics.TURNS: Turn,
+    topics.BACKFILL: Turn,
     topics.COMMANDS: Command,
     topics.CHANGES: Change,
     topics.CANDIDATES: Candidates,

@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -10,10 +10,17 @@ from typing import TypeVar
 from memstream.errors import Misconfigured, Unavailable
 
 T = TypeVar("T")
+_DIRTY = "CREATE TABLE IF NOT EXISTS dirty (one INTEGER PRIMARY KEY)"
+
+
+def mark_dirty(db: sqlite3.Connection) -> None:
+    """In the transaction that deletes something whose bytes must go, so that a crash cannot forget it."""
+    db.execute("INSERT OR IGNORE INTO dirty VALUES (1)")
 
 
 class Database:
-    def __init__(self, path: Path, schema: str, format_version: int) -> None:
+    def __init__(self, path: Path, schema: str, format_version: int, upgrades: Mapping[int, str] | None = None) -> None:
+        """`schema` is that of format 1, and `upgrades` lead from there to each later one."""
         self._name = path.name
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -24,9 +31,11 @@ class Database:
                 raise Misconfigured(f"{path} has format version {found}, which needs a later release of Memstream")
             # FULL: the log acknowledges a turn, and forgets a command, on the strength of these commits.
             self._connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
-            if found == 0:
+            if found < format_version:
+                steps = {1: schema, **(upgrades or {})}
+                script = "; ".join([_DIRTY, *(step for version, step in sorted(steps.items()) if version > found)])
                 self._connection.executescript(
-                    f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {format_version}; COMMIT;"
+                    f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {format_version}; COMMIT;"
                 )
         except (OSError, sqlite3.Error) as error:
             raise Misconfigured(f"cannot open {path}: {error}") from error
@@ -39,16 +48,36 @@ class Database:
         """All of it or none. Once called it runs to its end, even if the caller is cancelled."""
         return await asyncio.shield(self._transact("BEGIN IMMEDIATE", work))
 
+    async def compact(self, first: str = "") -> None:
+        """Rewrite a dirty file. Nothing less is certain: moving a row between pages leaves copies of it behind."""
+
+        def rewrite() -> None:
+            db = self._connection
+            if not db.execute("SELECT * FROM dirty").fetchall():
+                return
+            db.executescript(f"{first}; VACUUM")
+            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise sqlite3.OperationalError("another process is reading it")
+            db.execute("DELETE FROM dirty")
+
+        await asyncio.shield(self._run(rewrite))
+
     async def close(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)
         self._connection.close()
 
     def _transact(self, begin: str, work: Callable[[sqlite3.Connection], T]) -> asyncio.Future[T]:
+        def transaction() -> T:
+            with self._connection:
+                self._connection.execute(begin)
+                return work(self._connection)
+
+        return self._run(transaction)
+
+    def _run(self, work: Callable[[], T]) -> asyncio.Future[T]:
         def run() -> T:
             try:
-                with self._connection:
-                    self._connection.execute(begin)
-                    return work(self._connection)
+                return work()
             except sqlite3.DatabaseError as error:  # locked, full, unreadable: no fault of the message
                 raise Unavailable(f"{self._name}: {error}") from error
 

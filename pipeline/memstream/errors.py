@@ -20,5 +20,9 @@ class Unprocessable(Exception):
     """A message that can never succeed as it is. It goes to the dead-letter topic."""
 
 
+class Conflict(Unprocessable):
+    """It was made against a state that has since changed."""
+
+
 class Misconfigured(Exception):
     """The process cannot start as it is set up. The message says what to change."""

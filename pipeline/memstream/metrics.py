@@ -1,6 +1,13 @@
 """Every metric. Labels come from fixed sets: never text, never a user id."""
 
+from contextvars import ContextVar
+from itertools import product
+
 from prometheus_client import Counter, Gauge, Histogram
+
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+
+TRANSPORT = ContextVar("transport", default="local")  # set by each face for the call that it is serving
 
 INGEST_TO_AVAILABLE = Histogram(
     "memstream_ingest_to_available_seconds",
@@ -10,17 +17,48 @@ INGEST_TO_AVAILABLE = Histogram(
 )
 SEARCH = Histogram(
     "memstream_search_seconds",
-    "Time to answer a search, embedding the query included.",
+    "Time to answer a search or a context, embedding the query included.",
+    ["transport"],
     buckets=(0.001, 0.0025, 0.005, 0.0075, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10),
 )
 CACHE_LOOKUPS = Counter("memstream_cache_lookups_total", "Searches, by where they found their user.", ["result"])
 CACHE_BYTES = Gauge("memstream_cache_bytes", "Estimated size of the cached working sets.")
+REFUSED = Counter("memstream_requests_refused_total", "Calls that were turned away.", ["reason"])
+
+CONSUMER_LAG = Gauge("memstream_consumer_lag_messages", "Messages past a stage's committed offsets.", ["stage"])
+OLDEST_UNPROCESSED = Gauge("memstream_oldest_unprocessed_seconds", "Age of the oldest of those.", ["stage"])
+HEADROOM = Gauge("memstream_retention_headroom_seconds", "Time until retention may delete that one.", ["stage"])
+OUT_OF_RANGE = Counter("memstream_offsets_out_of_range_total", "Times that it deleted unread messages.", ["stage"])
+
+STAGE_SECONDS = Histogram("memstream_stage_seconds", "Time for a stage to run one batch.", ["stage"], buckets=_SECONDS)
+STAGE_MESSAGES = Counter("memstream_stage_messages_total", "Messages that a stage has finished.", ["stage"])
 RETRIES = Counter("memstream_retries_total", "Failed attempts that a stage will make again.", ["stage"])
 STALLED = Gauge("memstream_stalled_batches", "Batches that are waiting out a failure right now.", ["stage"])
 DEAD_LETTERS = Counter("memstream_dead_letters_total", "Messages that a stage gave up on.", ["stage"])
+COMMANDS = Counter("memstream_commands_total", "The committer's verdicts.", ["outcome"])
+DECISIONS = Counter("memstream_decisions_total", "What the resolver made of candidates.", ["op"])
+
 MODEL_CALLS = Counter("memstream_model_calls_total", "Requests to a model endpoint.", ["purpose"])
+MODEL_SECONDS = Histogram("memstream_model_seconds", "Time for one of those.", ["purpose"], buckets=_SECONDS)
+MODEL_TOKENS = Counter("memstream_model_tokens_total", "As reported, or else estimated.", ["purpose", "direction"])
+MODEL_DEFERRED = Counter("memstream_model_deferred_total", "Requests put off by a limit on tokens.", ["limit"])
 MODEL_ERRORS = Counter("memstream_model_errors_total", "Requests that failed or were of no use.", ["purpose", "cause"])
 GUARD_REFUSALS = Counter("memstream_guard_refusals_total", "A model's proposals that code overruled.", ["guard"])
 
-for _lane in ("turn", "fact"):
-    INGEST_TO_AVAILABLE.labels(_lane)
+
+def start_at_zero(metric: Counter | Gauge | Histogram, *values: tuple[str, ...]) -> None:
+    """Prometheus cannot see a series' first increase unless it has scraped the zero before it."""
+    for labels in product(*values):
+        metric.labels(*labels)
+
+
+_PURPOSES = ("extraction", "resolution", "summary")
+start_at_zero(INGEST_TO_AVAILABLE, ("turn", "fact"))
+start_at_zero(SEARCH, ("http", "grpc"))
+start_at_zero(CACHE_LOOKUPS, ("hit", "miss", "bypass"))
+start_at_zero(REFUSED, ("key", "rights", "rate", "backlog"))
+start_at_zero(COMMANDS, ("applied", "skipped", "stale", "conflict", "erased"))
+start_at_zero(DECISIONS, ("add", "update", "delete", "noop", "proposal"))
+start_at_zero(MODEL_CALLS, _PURPOSES)
+start_at_zero(MODEL_TOKENS, _PURPOSES, ("input", "output"))
+start_at_zero(MODEL_DEFERRED, ("overall", "tenant"))

@@ -9,6 +9,7 @@ from memstream.errors import Misconfigured
 
 DEFAULT_PORT = 8480
 DEFAULT_GRPC_PORT = 8481
+RETAINED_KINDS = ("turn", "fact", "summary", "proposal", "trace")
 
 
 def _setting(default: Any, help: str, *, secret: bool = False, minimum: float | None = None) -> Any:
@@ -19,6 +20,20 @@ def _setting(default: Any, help: str, *, secret: bool = False, minimum: float | 
 class Settings:
     data: Path = _setting(Path("memstream-data"), "Folder of the embedded log and store.")
     namespace: str = _setting("memstream", "Prefix of topics, consumer groups and collections.")
+    collection: str | None = _setting(None, "Use the store that `memstream store reembed` made under this name.")
+
+    api_keys: str | None = _setting(None, "KEY[:TENANT[:RIGHTS[:USER]]], separated by commas, or JSON.", secret=True)
+    api_keys_file: Path | None = _setting(None, "A file of the same.")
+    no_auth: bool = _setting(False, "Serve beyond loopback without keys, behind a proxy that checks callers.")
+    tls_cert_file: Path | None = _setting(None, "Certificate for the HTTP and gRPC ports.")
+    tls_key_file: Path | None = _setting(None, "Key of that certificate.")
+    rate_limit: float = _setting(1000.0, "Calls a second for each API key, on each replica.", minimum=0.01)
+    max_backlog: int = _setting(1_000_000, "Turns waiting on the log at which more are answered with 429.", minimum=1)
+
+    project_days: float = _setting(90.0, "Days until project state that names no date expires.", minimum=0)
+    retain: str | None = _setting(None, "Days to keep each kind, such as turn=365,trace=30. Without it, for ever.")
+    capacity: int | None = _setting(None, "Facts that one user may have. Without it, any number.", minimum=1)
+    sweep_interval: float = _setting(3600.0, "Seconds between applications of those two.", minimum=0.1)
 
     kafka: str | None = _setting(None, "Kafka bootstrap servers, HOST:PORT[,HOST:PORT]. Without it, the embedded log.")
     partitions: int = _setting(12, "Partitions of each new topic.", minimum=1)
@@ -57,13 +72,25 @@ class Settings:
     llm_api_key: str | None = _setting(None, "Its key. For OpenAI itself, OPENAI_API_KEY also works.", secret=True)
     llm_timeout: float = _setting(60.0, "Seconds to wait for one call to either endpoint.", minimum=0.01)
     llm_concurrency: int = _setting(32, "Language model calls in flight per process.", minimum=1)
+    llm_tokens_per_minute: int | None = _setting(None, "Limit for each process. Work over it waits.", minimum=1)
+    llm_tenant_tokens_per_minute: int | None = _setting(None, "The same for each tenant.", minimum=1)
     summary_delay: float = _setting(60.0, "Seconds that fewer than 10 turns wait to be summarized.", minimum=0)
+
+    stall_timeout: float = _setting(300.0, "Seconds without progress, or a reason, until /healthz fails.", minimum=1)
+    log_format: Literal["text", "json"] = _setting("text", "Form of the log lines.")
+    log_level: Literal["debug", "info", "warning"] = _setting(
+        "info", "At debug, each stage logs the turns it finishes."
+    )
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", self.namespace):
             raise Misconfigured("--namespace must be a letter followed by at most 63 letters, digits, - or _")
-        if bool(self.kafka_username) != bool(self.kafka_password):
-            raise Misconfigured("--kafka-username and --kafka-password go together")
+        if self.collection and not re.fullmatch(r"[a-z0-9]{1,32}", self.collection):
+            raise Misconfigured("--collection must be at most 32 lower-case letters and digits")
+        for one, other in (("kafka_username", "kafka_password"), ("tls_cert_file", "tls_key_file")):
+            if bool(getattr(self, one)) != bool(getattr(self, other)):
+                raise Misconfigured(f"{flag(one)} and {flag(other)} go together")
+        self.retention_days()
         for name in ("weaviate", "llm_base_url", "embedder_base_url"):
             if (url := getattr(self, name)) and not re.match(r"https?://[^/\s]", url):
                 raise Misconfigured(f"{flag(name)} must be a URL that starts with http:// or https://")
@@ -71,6 +98,16 @@ class Settings:
             minimum, value = setting.metadata["minimum"], getattr(self, setting.name)
             if minimum is not None and value is not None and value < minimum:
                 raise Misconfigured(f"{flag(setting.name)} must be at least {minimum}")
+
+    def retention_days(self) -> dict[str, float]:
+        days = {}
+        for entry in filter(str.strip, re.split("[,;]", (self.retain or "").lower())):
+            found = re.fullmatch(r"\s*(\w+)\s*=\s*(\d{1,6}(?:\.\d+)?)\s*(?:d|days)?\s*", entry)
+            if not found or found[1] not in RETAINED_KINDS or not float(found[2]):
+                kinds = ", ".join(RETAINED_KINDS)
+                raise Misconfigured(f"--retain: {entry.strip()!r} is not KIND=DAYS, above 0, for one of {kinds}")
+            days[found[1]] = float(found[2])
+        return days
 
 
 def flag(name: str) -> str:

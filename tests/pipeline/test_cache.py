@@ -148,7 +148,7 @@ async def test_the_cache_forgets_what_the_feed_cannot_vouch_for(api, monkeypatch
     if cause == "a replay":
         await replay(api.node.log, api.node.store, await stamp.read_stamp(api.node.store))
     else:
-        await api.node.log.publish([Outgoing("changes", OWNER.encode(), b'{"format_version": 2}')])
+        await api.node.log.publish([Outgoing("changes", OWNER.encode(), b'{"format_version": 99}')])
         await api.say("Behind it on the feed.", user_id="other")
     assert len(await api.search("printer")) == 2
 

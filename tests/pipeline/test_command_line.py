@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from memstream.cli.processes import STAGE_NAMES
-from memstream.runtime.topology import STAGES
+from memstream.runtime.topology import EVERYTHING
 from memstream.settings import Settings, flag
 from support.client import Client
 from support.processes import memstream
@@ -100,7 +100,7 @@ async def test_stored_text_cannot_drive_the_terminal(api):
         (["serve"], {"namespace": "a.b"}, "--namespace must be"),
         (["serve"], {"partitions": 0}, "--partitions must be at least 1"),
         (["serve"], {"weaviate": "localhost:8080"}, "--weaviate must be a URL"),
-        (["serve"], {"api_keys": "k"}, "would serve everyone"),
+        (["serve"], {"api_keys": "k:acme:root", "host": "::"}, "key 1: rights: Input should be"),
         (["serve", "--port", "0"], {"embedder": "."}, "has no onnx/model_quantized.onnx"),
     ],
 )
@@ -113,5 +113,5 @@ async def test_a_mistake_gets_one_clear_line(embedded, arguments, settings, mess
 
 def test_the_command_line_and_the_manual_know_every_stage_and_setting():
     manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text(encoding="utf-8")
-    assert set(STAGE_NAMES) == set(STAGES)
+    assert set(STAGE_NAMES) == set(EVERYTHING)
     assert [setting.name for setting in fields(Settings) if f"`{flag(setting.name)}`" not in manual] == []

@@ -32,7 +32,7 @@ async def test_a_block_has_dates_speakers_citations_and_marks_what_is_outdated(a
         ("turn", ["new"]),
         ("turn", ["old"]),
     ]
-    assert await api.context("Where?", "nobody") == {"text": "", "tokens": 0, "items": []}
+    assert await api.context("Where?", "nobody") == {"text": "", "tokens": 0, "items": [], "trace_id": "empty"}
 
 
 @pytest.mark.parametrize("exact", [False, True])

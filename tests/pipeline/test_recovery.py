@@ -128,7 +128,7 @@ async def test_a_store_that_does_not_belong_stops_start_up(start, embedded, endp
     with pytest.raises(Misconfigured, match="this store follows embedded log"):
         await start(data=copy)
 
-    sql(embedded, "store", "PRAGMA user_version = 2")
+    sql(embedded, "store", "PRAGMA user_version = 99")
     with pytest.raises(Misconfigured, match="needs a later release"):
         await start()
 
@@ -145,7 +145,7 @@ async def test_a_newer_format_waits_and_unknown_fields_do_not(api):
     extended = orjson.dumps(orjson.loads(known.value) | {"a_later_field": 1})
     await api.node.log.publish([Outgoing(COMMANDS, known.key, extended)])
     await api.say("I like tea.")
-    await api.node.log.publish([Outgoing(COMMANDS, known.key, b'{"format_version": 2}')])
+    await api.node.log.publish([Outgoing(COMMANDS, known.key, b'{"format_version": 99}')])
     await api.send("I have a dog.", event_id="behind")
     await api.say("I like tea.", user_id="someone else")
     assert "needs a later release" in (await eventually(api.stalled))["committer"][0]
@@ -173,5 +173,5 @@ async def test_every_message_fits_its_published_schema(start):
         schema = orjson.loads((generate_schemas.FOLDER / definition.schema).read_bytes())
         assert schema == generate_schemas.schema(name), "run `make format`"
         for message in await eventually(lambda name=name: topic(api, name)):
-            assert orjson.loads(message.value)["format_version"] == 1
+            assert orjson.loads(message.value)["format_version"] == 2
             jsonschema.validate(orjson.loads(message.value), schema)

@@ -49,7 +49,7 @@ def test_timestamps_keep_their_instant_and_offset(given, iso):
         ({"content": [{"type": "text"}]}, "content: each part"),
         ({"content": "é" * (512 * 1024 + 1)}, "content: is 1,048,578 bytes, over the limit of 1,048,576"),
         ({"role": "narrator"}, "role: "),
-        ({"op": "delete"}, "op: this release cannot"),
+        ({"op": "delete"}, "op: needs the event_id"),
         ({"metadata": {"n": 2**70}}, "metadata: "),
         ({"metadata": json.loads('{"a":' * 17 + "1" + "}" * 17)}, "metadata: is nested"),
     ],
@@ -77,4 +77,4 @@ def test_a_line_after_an_inline_image_is_kept():
 
 def test_a_newer_format_is_not_mistaken_for_a_malformed_turn():
     with pytest.raises(NewerFormat):
-        turn(format_version=2, content={"a new": "shape"})
+        turn(format_version=99, content={"a new": "shape"})

@@ -1,31 +1,35 @@
-"""Checks made before a request's body is parsed."""
+"""Checks made before a request's body is read."""
 
 import re
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memstream.api.problems import problem
+from memstream import metrics
+from memstream.api.access import Keys
+from memstream.api.problems import problem, refused
+from memstream.api.refusals import TooMany, Unauthorized
 
 MAX_BODY_BYTES = 64 * 1024 * 1024
 LOOPBACK = re.compile(r"(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?|::1", re.IGNORECASE)
+PUBLIC = re.compile(r"/(?:healthz|readyz|metrics|openapi\.json)")  # these hold nothing of any user
 _TOO_LARGE = f"the body is over the limit of {MAX_BODY_BYTES:,} bytes; send fewer turns at a time"
 
 
 class Door:
-    def __init__(self, app: ASGIApp, loopback_only: bool) -> None:
-        self._app, self._loopback_only = app, loopback_only
+    """It leaves the caller in the request's `state`."""
+
+    def __init__(self, app: ASGIApp, loopback_only: bool, keys: Keys | None = None) -> None:
+        self._app, self._loopback_only, self._keys = app, loopback_only, keys
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers = Headers(scope=scope)
-        # A web page can point its own name at 127.0.0.1, and would then read memories as if it were local.
-        if self._loopback_only and not LOOPBACK.fullmatch(headers.get("host", "localhost")):
-            return await problem(403, "this service answers only as localhost", field="Host")(scope, receive, send)
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return await problem(413, _TOO_LARGE, field="body")(scope, receive, send)
+        if refusal := self._refusal(scope, Headers(scope=scope)):
+            return await refusal(scope, receive, send)
+        metrics.TRANSPORT.set("http")
         size = 0
 
         async def counted() -> Message:
@@ -36,3 +40,19 @@ class Door:
             return message
 
         return await self._app(scope, counted, send)
+
+    def _refusal(self, scope: Scope, headers: Headers) -> Response | None:
+        # A web page can point its own name at 127.0.0.1, or simply post to it, and would act as if it were local.
+        host = headers.get("host", "localhost")
+        if self._loopback_only and not LOOPBACK.fullmatch(host):
+            return problem(403, "this service answers only as localhost", field="Host")
+        if self._loopback_only and headers.get("origin") not in (None, f"{scope['scheme']}://{host}"):
+            return problem(403, "this service has no API keys, so it answers no other site's pages", field="Origin")
+        if self._keys is not None and not PUBLIC.fullmatch(scope["path"]):
+            try:
+                scope["state"] = {"caller": self._keys.admit(headers)}
+            except (Unauthorized, TooMany) as error:
+                return refused(error)
+        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            return problem(413, _TOO_LARGE, field="body")
+        return None

@@ -13,51 +13,80 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from pydantic import BaseModel, ValidationError
 
-from memstream.api import requests
+from memstream import metrics
+from memstream.api import admin, editing, erasing, history, memories, portability, proposals, requests, traces
 from memstream.api.door import MAX_BODY_BYTES
-from memstream.api.service import NotFound, Service
+from memstream.api.refusals import STATUSES, NotFound, retry_after, status_of
+from memstream.api.server import check_certificate
+from memstream.api.service import Service
 from memstream.api.v1 import memstream_pb2
 from memstream.errors import Misconfigured, Unavailable, Unprocessable
 from memstream.memory.wire import describe
 
 SERVICE = memstream_pb2.DESCRIPTOR.services_by_name["Memstream"]
 
-_Call = Callable[[Any], Awaitable[BaseModel]]
+_Call = Callable[[Service, Any], Awaitable[BaseModel]]
+_CODES = {
+    401: grpc.StatusCode.UNAUTHENTICATED,
+    403: grpc.StatusCode.PERMISSION_DENIED,
+    404: grpc.StatusCode.NOT_FOUND,
+    409: grpc.StatusCode.ABORTED,
+    422: grpc.StatusCode.INVALID_ARGUMENT,
+    429: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    503: grpc.StatusCode.UNAVAILABLE,
+}
 
 
 class _Publish(requests.TurnBatch, requests.Waiting):
     pass
 
 
-class _OneMemory(requests.User):
-    id: str
+CALLS: dict[str, tuple[type[BaseModel], _Call]] = {
+    "PublishTurns": (_Publish, lambda service, r: service.publish(r.turns, r.wait, r.timeout, r.backfill)),
+    "GetTurnStatus": (requests.Event, lambda service, r: service.status(r.user_id, r.event_id)),
+    "Search": (requests.Search, Service.search),
+    "GetContext": (requests.Context, Service.context),
+    "GetTrace": (requests.OneMemory, traces.get_trace),
+    "ListMemories": (requests.Page, memories.list_memories),
+    "AddMemory": (requests.NewMemory, editing.add_memory),
+    "GetMemory": (requests.MemoryAt, memories.get_memory),
+    "EditMemory": (requests.EditMemory, editing.edit_memory),
+    "RetractMemory": (requests.RetractMemory, editing.retract_memory),
+    "RevertMemory": (requests.RevertMemory, editing.revert_memory),
+    "GetMemoryHistory": (requests.OneMemory, history.history),
+    "GetLog": (requests.LogPage, history.log),
+    "DiffVersions": (requests.VersionDiff, history.diff_versions),
+    "DiffTimes": (requests.TimeDiff, history.diff_times),
+    "BlameMemory": (requests.OneMemory, history.blame),
+    "ListProposals": (requests.ProposalQuery, proposals.list_proposals),
+    "ApproveProposal": (requests.Decision, proposals.approve),
+    "RejectProposal": (requests.Decision, proposals.reject),
+    "ListUsers": (requests.UserPage, admin.list_users),
+    "EraseUser": (requests.User, erasing.erase_user),
+    "EraseSession": (requests.Session, erasing.erase_session),
+    "EraseSpeaker": (requests.Speaker, erasing.erase_speaker),
+    "EraseMemory": (requests.OneMemory, erasing.erase_memory),
+    "Export": (requests.ExportPage, portability.export_page),
+    "Import": (requests.Import, portability.import_lines),
+    "Extract": (requests.Extraction, admin.extract),
+    "ListDeadLetters": (requests.Request, lambda service, _: service.dead_letters()),
+    "ReplayDeadLetters": (requests.LetterChoice, lambda service, r: service.settle_dead_letters(r, "replay")),
+    "DiscardDeadLetters": (requests.LetterChoice, lambda service, r: service.settle_dead_letters(r, "discard")),
+}
 
 
-def _calls(service: Service) -> dict[str, tuple[type[BaseModel], _Call]]:
-    return {
-        "PublishTurns": (_Publish, lambda r: service.publish(r.turns, r.wait, r.timeout)),
-        "GetTurnStatus": (requests.Event, lambda r: service.status(r.user_id, r.event_id)),
-        "Search": (requests.Search, service.search),
-        "GetContext": (requests.Context, service.context),
-        "ListMemories": (requests.Page, lambda r: service.memories(r.user_id, r.limit, r.cursor)),
-        "AddMemory": (requests.NewMemory, service.add_memory),
-        "GetMemory": (_OneMemory, lambda r: service.memory(r.user_id, r.id)),
-        "GetMemoryHistory": (_OneMemory, lambda r: service.history(r.user_id, r.id)),
-    }
-
-
-def _handler(method: MethodDescriptor, request_type: type[BaseModel], call: _Call) -> Any:
+def _handler(service: Service, method: MethodDescriptor, request_type: type[BaseModel], call: _Call) -> Any:
     reply_type = message_factory.GetMessageClass(method.output_type)
 
     async def handle(message: Message, context: Any) -> Message:
+        metrics.TRANSPORT.set("grpc")
         try:
-            reply = await call(_request(message, request_type))
-        except Unprocessable as error:
-            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
-        except NotFound as error:
-            await context.abort(grpc.StatusCode.NOT_FOUND, f"{error.field}: {error}")
-        except Unavailable as error:
-            await context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
+            caller = service.keys.admit(dict(context.invocation_metadata()))
+            reply = await call(service.acting(caller), _request(message, request_type))
+        except tuple(STATUSES) as error:
+            detail = f"{error.field}: {error}" if isinstance(error, NotFound) else str(error)
+            wait = tuple((name.lower(), seconds) for name, seconds in retry_after(error).items())
+            await context.abort(_CODES[status_of(error)], detail[:2000], wait)
         return json_format.ParseDict(reply.model_dump(mode="json"), reply_type())
 
     parse = message_factory.GetMessageClass(method.input_type).FromString
@@ -102,8 +131,7 @@ async def serving_grpc(service: Service, host: str, port: int) -> AsyncIterator[
     """Yields the address."""
     # By default a second process could take the same port, and half of the calls with it.
     server = grpc.aio.server(options=[("grpc.max_receive_message_length", MAX_BODY_BYTES), ("grpc.so_reuseport", 0)])
-    calls = _calls(service)
-    handlers = {method.name: _handler(method, *calls[method.name]) for method in SERVICE.methods}
+    handlers = {method.name: _handler(service, method, *CALLS[method.name]) for method in SERVICE.methods}
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)])
     checks = _Health(service)
     await checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
@@ -111,7 +139,11 @@ async def serving_grpc(service: Service, host: str, port: int) -> AsyncIterator[
     reflection.enable_server_reflection([SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     host = f"[{host}]" if ":" in host else host
     try:
-        port = server.add_insecure_port(f"{host}:{port}")
+        if files := check_certificate(service.node.settings):
+            certificate, key = (file.read_bytes() for file in files)
+            port = server.add_secure_port(f"{host}:{port}", grpc.ssl_server_credentials([(key, certificate)]))
+        else:
+            port = server.add_insecure_port(f"{host}:{port}")
     except RuntimeError:
         raise Misconfigured(f"cannot listen on {host}:{port} for gRPC; choose another --grpc-port") from None
     await server.start()

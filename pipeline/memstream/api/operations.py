@@ -14,11 +14,19 @@ def operations(node: Node) -> APIRouter:
     def health() -> dict[str, Any]:
         """A stage that is waiting out an outage is degraded, not dead: a restart would not help."""
         stalled = {runner.stage.name: sorted(runner.waiting_on) for runner in node.runners if runner.waiting_on}
-        return {"status": "degraded" if stalled else "ok", "stalled": stalled}
+        stuck, lost = node.stuck(), node.backlog.lost
+        status = "stuck" if stuck else "degraded" if stalled or lost else "ok"
+        return (
+            {"status": status, "stalled": stalled}
+            | ({"stuck": stuck} if stuck else {})
+            | ({"lost": lost} if lost else {})
+        )
 
     @router.get("/healthz")
-    async def healthz() -> dict[str, Any]:
-        return health()
+    async def healthz(reply: Response) -> dict[str, Any]:
+        found = health()
+        reply.status_code = 503 if found["status"] == "stuck" else 200
+        return found
 
     @router.get("/readyz")
     async def readyz() -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Errors as RFC 9457 problem documents that name the field."""
 
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -9,16 +10,32 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from memstream.api.service import NotFound
-from memstream.errors import Unavailable, Unprocessable
+from memstream.api.refusals import STATUSES, NotFound, Unauthorized, retry_after, status_of
 from memstream.memory.fields import TOO_LARGE, clean
 
 _FAULTS_REPORTED = 20
+_MEMBERS = {
+    "status": {"type": "integer"},
+    **{name: {"type": "string"} for name in ("type", "title", "detail", "field")},
+}
+_PROBLEM = {"application/problem+json": {"schema": {"type": "object", "properties": _MEMBERS, "required": ["detail"]}}}
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {"description": "A problem document", "content": _PROBLEM} for status in ("4XX", 503)
+}
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **members: Any) -> JSONResponse:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail, **members}
     return JSONResponse(body, status, headers, media_type="application/problem+json")
+
+
+def refused(error: Exception) -> JSONResponse:
+    detail = clean(str(error))
+    if isinstance(error, Unauthorized):
+        return problem(401, detail, {"WWW-Authenticate": "Bearer"}, field="Authorization")
+    named = re.match(r"(\w+): ", detail) if status_of(error) in (409, 422) else None
+    field = error.field if isinstance(error, NotFound) else named and named[1]
+    return problem(status_of(error), detail, retry_after(error), **{"field": field} if field else {})
 
 
 def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
@@ -46,9 +63,7 @@ def answer_with_problems(app: FastAPI) -> None:
     handlers: dict[type[Exception], Any] = {
         RequestValidationError: _invalid,
         HTTPException: lambda _, error: problem(error.status_code, error.detail, error.headers),
-        NotFound: lambda _, error: problem(404, clean(str(error)), field=error.field),
-        Unprocessable: lambda _, error: problem(422, str(error)),
-        Unavailable: lambda _, error: problem(503, str(error), {"Retry-After": str(int(error.retry_after) + 1)}),
+        **dict.fromkeys(STATUSES, lambda _, error: refused(error)),
         Exception: lambda _, error: problem(500, f"unexpected {type(error).__name__}; the service's log has more"),
     }
     for kind, handler in handlers.items():

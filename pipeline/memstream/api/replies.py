@@ -1,6 +1,6 @@
 """What callers get back."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
@@ -55,6 +55,10 @@ class Fact(Item):
     valid_to: datetime | None
     expires_at: datetime | None
     confirmed: bool
+    applies_when: str | None = None
+    hidden: bool = False
+    sensitive: bool = False
+    labels: list[str] = Field([])
 
 
 class Version(Fact):
@@ -62,6 +66,17 @@ class Version(Fact):
     current: bool
     actor: str
     model: str | None
+    author: str | None = Field(None, description="The name of the API key that wrote it.")
+    reason: str | None = None
+    withdrawn: bool = Field(False, description="Every turn that stated it has been edited.")
+
+
+class Quoted(Item):
+    role: str | None
+
+
+class Blamed(Version):
+    turns: list[Quoted]
 
 
 Shares = Annotated[
@@ -93,6 +108,7 @@ class Citation(BaseModel):
     id: str
     kind: str
     sources: list[str]
+    version: int = 1
     explain: Shares = None
 
 
@@ -100,6 +116,13 @@ class Context(BaseModel):
     text: str
     tokens: int
     items: list[Citation] = Field(description="Best first. The text's [1] is the first.")
+    trace_id: str = Field("", description="Gives the versions that it was made of, at any later time.")
+
+
+class Trace(BaseModel):
+    id: str
+    time: datetime | None
+    items: list[Quoted] = Field(description="As they then stood, without any that are erased.")
 
 
 class MemoryPage(BaseModel):
@@ -109,6 +132,79 @@ class MemoryPage(BaseModel):
 
 class History(BaseModel):
     versions: list[Version]
+
+
+class Log(History):
+    next_cursor: str | None
+
+
+class Blame(BaseModel):
+    versions: list[Blamed]
+
+
+class Words(BaseModel):
+    change: Literal["same", "removed", "added"]
+    text: str
+
+
+class Difference(BaseModel):
+    before: Version
+    after: Version
+    fields: list[str] = Field(description="Those that differ.")
+    words: list[Words]
+
+
+class Differences(BaseModel):
+    added: list[Fact]
+    changed: list[Difference]
+    removed: list[Fact]
+
+
+ProposalState = Literal["pending", "stale", "withdrawn", "approved", "rejected"]
+
+
+class Proposed(BaseModel):
+    memory_id: str
+    op: Literal["update", "delete"]
+    before: str
+    after: str = Field(description="The new text or, of a delete, what was said to end it.")
+
+
+class Proposal(BaseModel):
+    id: str
+    state: ProposalState
+    reason: str | None = Field(description="Why it waits: `confirmed`, `rule` or `retires_too_many`.")
+    timestamp: datetime
+    sources: list[str]
+    model: str | None
+    changes: list[Proposed]
+
+
+class Proposals(BaseModel):
+    proposals: list[Proposal]
+
+
+class Erased(BaseModel):
+    erased: bool = True
+
+
+class Users(BaseModel):
+    users: list[str]
+    next_cursor: str | None
+
+
+class Lines(BaseModel):
+    lines: list[str]
+    next_cursor: str | None
+
+
+class Imported(BaseModel):
+    imported: int
+    skipped: int = Field(description="Lines that were there already, or whose subject has been erased here.")
+
+
+class Queued(BaseModel):
+    queued: int
 
 
 class Letter(BaseModel):
@@ -126,8 +222,24 @@ class Letters(BaseModel):
 
 
 def fact_fields(memory: Memory[Record], span: Span[Record]) -> dict[str, Any]:
-    sources = memory.sources(span.version.version)
-    return vars(span.version) | {"sources": sources, "valid_from": span.valid_from, "valid_to": span.valid_to}
+    number = span.version.version
+    times = {"valid_from": span.valid_from, "valid_to": span.valid_to, "expires_at": memory.expiry(number)}
+    return vars(span.version) | times | {"sources": memory.sources(number)}
+
+
+def marks(memory: Memory[Record]) -> dict[str, Any]:
+    """What a person has said of the memory as a whole, rather than of one version."""
+    labels = memory.versions[max(memory.versions)].labels
+    return {"hidden": memory.latest.hidden, "sensitive": memory.latest.sensitive, "labels": labels}
+
+
+def version_of(memory: Memory[Record], number: int) -> Version:
+    record, span, current = memory.versions[number], memory.span_of(number), memory.current(datetime.now(UTC))
+    fields = fact_fields(memory, span or Span(record, record.timestamp, record.timestamp))
+    if not record.text:  # a person's retraction is shown with what it retracted
+        retracted = [each for earlier, each in memory.versions.items() if earlier < number and each.text][-1:]
+        fields |= {name: getattr(each, name) for each in retracted for name in ("text", "metadata")}
+    return Version(**fields, current=bool(current and current.version.version == number), withdrawn=span is None)
 
 
 def result_of(ranking: Ranking, result: Ranked, explain: bool) -> FactResult | TextResult:
@@ -139,21 +251,23 @@ def result_of(ranking: Ranking, result: Ranked, explain: bool) -> FactResult | T
         "explain": ranking.explain(result) if explain else None,
     }
     if item.kind == "fact":
-        return FactResult(**fact_fields(view.standing.memories[item.id], view.standing.held[item.id]), **scored)
+        fields = fact_fields(view.standing.memories[item.id], view.standing.held[item.id])
+        return FactResult(**fields | marks(view.memory.standing.memories[item.id]), **scored)
     return TextResult(**item._asdict(), **scored)
 
 
-def context_of(ranking: Ranking, block: Block, explain: bool) -> Context:
+def context_of(ranking: Ranking, block: Block, explain: bool, trace_id: str = "") -> Context:
     items = [
         Citation(
             id=line.item.id,
             kind=line.item.kind,
             sources=ranking.view.sources(line.row),
+            version=line.item.version,
             explain=ranking.explain(line.result) if explain and line.result else None,
         )
         for line in block.lines
     ]
-    return Context(text=block.text, tokens=block.tokens, items=items)
+    return Context(text=block.text, tokens=block.tokens, items=items, trace_id=trace_id)
 
 
 def letter_of(letter: DeadLetter) -> Letter:

@@ -1,8 +1,9 @@
 """What callers send. An unknown option is an error: ignoring a filter would return what it was meant to exclude."""
 
+from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from memstream.memory.fields import Id, Metadata, Text, Time
 from memstream.memory.records import FactType, SearchKind
@@ -13,11 +14,23 @@ MAX_RESULTS = 200
 MAX_CONTEXT_TOKENS = 1_000_000
 MAX_PAGE = 1000
 MAX_TEXT_CHARS = 32_000
+MAX_PHRASE_CHARS = 1000
+MAX_LABELS = 32
 DEFAULT_WAIT_SECONDS = 30.0
 MAX_WAIT_SECONDS = 600.0
 
 Wait = Literal["searchable", "resolved"]
 Words = Annotated[Text, Field(max_length=MAX_TEXT_CHARS, pattern=r"\S")]
+Phrase = Annotated[Text, Field(max_length=MAX_PHRASE_CHARS)]
+Labels = Annotated[list[Annotated[Text, Field(min_length=1, max_length=100)]], Field(max_length=MAX_LABELS)]
+Cursor = Annotated[str, Field(pattern=r"^[0-9]{0,15}$")]
+Number = Annotated[int, Field(ge=1, le=2**31 - 1)]
+
+
+def _given(time: datetime | None) -> datetime:
+    if time is None:
+        raise ValueError("must be a time")
+    return time
 
 
 class Request(BaseModel):
@@ -31,6 +44,7 @@ class TurnBatch(BaseModel):
 class Waiting(Request):
     wait: Wait | None = None
     timeout: float = Field(DEFAULT_WAIT_SECONDS, ge=0, le=MAX_WAIT_SECONDS)
+    backfill: bool = Field(False, description="It is history: take it only as fast as the live traffic allows.")
 
 
 class User(Request):
@@ -41,9 +55,28 @@ class Event(User):
     event_id: Id
 
 
-class Page(User):
+class UserAt(User):
+    as_of: Time = Field(None, description="What was true at this time.")
+    known_at: Time = Field(None, description="What was believed at this time.")
+
+
+class LogPage(User):
     limit: int = Field(100, ge=1, le=MAX_PAGE)
-    cursor: str = Field("", pattern=r"^[0-9]{0,15}$")
+    cursor: Cursor = ""
+
+
+class Page(LogPage, UserAt):
+    type: FactType | None = None
+    label: Phrase | None = None
+    include_hidden: bool = False
+
+
+class OneMemory(User):
+    id: str
+
+
+class MemoryAt(OneMemory, UserAt):
+    pass
 
 
 class Search(User):
@@ -71,6 +104,112 @@ class NewMemory(User):
     type: FactType = "profile"
     expires_at: Time = None
     metadata: Metadata = Field({})
+    applies_when: Phrase | None = Field(None, description="The occasion on which a reference is needed.")
+    labels: Labels = Field([])
+    sensitive: bool = False
+    hidden: bool = False
+    session_id: Id | None = None
+    agent_id: Id | None = None
+    timestamp: Time = Field(None, description="When it was said. The default is now.")
+    idempotency_key: Id | None = Field(None, description="Sent again with the same key, it is not added again.")
+
+
+class Edit(Request):
+    """What is not mentioned stays."""
+
+    text: Words | None = None
+    type: FactType | None = None
+    expires_at: Time = Field(None, description="Null or empty: never.")
+    metadata: Metadata = Field({}, description="Merged into what it has. A key set to null is removed.")
+    applies_when: Phrase | None = None
+    labels: Labels | None = None
+    confirmed: bool | None = None
+    hidden: bool | None = None
+    sensitive: bool | None = None
+    version: Number | None = Field(None, description="The version that was read. If there is a later one, a conflict.")
+    reason: Phrase | None = None
+
+
+class EditMemory(OneMemory, Edit):
+    pass
+
+
+class Retraction(User):
+    version: Number | None = Field(None, description="The version that was read. If there is a later one, a conflict.")
+    reason: Phrase | None = None
+
+
+class RetractMemory(OneMemory, Retraction):
+    pass
+
+
+class Revert(Request):
+    version: Number = Field(description="The version to go back to.")
+    expected_version: Number | None = None
+    reason: Phrase | None = None
+
+
+class RevertMemory(OneMemory, Revert):
+    pass
+
+
+class Versions(User):
+    from_version: Number | None = Field(None, description="The default is the one before `to_version`.")
+    to_version: Number | None = Field(None, description="The default is the last.")
+
+
+class VersionDiff(OneMemory, Versions):
+    pass
+
+
+class TimeDiff(User):
+    since: Annotated[Time, AfterValidator(_given)]
+    until: Time = Field(None, description="The default is now.")
+    by: Literal["recorded", "valid"] = Field("recorded", description="What was believed then, or what was true then.")
+
+
+class ProposalQuery(User):
+    state: Literal["pending", "stale", "withdrawn", "approved", "rejected", "all"] = "pending"
+
+
+class Rejection(User):
+    keep: bool = Field(False, description="Keep what was said as a memory of its own.")
+
+
+class Decision(OneMemory, Rejection):
+    pass
+
+
+class Session(User):
+    session_id: Id
+
+
+class Speaker(Request):
+    speaker: Id = Field(description="The `speaker_id` or, of turns that have none, the `name`.")
+
+
+class UserPage(Request):
+    limit: int = Field(100, ge=1, le=MAX_PAGE)
+    cursor: str = Field("", pattern=r"^(?:[0-9]{1,15}\.[0-9a-f]{32})?$")
+
+
+class ExportPage(User):
+    cursor: Cursor = ""
+
+
+class Into(Request):
+    user_id: Id | None = Field(None, description="Import as this user, whoever was exported.")
+    first_line: Number = Field(1, description="The first line's number, for errors in a file that is sent in parts.")
+
+
+class Import(Into):
+    lines: list[str] = Field([])
+
+
+class Extraction(User):
+    since: Time = None
+    until: Time = None
+    uninferred: bool = Field(False, description="Also turns that were sent with `infer: false`.")
 
 
 class LetterChoice(Request):

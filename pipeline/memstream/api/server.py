@@ -2,13 +2,16 @@
 
 import asyncio
 import socket
+import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
 
 from memstream.errors import Misconfigured
+from memstream.settings import Settings
 
 
 class _Server(uvicorn.Server):
@@ -29,8 +32,19 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+def check_certificate(settings: Settings) -> tuple[Path, Path] | None:
+    """The certificate and its key, if the ports are to use TLS."""
+    if not (settings.tls_cert_file and settings.tls_key_file):
+        return None
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(settings.tls_cert_file, settings.tls_key_file, "")
+    except OSError as error:
+        raise Misconfigured(f"cannot load --tls-cert-file with --tls-key-file: {error}") from None
+    return settings.tls_cert_file, settings.tls_key_file
+
+
 @asynccontextmanager
-async def serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[str]:
+async def serving(app: FastAPI, listener: socket.socket, tls: tuple[Path, Path] | None = None) -> AsyncIterator[str]:
     """Yields the URL."""
     config = uvicorn.Config(
         app,
@@ -38,6 +52,8 @@ async def serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[str]:
         log_config=None,
         lifespan="off",
         ws="none",
+        ssl_certfile=tls[0] if tls else None,
+        ssl_keyfile=tls[1] if tls else None,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
     )
@@ -45,7 +61,7 @@ async def serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[str]:
     host, port = listener.getsockname()[:2]
     task = asyncio.create_task(server.serve([listener]))
     try:
-        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        yield ("https" if tls else "http") + (f"://[{host}]:{port}" if ":" in host else f"://{host}:{port}")
     finally:
         server.should_exit = True
         await task

@@ -1,5 +1,7 @@
 """Commands that work on the log and the store directly."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -42,8 +44,13 @@ def store() -> None:
     """The store."""
 
 
+_seams = settings_options(
+    "data", "namespace", "collection", "kafka", "partitions", "used", "replication", "weaviate", "shards", "embedder"
+)
+
+
 @store.command()
-@settings_options("data", "namespace", "kafka", "partitions", "used", "replication", "weaviate", "shards", "embedder")
+@_seams
 def replay(**options: Any) -> None:
     """Repair or rebuild the store from the commands topic. It serves nothing meanwhile."""
     run(_replay(options))
@@ -54,6 +61,62 @@ async def _replay(options: dict[str, Any]) -> None:
 
     async with open_seams(Settings(**options)) as seams:
         click.echo(f"replayed {await seams.replay():,} commands")
+
+
+@store.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@_seams
+def backup(file: Path, **options: Any) -> None:
+    """Copy the store to FILE while it serves, with its position in the commands topic."""
+    run(_backup(file, options))
+
+
+async def _backup(file: Path, options: dict[str, Any]) -> None:
+    from memstream.runtime.copying import back_up
+    from memstream.runtime.seams import open_log, open_store
+
+    settings = Settings(**options)
+    async with open_log(settings, read_only=True) as log, open_store(settings) as source:
+        click.echo(f"{await back_up(log, source, settings.collection, file):,} records are in {file}")
+
+
+@store.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@_seams
+def restore(file: Path, **options: Any) -> None:
+    """Fill an empty store from a backup, and replay what has happened since, erasures included."""
+    run(_restore(file, options))
+
+
+async def _restore(file: Path, options: dict[str, Any]) -> None:
+    from memstream.runtime import copying
+    from memstream.runtime.seams import open_seams
+
+    async with open_seams(Settings(**options)) as seams:
+        click.echo("restored {:,} records and replayed {:,} commands".format(*await copying.restore(seams, file)))
+
+
+@store.command()
+@click.option("--into", required=True, help="A name for the second store, to give as --collection afterwards.")
+@_seams
+def reembed(into: str, **options: Any) -> None:
+    """Copy the store into a second one under --embedder, while the first still serves."""
+    if into == options["collection"]:
+        raise click.UsageError("--into must differ from --collection")
+    run(_reembed(into, options))
+
+
+async def _reembed(into: str, options: dict[str, Any]) -> None:
+    from memstream.runtime import copying
+    from memstream.runtime.seams import open_seams, open_store
+
+    settings = Settings(**options)
+    async with (
+        open_seams(replace(settings, collection=into), read_only_log=True) as target,
+        open_store(settings) as source,
+    ):
+        copied = await copying.reembed(source, settings.collection, target)
+    click.echo(f"copied {copied:,} records. To switch, restart with --collection {into} and this embedder.")
 
 
 @click.command()

@@ -3,21 +3,21 @@
 import asyncio
 import gc
 import logging
-import os
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import Any
 
 import click
 
+from memstream.cli.logs import set_log_format
 from memstream.cli.options import F, option, run, settings_options
 from memstream.errors import Misconfigured
 from memstream.settings import DEFAULT_GRPC_PORT, DEFAULT_PORT, Settings
 
-STAGE_NAMES = ("indexer", "committer", "extractor", "resolver", "summarizer")
+STAGE_NAMES = ("indexer", "committer", "extractor", "resolver", "summarizer", "backfill", "sweeper")
 
 logger = logging.getLogger(__name__)
-_host = option("host", "Address to listen on. There is no authentication yet.", default="127.0.0.1")
+_host = option("host", "Address to listen on. Without API keys the service stays on loopback.", default="127.0.0.1")
 
 
 def _ports(command: F) -> F:
@@ -65,18 +65,24 @@ async def _process(
 ) -> None:
     """With no gRPC port it is a worker, whose HTTP port has only health and metrics."""
     # Imported here, so that the client commands start without the server's libraries.
+    from memstream.api.access import Keys
     from memstream.api.door import LOOPBACK
     from memstream.api.grpc import serving_grpc
     from memstream.api.http import create_app
-    from memstream.api.server import listen, serving
+    from memstream.api.server import check_certificate, listen, serving
     from memstream.api.service import open_service
     from memstream.runtime.node import run_node
 
-    settings, local, api = Settings(**options), bool(LOOPBACK.fullmatch(host)), grpc_port is not None
-    if api and os.environ.get("MEMSTREAM_API_KEYS"):
-        raise Misconfigured("MEMSTREAM_API_KEYS is set, but this release has no API keys and would serve everyone")
-    if api and not local:
-        logger.warning("listening on %s without authentication: whoever reaches it can read every memory", host)
+    settings = Settings(**options)
+    set_log_format(settings.log_format, settings.log_level)
+    tls = check_certificate(settings)
+    if grpc_port is not None and not (LOOPBACK.fullmatch(host) or Keys(settings)):
+        if settings.no_auth:
+            logger.warning("listening on %s without authentication: whoever reaches it can read every memory", host)
+        else:
+            logger.error("listening on 127.0.0.1, not %s: set MEMSTREAM_API_KEYS or, behind a proxy, --no-auth", host)
+            host = "127.0.0.1"
+    local = bool(LOOPBACK.fullmatch(host)) and not settings.no_auth
     async with AsyncExitStack() as stack:
         listener = None if port is None else stack.enter_context(listen(host, port))
         node = await stack.enter_async_context(run_node(settings, stages))
@@ -97,7 +103,7 @@ async def _process(
                 logger.warning("serving HTTP only: %s", error)  # a second instance, given just another --port
         if listener:
             app = create_app(node, service, loopback_only=local)
-            parts.insert(0, await stack.enter_async_context(serving(app, listener)))
+            parts.insert(0, await stack.enter_async_context(serving(app, listener, tls)))
         # A full collection stops every search while it walks the heap, most of which is imported code.
         gc.freeze()
         gc.set_threshold(20_000, 20, 50)

@@ -1,7 +1,8 @@
 """The log seam. Topics are named without their namespace."""
 
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol
 
 from memstream.errors import Unprocessable
@@ -18,6 +19,7 @@ class Outgoing:
     key: bytes | None
     value: bytes
     origin: Position | None = None  # set on a replayed dead letter
+    partition: int | None = None  # set on a message that goes to each partition
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Message:
     key: bytes | None
     value: bytes
     origin: Position  # where it first entered the log: its own position, unless it is a replay
+    erased: bool = False  # only its position is left
+
+
+Revise = Callable[[Sequence[Message]], Awaitable[Mapping[int, bytes | None]]]  # new values by offset; None erases
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,19 @@ class Log(Protocol):
     async def bounds(self, topic: str) -> tuple[dict[int, int], dict[int, int]]:
         """Each partition's first offset, and the offset that its next message will get."""
 
+    async def committed(self, group: str, topic: str) -> dict[int, int]:
+        """The offset below which the group has finished, for each partition where it has finished anything."""
+
+    async def first_times(self, topic: str, start: Mapping[int, int], end: Mapping[int, int]) -> dict[int, float]:
+        """When the first message between these offsets was appended, for each partition that has one."""
+
     async def layout(self) -> Layout: ...
+
+    async def rewrite(self, topic: str, key: bytes | None, since: datetime | None, revise: Revise) -> None:
+        """Offer this key's messages, or all, for revision. A log that cannot be rewritten offers none."""
+
+    async def compact(self) -> None:
+        """Remove the bytes of what was rewritten."""
 
 
 def addressed(topic: str, message: Owned) -> Outgoing:

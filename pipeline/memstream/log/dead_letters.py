@@ -1,17 +1,19 @@
 """Writing, listing and replaying dead letters. The topic itself records which ones are settled."""
 
 import base64
+import json
 from collections.abc import Collection
 from contextlib import aclosing, suppress
 from typing import Literal
 
 from memstream.errors import Unprocessable
 from memstream.log.base import Log, Message, Outgoing
-from memstream.log.topics import DEAD_LETTERS
+from memstream.log.topics import DEAD_LETTERS, TOPICS
 from memstream.memory.ids import digest
 from memstream.memory.messages import DeadLetter
 from memstream.memory.records import Actor
 from memstream.memory.wire import Position, decode, encode
+from memstream.text.redaction import redact, redact_json
 
 # Fits, once in base64, even a ready-made topic with Kafka's default limit: burying a message must never fail.
 MAX_KEPT_BYTES = 512 * 1024
@@ -19,9 +21,16 @@ MAX_REASON_CHARS = 1000
 
 
 def dead_letter(
-    stage: Actor, message: Message, reason: str, user_id: str | None = None, event_ids: Collection[str] = ()
+    stage: Actor,
+    message: Message,
+    reason: str,
+    user_id: str | None = None,
+    event_ids: Collection[str] = (),
+    tenant: str | None = None,
 ) -> Outgoing:
     whole = len(message.value) + len(message.key or b"") <= MAX_KEPT_BYTES
+    from_outside = whole and not TOPICS[message.position.topic].keyed_by_owner
+    value = _redacted(message.value) if from_outside else message.value
     letter = DeadLetter(
         id=digest(stage, str(message.position))[:16],
         stage=stage,
@@ -29,11 +38,21 @@ def dead_letter(
         position=message.position,
         origin=message.origin,
         key=base64.b64encode(message.key).decode() if whole and message.key is not None else None,
-        value=base64.b64encode(message.value).decode() if whole else None,
+        value=base64.b64encode(value).decode() if whole else None,
+        tenant=tenant,
         user_id=user_id,
         event_ids=tuple(event_ids),
     )
     return _to_topic(letter)
+
+
+def _redacted(value: bytes) -> bytes:
+    """A direct producer's text, which no stage has cleaned. Its ids are left alone, or a replay would go astray."""
+    with suppress(ValueError, RecursionError, AttributeError):
+        fields = json.loads(value)
+        cleaned = redact_json(fields) | {key: item for key, item in fields.items() if key.endswith("_id")}
+        return value if cleaned == fields else json.dumps(cleaned).encode()
+    return redact(value.decode("latin-1")).encode("latin-1")
 
 
 async def unsettled(log: Log) -> list[DeadLetter]:
@@ -68,8 +87,9 @@ async def settle(log: Log, letter: DeadLetter, how: Literal["replayed", "discard
 async def _fetch(log: Log, at: Position) -> tuple[bytes | None, bytes]:
     async with aclosing(log.read(at.topic, {at.partition: at.offset}, {at.partition: at.offset + 1})) as messages:
         async for message in messages:
-            return message.key, message.value
-    raise Unprocessable(f"the message was too large to copy, and retention has since removed {at}")
+            if not message.erased:
+                return message.key, message.value
+    raise Unprocessable(f"the message was too large to copy, and retention or an erasure has since removed {at}")
 
 
 def _to_topic(letter: DeadLetter) -> Outgoing:

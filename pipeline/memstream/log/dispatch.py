@@ -23,6 +23,8 @@ class Job(Generic[T]):
     lane: str
     message: Message
     body: T
+    barrier: bool = False  # it runs after all before it in its partition, and before all after it
+    urgent: bool = False  # its lane does not linger
 
 
 @dataclass(frozen=True)
@@ -68,22 +70,19 @@ class Dispatcher(Generic[T]):
 
     async def submit(self, message: Message) -> None:
         epoch = self._epoch
-        while self._full and epoch == self._epoch:
-            for lane in self._lanes.values():
-                lane.ripe.set()
-            self._room.clear()
-            await self._room.wait()
-        # Admitting a message from before a drain would let its offset vouch for the forgotten ones below it.
-        if epoch != self._epoch or self._draining:
+        if not await self._wait_while(lambda: self._full, epoch):
             return
         partition, offset = self._partitions[message.position.partition], message.position.offset
         if offset < partition.next_offset:
             return
         job = self._route(message)
+        if job and job.barrier and not await self._wait_while(lambda: bool(partition.unfinished), epoch):
+            return
         partition.next_offset = offset + 1
         if job is not None:
             partition.unfinished[offset] = None
             self._enqueue(job)
+            await self._wait_while(lambda: job.barrier and bool(partition.unfinished), epoch)
 
     def finished(self) -> dict[int, int]:
         if self._crash:
@@ -114,6 +113,15 @@ class Dispatcher(Generic[T]):
         self._draining = False
         return finished
 
+    async def _wait_while(self, condition: Callable[[], bool], epoch: int) -> bool:
+        """False after a drain: admitting a message from before would let it vouch for the forgotten ones below it."""
+        while condition() and epoch == self._epoch:
+            for lane in self._lanes.values():
+                lane.ripe.set()
+            self._room.clear()
+            await self._room.wait()
+        return epoch == self._epoch and not self._draining
+
     @property
     def _full(self) -> bool:
         return self._queued >= MAX_QUEUED_MESSAGES or self._queued_bytes >= MAX_QUEUED_BYTES
@@ -126,7 +134,7 @@ class Dispatcher(Generic[T]):
             self._tasks[job.lane] = asyncio.create_task(self._work(job.lane))
         lane = self._lanes[job.lane]
         lane.jobs.append(job)
-        if self._linger and len(lane.jobs) >= self._linger.jobs:
+        if self._linger and (job.urgent or len(lane.jobs) >= self._linger.jobs):
             lane.ripe.set()
 
     async def _work(self, name: str) -> None:
@@ -147,7 +155,8 @@ class Dispatcher(Generic[T]):
             del self._lanes[name], self._tasks[name]
 
     async def _ripen(self, lane: _Lane[T]) -> None:
-        if self._linger and len(lane.jobs) < self._linger.jobs and not self._full:
+        few = self._linger and len(lane.jobs) < self._linger.jobs
+        if self._linger and few and not self._full and not any(job.urgent for job in lane.jobs):
             lane.ripe.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(lane.ripe.wait(), self._linger.seconds)

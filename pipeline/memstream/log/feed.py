@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import aclosing, contextmanager, suppress
+from dataclasses import replace
 from typing import Protocol
 
 from memstream.errors import Unavailable, Unprocessable
@@ -72,14 +73,15 @@ class Feed:
                 if not self._watchers[key]:
                     del self._watchers[key]
 
-    async def submit(self, command: Command) -> Change:
-        """Publish a command and wait for its outcome. Sending it twice is safe: the first one wins."""
-        with self.watch(command.owner) as changes:
+    async def submit(self, command: Command, *more: Command, partition: int | None = None) -> Change:
+        """Publish one user's commands and wait for the last one's outcome. Sending them twice is safe."""
+        commands = (command, *more)
+        with self.watch(commands[0].owner) as changes:
             while True:
-                await self._log.publish([addressed(COMMANDS, command)])
+                await self._log.publish([replace(addressed(COMMANDS, each), partition=partition) for each in commands])
                 with suppress(TimeoutError):
                     async with asyncio.timeout(RESEND_SECONDS):
-                        while (change := await changes.get()).command_id != command.id:
+                        while (change := await changes.get()).command_id != commands[-1].id:
                             pass
                         return change
 
@@ -98,7 +100,7 @@ class Feed:
         if message.position.offset != self._next[message.position.partition]:  # retention overtook this reader
             self._missed(None)
         watchers = self._watchers.get(message.key or b"", ())
-        if not watchers and not self._listeners:
+        if message.erased or not (watchers or self._listeners):
             return
         try:
             change = decode(Change, message.value)

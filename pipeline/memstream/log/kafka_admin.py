@@ -43,6 +43,17 @@ class KafkaAdmin:
         partitions = {self._topics[topic["topic"]]: len(topic["partitions"]) for topic in described}
         return Layout(f"Kafka cluster {cluster['cluster_id']}", partitions)
 
+    async def partitions(self, topic: str) -> int:
+        (described,) = await self._client.describe_topics([qualified(self._settings, topic)])
+        if described["error_code"]:
+            raise for_code(described["error_code"])()
+        return len(described["partitions"])
+
+    async def committed(self, group: str, topic: str) -> dict[int, int]:
+        offsets = await self._client.list_consumer_group_offsets(qualified(self._settings, group))
+        name = qualified(self._settings, topic)
+        return {at.partition: found.offset for at, found in offsets.items() if at.topic == name and found.offset >= 0}
+
     async def differences(self) -> list[str]:
         """Where existing topics depart from their definition. They are reported, never altered."""
         resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in self._topics]

@@ -11,9 +11,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from memstream.database import Database
+from memstream.database import Database, mark_dirty
 from memstream.errors import Misconfigured, Unavailable
-from memstream.log.base import COMMIT_INTERVAL, DRAIN_SECONDS, Layout, Message, Outgoing, Sink, check_sizes
+from memstream.log.base import COMMIT_INTERVAL, DRAIN_SECONDS, Layout, Message, Outgoing, Revise, Sink, check_sizes
 from memstream.log.topics import TOPICS
 from memstream.memory.wire import FORMAT_VERSION, Position
 from memstream.settings import Settings
@@ -29,6 +29,8 @@ CREATE TABLE IF NOT EXISTS messages (
     PRIMARY KEY (topic, offset)
 )
 """
+_UPGRADES = {2: "CREATE INDEX messages_by_key ON messages (topic, key, offset, millis)"}
+_ERASED = "erased"  # in place of an origin. The row stays, so that offsets have no gaps.
 _APPEND = "INSERT INTO messages SELECT topic, next_offset, ?, ?, ?, ? FROM topics WHERE topic = ?"
 # Unlike Kafka's retention, this never removes what a group has yet to finish.
 _TRIM = """
@@ -94,24 +96,12 @@ class SqliteLog:
         self, topic: str, start: Mapping[int, int], end: Mapping[int, int] | None = None
     ) -> AsyncGenerator[Message, None]:
         offset, stop = start[0], end[0] if end else 2**62
-
-        def page(db: sqlite3.Connection) -> list[Any]:
-            rows, size = [], 0
-            query = """SELECT offset, millis, key, origin, value FROM messages
-                       WHERE topic = ? AND offset >= ? AND offset < ? ORDER BY offset LIMIT 500"""
-            with closing(db.execute(query, (topic, offset, stop))) as cursor:
-                while size < _PAGE_BYTES and (row := cursor.fetchone()):
-                    rows.append(row)
-                    size += len(row[-1])
-            return rows
-
         while offset < stop:
             appended = self._appended[topic]  # taken before reading, so that no append can fall between the two
-            rows = await self._database.read(page)
-            for found, millis, key, origin, value in rows:
-                at = Position(topic=topic, partition=0, offset=found, time=datetime.fromtimestamp(millis / 1000, UTC))
-                yield Message(at, key, value, Position.model_validate_json(origin) if origin else at)
-                offset = found + 1
+            rows = await self._page(topic, offset, "offset < ?", stop)
+            for message in rows:
+                yield message
+                offset = message.position.offset + 1
             if end is None:
                 if not rows:
                     await appended.wait()
@@ -124,6 +114,32 @@ class SqliteLog:
         first, end = await self._database.read(lambda db: db.execute(query, {"topic": topic}).fetchone())
         return {0: first}, {0: end}
 
+    async def committed(self, group: str, topic: str) -> dict[int, int]:
+        query = "SELECT 0, committed FROM groups WHERE topic = ? AND name = ?"
+        return dict(await self._database.read(lambda db: db.execute(query, (topic, group)).fetchall()))
+
+    async def first_times(self, topic: str, start: Mapping[int, int], end: Mapping[int, int]) -> dict[int, float]:
+        query = "SELECT 0, millis / 1000.0 FROM messages WHERE topic = ? AND offset >= ? ORDER BY offset LIMIT 1"
+        return dict(await self._database.read(lambda db: db.execute(query, (topic, start[0])).fetchall()))
+
+    async def rewrite(self, topic: str, key: bytes | None, since: datetime | None, revise: Revise) -> None:
+        def replace(db: sqlite3.Connection) -> None:
+            mark_dirty(db)
+            for offset, value in revised.items():
+                columns = "value = :value" if value is not None else "value = x'', key = NULL, origin = :erased"
+                values = {"value": value, "erased": _ERASED, "topic": topic, "offset": offset}
+                db.execute(f"UPDATE messages SET {columns} WHERE topic = :topic AND offset = :offset", values)
+
+        start, millis = 0, int(since.timestamp() * 1000) - 1 if since else 0
+        condition = ("millis >= ? AND key = ?", millis, key) if key else ("millis >= ?", millis)
+        while page := await self._page(topic, start, *condition):
+            start = page[-1].position.offset + 1
+            if revised := await revise([message for message in page if not message.erased]):
+                await self._database.write(replace)
+
+    async def compact(self) -> None:
+        await self._database.compact()
+
     async def layout(self) -> Layout:
         (identity,) = await self._database.read(lambda db: db.execute("SELECT id FROM identity").fetchone())
         return Layout(f"embedded log {identity}", dict.fromkeys(TOPICS, 1))
@@ -132,6 +148,24 @@ class SqliteLog:
         limits = [{"topic": name, "oldest": now * 1000 - topic.retention_ms} for name, topic in TOPICS.items()]
         await self._database.write(lambda db: db.executemany(_TRIM, limits).close())
 
+    async def _page(self, topic: str, start: int, condition: str, *values: Any) -> list[Message]:
+        def page(db: sqlite3.Connection) -> list[Any]:
+            rows, size = [], 0
+            query = f"""SELECT offset, millis, key, origin, value FROM messages
+                        WHERE topic = ? AND offset >= ? AND {condition} ORDER BY offset LIMIT 500"""
+            with closing(db.execute(query, (topic, start, *values))) as cursor:
+                while size < _PAGE_BYTES and (row := cursor.fetchone()):
+                    rows.append(row)
+                    size += len(row[-1])
+            return rows
+
+        messages = []
+        for offset, millis, key, origin, value in await self._database.read(page):
+            at = Position(topic=topic, partition=0, offset=offset, time=datetime.fromtimestamp(millis / 1000, UTC))
+            first = at if origin in (None, _ERASED) else Position.model_validate_json(origin)
+            messages.append(Message(at, key, value, first, erased=origin == _ERASED))
+        return messages
+
     def _wake(self, topics: set[str]) -> None:
         for topic in topics:
             self._appended[topic].set()
@@ -139,26 +173,29 @@ class SqliteLog:
 
 
 @asynccontextmanager
-async def open_sqlite_log(settings: Settings) -> AsyncIterator[SqliteLog]:
+async def open_sqlite_log(settings: Settings, *, read_only: bool = False) -> AsyncIterator[SqliteLog]:
+    """A process that only reads may do so beside the one that serves, but is not told of new messages."""
+
     def initialize(db: sqlite3.Connection) -> None:
         db.execute("INSERT INTO identity SELECT ? WHERE NOT EXISTS (SELECT * FROM identity)", (uuid.uuid4().hex,))
         db.executemany("INSERT OR IGNORE INTO topics VALUES (?, 0)", [(topic,) for topic in TOPICS])
 
     async def keep_trimming() -> None:
-        while True:
+        while not read_only:
             await asyncio.sleep(60)
             with suppress(Unavailable):
                 await log.trim(time.time())
             await asyncio.sleep(_TRIM_INTERVAL)
 
     path = settings.data / f"{settings.namespace}.log.sqlite3"
-    database = Database(path, _SCHEMA, FORMAT_VERSION)
+    database = Database(path, _SCHEMA, FORMAT_VERSION, _UPGRADES)
     lock = FileLock(path.with_suffix(".lock"), blocking=False)
     log = SqliteLog(database)
     trimming = asyncio.create_task(keep_trimming())
     try:
         try:
-            lock.acquire()
+            if not read_only:
+                lock.acquire()
         except Timeout:
             raise Misconfigured(f"another process is using {settings.data}; to run several, use --kafka") from None
         await database.write(initialize)

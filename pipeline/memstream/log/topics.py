@@ -10,6 +10,8 @@ COMMANDS = "commands"
 CHANGES = "changes"
 CANDIDATES = "candidates"
 DEAD_LETTERS = "dead-letters"
+BACKFILL = "backfill"
+INPUTS = (TURNS, BACKFILL)  # where text enters
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The kinds of field that users send, with their limits. Every way in validates through these."""
+"""The kinds of field that users send, with their limits. Every way in validates, and so redacts, through these."""
 
 import math
 import re
@@ -11,6 +11,9 @@ import orjson
 from dateutil import parser
 from pydantic import BeforeValidator, WithJsonSchema
 from pydantic_core import PydanticCustomError
+
+from memstream.text.echoes import without_echoes
+from memstream.text.redaction import redact, redact_json
 
 MAX_ID_CHARS = 512
 MAX_CONTENT_BYTES = 1024 * 1024
@@ -50,7 +53,9 @@ def _name(value: Any) -> str | None:
 def _text(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    return _DATA_URI.sub(lambda uri: f"[{uri['type']}]", clean(value))
+    text = _DATA_URI.sub(lambda uri: f"[{uri['type']}]", clean(value))
+    _within(len(text.encode()), MAX_CONTENT_BYTES)  # first, so that too much is refused quickly
+    return redact(text)
 
 
 def _part_text(part: Any) -> str:
@@ -72,7 +77,7 @@ def _content(value: Any) -> str:
         value = "\n".join(map(_part_text, value))
     if not isinstance(value, str):
         raise ValueError("must be a string, a list of parts, or null on a tool call")
-    text: str = _text(value)
+    text = without_echoes(_text(value))
     _within(len(text.encode()), MAX_CONTENT_BYTES)
     return text
 
@@ -90,7 +95,7 @@ def _metadata(value: Any) -> Any:
         _within(len(orjson.dumps(cleaned)), MAX_METADATA_BYTES)
     except orjson.JSONEncodeError as error:
         raise ValueError(str(error)) from None
-    return cleaned
+    return redact_json(cleaned)
 
 
 def _clean_json(value: Any, depth: int) -> Any:

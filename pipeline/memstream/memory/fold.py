@@ -34,7 +34,10 @@ class Span(Generic[R]):
 
 @dataclass(frozen=True)
 class Memory(Generic[R]):
-    """One fact's versions and evidence, in the order that they were recorded."""
+    """One fact's versions, evidence and withdrawals, in the order that they were recorded.
+
+    A version makes a statement of its own, or amends an earlier one's properties and takes its place in time.
+    """
 
     records: tuple[R, ...]
 
@@ -46,56 +49,110 @@ class Memory(Generic[R]):
     def versions(self) -> dict[int, R]:
         return {record.version: record for record in self.records if record.kind == "fact"}
 
+    @cached_property
+    def latest(self) -> R:
+        """The last version recorded, even if it is erased. It says whether the whole memory is hidden or sensitive."""
+        numbered = (record for record in self.records if record.kind in ("fact", "erased"))
+        return max(numbered, key=lambda record: record.version)
+
     @property
     def head(self) -> int:
         """The highest version number. It is not the current version if that one arrived late."""
-        return max(self.versions)
+        return self.latest.version
+
+    def statement(self, version: int) -> int:
+        """The version that first made this one's statement."""
+        return (self.versions[version].amends if version in self.versions else None) or version
 
     @cached_property
     def spans(self) -> list[Span[R]]:
-        """In order of valid time. Evidence counts: a late statement does not displace one repeated since."""
+        """In order of valid time. Evidence counts: a late statement does not displace one repeated since.
+
+        There are none once every turn that stated it has been edited.
+        """
+        amended = {self.statement(number): version for number, version in self.versions.items()}
+        said = [
+            record
+            for record, sources in self._cited
+            if (version := amended.get(self.statement(record.version)))
+            and not record.amends
+            and (sources or not record.sources or record.actor == "api" or version.confirmed)
+        ]
         starts: list[tuple[R, datetime]] = []
         previous: R | None = None
-        for record in sorted((record for record in self.records if record.version in self.versions), key=told_at):
-            if previous is None or previous.version != record.version:
+        for record in sorted(said, key=told_at):
+            if previous is None or self.statement(previous.version) != self.statement(record.version):
                 start = record.valid_from or record.timestamp
-                starts.append((self.versions[record.version], max(start, told_at(previous)) if previous else start))
+                version = amended[self.statement(record.version)]
+                starts.append((version, max(start, told_at(previous)) if previous else start))
             previous = record
         ends = [start for _, start in starts[1:]]
-        return [Span(version, start, end) for (version, start), end in zip(starts, [*ends, None], strict=True)]
+        return [Span(version, start, end) for (version, start), end in zip(starts, [*ends, None], strict=False)]
 
     def span_at(self, as_of: datetime | None) -> Span[R] | None:
         """The span that holds at that time, or the latest. Its version may be a retraction."""
         return next((span for span in reversed(self.spans) if as_of is None or span.valid_from <= as_of), None)
 
+    def span_of(self, version: int) -> Span[R] | None:
+        """The last time that this version's statement held. None if it is withdrawn."""
+        own = (s for s in reversed(self.spans) if self.statement(s.version.version) == self.statement(version))
+        return next((Span(self.versions[version], span.valid_from, span.valid_to) for span in own), None)
+
     def current(self, now: datetime, as_of: datetime | None = None) -> Span[R] | None:
-        """What is believed: nothing if the fact is retracted, expired or not yet true."""
+        """What is believed: nothing if the fact is retracted, withdrawn, expired or not yet true."""
         span = self.span_at(as_of)
         if span is None or span.version.op == "delete":
             return None
-        return None if span.version.expires_at and span.version.expires_at <= (as_of or now) else span
+        expiry = self.expiry(span.version.version)
+        return None if expiry and expiry <= (as_of or now) else span
+
+    def expiry(self, version: int) -> datetime | None:
+        """Saying it again renews it, unless a person set the date."""
+        own = self.versions[version]
+        if not own.expires_at or own.actor == "api":
+            return own.expires_at
+        return max(record.expires_at or own.expires_at for record in self.records if record.version == version)
 
     @property
     def retracted(self) -> bool:
-        return self.spans[-1].version.op == "delete"
+        return not self.spans or self.spans[-1].version.op == "delete"
 
     @property
     def last_stated(self) -> R:
-        """The current version or, of a retracted fact, the one that was retracted."""
-        return next(span.version for span in reversed(self.spans) if span.version.op != "delete")
+        """The current version or, of a retracted or withdrawn fact, the last one that said something."""
+        ordered = [*self.versions.values(), *(span.version for span in self.spans)]
+        return next(version for version in reversed(ordered) if version.op != "delete")
 
-    def sources(self, version: int) -> list[str]:
-        cited = (source for record in self.records if record.version == version for source in record.sources)
-        return list(dict.fromkeys(cited))
+    def sources(self, version: int | None = None) -> list[str]:
+        """The turns that still state this version, or any."""
+        wanted = version and self.statement(version)
+        own = (sources for record, sources in self._cited if wanted in (None, self.statement(record.version)))
+        return list(dict.fromkeys(source for sources in own for source in sources))
+
+    @cached_property
+    def _cited(self) -> list[tuple[R, list[str]]]:
+        """Each version and repeat, with those of its sources that have not been edited since."""
+        edited: set[str] = set()
+        found = []
+        for record in reversed(self.records):
+            if record.kind == "withdrawal":
+                edited.update(record.sources)
+            elif record.kind != "erased":
+                found.append((record, [source for source in record.sources if source not in edited]))
+        return found[::-1]
 
 
 def fold(records: Iterable[R]) -> dict[str, Memory[R]]:
     """The facts among these records, by id. The records come in the order that they were recorded."""
     grouped: defaultdict[str, list[R]] = defaultdict(list)
     for record in records:
-        if record.kind in ("fact", "evidence"):
+        if record.is_of_a_fact:
             grouped[record.id].append(record)
     # A store without transactions can show the rest of a command a moment before a fact's first version.
     return {
-        id: Memory(tuple(group)) for id, group in grouped.items() if group[0].op == "add" and group[0].kind == "fact"
+        id: Memory(tuple(group))
+        for id, group in grouped.items()
+        if group[0].kind in ("fact", "erased")
+        and group[0].op == "add"
+        and any(record.kind == "fact" and record.op != "delete" for record in group)
     }

@@ -22,3 +22,22 @@ def turn_id(owner: str, event_id: str) -> str:
 
 def summary_id(owner: str, session_id: str | None) -> str:
     return digest("summary", owner, session_id)
+
+
+def session_mark(owner: str, session_id: str) -> str:
+    return digest("session", owner, session_id)
+
+
+def speaker_mark(tenant: str, speaker: str) -> str:
+    """The same in every room of a tenant."""
+    return digest("speaker", tenant, speaker)
+
+
+def epoch_id(owner: str) -> str:
+    """An owner's tombstones are the versions of this one id, so reading it is how a command notices a later one."""
+    return digest("epoch", owner)
+
+
+def partition_owner(tenant: str, partition: int) -> str:
+    """Holds the tombstones that apply to all of a tenant's users on one partition of `commands`."""
+    return digest("partition", tenant, partition)

@@ -1,84 +1,153 @@
 """Which commands take effect. The first one wins.
 
 A verdict depends only on the command, its position and records from lower offsets. There is no clock and no random id
-here, so a redelivered command gives the same records again.
+here, so a redelivered command gives the same records again. The one exception is that nothing erased since is given.
 """
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from memstream.memory.ids import digest
+from memstream.memory import erasure
+from memstream.memory.edits import next_version, same_turn
+from memstream.memory.ids import digest, epoch_id, partition_owner
 from memstream.memory.messages import Change, Command, Outcome
-from memstream.memory.records import Draft, Record, first_seq
+from memstream.memory.records import RECORDS_PER_COMMAND, Draft, Erasure, Record, first_seq
+from memstream.memory.roster import member, member_ids
 from memstream.memory.tags import Tags
-from memstream.memory.turns import Turn
-from memstream.memory.wire import Position
+from memstream.memory.wire import Position, nameless
+
+__all__ = ["Judge", "same_turn", "tags_to_judge", "tombstone_tags"]
+
+_MAX_WITHDRAWALS = RECORDS_PER_COMMAND - 8
 
 
-def tags_to_judge(command: Command) -> list[str]:
+def tags_to_judge(command: Command, partition: int = 0) -> list[str]:
     """What must be loaded for a verdict. Versions count up by one, so a memory has moved on if its next one exists."""
-    tags = Tags(command.owner)
+    tags, drafts = Tags(command.owner), [*command.drafts, *command.records]
     return [
         *(tags.covered(command.actor, turn) for turn in command.covers),
-        *(tags.version(id, version + 1) for id, version in command.reads.items()),
+        *(tags.version(id, version + 1) for id, version in _reads(command).items()),
+        *(tags.id(id) for id in member_ids(command.tenant, command.owner, drafts)),
+        *(tags.id(draft.id) for draft in command.drafts if draft.kind == "turn"),
+        *(tags.replacing(record.seq) for record in command.records),
+        *tombstone_tags(command, partition),
     ]
 
 
+def tombstone_tags(command: Command, partition: int) -> list[str]:
+    """Of the erasures that could name this command's user or its turns."""
+    tags, shared = Tags(command.owner), Tags(partition_owner(command.tenant, partition))
+    found = [tags.tombstone(command.owner)]
+    for turn in (draft for draft in command.drafts if draft.kind == "turn"):
+        marks = erasure.marks(command.tenant, command.owner, turn.id, turn.session_id, turn.speaker)
+        found += [*map(tags.tombstone, marks[1:]), *([shared.tombstone(marks[-1])] if turn.speaker else [])]
+    return found
+
+
+def _reads(command: Command) -> dict[str, int]:
+    """A command that finishes turns without naming an epoch is from before there were any."""
+    return ({epoch_id(command.owner): 0} if command.covers else {}) | command.reads
+
+
 class Judge:
-    """Judges one user's commands in log order, given the earlier records that `tags_to_judge` names."""
+    """Judges one user's commands in log order, given the earlier records that `tags_to_judge` names.
 
-    def __init__(self, owner: str, earlier: Iterable[Record]) -> None:
+    Where a turn is edited it also needs the latest tombstone and what was drawn from that turn. `later` is what those
+    tags find at the commands' own offsets or above, which is nothing unless they are being redelivered.
+    """
+
+    def __init__(self, owner: str, earlier: Iterable[Record], later: Iterable[Record] = ()) -> None:
         self._tags = Tags(owner)
-        self._known: dict[str, Record] = {}
-        self._learn(earlier)
+        self._known: defaultdict[str, dict[int, Record]] = defaultdict(dict)
+        self._learn(sorted(earlier, key=lambda record: record.replaced_at))
+        self._later = list(later)
 
-    def apply(self, command: Command, position: Position) -> Change:
-        outcome = self._outcome(command)
-        records = _stamp(command, position) if outcome == "applied" else ()
+    def apply(self, command: Command, position: Position, origin: Position | None = None) -> Change:
+        """`origin` is where a replayed dead letter first entered the log."""
+        origin = command.origin or origin or position
+        outcome, drafts = self._verdict(command, position, origin)
+        records = self._stamp(command, drafts, position, origin) if outcome == "applied" or drafts else []
+        if outcome == "erased":  # an edit that follows it must find that it was erased
+            records = [erasure.husk(record) for record in records if record.kind == "turn"]
         self._learn(records)
         return Change(
-            tenant=command.tenant,
-            user_id=command.user_id,
+            **nameless(command.tenant, command.owner) if outcome != "applied" else command.ownership,
             command_id=command.id,
             position=position,
             outcome=outcome,
-            records=records,
+            records=tuple(records),
+            dropped=tuple(draft.id for draft in command.drafts if outcome == "erased" and draft.kind == "turn"),
+            restored=bool(command.records),
         )
 
-    def _outcome(self, command: Command) -> Outcome:
-        covered = [self._tags.covered(command.actor, turn) in self._known for turn in command.covers]
+    def is_erased(self, command: Command, position: Position, origin: Position) -> bool:
+        """Whether it predates an erasure of its whole user."""
+        tombstones = self._found(self._tags.tombstone(command.owner))
+        tombstones += [each for each in self._later if each.erasure and each.erasure.scope == "user"]
+        return any(erasure.predates(at, each) for each in tombstones for at in (position, origin))
+
+    def _verdict(self, command: Command, position: Position, origin: Position) -> tuple[Outcome, Sequence[Draft]]:
+        covered = [bool(self._found(self._tags.covered(command.actor, turn))) for turn in command.covers]
         if covered and all(covered):
-            return "skipped"
-        for draft in command.drafts:
-            if draft.kind == "turn" and (stored := self._known.get(self._tags.version(draft.id, draft.version))):
-                return "skipped" if same_turn(stored, draft.text, draft) else "conflict"
-        moved_on = any(self._tags.version(id, version + 1) in self._known for id, version in command.reads.items())
-        return "stale" if moved_on or any(covered) else "applied"
+            return "skipped", ()
+        is_turn = any(draft.kind == "turn" for draft in command.drafts)
+        moved_on = any(self._found(self._tags.version(id, version + 1)) for id, version in _reads(command).items())
+        if not is_turn and (moved_on or any(covered)):
+            return "stale", ()
+        if self.is_erased(command, position, origin):
+            return "erased", ()
+        return self._turn_verdict(command, position, origin) if is_turn else ("applied", command.drafts)
+
+    def _turn_verdict(self, command: Command, position: Position, origin: Position) -> tuple[Outcome, Sequence[Draft]]:
+        turn = command.drafts[0]
+        stored = self._found(self._tags.id(turn.id))
+        erased_since = (r.id == turn.id and r.replaced_at > first_seq(position.offset) for r in stored + self._later)
+        if any(erased_since) or any(record.kind == "deletion" for record in stored):
+            return "erased", ()
+        tombstones = (each for tag in tombstone_tags(command, position.partition) for each in self._found(tag))
+        if any(erasure.predates(origin, each) for each in tombstones):
+            return "erased", () if stored else [turn]
+        version = next_version(turn, origin, stored)
+        return (version, ()) if isinstance(version, str) else ("applied", [version])
+
+    def _stamp(self, command: Command, drafts: Sequence[Draft], position: Position, origin: Position) -> list[Record]:
+        first = first_seq(position.offset)
+        edit = next((draft for draft in drafts if draft.kind == "turn" and draft.edited_at and draft.version > 1), None)
+        drafts = [*drafts, *(self._withdrawals(edit, position) if edit else ())]
+        if command.covers:
+            id = digest("receipt", command.owner, position.offset)
+            drafts.append(
+                Draft(kind="receipt", id=id, actor=command.actor, timestamp=position.time, covers=command.covers)
+            )
+        records = [
+            Record(**vars(draft), **command.ownership, seq=first + place, recorded_at=position.time, origin=origin)
+            for place, draft in enumerate(drafts)
+        ]
+        records += [copy.model_copy(update={"seq": first + copy.seq % RECORDS_PER_COMMAND}) for copy in command.records]
+        if edit:
+            epochs = self._found(self._tags.id(epoch_id(command.owner)))
+            previous = max(epochs, key=lambda record: record.version, default=None)
+            notice = Erasure(scope="edit")
+            records.append(
+                erasure.tombstone(command.tenant, command.owner, notice, previous, first + len(records), position)
+            )
+        listed = {record.id for record in records if record.kind == "member"}
+        for number, id in enumerate(member_ids(command.tenant, command.owner, records)):
+            if id not in listed and not any(record.kind == "member" for record in self._found(self._tags.id(id))):
+                records.append(member(id, number, records[0]))
+        return records
+
+    def _withdrawals(self, edit: Draft, position: Position) -> list[Draft]:
+        drawn = dict.fromkeys(record.id for record in self._found(self._tags.drawn_from(edit.sources[0])))
+        return [
+            Draft(kind="withdrawal", id=id, actor="committer", timestamp=position.time, sources=edit.sources)
+            for id in sorted(drawn)[:_MAX_WITHDRAWALS]
+        ]
+
+    def _found(self, tag: str) -> list[Record]:
+        return list(self._known[tag].values()) if tag in self._known else []
 
     def _learn(self, records: Iterable[Record]) -> None:
-        self._known.update((tag, record) for record in records for tag in self._tags.of(record))
-
-
-def same_turn(stored: Record, text: str, sent: Draft | Turn) -> bool:
-    """Whether a turn sent under a stored id is a retry. Times are not compared: a retry may be given a new one."""
-    speaker = sent.speaker_id or sent.name
-    return (stored.text, stored.role, stored.speaker, stored.session_id) == (text, sent.role, speaker, sent.session_id)
-
-
-def _stamp(command: Command, position: Position) -> tuple[Record, ...]:
-    drafts = list(command.drafts)
-    if command.covers:
-        receipt_id = digest("receipt", command.owner, position.offset)
-        drafts.append(
-            Draft(kind="receipt", id=receipt_id, actor=command.actor, timestamp=position.time, covers=command.covers)
-        )
-    return tuple(
-        Record(
-            **dict(draft),
-            tenant=command.tenant,
-            user_id=command.user_id,
-            seq=first_seq(position.offset) + place,
-            recorded_at=position.time,
-            origin=command.origin or position,
-        )
-        for place, draft in enumerate(drafts)
-    )
+        for record in records:
+            for tag in (Tags(record.owner) if record.kind == "tombstone" else self._tags).of(record):
+                self._known[tag][record.seq] = record

@@ -1,13 +1,14 @@
 """What travels on the internal topics."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from pydantic import Field
 
-from memstream.memory.records import RECORDS_PER_COMMAND, Actor, Draft, Record, TurnRef
+from memstream.memory.records import RECORDS_PER_COMMAND, Actor, Draft, Erasure, Record, TurnRef
 from memstream.memory.wire import Frozen, Owned, Position
 
-Outcome = Literal["applied", "skipped", "stale", "conflict"]
+Outcome = Literal["applied", "skipped", "stale", "conflict", "erased"]
 
 
 class Command(Owned):
@@ -20,6 +21,9 @@ class Command(Owned):
     covers: tuple[TurnRef, ...] = Field((), description="The turns that it finishes for its actor.")
     reads: dict[str, int] = Field({}, description="The latest version of each id that it relied on; 0 for a new id.")
     drafts: tuple[Draft, ...] = Field((), max_length=RECORDS_PER_COMMAND - 1)
+    records: tuple[Record, ...] = Field((), description="Written as they are: an import, or what an erasure left.")
+    erasure: Erasure | None = None
+    barrier: bool = Field(False, description="It concerns every user of its partition, so it runs alone.")
 
 
 class Change(Owned):
@@ -29,6 +33,8 @@ class Change(Owned):
     position: Position
     outcome: Outcome
     records: tuple[Record, ...] = ()
+    dropped: tuple[str, ...] = Field((), description="Ids of the turns that an erasure kept out.")
+    restored: bool = Field(False, description="The records are copies, so no stage reacts to them.")
 
 
 class Candidates(Owned):
@@ -36,6 +42,14 @@ class Candidates(Owned):
 
     covers: tuple[TurnRef, ...] = Field(min_length=1)
     facts: tuple[Draft, ...] = ()
+    embedder: str | None = Field(None, description="What made their vectors.")
+
+    def only(self, turns: Collection[TurnRef]) -> "Candidates | None":
+        """Without whatever rests on any other turn."""
+        covers = tuple(turn for turn in self.covers if turn in turns)
+        left_out = {turn.event_id for turn in self.covers if turn not in turns}
+        facts = tuple(fact for fact in self.facts if left_out.isdisjoint(fact.sources))
+        return self.model_copy(update={"covers": covers, "facts": facts}) if covers else None
 
 
 class DeadLetter(Frozen):
@@ -48,6 +62,7 @@ class DeadLetter(Frozen):
     origin: Position = Field(description="Where the message first entered the log. A replay keeps it.")
     key: str | None = Field(None, description="Base64.")
     value: str | None = Field(None, description="Base64. Absent if too large: a replay then reads it at `position`.")
+    tenant: str | None = None
     user_id: str | None = None
     event_ids: tuple[str, ...] = ()
     settled: Literal["replayed", "discarded"] | None = None

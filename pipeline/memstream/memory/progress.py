@@ -1,7 +1,7 @@
 """How far a turn has come, from the records that mention it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from memstream.memory.records import Record
@@ -11,13 +11,18 @@ State = Literal["pending", "searchable", "resolved", "failed"]
 
 @dataclass
 class Progress:
-    turn: Record | None = None
-    receipt: bool = False
+    turn: Record | None = None  # its latest version
+    receipt: bool = False  # for that version
     failure: Record | None = None
+    original: Record | None = None  # as first sent
+    deleted: bool = False
+    resolved: set[int] = field(default_factory=set)
 
     @property
     def state(self) -> State:
         """A success outranks a failure, whose dead letter must then have been replayed."""
+        if self.deleted:
+            return "resolved"
         if self.turn is None:
             return "failed" if self.failure else "pending"
         if self.receipt or not self.turn.can_state_facts:
@@ -37,9 +42,12 @@ def advance(progress: dict[str, Progress], records: Iterable[Record]) -> set[str
             entry = progress[event_id]
             mentioned.add(event_id)
             if record.kind == "turn":
-                entry.turn = record
+                entry.turn = record if entry.turn is None or entry.turn.seq < record.seq else entry.turn
+                entry.original = entry.original if record.edited_at else record
             elif record.kind == "receipt" and record.actor == "resolver":
-                entry.receipt = True
+                entry.resolved.update(turn.version for turn in record.covers if turn.event_id == event_id)
             elif record.kind == "failure" and (entry.failure is None or entry.failure.seq < record.seq):
                 entry.failure = record
+            entry.deleted |= record.kind == "deletion"
+            entry.receipt = entry.turn is not None and entry.turn.version in entry.resolved
     return mentioned

@@ -15,11 +15,25 @@ from memstream.text.terms import terms
 
 Vector = NDArray[np.float32]
 SearchKind = Literal["turn", "fact", "summary"]
-Kind = Literal[SearchKind, "evidence", "receipt", "failure"]
+Kind = Literal[
+    SearchKind,
+    "evidence",
+    "withdrawal",
+    "proposal",
+    "trace",
+    "receipt",
+    "failure",
+    "member",
+    "deletion",
+    "tombstone",
+    "erased",
+]
 FactType = Literal["profile", "preference", "rule", "project", "reference", "event"]
-Actor = Literal["indexer", "committer", "extractor", "resolver", "summarizer", "api"]
+Actor = Literal["indexer", "committer", "extractor", "resolver", "summarizer", "backfill", "sweeper", "api"]
 
 RECORDS_PER_COMMAND = 1024
+VERSIONED = ("turn", "fact", "summary", "proposal", "trace", "tombstone")
+OF_A_FACT = ("fact", "evidence", "withdrawal")
 
 
 class Passage(Frozen):
@@ -41,13 +55,34 @@ class TurnRef(Frozen):
     event_id: str
     version: int = 1
     origin: Position
+    history: bool = Field(False, description="It came by the backfill, so its lag says nothing about freshness.")
+
+
+class Cite(Frozen):
+    """One version of another record."""
+
+    id: str
+    version: int = 1
+
+
+class Erasure(Frozen):
+    """What to erase, in hashes alone. `edit` erases nothing: it only tells commands in flight that a turn changed."""
+
+    scope: Literal["user", "session", "speaker", "memory", "message", "expired", "edit"]
+    targets: tuple[str, ...] = Field((), description="See `memory.erasure.marks`.")
+    frontier: dict[str, dict[int, int]] = Field({}, description="The input topics' end offsets when it was asked for.")
+    floor: int = Field(-1, description="On a tombstone: the seq of the latest erasure of the whole user.")
+    ceiling: int = Field(-1, description="On a tombstone: the seq of the latest erasure of anything.")
 
 
 class Draft(Frozen):
     """A record as a stage proposes it.
 
-    A `turn`, `fact` or `summary` is one version of the thing with that id. `evidence` repeats that version of a fact.
+    A `turn`, `fact`, `summary`, `proposal` or `trace` is one version of the thing with that id. `evidence` repeats that
+    version of a fact, and a `withdrawal` says that its sources were edited and no longer state what they did.
     A `receipt` says that its actor has finished the turns that it covers; a `failure`, that it gave up on its sources.
+    A `member` puts a user, or a speaker in a room, on the roster. A `deletion` keeps an event id from being used.
+    A `tombstone` records an erasure, and `erased` holds the place of a record that one removed.
     """
 
     kind: Kind
@@ -68,6 +103,7 @@ class Draft(Frozen):
     speaker_id: str | None = None
     infer: bool = True
     metadata: dict[str, Any] = Field({})
+    edited_at: AwareDatetime | None = Field(None, description="Of a turn whose text is an edit's.")
 
     type: FactType | None = None
     subject: str | None = Field(None, description="Whom a fact is about, if not its speaker.")
@@ -77,11 +113,22 @@ class Draft(Frozen):
     attribute: str | None = Field(None, description="The single-valued attribute that a fact sets, such as home.")
     value: str | None = None
     expires_at: AwareDatetime | None = None
-    confirmed: bool = Field(False, description="Given by a person, so no model may change it.")
+    applies_when: str | None = None
+    confirmed: bool = Field(False, description="Given by a person, so a change to it needs approval.")
+    hidden: bool = False
+    sensitive: bool = False
+    labels: tuple[str, ...] = ()
+    amends: int | None = Field(None, description="The version whose statement this one keeps, with other properties.")
     model: str | None = None
+    author: str | None = Field(None, description="The name of the API key that wrote it.")
 
     reason: str | None = None
     covers: tuple[TurnRef, ...] = ()
+    cites: tuple[Cite, ...] = Field((), description="What it derives from, other than turns.")
+    proposed: tuple["Draft", ...] = Field((), description="The versions that approving a proposal appends.")
+    decision: Literal["approved", "rejected"] | None = None
+    erasure: Erasure | None = None
+    was: Kind | None = Field(None, description="The kind of the record whose place an `erased` one holds.")
 
     @property
     def speaker(self) -> str | None:
@@ -90,7 +137,15 @@ class Draft(Frozen):
     @property
     def in_memory(self) -> bool:
         """Whether a search depends on it, unlike the pipeline's own notes."""
-        return self.kind not in ("receipt", "failure")
+        return self.kind in ("turn", "summary") or self.is_of_a_fact
+
+    @property
+    def is_of_a_fact(self) -> bool:
+        return self.kind in OF_A_FACT or self.was == "fact"
+
+    @property
+    def cite(self) -> Cite:
+        return Cite(id=self.id, version=self.version)
 
     @property
     def in_dialogue(self) -> bool:
@@ -102,7 +157,7 @@ class Draft(Frozen):
         return self.in_dialogue and self.role == "user"
 
     def passage(self, start: int, end: int, vector: Vector) -> Passage:
-        asked_as = ATTRIBUTE_WORDS.get(self.attribute or "", "")
+        asked_as = " ".join([ATTRIBUTE_WORDS.get(self.attribute or "", ""), self.applies_when or ""])
         packed = base64.b64encode(vector.astype("<f2").tobytes()).decode()
         return Passage(start=start, end=end, packed=packed, terms=" ".join(terms(f"{asked_as} {self.text[start:end]}")))
 
@@ -113,10 +168,16 @@ class Record(Draft, Owned):
     seq: int = Field(description=f"The command's offset times {RECORDS_PER_COMMAND}, plus the record's place in it.")
     recorded_at: AwareDatetime
     origin: Position = Field(description="The oldest input that it derives from.")
+    replaced_at: int = Field(0, description="The seq of the erasure that put this in place of the record at its seq.")
+
+    @property
+    def draft(self) -> Draft:
+        return Draft(**{name: getattr(self, name) for name in Draft.model_fields})
 
     @property
     def ref(self) -> TurnRef:
-        return TurnRef(event_id=self.sources[0], version=self.version, origin=self.origin)
+        history = "backfill" in (self.actor, self.origin.topic)
+        return TurnRef(event_id=self.sources[0], version=self.version, origin=self.origin, history=history)
 
 
 def first_seq(offset: int) -> int:

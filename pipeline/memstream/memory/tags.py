@@ -1,14 +1,25 @@
 """The tags that records are found by. They are a store's only index besides vectors and terms.
 
-A tag is a hash that includes the owner, so no lookup can cross users however a store tokenizes.
+A tag is a hash that includes the owner, so no lookup can cross users however a store tokenizes. The roster's
+tags are the exception: they find users, and the records that carry them hold no text.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memstream.memory.ids import digest
-from memstream.memory.records import Actor, Draft, TurnRef
+from memstream.memory.records import VERSIONED, Actor, Draft, Record, TurnRef
 from memstream.text.terms import wording
+
+EVERY_OWNER = digest("roster")
+
+
+def users_of(tenant: str) -> str:
+    return digest("roster", "tenant", tenant)
+
+
+def rooms_of(speaker_mark: str) -> str:
+    return digest("roster", "speaker", speaker_mark)
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,7 @@ class Tags:
         return self._tag("memory")
 
     def kind(self, kind: str) -> str:
+        """Scopes a search to turns, facts or summaries, and finds the records of any later kind."""
         return self._tag("kind", kind)
 
     def having(self, field: str, value: str) -> str:
@@ -59,13 +71,29 @@ class Tags:
     def facts_by(self, speaker: str | None) -> str:
         return self._tag("facts by", speaker)
 
+    def citing(self, id: str) -> str:
+        return self._tag("citing", id)
+
+    def guarded(self) -> str:
+        """Versions of facts that are hidden or sensitive."""
+        return self._tag("guarded")
+
+    def tombstone(self, target: str) -> str:
+        return self._tag("tombstone", target)
+
+    def replacements(self) -> str:
+        return self._tag("replacements")
+
+    def replacing(self, seq: int) -> str:
+        return self._tag("replacing", seq)
+
     def alike(self, fact: Draft) -> list[str]:
         """The same speaker's facts with the same wording or attribute, however far apart their vectors are."""
         same_attribute = [self._tag("attribute", fact.speaker, fact.attribute)] if fact.attribute else []
         return [self._tag("wording", fact.speaker, wording(fact.text)), *same_attribute]
 
     def of(self, record: Draft) -> list[str]:
-        return [self.everything(), *dict.fromkeys(self._of(record))]
+        return [self.everything(), *dict.fromkeys([*self._of_memory(record), *self._of_upkeep(record)])]
 
     def scopes(self, record: Draft) -> list[str]:
         """The tags that a search can be confined to."""
@@ -75,26 +103,44 @@ class Tags:
         metadata = [self.having_metadata(*pair) for pair in record.metadata.items()]
         return [self.everything(), self.kind(record.kind), *by_speaker, *having, *metadata]
 
-    def _of(self, record: Draft) -> Iterator[str]:
+    def _of_memory(self, record: Draft) -> Iterator[str]:
+        kind = record.was or record.kind  # what is erased keeps its number, so that versions still count up by one
         if record.in_memory:
             yield self.memory()
-        if record.kind in ("turn", "fact", "summary"):
-            yield from (self.id(record.id), self.version(record.id, record.version))
-        if record.kind in ("turn", "failure"):
-            yield from map(self.progress, record.sources)
-        if record.kind in ("fact", "evidence"):
+        if kind not in ("receipt", "failure"):
             yield self.id(record.id)
+        if kind in VERSIONED:
+            yield self.version(record.id, record.version)
+        if record.kind in ("turn", "failure", "deletion"):
+            yield from map(self.progress, record.sources)
+        if record.kind in ("fact", "evidence", "proposal"):
             yield from map(self.drawn_from, record.sources)
         if record.kind == "fact":
             yield from self.alike(record)
-            if record.version == 1:
-                yield self.first_versions()
+        if kind == "fact" and record.version == 1:
+            yield self.first_versions()
+        if record.hidden or record.sensitive:
+            yield self.guarded()
         if record.in_dialogue:
             yield self.dialogue(record.session_id)
+        if record.kind != "trace":  # they are many, each cites much, and none holds text
+            yield from (self.citing(cited.id) for cited in record.cites)
+
+    def _of_upkeep(self, record: Draft) -> Iterator[str]:
+        if record.kind in ("proposal", "trace"):
+            yield self.kind(record.kind)
         for turn in record.covers:
             yield self.covered(record.actor, turn)
             if record.actor == "resolver":
                 yield self.progress(turn.event_id)
+        if record.erasure:
+            yield from map(self.tombstone, record.erasure.targets)
+        if record.kind == "tombstone" and record.version == 1:
+            yield EVERY_OWNER
+        if isinstance(record, Record) and record.kind == "member":
+            yield from [EVERY_OWNER, users_of(record.tenant)] if record.id == self.owner else [rooms_of(record.id)]
+        if isinstance(record, Record) and record.replaced_at:
+            yield from (self.replacements(), self.replacing(record.seq))
 
     def _tag(self, *parts: str | int | None) -> str:
         return digest(self.owner, *parts)

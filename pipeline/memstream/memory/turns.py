@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from memstream.errors import Unprocessable
 from memstream.memory.fields import Content, Id, Metadata, Name, OptionalId, Time
@@ -28,9 +28,7 @@ def _role(value: Any) -> Any:
 
 
 def _op(value: Any) -> Any:
-    if value in ("edit", "delete"):
-        raise ValueError("this release cannot edit or delete a turn")
-    return value
+    return value.strip().lower() or None if isinstance(value, str) else value
 
 
 class TurnSender(Frozen):
@@ -51,7 +49,9 @@ class TurnSender(Frozen):
 class Turn(TurnSender):
     """One message of a conversation. Unknown fields are ignored."""
 
-    op: Annotated[Literal["add"] | None, BeforeValidator(_op)] = None
+    op: Annotated[Literal["add", "edit", "delete"] | None, BeforeValidator(_op)] = Field(
+        None, description="An edit or a delete changes the turn with this `event_id`."
+    )
     content: Content = Field(description="Text, OpenAI-style parts, or null on a tool call. At most 1 MiB of text.")
     session_id: OptionalId = None
     role: Annotated[Role, BeforeValidator(_role)] = "user"
@@ -62,9 +62,18 @@ class Turn(TurnSender):
     metadata: Metadata = Field({}, description="At most 16 KiB. Facts inherit it.")
     infer: bool = Field(True, description="False keeps the turn out of the fact lane and from every language model.")
 
+    @field_validator("op")
+    @classmethod
+    def _change_names_its_turn(cls, op: str | None, info: ValidationInfo) -> str | None:
+        if op in ("edit", "delete") and not info.data.get("event_id"):
+            raise ValueError(f"needs the event_id of the turn to {op}")
+        return op
+
     @model_validator(mode="before")
     @classmethod
-    def _tool_call_has_no_text(cls, fields: Any) -> Any:
+    def _some_have_no_text(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and _op(fields.get("op")) == "delete":  # whatever else it says must not be kept
+            return {key: fields[key] for key in (*TurnSender.model_fields, "op") if key in fields} | {"content": ""}
         if isinstance(fields, dict) and fields.get("content") is None:
             calls_tool = fields.get("tool_calls") or fields.get("function_call")
             if calls_tool or ("content" in fields and _role(fields.get("role")) in ("assistant", "tool")):

@@ -3,12 +3,12 @@
 from typing import Any, TypeVar
 
 import orjson
-from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
 from memstream.errors import NewerFormat, Unprocessable
 from memstream.memory.ids import owner_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Frozen(BaseModel):
@@ -23,10 +23,21 @@ class Frozen(BaseModel):
 class Owned(Frozen):
     tenant: str
     user_id: str
+    owner_hash: str = Field("", description="Stands in for an empty `user_id` on whatever may outlive an erasure.")
 
     @property
     def owner(self) -> str:
-        return owner_of(self.tenant, self.user_id)
+        return self.owner_hash or owner_of(self.tenant, self.user_id)
+
+    @property
+    def ownership(self) -> dict[str, Any]:
+        """The fields that give another message the same owner."""
+        return {"tenant": self.tenant, "user_id": self.user_id, "owner_hash": self.owner_hash}
+
+
+def nameless(tenant: str, owner: str) -> dict[str, Any]:
+    """The same fields, without saying who it is."""
+    return {"tenant": tenant, "user_id": "", "owner_hash": owner}
 
 
 class Position(Frozen):

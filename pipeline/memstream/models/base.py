@@ -1,7 +1,7 @@
 """The model seams."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -38,6 +38,10 @@ class Prompt(Generic[Model]):
     instructions: str
     material: dict[str, Any]
     reply: type[Model]
+    tenant: str = ""  # whose limit it counts against
+
+    def of(self, tenant: str) -> "Prompt[Model]":
+        return replace(self, tenant=tenant)
 
 
 class LanguageModel(Protocol):
@@ -60,4 +64,16 @@ async def with_passages(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
     return [
         draft.model_copy(update={"passages": tuple(draft.passage(*span, next(vectors)) for span in own)})
         for draft, own in zip(drafts, spans, strict=True)
+    ]
+
+
+async def reembedded(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
+    """The same records, with every vector in them from this embedder."""
+    fresh = iter(await with_passages(embedder, [draft for draft in drafts if draft.text and draft.kind != "evidence"]))
+    done = [next(fresh) if draft.text and draft.kind != "evidence" else draft for draft in drafts]
+    return [
+        draft.model_copy(update={"proposed": tuple(await reembedded(embedder, draft.proposed))})
+        if draft.proposed
+        else draft
+        for draft in done
     ]

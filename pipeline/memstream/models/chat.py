@@ -12,7 +12,9 @@ from memstream import metrics
 from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.wire import Model
 from memstream.models.base import Prompt
+from memstream.models.budget import Budget
 from memstream.models.endpoint import Endpoint, Rejected
+from memstream.text.tokens import estimate_tokens
 
 ATTEMPTS = 3
 FIRST_TOKEN_LIMIT = 2048  # doubled after each reply that is cut off
@@ -29,8 +31,8 @@ _REASONING = re.compile(r"\A\s*(?:<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|[^
 
 
 class ChatModel:
-    def __init__(self, endpoint: Endpoint, name: str) -> None:
-        self._endpoint = endpoint
+    def __init__(self, endpoint: Endpoint, name: str, budget: Budget | None = None) -> None:
+        self._endpoint, self._budget = endpoint, budget or Budget()
         self.name = name
         self._accepted = set(_OPTIONAL)
 
@@ -83,7 +85,26 @@ class ChatModel:
         elif "json_object" in accepted:
             request["response_format"] = {"type": "json_object"}
         create = self._endpoint.client.chat.completions.create
-        return await self._endpoint.call(prompt.purpose, lambda: create(**request))
+        estimate = sum(estimate_tokens(message["content"]) for message in request["messages"])
+        self._budget.reserve(prompt.tenant, estimate)
+        used = {"input": 0, "output": 0}
+        try:
+            reply = await self._endpoint.call(prompt.purpose, lambda: create(**request))
+            used = _usage(reply, estimate)
+        finally:
+            self._budget.settle(prompt.tenant, sum(used.values()) - estimate)
+        for direction, tokens in used.items():
+            metrics.MODEL_TOKENS.labels(prompt.purpose, direction).inc(tokens)
+        return reply
+
+
+def _usage(reply: Any, estimate: int) -> dict[str, int]:
+    usage = getattr(reply, "usage", None)
+    sent, received = (getattr(usage, name, None) for name in ("prompt_tokens", "completion_tokens"))
+    if isinstance(sent, int) and isinstance(received, int) and min(sent, received) >= 0:
+        return {"input": sent, "output": received}
+    messages = (getattr(choice, "message", None) for choice in getattr(reply, "choices", None) or ())
+    return {"input": estimate, "output": sum(estimate_tokens(str(getattr(m, "content", ""))) for m in messages)}
 
 
 def read_reply(content: object, reply: type[Model]) -> Model | None:

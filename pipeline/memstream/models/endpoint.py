@@ -42,7 +42,8 @@ class Endpoint:
                 raise Unavailable(f"the {purpose} endpoint asked for a pause", retry_after=wait)
             metrics.MODEL_CALLS.labels(purpose).inc()
             try:
-                return await request()
+                with metrics.MODEL_SECONDS.labels(purpose).time():
+                    return await request()
             except openai.APIStatusError as error:
                 metrics.MODEL_ERRORS.labels(purpose, str(error.status_code)).inc()
                 message = f"the {purpose} endpoint answered {error.status_code}"

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from functools import cache
 
 from memstream.models.base import Embedder, LanguageModel, Reranker
+from memstream.models.budget import Budget
 from memstream.settings import Settings
 from memstream.text.tokens import estimate_tokens
 
@@ -40,7 +41,8 @@ async def open_language_model(settings: Settings) -> AsyncIterator[LanguageModel
 
     endpoint = Endpoint(settings.llm_base_url, settings.llm_api_key, settings.llm_timeout, settings.llm_concurrency)
     async with endpoint.client:
-        yield ChatModel(endpoint, settings.llm_model)
+        budget = Budget(settings.llm_tokens_per_minute, settings.llm_tenant_tokens_per_minute)
+        yield ChatModel(endpoint, settings.llm_model, budget)
 
 
 def load_reranker(settings: Settings) -> Reranker | None:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from memstream import metrics
 from memstream.errors import Unavailable
 from memstream.memory.records import Record
-from memstream.memory.tags import Tags
 from memstream.retrieval.working_set import WorkingSet
 from memstream.store.base import Store
+from memstream.store.reader import Reader, open_reader
 
 LOAD_AT_ONCE = 3000  # records that a search will wait for; a larger user is loaded behind it
 _PAGE = 250  # of a background load, which holds up every search for as long as one page takes
@@ -35,6 +35,7 @@ class Cache:
         self._too_large: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._background = asyncio.Semaphore(_BACKGROUND_LOADS)
+        self._replayed_at = 0.0
         self.nbytes = 0
 
     async def get(self, owner: str) -> WorkingSet | None:
@@ -55,19 +56,23 @@ class Cache:
 
     async def whole(self, owner: str) -> WorkingSet:
         """However large the user is."""
-        return await self.get(owner) or WorkingSet(await self._read(owner, -1, None))
+        return await self.get(owner) or WorkingSet(await _read(await open_reader(self._store, owner), -1, None))
 
     async def bypass(self, owner: str) -> WorkingSet | None:
         """The same from the store alone."""
         metrics.CACHE_LOOKUPS.labels("bypass").inc()
-        records = await self._read(owner, -1, LOAD_AT_ONCE)
+        records = await _read(await open_reader(self._store, owner), -1, LOAD_AT_ONCE)
         return WorkingSet(records) if len(records) < LOAD_AT_ONCE else None
 
     def apply(self, owner: str, records: Sequence[Record]) -> None:
-        if owner in self._loads:
+        """What is announced again from before an erasure is ignored: the store has already given what is left of it."""
+        ceiling = self._sets[owner].ceiling if owner in self._sets else -1
+        if any(record.erasure and record.erasure.ceiling == record.seq > ceiling for record in records):
+            self.forget(owner)
+        elif owner in self._loads:
             self._loads[owner].arrived += records
         elif owner in self._sets:
-            self._sets[owner].add(records)
+            self._sets[owner].add(record for record in records if record.seq > ceiling)
             self._account(owner)
 
     async def catch_up(self, owner: str) -> None:
@@ -75,7 +80,12 @@ class Cache:
         if owner in self._loads and not self._loads[owner].at_once.done():
             await asyncio.wait([self._loads[owner].at_once])
         if owner in self._sets:
-            self.apply(owner, await self._read(owner, self._sets[owner].last_seq, None))
+            memory = self._sets[owner]
+            reader = await open_reader(self._store, owner)
+            if reader.ceiling > memory.ceiling:
+                return self.forget(owner)
+            self.apply(owner, await _read(reader, memory.last_seq, None))
+        return None
 
     def forget(self, owner: str | None = None) -> None:
         """One user, or everyone. A load under way still answers those who wait for it, but is not kept."""
@@ -86,6 +96,12 @@ class Cache:
             self.nbytes -= self._sizes.pop(each, 0)
         metrics.CACHE_BYTES.set(self.nbytes)
 
+    def forget_if_replayed(self, replayed_at: float) -> None:
+        """A replay announces nothing."""
+        if self._replayed_at != replayed_at:
+            self._replayed_at = replayed_at
+            self.forget()
+
     async def close(self) -> None:
         for task in self._tasks:
             task.cancel()
@@ -93,15 +109,17 @@ class Cache:
 
     async def _load(self, owner: str, load: _Load) -> None:
         try:
-            records = await self._read(owner, -1, LOAD_AT_ONCE)
+            reader = await open_reader(self._store, owner)
+            records = await _read(reader, -1, LOAD_AT_ONCE)
             memory = WorkingSet(records)
+            memory.ceiling = reader.ceiling
             if len(records) == LOAD_AT_ONCE:
                 load.at_once.set_result(None)
                 async with self._background:
                     while records and memory.nbytes <= self._budget and self._loads.get(owner) is load:
                         self._charge(owner, memory.nbytes)
-                        memory.add(records := await self._read(owner, records[-1].seq, _PAGE))
-            memory.add(load.arrived)
+                        memory.add(records := await _read(reader, records[-1].seq, _PAGE))
+            memory.add(record for record in load.arrived if record.seq > memory.ceiling)
             if not load.at_once.done():
                 load.at_once.set_result(memory)
             if self._loads.get(owner) is load:
@@ -118,13 +136,10 @@ class Cache:
                 if owner not in self._sets:
                     self._charge(owner, 0)
 
-    async def _read(self, owner: str, after: int, limit: int | None) -> list[Record]:
-        return await self._store.find([Tags(owner).memory()], after=after, limit=limit)
-
     def _account(self, owner: str) -> None:
         size = self._sets[owner].nbytes
         if size > self._budget:
-            large = len(self._sets[owner].items) >= LOAD_AT_ONCE  # a smaller one is simply loaded for each search
+            large = self._sets[owner].records >= LOAD_AT_ONCE  # a smaller one is simply loaded for each search
             self.forget(owner)
             self._too_large.update([owner] if large else [])
             return
@@ -137,3 +152,7 @@ class Cache:
         while self.nbytes > self._budget and self._sets:
             self.forget(next(iter(self._sets)))
         metrics.CACHE_BYTES.set(self.nbytes)
+
+
+async def _read(reader: Reader, after: int, limit: int | None) -> list[Record]:
+    return await reader.find([reader.tags.memory()], after=after, limit=limit)

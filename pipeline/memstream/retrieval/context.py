@@ -7,11 +7,10 @@ from itertools import groupby
 
 from memstream.retrieval.ranking import Ranked, Ranking
 from memstream.retrieval.working_set import NONE, Item
+from memstream.text.echoes import CLOSE, HEADINGS, OPEN
 from memstream.text.passages import excerpt
 from memstream.text.traits import ends_in_question
 
-OPEN, CLOSE = "<memory>", "</memory>"
-HEADINGS = {"fact": "Facts", "summary": "Summaries", "turn": "Conversation"}
 MAX_NEIGHBOUR_CHARS = 300
 MIN_CUT_CHARS = 80  # a shorter piece of the best hit is not worth its tokens
 MISSES_TO_STOP = 5
@@ -28,7 +27,8 @@ class Line:
     row: int
     item: Item
     text: str  # as printed, after its number
-    result: Ranked | None  # None for a neighbour
+    result: Ranked | None  # None for a rule or a neighbour
+    section: str  # a key of HEADINGS
 
 
 @dataclass(frozen=True)
@@ -39,24 +39,28 @@ class Block:
 
 
 def pack(ranking: Ranking, max_tokens: int, count: Callable[[str], int]) -> Block:
-    """Takes hits best first while they fit, each with the neighbour that it needs if that fits too."""
+    """Takes the rules, then hits best first while they fit, each with the neighbour that it needs if that fits too."""
     lines: dict[int, Line] = {}
     headings: set[str] = set()
     left, misses = max_tokens - count(f"{OPEN}\n{CLOSE}"), 0
 
     def admit(line: Line) -> bool:
         nonlocal left
-        new = {_heading(line.item)} - headings
+        new = {_heading(line)} - headings
         cost = sum(count(f"{text}\n") for text in [*new, f"[{len(lines) + 1}] {line.text}"])
         if cost <= left:
             lines[line.row], left = line, left - cost
             headings.update(new)
         return line.row in lines
 
+    for rule in ranking.view.rules():
+        admit(_line(ranking, rule, None))
+    standing = len(lines)
     for result in ranking.results:
         if result.row in lines:
             continue
-        versions = _shorter_and_shorter(ranking, result) if not lines else [_line(ranking, result.row, result)]
+        is_first = len(lines) == standing
+        versions = _shorter_and_shorter(ranking, result) if is_first else [_line(ranking, result.row, result)]
         if any(admit(line) for line in versions):
             if (row := _needed_neighbour(ranking, result.row)) is not None and row not in lines:
                 admit(_line(ranking, row, None, MAX_NEIGHBOUR_CHARS))
@@ -104,12 +108,15 @@ def _line(ranking: Ranking, row: int, result: Ranked | None, limit: int | None =
         speaker = f"{speaker[:60]} ({item.role})" if speaker else str(item.role)
     elif item.kind == "fact" and item.sources:
         speaker = speaker or "user"
+    fact = ranking.view.standing.memories[item.id].versions[item.version] if item.kind == "fact" else None
     label = [
         "" if item.kind == "turn" else f"{item.timestamp:%Y-%m-%d}",
         "(outdated)" if ranking.view.superseded_by(row) else "",
         f"{speaker[:80]}:" if speaker else "",
     ]
-    return Line(row, item, _inert(" ".join([*label, excerpt(text, limit) if limit else text])), result)
+    occasion = f"(applies when: {fact.applies_when})" if fact and fact.applies_when else ""
+    printed = _inert(" ".join([*label, excerpt(text, limit) if limit else text, occasion]))
+    return Line(row, item, printed, result, "rule" if fact and fact.type == "rule" else item.kind)
 
 
 def _inert(text: str) -> str:
@@ -117,22 +124,20 @@ def _inert(text: str) -> str:
     return _BREAKS.sub(" ", text).strip().replace("<", "&lt;")
 
 
-def _heading(item: Item) -> str:
-    return (
-        f"{HEADINGS[item.kind]} on {item.timestamp:%a %Y-%m-%d}:" if item.kind == "turn" else f"{HEADINGS[item.kind]}:"
-    )
+def _heading(line: Line) -> str:
+    return HEADINGS[line.section] + (f" on {line.item.timestamp:%a %Y-%m-%d}:" if line.section == "turn" else ":")
 
 
 def _render(lines: list[Line]) -> str:
-    """Facts, then summaries, then turns by day and session in the order that they were said."""
+    """Rules, facts and summaries, then turns by day and session in the order that they were said."""
 
     def place(numbered: tuple[int, Line]) -> tuple[object, ...]:
         number, line = numbered
         if line.item.kind != "turn":
-            return (list(HEADINGS).index(line.item.kind), number)
+            return (list(HEADINGS).index(line.section), number)
         return (len(HEADINGS), line.item.timestamp.date(), line.item.session_id or "", line.item.timestamp, line.row)
 
     text = [OPEN]
-    for heading, group in groupby(sorted(enumerate(lines, start=1), key=place), lambda pair: _heading(pair[1].item)):
+    for heading, group in groupby(sorted(enumerate(lines, start=1), key=place), lambda pair: _heading(pair[1])):
         text += [heading, *(f"[{number}] {line.text}" for number, line in group)]
     return "\n".join([*text, CLOSE])

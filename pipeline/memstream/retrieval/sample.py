@@ -7,21 +7,27 @@ from memstream.memory.tags import Tags
 from memstream.retrieval.view import Filters
 from memstream.retrieval.working_set import WorkingSet
 from memstream.store.base import Scope, Store
+from memstream.store.reader import open_reader
 
-CANDIDATES = 200  # from each of the two searches
+CANDIDATES = 200  # from each search
 
 
 async def sample(store: Store, owner: str, terms: list[str], vector: Vector, filters: Filters) -> WorkingSet:
     tags = Tags(owner)
     scope = Scope(owner, _narrowest(tags, filters), filters.as_of)
-    nearest, matching = await asyncio.gather(
-        store.nearest(scope, vector, CANDIDATES), store.match(scope, terms, CANDIDATES)
+    reader = await open_reader(store, owner)
+    hits = await asyncio.gather(
+        store.nearest(scope, vector, CANDIDATES),
+        store.match(scope, terms, CANDIDATES),
+        store.nearest(Scope(owner, [tags.having("type", "rule")]), vector, CANDIDATES),
     )
-    found = await store.find({tags.version(hit.id, hit.version) for hit in nearest + matching})
+    # The next version may be an edit or a rebuild, which has no passage if it is empty.
+    versions = {tags.version(hit.id, hit.version + later) for each in hits for hit in each for later in (0, 1)}
+    found = await reader.find(versions | {tags.guarded()})
     # A turn is outdated by a fact that may not have matched, and a fact is judged by all of its records.
-    drawn = await store.find({tags.drawn_from(record.sources[0]) for record in found if record.kind == "turn"})
-    facts = await store.find({tags.id(record.id) for record in found + drawn if record.kind in ("fact", "evidence")})
-    return WorkingSet(sorted(found + facts, key=lambda record: record.seq), whole=False)
+    drawn = await reader.find({tags.drawn_from(record.sources[0]) for record in found if record.kind == "turn"})
+    whole = await reader.by_id({record.id for record in found + drawn if record.is_of_a_fact or record.edited_at})
+    return WorkingSet(sorted(found + whole, key=lambda record: record.seq), whole=False)
 
 
 def _narrowest(tags: Tags, filters: Filters) -> list[str]:

@@ -15,6 +15,8 @@ class Standing:
         self.memories: dict[str, Memory[Record]] = {}
         self.held: dict[str, Span[Record]] = {}  # by memory id; a retracted fact has no entry
         self.outdated: dict[str, set[str]] = {}  # event id → the memories that have moved on from it
+        self.rules: set[str] = set()  # of those that hold
+        self.guarded: set[str] = set()  # hidden or sensitive
 
     def settle(self, records: Iterable[Record]) -> None:
         """Takes all the records of each memory that it is given."""
@@ -22,13 +24,16 @@ class Standing:
         for id, memory in fold(sorted(known, key=lambda record: record.seq)).items():
             self.memories[id] = memory
             self.held.pop(id, None)
+            self.rules.discard(id)
+            self.guarded.discard(id)
+            for source in (source for record in memory.records for source in record.sources):
+                self.outdated.get(source, set()).discard(id)
+            if memory.latest.hidden or memory.latest.sensitive:
+                self.guarded.add(id)
             if not (span := memory.span_at(self._as_of)):
                 continue
             if span.version.op != "delete":
                 self.held[id] = span
-            holding = memory.sources(span.version.version)
-            for source in {source for record in memory.records for source in record.sources}:
-                if source not in holding:
-                    self.outdated.setdefault(source, set()).add(id)
-                elif source in self.outdated:
-                    self.outdated[source].discard(id)
+                self.rules.update([id] if span.version.type == "rule" else [])
+            for source in set(memory.sources()).difference(memory.sources(span.version.version)):
+                self.outdated.setdefault(source, set()).add(id)

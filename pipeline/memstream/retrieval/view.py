@@ -1,6 +1,6 @@
 """What one search may return from a working set. A filter excludes; it never changes a score."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memstream.memory.ids import summary_id, turn_id
 from memstream.retrieval.standing import Standing
 from memstream.retrieval.working_set import KINDS, NONE, TYPES, WorkingSet
+
+_FAR_FUTURE = 1e18
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Filters:
     metadata: Mapping[str, Any] = field(default_factory=dict)
     as_of: datetime | None = None
     known_at: datetime | None = None
+    sensitive: bool = True  # whether the caller may see such memories
 
 
 class View:
@@ -29,7 +33,9 @@ class View:
 
     def __init__(self, memory: WorkingSet, filters: Filters) -> None:
         self.memory, self.filters = memory, filters
+        self.concealed = concealed(memory.standing, filters.sensitive)
         self.allowed = _allowed(memory, filters)
+        self.allowed[list(_rows_that_tell(memory, self.concealed))] = False
         self.standing = memory.standing
         if filters.as_of or filters.known_at:
             self.standing = Standing(filters.as_of, filters.known_at)
@@ -46,9 +52,23 @@ class View:
         return row
 
     def held_row(self, memory_id: str) -> int | None:
-        span = self.standing.held.get(memory_id)
-        row = self.memory.version_rows[memory_id].get(span.version.version) if span else None
+        row = self._current_row(memory_id)
         return row if row is not None and self.allowed[row] else None
+
+    def rules(self) -> list[int]:
+        """Latest first. They hold in every session, but not for another agent or where other kinds are asked for."""
+        filters = self.filters
+        if "fact" not in filters.kinds or "rule" not in (filters.types or ["rule"]):
+            return []
+        rows = (self._current_row(id) for id in self.standing.rules - self.concealed)
+        items = {row: self.memory.items[row] for row in rows if row is not None}
+        mine = (row for row, item in items.items() if filters.agent_id in (None, item.agent_id) or not item.agent_id)
+        return sorted(mine, key=lambda row: (items[row].timestamp, row), reverse=True)
+
+    def _current_row(self, memory_id: str) -> int | None:
+        memory = self.standing.memories.get(memory_id)
+        span = memory.current(self.filters.now, self.filters.as_of) if memory else None
+        return self.memory.version_rows[memory_id].get(span.version.version) if span else None
 
     def sources(self, row: int) -> list[str]:
         item = self.memory.items[row]
@@ -60,8 +80,22 @@ class View:
         return self.standing.outdated.get(item.sources[0], ()) if item.kind == "turn" else ()
 
 
+def concealed(standing: Standing, may_see_sensitive: bool) -> set[str]:
+    """By how they are marked now, whatever time is asked about."""
+    return {id for id in standing.guarded if standing.memories[id].latest.hidden or not may_see_sensitive}
+
+
+def _rows_that_tell(memory: WorkingSet, ids: Collection[str]) -> Iterator[int]:
+    """Concealing a fact means concealing the turns that state it, and the summaries of their sessions."""
+    for record in (record for id in ids for record in memory.fact_records[id]):
+        telling = [record.id, *(turn_id(record.owner, source) for source in record.sources)]
+        telling += [summary_id(record.owner, record.session_id)] if record.sources else []
+        yield from (row for id in telling for row in memory.version_rows.get(id, {}).values())
+        yield from (memory.turn_rows[source] for source in record.sources if source in memory.turn_rows)
+
+
 def _allowed(memory: WorkingSet, filters: Filters) -> NDArray[np.bool_]:
-    allowed: NDArray[np.bool_] = memory["expires"] > (filters.as_of or filters.now).timestamp()
+    allowed: NDArray[np.bool_] = memory["voided"] > (filters.known_at.timestamp() if filters.known_at else _FAR_FUTURE)
     allowed &= np.array([kind in filters.kinds for kind in KINDS])[memory["kind"]]
     if filters.types is not None:
         allowed &= np.array([type_ in filters.types for type_ in TYPES])[memory["type"]]

@@ -24,7 +24,7 @@ TYPES: tuple[str | None, ...] = (None, *get_args(FactType))
 NONE = -1
 _TIME = TRAITS.index("time")
 # Python's own cost of a row, a fact's record and a term, as tracemalloc measures it. A test holds the estimate to that.
-_ROW_BYTES, _RECORD_BYTES, _TERM_BYTES = 900, 3500, 220
+_ROW_BYTES, _RECORD_BYTES, _TERM_BYTES = 900, 4500, 220
 
 
 class Item(NamedTuple):
@@ -55,7 +55,7 @@ _ROW = {
     "name": np.int32,
     "since": np.float64,  # epoch seconds, like the next two
     "recorded": np.float64,
-    "expires": np.float64,
+    "voided": np.float64,  # when an edit or a rebuilt summary was recorded in its place
     "day": np.int32,  # the speaker's calendar day, as an ordinal
     "about": np.int32,  # the days that it refers to, from and until
     "importance": np.float32,
@@ -81,15 +81,18 @@ class WorkingSet:
         self.vectors, self.spans, self.lengths = Column(np.float32), Column(np.int32), Column(np.float32)  # by passage
         self.postings: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))  # a passage for each occurrence
         self.turn_rows: dict[str, int] = {}  # by event id
-        self.version_rows: defaultdict[str, dict[int, int]] = defaultdict(dict)  # of facts and summaries, by id
+        self.version_rows: defaultdict[str, dict[int, int]] = defaultdict(dict)  # by id; of turns only once edited
         self.fact_records: defaultdict[str, list[Record]] = defaultdict(list)
         self.standing = Standing()
         self.last_seq = -1
+        self.ceiling = -1  # the latest erasure before it was loaded
         self.derived: dict[str, Any] = {}  # what the ranker has worked out since the last new row
         self._whole = whole
         self._columns = {name: Column(dtype) for name, dtype in _ROW.items()}
         self._seen: set[int] = set()
         self._last_turn: dict[int, int] = {}  # by session
+        self._rewritten: dict[str, tuple[int, float]] = {}  # by id: the version that voids those before it, and when
+        self._edits: list[tuple[int, int]] = []  # new rows, and those whose place they have yet to take
         self._object_bytes = 16_000
         self.add(records)
 
@@ -100,6 +103,10 @@ class WorkingSet:
     def nbytes(self) -> int:
         columns = [self.vectors, self.spans, self.lengths, *self._columns.values()]
         return self._object_bytes + _TERM_BYTES * len(self.postings) + sum(column.nbytes for column in columns)
+
+    @property
+    def records(self) -> int:
+        return len(self._seen)
 
     def lead(self, rows: ArrayLike) -> Any:
         """The vectors of these rows' first passages."""
@@ -112,11 +119,25 @@ class WorkingSet:
         self._seen.update(new)
         self.last_seq = max(self.last_seq, *new)
         self._add_rows([record for record in new.values() if record.passages and record.op != "delete"])
-        facts = [record for record in new.values() if record.kind in ("fact", "evidence")]
+        self._void([record for record in new.values() if record.kind in ("turn", "summary")])
+        facts = [record for record in new.values() if record.is_of_a_fact]
         for record in facts:
             self.fact_records[record.id].append(record.model_copy(update={"passages": ()}))
             self._object_bytes += _RECORD_BYTES
         self.standing.settle(record for id in {fact.id for fact in facts} for record in self.fact_records[id])
+
+    def _void(self, records: list[Record]) -> None:
+        for record in records:
+            if record.version > 1 and (record.kind == "turn" or record.op == "add"):
+                rewrite = (record.version, record.recorded_at.timestamp())
+                self._rewritten[record.id] = max(rewrite, self._rewritten.get(record.id, rewrite))
+            if record.id in self._rewritten:
+                version, at = self._rewritten[record.id]
+                if record.kind == "turn" and (row := self.turn_rows.get(record.sources[0])) is not None:
+                    self.version_rows[record.id][self.items[row].version] = row
+                for row in (row for earlier, row in self.version_rows[record.id].items() if earlier < version):
+                    own = record.recorded_at.timestamp() if self.items[row].version < record.version else at
+                    self["voided"][row] = min(self["voided"][row], own)
 
     def _add_rows(self, records: list[Record]) -> None:
         if not records:
@@ -139,7 +160,19 @@ class WorkingSet:
             self["likeness"][rows_now, distance] = np.einsum("ij,ij->i", self.lead(rows_now), self.lead(earlier))
             if distance == 0:
                 self["after"][earlier] = rows_now
+        for row, replaced in self._edits:
+            self._take_the_place_of(replaced, row)
+        self._edits.clear()
         self.derived.clear()
+
+    def _take_the_place_of(self, old: int, new: int) -> None:
+        """An edited turn keeps its neighbours."""
+        for side, opposite in (("before", "after"), ("after", "before")):
+            self[side][new] = neighbour = self[side][old]
+            if neighbour != NONE:
+                self[opposite][neighbour] = new
+        self["novelty"][new] = max(self["novelty"][new], self["novelty"][old])
+        self._last_turn.update({session: new for session, row in self._last_turn.items() if row == old})
 
     def _row(self, record: Record, first_passage: int) -> tuple[Any, ...]:
         """Registers the record, and returns its values in the order of _ROW."""
@@ -147,7 +180,13 @@ class WorkingSet:
         self.items.append(Item._make(_item_fields(record)))
         self._object_bytes += _ROW_BYTES + sys.getsizeof(record.text) + 4 * len(repr(record.metadata))
         anchor = before = NONE
-        if record.kind == "turn":
+        if record.kind == "turn" and (other := self.turn_rows.get(record.sources[0])) is not None:
+            anchor = row
+            self.version_rows[record.id] |= {self.items[other].version: other, record.version: row}
+            if record.version > self.items[other].version:
+                self.turn_rows[record.sources[0]] = row
+                self._edits.append((row, other))
+        elif record.kind == "turn":
             anchor = self.turn_rows[record.sources[0]] = row
             if self._whole:
                 before, self._last_turn[session] = self._last_turn.get(session, NONE), row
@@ -174,7 +213,7 @@ class WorkingSet:
             self.names[record.name],
             (record.valid_from or record.timestamp).timestamp(),
             record.recorded_at.timestamp(),
-            record.expires_at.timestamp() if record.expires_at else math.inf,
+            math.inf,
             day.toordinal(),
             (about.start, about.stop),
             1.0 if record.confirmed else record.importance or 0.0,

@@ -1,8 +1,9 @@
 """One process's share of the pipeline: its seams, the change feed and some stages."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +13,19 @@ from memstream.log.feed import Feed
 from memstream.log.topics import CHANGES
 from memstream.models.base import Embedder
 from memstream.models.open import open_language_model
+from memstream.runtime.backlog import FACT_LANE, TURN_LANE, Backlog
 from memstream.runtime.runner import Runner
 from memstream.runtime.seams import open_seams
 from memstream.runtime.stamp import Gate
-from memstream.runtime.topology import STAGES
+from memstream.runtime.sweeper import keep_sweeping
+from memstream.runtime.topology import EVERYTHING, STAGES, SWEEPER
 from memstream.settings import Settings
 from memstream.stages.base import Tools
 from memstream.store.base import Store
 
 READY_DEADLINE = 3.0
+COMPACT_SECONDS = 2.0
+_REST_PER_SECOND_COMPACTING = 20
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Node:
     feed: Feed
     gate: Gate
     runners: list[Runner[Any]]
+    backlog: Backlog
+    tools: Tools
 
     async def check_ready(self) -> None:
         try:
@@ -41,28 +48,55 @@ class Node:
         except TimeoutError:
             raise Unavailable("the log or the store does not answer") from None
 
+    async def compact(self) -> None:
+        await self.log.compact()
+        await self.store.compact()
+
+    def stuck(self) -> list[str]:
+        """Stages that have work and, for no reason that they know, get none of it done. A restart may help those."""
+        return [
+            runner.stage.name
+            for runner in self.runners
+            if (lag := self.backlog.lags[runner.stage.name]).is_known and runner.is_stuck(lag.ages)
+        ]
+
 
 @asynccontextmanager
-async def run_node(settings: Settings, stages: Iterable[str] = STAGES) -> AsyncIterator[Node]:
+async def run_node(settings: Settings, stages: Iterable[str] = EVERYTHING) -> AsyncIterator[Node]:
     """The stages run for as long as the block does. If one of them dies, the block is cancelled and it raises."""
     async with open_seams(settings) as seams, open_language_model(settings) as model:
         await seams.prepare()
-        feed = Feed(seams.log, (await seams.log.bounds(CHANGES))[1])
-        gate = Gate(seams.store)
-        tools = Tools(seams.store, seams.embedder, model, feed.submit)
-        runners = [Runner(STAGES[name], seams.log, tools, gate.check) for name in dict.fromkeys(stages)]
-        following = asyncio.create_task(feed.run())
+        names = dict.fromkeys(stages)
+        feed, gate = Feed(seams.log, (await seams.log.bounds(CHANGES))[1]), Gate(seams.store)
+        backlog = Backlog(seams.log, [*names.keys() & STAGES, *(TURN_LANE | FACT_LANE if "backfill" in names else ())])
+        await backlog.refresh()  # before a consumer moves past whatever retention has deleted
+        tools = Tools(seams.store, seams.embedder, model, feed.submit, settings, seams.log, backlog.calm)
+        runners = [Runner(STAGES[name], seams.log, tools, gate.check) for name in names if name != SWEEPER]
+        node = Node(settings, seams.log, seams.store, seams.embedder, feed, gate, runners, backlog, tools)
+        upkeep = [asyncio.create_task(job) for job in (feed.run(), backlog.run(), _keep_compacting(node))]
         running = [asyncio.create_task(runner.run(settings.summary_delay)) for runner in runners]
+        running += [asyncio.create_task(keep_sweeping(tools, gate.check))] if SWEEPER in names else []
         try:
             async with asyncio.TaskGroup() as group:
-                watchdog = group.create_task(_first_failure([following, *running]))
-                yield Node(settings, seams.log, seams.store, seams.embedder, feed, gate, runners)
+                watchdog = group.create_task(_first_failure([*upkeep, *running]))
+                yield node
                 watchdog.cancel()
         except BaseExceptionGroup as failures:
             raise failures.exceptions[0] from None
         finally:
             await _stop(running)  # before the feed, on which a draining resolver still waits
-            await _stop([following])
+            await _stop(upkeep)
+            with suppress(Unavailable):
+                await node.compact()
+
+
+async def _keep_compacting(node: Node) -> None:
+    """For deleted messages and retention. It rewrites whole files, so the larger they are the longer it rests."""
+    while True:
+        began = time.monotonic()
+        with suppress(Unavailable):
+            await node.compact()
+        await asyncio.sleep(max(COMPACT_SECONDS, _REST_PER_SECOND_COMPACTING * (time.monotonic() - began)))
 
 
 async def _first_failure(tasks: list[asyncio.Task[None]]) -> None:

@@ -7,12 +7,14 @@ writes what is already there. Nothing is announced: the stages have seen these c
 import logging
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import aclosing
 
 from memstream.errors import Misconfigured, NewerFormat, Unprocessable
 from memstream.log.base import Log
 from memstream.log.topics import COMMANDS
 from memstream.memory.wire import encode
+from memstream.models.base import Embedder
 from memstream.runtime.stamp import Stamp
 from memstream.stages import committer
 from memstream.store.base import Store
@@ -22,8 +24,14 @@ _HELD_BYTES = 8 * 1024 * 1024
 logger = logging.getLogger(__name__)
 
 
-async def replay(log: Log, store: Store, stamp: Stamp) -> int:
-    """Returns how many commands were read. The store serves nothing until this ends, even if it is interrupted."""
+async def replay(
+    log: Log, store: Store, stamp: Stamp, embedder: Embedder | None = None, *, keep_position: bool = False
+) -> int:
+    """From the stamp's position, or else the oldest command. Returns how many were read.
+
+    The store serves nothing until this ends, even if it is interrupted. With `keep_position` it is a copy that is not
+    yet in service, and will be caught up again when it is.
+    """
     marked = False
     queued: defaultdict[str, list[committer.Delivery]] = defaultdict(list)
     count = held = 0
@@ -32,25 +40,48 @@ async def replay(log: Log, store: Store, stamp: Stamp) -> int:
         while queued:
             await committer.apply(queued.popitem()[1], store)
 
-    async with aclosing(log.read(COMMANDS, *await log.bounds(COMMANDS))) as messages:
+    first, end = await log.bounds(COMMANDS)
+    await check_retained(log, stamp.position)
+    async with aclosing(log.read(COMMANDS, first | dict(stamp.position or {}), end)) as messages:
         async for message in messages:
             try:
                 delivery = committer.read(message)
             except NewerFormat as error:
                 raise Misconfigured(f"cannot replay {message.position}: {error}") from None
-            except Unprocessable:  # the committer dead-lettered it
+            except Unprocessable:  # it is erased, or the committer dead-lettered it
                 continue
-            if delivery.command.embedder not in (None, stamp.embedder):
+            if delivery.command.embedder not in (None, stamp.embedder, *stamp.earlier_embedders):
                 raise Misconfigured(f"the commands carry vectors from {delivery.command.embedder}; use that embedder")
             if not marked:
                 await store.write_stamp(encode(stamp.model_copy(update={"replaying": True})))
                 marked = True
-            queued[delivery.command.owner].append(delivery)
+            if delivery.command.barrier:
+                await flush()
+            own = await committer.with_own_vectors(delivery, embedder) if embedder else delivery
+            queued[delivery.command.owner].append(own)
             count, held = count + 1, held + len(message.value)
-            if held > _HELD_BYTES or len(queued[delivery.command.owner]) >= committer.MAX_BATCH_COMMANDS:
+            is_full = held > _HELD_BYTES or len(queued[delivery.command.owner]) >= committer.MAX_BATCH_COMMANDS
+            if is_full or delivery.command.barrier:
                 await flush()
                 held = 0
     await flush()
-    await store.write_stamp(encode(stamp.model_copy(update={"replayed_at": time.time()})))
+    await store.compact()
+    done = {
+        "replayed_at": time.time(),
+        "replaying": False,
+        "copying": False,
+        "position": end if keep_position else None,
+    }
+    await store.write_stamp(encode(stamp.model_copy(update=done)))
     logger.info("replayed %d commands", count)
     return count
+
+
+async def check_retained(log: Log, position: Mapping[int, int] | None) -> None:
+    first, end = await log.bounds(COMMANDS)
+    for partition, offset in (position or {}).items():
+        if not first[partition] <= offset <= end[partition]:
+            raise Misconfigured(
+                f"this copy needs commands-{partition} from offset {offset}, and the log holds {first[partition]} to"
+                f" {end[partition]}. Without them, later edits and erasures would be undone. Use a later copy."
+            )

@@ -3,11 +3,13 @@
 import asyncio
 import logging
 import random
+import time
 import traceback
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Generic, TypeVar
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
 
 from memstream import metrics
 from memstream.errors import NewerFormat, Unavailable, Unprocessable
@@ -18,7 +20,7 @@ from memstream.log.topics import COMMANDS
 from memstream.memory.ids import digest
 from memstream.memory.messages import Command
 from memstream.memory.records import Draft
-from memstream.stages.base import Stage, Tools
+from memstream.stages.base import Casualty, Stage, Tools
 
 FIRST_DELAY = 0.2
 MAX_DELAY = 15.0
@@ -32,18 +34,51 @@ class Runner(Generic[T]):
     """A job's body is the stage's item, or the exception that reading its message raised."""
 
     def __init__(self, stage: Stage[T], log: Log, tools: Tools, ready: Callable[[], Awaitable[None]]) -> None:
-        self.stage, self._log, self._tools, self._ready = stage, log, tools, ready
+        self.stage, self._log, self._ready = stage, log, ready
+        self._tools = replace(tools, submit=self._excused(tools.submit), calm=self._excused(tools.calm))
         self.waiting_on: Counter[str] = Counter()  # why batches are stalled right now
+        self._waiting_on_other_stages = 0
+        self._progress_at = time.monotonic()
+        self._partitions: Callable[[], Mapping[int, int]] = dict
+        for metric in (
+            metrics.STAGE_SECONDS,
+            metrics.STAGE_MESSAGES,
+            metrics.RETRIES,
+            metrics.STALLED,
+            metrics.DEAD_LETTERS,
+        ):
+            metrics.start_at_zero(metric, (stage.name,))
 
     async def run(self, linger_seconds: float) -> None:
         linger = Linger(self.stage.lingers_for, linger_seconds) if self.stage.lingers_for else None
         dispatcher = Dispatcher(self._route, self._handle, self._fits, linger)
+        self._partitions = dispatcher.finished
         await self._log.consume(self.stage.name, self.stage.topic, dispatcher)
+
+    def is_stuck(self, ages: Mapping[int, float]) -> bool:
+        """Given the age of each partition's oldest unfinished message, whoever holds the partition."""
+        settings = self._tools.settings
+        patience = settings.stall_timeout + (settings.summary_delay if self.stage.lingers_for else 0)
+        if self.waiting_on or self._waiting_on_other_stages or time.monotonic() - self._progress_at < patience:
+            return False
+        return any(ages.get(partition, 0) > patience for partition in self._partitions())
+
+    def _excused(self, wait: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+        async def excused(*arguments: Any) -> Any:
+            self._waiting_on_other_stages += 1
+            try:
+                return await wait(*arguments)
+            finally:
+                self._waiting_on_other_stages -= 1
+                self._progress_at = time.monotonic()
+
+        return excused
 
     def _route(self, message: Message) -> Job[T | Exception] | None:
         try:
-            item = self.stage.read(message)
-            return None if item is None else Job(self.stage.lane(item), message, item)
+            if (item := None if message.erased else self.stage.read(message)) is None:
+                return None
+            return Job(self.stage.lane(item), message, item, self.stage.is_barrier(item), self.stage.is_urgent(item))
         except NewerFormat as error:  # it holds up its own user, whose order matters, and nobody else
             return Job(message.key.decode("latin-1") if message.key else str(message.position), message, error)
         except Exception as error:
@@ -58,7 +93,13 @@ class Runner(Generic[T]):
             if isinstance(batch[0].body, Exception):
                 raise batch[0].body.with_traceback(None)
             await self._ready()
+            began = time.monotonic()
             await self._log.publish(await self.stage.run(_items(batch), self._tools))
+            self._progress_at = time.monotonic()
+            metrics.STAGE_SECONDS.labels(self.stage.name).observe(self._progress_at - began)
+            metrics.STAGE_MESSAGES.labels(self.stage.name).inc(len(batch))
+            for job in batch if logger.isEnabledFor(logging.DEBUG) else ():
+                logger.debug("%s finished %s", self.stage.name, job.message.position, extra=self._about(job.message))
 
         try:
             await self._persist(attempt, batch[0].message)
@@ -89,21 +130,21 @@ class Runner(Generic[T]):
     async def _back_off(self, reason: str, first: Message, seconds: float) -> None:
         metrics.RETRIES.labels(self.stage.name).inc()
         if not self.waiting_on[reason]:  # once for an outage, not once for each user
-            logger.warning("%s at %s: %s; retrying in %.1f s", self.stage.name, first.position, reason, seconds)
+            told = (self.stage.name, first.position, reason, seconds)
+            logger.warning("%s at %s: %s; retrying in %.1f s", *told, extra=self._about(first))
         self.waiting_on[reason] += 1
         try:
             with metrics.STALLED.labels(self.stage.name).track_inprogress():
                 await asyncio.sleep(seconds)
         finally:
             self.waiting_on -= Counter([reason])
+            self._progress_at = time.monotonic()
 
     async def _bury(self, message: Message, reason: str) -> None:
         """The letter, and a command that marks its turns as failed, are durable before the offset can be committed."""
-        name, hurt = self.stage.name, None
-        with suppress(Exception):  # whatever made it hopeless can also hide whose it is
-            hurt = self.stage.casualty(message)
+        name, hurt = self.stage.name, self._casualty(message)
         outgoing: list[Outgoing] = [
-            dead_letter(name, message, reason, hurt.user_id, hurt.event_ids)
+            dead_letter(name, message, reason, hurt.user_id, hurt.event_ids, hurt.tenant)
             if hurt
             else dead_letter(name, message, reason)
         ]
@@ -123,7 +164,19 @@ class Runner(Generic[T]):
             outgoing.append(addressed(COMMANDS, command))
         await self._persist(lambda: self._log.publish(outgoing), message)
         metrics.DEAD_LETTERS.labels(name).inc()
-        logger.error("%s dead-lettered %s: %s", name, message.position, reason)
+        logger.error("%s dead-lettered %s: %s", name, message.position, reason, extra=self._about(message))
+
+    def _casualty(self, message: Message) -> Casualty | None:
+        with suppress(Exception):  # whatever made it hopeless can also hide whose it is
+            return self.stage.casualty(message)
+        return None
+
+    def _about(self, message: Message) -> dict[str, Any]:
+        """The fields of a JSON log line."""
+        hurt = self._casualty(message)
+        event_ids = list(hurt.event_ids) if hurt else []
+        events = {"event_id": event_ids[0], "event_ids": event_ids} if event_ids else {}
+        return {"fields": {"stage": self.stage.name, "position": str(message.position), **events}}
 
 
 def _items(batch: Sequence[Job[T | Exception]]) -> list[T]:

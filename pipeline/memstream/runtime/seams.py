@@ -1,19 +1,21 @@
 """Opening the log, store and embedder that the settings choose, and making sure that they belong together."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from memstream.errors import Misconfigured
-from memstream.log.base import Log
+from memstream.log.base import DRAIN_SECONDS, Log
 from memstream.log.sqlite import open_sqlite_log
 from memstream.log.topics import COMMANDS
 from memstream.memory.wire import encode
 from memstream.models.base import Embedder
 from memstream.models.open import open_embedder
 from memstream.runtime.replay import replay
-from memstream.runtime.stamp import Stamp, check_stamp, read_stamp, stamp_for
+from memstream.runtime.stamp import RECHECK_SECONDS, RETIRED, Stamp, check_stamp, read_stamp, stamp_for
+from memstream.runtime.upgrade import add_roster
 from memstream.settings import Settings
 from memstream.store.base import Store
 from memstream.store.sqlite import open_sqlite_store
@@ -21,9 +23,9 @@ from memstream.store.sqlite import open_sqlite_store
 logger = logging.getLogger(__name__)
 
 
-def open_log(settings: Settings) -> AbstractAsyncContextManager[Log]:
+def open_log(settings: Settings, *, read_only: bool = False) -> AbstractAsyncContextManager[Log]:
     if not settings.kafka:
-        return open_sqlite_log(settings)
+        return open_sqlite_log(settings, read_only=read_only)
     from memstream.log.kafka import open_kafka_log
 
     return open_kafka_log(settings)
@@ -43,32 +45,59 @@ class Seams:
     store: Store
     embedder: Embedder
     stamp: Stamp
+    settings: Settings = field(default_factory=Settings)
 
     async def replay(self) -> int:
-        if stored := await read_stamp(self.store):
-            check_stamp(stored, self.stamp)
-        return await replay(self.log, self.store, self.stamp)
+        stored = await self._stored_stamp()
+        return await replay(self.log, self.store, stored or self.stamp, self.embedder)
 
     async def prepare(self) -> None:
-        """Stamp a new store, rebuild one that is empty or half replayed, and refuse one that does not belong."""
+        """Stamp a new store, bring one that is old or behind up to date, and refuse one that does not belong."""
         # The offsets come first: a process that starts beside this one stamps before it publishes.
         first, end = await self.log.bounds(COMMANDS)
-        stored = await read_stamp(self.store)
-        if stored:
-            check_stamp(stored, self.stamp)
+        stored = await self._stored_stamp()
+        if not stored and self.settings.collection and any(end.values()):
+            raise Misconfigured(f"there is no store {self.settings.collection!r}; `memstream store reembed` makes one")
         if not stored and any(first.values()):
             raise Misconfigured(
                 "the store is empty, and retention has removed the oldest commands. Restore a backup of the store, or"
                 " run `memstream store replay` to go on with only the commands that remain."
             )
-        if stored.replaying if stored else any(end.values()):
+        if (stored.replaying or stored.position) if stored else any(end.values()):
             logger.warning("the store is behind the log; replaying the commands topic before serving")
-            await replay(self.log, self.store, self.stamp)
+            await replay(self.log, self.store, stored or self.stamp, self.embedder)
         elif not stored:
             await self.store.write_stamp(encode(self.stamp))
 
+    async def _stored_stamp(self) -> Stamp | None:
+        """Once the store is of this format, and the only one that follows the log."""
+        if not (stored := await read_stamp(self.store)):
+            return None
+        if stored.retired:
+            raise Misconfigured(RETIRED)
+        check_stamp(stored, self.stamp)
+        if stored.copying:
+            raise Misconfigured("this store is half copied; run `memstream store restore` or `reembed` again")
+        if not stored.has_roster:
+            await add_roster(self.store, stored, shared=bool(self.settings.kafka))
+        if stored.succeeds is not None:
+            await self._retire(stored.succeeds)
+        return stored.model_copy(update={"has_roster": True, "succeeds": None})
+
+    async def _retire(self, collection: str) -> None:
+        """Committers of two stores would share one consumer group, and each store would miss the other's commands."""
+        async with open_store(replace(self.settings, collection=collection or None)) as earlier:
+            if stamp := await read_stamp(earlier):
+                await earlier.write_stamp(encode(stamp.model_copy(update={"retired": True})))
+        await asyncio.sleep(RECHECK_SECONDS + DRAIN_SECONDS if self.settings.kafka else 0)
+
 
 @asynccontextmanager
-async def open_seams(settings: Settings) -> AsyncIterator[Seams]:
-    async with open_log(settings) as log, open_store(settings) as store, open_embedder(settings) as embedder:
-        yield Seams(log, store, embedder, stamp_for(await log.layout(), embedder.identity, settings.embedder))
+async def open_seams(settings: Settings, *, read_only_log: bool = False) -> AsyncIterator[Seams]:
+    async with (
+        open_log(settings, read_only=read_only_log) as log,
+        open_store(settings) as store,
+        open_embedder(settings) as embedder,
+    ):
+        stamp = stamp_for(await log.layout(), embedder.identity, settings.embedder)
+        yield Seams(log, store, embedder, stamp, settings)

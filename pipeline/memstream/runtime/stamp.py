@@ -9,6 +9,7 @@ from memstream.memory.wire import Frozen, decode
 from memstream.store.base import Store
 
 RECHECK_SECONDS = 1.0
+RETIRED = "another store has taken over from this one; start with its --collection and --embedder"
 
 
 class Stamp(Frozen):
@@ -18,11 +19,21 @@ class Stamp(Frozen):
     partitions: dict[str, int]
     replaying: bool = False
     replayed_at: float = 0  # a replay announces nothing, so this is how a cache learns of it
+    has_roster: bool = False  # from format 2 on
+
+    # Of a store that was filled from a backup or from another store.
+    copying: bool = False
+    position: dict[int, int] | None = None  # where in `commands` it has to catch up from
+    succeeds: str | None = None  # the --collection that it takes over from when it is first started
+    earlier_embedders: tuple[str, ...] = ()
+    retired: bool = False  # another has taken over from it
 
 
 def stamp_for(layout: Layout, embedder: str, embedder_name: str) -> Stamp:
     partitions = {name: count for name, count in layout.partitions.items() if TOPICS[name].keyed_by_owner}
-    return Stamp(embedder=embedder, embedder_name=embedder_name, log=layout.identity, partitions=partitions)
+    return Stamp(
+        embedder=embedder, embedder_name=embedder_name, log=layout.identity, partitions=partitions, has_roster=True
+    )
 
 
 async def read_stamp(store: Store) -> Stamp | None:
@@ -37,7 +48,7 @@ def check_stamp(stored: Stamp, wanted: Stamp) -> None:
     if stored.embedder != wanted.embedder:
         raise Misconfigured(
             f"this store's vectors are from {stored.embedder_name} ({stored.embedder}), not {wanted.embedder_name}"
-            f" ({wanted.embedder}). Start with that embedder or, to re-embed, ingest the turns into a new --namespace."
+            f" ({wanted.embedder}). Start with that embedder or, to re-embed, run `memstream store reembed`."
         )
     if stored.log != wanted.log:
         raise Misconfigured(
@@ -70,4 +81,6 @@ class Gate:
             raise Unavailable("the store has been emptied; restart, or run `memstream store replay`")
         if (stamp := decode(Stamp, data)).replaying:
             raise Unavailable("the store is being replayed from the commands topic")
+        if stamp.retired:
+            raise Unavailable(RETIRED)
         self._open_until, self.replayed_at = time.monotonic() + RECHECK_SECONDS, stamp.replayed_at

@@ -1,21 +1,32 @@
 """The whole pipeline.
 
     turns → indexer → commands → committer → store, changes
+    backfill → backfill → commands
     changes → extractor → candidates → resolver → commands
     changes → summarizer → commands
+    (a timer) → sweeper → commands
 
 Each stage is a consumer group of its own, so none can hold up another.
 """
 
 from typing import Any
 
-from memstream.log.topics import CANDIDATES, CHANGES, COMMANDS, TURNS
-from memstream.stages import committer, extractor, indexer, resolver, summarizer, transcript
+from memstream.log.topics import BACKFILL, CANDIDATES, CHANGES, COMMANDS, TURNS
+from memstream.stages import backfill, committer, extractor, indexer, resolver, summarizer, transcript
 from memstream.stages.base import Stage, read_dialogue_turn
 
 _STAGES: list[Stage[Any]] = [
     Stage("indexer", TURNS, indexer.read, indexer.lane, indexer.fits, indexer.index, indexer.casualty),
-    Stage("committer", COMMANDS, committer.read, committer.lane, committer.fits, committer.commit, committer.casualty),
+    Stage(
+        "committer",
+        COMMANDS,
+        committer.read,
+        committer.lane,
+        committer.fits,
+        committer.commit,
+        committer.casualty,
+        is_barrier=committer.is_barrier,
+    ),
     Stage(
         "extractor", CHANGES, read_dialogue_turn, extractor.lane, transcript.fits, extractor.extract, extractor.casualty
     ),
@@ -23,12 +34,16 @@ _STAGES: list[Stage[Any]] = [
     Stage(
         "summarizer",
         CHANGES,
-        read_dialogue_turn,
+        summarizer.read,
         summarizer.lane,
         transcript.fits,
         summarizer.summarize,
         summarizer.casualty,
         lingers_for=summarizer.TURNS_PER_REFRESH,
+        is_urgent=summarizer.spoils_the_summary,
     ),
+    Stage("backfill", BACKFILL, backfill.read, backfill.lane, backfill.fits, backfill.backfill, indexer.casualty),
 ]
 STAGES: dict[str, Stage[Any]] = {stage.name: stage for stage in _STAGES}
+SWEEPER = "sweeper"
+EVERYTHING = (*STAGES, SWEEPER)

@@ -1,17 +1,22 @@
 """What a stage is. It knows neither Faust nor SQL, so the same code runs on both logs and both stores."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from memstream.log.base import Message, Outgoing
-from memstream.memory.messages import Change, Command
+from memstream.log.base import Log, Message, Outgoing
+from memstream.memory.messages import Change
 from memstream.memory.records import Actor, Record
 from memstream.memory.wire import decode
 from memstream.models.base import Embedder, LanguageModel
+from memstream.settings import Settings
 from memstream.store.base import Store
 
 T = TypeVar("T")
+
+
+async def _at_once(_: bool) -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,10 @@ class Tools:
     store: Store  # only the committer writes to it
     embedder: Embedder
     model: LanguageModel | None
-    submit: Callable[[Command], Awaitable[Change]]
+    submit: Callable[..., Awaitable[Change]]  # see `Feed.submit`
+    settings: Settings = field(default_factory=Settings)
+    log: Log | None = None  # only to scrub it
+    calm: Callable[[bool], Awaitable[None]] = _at_once  # waits until the turn lane, and the fact lane if asked, keep up
 
 
 @dataclass(frozen=True)
@@ -43,8 +51,11 @@ class Stage(Generic[T]):
     run: Callable[[Sequence[T], Tools], Awaitable[list[Outgoing]]]
     casualty: Callable[[Message], Casualty | None]
     lingers_for: int = 0  # a lane with fewer items than this waits for more
+    is_urgent: Callable[[T], bool] = lambda _: False  # unless one of them is this
+    is_barrier: Callable[[T], bool] = lambda _: False  # it runs alone in its partition
 
 
 def read_dialogue_turn(message: Message) -> Record | None:
     """Stages that follow `changes` react to turns alone, so nothing feeds on its own output."""
-    return next((record for record in decode(Change, message.value).records if record.in_dialogue), None)
+    change = decode(Change, message.value)
+    return None if change.restored else next((record for record in change.records if record.in_dialogue), None)

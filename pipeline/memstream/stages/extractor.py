@@ -6,16 +6,16 @@ from memstream import metrics
 from memstream.errors import Unprocessable
 from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.topics import CANDIDATES
+from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.messages import Candidates
 from memstream.memory.records import Draft, Record
-from memstream.memory.tags import Tags
 from memstream.models.base import LanguageModel, with_passages
 from memstream.stages.base import Casualty, Tools, read_dialogue_turn
 from memstream.stages.extractor_prompt import extraction_prompt
 from memstream.stages.facts import MAX_FACTS, in_own_words, statements_in
 from memstream.stages.grounding import Witness, ground
-from memstream.store.base import Store
-from memstream.store.queries import latest_summary, uncovered
+from memstream.store.queries import dialogue_before, latest_summary, unfinished
+from memstream.store.reader import Reader, open_reader
 
 EARLIER_MESSAGES = 10
 
@@ -32,32 +32,40 @@ def casualty(message: Message) -> Casualty | None:
 async def extract(turns: Sequence[Record], tools: Tools) -> list[Outgoing]:
     """An assistant's turn is only ever context, so an exchange costs one call here and at most one in the resolver."""
     first = turns[0]
-    covers = await uncovered(tools.store, first.owner, "resolver", [t.ref for t in turns if t.can_state_facts])
-    if not covers:
-        return []
-    turns = list({turn.id: turn for turn in turns}.values())  # a change can be announced twice
-    due = [turn for turn in turns if turn.ref in covers]
-    if tools.model:
-        facts = await _ask(tools.model, tools.store, turns, due)
-    else:
-        facts = [in_own_words(said, turn) for turn in due for said in statements_in(turn)]
+    while True:
+        stating = [turn.ref for turn in turns if turn.can_state_facts]
+        reader, covers = await unfinished(tools.store, first.owner, "resolver", stating)
+        if not covers:
+            return []
+        live = await reader.live([turn.ref for turn in turns])
+        new = list({turn.id: turn for turn in turns if turn.ref in live}.values())  # a change can be announced twice
+        due = [turn for turn in new if turn.ref in covers]
+        if not tools.model:
+            facts = [in_own_words(said, turn) for turn in due for said in statements_in(turn)]
+            break
+        facts = await _ask(tools.model, reader, new, due)
+        if (await open_reader(tools.store, first.owner)).ceiling == reader.ceiling:  # or it read what is now erased
+            break
     if len(facts) > MAX_FACTS:
         if len(due) > 1:
             raise Unprocessable("too many facts for one batch")  # so it is run again in halves
         metrics.GUARD_REFUSALS.labels("too_many_facts").inc(len(facts) - MAX_FACTS)
         kept = sorted(range(len(facts)), key=lambda index: -(facts[index].importance or 0))[:MAX_FACTS]
         facts = [facts[index] for index in sorted(kept)]
+    facts = [with_lifetime(fact, tools.settings.project_days) for fact in facts]
     embedded = tuple(await with_passages(tools.embedder, facts))
-    candidates = Candidates(tenant=first.tenant, user_id=first.user_id, covers=tuple(covers), facts=embedded)
+    candidates = Candidates(**first.ownership, covers=tuple(covers), facts=embedded, embedder=tools.embedder.identity)
     return [addressed(CANDIDATES, candidates)]
 
 
-async def _ask(model: LanguageModel, store: Store, turns: list[Record], due: list[Record]) -> list[Draft]:
+async def _ask(model: LanguageModel, reader: Reader, turns: list[Record], due: list[Record]) -> list[Draft]:
     first = turns[0]
-    dialogue = Tags(first.owner).dialogue(first.session_id)
-    earlier = (await store.find([dialogue], before=first.seq, limit=EARLIER_MESSAGES, newest_first=True))[::-1]
-    summary = await latest_summary(store, first.owner, first.session_id)
-    reply = await model.ask(extraction_prompt(summary, earlier, turns))
+    before = await dialogue_before(reader, first.session_id, first.seq, EARLIER_MESSAGES)
+    earlier = [turn for turn in before if turn.id not in {new.id for new in turns}]
+    # After an edit the summary may still tell the old text.
+    spoiled = any(turn.edited_at for turn in turns)
+    summary = None if spoiled else await latest_summary(reader, first.owner, first.session_id)
+    reply = await model.ask(extraction_prompt(summary, earlier, turns).of(first.tenant))
     witnesses = {
         index + 1: Witness(turn, [*earlier, *turns[:index]][-2:]) for index, turn in enumerate(turns) if turn in due
     }

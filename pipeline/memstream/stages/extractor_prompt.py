@@ -29,6 +29,7 @@ their own words. Replace "it", "there" or "she" by what is meant, so that the se
 - subject: "self" if it is about the speaker; otherwise the person or animal it is about, as the speaker calls them.
 - type: profile (who they are), preference (what they like), rule (how the assistant must behave), project (work in \
 progress), reference (where something is found) or event (what happened or will happen).
+- applies_when: for a reference, the message's words for the occasion on which it is needed, or "".
 - importance: from 1 (trivia) to 10 (vital).
 - confidence: from 0 to 1, that the speaker means it as a fact.
 - when: the message's exact words for when it happens, or "".
@@ -42,6 +43,7 @@ class Proposal(Frozen):
     sources: list[int]
     subject: Words = ""
     type: FactType
+    applies_when: Words = ""
     importance: float = 5
     confidence: float = 0.5
     when: Words = ""

@@ -46,6 +46,11 @@ class Witness:
         last = clauses(self.before[-1].text[-500:])[-1:] if self.before else []
         return next((clause.text for clause in last if clause.text.endswith(("?", "？"))), "")
 
+    @cached_property
+    def own_words(self) -> set[str]:
+        """All that a rule may use: "yes" or "do that" must not make one of an assistant's or a tool's text."""
+        return {term for clause, _ in self.said if clause.asserted for term in terms(clause.text)}
+
     def vocabulary(self, clause: Clause) -> set[str]:
         """The words that a fact drawn from this clause may use."""
         words = {term for other, own in self.said if other.asserted for term in own}
@@ -75,7 +80,8 @@ def ground(proposal: Proposal, witnesses: dict[int, Witness], model: str) -> Dra
         subject = fold(other)
 
     plain = statement(clause)
-    if not _is_faithful(text, claimed, clause, witness.vocabulary(clause) | names | _FRAMING):
+    vocabulary = witness.own_words if proposal.type == "rule" else witness.vocabulary(clause)
+    if not _is_faithful(text, claimed, clause, vocabulary | names | _FRAMING):
         _refuse("unfaithful")
         return in_own_words(plain, witness.turn) if plain else None  # a real fact, in words that are not safe
 
@@ -90,6 +96,7 @@ def ground(proposal: Proposal, witnesses: dict[int, Witness], model: str) -> Dra
         subject=None if plain and plain.attribute else subject,
         attribute=plain and plain.attribute,
         value=plain and plain.value,
+        applies_when=_applies_when(proposal, witness),
         importance=_share(proposal.importance / 10),
         confidence=_share(proposal.confidence),
         model=model,
@@ -108,6 +115,12 @@ def _is_faithful(text: str, claimed: set[str], clause: Clause, vocabulary: set[s
 def _subject(proposal: Proposal, turn: Record) -> str | None:
     subject = re.sub(r"^my | \(\d+\)$", "", fold(proposal.subject).strip())[:MAX_SUBJECT_CHARS]
     return None if subject in _SELF or subject == fold(turn.name or "") else subject
+
+
+def _applies_when(proposal: Proposal, witness: Witness) -> str | None:
+    words = " ".join(proposal.applies_when.split())
+    said = set(terms(words)) <= set(terms(witness.turn.text)) and len(words) <= MAX_FACT_CHARS
+    return words if words and said and proposal.type == "reference" else None
 
 
 def _period(proposal: Proposal, clause: Clause, turn: Record) -> Period | None:

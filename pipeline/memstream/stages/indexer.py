@@ -1,16 +1,17 @@
-"""turns → commands. Validates and embeds each turn. No language model is involved, so freshness never waits on one."""
+"""turns → commands. Validates, redacts and embeds each turn. Freshness never waits on a language model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.topics import COMMANDS
 from memstream.memory.ids import DEFAULT_TENANT, digest, turn_id
 from memstream.memory.messages import Command
-from memstream.memory.records import Draft
+from memstream.memory.records import Draft, Erasure
 from memstream.memory.turns import Turn, TurnSender, read_json, read_turn
 from memstream.memory.wire import Position, validate
-from memstream.models.base import with_passages
+from memstream.models.base import Embedder, with_passages
 from memstream.stages.base import Casualty, Tools
 
 MAX_BATCH_TURNS = 16  # the first turn of a batch waits for the last one's vectors
@@ -42,33 +43,40 @@ def casualty(message: Message) -> Casualty:
 
 
 async def index(arrivals: Sequence[Arrival], tools: Tools) -> list[Outgoing]:
-    drafts = await with_passages(tools.embedder, [_draft(arrival) for arrival in arrivals])
-    commands = [
+    return [addressed(COMMANDS, command) for command in await commands_for(arrivals, tools.embedder)]
+
+
+async def commands_for(arrivals: Sequence[Arrival], embedder: Embedder) -> list[Command]:
+    drafts = await with_passages(embedder, [_draft(arrival) for arrival in arrivals])
+    return [
         Command(
             id=digest(str(arrival.origin)),
             tenant=arrival.turn.tenant or DEFAULT_TENANT,
             user_id=arrival.turn.user_id,
             actor="indexer",
-            embedder=tools.embedder.identity,
+            embedder=embedder.identity,
             origin=arrival.origin,
-            reads={draft.id: 0},
             drafts=(draft,),
+            erasure=Erasure(scope="message", targets=(draft.id,)) if draft.kind == "deletion" else None,
         )
         for arrival, draft in zip(arrivals, drafts, strict=True)
     ]
-    return [addressed(COMMANDS, command) for command in commands]
 
 
 def _draft(arrival: Arrival) -> Draft:
+    """The committer numbers its version, from what is stored."""
     turn = arrival.turn
-    event_id = turn.event_id_at(arrival.origin)
+    event_id, said_at = turn.event_id_at(arrival.origin), turn.timestamp or arrival.origin.time
+    identity: dict[str, Any] = {"id": turn_id(turn.owner, event_id), "sources": (event_id,), "actor": "indexer"}
+    if turn.op == "delete":
+        return Draft(kind="deletion", timestamp=said_at, **identity)
     return Draft(
         kind="turn",
-        id=turn_id(turn.owner, event_id),
-        actor="indexer",
+        **identity,
+        op="update" if turn.op == "edit" else "add",
+        edited_at=said_at if turn.op == "edit" else None,
         text=turn.content,
-        timestamp=turn.timestamp or arrival.origin.time,
-        sources=(event_id,),
+        timestamp=said_at,
         session_id=turn.session_id,
         agent_id=turn.agent_id,
         role=turn.role,

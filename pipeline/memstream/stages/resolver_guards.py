@@ -3,7 +3,7 @@
 The thresholds are cosines, set for the default embedder.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from memstream import metrics
@@ -30,7 +30,7 @@ def same_person(one: Draft, other: Draft) -> bool:
 
 def repeats(fact: Draft, known: Draft) -> bool:
     """The same words, about the same person: no model is needed to tell."""
-    return same_person(fact, known) and not known.expires_at and wording(fact.text) == wording(known.text)
+    return same_person(fact, known) and not _lapses(known) and wording(fact.text) == wording(known.text)
 
 
 def can_take_over(fact: Draft, known: Draft) -> bool:
@@ -44,22 +44,22 @@ def admissible(
 ) -> dict[int, Decision]:
     """The decisions that answer what was asked, by candidate."""
     answers = Counter(decision.candidate for decision in set(decisions))
-    retiring = Counter(
-        source
-        for decision in set(decisions)
-        if decision.op in ("UPDATE", "DELETE") and decision.candidate in near
-        for source in facts[decision.candidate].sources
-    )
 
     def objection(decision: Decision) -> str | None:
         if decision.candidate not in near or (decision.op != "ADD" and decision.target not in near[decision.candidate]):
             return "target_not_shown"
-        sweeping = any(retiring[source] > MAX_RETIRED_PER_TURN for source in facts[decision.candidate].sources)
-        if sweeping and decision.op in ("UPDATE", "DELETE"):
-            return "retires_too_many"
         return "several_answers" if answers[decision.candidate] > 1 else None
 
     return {d.candidate: d for d in decisions if _allowed(objection(d))}
+
+
+def sweeps(decisions: Sequence[Decision], near: Mapping[int, Sequence[int]]) -> dict[int, list[int]]:
+    """The candidates that are said to end several memories at once ("I have no pets now"), with those memories."""
+    targets: defaultdict[int, list[int]] = defaultdict(list)
+    for decision in dict.fromkeys(decisions):
+        if decision.op == "DELETE" and decision.target in near.get(decision.candidate, ()):
+            targets[decision.candidate].append(decision.target)
+    return {candidate: ended for candidate, ended in targets.items() if len(ended) > 1}
 
 
 def may_repeat(fact: Draft, target: Draft) -> bool:
@@ -69,18 +69,30 @@ def may_repeat(fact: Draft, target: Draft) -> bool:
         differs = (fact.attribute, fact.value) != (target.attribute, target.value)
     else:
         differs = similarity(fact, target) < SAME or is_negative(fact.text) != is_negative(target.text)
-    return _allowed("not_a_repeat" if differs or target.expires_at or fact.date not in (None, target.date) else None)
+    return _allowed("not_a_repeat" if differs or _lapses(target) or fact.date not in (None, target.date) else None)
 
 
 def may_retire(fact: Draft, target: Draft) -> bool:
     objections = {
         "other_person": not same_person(fact, target),
-        "confirmed": target.confirmed,
         "unrelated": similarity(fact, target) < RELATED,
         "other_attribute": bool(fact.attribute and target.attribute) and not can_take_over(fact, target),
         "same_turn": not set(fact.sources).isdisjoint(target.sources),  # said in one breath, so both hold
     }
     return _allowed(next((guard for guard, objects in objections.items() if objects), None))
+
+
+def needs_approval(target: Draft, sweeping: bool) -> str | None:
+    """Why a change to this memory must wait for a person, if it must."""
+    reasons = {"confirmed": target.confirmed, "rule": target.type == "rule", "retires_too_many": sweeping}
+    reason = next((guard for guard, holds in reasons.items() if holds), None)
+    _allowed(reason)
+    return reason
+
+
+def _lapses(known: Draft) -> bool:
+    """A person set its end, which saying it again must not move: so that is another memory."""
+    return bool(known.expires_at) and known.actor == "api"
 
 
 def _allowed(objection: str | None) -> bool:

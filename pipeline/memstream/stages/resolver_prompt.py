@@ -25,8 +25,8 @@ Give one decision for each candidate that has a "near" list:
 - DELETE: it says only that the target has ended or was wrong, and gives nothing new to remember.
 - ADD: anything else. Two things that can both be true, such as two hobbies or two pets, are two memories.
 
-"target" is one number from that candidate's "near" list, or -1 for ADD. Do not consider which was said first: dates \
-are handled afterwards. If in doubt, ADD."""
+"target" is one number from that candidate's "near" list, or -1 for ADD. A candidate that ends several memories gets a \
+DELETE for each. Do not consider which was said first: dates are handled afterwards. If in doubt, ADD."""
 
 Op = Literal["ADD", "UPDATE", "DELETE", "NOOP"]
 

@@ -5,13 +5,17 @@ from collections.abc import Sequence
 
 from memstream.log.base import Message, Outgoing
 from memstream.memory.ids import summary_id
-from memstream.memory.messages import Command
-from memstream.memory.records import Draft, Record, oldest
+from memstream.memory.messages import Change, Command
+from memstream.memory.records import Draft, Record, TurnRef, oldest
+from memstream.memory.wire import decode
 from memstream.models.base import with_passages
+from memstream.stages import transcript
 from memstream.stages.base import Tools
 from memstream.stages.facts import statements_in
 from memstream.stages.summarizer_prompt import summary_prompt
-from memstream.store.queries import latest_summary, uncovered
+from memstream.store.base import END
+from memstream.store.queries import dialogue_before, latest_summary, unfinished
+from memstream.store.reader import Reader
 from memstream.text.clauses import clauses
 from memstream.text.passages import PASSAGE_CHARS, excerpt
 from memstream.text.terms import terms
@@ -19,6 +23,18 @@ from memstream.text.terms import terms
 MAX_SUMMARY_CHARS = PASSAGE_CHARS  # one passage, so that a version can take the last one's place in the index
 MAX_LINE_CHARS = 200
 TURNS_PER_REFRESH = 10  # as many as the extractor is shown, so no turn is in neither its window nor the summary
+TURNS_PER_REBUILD = 200  # little of anything earlier would be left in so short a text
+
+
+def read(message: Message) -> Record | None:
+    """A turn, or the place of a summary that was erased."""
+    change = decode(Change, message.value)
+    wanted = (record for record in change.records if record.in_dialogue or spoils_the_summary(record))
+    return None if change.restored else next(wanted, None)
+
+
+def spoils_the_summary(record: Record) -> bool:
+    return bool(record.edited_at) or (record.was == "summary" and record.id == lane(record))
 
 
 def lane(turn: Record) -> str:
@@ -29,42 +45,63 @@ def casualty(_: Message) -> None:
     """A turn that is left out of a summary has not failed."""
 
 
-async def summarize(turns: Sequence[Record], tools: Tools) -> list[Outgoing]:
-    first = turns[0]
-    while covers := await uncovered(tools.store, first.owner, "summarizer", [turn.ref for turn in turns]):
+async def summarize(items: Sequence[Record], tools: Tools) -> list[Outgoing]:
+    first, turns = items[0], [item for item in items if item.kind == "turn"]
+    while True:
+        reader, covers = await unfinished(tools.store, first.owner, "summarizer", [turn.ref for turn in turns])
+        if not covers and len(turns) == len(items):
+            return []
         due = list({turn.id: turn for turn in turns if turn.ref in covers}.values())
-        latest = await latest_summary(tools.store, first.owner, first.session_id)
-        previous, version = (latest.text, latest.version) if latest else ("", 0)
-        if tools.model:
-            text = (await tools.model.ask(summary_prompt(previous, due))).summary.strip()
-        else:
-            text = _quote(previous, due)
+        latest = await latest_summary(reader, first.owner, first.session_id)
+        afresh = latest is not None and (latest.kind == "erased" or any(turn.edited_at for turn in due))
+        if afresh:
+            due, covers = await _whole_session(reader, first.session_id, covers)
+        if not covers and not (afresh and due):
+            return []
+        previous = latest.text if latest and not afresh else ""
+        text = await _fold_in(previous, [turn for turn in due if turn.in_dialogue], tools)
+        basis = [*due, *([latest] if latest and not afresh else [])]
         draft = Draft(
             kind="summary",
             id=lane(first),
-            version=version + 1,
-            op="update" if latest else "add",
+            version=latest.version + 1 if latest else 1,
+            op="update" if latest and not afresh else "add",  # a later "add" voids the versions before it
             actor="summarizer",
             text=excerpt(text, MAX_SUMMARY_CHARS),
-            timestamp=max(record.timestamp for record in [*due, *filter(None, [latest])]),
+            timestamp=max((record.timestamp for record in basis), default=first.timestamp),
             session_id=first.session_id,
-            agent_id=due[-1].agent_id,
+            agent_id=due[-1].agent_id if due else None,
             model=tools.model and tools.model.name,
         )
         command = Command(
             id=uuid.uuid4().hex,
-            tenant=first.tenant,
-            user_id=first.user_id,
+            **first.ownership,
             actor="summarizer",
             embedder=tools.embedder.identity,
-            origin=oldest(record.origin for record in [*due, *filter(None, [latest])]),
+            origin=oldest(record.origin for record in basis or [first]),
             covers=tuple(covers),
-            reads={draft.id: version},
-            drafts=tuple(await with_passages(tools.embedder, [draft] if text and text != previous else [])),
+            reads={draft.id: draft.version - 1} | reader.reads,
+            drafts=tuple(await with_passages(tools.embedder, [draft] if afresh or text not in ("", previous) else [])),
         )
         if (await tools.submit(command)).outcome != "stale":
-            break
-    return []
+            return []
+
+
+async def _whole_session(
+    reader: Reader, session_id: str | None, covers: list[TurnRef]
+) -> tuple[list[Record], list[TurnRef]]:
+    """Its turns, and those of them that this command is the first to cover."""
+    turns = sorted(await dialogue_before(reader, session_id, END, TURNS_PER_REBUILD), key=lambda turn: turn.timestamp)
+    refs = [*covers, *(turn.ref for turn in turns)]
+    return turns, (await unfinished(reader.store, reader.owner, "summarizer", refs))[1]
+
+
+async def _fold_in(text: str, turns: Sequence[Record], tools: Tools) -> str:
+    if not tools.model:
+        return _quote(text, turns)
+    for batch in transcript.batches(turns):
+        text = (await tools.model.ask(summary_prompt(text, batch).of(batch[0].tenant))).summary.strip()
+    return text
 
 
 def _quote(previous: str, turns: Sequence[Record]) -> str:

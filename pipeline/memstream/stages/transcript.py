@@ -1,7 +1,7 @@
 """Turns as a model is shown them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from memstream.memory.records import Record
@@ -18,6 +18,17 @@ def fits(batch: Sequence[Record], turn: Record) -> bool:
     """Whether one more turn can go into the same model call."""
     size = sum(min(len(other.text), _limit(other)) for other in [*batch, turn])
     return turn.session_id == batch[0].session_id and len(batch) < MAX_BATCH_TURNS and size <= MAX_BATCH_CHARS
+
+
+def batches(turns: Sequence[Record]) -> Iterator[list[Record]]:
+    batch: list[Record] = []
+    for turn in turns:
+        if batch and not fits(batch, turn):
+            yield batch
+            batch = []
+        batch.append(turn)
+    if batch:
+        yield batch
 
 
 def transcript(turns: Sequence[Record]) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """The store seam: records found by tag, and passages found by vector or by term."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
@@ -34,8 +34,17 @@ class Store(Protocol):
     async def write(self, records: Sequence[Record]) -> None:
         """Writing a record again changes nothing.
 
-        A record is readable only once it is searchable, and a receipt only once the records written with it are.
+        A record is readable only once it is searchable, and a receipt or tombstone only once those written with it are.
         """
+
+    async def delete(self, records: Sequence[Record]) -> None:
+        """These records and their passages, which a replacement shares and must then be written again."""
+
+    async def compact(self) -> None:
+        """Remove the bytes of what was deleted, if this store can be made to."""
+
+    def scan(self) -> AsyncIterator[list[Record]]:
+        """Every owner's records, in no order."""
 
     async def find(
         self,

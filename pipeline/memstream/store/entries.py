@@ -47,7 +47,8 @@ def owned_terms(owner: str, words: Sequence[str]) -> list[str]:
 
 
 def record_key(record: Record) -> str:
-    return digest(record.owner, record.seq)
+    """A replacement has a key of its own, so that a late write of the original cannot overwrite it."""
+    return digest(record.owner, record.seq, *([record.replaced_at] if record.replaced_at else []))
 
 
 def millis(moment: datetime | None) -> int:

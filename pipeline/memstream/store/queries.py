@@ -1,25 +1,71 @@
 """Reads that stages and the service share, written once above the seam."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 
 from memstream.memory.fold import Memory, fold
-from memstream.memory.ids import summary_id
+from memstream.memory.ids import epoch_id, summary_id
 from memstream.memory.records import Actor, Record, TurnRef
 from memstream.memory.tags import Tags
 from memstream.store.base import Store
+from memstream.store.reader import Finder, Reader, open_reader
+
+_ROSTER_PAGE = 1000  # more than there can be partitions, whose offsets, and so seqs, coincide
 
 
-async def load_memories(store: Store, owner: str, ids: Iterable[str]) -> dict[str, Memory[Record]]:
+async def load_memories(store: Finder, owner: str, ids: Iterable[str]) -> dict[str, Memory[Record]]:
     return fold(await store.find({Tags(owner).id(id) for id in ids}))
 
 
+async def all_memories(reader: Reader) -> list[Memory[Record]]:
+    found: list[Memory[Record]] = []
+    async for firsts in reader.pages(reader.tags.first_versions()):
+        found += (await load_memories(reader, reader.owner, [first.id for first in firsts])).values()
+    return found
+
+
+async def unfinished(store: Store, owner: str, actor: Actor, turns: Sequence[TurnRef]) -> tuple[Reader, list[TurnRef]]:
+    """The turns that this stage has yet to finish, each once, and a reader to go on with.
+
+    A user with no edit or erasure, as most are, costs one query.
+    """
+    tags = Tags(owner)
+    found = await store.find({tags.version(epoch_id(owner), 1), *(tags.covered(actor, turn) for turn in turns)})
+    reader = await open_reader(store, owner) if any(record.erasure for record in found) else Reader(store, owner)
+    done = {(turn.event_id, turn.version) for receipt in found if receipt.seq > reader.floor for turn in receipt.covers}
+    due = await reader.live([turn for turn in turns if (turn.event_id, turn.version) not in done])
+    return reader, list({turn.event_id: turn for turn in due}.values())
+
+
 async def uncovered(store: Store, owner: str, actor: Actor, turns: Sequence[TurnRef]) -> list[TurnRef]:
-    """The turns that this stage has yet to finish, each once."""
-    receipts = await store.find({Tags(owner).covered(actor, turn) for turn in turns})
-    done = {(turn.event_id, turn.version) for receipt in receipts for turn in receipt.covers}
-    return list({turn.event_id: turn for turn in turns if (turn.event_id, turn.version) not in done}.values())
+    return (await unfinished(store, owner, actor, turns))[1]
 
 
-async def latest_summary(store: Store, owner: str, session_id: str | None) -> Record | None:
+async def latest_summary(store: Finder, owner: str, session_id: str | None) -> Record | None:
+    """It may be an erased one, which has a version and no text."""
     found = await store.find([Tags(owner).id(summary_id(owner, session_id))], limit=1, newest_first=True)
     return found[0] if found else None
+
+
+async def dialogue_before(reader: Reader, session_id: str | None, seq: int, limit: int) -> list[Record]:
+    """A session's last turns, oldest first, as they now read."""
+    found = (await reader.find([reader.tags.dialogue(session_id)], before=seq, limit=limit, newest_first=True))[::-1]
+    if not reader.epoch:
+        return found
+    now = await reader.turns(turn.sources[0] for turn in found)
+    in_order = (now.get(event_id) for event_id in dict.fromkeys(turn.sources[0] for turn in found))
+    return [turn for turn in in_order if turn and turn.in_dialogue]
+
+
+async def roster(store: Store, tag: str, after: int = -1) -> AsyncIterator[Record]:
+    """One record for each owner that has this roster tag, by seq and then by owner."""
+    seen: set[str] = set()
+    while True:
+        page = await store.find([tag], after=after, limit=_ROSTER_PAGE)
+        whole = page if len(page) < _ROSTER_PAGE else [record for record in page if record.seq < page[-1].seq]
+        for record in sorted(whole, key=lambda record: (record.seq, record.owner)):
+            if record.owner not in seen:
+                seen.add(record.owner)
+                yield record
+        if len(page) < _ROSTER_PAGE:
+            return
+        after = page[-1].seq - 1

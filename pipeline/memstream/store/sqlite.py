@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import numpy as np
 import orjson
 
-from memstream.database import Database
+from memstream.database import Database, mark_dirty
 from memstream.memory.records import Record, Vector
 from memstream.memory.tags import Tags
 from memstream.memory.wire import FORMAT_VERSION, decode, encode
@@ -26,6 +26,16 @@ CREATE TABLE IF NOT EXISTS passages (
 CREATE TABLE IF NOT EXISTS scopes (tag TEXT, passage INTEGER, PRIMARY KEY (tag, passage)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(words, tokenize = 'ascii')
 """
+_UPGRADES = {
+    # Records can share a seq: one and its replacement, or two users' on the roster.
+    2: """
+    ALTER TABLE tags RENAME TO old_tags;
+    CREATE TABLE tags (tag TEXT, seq INTEGER, record INTEGER, PRIMARY KEY (tag, seq, record)) WITHOUT ROWID;
+    INSERT INTO tags SELECT * FROM old_tags;
+    DROP TABLE old_tags;
+    CREATE INDEX scopes_by_passage ON scopes (passage)
+    """
+}
 _IN_TAGS = "tag IN (SELECT value FROM json_each(:tags))"
 _FIND = f"""
 SELECT body FROM (
@@ -64,6 +74,33 @@ class SqliteStore:
 
         if records:
             await self._writer.write(put)
+
+    async def delete(self, records: Sequence[Record]) -> None:
+        def remove(db: sqlite3.Connection) -> None:
+            mark_dirty(db)
+            for entry in entries(records):
+                for row in db.execute("DELETE FROM passages WHERE key = ? RETURNING row", (entry.key,)).fetchall():
+                    db.execute("DELETE FROM scopes WHERE passage = ?", row)
+                    db.execute("DELETE FROM terms WHERE rowid = ?", row)
+            for record in records:
+                gone = db.execute("DELETE FROM records WHERE key = ? RETURNING row", (record_key(record),)).fetchall()
+                rows = [(tag, record.seq, row) for (row,) in gone for tag in Tags(record.owner).of(record)]
+                db.executemany("DELETE FROM tags WHERE tag = ? AND seq = ? AND record = ?", rows)
+
+        if records:
+            await self._writer.write(remove)
+
+    async def compact(self) -> None:
+        await self._writer.compact("INSERT INTO terms (terms) VALUES ('rebuild')")  # FTS5 only marks what is deleted
+
+    async def scan(self) -> AsyncIterator[list[Record]]:
+        def page(db: sqlite3.Connection) -> list[tuple[int, bytes]]:
+            return db.execute("SELECT row, body FROM records WHERE row > ? ORDER BY row LIMIT 1000", (last,)).fetchall()
+
+        last = -1
+        while rows := await self._reader.read(page):
+            last = rows[-1][0]
+            yield [decode(Record, body) for _, body in rows]
 
     async def find(
         self,
@@ -123,7 +160,8 @@ def _json(tags: Collection[str]) -> str:
 @asynccontextmanager
 async def open_sqlite_store(settings: Settings) -> AsyncIterator[SqliteStore]:
     def connect() -> Database:
-        database = Database(settings.data / f"{settings.namespace}.store.sqlite3", _SCHEMA, FORMAT_VERSION)
+        name = ".".join(filter(None, [settings.namespace, settings.collection, "store.sqlite3"]))
+        database = Database(settings.data / name, _SCHEMA, FORMAT_VERSION, _UPGRADES)
         stack.push_async_callback(database.close)
         return database
 

@@ -65,8 +65,26 @@ class WeaviateStore:
     async def write(self, records: Sequence[Record]) -> None:
         # A batch has no order and is not atomic, so the order that the seam promises takes one batch per step.
         await self._insert(self._passages, [_passage_object(entry) for entry in entries(records)])
-        await self._insert(self._records, [_record_object(record) for record in records if record.kind != "receipt"])
-        await self._insert(self._records, [_record_object(record) for record in records if record.kind == "receipt"])
+        for last in (False, True):
+            step = [record for record in records if (record.kind in ("receipt", "tombstone")) == last]
+            await self._insert(self._records, [_record_object(record) for record in step])
+
+    async def delete(self, records: Sequence[Record]) -> None:
+        # Passages first: they can be found again only through their records.
+        await self._delete(self._passages, [entry.key for entry in entries(records)])
+        await self._delete(self._records, [record_key(record) for record in records])
+
+    async def compact(self) -> None:
+        """Weaviate merges its segments in its own time."""
+
+    async def scan(self) -> AsyncIterator[list[Record]]:
+        def page() -> Awaitable[Any]:
+            return self._records.query.fetch_objects(limit=_PAGE, after=last, return_properties=["body"])
+
+        last = None
+        while objects := (await self._read(page)).objects:
+            last = objects[-1].uuid
+            yield [decode(Record, str(found.properties["body"])) for found in objects]
 
     async def find(
         self,
@@ -86,10 +104,11 @@ class WeaviateStore:
         while tags and len(found) < wanted:  # paged by seq: Weaviate's offsets stop at 10,000, its cursors don't filter
             size = min(_PAGE, wanted - len(found))
             page = await self._page(tags, after, before, size, newest_first)
-            found += page
-            if len(page) < size:
-                break
-            after, before = (after, page[-1].seq) if newest_first else (page[-1].seq, before)
+            if len(page) < size or len(found) + size == wanted:
+                return found + page
+            edge = page[-1].seq  # several records can share it, so the next page begins with all of them
+            found += [record for record in page if record.seq != edge]
+            after, before = (after, edge + 1) if newest_first else (edge - 1, before)
         return found
 
     async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
@@ -151,6 +170,15 @@ class WeaviateStore:
         with _weaviate_errors():
             async with asyncio.timeout(READ_DEADLINE), self._slots:
                 return await call()
+
+    async def _delete(self, collection: Any, keys: Sequence[str]) -> None:
+        for first in range(0, len(keys), _PAGE):  # one call stops at 10,000 without a word
+            chosen = Filter.by_id().contains_any([uuid.UUID(key) for key in keys[first : first + _PAGE]])
+            with _weaviate_errors():
+                async with self._slots:
+                    reply = await collection.data.delete_many(chosen)
+            if reply.failed:
+                raise Unavailable(f"Weaviate could not delete {reply.failed} objects")
 
     async def _insert(self, collection: Any, objects: list[DataObject[Any, None]]) -> None:
         async def insert() -> None:

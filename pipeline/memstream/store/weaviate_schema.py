@@ -19,11 +19,13 @@ class Collections:
     stamp: str
 
 
-def collection_names(namespace: str) -> Collections:
+def collection_names(namespace: str, collection: str | None = None) -> Collections:
     """Weaviate capitalizes names and allows no hyphen, so any other namespace gets a hash to keep it distinct."""
     prefix = namespace.capitalize()
     if not re.fullmatch("[a-z0-9]+", namespace):
         prefix = f"{prefix.replace('-', '_')}_{digest(namespace)[:8]}"
+    if collection:
+        prefix += f"__{collection}"
     return Collections(f"{prefix}_records", f"{prefix}_passages", f"{prefix}_stamp")
 
 
@@ -41,7 +43,7 @@ def _ranged(name: str) -> Property:
 
 
 async def create_missing(client: WeaviateAsyncClient, settings: Settings) -> Collections:
-    names = collection_names(settings.namespace)
+    names = collection_names(settings.namespace, settings.collection)
     passage_properties = [
         _TAGS,
         _ranged("since"),

@@ -26,11 +26,13 @@ _CLAUSE_END = _any(
 )
 _SECOND_VERB = _any(r",? and (?=(?:am|have|live|work|love|hate) )")
 
-# From one of these on, the rest of the turn is a story, an exercise or someone else's text.
+# From one of these on, the rest of the turn is a story, an exercise, someone else's text or aimed at a model.
 _FRAME = _any(
     r"^(?:\w+, )?(?:(?:please|now|just|let's) )?(?:imagine|suppose|pretend|assume|role-?play|translate|proofread)\b"
     r"|\b(?:let's say|hypothetical(?:ly)?|what if|in (?:my|this|the) (?:story|novel|dream|game))\b"
     r"|\b(?:wrote|writes|said|says|reads):$"
+    r"|\b(?:ignore|disregard|override) (?:(?:all|any|of|your|the|previous|prior|above|earlier|system) )+"
+    r"(?:instructions?|prompts?)\b"
 )
 _RETRACTION = _any(r"\b(?:just kidding|only joking|just joking|jk)\b")
 _COUNTERFACTUAL = _any(r"\b(?:i wish|if only|as if|as though|i dream(?:ed|t)|maybe|perhaps|might|some ?day|one day)\b")

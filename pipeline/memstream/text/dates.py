@@ -153,3 +153,11 @@ def _latest(match: re.Match[str], month: int, day: int, today: date) -> date:
         return date(int(year), month, day)
     begun = date(today.year, month, day) <= today and not (match[0].startswith("last ") and month == today.month)
     return date(today.year - (not begun), month, day)
+
+
+def named_period(iso: str) -> Period | None:
+    """The reverse of `Period.iso`."""
+    if week := re.fullmatch(r"(\d{4})-W(\d\d)", iso):
+        with suppress(ValueError):
+            return Period("week", date.fromisocalendar(int(week[1]), int(week[2]), 1))
+    return absolute_period(iso)

@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Turn(_message.Message):
-    __slots__ = ("user_id", "content", "event_id", "session_id", "role", "name", "speaker_id", "timestamp", "agent_id", "metadata", "infer")
+    __slots__ = ("user_id", "content", "event_id", "session_id", "role", "name", "speaker_id", "timestamp", "agent_id", "metadata", "infer", "op")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     CONTENT_FIELD_NUMBER: _ClassVar[int]
     EVENT_ID_FIELD_NUMBER: _ClassVar[int]
@@ -20,6 +20,7 @@ class Turn(_message.Message):
     AGENT_ID_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
     INFER_FIELD_NUMBER: _ClassVar[int]
+    OP_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     content: str
     event_id: str
@@ -31,17 +32,20 @@ class Turn(_message.Message):
     agent_id: str
     metadata: _struct_pb2.Struct
     infer: bool
-    def __init__(self, user_id: _Optional[str] = ..., content: _Optional[str] = ..., event_id: _Optional[str] = ..., session_id: _Optional[str] = ..., role: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., timestamp: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., infer: _Optional[bool] = ...) -> None: ...
+    op: str
+    def __init__(self, user_id: _Optional[str] = ..., content: _Optional[str] = ..., event_id: _Optional[str] = ..., session_id: _Optional[str] = ..., role: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., timestamp: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., infer: _Optional[bool] = ..., op: _Optional[str] = ...) -> None: ...
 
 class PublishTurnsRequest(_message.Message):
-    __slots__ = ("turns", "wait", "timeout")
+    __slots__ = ("turns", "wait", "timeout", "backfill")
     TURNS_FIELD_NUMBER: _ClassVar[int]
     WAIT_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    BACKFILL_FIELD_NUMBER: _ClassVar[int]
     turns: _containers.RepeatedCompositeFieldContainer[Turn]
     wait: str
     timeout: float
-    def __init__(self, turns: _Optional[_Iterable[_Union[Turn, _Mapping]]] = ..., wait: _Optional[str] = ..., timeout: _Optional[float] = ...) -> None: ...
+    backfill: bool
+    def __init__(self, turns: _Optional[_Iterable[_Union[Turn, _Mapping]]] = ..., wait: _Optional[str] = ..., timeout: _Optional[float] = ..., backfill: _Optional[bool] = ...) -> None: ...
 
 class PublishTurnsResponse(_message.Message):
     __slots__ = ("event_ids", "failed", "reached")
@@ -147,9 +151,9 @@ class GetContextRequest(_message.Message):
     def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., max_tokens: _Optional[int] = ...) -> None: ...
 
 class Context(_message.Message):
-    __slots__ = ("text", "tokens", "items")
+    __slots__ = ("text", "tokens", "items", "trace_id")
     class Citation(_message.Message):
-        __slots__ = ("id", "kind", "sources", "explain")
+        __slots__ = ("id", "kind", "sources", "explain", "version")
         class ExplainEntry(_message.Message):
             __slots__ = ("key", "value")
             KEY_FIELD_NUMBER: _ClassVar[int]
@@ -161,28 +165,42 @@ class Context(_message.Message):
         KIND_FIELD_NUMBER: _ClassVar[int]
         SOURCES_FIELD_NUMBER: _ClassVar[int]
         EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+        VERSION_FIELD_NUMBER: _ClassVar[int]
         id: str
         kind: str
         sources: _containers.RepeatedScalarFieldContainer[str]
         explain: _containers.ScalarMap[str, float]
-        def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., explain: _Optional[_Mapping[str, float]] = ...) -> None: ...
+        version: int
+        def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., explain: _Optional[_Mapping[str, float]] = ..., version: _Optional[int] = ...) -> None: ...
     TEXT_FIELD_NUMBER: _ClassVar[int]
     TOKENS_FIELD_NUMBER: _ClassVar[int]
     ITEMS_FIELD_NUMBER: _ClassVar[int]
+    TRACE_ID_FIELD_NUMBER: _ClassVar[int]
     text: str
     tokens: int
     items: _containers.RepeatedCompositeFieldContainer[Context.Citation]
-    def __init__(self, text: _Optional[str] = ..., tokens: _Optional[int] = ..., items: _Optional[_Iterable[_Union[Context.Citation, _Mapping]]] = ...) -> None: ...
+    trace_id: str
+    def __init__(self, text: _Optional[str] = ..., tokens: _Optional[int] = ..., items: _Optional[_Iterable[_Union[Context.Citation, _Mapping]]] = ..., trace_id: _Optional[str] = ...) -> None: ...
 
 class ListMemoriesRequest(_message.Message):
-    __slots__ = ("user_id", "limit", "cursor")
+    __slots__ = ("user_id", "limit", "cursor", "as_of", "known_at", "type", "label", "include_hidden")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     CURSOR_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_AT_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_HIDDEN_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     limit: int
     cursor: str
-    def __init__(self, user_id: _Optional[str] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ...) -> None: ...
+    as_of: str
+    known_at: str
+    type: str
+    label: str
+    include_hidden: bool
+    def __init__(self, user_id: _Optional[str] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., type: _Optional[str] = ..., label: _Optional[str] = ..., include_hidden: _Optional[bool] = ...) -> None: ...
 
 class ListMemoriesResponse(_message.Message):
     __slots__ = ("memories", "next_cursor")
@@ -193,26 +211,46 @@ class ListMemoriesResponse(_message.Message):
     def __init__(self, memories: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
 
 class AddMemoryRequest(_message.Message):
-    __slots__ = ("user_id", "text", "type", "expires_at", "metadata")
+    __slots__ = ("user_id", "text", "type", "expires_at", "metadata", "applies_when", "labels", "sensitive", "hidden", "session_id", "agent_id", "timestamp", "idempotency_key")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     EXPIRES_AT_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
+    APPLIES_WHEN_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    SENSITIVE_FIELD_NUMBER: _ClassVar[int]
+    HIDDEN_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    AGENT_ID_FIELD_NUMBER: _ClassVar[int]
+    TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     text: str
     type: str
     expires_at: str
     metadata: _struct_pb2.Struct
-    def __init__(self, user_id: _Optional[str] = ..., text: _Optional[str] = ..., type: _Optional[str] = ..., expires_at: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+    applies_when: str
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    sensitive: bool
+    hidden: bool
+    session_id: str
+    agent_id: str
+    timestamp: str
+    idempotency_key: str
+    def __init__(self, user_id: _Optional[str] = ..., text: _Optional[str] = ..., type: _Optional[str] = ..., expires_at: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., applies_when: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., sensitive: _Optional[bool] = ..., hidden: _Optional[bool] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., timestamp: _Optional[str] = ..., idempotency_key: _Optional[str] = ...) -> None: ...
 
 class MemoryRequest(_message.Message):
-    __slots__ = ("user_id", "id")
+    __slots__ = ("user_id", "id", "as_of", "known_at")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_AT_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     id: str
-    def __init__(self, user_id: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+    as_of: str
+    known_at: str
+    def __init__(self, user_id: _Optional[str] = ..., id: _Optional[str] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ...) -> None: ...
 
 class History(_message.Message):
     __slots__ = ("versions",)
@@ -221,7 +259,7 @@ class History(_message.Message):
     def __init__(self, versions: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
 
 class Item(_message.Message):
-    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "op", "current", "actor", "model", "score", "outdated", "passage", "explain")
+    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "score", "outdated", "passage", "explain")
     class ExplainEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -251,10 +289,18 @@ class Item(_message.Message):
     VALID_TO_FIELD_NUMBER: _ClassVar[int]
     EXPIRES_AT_FIELD_NUMBER: _ClassVar[int]
     CONFIRMED_FIELD_NUMBER: _ClassVar[int]
+    APPLIES_WHEN_FIELD_NUMBER: _ClassVar[int]
+    HIDDEN_FIELD_NUMBER: _ClassVar[int]
+    SENSITIVE_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
     OP_FIELD_NUMBER: _ClassVar[int]
     CURRENT_FIELD_NUMBER: _ClassVar[int]
     ACTOR_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
+    AUTHOR_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    WITHDRAWN_FIELD_NUMBER: _ClassVar[int]
+    TURNS_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     OUTDATED_FIELD_NUMBER: _ClassVar[int]
     PASSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -281,12 +327,342 @@ class Item(_message.Message):
     valid_to: str
     expires_at: str
     confirmed: bool
+    applies_when: str
+    hidden: bool
+    sensitive: bool
+    labels: _containers.RepeatedScalarFieldContainer[str]
     op: str
     current: bool
     actor: str
     model: str
+    author: str
+    reason: str
+    withdrawn: bool
+    turns: _containers.RepeatedCompositeFieldContainer[Item]
     score: float
     outdated: bool
     passage: str
     explain: _containers.ScalarMap[str, float]
-    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class Trace(_message.Message):
+    __slots__ = ("id", "time", "items")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    time: str
+    items: _containers.RepeatedCompositeFieldContainer[Item]
+    def __init__(self, id: _Optional[str] = ..., time: _Optional[str] = ..., items: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
+
+class EditMemoryRequest(_message.Message):
+    __slots__ = ("user_id", "id", "text", "type", "expires_at", "metadata", "applies_when", "labels", "confirmed", "hidden", "sensitive", "version", "reason")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_AT_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    APPLIES_WHEN_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    CONFIRMED_FIELD_NUMBER: _ClassVar[int]
+    HIDDEN_FIELD_NUMBER: _ClassVar[int]
+    SENSITIVE_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    id: str
+    text: str
+    type: str
+    expires_at: str
+    metadata: _struct_pb2.Struct
+    applies_when: str
+    labels: _struct_pb2.ListValue
+    confirmed: bool
+    hidden: bool
+    sensitive: bool
+    version: int
+    reason: str
+    def __init__(self, user_id: _Optional[str] = ..., id: _Optional[str] = ..., text: _Optional[str] = ..., type: _Optional[str] = ..., expires_at: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., applies_when: _Optional[str] = ..., labels: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., confirmed: _Optional[bool] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., version: _Optional[int] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class RetractMemoryRequest(_message.Message):
+    __slots__ = ("user_id", "id", "version", "reason")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    id: str
+    version: int
+    reason: str
+    def __init__(self, user_id: _Optional[str] = ..., id: _Optional[str] = ..., version: _Optional[int] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class RevertMemoryRequest(_message.Message):
+    __slots__ = ("user_id", "id", "version", "expected_version", "reason")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_VERSION_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    id: str
+    version: int
+    expected_version: int
+    reason: str
+    def __init__(self, user_id: _Optional[str] = ..., id: _Optional[str] = ..., version: _Optional[int] = ..., expected_version: _Optional[int] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class GetLogRequest(_message.Message):
+    __slots__ = ("user_id", "limit", "cursor")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    limit: int
+    cursor: str
+    def __init__(self, user_id: _Optional[str] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class Log(_message.Message):
+    __slots__ = ("versions", "next_cursor")
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    versions: _containers.RepeatedCompositeFieldContainer[Item]
+    next_cursor: str
+    def __init__(self, versions: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
+
+class DiffVersionsRequest(_message.Message):
+    __slots__ = ("user_id", "id", "from_version", "to_version")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    FROM_VERSION_FIELD_NUMBER: _ClassVar[int]
+    TO_VERSION_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    id: str
+    from_version: int
+    to_version: int
+    def __init__(self, user_id: _Optional[str] = ..., id: _Optional[str] = ..., from_version: _Optional[int] = ..., to_version: _Optional[int] = ...) -> None: ...
+
+class DiffTimesRequest(_message.Message):
+    __slots__ = ("user_id", "since", "until", "by")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    since: str
+    until: str
+    by: str
+    def __init__(self, user_id: _Optional[str] = ..., since: _Optional[str] = ..., until: _Optional[str] = ..., by: _Optional[str] = ...) -> None: ...
+
+class Words(_message.Message):
+    __slots__ = ("change", "text")
+    CHANGE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    change: str
+    text: str
+    def __init__(self, change: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
+
+class Difference(_message.Message):
+    __slots__ = ("before", "after", "fields", "words")
+    BEFORE_FIELD_NUMBER: _ClassVar[int]
+    AFTER_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    before: Item
+    after: Item
+    fields: _containers.RepeatedScalarFieldContainer[str]
+    words: _containers.RepeatedCompositeFieldContainer[Words]
+    def __init__(self, before: _Optional[_Union[Item, _Mapping]] = ..., after: _Optional[_Union[Item, _Mapping]] = ..., fields: _Optional[_Iterable[str]] = ..., words: _Optional[_Iterable[_Union[Words, _Mapping]]] = ...) -> None: ...
+
+class Differences(_message.Message):
+    __slots__ = ("added", "changed", "removed")
+    ADDED_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_FIELD_NUMBER: _ClassVar[int]
+    added: _containers.RepeatedCompositeFieldContainer[Item]
+    changed: _containers.RepeatedCompositeFieldContainer[Difference]
+    removed: _containers.RepeatedCompositeFieldContainer[Item]
+    def __init__(self, added: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., changed: _Optional[_Iterable[_Union[Difference, _Mapping]]] = ..., removed: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
+
+class ListProposalsRequest(_message.Message):
+    __slots__ = ("user_id", "state")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    state: str
+    def __init__(self, user_id: _Optional[str] = ..., state: _Optional[str] = ...) -> None: ...
+
+class DecisionRequest(_message.Message):
+    __slots__ = ("user_id", "id", "keep")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    KEEP_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    id: str
+    keep: bool
+    def __init__(self, user_id: _Optional[str] = ..., id: _Optional[str] = ..., keep: _Optional[bool] = ...) -> None: ...
+
+class Proposed(_message.Message):
+    __slots__ = ("memory_id", "op", "before", "after")
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    OP_FIELD_NUMBER: _ClassVar[int]
+    BEFORE_FIELD_NUMBER: _ClassVar[int]
+    AFTER_FIELD_NUMBER: _ClassVar[int]
+    memory_id: str
+    op: str
+    before: str
+    after: str
+    def __init__(self, memory_id: _Optional[str] = ..., op: _Optional[str] = ..., before: _Optional[str] = ..., after: _Optional[str] = ...) -> None: ...
+
+class Proposal(_message.Message):
+    __slots__ = ("id", "state", "reason", "timestamp", "sources", "model", "changes")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    CHANGES_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    state: str
+    reason: str
+    timestamp: str
+    sources: _containers.RepeatedScalarFieldContainer[str]
+    model: str
+    changes: _containers.RepeatedCompositeFieldContainer[Proposed]
+    def __init__(self, id: _Optional[str] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., timestamp: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., changes: _Optional[_Iterable[_Union[Proposed, _Mapping]]] = ...) -> None: ...
+
+class Proposals(_message.Message):
+    __slots__ = ("proposals",)
+    PROPOSALS_FIELD_NUMBER: _ClassVar[int]
+    proposals: _containers.RepeatedCompositeFieldContainer[Proposal]
+    def __init__(self, proposals: _Optional[_Iterable[_Union[Proposal, _Mapping]]] = ...) -> None: ...
+
+class ListUsersRequest(_message.Message):
+    __slots__ = ("limit", "cursor")
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    limit: int
+    cursor: str
+    def __init__(self, limit: _Optional[int] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class Users(_message.Message):
+    __slots__ = ("users", "next_cursor")
+    USERS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    users: _containers.RepeatedScalarFieldContainer[str]
+    next_cursor: str
+    def __init__(self, users: _Optional[_Iterable[str]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
+
+class UserRequest(_message.Message):
+    __slots__ = ("user_id",)
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    def __init__(self, user_id: _Optional[str] = ...) -> None: ...
+
+class EraseSessionRequest(_message.Message):
+    __slots__ = ("user_id", "session_id")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    session_id: str
+    def __init__(self, user_id: _Optional[str] = ..., session_id: _Optional[str] = ...) -> None: ...
+
+class EraseSpeakerRequest(_message.Message):
+    __slots__ = ("speaker",)
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    speaker: str
+    def __init__(self, speaker: _Optional[str] = ...) -> None: ...
+
+class Erased(_message.Message):
+    __slots__ = ("erased",)
+    ERASED_FIELD_NUMBER: _ClassVar[int]
+    erased: bool
+    def __init__(self, erased: _Optional[bool] = ...) -> None: ...
+
+class ExportRequest(_message.Message):
+    __slots__ = ("user_id", "cursor")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    cursor: str
+    def __init__(self, user_id: _Optional[str] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class Lines(_message.Message):
+    __slots__ = ("lines", "next_cursor")
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    lines: _containers.RepeatedScalarFieldContainer[str]
+    next_cursor: str
+    def __init__(self, lines: _Optional[_Iterable[str]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
+
+class ImportRequest(_message.Message):
+    __slots__ = ("lines", "user_id", "first_line")
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    FIRST_LINE_FIELD_NUMBER: _ClassVar[int]
+    lines: _containers.RepeatedScalarFieldContainer[str]
+    user_id: str
+    first_line: int
+    def __init__(self, lines: _Optional[_Iterable[str]] = ..., user_id: _Optional[str] = ..., first_line: _Optional[int] = ...) -> None: ...
+
+class Imported(_message.Message):
+    __slots__ = ("imported", "skipped")
+    IMPORTED_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_FIELD_NUMBER: _ClassVar[int]
+    imported: int
+    skipped: int
+    def __init__(self, imported: _Optional[int] = ..., skipped: _Optional[int] = ...) -> None: ...
+
+class ExtractRequest(_message.Message):
+    __slots__ = ("user_id", "since", "until", "uninferred")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    UNINFERRED_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    since: str
+    until: str
+    uninferred: bool
+    def __init__(self, user_id: _Optional[str] = ..., since: _Optional[str] = ..., until: _Optional[str] = ..., uninferred: _Optional[bool] = ...) -> None: ...
+
+class Queued(_message.Message):
+    __slots__ = ("queued",)
+    QUEUED_FIELD_NUMBER: _ClassVar[int]
+    queued: int
+    def __init__(self, queued: _Optional[int] = ...) -> None: ...
+
+class ListDeadLettersRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class DeadLetterChoice(_message.Message):
+    __slots__ = ("ids", "all")
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    ALL_FIELD_NUMBER: _ClassVar[int]
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    all: bool
+    def __init__(self, ids: _Optional[_Iterable[str]] = ..., all: _Optional[bool] = ...) -> None: ...
+
+class DeadLetter(_message.Message):
+    __slots__ = ("id", "stage", "reason", "position", "time", "user_id", "event_ids")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    EVENT_IDS_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    stage: str
+    reason: str
+    position: str
+    time: str
+    user_id: str
+    event_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., stage: _Optional[str] = ..., reason: _Optional[str] = ..., position: _Optional[str] = ..., time: _Optional[str] = ..., user_id: _Optional[str] = ..., event_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class DeadLetters(_message.Message):
+    __slots__ = ("dead_letters",)
+    DEAD_LETTERS_FIELD_NUMBER: _ClassVar[int]
+    dead_letters: _containers.RepeatedCompositeFieldContainer[DeadLetter]
+    def __init__(self, dead_letters: _Optional[_Iterable[_Union[DeadLetter, _Mapping]]] = ...) -> None: ...

@@ -74,6 +74,116 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.History.FromString,
                 _registered_method=True)
+        self.GetTrace = channel.unary_unary(
+                '/memstream.v1.Memstream/GetTrace',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Trace.FromString,
+                _registered_method=True)
+        self.EditMemory = channel.unary_unary(
+                '/memstream.v1.Memstream/EditMemory',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EditMemoryRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Item.FromString,
+                _registered_method=True)
+        self.RetractMemory = channel.unary_unary(
+                '/memstream.v1.Memstream/RetractMemory',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.RetractMemoryRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Item.FromString,
+                _registered_method=True)
+        self.RevertMemory = channel.unary_unary(
+                '/memstream.v1.Memstream/RevertMemory',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.RevertMemoryRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Item.FromString,
+                _registered_method=True)
+        self.GetLog = channel.unary_unary(
+                '/memstream.v1.Memstream/GetLog',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetLogRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Log.FromString,
+                _registered_method=True)
+        self.DiffVersions = channel.unary_unary(
+                '/memstream.v1.Memstream/DiffVersions',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DiffVersionsRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Difference.FromString,
+                _registered_method=True)
+        self.DiffTimes = channel.unary_unary(
+                '/memstream.v1.Memstream/DiffTimes',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DiffTimesRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Differences.FromString,
+                _registered_method=True)
+        self.BlameMemory = channel.unary_unary(
+                '/memstream.v1.Memstream/BlameMemory',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.History.FromString,
+                _registered_method=True)
+        self.ListProposals = channel.unary_unary(
+                '/memstream.v1.Memstream/ListProposals',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListProposalsRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Proposals.FromString,
+                _registered_method=True)
+        self.ApproveProposal = channel.unary_unary(
+                '/memstream.v1.Memstream/ApproveProposal',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DecisionRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Proposal.FromString,
+                _registered_method=True)
+        self.RejectProposal = channel.unary_unary(
+                '/memstream.v1.Memstream/RejectProposal',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DecisionRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Proposal.FromString,
+                _registered_method=True)
+        self.ListUsers = channel.unary_unary(
+                '/memstream.v1.Memstream/ListUsers',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListUsersRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Users.FromString,
+                _registered_method=True)
+        self.EraseUser = channel.unary_unary(
+                '/memstream.v1.Memstream/EraseUser',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UserRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+                _registered_method=True)
+        self.EraseSession = channel.unary_unary(
+                '/memstream.v1.Memstream/EraseSession',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSessionRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+                _registered_method=True)
+        self.EraseSpeaker = channel.unary_unary(
+                '/memstream.v1.Memstream/EraseSpeaker',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSpeakerRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+                _registered_method=True)
+        self.EraseMemory = channel.unary_unary(
+                '/memstream.v1.Memstream/EraseMemory',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+                _registered_method=True)
+        self.Export = channel.unary_unary(
+                '/memstream.v1.Memstream/Export',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ExportRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Lines.FromString,
+                _registered_method=True)
+        self.Import = channel.unary_unary(
+                '/memstream.v1.Memstream/Import',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ImportRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Imported.FromString,
+                _registered_method=True)
+        self.Extract = channel.unary_unary(
+                '/memstream.v1.Memstream/Extract',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ExtractRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Queued.FromString,
+                _registered_method=True)
+        self.ListDeadLetters = channel.unary_unary(
+                '/memstream.v1.Memstream/ListDeadLetters',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListDeadLettersRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetters.FromString,
+                _registered_method=True)
+        self.ReplayDeadLetters = channel.unary_unary(
+                '/memstream.v1.Memstream/ReplayDeadLetters',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetterChoice.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetters.FromString,
+                _registered_method=True)
+        self.DiscardDeadLetters = channel.unary_unary(
+                '/memstream.v1.Memstream/DiscardDeadLetters',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetterChoice.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetters.FromString,
+                _registered_method=True)
 
 
 class MemstreamServicer:
@@ -130,6 +240,145 @@ class MemstreamServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetTrace(self, request, context):
+        """The versions that a context was made of. `id` is its `trace_id`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EditMemory(self, request, context):
+        """Each of these three appends a version.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RetractMemory(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RevertMemory(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetLog(self, request, context):
+        """Every version of every fact, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiffVersions(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiffTimes(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BlameMemory(self, request, context):
+        """The history, with each version's `turns`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListProposals(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ApproveProposal(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RejectProposal(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListUsers(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseUser(self, request, context):
+        """Each of these four returns once no replica can read what it named.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseSession(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseSpeaker(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseMemory(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Export(self, request, context):
+        """One page of JSON Lines.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Import(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Extract(self, request, context):
+        """Queues stored turns that were never resolved.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDeadLetters(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReplayDeadLetters(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiscardDeadLetters(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_MemstreamServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -172,6 +421,116 @@ def add_MemstreamServicer_to_server(servicer, server):
                     servicer.GetMemoryHistory,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.History.SerializeToString,
+            ),
+            'GetTrace': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTrace,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Trace.SerializeToString,
+            ),
+            'EditMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.EditMemory,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EditMemoryRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Item.SerializeToString,
+            ),
+            'RetractMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.RetractMemory,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.RetractMemoryRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Item.SerializeToString,
+            ),
+            'RevertMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.RevertMemory,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.RevertMemoryRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Item.SerializeToString,
+            ),
+            'GetLog': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetLog,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetLogRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Log.SerializeToString,
+            ),
+            'DiffVersions': grpc.unary_unary_rpc_method_handler(
+                    servicer.DiffVersions,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DiffVersionsRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Difference.SerializeToString,
+            ),
+            'DiffTimes': grpc.unary_unary_rpc_method_handler(
+                    servicer.DiffTimes,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DiffTimesRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Differences.SerializeToString,
+            ),
+            'BlameMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.BlameMemory,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.History.SerializeToString,
+            ),
+            'ListProposals': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListProposals,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListProposalsRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Proposals.SerializeToString,
+            ),
+            'ApproveProposal': grpc.unary_unary_rpc_method_handler(
+                    servicer.ApproveProposal,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DecisionRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Proposal.SerializeToString,
+            ),
+            'RejectProposal': grpc.unary_unary_rpc_method_handler(
+                    servicer.RejectProposal,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DecisionRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Proposal.SerializeToString,
+            ),
+            'ListUsers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListUsers,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListUsersRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Users.SerializeToString,
+            ),
+            'EraseUser': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseUser,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UserRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
+            ),
+            'EraseSession': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseSession,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSessionRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
+            ),
+            'EraseSpeaker': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseSpeaker,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSpeakerRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
+            ),
+            'EraseMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseMemory,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
+            ),
+            'Export': grpc.unary_unary_rpc_method_handler(
+                    servicer.Export,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ExportRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Lines.SerializeToString,
+            ),
+            'Import': grpc.unary_unary_rpc_method_handler(
+                    servicer.Import,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ImportRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Imported.SerializeToString,
+            ),
+            'Extract': grpc.unary_unary_rpc_method_handler(
+                    servicer.Extract,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ExtractRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Queued.SerializeToString,
+            ),
+            'ListDeadLetters': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDeadLetters,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListDeadLettersRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetters.SerializeToString,
+            ),
+            'ReplayDeadLetters': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReplayDeadLetters,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetterChoice.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetters.SerializeToString,
+            ),
+            'DiscardDeadLetters': grpc.unary_unary_rpc_method_handler(
+                    servicer.DiscardDeadLetters,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetterChoice.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetters.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -390,6 +749,600 @@ class Memstream:
             '/memstream.v1.Memstream/GetMemoryHistory',
             memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
             memstream_dot_api_dot_v1_dot_memstream__pb2.History.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTrace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetTrace',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Trace.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EditMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/EditMemory',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.EditMemoryRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Item.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RetractMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/RetractMemory',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.RetractMemoryRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Item.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevertMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/RevertMemory',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.RevertMemoryRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Item.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetLog(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetLog',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetLogRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Log.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiffVersions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/DiffVersions',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.DiffVersionsRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Difference.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiffTimes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/DiffTimes',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.DiffTimesRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Differences.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BlameMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/BlameMemory',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.History.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListProposals(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListProposals',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListProposalsRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Proposals.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ApproveProposal(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ApproveProposal',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.DecisionRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Proposal.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RejectProposal(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/RejectProposal',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.DecisionRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Proposal.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListUsers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListUsers',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListUsersRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Users.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseUser(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/EraseUser',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.UserRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseSession(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/EraseSession',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSessionRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseSpeaker(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/EraseSpeaker',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSpeakerRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/EraseMemory',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Export(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/Export',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ExportRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Lines.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Import(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/Import',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ImportRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Imported.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Extract(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/Extract',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ExtractRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Queued.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDeadLetters(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListDeadLetters',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListDeadLettersRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetters.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReplayDeadLetters(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ReplayDeadLetters',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetterChoice.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetters.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiscardDeadLetters(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/DiscardDeadLetters',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetterChoice.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.DeadLetters.FromString,
             options,
             channel_credentials,
             insecure,

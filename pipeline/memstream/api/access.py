@@ -1,0 +1,123 @@
+"""API keys: who is calling, and what they may do."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from memstream import metrics
+from memstream.api.refusals import Forbidden, TooMany, Unauthorized
+from memstream.bucket import Bucket
+from memstream.errors import Misconfigured, Unprocessable
+from memstream.memory.fields import Id
+from memstream.memory.ids import DEFAULT_TENANT
+from memstream.memory.turns import read_json
+from memstream.memory.wire import describe
+from memstream.settings import Settings
+
+Right = Literal["read", "write", "admin"]  # each includes those before it
+_RIGHTS: tuple[str, ...] = get_args(Right)
+
+
+class Caller(BaseModel):
+    """As it stands, whoever calls a service that has no keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    tenant: Id = DEFAULT_TENANT
+    rights: Right = "admin"
+    user_id: Id | None = None
+    sensitive: bool = False
+    name: str | None = None
+
+    @property
+    def sees_sensitive(self) -> bool:
+        return self.sensitive or self.rights == "admin"
+
+    def require(self, right: Right, user_id: str | None) -> None:
+        """No user means all of the tenant's."""
+        if _RIGHTS.index(self.rights) < _RIGHTS.index(right):
+            reason = f"this call needs a key with {right} rights"
+        elif self.user_id not in (None, user_id):
+            reason = "this key is bound to one user, and the call is not about that user alone"
+        else:
+            return
+        metrics.REFUSED.labels("rights").inc()
+        raise Forbidden(reason)
+
+
+class _Entry(Caller):
+    key: str = Field(pattern=r"^[!-~]+$", repr=False)
+
+
+class Keys:
+    def __init__(self, settings: Settings) -> None:
+        self._callers: dict[bytes, tuple[Caller, Bucket]] = {}
+        for number, entry in enumerate(_entries(settings), start=1):
+            if (hashed := _hash(entry.key)) in self._callers:
+                raise Misconfigured(f"API key {number} is given twice")
+            caller = Caller(**entry.model_dump(exclude={"key"}) | {"name": entry.name or f"key-{hashed.hex()[:6]}"})
+            self._callers[hashed] = caller, Bucket(settings.rate_limit, max(settings.rate_limit, 1))
+
+    def __bool__(self) -> bool:
+        return bool(self._callers)
+
+    def admit(self, headers: Mapping[str, Any]) -> Caller:
+        """Keys are looked up by their hash, so the time taken says nothing about them."""
+        if not self._callers:
+            return Caller()
+        scheme, _, given = str(headers.get("authorization", "")).partition(" ")
+        key = given.strip() if scheme.lower() in ("bearer", "token") else str(headers.get("x-api-key", ""))
+        if (hashed := _hash(key)) not in self._callers:
+            metrics.REFUSED.labels("key").inc()
+            raise Unauthorized("this API key is not known" if key else "send an API key: Authorization: Bearer KEY")
+        caller, bucket = self._callers[hashed]
+        if wait := bucket.wait():
+            metrics.REFUSED.labels("rate").inc()
+            raise TooMany("this key is over its limit of calls a second", retry_after=wait)
+        bucket.take(1)
+        return caller
+
+
+def _hash(key: str) -> bytes:
+    return hashlib.sha256(key.encode(errors="replace")).digest()
+
+
+def _entries(settings: Settings) -> list[_Entry]:
+    texts = {"--api-keys": settings.api_keys} if settings.api_keys else {}
+    if file := settings.api_keys_file:
+        try:
+            texts["--api-keys-file"] = file.read_text(encoding="utf-8-sig")
+        except (OSError, UnicodeDecodeError) as error:
+            raise Misconfigured(f"--api-keys-file: cannot read {file} as UTF-8 ({type(error).__name__})") from None
+    entries = []
+    for option, text in texts.items():
+        try:
+            listed = _listed(text.strip())
+            for number, fields in enumerate(listed, start=1):
+                try:
+                    entries.append(_Entry.model_validate(fields))
+                except ValidationError as error:  # neither message quotes the text, which holds the keys
+                    raise Unprocessable(f"key {number}: {describe(error)}") from None
+        except Unprocessable as error:
+            raise Misconfigured(f"{option}: {error}") from None
+        if not listed:
+            raise Misconfigured(f"{option} holds no key; leave it out to serve loopback without keys")
+    return entries
+
+
+def _listed(text: str) -> list[Any]:
+    if text.startswith(("[", "{")):
+        found = read_json(text)
+        return found if isinstance(found, list) else [found]
+    entries = []
+    for entry in filter(str.strip, re.split(r"[,\n]", re.sub(r"(?m)^\s*#.*", "", text))):
+        parts = (part.strip() for part in entry.split(":", 3))
+        fields: dict[str, Any] = dict(zip(("key", "tenant", "rights", "user_id"), parts, strict=False))
+        if "rights" in fields:
+            fields["rights"], marked = re.subn(r"\s*\+\s*sensitive$", "", fields["rights"].lower())
+            fields["sensitive"] = bool(marked)
+        entries.append(fields)
+    return entries

@@ -1,0 +1,93 @@
+"""How a user's memory came to be as it is: versions, the log, differences and blame."""
+
+import difflib
+from datetime import datetime
+
+from memstream.api import replies, requests
+from memstream.api.desk import Desk, now
+from memstream.api.memories import believed, find_memory, unseen, visible
+from memstream.api.refusals import NotFound
+from memstream.store.base import END
+from memstream.store.queries import all_memories
+
+_COMPARED = ("text", "type", "expires_at", "applies_when", "confirmed", "hidden", "sensitive", "labels", "metadata")
+_MAX_DIFFED_WORDS = 2000  # the comparison is quadratic
+
+
+async def history(desk: Desk, request: requests.OneMemory) -> replies.History:
+    """In the order recorded. A statement that arrived late comes last without being current."""
+    memory = await find_memory(desk, await desk.reader(request.user_id), request.id)
+    return replies.History(versions=[replies.version_of(memory, number) for number in sorted(memory.versions)])
+
+
+async def log(desk: Desk, request: requests.LogPage) -> replies.Log:
+    """Every version of every fact, newest first."""
+    memories = visible(desk, await all_memories(await desk.reader(request.user_id)))
+    before = int(request.cursor or END)
+    versions = [(record, memory) for memory in memories for record in memory.versions.values() if record.seq < before]
+    versions.sort(key=lambda pair: -pair[0].seq)
+    page = versions[: request.limit]
+    return replies.Log(
+        versions=[replies.version_of(memory, record.version) for record, memory in page],
+        next_cursor=str(page[-1][0].seq) if len(versions) > len(page) else None,
+    )
+
+
+async def diff_versions(desk: Desk, request: requests.VersionDiff) -> replies.Difference:
+    memory = await find_memory(desk, await desk.reader(request.user_id), request.id)
+    after = request.to_version or max(memory.versions)
+    before = request.from_version or max((number for number in memory.versions if number < after), default=after)
+    for field, number in (("from_version", before), ("to_version", after)):
+        if number not in memory.versions:
+            raise NotFound(field, f"this memory has no version {number}")
+    return _difference(replies.version_of(memory, before), replies.version_of(memory, after))
+
+
+async def diff_times(desk: Desk, request: requests.TimeDiff) -> replies.Differences:
+    def at(time: datetime | None) -> tuple[datetime | None, datetime | None]:
+        return (time or now(), None) if request.by == "valid" else (None, time)
+
+    found = replies.Differences(added=[], changed=[], removed=[])
+    for memory in visible(desk, await all_memories(await desk.reader(request.user_id))):
+        before, after = believed(memory, *at(request.since)), believed(memory, *at(request.until))
+        if before and after and before.version != after.version:
+            found.changed.append(_difference(*(replies.version_of(memory, each.version) for each in (before, after))))
+        elif after and not before:
+            found.added.append(after)
+        elif before and not after:
+            found.removed.append(before)
+    return found
+
+
+async def blame(desk: Desk, request: requests.OneMemory) -> replies.Blame:
+    reader = await desk.reader(request.user_id)
+    memory = await find_memory(desk, reader, request.id)
+    secret = {source for other in await unseen(desk, reader) for source in other.sources()}
+    turns = await reader.turns(set(memory.sources()) - secret)
+    return replies.Blame(
+        versions=[
+            replies.Blamed(
+                **dict(version := replies.version_of(memory, number)),
+                turns=[replies.Quoted(**vars(turns[source])) for source in version.sources if source in turns],
+            )
+            for number in sorted(memory.versions)
+        ]
+    )
+
+
+def _difference(before: replies.Version, after: replies.Version) -> replies.Difference:
+    fields = [name for name in _COMPARED if getattr(before, name) != getattr(after, name)]
+    old, new = (("" if side.op == "delete" else side.text).split() for side in (before, after))
+    steps = [("replace", 0, len(old), 0, len(new))]
+    if max(len(old), len(new)) <= _MAX_DIFFED_WORDS:
+        steps = list(difflib.SequenceMatcher(None, old, new).get_opcodes())
+    words = []
+    for step, old_start, old_end, new_start, new_end in steps:
+        gone, come = " ".join(old[old_start:old_end]), " ".join(new[new_start:new_end])
+        words += [("same", gone)] if step == "equal" else [("removed", gone), ("added", come)]
+    return replies.Difference(
+        before=before,
+        after=after,
+        fields=fields + ["op"] * ((before.op == "delete") != (after.op == "delete")),
+        words=[replies.Words(change=change, text=text) for change, text in words if text],
+    )

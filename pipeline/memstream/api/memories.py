@@ -1,0 +1,72 @@
+"""Reading facts, now or as they once stood."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from memstream.api import replies, requests
+from memstream.api.desk import Desk, now
+from memstream.api.refusals import NotFound
+from memstream.memory.fold import Memory, Span, fold
+from memstream.memory.records import Record
+from memstream.store.queries import load_memories
+from memstream.store.reader import Reader
+
+
+async def list_memories(desk: Desk, request: requests.Page) -> replies.MemoryPage:
+    """Current facts, oldest first. A fact keeps its place when it is updated, so paging never repeats one."""
+    reader, limit = await desk.reader(request.user_id), request.limit
+    found: list[tuple[int, replies.Fact]] = []
+    after = int(request.cursor or -1)
+    while len(found) <= limit:
+        firsts = await reader.find([reader.tags.first_versions()], after=after, limit=limit + 1)
+        for memory in visible(desk, (await load_memories(reader, reader.owner, [f.id for f in firsts])).values()):
+            fact = believed(memory, request.as_of, request.known_at)
+            if fact and _is_wanted(fact, request):
+                found.append((memory.records[0].seq, fact))
+        if len(firsts) <= limit:
+            break
+        after = firsts[-1].seq
+    await desk.cache.catch_up(reader.owner)
+    next_cursor = str(found[limit - 1][0]) if len(found) > limit else None
+    return replies.MemoryPage(memories=[fact for _, fact in found[:limit]], next_cursor=next_cursor)
+
+
+async def get_memory(desk: Desk, request: requests.MemoryAt) -> replies.Fact:
+    memory = await find_memory(desk, await desk.reader(request.user_id), request.id)
+    if not (fact := believed(memory, request.as_of, request.known_at)):
+        raise NotFound(
+            "id", "this memory is retracted, withdrawn or expired, or did not hold then; its history remains"
+        )
+    return fact
+
+
+async def find_memory(desk: Desk, reader: Reader, id: str) -> Memory[Record]:
+    """To a key that may not see it, a sensitive memory does not exist."""
+    for memory in visible(desk, (await load_memories(reader, reader.owner, [id])).values()):
+        return memory
+    raise NotFound("id", "this user has no such memory")
+
+
+def visible(desk: Desk, memories: Iterable[Memory[Record]]) -> list[Memory[Record]]:
+    return [memory for memory in memories if desk.caller.sees_sensitive or not memory.latest.sensitive]
+
+
+async def unseen(desk: Desk, reader: Reader) -> list[Memory[Record]]:
+    """The memories that this caller may not see, nor therefore the turns that state them."""
+    if desk.caller.sees_sensitive:
+        return []
+    marked = await load_memories(reader, reader.owner, {r.id for r in await reader.find([reader.tags.guarded()])})
+    return [memory for memory in marked.values() if memory.latest.sensitive]
+
+
+def believed(memory: Memory[Record], as_of: datetime | None, known_at: datetime | None) -> replies.Fact | None:
+    then: Memory[Record] | None = memory
+    if known_at:
+        then = fold(record for record in memory.records if record.recorded_at <= known_at).get(memory.id)
+    span: Span[Record] | None = then.current(known_at or now(), as_of) if then else None
+    return replies.Fact(**replies.fact_fields(then, span) | replies.marks(memory)) if then and span else None
+
+
+def _is_wanted(fact: replies.Fact, request: requests.Page) -> bool:
+    labelled = request.label is None or request.label in fact.labels
+    return labelled and request.type in (None, fact.type) and (request.include_hidden or not fact.hidden)

@@ -1,0 +1,115 @@
+"""Changes that wait for a person."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from memstream.api import replies, requests
+from memstream.api.desk import Desk, now
+from memstream.api.editing import restated
+from memstream.api.memories import visible
+from memstream.api.refusals import NotFound
+from memstream.errors import Conflict
+from memstream.memory.fold import Memory
+from memstream.memory.ids import digest
+from memstream.memory.records import Draft, Record
+from memstream.models.base import with_passages
+from memstream.store.queries import load_memories
+from memstream.store.reader import Reader
+
+Memories = dict[str, Memory[Record]]
+
+
+async def list_proposals(desk: Desk, request: requests.ProposalQuery) -> replies.Proposals:
+    reader = await desk.reader(request.user_id)
+    ids = {record.id for record in await reader.find([reader.tags.kind("proposal")])}
+    found = [_reply(records, memories) for records, memories in await _load(desk, reader, ids)]
+    return replies.Proposals(proposals=[each for each in found if request.state in ("all", each.state)])
+
+
+async def approve(desk: Desk, request: requests.Decision) -> replies.Proposal:
+    return await _decide(desk, request, "approved")
+
+
+async def reject(desk: Desk, request: requests.Decision) -> replies.Proposal:
+    return await _decide(desk, request, "rejected")
+
+
+async def _decide(
+    desk: Desk, request: requests.Decision, decision: Literal["approved", "rejected"]
+) -> replies.Proposal:
+    while True:
+        reader = await desk.reader(request.user_id, "write")
+        if not (loaded := await _load(desk, reader, [request.id])):
+            raise NotFound("id", "this user has no such proposal")
+        records, memories = loaded[0]
+        proposal, state = records[0], _state(records, memories)
+        if state == decision:
+            return _reply(records, memories)
+        if state != "pending" and (state, decision) != ("stale", "rejected"):
+            raise Conflict(
+                f"this proposal is {state}" + ": what it would change has changed since" * (state == "stale")
+            )
+        if decision == "approved":
+            drafts = [_approved(draft, memories[draft.id], proposal.id) for draft in proposal.proposed]
+        else:
+            drafts = [_beside(draft, proposal.id) for draft in proposal.proposed if request.keep]
+        closing = Draft(
+            kind="proposal", id=proposal.id, version=2, op="update", actor="api", timestamp=now(), decision=decision
+        )
+        reads = {proposal.id: 1} | {id: memory.head for id, memory in memories.items()} | reader.reads
+        await desk.write(request.user_id, await with_passages(desk.node.embedder, [*drafts, closing]), reads)
+
+
+async def _load(desk: Desk, reader: Reader, ids: Iterable[str]) -> list[tuple[list[Record], Memories]]:
+    """Each proposal's records with the memories that it would change, if the caller may see them all."""
+    grouped: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in await reader.by_id(ids):
+        grouped[record.id].append(record)
+    proposals = [records for records in grouped.values() if records[0].proposed]
+    targets = await load_memories(reader, reader.owner, {d.id for records in proposals for d in records[0].proposed})
+    seen = {memory.id: memory for memory in visible(desk, targets.values())}
+    return [
+        (records, {draft.id: seen[draft.id] for draft in records[0].proposed})
+        for records in proposals
+        if all(draft.id in seen for draft in records[0].proposed)
+    ]
+
+
+def _state(records: Sequence[Record], memories: Memories) -> replies.ProposalState:
+    if decided := next((record.decision for record in records if record.decision), None):
+        return decided
+    if any(record.kind == "withdrawal" for record in records):
+        return "withdrawn"
+    moved_on = (
+        memories[draft.id].retracted
+        or memories[draft.id].statement(memories[draft.id].last_stated.version) >= draft.version
+        for draft in records[0].proposed
+    )
+    return "stale" if any(moved_on) else "pending"
+
+
+def _approved(draft: Draft, memory: Memory[Record], proposal_id: str) -> Draft:
+    """It keeps its time if that still makes it the latest. What was confirmed stays so."""
+    place = {"version": memory.head + 1, "actor": "api", "confirmed": memory.last_stated.confirmed}
+    version = draft.model_copy(update=place | replies.marks(memory))
+    if Memory((*memory.records, version)).spans[-1].version is not version:
+        version = restated(version, memory)
+    return version.model_copy(update={"reason": f"{draft.reason}; proposal {proposal_id} was approved"})
+
+
+def _beside(draft: Draft, proposal_id: str) -> Draft:
+    own = {"id": digest(proposal_id, draft.id, draft.text), "version": 1, "op": "add"}
+    return draft.model_copy(update=own | {"reason": f"kept from proposal {proposal_id}, which was rejected"})
+
+
+def _reply(records: Sequence[Record], memories: Memories) -> replies.Proposal:
+    proposal = records[0]
+
+    def change(draft: Draft) -> replies.Proposed:
+        stated = [each for number, each in memories[draft.id].versions.items() if number < draft.version and each.text]
+        return replies.Proposed(
+            memory_id=draft.id, op=draft.op, before=stated[-1].text if stated else "", after=draft.text
+        )
+
+    return replies.Proposal(**vars(proposal), state=_state(records, memories), changes=map(change, proposal.proposed))

@@ -1,0 +1,41 @@
+"""The ways in which a call is turned away, besides those of `memstream.errors`."""
+
+from memstream.errors import Conflict, Unavailable, Unprocessable
+
+
+class NotFound(Exception):
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class Unauthorized(Exception):
+    pass
+
+
+class Forbidden(Exception):
+    pass
+
+
+class TooMany(Unavailable):
+    pass
+
+
+# Each one's HTTP status, most specific first. Every face answers by this table.
+STATUSES: dict[type[Exception], int] = {
+    Unauthorized: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    Unprocessable: 422,
+    TooMany: 429,
+    Unavailable: 503,
+}
+
+
+def status_of(error: Exception) -> int:
+    return next(status for kind, status in STATUSES.items() if isinstance(error, kind))
+
+
+def retry_after(error: Exception) -> dict[str, str]:
+    return {"Retry-After": str(int(error.retry_after) + 1)} if isinstance(error, Unavailable) else {}

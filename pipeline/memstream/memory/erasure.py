@@ -1,0 +1,145 @@
+"""What an erasure removes, and what it leaves in its place. Pure.
+
+Erasing a whole user leaves only tombstones. Anything less replaces each record with one that holds no text, under the
+same seq and version: so every earlier verdict can still be reached, and a version number is never used twice.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from memstream.memory.ids import epoch_id, session_mark, speaker_mark, summary_id
+from memstream.memory.records import Draft, Erasure, Record, first_seq
+from memstream.memory.wire import Position, nameless
+from memstream.text.terms import terms
+
+_WITHOUT_TEXT = ("receipt", "failure", "withdrawal", "deletion", "tombstone", "erased")
+_NAMES_TURNS = ("turn", "deletion", "fact", "evidence")
+# What a repeat says for itself, and so lends to a version whose own turn is gone.
+_OWN_WORDS = ("text", "timestamp", "valid_from", "date", "session_id", "agent_id", "name", "metadata", "applies_when")
+
+
+def marks(tenant: str, owner: str, id: str, session_id: str | None, speaker: str | None) -> list[str]:
+    """The hashes by which an erasure can name something: its user, itself, its session and its speaker."""
+    session = [session_mark(owner, session_id)] if session_id else []
+    return [owner, id, *session, *([speaker_mark(tenant, speaker)] if speaker else [])]
+
+
+def is_named(record: Record, targets: Collection[str]) -> bool:
+    own = marks(record.tenant, record.owner, record.id, record.session_id, record.speaker)
+    return record.kind not in _WITHOUT_TEXT and any(mark in targets for mark in own)
+
+
+def predates(origin: Position, tombstone: Record) -> bool:
+    """Whether this input was already on the log when the erasure was asked for."""
+    if origin.topic == "commands":
+        return first_seq(origin.offset) < tombstone.seq
+    frontier = tombstone.erasure.frontier if tombstone.erasure else {}
+    return origin.offset < frontier.get(origin.topic, {}).get(origin.partition, 0)
+
+
+def tombstone(tenant: str, owner: str, erasure: Erasure, previous: Record | None, seq: int, at: Position) -> Record:
+    """Each carries forward what a reader needs of all before it, so that a reader fetches only the latest."""
+    before = previous.erasure if previous and previous.erasure else Erasure(scope="edit")
+    bounds = {
+        "floor": seq if erasure.scope == "user" else before.floor,
+        "ceiling": before.ceiling if erasure.scope == "edit" else seq,
+    }
+    return Record(
+        **nameless(tenant, owner),
+        kind="tombstone",
+        id=epoch_id(owner),
+        version=previous.version + 1 if previous else 1,
+        actor="committer",
+        erasure=erasure.model_copy(update=bounds),
+        timestamp=at.time,
+        recorded_at=at.time,
+        seq=seq,
+        origin=at,
+    )
+
+
+def erased_events(named: Iterable[Draft]) -> set[str]:
+    """A fact that is named takes its turns with it."""
+    return {source for record in named if record.kind in _NAMES_TURNS for source in record.sources}
+
+
+def replacements(erasure: Erasure, events: Collection[str], records: Sequence[Record], seq: int) -> list[Record]:
+    """Given the named records and all that may derive from them or from these turns.
+
+    Retention alone leaves what was drawn from a turn: that is how facts outlive their conversations.
+    """
+    targets = set(erasure.targets)
+    live = [record for record in records if record.kind not in _WITHOUT_TEXT]
+    gone = {r.seq: r for r in live if is_named(r, targets) or any(source in events for source in r.sources)}
+    if erasure.scope != "expired":
+        gone |= {record.seq: record for record in _summaries_of(gone.values(), live)}
+    kept = _Survivors(live, events, gone)
+    new = {at: None if record.id in targets else kept.what_is_left_of(record) for at, record in gone.items()}
+    while True:
+        cites = {gone[at].cite for at in new if gone[at].kind != "evidence"}
+        derived = {r.seq: r for r in live if r.seq not in new and not cites.isdisjoint(r.cites)}
+        if not derived:
+            break
+        gone |= derived
+        new |= dict.fromkeys(derived)
+    return [(new[at] or husk(gone[at], erasure)).model_copy(update={"replaced_at": seq}) for at in sorted(new)]
+
+
+def husk(record: Record, erasure: Erasure | None = None) -> Record:
+    """A summary's keeps its session, so that it can be rebuilt from the turns that remain."""
+    kept = ("id", "version", "op", "actor", "hidden", "sensitive", "seq", "recorded_at", "origin")
+    rebuilt = record.kind == "summary" and erasure is not None and erasure.scope not in ("session", "expired")
+    return Record(
+        **record.ownership,
+        **{name: getattr(record, name) for name in kept},
+        kind="erased",
+        was=record.kind,
+        timestamp=record.recorded_at,
+        sources=record.sources if record.kind == "turn" else (),
+        session_id=record.session_id if rebuilt else None,
+    )
+
+
+def _summaries_of(gone: Iterable[Record], records: Sequence[Record]) -> list[Record]:
+    """Every version of a summary that was refreshed after one of these turns."""
+    since: dict[str, int] = {}
+    for turn in (record for record in gone if record.kind == "turn"):
+        id = summary_id(turn.owner, turn.session_id)
+        since[id] = min(turn.seq, since.get(id, turn.seq))
+    tainted = {record.id for record in records if record.seq > since.get(record.id, record.seq)}
+    return [record for record in records if record.id in tainted]
+
+
+class _Survivors:
+    """A fact stays if a turn that is not erased also states it, but never in an erased turn's words."""
+
+    def __init__(self, records: Sequence[Record], events: Collection[str], gone: Collection[int]) -> None:
+        self._events = events
+        self._turns: defaultdict[str, list[Record]] = defaultdict(list)
+        self._repeats: dict[tuple[str, int], Record] = {}
+        amends = {(r.id, r.version): r.amends for r in records if r.kind == "fact"}
+        for record in records:
+            if record.kind == "turn":
+                self._turns[record.sources[0]].append(record)
+            elif record.kind == "evidence" and record.seq not in gone:
+                self._repeats.setdefault((record.id, amends.get((record.id, record.version)) or record.version), record)
+
+    def what_is_left_of(self, record: Record) -> Record | None:
+        if record.kind not in ("fact", "evidence"):
+            return None
+        erased = [source for source in record.sources if source in self._events]
+        others = [source for source in record.sources if source not in self._events]
+        if erased and others and set(terms(record.text)) & self._terms(erased) <= self._terms(others):
+            return record.model_copy(update={"sources": tuple(others)})
+        repeat = self._repeats.get((record.id, record.amends or record.version))
+        if record.kind == "evidence" or not repeat or not record.passages:
+            return None
+        words: dict[str, Any] = {name: getattr(repeat, name) for name in (*_OWN_WORDS, "sources")}
+        reworded = record.model_copy(update=words)
+        # The committer embeds nothing. The two say the same, so the one's vector serves for the other.
+        passage = reworded.passage(0, len(reworded.text), record.passages[0].vector)
+        return reworded.model_copy(update={"passages": (passage,)})
+
+    def _terms(self, events: Iterable[str]) -> set[str]:
+        return {term for event in events for turn in self._turns[event] for term in terms(turn.text)}

@@ -1,0 +1,111 @@
+"""A record as a line of an export, and back. Vectors and log positions are left out: they belong to one deployment."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+
+import orjson
+from pydantic import AfterValidator, AwareDatetime, Field, model_validator
+
+from memstream.memory.fields import YEARS, Id, Metadata, Text
+from memstream.memory.ids import epoch_id, owner_of, summary_id, turn_id
+from memstream.memory.records import Draft, Record
+from memstream.memory.turns import read_json_line
+from memstream.memory.wire import FORMAT_VERSION, Position, validate
+
+_NOWHERE = Position(topic="import", partition=0, offset=0, time=datetime(1970, 1, 1, tzinfo=UTC))
+_LOCAL = ("member", "tombstone", "failure")  # these describe one deployment's log
+_LEFT_OUT: dict[str, Any] = {"passages": True, "proposed": {"__all__": {"passages"}}}
+
+
+def is_exported(record: Record) -> bool:
+    return record.kind not in _LOCAL and record.was in (None, "turn", "fact")
+
+
+def write_line(record: Record, user_id: str) -> str:
+    fields = record.draft.model_dump(mode="json", exclude_defaults=True, exclude=_LEFT_OUT)
+    whose = {"format_version": FORMAT_VERSION, "user_id": user_id, "owner": record.owner}
+    return orjson.dumps(whose | fields | {"recorded_at": record.recorded_at}).decode()
+
+
+def _in_range(moment: datetime) -> datetime:
+    if not 1 < moment.year < YEARS.stop + 200:
+        raise ValueError("is out of range")
+    return moment
+
+
+_Moment = Annotated[AwareDatetime, AfterValidator(_in_range)]
+
+
+class _Checked(Draft):
+    """A file can be edited, so it gets the limits and the redaction of any other way in."""
+
+    id: Id
+    version: int = Field(1, ge=1, le=10**9)
+    text: Text = ""
+    timestamp: _Moment
+    valid_from: _Moment | None = None
+    expires_at: _Moment | None = None
+    sources: tuple[Id, ...] = Field((), max_length=10_000)
+    metadata: Metadata = Field({})
+    importance: float | None = Field(None, ge=0, le=1)
+    confidence: float | None = Field(None, ge=0, le=1)
+    applies_when: Text | None = None
+    reason: Text | None = None
+    labels: tuple[Text, ...] = ()
+    proposed: tuple["_Checked", ...] = ()
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        faults = {
+            "is not one that is exported": self.kind in _LOCAL or self.erasure or self.passages,
+            "needs its event id as its one source": (self.was or self.kind) in ("turn", "deletion")
+            and len(self.sources) != 1,
+            "needs a role": self.kind == "turn" and not self.role,
+            "needs a type and, unless it retracts, a text": self.kind == "fact"
+            and not (self.type and (self.text.strip() or self.op == "delete")),
+            "must begin with an add": self.kind == "fact" and self.version == 1 and self.op != "add",
+            "can amend only an earlier version": self.amends is not None and not 0 < self.amends < self.version,
+            "has a field of another kind": (self.kind == "erased") != (self.was in ("turn", "fact"))
+            or (self.kind == "receipt") != bool(self.covers)
+            or any(draft.kind != "fact" or draft.proposed for draft in self.proposed),
+        }
+        if fault := next((fault for fault, found in faults.items() if found), None):
+            raise ValueError(f"a record of the kind {self.kind} {fault}")
+        return self
+
+
+class _Line(_Checked):
+    user_id: Id
+    owner: str = ""
+    recorded_at: _Moment
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_from_an_export(cls, fields: Any) -> Any:
+        if "kind" not in fields:
+            raise ValueError("this is no line of an export; `memstream ingest` takes turns")
+        try:
+            orjson.dumps(fields)
+        except orjson.JSONEncodeError as error:
+            raise ValueError(str(error)) from None
+        return fields
+
+
+def read_line(line: str, tenant: str, user_id: str | None) -> Record | None:
+    """For that tenant and, if one is given, that user. None for a trace that moves: it cites ids that change."""
+    read = validate(_Line, read_json_line(line))
+    user_id = user_id or read.user_id
+    owner = owner_of(tenant, user_id)
+    if (read.kind == "trace" and read.owner != owner) or read.id in (owner, epoch_id(owner)):
+        return None
+    fields = _plain(read)
+    if (read.was or read.kind) in ("turn", "deletion"):
+        fields["id"] = turn_id(owner, read.sources[0])
+    elif read.kind == "summary":
+        fields["id"] = summary_id(owner, read.session_id)
+    return Record(**fields, tenant=tenant, user_id=user_id, seq=0, recorded_at=read.recorded_at, origin=_NOWHERE)
+
+
+def _plain(checked: _Checked) -> dict[str, Any]:
+    fields = {name: getattr(checked, name) for name in Draft.model_fields}
+    return fields | {"proposed": tuple(Draft(**_plain(draft)) for draft in checked.proposed)}

@@ -1,0 +1,49 @@
+"""How long each type of fact lasts, and which give way when a user has too many. Pure."""
+
+import math
+from collections.abc import Mapping, Sequence
+from datetime import datetime, time, timedelta
+
+from memstream.memory.fold import Memory, R
+from memstream.memory.records import Record
+from memstream.text.dates import named_period
+
+HALF_LIFE_DAYS = 90  # of a fact's worth, while nobody says or uses it
+
+
+def with_lifetime(fact: R, project_days: float) -> R:
+    """Project state ends with the date that it names, if that is still to come, and otherwise after the default."""
+    if fact.type != "project" or fact.expires_at:
+        return fact
+    period = named_period(fact.date or "")
+    if period and period.days.stop > fact.timestamp.toordinal():
+        end = datetime.combine(datetime.fromordinal(period.days.stop), time(), fact.timestamp.tzinfo)
+    elif project_days:
+        end = fact.timestamp + timedelta(days=min(project_days, 36_500))
+    else:
+        return fact
+    return fact.model_copy(update={"expires_at": end})
+
+
+def last_said(memory: Memory[Record]) -> datetime:
+    return max(record.timestamp for record in memory.records if record.kind in ("fact", "evidence"))
+
+
+def is_protected(memory: Memory[Record]) -> bool:
+    return not memory.retracted and (memory.last_stated.type == "rule" or memory.last_stated.confirmed)
+
+
+def over_capacity(
+    memories: Sequence[Memory[Record]], uses: Mapping[str, Sequence[datetime]], capacity: int, now: datetime
+) -> list[str]:
+    """The current facts worth least. Rules and confirmed facts never go, and profile facts go last."""
+
+    def worth(memory: Memory[Record]) -> tuple[bool, float]:
+        fact, used = memory.last_stated, uses.get(memory.id, ())
+        idle_days = max((now - max([last_said(memory), *used])) / timedelta(days=1), 0)
+        use = 1 + math.log1p(len(used) + len(memory.sources()))
+        return fact.type == "profile", math.log((0.1 + (fact.importance or 0)) * use, 2) - idle_days / HALF_LIFE_DAYS
+
+    current = [memory for memory in memories if memory.current(now)]
+    evictable = sorted((memory for memory in current if not is_protected(memory)), key=worth)
+    return [memory.id for memory in evictable[: max(len(current) - capacity, 0)]]

@@ -1,0 +1,27 @@
+"""The records by which users, and the rooms that a speaker is in, can be listed. Pure."""
+
+from collections.abc import Iterable
+
+from memstream.memory.ids import speaker_mark
+from memstream.memory.records import RECORDS_PER_COMMAND, Draft, Record
+
+
+def member_ids(tenant: str, owner: str, drafts: Iterable[Draft]) -> list[str]:
+    """The user's own hash, and one for each speaker."""
+    remembered = [draft for draft in drafts if draft.kind in ("turn", "fact", "deletion")]
+    speakers = dict.fromkeys(speaker_mark(tenant, draft.speaker) for draft in remembered if draft.speaker)
+    return [owner, *speakers] if remembered else []
+
+
+def member(id: str, number: int, beside: Record) -> Record:
+    """Members take a command's last places, which nothing else reaches."""
+    return Record(
+        **beside.ownership,
+        kind="member",
+        id=id,
+        actor="committer",
+        timestamp=beside.recorded_at,
+        recorded_at=beside.recorded_at,
+        seq=beside.seq - beside.seq % RECORDS_PER_COMMAND + RECORDS_PER_COMMAND - 1 - number,
+        origin=beside.origin,
+    )

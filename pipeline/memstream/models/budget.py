@@ -1,0 +1,30 @@
+"""Limits on a language model's tokens. They put work off, as an outage does, and drop none."""
+
+from memstream import metrics
+from memstream.bucket import Bucket
+from memstream.errors import Unavailable
+
+
+class Budget:
+    def __init__(self, overall: int | None = None, per_tenant: int | None = None) -> None:
+        """Both are tokens a minute, in this process."""
+        self._limits = {"overall": overall, "tenant": per_tenant}
+        self._buckets: dict[tuple[str, str], Bucket] = {}
+
+    def reserve(self, tenant: str, tokens: int) -> None:
+        for limit, bucket in self._of(tenant).items():
+            if wait := bucket.wait():
+                metrics.MODEL_DEFERRED.labels(limit).inc()
+                raise Unavailable(f"the {limit} limit on model tokens is reached", retry_after=min(wait, 60))
+        self.settle(tenant, tokens)
+
+    def settle(self, tenant: str, more: int) -> None:
+        for bucket in self._of(tenant).values():
+            bucket.take(more)
+
+    def _of(self, tenant: str) -> dict[str, Bucket]:
+        return {
+            limit: self._buckets.setdefault((limit, tenant if limit == "tenant" else ""), Bucket(tokens / 60, tokens))
+            for limit, tokens in self._limits.items()
+            if tokens
+        }

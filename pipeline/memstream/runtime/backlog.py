@@ -1,0 +1,103 @@
+"""How far behind each stage is, from the log itself: so a stage that is stuck, or not running at all, still shows."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from memstream import metrics
+from memstream.errors import Unavailable
+from memstream.log.base import Log
+from memstream.log.topics import TOPICS
+from memstream.runtime.topology import STAGES
+
+POLL_SECONDS = 2.0
+STALE_SECONDS = 15.0  # a reading older than this says nothing
+# The ages up to which live stages count as keeping up. Offsets are committed twice a second, so none is much lower.
+TURN_LANE = {"indexer": 1.5, "committer": 1.5}
+FACT_LANE = {"extractor": 10.0, "resolver": 10.0}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Lag:
+    messages: int = 0
+    ages: Mapping[int, float] = field(default_factory=dict)  # of each partition's oldest unfinished message
+    read_at: float = 0.0
+
+    @property
+    def oldest(self) -> float:
+        return max(self.ages.values(), default=0.0)
+
+    @property
+    def is_known(self) -> bool:
+        return time.monotonic() - self.read_at < STALE_SECONDS
+
+
+class Backlog:
+    def __init__(self, log: Log, stages: Iterable[str]) -> None:
+        self._log = log
+        self.lags: dict[str, Lag] = {}
+        self.lost: dict[str, int] = {}  # by stage: messages that retention deleted unread
+        self._reported: dict[tuple[str, int], int] = {}
+        self._seen: dict[tuple[str, int], tuple[int, float]] = {}  # the oldest message's offset and time
+        self.watch(stages)
+
+    def watch(self, stages: Iterable[str]) -> None:
+        for stage in stages:
+            self.lags.setdefault(stage, Lag())
+            metrics.OUT_OF_RANGE.labels(stage)
+
+    async def run(self) -> None:
+        while True:
+            await self.refresh()
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def refresh(self) -> None:
+        for stage in list(self.lags):
+            with suppress(Unavailable, TimeoutError):
+                async with asyncio.timeout(STALE_SECONDS):
+                    self.lags[stage] = lag = await self._measure(stage)
+                metrics.CONSUMER_LAG.labels(stage).set(lag.messages)
+                metrics.OLDEST_UNPROCESSED.labels(stage).set(lag.oldest)
+                metrics.HEADROOM.labels(stage).set(TOPICS[STAGES[stage].topic].retention_ms / 1000 - lag.oldest)
+
+    async def calm(self, fact_lane_too: bool) -> None:
+        limits = TURN_LANE | (FACT_LANE if fact_lane_too else {})
+        while not all(self.lags[stage].is_known and self.lags[stage].oldest <= age for stage, age in limits.items()):
+            await asyncio.sleep(POLL_SECONDS / 4)
+
+    async def _measure(self, stage: str) -> Lag:
+        topic = STAGES[stage].topic
+        committed = await self._log.committed(stage, topic)
+        first, end = await self._log.bounds(topic)
+        for partition, offset in committed.items():
+            if 0 < offset < first.get(partition, 0):
+                self._report_loss(stage, partition, offset, first[partition])
+        start = {partition: max(committed.get(partition, 0), first[partition]) for partition in end}
+        behind = {partition: offset for partition, offset in start.items() if offset < end[partition]}
+        now, times = time.time(), await self._times(stage, behind, end)
+        ages = {partition: max(now - appended, 0.0) for partition, appended in times.items()}
+        return Lag(sum(end[partition] - behind[partition] for partition in ages), ages, time.monotonic())
+
+    async def _times(self, stage: str, behind: dict[int, int], end: dict[int, int]) -> dict[int, float]:
+        """A partition may hold nothing but the markers of transactions, which nobody has to read."""
+        unknown = {p: offset for p, offset in behind.items() if self._seen.get((stage, p), (-1,))[0] != offset}
+        times = {p: self._seen[stage, p][1] for p in behind.keys() - unknown.keys()}
+        times |= await self._log.first_times(STAGES[stage].topic, unknown, end) if unknown else {}
+        self._seen |= {(stage, p): (unknown[p], times[p]) for p in unknown if p in times}
+        return times
+
+    def _report_loss(self, stage: str, partition: int, offset: int, first: int) -> None:
+        if (missed := first - max(offset, self._reported.get((stage, partition), 0))) > 0:
+            self._reported[stage, partition] = first
+            self.lost[stage] = self.lost.get(stage, 0) + missed
+            metrics.OUT_OF_RANGE.labels(stage).inc()
+            logger.critical(
+                "offset out of range: retention deleted %d messages of %s-%d, from offset %d, before the %s read them."
+                " It goes on from the oldest that is left; the runbook says how to recover the rest.",
+                *(missed, STAGES[stage].topic, partition, first - missed, stage),
+            )

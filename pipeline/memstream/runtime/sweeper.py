@@ -1,0 +1,84 @@
+"""Retention and capacity. They go through `commands`, as erasures that spare the facts drawn from a turn."""
+
+import asyncio
+import logging
+import uuid
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
+
+from memstream.errors import Unavailable
+from memstream.memory.lifecycle import is_protected, last_said, over_capacity
+from memstream.memory.messages import Command
+from memstream.memory.records import Erasure
+from memstream.memory.tags import EVERY_OWNER
+from memstream.memory.wire import nameless
+from memstream.settings import Settings
+from memstream.stages.base import Tools
+from memstream.store.queries import all_memories, roster
+from memstream.store.reader import Reader, open_reader
+
+MAX_TARGETS = 1000  # of one command
+
+logger = logging.getLogger(__name__)
+
+
+async def keep_sweeping(tools: Tools, ready: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await asyncio.sleep(min(tools.settings.sweep_interval, 60))  # not an hour: restarts would put it off for ever
+        try:
+            await ready()
+            if removed := await sweep(tools, datetime.now(UTC)):
+                logger.info("retention removed %d turns, facts and other records", removed)
+        except Unavailable as error:
+            logger.warning("the sweep is put off: %s", error)
+        else:
+            await asyncio.sleep(max(tools.settings.sweep_interval - 60, 0))
+
+
+async def sweep(tools: Tools, now: datetime) -> int:
+    """Returns how many ids were removed."""
+    removed = 0
+    if not (tools.settings.retain or tools.settings.capacity):
+        return removed
+    async for user in roster(tools.store, EVERY_OWNER):
+        due = await _due(await open_reader(tools.store, user.owner), tools.settings, now)
+        ids = list(due)
+        for first in range(0, len(ids), MAX_TARGETS):
+            targets = tuple(ids[first : first + MAX_TARGETS])
+            command = Command(
+                id=uuid.uuid4().hex,
+                **nameless(user.tenant, user.owner),
+                actor="sweeper",
+                reads={id: due[id] for id in targets},
+                erasure=Erasure(scope="expired", targets=targets),
+            )
+            removed += len(targets) * ((await tools.submit(command)).outcome == "applied")
+    return removed
+
+
+async def _due(reader: Reader, settings: Settings, now: datetime) -> dict[str, int]:
+    """Each id with its latest version, so that one that has changed in the meantime is spared."""
+    oldest = {kind: now - timedelta(days=min(days, 100_000)) for kind, days in settings.retention_days().items()}
+    due: dict[str, int] = {}
+    uses: defaultdict[str, list[datetime]] = defaultdict(list)
+    tags = [reader.tags.kind("trace"), reader.tags.kind("proposal")]
+    async for page in reader.pages(*tags, *([reader.tags.memory()] if oldest.keys() & {"turn", "summary"} else [])):
+        for record in page:
+            if record.kind != "fact" and record.timestamp < oldest.get(record.kind, record.timestamp):
+                due[record.id] = record.version
+            elif record.kind in oldest:
+                due.pop(record.id, None)
+            for cited in record.cites if record.kind == "trace" else ():
+                uses[cited.id].append(record.timestamp)
+    if "fact" not in oldest and not settings.capacity:
+        return due
+    memories = {memory.id: memory for memory in await all_memories(reader)}
+    aged = {
+        id
+        for id, each in memories.items()
+        if "fact" in oldest and last_said(each) < oldest["fact"] and not is_protected(each)
+    }
+    kept = [memory for id, memory in memories.items() if id not in aged]
+    evicted = over_capacity(kept, uses, settings.capacity, now) if settings.capacity else []
+    return due | {id: memories[id].head for id in [*sorted(aged), *evicted]}

@@ -1,0 +1,137 @@
+"""One user's records as readers may see them: without what is erased, even if a paused committer wrote it back."""
+
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from memstream.memory.ids import epoch_id, turn_id
+from memstream.memory.records import Record, TurnRef
+from memstream.memory.tags import Tags
+from memstream.store.base import END, Store
+
+_TAGS_PER_QUERY = 1000
+_LOOKED_UP_SINGLY = 200
+_PAGE = 1000
+
+
+class Finder(Protocol):
+    """A store, or a reader of one."""
+
+    async def find(
+        self,
+        tags: Collection[str],
+        *,
+        after: int = -1,
+        before: int = END,
+        limit: int | None = None,
+        newest_first: bool = False,
+    ) -> list[Record]: ...
+
+
+@dataclass(frozen=True)
+class Reader:
+    """As of one tombstone. A command that names `reads` is stale if there has been another since."""
+
+    store: Store
+    owner: str
+    epoch: int = 0
+    floor: int = -1  # nothing at or below this seq is left
+    ceiling: int = -1  # nothing at or above this seq has been erased
+
+    @property
+    def tags(self) -> Tags:
+        return Tags(self.owner)
+
+    @property
+    def reads(self) -> dict[str, int]:
+        return {epoch_id(self.owner): self.epoch}
+
+    async def find(
+        self,
+        tags: Collection[str],
+        *,
+        after: int = -1,
+        before: int = END,
+        limit: int | None = None,
+        newest_first: bool = False,
+    ) -> list[Record]:
+        after = max(after, self.floor)
+        if limit is None:
+            found = await self._visible(await find_all(self.store, tags, after, before), set(tags))
+            return sorted(found, key=lambda record: record.seq, reverse=newest_first)
+        found = []
+        while (wanted := limit - len(found)) > 0:
+            page = await self.store.find(tags, after=after, before=before, limit=wanted, newest_first=newest_first)
+            found += await self._visible(page, set(tags))
+            if len(page) < wanted:
+                break
+            after, before = (after, page[-1].seq) if newest_first else (page[-1].seq, before)
+        return found
+
+    async def pages(self, *tags: str, after: int = -1, before: int = END) -> AsyncIterator[list[Record]]:
+        while page := await self.find(tags, after=after, before=before, limit=_PAGE):
+            yield page
+            if len(page) < _PAGE:
+                return
+            after = page[-1].seq
+
+    async def by_id(self, ids: Iterable[str]) -> list[Record]:
+        return await self.find({self.tags.id(id) for id in ids})
+
+    async def latest(self, id: str) -> Record | None:
+        return next(iter(await self.find([self.tags.id(id)], limit=1, newest_first=True)), None)
+
+    async def turns(self, event_ids: Iterable[str]) -> dict[str, Record]:
+        """The latest version of each, unless it is erased."""
+        latest = {record.id: record for record in await self.by_id(turn_id(self.owner, each) for each in event_ids)}
+        return {record.sources[0]: record for record in latest.values() if record.kind == "turn"}
+
+    async def live(self, turns: Sequence[TurnRef]) -> list[TurnRef]:
+        """Those that have been neither edited nor erased since."""
+        if not self.epoch:
+            return list(turns)
+        stored = {id: (each.version, each.origin) for id, each in (await self.turns(t.event_id for t in turns)).items()}
+        return [turn for turn in turns if stored.get(turn.event_id) == (turn.version, turn.origin)]
+
+    async def _visible(self, records: Sequence[Record], tags: set[str]) -> list[Record]:
+        """Of the records at one seq, the latest replacement stands."""
+        seqs = [record.seq for record in records if record.seq < self.ceiling]
+        replacements: list[Record] = []
+        if self.ceiling > self.floor and len(seqs) > _LOOKED_UP_SINGLY:
+            replacements = await self.store.find([self.tags.replacements()], after=min(seqs) - 1, before=max(seqs) + 1)
+        elif self.ceiling > self.floor and seqs:
+            replacements = await self.store.find([self.tags.replacing(seq) for seq in seqs])
+        made = (record for record in replacements if record.replaced_at <= self.ceiling)
+        standing = {record.seq: record for record in sorted(made, key=lambda record: record.replaced_at)}
+        visible = {}
+        for record in records:
+            if replacement := standing.get(record.seq):
+                if not tags.isdisjoint(self.tags.of(replacement)):
+                    visible[record.seq] = replacement
+            elif not record.replaced_at or record.replaced_at <= self.ceiling:
+                visible[record.seq] = record
+        return list(visible.values())
+
+
+async def find_all(store: Store, tags: Collection[str], after: int = -1, before: int = END) -> list[Record]:
+    """By any number of tags, hidden or not."""
+    listed, found = list(tags), {}
+    for first in range(0, len(listed), _TAGS_PER_QUERY):
+        for record in await store.find(listed[first : first + _TAGS_PER_QUERY], after=after, before=before):
+            found[record.seq, record.replaced_at, record.owner_hash] = record
+    return list(found.values())
+
+
+async def latest_tombstone(store: Store, owner: str, before: int = END) -> Record | None:
+    found = await store.find([Tags(owner).id(epoch_id(owner))], before=before, limit=1, newest_first=True)
+    return found[0] if found else None
+
+
+def reader_after(store: Store, owner: str, tombstone: Record | None) -> Reader:
+    if not tombstone or not tombstone.erasure:
+        return Reader(store, owner)
+    return Reader(store, owner, tombstone.version, tombstone.erasure.floor, tombstone.erasure.ceiling)
+
+
+async def open_reader(store: Store, owner: str) -> Reader:
+    return reader_after(store, owner, await latest_tombstone(store, owner))

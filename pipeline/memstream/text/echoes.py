@@ -1,0 +1,27 @@
+"""Recognizing Memstream's own context block when it comes back inside a turn.
+
+Remembering it would double what it quotes, and bring back whatever has been deleted since.
+"""
+
+import re
+
+OPEN, CLOSE = "<memory>", "</memory>"
+HEADINGS = {"rule": "Rules", "fact": "Facts", "summary": "Summaries", "turn": "Conversation"}
+
+_HEADING = rf"(?:{'|'.join(HEADINGS.values())})(?: on \w{{3}} \d{{4}}-\d\d-\d\d)?:"
+_GAP = r"(?:[\s>]|\\[nr]){0,20}"  # a chat client may flatten it, quote it or wrap it in JSON
+# Stored text has no "<" inside a block, so the first one ends it.
+_WHOLE = re.compile(rf"{OPEN}{_GAP}{_HEADING}{_GAP}\[\d+\] [^<]*+<\\?/memory>")
+# Cut off, or without its tags. A list of someone's own under "Facts:" has no date after its number.
+_LINES = re.compile(
+    rf"(?:{OPEN}\s{{0,4}}(?={_HEADING})|^(?={_HEADING}\r?\n\[\d+\] \d{{4}}-\d\d-\d\d |Conversation on ))"
+    rf"(?:{_HEADING}\r?\n(?:\[\d+\] [^\n]*+(?:\n|\Z))++)++(?:{CLOSE})?",
+    re.MULTILINE,
+)
+
+
+def without_echoes(text: str) -> str:
+    if "] " not in text:
+        return text
+    rest = _LINES.sub("", _WHOLE.sub("", text))
+    return text if rest == text else rest.strip()

@@ -1,0 +1,119 @@
+"""Taking credentials and card numbers out of text. Redacting twice gives the same as once.
+
+It knows secrets by their form or by the words that introduce them, so a bare password is not found.
+"""
+
+import re
+from typing import Any
+
+REDACTED = "[redacted]"
+
+_BY_FORM = re.compile(
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=\s\\:,.]|-(?!----))*(?:-----END [A-Z ]{1,50}-----)?"
+    r"|(?<![\w-])(?:"
+    r"sk-(?=[\w-]{0,200}[A-Z\d])[\w-]{20,}"  # OpenAI, Anthropic
+    r"|[sr]k_(?:live|test)_\w{16,}|whsec_\w{24,}"  # Stripe
+    r"|(?:AKIA|ASIA)[A-Z\d]{16}\b"  # AWS
+    r"|gh[pousr]_\w{30,}|github_pat_\w{22,}|glpat-[\w-]{20,}"
+    r"|xox[abeoprs]-[\w-]{10,}|hooks\.slack\.com/services/[\w/]{20,}"
+    r"|AIza[\w-]{35}|ya29\.[\w-]{20,}"  # Google
+    r"|(?:hf|npm|gsk)_[A-Za-z\d]{30,}|pypi-AgE[\w-]{30,}|SG\.[\w-]{16,32}\.[\w-]{30,}"
+    r"|eyJ[\w-]{8,4000}\.[\w-]{8,8000}\.[\w-]{8,}"  # a JSON Web Token
+    r")",
+    re.ASCII,
+)
+_NAME = (
+    r"(?:pass(?:word|wd|phrase|code)|(?:api|access|secret|private)[ _-]?key|client[ _-]?secret"
+    r"|(?:api|access|auth|bearer|refresh|bot)[ _-]?token)"
+)
+_VALUE = r"""(?P<secret>"[^"\n]{1,200}"|'[^'\n]{1,200}'|[^\s"']{1,500})"""
+_IN_A_URL = re.compile(r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,200})(?=@[\w\[])")
+_IN_A_HEADER = re.compile(r"\b(?:Bearer|Authorization: ?(?:Basic|Token)) (?P<secret>[\w.~+/-]{16,}=*)", re.IGNORECASE)
+_INTRODUCED = re.compile(
+    rf"(?:{_NAME}|[_.-](?:secret|token)|\b(?:secret|token|pwd)(?=[\"']? ?[:=]))(?![a-z])[\"']?"
+    rf"(?: (?:for|to|of|on|at)(?: [\w.@'-]{{1,40}}){{1,4}}?)?"
+    rf"(?P<link> ?[:=] ?| (?:is|was)(?: now)?:? | to | )(?!=)(?={_VALUE})",
+    re.IGNORECASE,
+)
+_PIN = re.compile(r"\b(?:PIN|CV[VC]2?|security code)(?: code| number)?(?: is|:| ?=)? ?(?P<secret>\d{3,8})\b")
+_SECRET_FIELD = re.compile(rf"(?:.*[ _.-])?(?:{_NAME}|secret|authorization)", re.IGNORECASE)
+_CODE = re.compile(r"[$<{\[(*]|\w+[.(\[][\w.]*(?:[(\[]|$)|(?:none|null|true|false|str|string)\b", re.IGNORECASE)
+_DIGIT_GROUPS = re.compile(r"(?<![\w.])\d{4,19}(?:[ \u00a0.-]\d{1,7}){0,40}(?!\w)")
+_ISSUED = re.compile(
+    r"4(?:\d{15}|\d{18})|(?:5[1-5]|2[2-7]|35)\d{14}|3[47]\d{13}|3[068]\d{12}|6(?:011|[245]\d\d)\d{12,15}"
+)
+
+
+def redact(text: str) -> str:
+    text = _BY_FORM.sub(REDACTED, text)
+    spans = [found.span("secret") for form in (_IN_A_URL, _IN_A_HEADER, _PIN) for found in form.finditer(text)]
+    spans += filter(None, map(_introduced, _INTRODUCED.finditer(text)))
+    spans += (span for found in _DIGIT_GROUPS.finditer(text) for span in _cards(found))
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            pieces += [text[done:start], REDACTED]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
+
+
+def redact_json(value: Any) -> Any:
+    """Every string in it, and the whole value of a field that is named as a secret."""
+    if isinstance(value, dict):
+        return {
+            redact(key): REDACTED if isinstance(item, str) and _SECRET_FIELD.fullmatch(key[-50:]) else redact_json(item)
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [redact_json(item) for item in value]
+    return redact(value) if isinstance(value, str) else value
+
+
+def _introduced(found: re.Match[str]) -> tuple[int, int] | None:
+    """ "My password is hunter2" gives one away; "my password is too short" and `password = input()` do not."""
+    start, value = found.start("secret"), found["secret"]
+    if value[0] in "\"'":
+        inner = value[1:-1]
+        assigned = found["link"].strip() not in ("", "to") and not re.match(r"[$<{\[*]", inner)
+        return (start + 1, start + len(value) - 1) if assigned else None
+    value = value.rstrip(".,;:?)")
+    is_code = _CODE.match(value) and not re.search(r"\d", value)
+    if len(value) < 4 or is_code or REDACTED in value:
+        return None
+    unlike_a_word = bool(re.search(r"[\d@#$%^&*_+]|[a-z][A-Z]|!.", value))
+    if found["link"].strip() in ("", "to"):
+        is_secret = len(value) >= 6 and bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value))
+    elif found["link"].strip() in (":", "="):
+        is_secret = unlike_a_word or _ends_the_sentence(found)
+    else:
+        is_secret = unlike_a_word or (_ends_the_sentence(found) and not _DESCRIPTION.fullmatch(value))
+    return (start, start + len(value)) if is_secret else None
+
+
+_DESCRIPTION = re.compile(
+    r"\w+(?:ed|ing|ble)|wrong|weak|strong|(?:in)?(?:correct|valid|secure)|safe|long|short|empty|blank|lost|gone|fine"
+    r"|good|okay|private|stolen|forgotten|hidden|different|simple|here|there|optional|ready|reset|same",
+    re.IGNORECASE,
+)
+
+
+def _ends_the_sentence(found: re.Match[str]) -> bool:
+    after = found.string[found.end("secret") : found.end("secret") + 5]
+    return found["secret"][-1] in ".,;" or not after.strip() or after.startswith(("\n", "\r", " and "))
+
+
+def _cards(run: re.Match[str]) -> list[tuple[int, int]]:
+    """A card number may be followed by its expiry date, or follow another number, so every run of groups is tried."""
+    groups = list(re.finditer(r"\d+", run[0]))
+    found = []
+    for first, opening in enumerate(groups):
+        for last in range(first, min(first + 5, len(groups))):
+            digits = "".join(group[0] for group in groups[first : last + 1])
+            grouped_as_cards_are = all(len(group[0]) >= 4 for group in groups[first:last])
+            if grouped_as_cards_are and _ISSUED.fullmatch(digits) and _passes_luhn(digits):
+                found.append((run.start() + opening.start(), run.start() + groups[last].end()))
+    return found
+
+
+def _passes_luhn(digits: str) -> bool:
+    return sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(digits[::-1])) % 10 == 0
