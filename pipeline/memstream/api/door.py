@@ -14,7 +14,7 @@ from memstream.api.refusals import TooMany, Unauthorized
 
 MAX_BODY_BYTES = 64 * 1024 * 1024
 LOOPBACK = re.compile(r"(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?|::1", re.IGNORECASE)
-PUBLIC = re.compile(r"/(?:healthz|readyz|metrics|openapi\.json)")  # these hold nothing of any user
+PUBLIC = re.compile(r"/(?:healthz|readyz|metrics|openapi\.json|inspector/[\w.-]+)?")  # these hold nothing of any user
 _TOO_LARGE = f"the body is over the limit of {MAX_BODY_BYTES:,} bytes; send fewer turns at a time"
 
 

@@ -7,7 +7,21 @@ from fastapi import APIRouter, Depends, FastAPI, Header, Query, Request, Respons
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from memstream.api import admin, editing, erasing, history, memories, portability, proposals, replies, requests, traces
+from memstream.api import (
+    admin,
+    editing,
+    erasing,
+    history,
+    inspector,
+    mcp,
+    mem0,
+    memories,
+    portability,
+    proposals,
+    replies,
+    requests,
+    traces,
+)
 from memstream.api.door import Door
 from memstream.api.operations import operations
 from memstream.api.problems import PROBLEMS, answer_with_problems
@@ -222,6 +236,8 @@ def create_app(node: Node, service: Service | None, *, loopback_only: bool = Tru
     app.state.service, keys = service, service.keys if service else None
     if service:
         app.include_router(router)
+        for face in (mem0, mcp, inspector):
+            face.mount(app)
     app.include_router(operations(node))
     app.add_middleware(Door, loopback_only=loopback_only and not keys, keys=keys)
     answer_with_problems(app)

@@ -10,6 +10,7 @@ from memstream.cli.evaluate import convert, evaluate
 from memstream.cli.expectations import test
 from memstream.cli.history import blame, diff, log, trace
 from memstream.cli.ingest import ingest
+from memstream.cli.mcp import mcp
 from memstream.cli.memories import add, edit, memories, retract, revert
 from memstream.cli.processes import query, serve, worker
 from memstream.cli.proposals import proposals
@@ -18,7 +19,7 @@ from memstream.cli.status import status
 from memstream.cli.users import export, extract, import_, users
 
 _SECTIONS: dict[str, list[click.Command]] = {
-    "Run": [demo, serve, worker, query],
+    "Run": [demo, serve, worker, query, mcp],
     "Remember and recall": [ingest, add, search, context, memories, users],
     "History": [edit, retract, revert, log, diff, blame, trace, proposals, test],
     "Move and erase": [export, import_, erase],

@@ -1,0 +1,7 @@
+"""The mem0 face."""
+
+from fastapi import FastAPI
+
+
+def mount(app: FastAPI) -> None:
+    """The service is `app.state.service`."""
