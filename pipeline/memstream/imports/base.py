@@ -1,0 +1,77 @@
+"""What the readers share."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from memstream.memory.fields import Id, Metadata, OptionalId, Text, Time
+from memstream.memory.turns import Turn
+from memstream.memory.wire import Frozen
+
+MAX_RECORD_CHARS = 64 * 1024 * 1024
+MAX_MEMORY_CHARS = 32_000
+TOO_LONG = f"is over the limit of {MAX_RECORD_CHARS:,} characters for one record"
+NOT_UTF8 = "the file is not UTF-8; save it as UTF-8 and send it again"
+
+Format = Literal["auto", "jsonl", "json", "csv", "tsv", "openai", "chatgpt", "claude", "mem0"]
+DateOrder = Literal["dmy", "mdy"]
+
+
+class Unreadable(Exception):
+    """Nothing more can be read from this file. The message says what to change."""
+
+
+@dataclass(frozen=True)
+class Options:
+    format: Format = "auto"
+    user: str | None = None
+    date_order: DateOrder | None = None
+
+
+class ImportedMemory(Frozen):
+    """The body of `POST /v1/memories`."""
+
+    user_id: Id
+    text: Annotated[Text, Field(max_length=MAX_MEMORY_CHARS, pattern=r"\S")]
+    idempotency_key: OptionalId = None
+    timestamp: Time = None
+    expires_at: Time = None
+    session_id: OptionalId = None
+    agent_id: OptionalId = None
+    metadata: Metadata = Field({})
+
+
+@dataclass(frozen=True)
+class Line:
+    """A place in a file, and the turn, memory or fault that was found there."""
+
+    number: int
+    chars: int
+    turn: Turn | None = None
+    fault: str | None = None
+    memory: ImportedMemory | None = None
+    file: str | None = None  # within an archive
+    record: int | None = None  # within a JSON array, which may be all on one line
+    message: int | str | None = None  # within a conversation
+
+    @property
+    def place(self) -> dict[str, int | str]:
+        parts = {"file": self.file, "line": self.number, "record": self.record, "message": self.message}
+        return {name: part for name, part in parts.items() if part is not None}
+
+    def refused(self, cause: object) -> "Line":
+        return replace(self, turn=None, memory=None, fault=str(cause))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A JSON value or a row that has not been checked yet. If it could not be parsed, its line has the fault."""
+
+    line: Line
+    value: Any = None
+
+
+def lower_keys(value: Any) -> Any:
+    """Unknown fields are ignored, so a "Timestamp" typed by hand would be dropped without a word."""
+    return {key.strip().lower(): item for key, item in value.items()} if isinstance(value, dict) else value

@@ -1,0 +1,87 @@
+"""ChatGPT's conversations.json, where each conversation is a tree of edits and regenerated answers."""
+
+import re
+from typing import Any
+
+from pydantic import AliasChoices, Field
+
+from memstream.errors import Unprocessable
+from memstream.imports.exports import Exported, Said
+from memstream.memory.fields import Id
+from memstream.memory.wire import Frozen, validate
+
+# Widgets are written between private-use characters. Only an entity's shows words of the sentence.
+_ENTITY = re.compile(r'\ue200entity\ue202\["[^"\ue200]*", ?"([^"\ue200]*)"[^\ue200\ue201]*\ue201')
+_WIDGET = re.compile(r" ?\ue200[^\ue200\ue201]*\ue201|[\ue203-\ue206]")
+
+
+class _Node(Frozen):
+    parent: str | None = None
+    message: Any = None
+
+
+class _Conversation(Frozen):
+    id: Id = Field(validation_alias=AliasChoices("conversation_id", "id"))
+    title: str | None = None
+    create_time: Any = None
+    current_node: str | None = None
+    mapping: dict[str, _Node]
+
+
+class _Author(Frozen):
+    role: str
+
+
+class _Content(Frozen):
+    content_type: str = "text"
+    parts: list[Any] | None = None
+
+
+class _Message(Frozen):
+    id: Id
+    author: _Author
+    content: _Content | None = None
+    create_time: Any = None
+    recipient: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+def conversation(fields: Any) -> Exported:
+    tree = validate(_Conversation, fields)
+    return Exported("chatgpt", tree.id, tree.title, tree.create_time, _current_branch(tree), _said)
+
+
+def _current_branch(tree: _Conversation) -> list[tuple[str, Any]]:
+    branch: dict[str, Any] = {}
+    key = tree.current_node or _only_leaf(tree)
+    while key:
+        if key in branch or key not in tree.mapping:
+            cause = "is its own ancestor" if key in branch else "is not in the mapping"
+            raise Unprocessable(f"current_node: node {key[:100]!r} of the current branch {cause}")
+        branch[key] = tree.mapping[key].message
+        key = tree.mapping[key].parent
+    return [(key, message) for key, message in reversed(branch.items()) if message is not None]
+
+
+def _only_leaf(tree: _Conversation) -> str | None:
+    leaves = tree.mapping.keys() - {node.parent for node in tree.mapping.values()}
+    if len(leaves) > 1:
+        raise Unprocessable("current_node: is missing, and the conversation has several branches")
+    return next(iter(leaves or tree.mapping), None)
+
+
+def _said(fields: Any) -> Said | None:
+    message = validate(_Message, fields)
+    hidden = (message.metadata or {}).get("is_visually_hidden_from_conversation")
+    if hidden or message.author.role in ("system", "tool") or message.recipient not in (None, "all"):
+        return None
+    if not message.content or message.content.content_type not in ("text", "multimodal_text"):
+        return None
+    text = "\n".join(filter(None, map(_shown, message.content.parts or [])))
+    return Said(message.id, message.author.role, _WIDGET.sub("", _ENTITY.sub(r"\1", text)), message.create_time)
+
+
+def _shown(part: Any) -> str:
+    if isinstance(part, dict):  # a recording has its transcript in a part beside it
+        part = "[image]" if part.get("content_type") == "image_asset_pointer" else part.get("text")
+    return part if isinstance(part, str) else ""

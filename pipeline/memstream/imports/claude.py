@@ -1,0 +1,40 @@
+"""Claude's conversations.json."""
+
+from typing import Any
+
+from memstream.imports.exports import Exported, Said
+from memstream.memory.fields import Id
+from memstream.memory.wire import Frozen, validate
+
+
+class _Conversation(Frozen):
+    uuid: Id
+    name: str | None = None
+    created_at: Any = None
+    chat_messages: list[Any]
+
+
+class _Block(Frozen):
+    type: str = "text"
+    text: str | None = None
+
+
+class _Message(Frozen):
+    uuid: Id
+    sender: str
+    text: str | None = None
+    content: list[_Block] | None = None
+    created_at: Any = None
+
+
+def conversation(fields: Any) -> Exported:
+    chat = validate(_Conversation, fields)
+    return Exported("claude", chat.uuid, chat.name, chat.created_at, enumerate(chat.chat_messages, start=1), _said)
+
+
+def _said(fields: Any) -> Said:
+    """The blocks come first, because `text` also holds the model's thinking and a placeholder for each tool call."""
+    message = validate(_Message, fields)
+    blocks = [block.text for block in message.content or [] if block.type == "text" and block.text]
+    text = "\n".join(blocks) if message.content else message.text or ""
+    return Said(message.uuid, message.sender, text, message.created_at)

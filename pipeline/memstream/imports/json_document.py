@@ -1,0 +1,130 @@
+"""The records of a JSON document, one in memory at a time.
+
+It drives the standard decoder because event parsers give no line numbers, and stumble on half an emoji.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from memstream.errors import Unprocessable
+from memstream.imports.base import MAX_RECORD_CHARS, TOO_LONG, Entry, Line
+from memstream.imports.records import is_record
+
+LIST_KEYS = ("turns", "results", "memories", "conversations")
+
+_READ_CHARS = 64 * 1024
+_LONGEST_TOKEN = 16  # a word, an escape or an exponent that is cut off fails within this distance of the cut
+_SPACE = re.compile(r"[ \t\r\n]*")
+_DECODER = json.JSONDecoder()
+
+
+class _Cursor:
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces, self._text, self._at = pieces, "", 0
+        self.line, self.passed = 1, 0
+
+    def peek(self) -> str:
+        """The next character that is not a space, or nothing at the end."""
+        while True:
+            self._move(space.end() if (space := _SPACE.match(self._text, self._at)) else self._at)
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def take(self, mark: str) -> bool:
+        if found := self.peek() == mark:
+            self._move(self._at + 1)
+        return found
+
+    def expect(self, mark: str) -> None:
+        if not self.take(mark):
+            raise Unprocessable(f"not JSON: expected {mark!r}" if self.peek() else "not JSON: the file is cut off")
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                cut_off = error.msg.startswith("Unterminated") or self._is_near_the_end(error.pos)
+                if cut_off and self._read_more():
+                    continue
+                self._move(error.pos)
+                raise Unprocessable(f"not JSON: {error.msg.removesuffix(' at')}") from None
+            except RecursionError:
+                raise Unprocessable("is nested too deeply") from None
+            except ValueError as error:
+                raise Unprocessable(f"not JSON: {error}") from None
+            if not (isinstance(value, int | float) and self._is_near_the_end(end) and self._read_more()):
+                self._move(end)
+                return value
+
+    def _is_near_the_end(self, position: int) -> bool:
+        return len(self._text) - position < _LONGEST_TOKEN
+
+    def _move(self, position: int) -> None:
+        self.line += self._text.count("\n", self._at, position)
+        self.passed += position - self._at
+        self._at = position
+
+    def _read_more(self) -> bool:
+        """It doubles what is held, so that decoding a long record again and again stays linear."""
+        held = len(self._text) - self._at
+        if held > MAX_RECORD_CHARS:
+            raise Unprocessable(TOO_LONG)
+        more, wanted = [], min(max(held, _READ_CHARS), MAX_RECORD_CHARS + 1 - held)
+        while wanted > 0 and (piece := next(self._pieces, "")):
+            more.append(piece)
+            wanted -= len(piece)
+        if more:
+            self._text, self._at = "".join([self._text[self._at :], *more]), 0
+        return bool(more)
+
+
+def entries(pieces: Iterator[str]) -> Iterator[Entry]:
+    """Several documents may follow one another, as the pages of an export do."""
+    cursor, count = _Cursor(pieces), 0
+    try:
+        while mark := cursor.peek():
+            for entry in _items(cursor) if mark == "[" else _object(cursor):
+                count += 1
+                yield Entry(replace(entry.line, record=count), entry.value)
+    except Unprocessable as error:
+        yield Entry(Line(cursor.line, 0, fault=f"{error}; nothing from here on was read", record=count + 1))
+
+
+def _members(cursor: _Cursor, opening: str, closing: str) -> Iterator[None]:
+    """Stops at the start of each."""
+    cursor.expect(opening)
+    while not cursor.take(closing):
+        yield
+        if cursor.peek() != closing:
+            cursor.expect(",")
+
+
+def _items(cursor: _Cursor) -> Iterator[Entry]:
+    for _ in _members(cursor, "[", "]"):
+        number, start = cursor.line, cursor.passed
+        value = cursor.value()
+        yield Entry(Line(number, cursor.passed - start), value)
+
+
+def _object(cursor: _Cursor) -> Iterator[Entry]:
+    """Either it is a record, or it wraps a list of them."""
+    number, start, fields, wraps = cursor.line, cursor.passed, dict[str, Any](), False
+    for _ in _members(cursor, "{", "}"):
+        if cursor.peek() != '"':
+            cursor.expect('"')
+        key = cursor.value()
+        cursor.expect(":")
+        if key.strip().lower() in LIST_KEYS and cursor.peek() == "[" and not is_record(fields):
+            yield from _items(cursor)
+            wraps, start = True, cursor.passed
+        else:
+            fields[key] = cursor.value()
+        if cursor.passed - start > MAX_RECORD_CHARS:
+            raise Unprocessable(TOO_LONG)
+    if not wraps:
+        yield Entry(Line(number, cursor.passed - start), fields)

@@ -1,0 +1,61 @@
+"""OpenAI message lists: a list of messages, or an object with `messages`."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from memstream.errors import Unprocessable
+from memstream.imports.base import Entry, Line, lower_keys
+from memstream.imports.completion import NO_USER
+from memstream.imports.turn_events import TurnReader
+from memstream.memory.fields import Content
+from memstream.memory.turns import Turn
+
+OPENING_MESSAGES = 20
+
+_CONTENT = TypeAdapter[str](Content)
+_TURN_ONLY = Turn.model_fields.keys() - {"role", "content", "name"}
+_SHARED = ("user_id", "session_id", "agent_id", "timestamp", "metadata", "infer")
+_OTHER_NAMES = {"user": "user_id", "conversation_id": "session_id", "run_id": "session_id"}
+
+
+def is_bare_message(value: Any) -> bool:
+    return isinstance(value, dict) and "role" in (keys := lower_keys(value).keys()) and not keys & _TURN_ONLY
+
+
+def read_conversation(line: Line, conversation: Any, turns: TurnReader) -> Iterator[Line]:
+    fields = conversation if isinstance(conversation, dict) else {"messages": conversation}
+    messages = fields.get("messages")
+    if not isinstance(messages, list):
+        raise Unprocessable("messages: must be a list")
+    shared = {name: fields[other] for other, name in _OTHER_NAMES.items() if fields.get(other) is not None}
+    shared |= {name: fields[name] for name in _SHARED if fields.get(name) is not None}
+    named = turns.options.user or "user_id" in shared
+    if messages and not named and all(map(is_bare_message, messages)):
+        raise Unprocessable(f"the conversation names no user; {NO_USER}")
+    entries = (Entry(replace(line, message=number), message) for number, message in enumerate(messages, start=1))
+    return read_messages(entries, shared, turns)
+
+
+def read_messages(entries: Iterator[Entry], shared: dict[str, Any], turns: TurnReader) -> Iterator[Line]:
+    opening = list(itertools.islice(entries, OPENING_MESSAGES))
+    if "session_id" not in shared:
+        # The user's first words stay the same as a conversation grows, and a system prompt is common to many.
+        messages = [lower_keys(entry.value) for entry in opening if isinstance(entry.value, dict)]
+        first = next((each for each in messages if str(each.get("role")).strip().lower() in ("user", "human")), {})
+        owner = str(first.get("user_id", shared.get("user_id", turns.options.user)))
+        shared = shared | {"session_id": turns.repeats.next_id("session", ascii(owner), _words(first))}
+    for entry in itertools.chain(opening, entries):
+        fields = shared | lower_keys(entry.value) if isinstance(entry.value, dict) else entry.value
+        yield entry.line if entry.line.fault else turns.read(entry.line, fields)
+
+
+def _words(message: dict[str, Any]) -> str | None:
+    """As they will be stored, so that no id is drawn from a secret."""
+    try:
+        return _CONTENT.validate_python(message.get("content"))
+    except ValidationError:
+        return None

@@ -1,0 +1,59 @@
+"""Telling what each entry is, and handing it to its reader."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from memstream.errors import NewerFormat, Unprocessable
+from memstream.imports import chatgpt, claude, mem0, message_lists
+from memstream.imports.base import Entry, Line, lower_keys
+from memstream.imports.exports import read_exported
+from memstream.imports.turn_events import TurnReader
+
+_KIND_BY_KEY = {
+    "content": "turn",  # first, because a turn event may have any other field
+    "tool_calls": "turn",
+    "function_call": "turn",
+    "op": "turn",
+    "mapping": "chatgpt",
+    "chat_messages": "claude",
+    "messages": "openai",
+    "memory": "mem0",
+}
+
+
+def is_record(keys: Iterable[str]) -> bool:
+    return any(key.strip().lower() in _KIND_BY_KEY for key in keys)
+
+
+def read_records(entries: Iterable[Entry], turns: TurnReader, *, chained: bool = False) -> Iterator[Line]:
+    for entry in entries:
+        line, fields = entry.line, lower_keys(entry.value)
+        kind = turns.options.format if turns.options.format in _KIND_BY_KEY.values() else _kind(fields)
+        try:
+            if line.fault:
+                yield line
+            elif kind == "turn":
+                yield turns.read_chained(line, fields) if chained else turns.read(line, fields)
+            elif kind == "mem0":
+                yield replace(line, memory=mem0.read_memory(fields, turns.options))
+            else:
+                yield from _read_conversation(kind, line, fields, turns)
+        except (Unprocessable, NewerFormat) as error:
+            yield line.refused(error)
+
+
+def _kind(fields: Any) -> str:
+    if isinstance(fields, dict):
+        return next((kind for key, kind in _KIND_BY_KEY.items() if key in fields), "turn")
+    return "openai" if isinstance(fields, list) and any(isinstance(each, dict) for each in fields) else "turn"
+
+
+def _read_conversation(kind: str, line: Line, fields: Any, turns: TurnReader) -> list[Line]:
+    """Its messages share its size, so that progress counts it once."""
+    if kind == "openai":
+        lines = list(message_lists.read_conversation(line, fields, turns))
+    else:
+        exported = chatgpt.conversation(fields) if kind == "chatgpt" else claude.conversation(fields)
+        lines = list(read_exported(line, exported, turns))
+    return [replace(each, chars=line.chars // len(lines)) for each in lines]

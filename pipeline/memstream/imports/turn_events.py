@@ -1,0 +1,44 @@
+"""Turn events, which is also what every conversation is turned into."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from memstream.errors import NewerFormat, Unprocessable
+from memstream.imports.base import Line, Options
+from memstream.imports.completion import checked
+from memstream.imports.event_ids import Chain, Repeats
+from memstream.memory.turns import Turn
+from memstream.memory.wire import validate
+
+
+class TurnReader:
+    """For one file."""
+
+    def __init__(self, options: Options, repeats: Repeats) -> None:
+        self.options, self.repeats = options, repeats
+        self._chain = Chain()
+
+    def read(self, line: Line, fields: Any) -> Line:
+        try:
+            turn = checked(Turn, fields, self.options)
+        except Unprocessable as error:
+            return line.refused(error)
+        return _with_id(line, turn, turn.event_id or self.repeats.event_id(turn))
+
+    def read_chained(self, line: Line, fields: Any) -> Line:
+        """Only new turns that need no option are links, so that a second run with an option moves no id."""
+        turn = None
+        if isinstance(fields, dict) and fields.get("op") in (None, "add"):
+            with suppress(Unprocessable, NewerFormat):
+                turn = validate(Turn, fields)
+        if turn is None:
+            return self.read(line, fields)
+        chained = self._chain.event_id(turn, fields.get("content"))
+        if self.options.date_order and (ordered := self.read(line, fields | {"event_id": chained})).fault:
+            return ordered
+        return _with_id(line, turn, turn.event_id or chained)
+
+
+def _with_id(line: Line, turn: Turn, event_id: str) -> Line:
+    return replace(line, turn=turn.model_copy(update={"event_id": event_id}))
