@@ -1,102 +1,156 @@
 """`memstream ingest`."""
 
-import hashlib
-import itertools
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TextIO
+from typing import Any, BinaryIO, get_args
 
 import click
 from tqdm import tqdm
 
 from memstream.cli.client import call, client_options, echo_json, one_line
 from memstream.cli.options import option
-from memstream.errors import NewerFormat, Unprocessable
-from memstream.memory.turns import Turn, read_json_line
-from memstream.memory.wire import validate
+from memstream.imports.base import NOT_UTF8, DateOrder, Format, Line, Options, Unreadable
+from memstream.imports.files import read_file, read_json_lines
+from memstream.memory.turns import Turn
+
+__all__ = ["Line", "ingest", "read_lines"]
 
 BATCH_TURNS = 100
 BATCH_CHARS = 4_000_000
 
 
-@dataclass(frozen=True)
-class Line:
-    number: int
-    chars: int
-    turn: Turn | None = None
-    fault: str | None = None
+@dataclass
+class _Sender:
+    url: str
+    wait: str
+    timeout: float
+    backfill: bool
+    no_infer: bool
+    turns: int = 0
+    memories: int = 0
+    late: bool = False
+
+    def send(self, batch: list[Line]) -> list[Line]:
+        """Returns the lines that were refused, here or by the service."""
+        failed = self._send_turns([line.turn for line in batch if line.turn])
+        for memory in (line.memory for line in batch if line.memory):
+            call(self.url, "POST", "/v1/memories", memory.model_dump(mode="json", exclude_defaults=True))
+            self.memories += 1
+        judged = (line.refused(failed[_key(line.turn)]) if _key(line.turn) in failed else line for line in batch)
+        return [line for line in judged if line.fault]
+
+    def _send_turns(self, turns: list[Turn]) -> dict[Any, str]:
+        if not turns:
+            return {}
+        waiting = {} if self.wait == "durable" else {"wait": self.wait, "timeout": self.timeout}
+        changes = {"infer": False} if self.no_infer else {}
+        body = {"turns": [turn.model_dump(mode="json", exclude_defaults=True) | changes for turn in turns]}
+        reply = call(self.url, "POST", "/v1/turns", body, **waiting, **({"backfill": True} if self.backfill else {}))
+        failed = {(each["user_id"], each["event_id"]): each["reason"] for each in reply.json()["failed"]}
+        taken = [turn for turn in turns if _key(turn) not in failed]
+        self.turns += len(taken)
+        if waiting and reply.status_code == 202 and not self.late:
+            # Once a turn has failed, the reply is the same whether or not the others got there in time.
+            self.late = not failed or not all(map(self._has_arrived, reversed(taken)))
+        return failed
+
+    def _has_arrived(self, turn: Turn) -> bool:
+        status = call(self.url, "GET", "/v1/turns/status", user_id=turn.user_id, event_id=turn.event_id)
+        return status.json()["state"] in (self.wait, "resolved")
 
 
 @click.command()
-@click.argument("file", type=click.File(encoding="utf-8-sig"))
+@click.argument("file", type=click.File("rb"))
+@option("format", "What the file is, if its content misleads.", default="auto", type=click.Choice(get_args(Format)))
+@option("user", "Owns the records that name no user.")
+@option("date_order", "How to read 03/04/2025: day first or month first.", type=click.Choice(get_args(DateOrder)))
 @option(
     "wait",
     "How far each batch must get before the next is sent.",
     default="searchable",
     type=click.Choice(["durable", "searchable", "resolved"]),
 )
+@option("timeout", "Seconds to wait for each batch.", default=120.0, type=click.FloatRange(0, 600))
+@option("backfill", "Send turns through the throttled topic for history, so that live ones go first.", is_flag=True)
+@option("no_infer", "Keep the turns out of the fact lane and from every language model.", is_flag=True)
 @client_options
-def ingest(file: TextIO, wait: str, url: str, as_json: bool) -> None:
-    """Send a file of turn events, one JSON object a line (- for standard input). Sending it again doubles nothing."""
-    params = {} if wait == "durable" else {"wait": wait, "timeout": 120}
-    sent, late, faults = 0, 0, list[Line]()
+def ingest(
+    file: BinaryIO, format: Format, user: str | None, date_order: DateOrder | None, as_json: bool, **sending: Any
+) -> None:
+    """Send a file (- for standard input). Sending it again doubles nothing.
+
+    It holds turn events as JSON Lines, JSON or CSV, OpenAI message lists, an export from ChatGPT or Claude
+    (conversations.json or the .zip), or mem0's memories.
+    """
+    sender, refused, listed = _Sender(**sending), 0, list[dict[str, Any]]()
     with tqdm(total=_size(file), unit="B", unit_scale=True, desc="ingest") as progress:
-        for batch in _batches(read_lines(file)):
-            turns = {line.number: line.turn for line in batch if line.turn}
-            body = {"turns": [turn.model_dump(mode="json", exclude_defaults=True) for turn in turns.values()]}
-            reply = call(url, "POST", "/v1/turns", body, **params)
-            numbers = {(turn.user_id, turn.event_id): number for number, turn in turns.items()}
-            failed = [Line(numbers[f["user_id"], f["event_id"]], 0, fault=f["reason"]) for f in reply.json()["failed"]]
-            for line in [*(line for line in batch if line.fault), *failed]:
-                faults.append(line)
-                progress.write(one_line(f"line {line.number}: {line.fault}", 400), click.get_text_stream("stderr"))
-            sent += len(turns) - len(failed)
-            late += bool(params and reply.status_code == 202 and not failed)
-            progress.update(sum(line.chars for line in batch))
-            progress.set_postfix_str(f"{sent:,} turns", refresh=False)
+        try:
+            for batch in _batches(read_file(file, Options(format, user, date_order), progress.reset)):
+                for line in sender.send(batch):
+                    refused += 1
+                    if as_json:
+                        listed.append({**line.place, "reason": line.fault})
+                    place = ", ".join(f"{name} {part}" for name, part in line.place.items())
+                    progress.write(one_line(f"{place}: {line.fault}", 400), click.get_text_stream("stderr"))
+                progress.update(sum(line.chars for line in batch))
+                progress.set_postfix_str(_counts(sender), refresh=False)
+        except Unreadable as error:
+            raise click.ClickException(one_line(str(error), 400)) from None
         progress.total = progress.n
-    state = "durable" if late else wait
+    state = "durable" if sender.late else sender.wait
     if as_json:
-        echo_json({"turns": sent, "state": state, "refused": [{"line": f.number, "reason": f.fault} for f in faults]})
+        memories = {"memories": sender.memories} if sender.memories else {}
+        echo_json({"turns": sender.turns, **memories, "state": state, "refused": listed})
     else:
-        click.echo(f"{sent:,} turns are {state}" + (f"; {len(faults):,} refused" if faults else ""))
-    if faults:
+        reached = "stored" if sender.memories and not sender.turns else state
+        click.echo(f"{_counts(sender)} are {reached}" + (f"; {refused:,} refused" if refused else ""))
+    if refused:
         raise SystemExit(1)
 
 
 def read_lines(file: Iterable[str]) -> Iterator[Line]:
-    """A turn without an id gets a hash of the turns up to it: the same each run, yet new for a repeated "ok"."""
-    so_far = hashlib.sha256()
+    """Turn events as JSON Lines, with the ids that the command gives them."""
     try:
-        for number, text in enumerate(file, start=1):
-            if not text.strip():
-                continue
-            if number == 1 and text.strip()[0] == "[":
-                raise click.ClickException("this looks like a JSON array; give one turn a line, as `jq -c '.[]'` does")
-            try:
-                turn = validate(Turn, read_json_line(text))
-            except (Unprocessable, NewerFormat) as error:
-                yield Line(number, len(text), fault=str(error))
-                continue
-            so_far.update(repr((turn.user_id, turn.session_id, turn.role, turn.name, turn.content)).encode())
-            so_far.update(str(turn.timestamp and turn.timestamp.timestamp()).encode())
-            yield Line(
-                number, len(text), turn.model_copy(update={"event_id": turn.event_id or so_far.hexdigest()[:32]})
-            )
+        yield from read_json_lines(_not_an_array(file), Options())
     except UnicodeDecodeError:
-        raise click.ClickException("the file is not UTF-8; save it as UTF-8 and send it again") from None
+        raise click.ClickException(NOT_UTF8) from None
+    except Unreadable as error:
+        raise click.ClickException(str(error)) from None
+
+
+def _not_an_array(file: Iterable[str]) -> Iterator[str]:
+    for number, text in enumerate(file, start=1):
+        if number == 1 and text.lstrip().startswith("["):
+            raise click.ClickException("this looks like a JSON array; give one turn a line, as `jq -c '.[]'` does")
+        yield text
 
 
 def _batches(lines: Iterator[Line]) -> Iterator[list[Line]]:
-    for first in lines:
-        batch, chars = [first], first.chars
-        for line in itertools.islice(lines, BATCH_TURNS - 1):
-            batch.append(line)
-            if (chars := chars + line.chars) > BATCH_CHARS:
-                break
+    """The service names a failed turn by its id, so no batch holds an id twice."""
+    batch, keys, chars = list[Line](), set[object](), 0
+    for line in lines:
+        if line.turn and _key(line.turn) in keys:
+            yield batch
+            batch, keys, chars = [], set(), 0
+        batch.append(line)
+        keys.add(_key(line.turn))
+        chars += len(line.turn.content) if line.turn else 0
+        if len(batch) == BATCH_TURNS or chars > BATCH_CHARS:
+            yield batch
+            batch, keys, chars = [], set(), 0
+    if batch:
         yield batch
 
 
-def _size(file: TextIO) -> int | None:
-    return os.fstat(file.fileno()).st_size if file.name != "<stdin>" else None
+def _key(turn: Turn | None) -> tuple[str, str | None] | None:
+    return (turn.user_id, turn.event_id) if turn else None
+
+
+def _counts(sender: _Sender) -> str:
+    turns = [f"{sender.turns:,} turns"] if sender.turns or not sender.memories else []
+    return " and ".join(turns + ([f"{sender.memories:,} memories"] if sender.memories else []))
+
+
+def _size(file: BinaryIO) -> int | None:
+    return os.fstat(file.fileno()).st_size if getattr(file, "name", "<stdin>") != "<stdin>" else None
