@@ -66,9 +66,11 @@ async def test_a_failed_turn_does_not_hide_that_the_others_were_late(start, inge
 
 async def test_mem0_memories_are_stored_once_with_their_time(api, ingest):
     assert (await ingest(api, {"results": [MEM0]}))[:2] == (0, "1 memories are stored\n")
-    later = [MEM0 | {"memory": "Is vegan"}, {"id": "2", "memory": "Has a cat", "user_id": "u"}]
+    later = [MEM0, MEM0 | {"memory": "Is vegan"}, {"id": "2", "memory": "Has a cat", "user_id": "u"}]
     code, output, _ = await ingest(api, {"results": later}, "--json")
-    assert (code, json.loads(output)) == (0, {"turns": 0, "memories": 2, "state": "searchable", "refused": []})
+    reply = json.loads(output)
+    assert (code, reply["turns"], reply["memories"]) == (1, 0, 2)
+    assert [(each["record"], each["reason"][:8]) for each in reply["refused"]] == [(2, "conflict")]
     first, second = await api.memories()
     assert (first["text"], second["text"]) == ("Is vegetarian", "Has a cat")
     assert (first["valid_from"][:10], first["session_id"], first["agent_id"]) == ("2025-03-15", "r", "chef")
@@ -78,6 +80,13 @@ async def test_history_can_be_backfilled_without_inference(api, ingest):
     code, output, _ = await ingest(api, [CLAUDE], "--user", "u", "--backfill", "--no-infer", "--wait", "resolved")
     assert (code, output) == (0, "2 turns are resolved\n")
     assert (await stored(api), await api.facts()) == (["Early mornings,\nthen.", "I work at a bakery."], [])
+
+
+async def test_backfilled_turns_wait_for_their_own_stage(start, ingest):
+    api = await start(stages=["indexer", "committer"])
+    code, output, _ = await ingest(api, [CLAUDE], "--user", "u", "--backfill", "--timeout", "1")
+    await api.say("live", wait="searchable")
+    assert (code, output, await stored(api)) == (0, "2 turns are durable\n", ["live"])
 
 
 async def test_edits_and_deletes_in_a_file_give_the_same_result_twice(api, ingest):

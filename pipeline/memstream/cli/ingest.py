@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from memstream.cli.client import call, client_options, echo_json, one_line
 from memstream.cli.options import option
-from memstream.imports.base import NOT_UTF8, DateOrder, Format, Line, Options, Unreadable
+from memstream.imports.base import NOT_UTF8, DateOrder, Format, ImportedMemory, Line, Options, Unreadable
 from memstream.imports.files import read_file, read_json_lines
 from memstream.memory.turns import Turn
 
@@ -34,11 +34,20 @@ class _Sender:
     def send(self, batch: list[Line]) -> list[Line]:
         """Returns the lines that were refused, here or by the service."""
         failed = self._send_turns([line.turn for line in batch if line.turn])
-        for memory in (line.memory for line in batch if line.memory):
-            call(self.url, "POST", "/v1/memories", memory.model_dump(mode="json", exclude_defaults=True))
-            self.memories += 1
-        judged = (line.refused(failed[_key(line.turn)]) if _key(line.turn) in failed else line for line in batch)
-        return [line for line in judged if line.fault]
+        refused = []
+        for line in batch:
+            fault = self._send_memory(line.memory) if line.memory else line.fault or failed.get(_key(line.turn))
+            if fault:
+                refused.append(line.refused(fault))
+        return refused
+
+    def _send_memory(self, memory: ImportedMemory) -> str | None:
+        body = memory.model_dump(mode="json", exclude_defaults=True)
+        reply = call(self.url, "POST", "/v1/memories", body, accept=(409, 413, 422))
+        self.memories += reply.is_success
+        if reply.status_code == 409:
+            return "conflict: this memory was imported before, and has since been reworded in the file or erased here"
+        return None if reply.is_success else str(reply.json()["detail"])
 
     def _send_turns(self, turns: list[Turn]) -> dict[Any, str]:
         if not turns:
@@ -52,10 +61,13 @@ class _Sender:
         self.turns += len(taken)
         if waiting and reply.status_code == 202 and not self.late:
             # Once a turn has failed, the reply is the same whether or not the others got there in time.
-            self.late = not failed or not all(map(self._has_arrived, reversed(taken)))
+            in_time = reply.elapsed.total_seconds() < self.timeout
+            self.late = not failed or not all(self._has_arrived(turn, in_time) for turn in reversed(taken))
         return failed
 
-    def _has_arrived(self, turn: Turn) -> bool:
+    def _has_arrived(self, turn: Turn, answered_in_time: bool) -> bool:
+        if turn.op in ("edit", "delete"):  # its status may still be that of the turn that it changes
+            return answered_in_time
         status = call(self.url, "GET", "/v1/turns/status", user_id=turn.user_id, event_id=turn.event_id)
         return status.json()["state"] in (self.wait, "resolved")
 

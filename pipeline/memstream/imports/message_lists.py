@@ -45,7 +45,8 @@ def read_messages(entries: Iterator[Entry], shared: dict[str, Any], turns: TurnR
     if "session_id" not in shared:
         # The user's first words stay the same as a conversation grows, and a system prompt is common to many.
         messages = [lower_keys(entry.value) for entry in opening if isinstance(entry.value, dict)]
-        first = next((each for each in messages if str(each.get("role")).strip().lower() in ("user", "human")), {})
+        users = (each for each in messages if str(each.get("role")).strip().lower() in ("user", "human"))
+        first: dict[str, Any] = next(users, {})
         owner = str(first.get("user_id", shared.get("user_id", turns.options.user)))
         shared = shared | {"session_id": turns.repeats.next_id("session", ascii(owner), _words(first))}
     for entry in itertools.chain(opening, entries):
