@@ -95,3 +95,31 @@ class Client:
         families = text_string_to_metric_families((await self.http.get("/metrics")).text)
         samples = [sample for family in families for sample in family.samples if sample.name == name]
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+    async def call(self, method, path, body=None, *, expect=200, key=None, **params):
+        """About the user `u`, unless `user_id` says otherwise. A parameter that is None is left out."""
+        params = {name: value for name, value in ({"user_id": "u"} | params).items() if value is not None}
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        reply = await self.http.request(method, f"/v1/{path}", json=body, params=params, headers=headers)
+        assert reply.status_code == expect, reply.text
+        return reply.json()
+
+    async def edit(self, memory, expect=200, **changes):
+        return await self.call("PATCH", f"memories/{memory['id']}", changes, expect=expect)
+
+    async def export(self, user_id="u"):
+        reply = await self.http.get("/v1/export", params={"user_id": user_id})
+        assert reply.status_code == 200, reply.text
+        return reply.text
+
+    async def texts(self, query="anything", user_id="u", **options):
+        return [result["text"] for result in await self.search(query, user_id, limit=200, **options)]
+
+    async def summaries(self, user_id="u"):
+        return " ".join(await self.texts(user_id=user_id, kinds=["summary"]))
+
+    async def summarized(self, word, user_id="u"):
+        async def mentioned():
+            return word in await self.summaries(user_id)
+
+        await eventually(mentioned)

@@ -62,7 +62,7 @@ async def diff_times(desk: Desk, request: requests.TimeDiff) -> replies.Differen
 async def blame(desk: Desk, request: requests.OneMemory) -> replies.Blame:
     reader = await desk.reader(request.user_id)
     memory = await find_memory(desk, reader, request.id)
-    secret = {source for other in await unseen(desk, reader) for source in other.sources()}
+    secret = {source for other in await unseen(desk, reader) for record in other.records for source in record.sources}
     turns = await reader.turns(set(memory.sources()) - secret)
     return replies.Blame(
         versions=[

@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from memstream.memory.ids import epoch_id, session_mark, speaker_mark, summary_id
-from memstream.memory.records import Draft, Erasure, Record, first_seq
+from memstream.memory.records import VERSIONED, Draft, Erasure, Record, first_seq
 from memstream.memory.wire import Position, nameless
 from memstream.text.terms import terms
 
 _WITHOUT_TEXT = ("receipt", "failure", "withdrawal", "deletion", "tombstone", "erased")
-_NAMES_TURNS = ("turn", "deletion", "fact", "evidence")
+_NAMES_TURNS = ("turn", "deletion", "fact", "evidence", "challenge")
 # What a repeat says for itself, and so lends to a version whose own turn is gone.
 _OWN_WORDS = ("text", "timestamp", "valid_from", "date", "session_id", "agent_id", "name", "metadata", "applies_when")
 
@@ -77,7 +77,7 @@ def replacements(erasure: Erasure, events: Collection[str], records: Sequence[Re
     kept = _Survivors(live, events, gone)
     new = {at: None if record.id in targets else kept.what_is_left_of(record) for at, record in gone.items()}
     while True:
-        cites = {gone[at].cite for at in new if gone[at].kind != "evidence"}
+        cites = {gone[at].cite for at in new if gone[at].kind in VERSIONED}
         derived = {r.seq: r for r in live if r.seq not in new and not cites.isdisjoint(r.cites)}
         if not derived:
             break

@@ -137,7 +137,7 @@ class Memory(Generic[R]):
         for record in reversed(self.records):
             if record.kind == "withdrawal":
                 edited.update(record.sources)
-            elif record.kind != "erased":
+            elif record.kind in ("fact", "evidence"):
                 found.append((record, [source for source in record.sources if source not in edited]))
         return found[::-1]
 

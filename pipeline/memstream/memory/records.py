@@ -19,6 +19,7 @@ Kind = Literal[
     SearchKind,
     "evidence",
     "withdrawal",
+    "challenge",
     "proposal",
     "trace",
     "receipt",
@@ -33,7 +34,7 @@ Actor = Literal["indexer", "committer", "extractor", "resolver", "summarizer", "
 
 RECORDS_PER_COMMAND = 1024
 VERSIONED = ("turn", "fact", "summary", "proposal", "trace", "tombstone")
-OF_A_FACT = ("fact", "evidence", "withdrawal")
+OF_A_FACT = ("fact", "evidence", "withdrawal", "challenge")
 
 
 class Passage(Frozen):
@@ -80,6 +81,7 @@ class Draft(Frozen):
 
     A `turn`, `fact`, `summary`, `proposal` or `trace` is one version of the thing with that id. `evidence` repeats that
     version of a fact, and a `withdrawal` says that its sources were edited and no longer state what they did.
+    A `challenge` ties a fact to the turns behind a proposal to change it, so that they are hidden and erased with it.
     A `receipt` says that its actor has finished the turns that it covers; a `failure`, that it gave up on its sources.
     A `member` puts a user, or a speaker in a room, on the roster. A `deletion` keeps an event id from being used.
     A `tombstone` records an erasure, and `erased` holds the place of a record that one removed.

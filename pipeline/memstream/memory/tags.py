@@ -113,7 +113,7 @@ class Tags:
             yield self.version(record.id, record.version)
         if record.kind in ("turn", "failure", "deletion"):
             yield from map(self.progress, record.sources)
-        if record.kind in ("fact", "evidence", "proposal"):
+        if record.kind in ("fact", "evidence", "challenge", "proposal"):
             yield from map(self.drawn_from, record.sources)
         if record.kind == "fact":
             yield from self.alike(record)

@@ -73,7 +73,7 @@ async def resolve(batch: Sequence[Candidates], tools: Tools) -> list[Outgoing]:
             drafts=tuple(plan(memories, facts, decisions, seed, ended)),
         )
         outcome = (await tools.submit(command)).outcome
-        for draft in command.drafts if outcome == "applied" else ():
+        for draft in (each for each in command.drafts if outcome == "applied" and each.kind != "challenge"):
             metrics.DECISIONS.labels({"evidence": "noop", "proposal": "proposal"}.get(draft.kind, draft.op)).inc()
         if outcome != "stale":
             return []

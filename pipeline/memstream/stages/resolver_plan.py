@@ -58,7 +58,13 @@ def plan(
         else:
             drafts.append(ledger.append(draft))
             placed.append(draft)
-    return drafts + [_proposal(digest(seed, *key), key[0], proposed) for key, proposed in waiting.items()]
+    proposals = [_proposal(digest(seed, *key), key[0], proposed) for key, proposed in waiting.items()]
+    return drafts + proposals + [_challenge(draft) for proposal in proposals for draft in proposal.proposed]
+
+
+def _challenge(proposed: Draft) -> Draft:
+    kept = {name: getattr(proposed, name) for name in ("id", "actor", "timestamp", "sources", "session_id")}
+    return Draft(kind="challenge", **kept)
 
 
 def _retiring(fact: Draft, decision: Decision) -> Sequence[str]:

@@ -31,7 +31,7 @@ _IN_A_URL = re.compile(r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,200})(?=@[\w\[])
 _IN_A_HEADER = re.compile(r"\b(?:Bearer|Authorization: ?(?:Basic|Token)) (?P<secret>[\w.~+/-]{16,}=*)", re.IGNORECASE)
 _INTRODUCED = re.compile(
     rf"(?:{_NAME}|[_.-](?:secret|token)|\b(?:secret|token|pwd)(?=[\"']? ?[:=]))(?![a-z])[\"']?"
-    rf"(?: (?:for|to|of|on|at)(?: [\w.@'-]{{1,40}}){{1,4}}?)?"
+    rf"(?: (?:for|to|of|on|at)(?: [\w.@'-]{{1,40}}){{1,4}}?(?=: | is | was ))?"
     rf"(?P<link> ?[:=] ?| (?:is|was)(?: now)?:? | to | )(?!=)(?={_VALUE})",
     re.IGNORECASE,
 )

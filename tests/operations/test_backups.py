@@ -1,0 +1,66 @@
+import gzip
+
+import pytest
+
+from memstream.errors import Misconfigured
+from memstream.runtime.replay import check_retained
+from memstream.store.weaviate_schema import collection_names
+from support.client import eventually
+from support.processes import memstream
+from support.remains import in_store
+
+
+async def lose_the_store(api, settings):
+    await api.stop()
+    for file in settings["data"].glob("*.store.*"):
+        file.unlink()
+    names = collection_names(settings["namespace"])
+    for name in vars(names).values() if "weaviate" in settings else ():
+        async with type(api.http)(trust_env=False) as http:
+            key = {"Authorization": f"Bearer {settings['weaviate_api_key']}"}
+            (await http.delete(f"{settings['weaviate']}/v1/schema/{name}", headers=key)).raise_for_status()
+
+
+async def test_an_older_backup_comes_back_with_later_edits_and_without_erased_users(start, anywhere, tmp_path):
+    api, file = await start(**anywhere), tmp_path / "backup.gz"
+    await api.say("I live in Oslo.", {"content": "I love sleet.", "event_id": "e"})
+    await api.say("I love zanzibarite.", user_id="erased")
+
+    async def committed():
+        await api.node.backlog.refresh()
+        return api.node.backlog.lags["committer"].messages == 0
+
+    await eventually(committed)
+    assert (await memstream("store", "backup", file, **anywhere))[0] == 0
+    assert b"zanzibarite" in gzip.decompress(file.read_bytes())
+    await api.edit((await api.memories())[0], text="I live in Bergen.")
+    await api.say({"event_id": "e", "op": "delete"}, "I love chess.")
+    await api.call("DELETE", "users", user_id="erased")
+    expected = await api.export()
+    await lose_the_store(api, anywhere)
+
+    (cut := tmp_path / "cut.gz").write_bytes(file.read_bytes()[:-20])
+    assert "not a whole backup" in (await memstream("store", "restore", cut, **anywhere))[2]
+    with pytest.raises(Misconfigured, match="half copied"):
+        await start(**anywhere)
+    assert (await memstream("store", "restore", file, **anywhere))[1].endswith("and replayed 5 commands\n")
+
+    api = await start(**anywhere, stages=[])
+    assert (await api.facts(), await api.export()) == (["I live in Bergen.", "I love chess."], expected)
+    assert await in_store(api.node.store, "zanzibarite") == await in_store(api.node.store, "sleet") == []
+    await api.stop()
+    assert "not empty" in (await memstream("store", "restore", file, **anywhere))[2]
+
+
+async def test_a_backup_older_than_the_log_is_refused(start):
+    api = await start()
+    await api.say("Hello.")
+    await eventually(lambda: api.node.log.committed("committer", "commands"))
+
+    async def trimmed():
+        await api.node.log.trim(2**40)
+        return (await api.node.log.bounds("commands"))[0][0]
+
+    await eventually(trimmed)
+    with pytest.raises(Misconfigured, match="erasures would be undone"):
+        await check_retained(api.node.log, {0: 0})

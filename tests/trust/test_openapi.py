@@ -1,0 +1,28 @@
+import asyncio
+import sys
+from pathlib import Path
+
+
+async def test_no_request_that_schemathesis_makes_gets_a_500(api, tmp_path):
+    """Ids are pinned to real ones for half of the cases, or most calls would stop at a 404."""
+    await api.say("I live in Oslo.")
+    memory = await api.edit((await api.memories())[0], confirmed=True)
+    await api.say("I live in Busan.")
+    pinned = f"""
+        [[operations]]
+        include-path-regex = "/memories/.id.(/(history|diff|blame|revert))?$"
+        parameters = {{ "path.id" = "{memory["id"]}", "query.user_id" = "u" }}
+    """
+    for config, paths in ((pinned, "/memories/"), ("", "/")):
+        (tmp_path / "schemathesis.toml").write_text(config)
+        process = await asyncio.create_subprocess_exec(
+            *(Path(sys.executable).with_name("schemathesis"), "run", f"{api.url}/openapi.json"),
+            *("--checks=not_a_server_error,response_schema_conformance,content_type_conformance", "--seed=5"),
+            *("--phases=coverage,fuzzing", "--max-examples=15", "--generation-database=none", "--no-color"),
+            *("--include-path-regex", paths, "--suppress-health-check=all", "--request-timeout=120"),
+            cwd=tmp_path,
+            stdout=asyncio.subprocess.PIPE,
+        )
+        output = (await process.communicate())[0].decode()
+        assert (process.returncode, " passed" in output) == (0, True), output
+    assert len(await api.history(memory)) > 2
