@@ -3,13 +3,15 @@
 import re
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from memstream.errors import Misconfigured
 
 DEFAULT_PORT = 8480
 DEFAULT_GRPC_PORT = 8481
-RETAINED_KINDS = ("turn", "fact", "summary", "proposal", "trace")
+RETAINED_KINDS = ("turn", "fact", "summary", "reflection", "proposal", "block", "note", "trace")
+Feature = Literal["graph", "links", "reflections", "levels", "plan"]
+FEATURES: tuple[Feature, ...] = get_args(Feature)
 
 
 def _setting(default: Any, help: str, *, secret: bool = False, minimum: float | None = None) -> Any:
@@ -61,6 +63,7 @@ class Settings:
     embedder_api_key: str | None = _setting(None, "Key for that endpoint.", secret=True)
 
     cache_mb: int = _setting(512, "Megabytes of users' memory that the service keeps ready to search.", minimum=0)
+    features: str = _setting("levels,reflections", f"Used where a search names none: any of {', '.join(FEATURES)}.")
     reranker: str | None = _setting(None, "An ONNX cross-encoder's hub name or folder. Rescores the best 30 results.")
     reranker_file: str = _setting("onnx/model.onnx", "The ONNX file within that model.")
     tokenizer: str | None = _setting(
@@ -75,6 +78,10 @@ class Settings:
     llm_tokens_per_minute: int | None = _setting(None, "Limit for each process. Work over it waits.", minimum=1)
     llm_tenant_tokens_per_minute: int | None = _setting(None, "The same for each tenant.", minimum=1)
     summary_delay: float = _setting(60.0, "Seconds that fewer than 10 turns wait to be summarized.", minimum=0)
+
+    reflect_after: float = _setting(
+        10.0, "Summed importance of new facts that calls for insights; 0 for never.", minimum=0
+    )
 
     stall_timeout: float = _setting(300.0, "Seconds without progress, or a reason, until /healthz fails.", minimum=1)
     log_format: Literal["text", "json"] = _setting("text", "Form of the log lines.")
@@ -91,6 +98,10 @@ class Settings:
             if bool(getattr(self, one)) != bool(getattr(self, other)):
                 raise Misconfigured(f"{flag(one)} and {flag(other)} go together")
         self.retention_days()
+        if unknown := self.default_features().difference(FEATURES):
+            raise Misconfigured(f"--features: {min(unknown)!r} is not one of {', '.join(FEATURES)} or none")
+        if "plan" in self.default_features() and not self.llm_model:
+            raise Misconfigured("--features: `plan` needs a language model; give --llm-model")
         for name in ("weaviate", "llm_base_url", "embedder_base_url"):
             if (url := getattr(self, name)) and not re.match(r"https?://[^/\s]", url):
                 raise Misconfigured(f"{flag(name)} must be a URL that starts with http:// or https://")
@@ -98,6 +109,9 @@ class Settings:
             minimum, value = setting.metadata["minimum"], getattr(self, setting.name)
             if minimum is not None and value is not None and value < minimum:
                 raise Misconfigured(f"{flag(setting.name)} must be at least {minimum}")
+
+    def default_features(self) -> frozenset[str]:
+        return frozenset(re.findall(r"[^\s,;]+", self.features.lower())) - {"none"}
 
     def retention_days(self) -> dict[str, float]:
         days = {}

@@ -12,6 +12,9 @@ PURPOSES = {
     "new": "extraction",
     "candidates": "resolution",
     "messages": "summary",
+    "facts": "reflection",
+    "sessions": "overview",
+    "to_look_up": "planning",
     "memory": "answer",
     "right_answer": "judgement",
 }
@@ -69,6 +72,8 @@ class Endpoint:
             "extraction": echo_users,
             "resolution": always("ADD"),
             "summary": lambda material: {"summary": " ".join([material["summary"], f"+{len(material['messages'])}"])},
+            "reflection": lambda _: {"insights": []},
+            "overview": lambda material: {"summary": f"{material['overview']} +{len(material['sessions'])} sessions"},
             "embedding": embeddings,
         }
         self.once = defaultdict(deque)

@@ -26,9 +26,10 @@ class Desk:
         self.node, self.caller, self.keys = node, Caller(), Keys(node.settings)
         self.cache = Cache(node.store, node.settings.cache_mb * 1_000_000)
         self.searcher = Searcher(
-            node.store, self.cache, node.embedder, load_reranker(node.settings), node.feed.is_current
+            node.store, self.cache, node.embedder, load_reranker(node.settings), node.feed.is_current, node.tools.model
         )
         self.count_tokens = load_token_counter(node.settings)
+        self.features = node.settings.default_features()
         self.check_ready = node.check_ready
         self.background: set[asyncio.Task[Any]] = set()
 

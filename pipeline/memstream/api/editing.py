@@ -13,6 +13,7 @@ from memstream.api.refusals import NotFound
 from memstream.errors import Conflict, Unprocessable
 from memstream.memory.fields import Metadata
 from memstream.memory.fold import Memory, told_at
+from memstream.memory.graph import relations_of
 from memstream.memory.ids import digest
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.records import Draft, Record
@@ -35,11 +36,11 @@ async def add_memory(desk: Desk, request: requests.NewMemory) -> replies.Fact:
         actor="api",
         timestamp=request.timestamp or now(),
         confidence=1.0,
-        confirmed=True,
         labels=tuple(dict.fromkeys(request.labels)),
         sensitive=request.sensitive or _says_sensitive(request.labels),
         **given,
     )
+    draft = draft.model_copy(update={"relations": relations_of(draft)})
     drafts = await with_passages(desk.node.embedder, [with_lifetime(draft, desk.node.settings.project_days)])
     change = await desk.write(request.user_id, drafts, {draft.id: 0})
     if change.outcome == "applied":
@@ -72,6 +73,7 @@ async def edit_memory(desk: Desk, request: requests.EditMemory) -> replies.Fact:
         plain = next(filter(None, map(statement, clauses(draft.text))), None)
         own = {
             "sources": (),
+            "relations": (),
             "date": None,
             "model": None,
             "confidence": 1.0,
@@ -126,7 +128,7 @@ async def _append(
         reason = request.reason or (draft.reason if isinstance(request, requests.RevertMemory) else None)
         place = {"version": memory.head + 1, "actor": "api", "reason": reason}
         draft = draft.model_copy(update=place | {"op": "delete" if draft.op == "delete" else "update"})
-        drafts = await with_passages(desk.node.embedder, [draft])
+        drafts = await with_passages(desk.node.embedder, [draft.model_copy(update={"relations": relations_of(draft)})])
         change = await desk.write(request.user_id, drafts, {memory.id: memory.head} | reader.reads)
         if change.outcome == "applied":
             return _reply(Memory((*memory.records, change.records[0])), draft.version)

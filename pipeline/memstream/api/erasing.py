@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 
 from memstream.api import replies, requests
 from memstream.api.desk import Desk
@@ -34,7 +34,11 @@ async def erase_session(desk: Desk, request: requests.Session) -> replies.Erased
 async def erase_memory(desk: Desk, request: requests.OneMemory) -> replies.Erased:
     reader = await desk.reader(request.user_id, "admin")
     memory = await find_memory(desk, reader, request.id)
-    return await _see_through(desk, _erase(desk, reader.owner, Erasure(scope="memory", targets=(memory.id,))))
+    return await erase_ids(desk, reader.owner, [memory.id])
+
+
+async def erase_ids(desk: Desk, owner: str, ids: Sequence[str]) -> replies.Erased:
+    return await _see_through(desk, _erase(desk, owner, Erasure(scope="memory", targets=tuple(ids))))
 
 
 async def erase_speaker(desk: Desk, request: requests.Speaker) -> replies.Erased:

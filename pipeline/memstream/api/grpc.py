@@ -14,7 +14,22 @@ from grpc_reflection.v1alpha import reflection
 from pydantic import BaseModel, ValidationError
 
 from memstream import metrics
-from memstream.api import admin, editing, erasing, history, memories, portability, proposals, requests, traces
+from memstream.api import (
+    admin,
+    blocks,
+    compaction,
+    editing,
+    erasing,
+    graph,
+    history,
+    memories,
+    notes,
+    portability,
+    proposals,
+    requests,
+    tools,
+    traces,
+)
 from memstream.api.door import MAX_BODY_BYTES
 from memstream.api.refusals import STATUSES, NotFound, retry_after, status_of
 from memstream.api.server import check_certificate
@@ -69,6 +84,22 @@ CALLS: dict[str, tuple[type[BaseModel], _Call]] = {
     "Export": (requests.ExportPage, portability.export_page),
     "Import": (requests.Import, portability.import_lines),
     "Extract": (requests.Extraction, admin.extract),
+    "GetGraph": (requests.GraphQuery, graph.graph),
+    "GetLinks": (requests.MemoryAt, graph.links),
+    "ListReflections": (requests.ReflectionQuery, graph.reflections),
+    "ListBlocks": (requests.UserAt, blocks.list_blocks),
+    "PutBlock": (requests.PutBlock, blocks.put_block),
+    "GetBlock": (requests.BlockAt, blocks.get_block),
+    "DeleteBlock": (requests.OneBlock, blocks.delete_block),
+    "GetBlockHistory": (requests.OneBlock, blocks.block_history),
+    "EraseBlock": (requests.OneBlock, blocks.erase_block),
+    "CompactSession": (requests.Compaction, compaction.compact),
+    "ListTools": (requests.Request, tools.list_tools),
+    "CallTool": (requests.ToolCall, tools.call_tool),
+    "RunNoteCommand": (requests.NoteCommand, notes.run_command),
+    "ListNotes": (requests.UserAt, notes.list_notes),
+    "GetNoteHistory": (requests.OneNote, notes.note_history),
+    "EraseNote": (requests.OneNote, notes.erase_note),
     "ListDeadLetters": (requests.Request, lambda service, _: service.dead_letters()),
     "ReplayDeadLetters": (requests.LetterChoice, lambda service, r: service.settle_dead_letters(r, "replay")),
     "DiscardDeadLetters": (requests.LetterChoice, lambda service, r: service.settle_dead_letters(r, "discard")),

@@ -1,17 +1,17 @@
 """The HTTP face. Users' ids travel in bodies and query strings, never in paths."""
 
 from importlib.metadata import version
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel
 
 from memstream.api import (
     admin,
     editing,
     erasing,
     history,
+    http_agents,
     inspector,
     mcp,
     mem0,
@@ -23,6 +23,7 @@ from memstream.api import (
     traces,
 )
 from memstream.api.door import Door
+from memstream.api.http_parts import Acting, ForUser, acting, whole
 from memstream.api.operations import operations
 from memstream.api.problems import PROBLEMS, answer_with_problems
 from memstream.api.service import Service
@@ -32,24 +33,6 @@ from memstream.runtime.node import Node
 
 JSON_LINES = "application/x-ndjson"
 _LINES = {"content": {JSON_LINES: {"schema": {"type": "string"}}}}
-
-R = TypeVar("R", bound=BaseModel)
-
-
-async def _acting(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service.acting(request.state.caller)
-
-
-Acting = Annotated[Service, Depends(_acting)]
-ForUser = Annotated[requests.User, Query()]
-
-
-def whole(model: type[R], *parts: BaseModel, **fields: Any) -> R:
-    """One request from its path, query and body, each already validated. It remembers which fields were given."""
-    given = {name: getattr(part, name) for part in parts for name in part.model_fields_set}
-    return model.model_construct(**given | fields)
-
 
 router = APIRouter(prefix="/v1", responses=PROBLEMS)
 
@@ -71,7 +54,7 @@ async def status(service: Acting, query: Annotated[requests.Event, Query()]) -> 
 @router.post("/search", response_model=replies.Results)
 async def search(request: Request, body: requests.Search) -> Response:
     # Without a dependency to solve, and as a Response that is not validated a second time: this is the hot path.
-    return Response((await (await _acting(request)).search(body)).model_dump_json(), media_type="application/json")
+    return Response((await (await acting(request)).search(body)).model_dump_json(), media_type="application/json")
 
 
 @router.post("/context")
@@ -210,6 +193,9 @@ async def dead_letters(service: Acting) -> replies.Letters:
 @router.post("/dead-letters/{action}")
 async def settle(service: Acting, action: Literal["replay", "discard"], body: requests.LetterChoice) -> replies.Letters:
     return await service.settle_dead_letters(body, action)
+
+
+router.include_router(http_agents.router)
 
 
 def routes(service: Service) -> APIRouter:

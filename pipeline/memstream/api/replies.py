@@ -98,6 +98,8 @@ class FactResult(Fact, Scored):
 
 class TextResult(Scored):
     role: str | None
+    cites: list[str] = Field([], description="The memories that an insight rests on.", exclude_if=lambda ids: not ids)
+    overview: bool = Field(False, description="The summary of all sessions.", exclude_if=lambda is_one: not is_one)
 
 
 class Results(BaseModel):
@@ -207,6 +209,96 @@ class Queued(BaseModel):
     queued: int
 
 
+class Edge(BaseModel):
+    subject: str
+    relation: str
+    object: str
+    subject_type: str
+    object_type: str
+    subject_id: int = Field(description="Tells entities of one name apart, within a reply.")
+    object_id: int
+    memory_id: str
+    version: int
+    text: str = Field(description="The fact that states it.")
+    valid_from: datetime
+    valid_to: datetime | None
+    sources: list[str]
+
+
+class Edges(BaseModel):
+    edges: list[Edge]
+    next_cursor: str | None
+
+
+class Link(BaseModel):
+    memory: Fact
+    entity: str | None = Field(description="One that both are about.")
+    similarity: float
+
+
+class Links(BaseModel):
+    links: list[Link]
+
+
+class Reflection(BaseModel):
+    id: str
+    text: str
+    timestamp: datetime
+    recorded_at: datetime
+    model: str | None
+    withdrawn: bool
+    evidence: list[Version]
+
+
+class Reflections(BaseModel):
+    reflections: list[Reflection]
+    note: str | None = Field(description="Why there can be none.")
+
+
+class Document(BaseModel):
+    """A version of a block or a note."""
+
+    id: str
+    name: str
+    text: str
+    version: int
+    limit: int | None
+    deleted: bool
+    recorded_at: datetime
+    author: str | None
+
+
+class Documents(BaseModel):
+    versions: list[Document]
+
+
+class Blocks(BaseModel):
+    blocks: list[Document]
+
+
+class Notes(BaseModel):
+    notes: list[Document]
+
+
+class Compacted(BaseModel):
+    summary: str
+    turns: list[Quoted] = Field(description="The latest that fit, oldest first.")
+    tokens: int
+    left_out: int
+    unsummarized: int = Field(description="Of the turns left out, those that the summary does not reach either.")
+    pressure: float = Field(description="The whole session's tokens over the budget.")
+    level: Literal["ok", "warning", "full"]
+
+
+class Tools(BaseModel):
+    tools: list[dict[str, Any]]
+
+
+class ToolResult(BaseModel):
+    content: str
+    is_error: bool = False
+
+
 class Letter(BaseModel):
     id: str
     stage: str
@@ -253,7 +345,9 @@ def result_of(ranking: Ranking, result: Ranked, explain: bool) -> FactResult | T
     if item.kind == "fact":
         fields = fact_fields(view.standing.memories[item.id], view.standing.held[item.id])
         return FactResult(**fields | marks(view.memory.standing.memories[item.id]), **scored)
-    return TextResult(**item._asdict(), **scored)
+    cites = [cite.id for cite in view.memory.evidence.get(result.row, ())]
+    overview = item.kind == "summary" and result.row in view.memory.overview_rows
+    return TextResult(**item._asdict(), **scored, cites=cites, overview=overview)
 
 
 def context_of(ranking: Ranking, block: Block, explain: bool, trace_id: str = "") -> Context:

@@ -1,13 +1,14 @@
 """What callers send. An unknown option is an error: ignoring a filter would return what it was meant to exclude."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from memstream.memory.fields import Id, Metadata, Text, Time
 from memstream.memory.records import FactType, SearchKind
 from memstream.memory.turns import Turn
+from memstream.settings import Feature
 
 MAX_TURNS = 1000
 MAX_RESULTS = 200
@@ -16,6 +17,8 @@ MAX_PAGE = 1000
 MAX_TEXT_CHARS = 32_000
 MAX_PHRASE_CHARS = 1000
 MAX_LABELS = 32
+MAX_BLOCK_CHARS = 20_000
+BLOCK_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$"
 DEFAULT_WAIT_SECONDS = 30.0
 MAX_WAIT_SECONDS = 600.0
 
@@ -23,6 +26,7 @@ Wait = Literal["searchable", "resolved"]
 Words = Annotated[Text, Field(max_length=MAX_TEXT_CHARS, pattern=r"\S")]
 Phrase = Annotated[Text, Field(max_length=MAX_PHRASE_CHARS)]
 Labels = Annotated[list[Annotated[Text, Field(min_length=1, max_length=100)]], Field(max_length=MAX_LABELS)]
+BlockName = Annotated[str, Field(pattern=BLOCK_NAME)]
 Cursor = Annotated[str, Field(pattern=r"^[0-9]{0,15}$")]
 Number = Annotated[int, Field(ge=1, le=2**31 - 1)]
 
@@ -92,6 +96,7 @@ class Search(User):
     now: Time = Field(None, description="For dates in the query, recency and expiry. The default is the clock's.")
     wait_for: list[Id] = Field([], max_length=MAX_TURNS, description="Event ids that must be searchable first.")
     explain: bool = False
+    features: list[Literal[Feature, "none"]] | None = Field(None, description="In place of the service's --features.")
 
 
 class Context(Search):
@@ -106,6 +111,7 @@ class NewMemory(User):
     metadata: Metadata = Field({})
     applies_when: Phrase | None = Field(None, description="The occasion on which a reference is needed.")
     labels: Labels = Field([])
+    confirmed: bool = Field(True, description="False if no person vouches for it: the fact lane may then change it.")
     sensitive: bool = False
     hidden: bool = False
     session_id: Id | None = None
@@ -210,6 +216,67 @@ class Extraction(User):
     since: Time = None
     until: Time = None
     uninferred: bool = Field(False, description="Also turns that were sent with `infer: false`.")
+
+
+class GraphQuery(LogPage):
+    entity: Phrase | None = Field(None, description="A name or alias. Without it, all edges.")
+    hops: int = Field(1, ge=1, le=2)
+    as_of: Time = None
+    closed: bool = Field(False, description="Also edges that had closed by then.")
+
+
+class ReflectionQuery(User):
+    as_of: Time = None
+    withdrawn: bool = Field(False, description="Also those whose evidence no longer holds.")
+
+
+class OneBlock(User):
+    name: BlockName
+
+
+class BlockAt(OneBlock, UserAt):
+    pass
+
+
+class BlockText(Request):
+    text: Text
+    limit: int | None = Field(
+        None, ge=1, le=MAX_BLOCK_CHARS, description="In characters. It stays until it is changed."
+    )
+    version: int | None = Field(None, ge=0, description="The version that was read, or 0 for a new block.")
+
+
+class PutBlock(OneBlock, BlockText):
+    pass
+
+
+class Compaction(UserAt):
+    session_id: Id | None = Field(None, description="Without it, the turns that were sent without one.")
+    max_tokens: int = Field(2000, ge=1, le=MAX_CONTEXT_TOKENS)
+
+
+class ToolCall(User):
+    name: Phrase
+    arguments: str | dict[str, Any] = Field("{}", description="As the model gave them.")
+
+
+class OneNote(User):
+    path: Phrase
+
+
+class NoteCommand(UserAt):
+    """The input of a call to Anthropic's memory tool, with the user added."""
+
+    command: Literal["view", "create", "str_replace", "insert", "delete", "rename"]
+    path: Phrase | None = None
+    view_range: tuple[int, int] | None = None
+    file_text: Text | None = None
+    old_str: Text | None = None
+    new_str: Text | None = None
+    insert_line: int | None = None
+    insert_text: Text | None = None
+    old_path: Phrase | None = None
+    new_path: Phrase | None = None
 
 
 class LetterChoice(Request):

@@ -151,8 +151,10 @@ class Service(Desk):
             as_of=request.as_of,
             known_at=request.known_at,
             sensitive=self.caller.sees_sensitive,
+            features=self.features if request.features is None else request.features,
         )
-        return await self.searcher.search(await self.readable(request.user_id), request.query, filters, request.limit)
+        owner = await self.readable(request.user_id)
+        return await self.searcher.search(owner, request.query, filters, request.limit, self.caller.tenant)
 
 
 @asynccontextmanager

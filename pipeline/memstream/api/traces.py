@@ -14,7 +14,7 @@ from memstream.api.refusals import NotFound
 from memstream.errors import Unavailable
 from memstream.log.base import addressed
 from memstream.log.topics import COMMANDS
-from memstream.memory.ids import summary_id, turn_id
+from memstream.memory.ids import overview_id, summary_id, turn_id
 from memstream.memory.messages import Command
 from memstream.memory.records import Cite, Draft
 from memstream.memory.wire import nameless
@@ -69,6 +69,7 @@ async def get_trace(desk: Desk, request: requests.OneMemory) -> replies.Trace:
         for id in (
             record.id,
             summary_id(reader.owner, record.session_id),
+            overview_id(reader.owner),
             *(turn_id(reader.owner, s) for s in record.sources),
         )
     }

@@ -14,7 +14,7 @@ from memstream.cli.options import F, option, run, settings_options
 from memstream.errors import Misconfigured
 from memstream.settings import DEFAULT_GRPC_PORT, DEFAULT_PORT, Settings
 
-STAGE_NAMES = ("indexer", "committer", "extractor", "resolver", "summarizer", "backfill", "sweeper")
+STAGE_NAMES = ("indexer", "committer", "extractor", "resolver", "summarizer", "reflector", "backfill", "sweeper")
 
 logger = logging.getLogger(__name__)
 _host = option("host", "Address to listen on. Without API keys the service stays on loopback.", default="127.0.0.1")
@@ -90,7 +90,7 @@ async def _process(
             f"{'Kafka' if settings.kafka else 'embedded'} log",
             f"{'Weaviate' if settings.weaviate else 'embedded'} store",
             f"stages: {', '.join(stages) or 'none'}",
-            f"language model: {settings.llm_model or 'none (extractive facts)'}",
+            f"language model: {settings.llm_model or 'none (extractive facts, no insights)'}",
         ]
         service = None
         if grpc_port is not None:

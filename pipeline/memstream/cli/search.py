@@ -13,7 +13,7 @@ from memstream.cli.options import option
 @click.argument("query", nargs=-1, required=True)
 @option("user", "Whose memory to search.", required=True)
 @option("limit", "Results to show.", default=10)
-@option("kinds", "Only these: turn, fact or summary, separated by commas.")
+@option("kinds", "Only these: turn, fact, summary or reflection, separated by commas.")
 @option("as_of", "What was true at this time.")
 @option("known_at", "What was believed at this time.")
 @client_options

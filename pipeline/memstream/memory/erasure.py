@@ -13,7 +13,7 @@ from memstream.memory.records import VERSIONED, Draft, Erasure, Record, first_se
 from memstream.memory.wire import Position, nameless
 from memstream.text.terms import terms
 
-_WITHOUT_TEXT = ("receipt", "failure", "withdrawal", "deletion", "tombstone", "erased")
+_WITHOUT_TEXT = ("receipt", "failure", "withdrawal", "deletion", "watermark", "tombstone", "erased")
 _NAMES_TURNS = ("turn", "deletion", "fact", "evidence", "challenge")
 # What a repeat says for itself, and so lends to a version whose own turn is gone.
 _OWN_WORDS = ("text", "timestamp", "valid_from", "date", "session_id", "agent_id", "name", "metadata", "applies_when")
@@ -136,7 +136,7 @@ class _Survivors:
         if record.kind == "evidence" or not repeat or not record.passages:
             return None
         words: dict[str, Any] = {name: getattr(repeat, name) for name in (*_OWN_WORDS, "sources")}
-        reworded = record.model_copy(update=words)
+        reworded = record.model_copy(update=words | {"relations": ()})
         # The committer embeds nothing. The two say the same, so the one's vector serves for the other.
         passage = reworded.passage(0, len(reworded.text), record.passages[0].vector)
         return reworded.model_copy(update={"passages": (passage,)})

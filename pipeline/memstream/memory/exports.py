@@ -4,17 +4,23 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
 import orjson
-from pydantic import AfterValidator, AwareDatetime, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, model_validator
 
+from memstream.memory.documents import document_id
 from memstream.memory.fields import YEARS, Id, Metadata, Text
-from memstream.memory.ids import epoch_id, owner_of, summary_id, turn_id
-from memstream.memory.records import Draft, Record
+from memstream.memory.ids import epoch_id, overview_id, owner_of, summary_id, turn_id
+from memstream.memory.records import Draft, Record, Relation
 from memstream.memory.turns import read_json_line
 from memstream.memory.wire import FORMAT_VERSION, Position, validate
+from memstream.text.redaction import redact_json
 
 _NOWHERE = Position(topic="import", partition=0, offset=0, time=datetime(1970, 1, 1, tzinfo=UTC))
-_LOCAL = ("member", "tombstone", "failure")  # these describe one deployment's log
-_LEFT_OUT: dict[str, Any] = {"passages": True, "proposed": {"__all__": {"passages"}}}
+_LOCAL = ("member", "tombstone", "watermark", "failure")  # these describe one deployment's log
+_VECTORS: dict[str, Any] = {
+    "passages": True,
+    "relations": {"__all__": {"packed": True, "subject": {"packed"}, "object": {"packed"}}},
+}
+_LEFT_OUT: dict[str, Any] = _VECTORS | {"through": True, "proposed": {"__all__": _VECTORS}}
 
 
 def is_exported(record: Record) -> bool:
@@ -52,12 +58,15 @@ class _Checked(Draft):
     applies_when: Text | None = None
     reason: Text | None = None
     labels: tuple[Text, ...] = ()
+    relations: Annotated[tuple[Relation, ...], BeforeValidator(redact_json)] = Field((), max_length=100)
+    path: Text | None = None
     proposed: tuple["_Checked", ...] = ()
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         faults = {
-            "is not one that is exported": self.kind in _LOCAL or self.erasure or self.passages,
+            "is not one that is exported": self.kind in _LOCAL or self.erasure or self.passages or self.through >= 0,
+            "needs a path": self.kind in ("block", "note") and not self.path,
             "needs its event id as its one source": (self.was or self.kind) in ("turn", "deletion")
             and len(self.sources) != 1,
             "needs a role": self.kind == "turn" and not self.role,
@@ -92,17 +101,24 @@ class _Line(_Checked):
 
 
 def read_line(line: str, tenant: str, user_id: str | None) -> Record | None:
-    """For that tenant and, if one is given, that user. None for a trace that moves: it cites ids that change."""
+    """For that tenant and, if one is given, that user. None for a trace or an overview that changes hands: it cites
+    ids that change. The overview is made again.
+    """
     read = validate(_Line, read_json_line(line))
     user_id = user_id or read.user_id
     owner = owner_of(tenant, user_id)
-    if (read.kind == "trace" and read.owner != owner) or read.id in (owner, epoch_id(owner)):
+    if (read.kind in ("trace", "summary") and read.cites and read.owner != owner) or read.id in (
+        owner,
+        epoch_id(owner),
+    ):
         return None
     fields = _plain(read)
     if (read.was or read.kind) in ("turn", "deletion"):
         fields["id"] = turn_id(owner, read.sources[0])
     elif read.kind == "summary":
-        fields["id"] = summary_id(owner, read.session_id)
+        fields["id"] = overview_id(owner) if read.cites else summary_id(owner, read.session_id)
+    elif read.kind in ("block", "note"):
+        fields["id"] = document_id(owner, read.kind, str(read.path))
     return Record(**fields, tenant=tenant, user_id=user_id, seq=0, recorded_at=read.recorded_at, origin=_NOWHERE)
 
 

@@ -1,13 +1,13 @@
 """From a fact's records to what is true when. Nothing stored says "current": it is always derived here."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from memstream.memory.records import Draft
+from memstream.memory.records import Cite, Draft
 
 # "I moved to Busan last week" is news, and outranks anything said before it. "I moved to Rome in 2009" is a
 # recollection, and takes its place in 2009.
@@ -140,6 +140,18 @@ class Memory(Generic[R]):
             elif record.kind in ("fact", "evidence"):
                 found.append((record, [source for source in record.sources if source not in edited]))
         return found[::-1]
+
+
+def still_holds(
+    cites: Iterable[Cite], memories: Mapping[str, Memory[R]], now: datetime, as_of: datetime | None
+) -> bool:
+    """Whether each of these versions is still what its memory says. An insight is withdrawn once one is not."""
+    for cite in cites:
+        memory = memories.get(cite.id)
+        span = memory.current(now, as_of) if memory else None
+        if not memory or not span or memory.statement(span.version.version) != memory.statement(cite.version):
+            return False
+    return True
 
 
 def fold(records: Iterable[R]) -> dict[str, Memory[R]]:

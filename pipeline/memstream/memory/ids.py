@@ -24,6 +24,11 @@ def summary_id(owner: str, session_id: str | None) -> str:
     return digest("summary", owner, session_id)
 
 
+def overview_id(owner: str) -> str:
+    """Of the summary that the sessions' summaries roll up into."""
+    return digest("overview", owner)
+
+
 def session_mark(owner: str, session_id: str) -> str:
     return digest("session", owner, session_id)
 

@@ -14,14 +14,17 @@ from memstream.text.statements import ATTRIBUTE_WORDS
 from memstream.text.terms import terms
 
 Vector = NDArray[np.float32]
-SearchKind = Literal["turn", "fact", "summary"]
+SearchKind = Literal["turn", "fact", "summary", "reflection"]
 Kind = Literal[
     SearchKind,
     "evidence",
     "withdrawal",
     "challenge",
     "proposal",
+    "block",
+    "note",
     "trace",
+    "watermark",
     "receipt",
     "failure",
     "member",
@@ -30,11 +33,21 @@ Kind = Literal[
     "erased",
 ]
 FactType = Literal["profile", "preference", "rule", "project", "reference", "event"]
-Actor = Literal["indexer", "committer", "extractor", "resolver", "summarizer", "backfill", "sweeper", "api"]
+Actor = Literal[
+    "indexer", "committer", "extractor", "resolver", "summarizer", "reflector", "backfill", "sweeper", "api"
+]
 
 RECORDS_PER_COMMAND = 1024
-VERSIONED = ("turn", "fact", "summary", "proposal", "trace", "tombstone")
+VERSIONED = ("turn", "fact", "summary", "reflection", "proposal", "block", "note", "trace", "watermark", "tombstone")
 OF_A_FACT = ("fact", "evidence", "withdrawal", "challenge")
+
+
+def pack(vector: Vector) -> str:
+    return base64.b64encode(vector.astype("<f2").tobytes()).decode()
+
+
+def unpack(packed: str) -> Vector:
+    return np.frombuffer(base64.b64decode(packed), "<f2").astype(np.float32)
 
 
 class Passage(Frozen):
@@ -47,7 +60,7 @@ class Passage(Frozen):
 
     @property
     def vector(self) -> Vector:
-        return np.frombuffer(base64.b64decode(self.packed), "<f2").astype(np.float32)
+        return unpack(self.packed)
 
 
 class TurnRef(Frozen):
@@ -57,6 +70,24 @@ class TurnRef(Frozen):
     version: int = 1
     origin: Position
     history: bool = Field(False, description="It came by the backfill, so its lag says nothing about freshness.")
+
+
+class Entity(Frozen):
+    name: str = Field(description="Empty for the fact's speaker.")
+    type: str
+    aliases: tuple[str, ...] = ()
+    packed: str = Field("", description="The name's vector, if it is of a type that is merged by embedding.")
+
+
+class Relation(Frozen):
+    subject: Entity
+    relation: str
+    object: Entity
+    packed: str = Field("", description="The whole triple's vector.")
+
+    @property
+    def text(self) -> str:
+        return f"{self.subject.name or 'I'} {self.relation.replace('_', ' ')} {self.object.name or 'me'}"
 
 
 class Cite(Frozen):
@@ -79,8 +110,8 @@ class Erasure(Frozen):
 class Draft(Frozen):
     """A record as a stage proposes it.
 
-    A `turn`, `fact`, `summary`, `proposal` or `trace` is one version of the thing with that id. `evidence` repeats that
-    version of a fact, and a `withdrawal` says that its sources were edited and no longer state what they did.
+    A record of a `VERSIONED` kind is one version of the thing with that id. A `watermark` says how far a job has read.
+    `evidence` repeats that version of a fact, and a `withdrawal` says that its sources were edited since.
     A `challenge` ties a fact to the turns behind a proposal to change it, so that they are hidden and erased with it.
     A `receipt` says that its actor has finished the turns that it covers; a `failure`, that it gave up on its sources.
     A `member` puts a user, or a speaker in a room, on the roster. A `deletion` keeps an event id from being used.
@@ -116,6 +147,7 @@ class Draft(Frozen):
     value: str | None = None
     expires_at: AwareDatetime | None = None
     applies_when: str | None = None
+    relations: tuple[Relation, ...] = ()
     confirmed: bool = Field(False, description="Given by a person, so a change to it needs approval.")
     hidden: bool = False
     sensitive: bool = False
@@ -123,6 +155,10 @@ class Draft(Frozen):
     amends: int | None = Field(None, description="The version whose statement this one keeps, with other properties.")
     model: str | None = None
     author: str | None = Field(None, description="The name of the API key that wrote it.")
+
+    path: str | None = Field(None, description="The name of a block or note.")
+    max_chars: int | None = None
+    through: int = Field(-1, description="The seq up to which an overview or a watermark has read.")
 
     reason: str | None = None
     covers: tuple[TurnRef, ...] = ()
@@ -139,7 +175,7 @@ class Draft(Frozen):
     @property
     def in_memory(self) -> bool:
         """Whether a search depends on it, unlike the pipeline's own notes."""
-        return self.kind in ("turn", "summary") or self.is_of_a_fact
+        return self.kind in ("turn", "summary", "reflection", "block") or self.is_of_a_fact
 
     @property
     def is_of_a_fact(self) -> bool:
@@ -160,7 +196,7 @@ class Draft(Frozen):
 
     def passage(self, start: int, end: int, vector: Vector) -> Passage:
         asked_as = " ".join([ATTRIBUTE_WORDS.get(self.attribute or "", ""), self.applies_when or ""])
-        packed = base64.b64encode(vector.astype("<f2").tobytes()).decode()
+        packed = pack(vector)
         return Passage(start=start, end=end, packed=packed, terms=" ".join(terms(f"{asked_as} {self.text[start:end]}")))
 
 

@@ -8,7 +8,7 @@ from memstream.memory.records import RECORDS_PER_COMMAND, Draft, Record
 
 def member_ids(tenant: str, owner: str, drafts: Iterable[Draft]) -> list[str]:
     """The user's own hash, and one for each speaker."""
-    remembered = [draft for draft in drafts if draft.kind in ("turn", "fact", "deletion")]
+    remembered = [draft for draft in drafts if draft.kind in ("turn", "fact", "block", "note", "deletion")]
     speakers = dict.fromkeys(speaker_mark(tenant, draft.speaker) for draft in remembered if draft.speaker)
     return [owner, *speakers] if remembered else []
 

@@ -34,7 +34,7 @@ class Tags:
         return self._tag("memory")
 
     def kind(self, kind: str) -> str:
-        """Scopes a search to turns, facts or summaries, and finds the records of any later kind."""
+        """Scopes a search. It also finds records of most kinds, but not turns, an overview or anything of format 1."""
         return self._tag("kind", kind)
 
     def having(self, field: str, value: str) -> str:
@@ -57,6 +57,10 @@ class Tags:
 
     def dialogue(self, session_id: str | None) -> str:
         return self._tag("dialogue", session_id)
+
+    def session(self, session_id: str | None) -> str:
+        """The turns of a session that are not its dialogue."""
+        return self._tag("session", session_id)
 
     def progress(self, event_id: str) -> str:
         """A turn, the resolver's receipt for it, and its failures."""
@@ -127,8 +131,13 @@ class Tags:
             yield from (self.citing(cited.id) for cited in record.cites)
 
     def _of_upkeep(self, record: Draft) -> Iterator[str]:
-        if record.kind in ("proposal", "trace"):
-            yield self.kind(record.kind)
+        is_listed = record.kind in ("fact", "reflection", "proposal", "trace") or (
+            record.kind == "summary" and not record.cites
+        )
+        if is_listed or (record.was or record.kind) in ("block", "note"):
+            yield self.kind(record.was or record.kind)
+        if record.kind == "turn" and not record.in_dialogue:
+            yield self.session(record.session_id)
         for turn in record.covers:
             yield self.covered(record.actor, turn)
             if record.actor == "resolver":

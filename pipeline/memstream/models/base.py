@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, get_args
 
 import numpy as np
 
-from memstream.memory.records import Draft, Vector
+from memstream.memory.records import Draft, Relation, SearchKind, Vector, pack
 from memstream.memory.wire import Model
 from memstream.text.passages import passage_spans
 
@@ -57,20 +57,38 @@ def unit(vector: Vector) -> Vector:
 
 
 async def with_passages(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
-    """The drafts, each cut into passages that carry their vectors."""
+    """The drafts, each cut into passages that carry their vectors, and with those of its relations."""
     spans = [passage_spans(draft.text) for draft in drafts]
     texts = [draft.text[start:end] for draft, own in zip(drafts, spans, strict=True) for start, end in own]
-    vectors = iter(await embedder.embed(texts))
+    phrases = list({phrase for draft in drafts for relation in draft.relations for phrase in _phrases(relation)})
+    embedded = await embedder.embed([*texts, *phrases])
+    vectors, packed = iter(embedded), dict(zip(phrases, map(pack, embedded[len(texts) :]), strict=True))
     return [
-        draft.model_copy(update={"passages": tuple(draft.passage(*span, next(vectors)) for span in own)})
+        draft.model_copy(
+            update={
+                "passages": tuple(draft.passage(*span, next(vectors)) for span in own),
+                "relations": tuple(_with_vectors(relation, packed) for relation in draft.relations),
+            }
+        )
         for draft, own in zip(drafts, spans, strict=True)
     ]
 
 
+def _phrases(relation: Relation) -> list[str]:
+    ends = (relation.subject, relation.object)
+    return [relation.text, *(entity.name for entity in ends if entity.name.strip() and entity.type != "person")]
+
+
+def _with_vectors(relation: Relation, packed: dict[str, str]) -> Relation:
+    ends = {"subject": relation.subject, "object": relation.object}
+    named = {end: entity.model_copy(update={"packed": packed.get(entity.name, "")}) for end, entity in ends.items()}
+    return relation.model_copy(update=named | {"packed": packed[relation.text]})
+
+
 async def reembedded(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
     """The same records, with every vector in them from this embedder."""
-    fresh = iter(await with_passages(embedder, [draft for draft in drafts if draft.text and draft.kind != "evidence"]))
-    done = [next(fresh) if draft.text and draft.kind != "evidence" else draft for draft in drafts]
+    fresh = iter(await with_passages(embedder, [draft for draft in drafts if draft.kind in get_args(SearchKind)]))
+    done = [next(fresh) if draft.kind in get_args(SearchKind) else draft for draft in drafts]
     return [
         draft.model_copy(update={"proposed": tuple(await reembedded(embedder, draft.proposed))})
         if draft.proposed

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
+from memstream.memory.records import Record
 from memstream.retrieval.ranking import Ranked, Ranking
 from memstream.retrieval.working_set import NONE, Item
 from memstream.text.echoes import CLOSE, HEADINGS, OPEN
@@ -39,7 +40,7 @@ class Block:
 
 
 def pack(ranking: Ranking, max_tokens: int, count: Callable[[str], int]) -> Block:
-    """Takes the rules, then hits best first while they fit, each with the neighbour that it needs if that fits too."""
+    """Takes the rules and blocks, then hits best first while they fit, each with the neighbour that it needs."""
     lines: dict[int, Line] = {}
     headings: set[str] = set()
     left, misses = max_tokens - count(f"{OPEN}\n{CLOSE}"), 0
@@ -55,6 +56,8 @@ def pack(ranking: Ranking, max_tokens: int, count: Callable[[str], int]) -> Bloc
 
     for rule in ranking.view.rules():
         admit(_line(ranking, rule, None))
+    for number, block in enumerate(ranking.view.blocks()):
+        any(map(admit, _block_lines(block, NONE - number)))
     standing = len(lines)
     for result in ranking.results:
         if result.row in lines:
@@ -80,6 +83,15 @@ def _shorter_and_shorter(ranking: Ranking, result: Ranked) -> Iterator[Line]:
     limit = len(whole.text)
     while (limit := limit * 3 // 4) >= MIN_CUT_CHARS:
         yield _line(ranking, result.row, result, limit)
+
+
+def _block_lines(block: Record, row: int) -> Iterator[Line]:
+    """Whole, and then shorter and shorter. It has no row, so it is given a negative one."""
+    item, limit = Item(**{name: getattr(block, name) for name in Item._fields}), max(len(block.text), MIN_CUT_CHARS)
+    while limit >= MIN_CUT_CHARS:
+        text = f"{block.timestamp:%Y-%m-%d} {block.path}: {excerpt(block.text, limit)}"
+        yield Line(row, item, _inert(text), None, "block")
+        limit = limit * 3 // 4
 
 
 def _needed_neighbour(ranking: Ranking, row: int) -> int | None:
@@ -129,7 +141,7 @@ def _heading(line: Line) -> str:
 
 
 def _render(lines: list[Line]) -> str:
-    """Rules, facts and summaries, then turns by day and session in the order that they were said."""
+    """Rules, blocks, facts, insights and summaries, then turns by day and session in the order that they were said."""
 
     def place(numbered: tuple[int, Line]) -> tuple[object, ...]:
         number, line = numbered

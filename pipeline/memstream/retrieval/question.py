@@ -22,6 +22,12 @@ _ASSISTANTS_WORDS = re.compile(
     re.IGNORECASE,
 )
 _PAST = re.compile(r"\b(?:used? to|before|previous(?:ly)?|former(?:ly)?|originally|when (?:did|was))\b", re.IGNORECASE)
+_BROAD = re.compile(
+    r"\b(?:how (?:has|have|is|are|did|was) (?:[\w']+ ){1,6}(?:gone|going|go|been|evolved?|progress\w*|develop\w*)\W*$"
+    r"|summar(?:y|i[sz]e)|overview|recap|overall|big picture|in general|so far|over time"
+    r"|(?:know|remember|tell me) about (?:me|myself)|what (?:have|did) (?:we|i) (?:talk|discuss)\w*(?: about)?\W*$)",
+    re.IGNORECASE,
+)
 _WORD = re.compile(r"\w+")
 
 
@@ -37,6 +43,7 @@ class Question:
     asks_name: bool
     asks_assistant: bool
     asks_past: bool
+    is_broad: bool = False
 
 
 def read_question(query: str, names: Mapping[Hashable, int], now: datetime) -> Question:
@@ -64,4 +71,5 @@ def read_question(query: str, names: Mapping[Hashable, int], now: datetime) -> Q
         asks_name=bool(_NAMED_THING.search(query)),
         asks_assistant=bool(_ASSISTANTS_WORDS.search(query)),
         asks_past=bool(_PAST.search(query)) or bool(days and days.stop <= now.toordinal()),
+        is_broad=bool(_BROAD.search(query)) and not _QUANTITY.search(query),
     )

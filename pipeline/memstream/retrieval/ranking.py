@@ -4,9 +4,11 @@ Pure. `signals.py` says what each signal is, and `weights.json` what it counts f
 """
 
 import heapq
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib.resources import files
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,7 @@ from memstream.memory.records import Vector
 from memstream.retrieval.question import Question
 from memstream.retrieval.signals import Signals
 from memstream.retrieval.view import View
-from memstream.retrieval.working_set import Item
+from memstream.retrieval.working_set import KINDS, Item
 
 _WEIGHTS = orjson.loads((files("memstream.retrieval") / "weights.json").read_bytes())
 WEIGHTS: Mapping[str, float] = _WEIGHTS["fitted"] | _WEIGHTS["set"]
@@ -35,6 +37,7 @@ class Ranked(NamedTuple):
     score: float
     matched_row: int  # whose signals earned the score: an old version's, or an outdated turn's, can lift what holds now
     adjustment: str | None = None  # why the score is not just the sum of those signals
+    part: int = 0  # which search of a plan found it; 0 is the question itself
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,12 @@ class Ranking:
     signals: Signals
     weights: Mapping[str, float]
     results: list[Ranked]
+    parts: Sequence[Signals] = ()
 
     def explain(self, result: Ranked) -> dict[str, float]:
         """Each signal's share, largest first. They add up to the score."""
-        shares = {
-            name: self.weights.get(name, 0) * float(x[result.matched_row]) for name, x in self.signals.rows.items()
-        }
+        signals = [self.signals, *self.parts][result.part]
+        shares = {name: self.weights.get(name, 0) * float(x[result.matched_row]) for name, x in signals.rows.items()}
         if result.adjustment:
             shares[result.adjustment] = result.score - sum(shares.values())
         return {name: round(share, 4) for name, share in sorted(shares.items(), key=lambda s: -abs(s[1])) if share}
@@ -77,6 +80,20 @@ def rank(
     return Ranking(view, signals, weights, results[:limit])
 
 
+def merge(whole: Ranking, parts: Sequence[Ranking], limit: int) -> Ranking:
+    """The searches of a plan take turns, so that each part of a question gets its share. Scores keep that order."""
+    if not parts:
+        return whole
+    numbered = ([result._replace(part=part) for result in each.results] for part, each in enumerate([whole, *parts]))
+    chosen: dict[int, Ranked] = {}
+    floor = math.inf
+    for result in filter(None, chain.from_iterable(zip_longest(*numbered))):
+        if result.row not in chosen:
+            floor = min(floor, result.score)
+            chosen[result.row] = result if result.score == floor else result._replace(score=floor, adjustment="planned")
+    return replace(whole, results=list(chosen.values())[:limit], parts=[each.signals for each in parts])
+
+
 def _best_first(view: View, scores: Vector, first_few: int) -> Iterator[Ranked]:
     """Sorts no more than it has to. Of equal scores, the latest comes first."""
     rows = np.flatnonzero(view.allowed)[::-1]
@@ -92,7 +109,7 @@ def _best_first(view: View, scores: Vector, first_few: int) -> Iterator[Ranked]:
 
 def _select(view: View, question: Question, matches: Iterator[Ranked], limit: int) -> list[Ranked]:
     chosen: dict[int, Ranked] = {}
-    cited: dict[str, set[str]] = {"turn": set(), "fact": set(), "summary": set()}
+    cited: dict[str, set[str]] = {kind: set() for kind in KINDS}
     deferred: list[tuple[float, Ranked]] = []
     upcoming = next(matches, None)
     while len(chosen) < limit:

@@ -23,10 +23,11 @@ async def sample(store: Store, owner: str, terms: list[str], vector: Vector, fil
     )
     # The next version may be an edit or a rebuild, which has no passage if it is empty.
     versions = {tags.version(hit.id, hit.version + later) for each in hits for hit in each for later in (0, 1)}
-    found = await reader.find(versions | {tags.guarded()})
+    found = await reader.find(versions | {tags.guarded(), tags.kind("block")})
     # A turn is outdated by a fact that may not have matched, and a fact is judged by all of its records.
     drawn = await reader.find({tags.drawn_from(record.sources[0]) for record in found if record.kind == "turn"})
-    whole = await reader.by_id({record.id for record in found + drawn if record.is_of_a_fact or record.edited_at})
+    ids = {record.id for record in found + drawn if record.is_of_a_fact or record.edited_at}
+    whole = await reader.by_id(ids | {cite.id for each in found if each.kind == "reflection" for cite in each.cites})
     return WorkingSet(sorted(found + whole, key=lambda record: record.seq), whole=False)
 
 

@@ -170,6 +170,7 @@ def _query_independent(memory: WorkingSet) -> dict[str, Any]:
             "asks_another_speaker": question * (len(memory.names.keys() - {None}) > 1),
             "fact": (memory["kind"] == KINDS.index("fact")).astype(_f32),
             "summary": (memory["kind"] == KINDS.index("summary")).astype(_f32),
+            "reflection": (memory["kind"] == KINDS.index("reflection")).astype(_f32),
             "importance": memory["importance"],
         },
     }

@@ -8,7 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memstream.memory.ids import summary_id, turn_id
+from memstream.memory.documents import held
+from memstream.memory.fold import still_holds
+from memstream.memory.graph import Edge
+from memstream.memory.ids import overview_id, summary_id, turn_id
+from memstream.memory.records import Record
 from memstream.retrieval.standing import Standing
 from memstream.retrieval.working_set import KINDS, NONE, TYPES, WorkingSet
 
@@ -26,6 +30,8 @@ class Filters:
     as_of: datetime | None = None
     known_at: datetime | None = None
     sensitive: bool = True  # whether the caller may see such memories
+    features: Collection[str] = ()
+    overview: bool = False  # whether the user's summary may be returned beside more than summaries
 
 
 class View:
@@ -35,7 +41,10 @@ class View:
         self.memory, self.filters = memory, filters
         self.concealed = concealed(memory.standing, filters.sensitive)
         self.allowed = _allowed(memory, filters)
-        self.allowed[list(_rows_that_tell(memory, self.concealed))] = False
+        if self.concealed:
+            self.allowed[list(_rows_that_tell(memory, self.concealed))] = False
+        if memory.overview_rows and not filters.overview and set(filters.kinds) != {"summary"}:
+            self.allowed[memory.overview_rows] = False
         self.standing = memory.standing
         if filters.as_of or filters.known_at:
             self.standing = Standing(filters.as_of, filters.known_at)
@@ -49,7 +58,19 @@ class View:
         if item.kind == "summary":
             later = (other for version, other in self.memory.version_rows[item.id].items() if version > item.version)
             return None if any(self.allowed[other] for other in later) else row
+        if item.kind == "reflection":
+            cites, filters = self.memory.evidence[row], self.filters
+            is_wanted = "reflections" in filters.features or len(filters.kinds) < len(KINDS)
+            is_open = is_wanted and self.concealed.isdisjoint(cite.id for cite in cites)
+            return row if is_open and still_holds(cites, self.standing.memories, filters.now, filters.as_of) else None
         return row
+
+    def holds(self, edge: Edge) -> bool:
+        row = self.held_row(edge.memory_id)
+        return row is not None and self.memory.items[row].version == edge.version
+
+    def blocks(self) -> list[Record]:
+        return held(self.memory.blocks.values(), self.filters.as_of, self.filters.known_at)
 
     def held_row(self, memory_id: str) -> int | None:
         row = self._current_row(memory_id)
@@ -71,6 +92,8 @@ class View:
         return self.memory.version_rows[memory_id].get(span.version.version) if span else None
 
     def sources(self, row: int) -> list[str]:
+        if row < 0:  # a block's line in a context
+            return []
         item = self.memory.items[row]
         return self.standing.memories[item.id].sources(item.version) if item.kind == "fact" else list(item.sources)
 
@@ -86,10 +109,10 @@ def concealed(standing: Standing, may_see_sensitive: bool) -> set[str]:
 
 
 def _rows_that_tell(memory: WorkingSet, ids: Collection[str]) -> Iterator[int]:
-    """Concealing a fact means concealing the turns that state it, and the summaries of their sessions."""
+    """Concealing a fact means concealing the turns that state it, and the summaries that may quote those."""
     for record in (record for id in ids for record in memory.fact_records[id]):
         telling = [record.id, *(turn_id(record.owner, source) for source in record.sources)]
-        telling += [summary_id(record.owner, record.session_id)] if record.sources else []
+        telling += [summary_id(record.owner, record.session_id), overview_id(record.owner)] if record.sources else []
         yield from (row for id in telling for row in memory.version_rows.get(id, {}).values())
         yield from (memory.turn_rows[source] for source in record.sources if source in memory.turn_rows)
 

@@ -1,4 +1,4 @@
-"""One user's memory as arrays. A row is a turn, a version of a fact or a version of a summary."""
+"""One user's memory as arrays. A row is a version of a turn, a fact, a summary or an insight."""
 
 import base64
 import math
@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from memstream.memory.records import FactType, Record, SearchKind
+from memstream.memory.graph import Graph
+from memstream.memory.records import Cite, FactType, Record, SearchKind, unpack
 from memstream.retrieval.columns import Codes, Column
 from memstream.retrieval.standing import Standing
 from memstream.text.dates import relative_period
@@ -23,8 +24,8 @@ KINDS: tuple[str, ...] = get_args(SearchKind)
 TYPES: tuple[str | None, ...] = (None, *get_args(FactType))
 NONE = -1
 _TIME = TRAITS.index("time")
-# Python's own cost of a row, a fact's record and a term, as tracemalloc measures it. A test holds the estimate to that.
-_ROW_BYTES, _RECORD_BYTES, _TERM_BYTES = 900, 4500, 220
+# Python's own cost of a row, a fact's record, a relation and a term. A test holds the estimate to tracemalloc's.
+_ROW_BYTES, _RECORD_BYTES, _RELATION_BYTES, _TERM_BYTES = 900, 4500, 5000, 220
 
 
 class Item(NamedTuple):
@@ -84,6 +85,11 @@ class WorkingSet:
         self.version_rows: defaultdict[str, dict[int, int]] = defaultdict(dict)  # by id; of turns only once edited
         self.fact_records: defaultdict[str, list[Record]] = defaultdict(list)
         self.standing = Standing()
+        self.evidence: dict[int, tuple[Cite, ...]] = {}  # of each insight, by row
+        self.overview_rows: list[int] = []
+        self.blocks: defaultdict[str, list[Record]] = defaultdict(list)
+        self.triples, self.triple_edges = Column(np.float32), list[int]()  # the graph's edges that have a vector
+        self._graph, self._ungraphed = Graph(), list[Record]()
         self.last_seq = -1
         self.ceiling = -1  # the latest erasure before it was loaded
         self.derived: dict[str, Any] = {}  # what the ranker has worked out since the last new row
@@ -101,12 +107,28 @@ class WorkingSet:
 
     @property
     def nbytes(self) -> int:
-        columns = [self.vectors, self.spans, self.lengths, *self._columns.values()]
+        columns = [self.triples, self.vectors, self.spans, self.lengths, *self._columns.values()]
         return self._object_bytes + _TERM_BYTES * len(self.postings) + sum(column.nbytes for column in columns)
 
     @property
     def records(self) -> int:
         return len(self._seen)
+
+    @property
+    def graph(self) -> Graph:
+        """It takes in new facts only when it is asked for, so a search without it pays nothing."""
+        known = len(self._graph.edges)
+        for fact in self._ungraphed:
+            self._graph.add(fact)
+        self._ungraphed.clear()
+        new = {n: edge.packed for n, edge in enumerate(self._graph.edges[known:], start=known) if edge.packed}
+        self.triples.extend([unpack(packed) for packed in new.values()])
+        self.triple_edges += new
+        return self._graph
+
+    def first_row(self, row: int) -> int:
+        """That of its earliest version."""
+        return min(self.version_rows.get(self.items[row].id, {}).values(), default=row)
 
     def lead(self, rows: ArrayLike) -> Any:
         """The vectors of these rows' first passages."""
@@ -123,7 +145,11 @@ class WorkingSet:
         facts = [record for record in new.values() if record.is_of_a_fact]
         for record in facts:
             self.fact_records[record.id].append(record.model_copy(update={"passages": ()}))
-            self._object_bytes += _RECORD_BYTES
+            self._object_bytes += _RECORD_BYTES + _RELATION_BYTES * len(record.relations)
+            self._ungraphed += self.fact_records[record.id][-1:] if record.kind == "fact" and record.passages else []
+        for block in (record for record in new.values() if record.kind == "block"):
+            self.blocks[block.id].append(block)
+            self._object_bytes += _RECORD_BYTES + sys.getsizeof(block.text)
         self.standing.settle(record for id in {fact.id for fact in facts} for record in self.fact_records[id])
 
     def _void(self, records: list[Record]) -> None:
@@ -192,6 +218,10 @@ class WorkingSet:
                 before, self._last_turn[session] = self._last_turn.get(session, NONE), row
         else:
             self.version_rows[record.id][record.version] = row
+            if record.kind == "reflection":
+                self.evidence[row] = record.cites
+            elif record.cites:
+                self.overview_rows.append(row)
             anchor = self.turn_rows.get(record.sources[-1], NONE) if record.sources else NONE
 
         known, postings = len(self.postings), self.postings

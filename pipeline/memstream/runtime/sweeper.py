@@ -62,7 +62,7 @@ async def _due(reader: Reader, settings: Settings, now: datetime) -> dict[str, i
     oldest = {kind: now - timedelta(days=min(days, 100_000)) for kind, days in settings.retention_days().items()}
     due: dict[str, int] = {}
     uses: defaultdict[str, list[datetime]] = defaultdict(list)
-    tags = [reader.tags.kind("trace"), reader.tags.kind("proposal")]
+    tags = [reader.tags.kind(kind) for kind in {"trace", *oldest} - {"fact"}]
     async for page in reader.pages(*tags, *([reader.tags.memory()] if oldest.keys() & {"turn", "summary"} else [])):
         for record in page:
             if record.kind != "fact" and record.timestamp < oldest.get(record.kind, record.timestamp):

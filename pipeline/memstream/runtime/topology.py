@@ -4,6 +4,7 @@
     backfill → backfill → commands
     changes → extractor → candidates → resolver → commands
     changes → summarizer → commands
+    changes → reflector → commands
     (a timer) → sweeper → commands
 
 Each stage is a consumer group of its own, so none can hold up another.
@@ -12,7 +13,7 @@ Each stage is a consumer group of its own, so none can hold up another.
 from typing import Any
 
 from memstream.log.topics import BACKFILL, CANDIDATES, CHANGES, COMMANDS, TURNS
-from memstream.stages import backfill, committer, extractor, indexer, resolver, summarizer, transcript
+from memstream.stages import backfill, committer, extractor, indexer, reflector, resolver, summarizer, transcript
 from memstream.stages.base import Stage, read_dialogue_turn
 
 _STAGES: list[Stage[Any]] = [
@@ -41,6 +42,17 @@ _STAGES: list[Stage[Any]] = [
         summarizer.casualty,
         lingers_for=summarizer.TURNS_PER_REFRESH,
         is_urgent=summarizer.spoils_the_summary,
+    ),
+    Stage(
+        "reflector",
+        CHANGES,
+        reflector.read,
+        reflector.lane,
+        reflector.fits,
+        reflector.reflect,
+        summarizer.casualty,
+        lingers_for=reflector.CHANGES_PER_LOOK,
+        is_urgent=reflector.is_urgent,
     ),
     Stage("backfill", BACKFILL, backfill.read, backfill.lane, backfill.fits, backfill.backfill, indexer.casualty),
 ]

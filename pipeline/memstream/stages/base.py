@@ -7,12 +7,13 @@ from typing import Generic, TypeVar
 from memstream.log.base import Log, Message, Outgoing
 from memstream.memory.messages import Change
 from memstream.memory.records import Actor, Record
-from memstream.memory.wire import decode
+from memstream.memory.wire import FORMAT_VERSION, decode
 from memstream.models.base import Embedder, LanguageModel
 from memstream.settings import Settings
 from memstream.store.base import Store
 
 T = TypeVar("T")
+_OUR_FORMAT = b'{"format_version":%d,"' % FORMAT_VERSION
 
 
 async def _at_once(_: bool) -> None:
@@ -55,7 +56,16 @@ class Stage(Generic[T]):
     is_barrier: Callable[[T], bool] = lambda _: False  # it runs alone in its partition
 
 
+def read_change(message: Message, *kinds: str) -> Change | None:
+    """None if it is a copy, or plainly has no record of these kinds: most have not, and need not be parsed."""
+    value = message.value
+    if value.startswith(_OUR_FORMAT) and not any(b'"kind":"%s"' % kind.encode() in value for kind in kinds):
+        return None
+    change = decode(Change, value)
+    return None if change.restored else change
+
+
 def read_dialogue_turn(message: Message) -> Record | None:
-    """Stages that follow `changes` react to turns alone, so nothing feeds on its own output."""
-    change = decode(Change, message.value)
-    return None if change.restored else next((record for record in change.records if record.in_dialogue), None)
+    """The extractor and the summarizer react to turns alone, so nothing feeds on its own output."""
+    change = read_change(message, "turn")
+    return next((record for record in change.records if record.in_dialogue), None) if change else None

@@ -6,6 +6,7 @@ from memstream import metrics
 from memstream.errors import Unprocessable
 from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.topics import CANDIDATES
+from memstream.memory.graph import relations_of
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.messages import Candidates
 from memstream.memory.records import Draft, Record
@@ -53,6 +54,7 @@ async def extract(turns: Sequence[Record], tools: Tools) -> list[Outgoing]:
         kept = sorted(range(len(facts)), key=lambda index: -(facts[index].importance or 0))[:MAX_FACTS]
         facts = [facts[index] for index in sorted(kept)]
     facts = [with_lifetime(fact, tools.settings.project_days) for fact in facts]
+    facts = [fact.model_copy(update={"relations": relations_of(fact)}) for fact in facts]
     embedded = tuple(await with_passages(tools.embedder, facts))
     candidates = Candidates(**first.ownership, covers=tuple(covers), facts=embedded, embedder=tools.embedder.identity)
     return [addressed(CANDIDATES, candidates)]

@@ -1,9 +1,9 @@
 """The extractor's question to the model, and the shape of the answer."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from memstream.memory.fields import Text
 from memstream.memory.records import FactType, Record
@@ -33,9 +33,28 @@ progress), reference (where something is found) or event (what happened or will 
 - importance: from 1 (trivia) to 10 (vital).
 - confidence: from 0 to 1, that the speaker means it as a fact.
 - when: the message's exact words for when it happens, or "".
-- date: the day that those words mean, as YYYY-MM-DD counted from "said_on", or ""."""
+- date: the day that those words mean, as YYYY-MM-DD counted from "said_on", or "".
+- relations: up to 4 links that the fact states between people, places, organizations and things, or none. "subject" \
+and "object" are named as in the message, or are "self" for the speaker. "relation" is a short verb such as lives_in. \
+An alias is another way in which the message calls the same one, such as "my sister", or ""."""
 
 Words = Annotated[Text, BeforeValidator(lambda value: value or "")]  # models write null for ""
+
+
+EntityType = Annotated[
+    Literal["person", "animal", "place", "organization", "product", "project", "event", "other"],
+    BeforeValidator(lambda type_: type_ if type_ in get_args(get_args(EntityType)[0]) else "other"),
+]
+
+
+class Link(Frozen):
+    subject: Words = ""
+    subject_type: EntityType = "other"
+    subject_alias: Words = ""
+    relation: Words = ""
+    object: Words = ""
+    object_type: EntityType = "other"
+    object_alias: Words = ""
 
 
 class Proposal(Frozen):
@@ -48,6 +67,7 @@ class Proposal(Frozen):
     confidence: float = 0.5
     when: Words = ""
     date: Words = ""
+    relations: Annotated[list[Link], BeforeValidator(lambda links: links or [])] = Field([])
 
 
 class Extraction(Frozen):

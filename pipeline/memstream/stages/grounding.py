@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memstream import metrics
-from memstream.memory.records import Draft, Record
+from memstream.memory.graph import SPEAKER
+from memstream.memory.records import Draft, Entity, Record, Relation
 from memstream.stages.extractor_prompt import Proposal
 from memstream.stages.facts import candidate, in_own_words
 from memstream.text.clauses import Clause, clauses, is_negative, someone_else
@@ -17,6 +18,7 @@ from memstream.text.terms import fold, terms
 MIN_SUPPORT = 0.5  # more than this share of a fact's terms must be the speaker's
 MAX_FACT_CHARS = 400
 MAX_SUBJECT_CHARS = 60
+MAX_RELATIONS = 4
 SHORT_ANSWER_WORDS = 6
 
 _SELF = frozenset(["", "self", "i", "me", "user", "the user", "speaker", "the speaker"])
@@ -97,6 +99,7 @@ def ground(proposal: Proposal, witnesses: dict[int, Witness], model: str) -> Dra
         attribute=plain and plain.attribute,
         value=plain and plain.value,
         applies_when=_applies_when(proposal, witness),
+        relations=_relations(proposal, vocabulary, witness.turn),
         importance=_share(proposal.importance / 10),
         confidence=_share(proposal.confidence),
         model=model,
@@ -115,6 +118,30 @@ def _is_faithful(text: str, claimed: set[str], clause: Clause, vocabulary: set[s
 def _subject(proposal: Proposal, turn: Record) -> str | None:
     subject = re.sub(r"^my | \(\d+\)$", "", fold(proposal.subject).strip())[:MAX_SUBJECT_CHARS]
     return None if subject in _SELF or subject == fold(turn.name or "") else subject
+
+
+def _relations(proposal: Proposal, vocabulary: set[str], turn: Record) -> tuple[Relation, ...]:
+    """Only between what the speaker named."""
+
+    def is_said(name: str) -> bool:
+        return len(name) <= MAX_SUBJECT_CHARS and bool(words := terms(name)) and vocabulary.issuperset(words)
+
+    def entity(name: str, type_: str, alias: str) -> Entity | None:
+        name, alias = " ".join(name.split()), " ".join(alias.split())
+        if name and (fold(name) in _SELF or fold(name) == fold(turn.name or "")):
+            return SPEAKER
+        return Entity(name=name, type=type_, aliases=(alias,) if is_said(alias) else ()) if is_said(name) else None
+
+    found = []
+    for link in proposal.relations[:MAX_RELATIONS]:
+        subject = entity(link.subject, link.subject_type, link.subject_alias)
+        object_ = entity(link.object, link.object_type, link.object_alias)
+        verb = "_".join(re.findall(r"[^\W_]+", link.relation.lower()))[:MAX_SUBJECT_CHARS]
+        if subject and object_ and verb and subject != object_:
+            found.append(Relation(subject=subject, relation=verb, object=object_))
+        else:
+            _refuse("ungrounded_relation")
+    return tuple(dict.fromkeys(found))
 
 
 def _applies_when(proposal: Proposal, witness: Witness) -> str | None:

@@ -153,7 +153,7 @@ def _restate(fact: Draft, memory: Memory[Draft], says_the_same: Callable[[Draft]
     for span in filter(None, (held, following)):
         if says_the_same(span.version):
             update = {"kind": "evidence", "id": memory.id, "version": span.version.version, "passages": ()}
-            return fact.model_copy(update=update | {"actor": "resolver"})
+            return fact.model_copy(update=update | {"actor": "resolver", "relations": ()})
     return _next_version(fact, memory, "update", reason)
 
 

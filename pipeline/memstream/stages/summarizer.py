@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 from memstream.log.base import Message, Outgoing
 from memstream.memory.ids import summary_id
-from memstream.memory.messages import Change, Command
+from memstream.memory.messages import Command
 from memstream.memory.records import Draft, Record, TurnRef, oldest
-from memstream.memory.wire import decode
 from memstream.models.base import with_passages
 from memstream.stages import transcript
-from memstream.stages.base import Tools
+from memstream.stages.base import Tools, read_change
 from memstream.stages.facts import statements_in
 from memstream.stages.summarizer_prompt import summary_prompt
 from memstream.store.base import END
@@ -28,9 +27,8 @@ TURNS_PER_REBUILD = 200  # little of anything earlier would be left in so short 
 
 def read(message: Message) -> Record | None:
     """A turn, or the place of a summary that was erased."""
-    change = decode(Change, message.value)
-    wanted = (record for record in change.records if record.in_dialogue or spoils_the_summary(record))
-    return None if change.restored else next(wanted, None)
+    records = change.records if (change := read_change(message, "turn", "erased")) else ()
+    return next((record for record in records if record.in_dialogue or spoils_the_summary(record)), None)
 
 
 def spoils_the_summary(record: Record) -> bool:

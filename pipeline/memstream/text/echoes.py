@@ -6,7 +6,14 @@ Remembering it would double what it quotes, and bring back whatever has been del
 import re
 
 OPEN, CLOSE = "<memory>", "</memory>"
-HEADINGS = {"rule": "Rules", "fact": "Facts", "summary": "Summaries", "turn": "Conversation"}
+HEADINGS = {
+    "rule": "Rules",
+    "block": "Working memory",
+    "fact": "Facts",
+    "reflection": "Insights",
+    "summary": "Summaries",
+    "turn": "Conversation",
+}
 
 _HEADING = rf"(?:{'|'.join(HEADINGS.values())})(?: on \w{{3}} \d{{4}}-\d\d-\d\d)?:"
 _GAP = r"(?:[\s>]|\\[nr]){0,20}"  # a chat client may flatten it, quote it or wrap it in JSON

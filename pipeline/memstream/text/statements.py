@@ -4,7 +4,7 @@ Everything here is an allow-list. A statement that it misses is still found thro
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from memstream.text.clauses import Clause, someone_else
@@ -32,6 +32,7 @@ class Statement:
     type: StatementType
     attribute: str | None = None  # something that has one value at a time, such as "home" or "likes:night train"
     value: str | None = None
+    named: str | None = field(default=None, compare=False)  # the value or the thing, as it was written
 
 
 _LEAD_IN = re.compile(
@@ -143,7 +144,7 @@ def _named(text: str) -> Statement | None:
             return None
         if _ONE_OF_SEVERAL.search(text):
             return Statement(text, "profile")
-        return Statement(text, "profile", attribute, NOT * denied + _key(name[1]))
+        return Statement(text, "profile", attribute, NOT * denied + _key(name[1]), name[1])
     return None
 
 
@@ -155,7 +156,8 @@ def _worded(text: str) -> Statement | None:
                 return None
             if "thing" in parts:
                 attribute = f"{attribute}:{parts['thing']}"
-            return Statement(text, type_, attribute, NOT * denied + parts.get("value", "so"))
+            named = _trimmed(match["value" if "value" in parts else "thing"])
+            return Statement(text, type_, attribute, NOT * denied + parts.get("value", "so"), named)
     return None
 
 

@@ -83,7 +83,7 @@ class TurnStatus(_message.Message):
     def __init__(self, state: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain")
+    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "features")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
@@ -97,6 +97,7 @@ class SearchRequest(_message.Message):
     NOW_FIELD_NUMBER: _ClassVar[int]
     WAIT_FOR_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     query: str
     limit: int
@@ -110,7 +111,8 @@ class SearchRequest(_message.Message):
     now: str
     wait_for: _containers.RepeatedScalarFieldContainer[str]
     explain: bool
-    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ...) -> None: ...
+    features: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., features: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SearchResponse(_message.Message):
     __slots__ = ("results",)
@@ -119,7 +121,7 @@ class SearchResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
 
 class GetContextRequest(_message.Message):
-    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "max_tokens")
+    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "max_tokens", "features")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
@@ -134,6 +136,7 @@ class GetContextRequest(_message.Message):
     WAIT_FOR_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     MAX_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     query: str
     limit: int
@@ -148,7 +151,8 @@ class GetContextRequest(_message.Message):
     wait_for: _containers.RepeatedScalarFieldContainer[str]
     explain: bool
     max_tokens: int
-    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., max_tokens: _Optional[int] = ...) -> None: ...
+    features: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., max_tokens: _Optional[int] = ..., features: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Context(_message.Message):
     __slots__ = ("text", "tokens", "items", "trace_id")
@@ -211,7 +215,7 @@ class ListMemoriesResponse(_message.Message):
     def __init__(self, memories: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
 
 class AddMemoryRequest(_message.Message):
-    __slots__ = ("user_id", "text", "type", "expires_at", "metadata", "applies_when", "labels", "sensitive", "hidden", "session_id", "agent_id", "timestamp", "idempotency_key")
+    __slots__ = ("user_id", "text", "type", "expires_at", "metadata", "applies_when", "labels", "sensitive", "hidden", "session_id", "agent_id", "timestamp", "idempotency_key", "confirmed")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
@@ -225,6 +229,7 @@ class AddMemoryRequest(_message.Message):
     AGENT_ID_FIELD_NUMBER: _ClassVar[int]
     TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
     IDEMPOTENCY_KEY_FIELD_NUMBER: _ClassVar[int]
+    CONFIRMED_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     text: str
     type: str
@@ -238,7 +243,8 @@ class AddMemoryRequest(_message.Message):
     agent_id: str
     timestamp: str
     idempotency_key: str
-    def __init__(self, user_id: _Optional[str] = ..., text: _Optional[str] = ..., type: _Optional[str] = ..., expires_at: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., applies_when: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., sensitive: _Optional[bool] = ..., hidden: _Optional[bool] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., timestamp: _Optional[str] = ..., idempotency_key: _Optional[str] = ...) -> None: ...
+    confirmed: bool
+    def __init__(self, user_id: _Optional[str] = ..., text: _Optional[str] = ..., type: _Optional[str] = ..., expires_at: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., applies_when: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., sensitive: _Optional[bool] = ..., hidden: _Optional[bool] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., timestamp: _Optional[str] = ..., idempotency_key: _Optional[str] = ..., confirmed: _Optional[bool] = ...) -> None: ...
 
 class MemoryRequest(_message.Message):
     __slots__ = ("user_id", "id", "as_of", "known_at")
@@ -259,7 +265,7 @@ class History(_message.Message):
     def __init__(self, versions: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
 
 class Item(_message.Message):
-    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "score", "outdated", "passage", "explain")
+    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "score", "outdated", "passage", "explain", "cites", "overview")
     class ExplainEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -305,6 +311,8 @@ class Item(_message.Message):
     OUTDATED_FIELD_NUMBER: _ClassVar[int]
     PASSAGE_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    CITES_FIELD_NUMBER: _ClassVar[int]
+    OVERVIEW_FIELD_NUMBER: _ClassVar[int]
     id: str
     kind: str
     text: str
@@ -343,7 +351,9 @@ class Item(_message.Message):
     outdated: bool
     passage: str
     explain: _containers.ScalarMap[str, float]
-    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    cites: _containers.RepeatedScalarFieldContainer[str]
+    overview: bool
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ..., cites: _Optional[_Iterable[str]] = ..., overview: _Optional[bool] = ...) -> None: ...
 
 class Trace(_message.Message):
     __slots__ = ("id", "time", "items")
@@ -666,3 +676,291 @@ class DeadLetters(_message.Message):
     DEAD_LETTERS_FIELD_NUMBER: _ClassVar[int]
     dead_letters: _containers.RepeatedCompositeFieldContainer[DeadLetter]
     def __init__(self, dead_letters: _Optional[_Iterable[_Union[DeadLetter, _Mapping]]] = ...) -> None: ...
+
+class UserAtRequest(_message.Message):
+    __slots__ = ("user_id", "as_of", "known_at")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_AT_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    as_of: str
+    known_at: str
+    def __init__(self, user_id: _Optional[str] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ...) -> None: ...
+
+class GetGraphRequest(_message.Message):
+    __slots__ = ("user_id", "entity", "hops", "as_of", "closed", "limit", "cursor")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    ENTITY_FIELD_NUMBER: _ClassVar[int]
+    HOPS_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    CLOSED_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    entity: str
+    hops: int
+    as_of: str
+    closed: bool
+    limit: int
+    cursor: str
+    def __init__(self, user_id: _Optional[str] = ..., entity: _Optional[str] = ..., hops: _Optional[int] = ..., as_of: _Optional[str] = ..., closed: _Optional[bool] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class Edge(_message.Message):
+    __slots__ = ("subject", "relation", "object", "subject_type", "object_type", "subject_id", "object_id", "memory_id", "version", "text", "valid_from", "valid_to", "sources")
+    SUBJECT_FIELD_NUMBER: _ClassVar[int]
+    RELATION_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_FIELD_NUMBER: _ClassVar[int]
+    SUBJECT_TYPE_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_TYPE_FIELD_NUMBER: _ClassVar[int]
+    SUBJECT_ID_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_ID_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    VALID_FROM_FIELD_NUMBER: _ClassVar[int]
+    VALID_TO_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    subject: str
+    relation: str
+    object: str
+    subject_type: str
+    object_type: str
+    subject_id: int
+    object_id: int
+    memory_id: str
+    version: int
+    text: str
+    valid_from: str
+    valid_to: str
+    sources: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, subject: _Optional[str] = ..., relation: _Optional[str] = ..., object: _Optional[str] = ..., subject_type: _Optional[str] = ..., object_type: _Optional[str] = ..., subject_id: _Optional[int] = ..., object_id: _Optional[int] = ..., memory_id: _Optional[str] = ..., version: _Optional[int] = ..., text: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Edges(_message.Message):
+    __slots__ = ("edges", "next_cursor")
+    EDGES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    edges: _containers.RepeatedCompositeFieldContainer[Edge]
+    next_cursor: str
+    def __init__(self, edges: _Optional[_Iterable[_Union[Edge, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
+
+class Link(_message.Message):
+    __slots__ = ("memory", "entity", "similarity")
+    MEMORY_FIELD_NUMBER: _ClassVar[int]
+    ENTITY_FIELD_NUMBER: _ClassVar[int]
+    SIMILARITY_FIELD_NUMBER: _ClassVar[int]
+    memory: Item
+    entity: str
+    similarity: float
+    def __init__(self, memory: _Optional[_Union[Item, _Mapping]] = ..., entity: _Optional[str] = ..., similarity: _Optional[float] = ...) -> None: ...
+
+class Links(_message.Message):
+    __slots__ = ("links",)
+    LINKS_FIELD_NUMBER: _ClassVar[int]
+    links: _containers.RepeatedCompositeFieldContainer[Link]
+    def __init__(self, links: _Optional[_Iterable[_Union[Link, _Mapping]]] = ...) -> None: ...
+
+class ListReflectionsRequest(_message.Message):
+    __slots__ = ("user_id", "as_of", "withdrawn")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    WITHDRAWN_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    as_of: str
+    withdrawn: bool
+    def __init__(self, user_id: _Optional[str] = ..., as_of: _Optional[str] = ..., withdrawn: _Optional[bool] = ...) -> None: ...
+
+class Reflection(_message.Message):
+    __slots__ = ("id", "text", "timestamp", "recorded_at", "model", "withdrawn", "evidence")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
+    RECORDED_AT_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    WITHDRAWN_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    text: str
+    timestamp: str
+    recorded_at: str
+    model: str
+    withdrawn: bool
+    evidence: _containers.RepeatedCompositeFieldContainer[Item]
+    def __init__(self, id: _Optional[str] = ..., text: _Optional[str] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., model: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., evidence: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
+
+class Reflections(_message.Message):
+    __slots__ = ("reflections", "note")
+    REFLECTIONS_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    reflections: _containers.RepeatedCompositeFieldContainer[Reflection]
+    note: str
+    def __init__(self, reflections: _Optional[_Iterable[_Union[Reflection, _Mapping]]] = ..., note: _Optional[str] = ...) -> None: ...
+
+class BlockRequest(_message.Message):
+    __slots__ = ("user_id", "name")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    name: str
+    def __init__(self, user_id: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+
+class GetBlockRequest(_message.Message):
+    __slots__ = ("user_id", "name", "as_of", "known_at")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_AT_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    name: str
+    as_of: str
+    known_at: str
+    def __init__(self, user_id: _Optional[str] = ..., name: _Optional[str] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ...) -> None: ...
+
+class PutBlockRequest(_message.Message):
+    __slots__ = ("user_id", "name", "text", "limit", "version")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    name: str
+    text: str
+    limit: int
+    version: int
+    def __init__(self, user_id: _Optional[str] = ..., name: _Optional[str] = ..., text: _Optional[str] = ..., limit: _Optional[int] = ..., version: _Optional[int] = ...) -> None: ...
+
+class Document(_message.Message):
+    __slots__ = ("id", "name", "text", "version", "limit", "deleted", "recorded_at", "author")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    RECORDED_AT_FIELD_NUMBER: _ClassVar[int]
+    AUTHOR_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    text: str
+    version: int
+    limit: int
+    deleted: bool
+    recorded_at: str
+    author: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., text: _Optional[str] = ..., version: _Optional[int] = ..., limit: _Optional[int] = ..., deleted: _Optional[bool] = ..., recorded_at: _Optional[str] = ..., author: _Optional[str] = ...) -> None: ...
+
+class Documents(_message.Message):
+    __slots__ = ("versions",)
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    versions: _containers.RepeatedCompositeFieldContainer[Document]
+    def __init__(self, versions: _Optional[_Iterable[_Union[Document, _Mapping]]] = ...) -> None: ...
+
+class Blocks(_message.Message):
+    __slots__ = ("blocks",)
+    BLOCKS_FIELD_NUMBER: _ClassVar[int]
+    blocks: _containers.RepeatedCompositeFieldContainer[Document]
+    def __init__(self, blocks: _Optional[_Iterable[_Union[Document, _Mapping]]] = ...) -> None: ...
+
+class Notes(_message.Message):
+    __slots__ = ("notes",)
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    notes: _containers.RepeatedCompositeFieldContainer[Document]
+    def __init__(self, notes: _Optional[_Iterable[_Union[Document, _Mapping]]] = ...) -> None: ...
+
+class CompactSessionRequest(_message.Message):
+    __slots__ = ("user_id", "session_id", "max_tokens", "as_of", "known_at")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    MAX_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_AT_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    session_id: str
+    max_tokens: int
+    as_of: str
+    known_at: str
+    def __init__(self, user_id: _Optional[str] = ..., session_id: _Optional[str] = ..., max_tokens: _Optional[int] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ...) -> None: ...
+
+class Compacted(_message.Message):
+    __slots__ = ("summary", "turns", "tokens", "left_out", "unsummarized", "pressure", "level")
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    TURNS_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_FIELD_NUMBER: _ClassVar[int]
+    LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
+    UNSUMMARIZED_FIELD_NUMBER: _ClassVar[int]
+    PRESSURE_FIELD_NUMBER: _ClassVar[int]
+    LEVEL_FIELD_NUMBER: _ClassVar[int]
+    summary: str
+    turns: _containers.RepeatedCompositeFieldContainer[Item]
+    tokens: int
+    left_out: int
+    unsummarized: int
+    pressure: float
+    level: str
+    def __init__(self, summary: _Optional[str] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., tokens: _Optional[int] = ..., left_out: _Optional[int] = ..., unsummarized: _Optional[int] = ..., pressure: _Optional[float] = ..., level: _Optional[str] = ...) -> None: ...
+
+class ListToolsRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Tools(_message.Message):
+    __slots__ = ("tools",)
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    tools: _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]
+    def __init__(self, tools: _Optional[_Iterable[_Union[_struct_pb2.Struct, _Mapping]]] = ...) -> None: ...
+
+class ToolCall(_message.Message):
+    __slots__ = ("user_id", "name", "arguments")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    name: str
+    arguments: str
+    def __init__(self, user_id: _Optional[str] = ..., name: _Optional[str] = ..., arguments: _Optional[str] = ...) -> None: ...
+
+class ToolResult(_message.Message):
+    __slots__ = ("content", "is_error")
+    CONTENT_FIELD_NUMBER: _ClassVar[int]
+    IS_ERROR_FIELD_NUMBER: _ClassVar[int]
+    content: str
+    is_error: bool
+    def __init__(self, content: _Optional[str] = ..., is_error: _Optional[bool] = ...) -> None: ...
+
+class NoteRequest(_message.Message):
+    __slots__ = ("user_id", "path")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    path: str
+    def __init__(self, user_id: _Optional[str] = ..., path: _Optional[str] = ...) -> None: ...
+
+class NoteCommand(_message.Message):
+    __slots__ = ("user_id", "command", "path", "view_range", "file_text", "old_str", "new_str", "insert_line", "insert_text", "old_path", "new_path", "as_of", "known_at")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    COMMAND_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    VIEW_RANGE_FIELD_NUMBER: _ClassVar[int]
+    FILE_TEXT_FIELD_NUMBER: _ClassVar[int]
+    OLD_STR_FIELD_NUMBER: _ClassVar[int]
+    NEW_STR_FIELD_NUMBER: _ClassVar[int]
+    INSERT_LINE_FIELD_NUMBER: _ClassVar[int]
+    INSERT_TEXT_FIELD_NUMBER: _ClassVar[int]
+    OLD_PATH_FIELD_NUMBER: _ClassVar[int]
+    NEW_PATH_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_AT_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    command: str
+    path: str
+    view_range: _containers.RepeatedScalarFieldContainer[int]
+    file_text: str
+    old_str: str
+    new_str: str
+    insert_line: int
+    insert_text: str
+    old_path: str
+    new_path: str
+    as_of: str
+    known_at: str
+    def __init__(self, user_id: _Optional[str] = ..., command: _Optional[str] = ..., path: _Optional[str] = ..., view_range: _Optional[_Iterable[int]] = ..., file_text: _Optional[str] = ..., old_str: _Optional[str] = ..., new_str: _Optional[str] = ..., insert_line: _Optional[int] = ..., insert_text: _Optional[str] = ..., old_path: _Optional[str] = ..., new_path: _Optional[str] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ...) -> None: ...

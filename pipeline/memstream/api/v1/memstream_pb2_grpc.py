@@ -154,6 +154,86 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
                 _registered_method=True)
+        self.GetGraph = channel.unary_unary(
+                '/memstream.v1.Memstream/GetGraph',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetGraphRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Edges.FromString,
+                _registered_method=True)
+        self.GetLinks = channel.unary_unary(
+                '/memstream.v1.Memstream/GetLinks',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Links.FromString,
+                _registered_method=True)
+        self.ListReflections = channel.unary_unary(
+                '/memstream.v1.Memstream/ListReflections',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListReflectionsRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Reflections.FromString,
+                _registered_method=True)
+        self.ListBlocks = channel.unary_unary(
+                '/memstream.v1.Memstream/ListBlocks',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UserAtRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Blocks.FromString,
+                _registered_method=True)
+        self.PutBlock = channel.unary_unary(
+                '/memstream.v1.Memstream/PutBlock',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PutBlockRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Document.FromString,
+                _registered_method=True)
+        self.GetBlock = channel.unary_unary(
+                '/memstream.v1.Memstream/GetBlock',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetBlockRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Document.FromString,
+                _registered_method=True)
+        self.DeleteBlock = channel.unary_unary(
+                '/memstream.v1.Memstream/DeleteBlock',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Document.FromString,
+                _registered_method=True)
+        self.GetBlockHistory = channel.unary_unary(
+                '/memstream.v1.Memstream/GetBlockHistory',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Documents.FromString,
+                _registered_method=True)
+        self.EraseBlock = channel.unary_unary(
+                '/memstream.v1.Memstream/EraseBlock',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+                _registered_method=True)
+        self.CompactSession = channel.unary_unary(
+                '/memstream.v1.Memstream/CompactSession',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.CompactSessionRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Compacted.FromString,
+                _registered_method=True)
+        self.ListTools = channel.unary_unary(
+                '/memstream.v1.Memstream/ListTools',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListToolsRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Tools.FromString,
+                _registered_method=True)
+        self.CallTool = channel.unary_unary(
+                '/memstream.v1.Memstream/CallTool',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ToolCall.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ToolResult.FromString,
+                _registered_method=True)
+        self.RunNoteCommand = channel.unary_unary(
+                '/memstream.v1.Memstream/RunNoteCommand',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.NoteCommand.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ToolResult.FromString,
+                _registered_method=True)
+        self.ListNotes = channel.unary_unary(
+                '/memstream.v1.Memstream/ListNotes',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UserAtRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Notes.FromString,
+                _registered_method=True)
+        self.GetNoteHistory = channel.unary_unary(
+                '/memstream.v1.Memstream/GetNoteHistory',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Documents.FromString,
+                _registered_method=True)
+        self.EraseNote = channel.unary_unary(
+                '/memstream.v1.Memstream/EraseNote',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+                _registered_method=True)
         self.Export = channel.unary_unary(
                 '/memstream.v1.Memstream/Export',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ExportRequest.SerializeToString,
@@ -341,6 +421,106 @@ class MemstreamServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetGraph(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetLinks(self, request, context):
+        """The facts that share an entity with this one, or are near it in meaning.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListReflections(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListBlocks(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PutBlock(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetBlock(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteBlock(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetBlockHistory(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseBlock(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CompactSession(self, request, context):
+        """A session's summary, and the latest turns that fit a budget.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTools(self, request, context):
+        """Definitions in OpenAI's format, and their dispatcher.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CallTool(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RunNoteCommand(self, request, context):
+        """A command of Anthropic's memory tool.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListNotes(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetNoteHistory(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseNote(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Export(self, request, context):
         """One page of JSON Lines.
         """
@@ -500,6 +680,86 @@ def add_MemstreamServicer_to_server(servicer, server):
             'EraseMemory': grpc.unary_unary_rpc_method_handler(
                     servicer.EraseMemory,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
+            ),
+            'GetGraph': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetGraph,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetGraphRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Edges.SerializeToString,
+            ),
+            'GetLinks': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetLinks,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Links.SerializeToString,
+            ),
+            'ListReflections': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReflections,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListReflectionsRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Reflections.SerializeToString,
+            ),
+            'ListBlocks': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListBlocks,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UserAtRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Blocks.SerializeToString,
+            ),
+            'PutBlock': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutBlock,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PutBlockRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Document.SerializeToString,
+            ),
+            'GetBlock': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetBlock,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetBlockRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Document.SerializeToString,
+            ),
+            'DeleteBlock': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteBlock,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Document.SerializeToString,
+            ),
+            'GetBlockHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetBlockHistory,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Documents.SerializeToString,
+            ),
+            'EraseBlock': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseBlock,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
+            ),
+            'CompactSession': grpc.unary_unary_rpc_method_handler(
+                    servicer.CompactSession,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.CompactSessionRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Compacted.SerializeToString,
+            ),
+            'ListTools': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTools,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListToolsRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Tools.SerializeToString,
+            ),
+            'CallTool': grpc.unary_unary_rpc_method_handler(
+                    servicer.CallTool,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ToolCall.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ToolResult.SerializeToString,
+            ),
+            'RunNoteCommand': grpc.unary_unary_rpc_method_handler(
+                    servicer.RunNoteCommand,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.NoteCommand.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ToolResult.SerializeToString,
+            ),
+            'ListNotes': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListNotes,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UserAtRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Notes.SerializeToString,
+            ),
+            'GetNoteHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetNoteHistory,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Documents.SerializeToString,
+            ),
+            'EraseNote': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseNote,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
             ),
             'Export': grpc.unary_unary_rpc_method_handler(
@@ -1180,6 +1440,438 @@ class Memstream:
             target,
             '/memstream.v1.Memstream/EraseMemory',
             memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetGraph(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetGraph',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetGraphRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Edges.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetLinks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetLinks',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Links.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReflections(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListReflections',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListReflectionsRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Reflections.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListBlocks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListBlocks',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.UserAtRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Blocks.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutBlock(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/PutBlock',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.PutBlockRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Document.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetBlock(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetBlock',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetBlockRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Document.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteBlock(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/DeleteBlock',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Document.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetBlockHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetBlockHistory',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Documents.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseBlock(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/EraseBlock',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CompactSession(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/CompactSession',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.CompactSessionRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Compacted.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTools(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListTools',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListToolsRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Tools.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CallTool(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/CallTool',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ToolCall.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ToolResult.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RunNoteCommand(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/RunNoteCommand',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.NoteCommand.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ToolResult.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListNotes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListNotes',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.UserAtRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Notes.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetNoteHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetNoteHistory',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Documents.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseNote(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/EraseNote',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.SerializeToString,
             memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
             options,
             channel_credentials,

@@ -1,0 +1,52 @@
+"""A session cut down to a token budget: its summary, and the latest turns that fit."""
+
+from memstream.api import replies, requests
+from memstream.api.desk import Desk, now
+from memstream.memory.ids import summary_id
+from memstream.retrieval.view import Filters, View
+from memstream.retrieval.working_set import WorkingSet
+from memstream.store.reader import open_reader
+
+WARNING_FROM = 0.7
+TOKENS_PER_MESSAGE = 4  # a chat template's own
+MAX_TURNS = 2000  # the latest; earlier ones are neither returned nor counted
+
+
+async def compact(desk: Desk, request: requests.Compaction) -> replies.Compacted:
+    owner = await desk.readable(request.user_id)
+    memory = await desk.searcher.working_set(owner) or await _session(desk, owner, request.session_id)
+    filters = Filters(now(), as_of=request.as_of, known_at=request.known_at, sensitive=desk.caller.sees_sensitive)
+    view = View(memory, filters)
+    own = (row for row in view.allowed.nonzero()[0].tolist() if memory.items[row].session_id == request.session_id)
+    items = [memory.items[row] for row in sorted(own, key=memory.first_row)]
+    turns = sorted((item for item in items if item.kind == "turn"), key=lambda turn: turn.timestamp)[-MAX_TURNS:]
+    summaries = [item for item in items if item.id == summary_id(owner, request.session_id)]
+    summary = max(summaries, key=lambda item: item.version, default=None)
+
+    costs = [desk.count_tokens(turn.text) + TOKENS_PER_MESSAGE for turn in turns]
+    used = desk.count_tokens(summary.text) + TOKENS_PER_MESSAGE if summary else 0
+    if used + sum(costs[-1:]) > request.max_tokens >= sum(costs[-1:]) or used > request.max_tokens:
+        summary, used = None, 0  # the last turn matters more
+    first = len(turns)
+    while first and used + costs[first - 1] <= request.max_tokens:
+        first, used = first - 1, used + costs[first - 1]
+    pressure = sum(costs) / request.max_tokens
+    return replies.Compacted(
+        summary=summary.text if summary else "",
+        turns=[replies.Quoted(**turn._asdict()) for turn in turns[first:]],
+        tokens=used,
+        left_out=first,
+        unsummarized=sum(not summary or turn.timestamp > summary.timestamp for turn in turns[:first]),
+        pressure=round(pressure, 2),
+        level="full" if first else "warning" if pressure >= WARNING_FROM else "ok",
+    )
+
+
+async def _session(desk: Desk, owner: str, session_id: str | None) -> WorkingSet:
+    """For a user who is too large to load: that session alone, and whatever conceals parts of it."""
+    reader = await open_reader(desk.node.store, owner)
+    tags = [reader.tags.session(session_id), reader.tags.dialogue(session_id)]
+    turns = await reader.find(tags, limit=MAX_TURNS, newest_first=True)
+    guarded = {record.id for record in await reader.find([reader.tags.guarded()])}
+    others = await reader.by_id({summary_id(owner, session_id), *guarded})
+    return WorkingSet(sorted([*turns, *others], key=lambda record: record.seq))

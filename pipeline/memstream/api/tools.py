@@ -1,0 +1,141 @@
+"""Tools for an agent, in OpenAI's format, and their dispatcher.
+
+The caller names the user, never the model. Nor can a model make a rule, or undo what a person confirmed.
+"""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal
+
+import orjson
+from pydantic import Field
+
+from memstream.api import blocks, editing, memories, replies, requests
+from memstream.api.refusals import NotFound
+from memstream.api.requests import BlockName, Request, Words
+from memstream.api.service import Service
+from memstream.errors import Unprocessable
+from memstream.memory.fields import Text, clean
+from memstream.memory.turns import read_json
+from memstream.memory.wire import validate
+from memstream.text.passages import excerpt
+from memstream.text.redaction import redact
+
+RESULTS = 8
+MAX_RESULT_CHARS = 800
+
+
+class _Search(Request):
+    """Search the user's long-term memory. Look for one thing at a time, and search again with what you learn."""
+
+    query: Words
+
+
+class _Remember(Request):
+    """Save one lasting fact that the user stated."""
+
+    text: Words = Field(description="One sentence that stands alone.")
+    type: Literal["profile", "preference", "project", "reference", "event"]
+
+
+class _Forget(Request):
+    """Retract a fact that the user says is wrong or wants forgotten."""
+
+    id: Text = Field(description="The id of a search result whose kind is fact.")
+
+
+class _Append(Request):
+    """Add a line to a block of working memory, which you are shown on every turn. A new name makes a new block."""
+
+    name: BlockName
+    text: Words
+
+
+class _Replace(Request):
+    """Replace some text in a block of working memory."""
+
+    name: BlockName
+    old: Words = Field(description="Must occur in the block exactly once.")
+    new: Text = Field(description="Empty, to remove it.")
+
+
+async def _search(service: Service, user_id: str, given: _Search) -> Any:
+    found = await service.search(requests.Search(user_id=user_id, query=given.query, limit=RESULTS))
+    return [
+        {"id": each.id, "kind": each.kind, "said_on": f"{each.timestamp:%Y-%m-%d}"}
+        | {"speaker": each.name or getattr(each, "role", None), "outdated": each.outdated}
+        | {"text": excerpt(each.passage or each.text, MAX_RESULT_CHARS)}
+        for each in found.results
+    ]
+
+
+async def _remember(service: Service, user_id: str, given: _Remember) -> Any:
+    memory = await service.add_memory(requests.NewMemory(user_id=user_id, **dict(given), confirmed=False))
+    return {"remembered": memory.id}
+
+
+async def _forget(service: Service, user_id: str, given: _Forget) -> Any:
+    memory = await memories.get_memory(service, requests.MemoryAt(user_id=user_id, id=given.id))
+    if memory.confirmed or memory.type == "rule":
+        raise Unprocessable("this is a rule, or a person confirmed it, so only a person can retract it")
+    retraction = requests.RetractMemory(user_id=user_id, id=memory.id, version=memory.version, reason="the forget tool")
+    return {"forgotten": (await editing.retract_memory(service, retraction)).text}
+
+
+async def _append(service: Service, user_id: str, given: _Append) -> Any:
+    return await _rewrite(service, user_id, given.name, lambda text: f"{text}\n{given.text}".strip())
+
+
+async def _replace(service: Service, user_id: str, given: _Replace) -> Any:
+    def replaced(text: str) -> str:
+        if (count := text.count(given.old)) != 1:
+            raise Unprocessable(f"old: it occurs {count} times in this block, which reads: {text}")
+        return text.replace(given.old, given.new)
+
+    return await _rewrite(service, user_id, given.name, replaced)
+
+
+async def _rewrite(service: Service, user_id: str, name: str, edit: Callable[[str], str]) -> Any:
+    block = await blocks.rewrite_block(
+        service, requests.OneBlock(user_id=user_id, name=name), lambda t: redact(edit(t))
+    )
+    return {"name": name, "text": block.text, "characters_left": (block.limit or 0) - len(block.text)}
+
+
+_TOOLS: dict[str, tuple[type[Request], Callable[[Service, str, Any], Awaitable[Any]]]] = {
+    "search_memory": (_Search, _search),
+    "remember": (_Remember, _remember),
+    "forget": (_Forget, _forget),
+    "append_to_block": (_Append, _append),
+    "replace_in_block": (_Replace, _replace),
+}
+
+
+async def list_tools(*_: object) -> replies.Tools:
+    """For `tools=` of a chat completion."""
+
+    def function(name: str, arguments: type[Request]) -> dict[str, Any]:
+        fields = arguments.model_json_schema()["properties"]
+        plain = {
+            key: {k: v for k, v in field.items() if k in ("type", "enum", "description")}
+            for key, field in fields.items()
+        }
+        schema = {"type": "object", "properties": plain, "required": list(plain), "additionalProperties": False}
+        return {"name": name, "description": arguments.__doc__, "parameters": schema, "strict": True}
+
+    return replies.Tools(
+        tools=[{"type": "function", "function": function(name, tool[0])} for name, tool in _TOOLS.items()]
+    )
+
+
+async def call_tool(service: Service, request: requests.ToolCall) -> replies.ToolResult:
+    """A model's mistake is a result for it to read. A missing right or an outage is the caller's, and is raised."""
+    service.owner(request.user_id, "read" if request.name == "search_memory" else "write")
+    try:
+        if request.name not in _TOOLS:
+            raise Unprocessable(f"there is no such tool; there are {', '.join(_TOOLS)}")
+        arguments, run = _TOOLS[request.name]
+        given = read_json(request.arguments) if isinstance(request.arguments, str) else request.arguments
+        result = await run(service, request.user_id, validate(arguments, given))
+    except (Unprocessable, NotFound) as error:
+        return replies.ToolResult(content=f"Error: {clean(str(error))}", is_error=True)
+    return replies.ToolResult(content=orjson.dumps(result).decode())
