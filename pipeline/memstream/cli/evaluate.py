@@ -23,6 +23,8 @@ from memstream.settings import Settings
 )
 @option("reader", "A model that answers each question. The default is --llm-model, which also extracts facts.")
 @option("judge", "A model that marks the answers. The default is the reader.")
+@option("no_reader", "Answer nothing, even with --llm-model.", is_flag=True)
+@option("compare_features", "Compare each retrieval feature with none, in place of the baselines.", is_flag=True)
 @option("category", "Count only this category. May be repeated.", multiple=True)
 @option(
     "plot",
@@ -32,7 +34,7 @@ from memstream.settings import Settings
 )
 @option("eval_data", "Keep the ingested turns in this folder, for the next run.", type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, envvar="MEMSTREAM_JSON", help="Print JSON.")
-@settings_options("embedder", "llm", "reranker", "tokenizer", "cache")
+@settings_options("embedder", "llm", "reranker", "tokenizer", "cache", "features", "reflect", "summary")
 def evaluate(folder: Path, eval_data: Path | None, **options: Any) -> None:
     """Measure retrieval on FOLDER's turns.jsonl and questions.jsonl, beside three baselines.
 
@@ -50,12 +52,14 @@ async def _evaluate(
     category: Sequence[str],
     plot: Path,
     as_json: bool,
+    no_reader: bool,
+    compare_features: bool,
     **options: Any,
 ) -> None:
     from memstream.evaluation import report
     from memstream.evaluation.run import Plan, evaluate
 
-    dataset, reader = load(folder), reader or options["llm_model"]
+    dataset, reader = load(folder), None if no_reader else reader or options["llm_model"]
     if unknown := set(category) - {question.category for question in dataset.questions}:
         raise Misconfigured(f"no question has the category {min(unknown)!r}")
     if judge and not reader:
@@ -64,7 +68,9 @@ async def _evaluate(
         raise Misconfigured(f"--plot: there is no folder {plot.parent}")
     counted = [question for question in dataset.questions if not category or question.category in category]
     result = await evaluate(
-        Dataset(dataset.turns, counted), Settings(**options), Plan(max_tokens, reader, judge or reader)
+        Dataset(dataset.turns, counted),
+        Settings(**options),
+        Plan(max_tokens, reader, judge or reader, compare_features),
     )
     echo_json(result) if as_json else click.echo(report.tables(result))
     plot.write_text(report.drawing(result), encoding="utf-8")

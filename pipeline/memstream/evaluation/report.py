@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-_COLOURS = ("#0b6bcb", "#c2570c", "#2f855a", "#555555")
+_COLOURS = ("#0b6bcb", "#c2570c", "#2f855a", "#555555", "#8b3fb3", "#b8860b")
 _LEFT, _RIGHT, _TOP, _BOTTOM = 60, 620, 20, 340
 
 
@@ -30,11 +30,16 @@ def tables(report: dict[str, Any]) -> str:
         f"Embedder: {report['embedder']}. Facts: {report['extractor'] or 'extractive'}."
         f" Reranker: {report['reranker'] or 'none'}.",
     ]
+    if spent := report.get("model_tokens"):
+        notes.append(f"Model tokens: {', '.join(f'{purpose} {tokens:,}' for purpose, tokens in spent.items())}.")
+    if report.get("left_out"):
+        notes.append(f"Left out, because they need --llm-model: {', '.join(report['left_out'])}.")
     if report["reader"]:
         scores = {"F1": "f1", "BLEU-1": "bleu1", "judge score": "judge", "asked": "asked", "unanswered": "unanswered"}
         rows += [row(label, "answers", key) for label, key in scores.items()]
         rows += [row(f"judge, {label}", "answers", "judge by category", name) for name, label in categories.items()]
-        counted = ", ".join(name or "no category" for name in systems["memstream"]["answers"]["judge by category"])
+        first = next(iter(systems.values()))
+        counted = ", ".join(name or "no category" for name in first["answers"]["judge by category"])
         notes.append(f"Reader: {report['reader']}. Judge: {report['judge']}. Categories counted: {counted}.")
     return "\n".join([*notes, "", *_aligned(rows)])
 
@@ -67,13 +72,15 @@ def drawing(report: dict[str, Any]) -> str:
     parts.append(
         '<text transform="translate(18 180) rotate(-90)" text-anchor="middle">gold turns in the context (%)</text>'
     )
-    for place, ((name, curve), colour) in enumerate(zip(curves.items(), _COLOURS, strict=True)):
+    for place, ((name, curve), colour) in enumerate(zip(curves.items(), _COLOURS, strict=False)):
         points = [(x(point["tokens"]), y(point["recall"])) for point in curve]
         line = " ".join(f"{across},{down}" for across, down in points)
         parts.append(f'<polyline points="{line}" fill="none" stroke="{colour}" stroke-width="2"/>')
         parts += [
             f'<circle cx="{across}" cy="{down}" r="4" fill="{colour}"/>' for across, down in dict.fromkeys(points)
         ]
-        parts.append(f'<text x="{_RIGHT - 110}" y="{_BOTTOM - 72 + 18 * place}" fill="{colour}">● {name}</text>')
+        parts.append(
+            f'<text x="{_RIGHT - 110}" y="{_BOTTOM - 18 * (len(curves) - place)}" fill="{colour}">● {name}</text>'
+        )
     opening = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 660 390" font-family="sans-serif" font-size="13">'
     return "\n".join([opening, "<title>Recall against tokens</title>", *parts, "</svg>", ""])

@@ -11,22 +11,24 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from memstream import metrics
 from memstream.api.requests import MAX_WAIT_SECONDS
 from memstream.api.service import Service, open_service
 from memstream.errors import Misconfigured, Unavailable, Unprocessable
 from memstream.evaluation.answers import answer_and_judge
 from memstream.evaluation.dataset import Dataset, Question
-from memstream.evaluation.systems import DEPTHS, SYSTEMS, Systems, Trial
+from memstream.evaluation.systems import DEPTHS, MEMSTREAM, SYSTEMS, Systems, Trial
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.memory.turns import Turn
 from memstream.models.base import LanguageModel
 from memstream.models.open import open_language_model
 from memstream.runtime.node import run_node
-from memstream.settings import Settings
+from memstream.settings import FEATURES, Settings
 
 BUDGETS = (250, 500, 1000, 2000, 4000)
 _BATCH = 100
 _ATTEMPTS = 5
+_NEED_A_MODEL = ("reflections", "plan")
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,13 @@ class Plan:
     max_tokens: int
     reader: str | None
     judge: str | None
+    compare_features: bool = False  # in place of the baselines: no feature, and each one alone
 
 
 async def evaluate(dataset: Dataset, settings: Settings, plan: Plan) -> dict[str, Any]:
     if plan.reader and not any(question.answer for question in dataset.questions):
         raise Misconfigured("no question has an `answer` to judge against")
+    at_start = _model_tokens()
     async with AsyncExitStack() as stack:
         service = await stack.enter_async_context(open_service(await stack.enter_async_context(run_node(settings))))
         reader, judge = [
@@ -48,14 +52,22 @@ async def evaluate(dataset: Dataset, settings: Settings, plan: Plan) -> dict[str
         await ingest(service, dataset.turns)
         systems = Systems(service, sorted({*BUDGETS, plan.max_tokens}), plan.max_tokens)
         report = {}
-        for system in SYSTEMS:
-            trials = []
-            for question in tqdm(dataset.questions, system):
-                trial = await systems.ask(system, question)
-                trials.append(trial if reader else replace(trial, context=""))
-            report[system] = _summary(dataset.questions, trials, plan.max_tokens)
+        contenders: dict[str, tuple[str, list[str] | None]] = {system: (system, None) for system in SYSTEMS}
+        if plan.compare_features:
+            await _settle(service)
+            usable = (feature for feature in FEATURES if settings.llm_model or feature not in _NEED_A_MODEL)
+            contenders = {"none": (MEMSTREAM, []), **{feature: (MEMSTREAM, [feature]) for feature in usable}}
+        # Each question goes to all in turn, so that whatever else the machine is doing slows them alike.
+        asked: dict[str, list[Trial]] = {name: [] for name in contenders}
+        for question in tqdm(dataset.questions, "ask"):
+            for name, (system, features) in contenders.items():
+                trial = await systems.ask(system, question, features)
+                asked[name].append(trial if reader else replace(trial, context=""))
+        spent = _model_tokens()
+        for name, trials in asked.items():
+            report[name] = _summary(dataset.questions, trials, plan.max_tokens)
             if reader and judge:
-                report[system]["answers"] = await _answers(dataset.questions, trials, reader, judge)
+                report[name]["answers"] = await _answers(dataset.questions, trials, reader, judge)
     return {
         "turns": len(dataset.turns),
         "questions": len(dataset.questions),
@@ -68,6 +80,8 @@ async def evaluate(dataset: Dataset, settings: Settings, plan: Plan) -> dict[str
         "judge": plan.judge,
         "max_tokens": plan.max_tokens,
         "systems": report,
+        "left_out": [each for each in _NEED_A_MODEL if plan.compare_features and not settings.llm_model],
+        "model_tokens": {purpose: int(tokens) for purpose, tokens in (spent - at_start).items()},
     }
 
 
@@ -92,6 +106,22 @@ async def ingest(service: Service, turns: Sequence[Turn]) -> None:
                     "the turns were not resolved in time; with --eval-data, a second run goes on from here"
                 )
             progress.update(len(batch))
+
+
+async def _settle(service: Service) -> None:
+    """Until summaries, the overview and insights are written, none of which a turn waits for."""
+    backlog, quiet = service.node.backlog, 0
+    while quiet < 2:
+        await asyncio.sleep(1)
+        await backlog.refresh()
+        quiet = 0 if any(lag.messages for lag in backlog.lags.values()) else quiet + 1
+
+
+def _model_tokens() -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for sample in (each for family in metrics.MODEL_TOKENS.collect() for each in family.samples):
+        totals[sample.labels["purpose"]] += int(sample.value) if sample.name.endswith("_total") else 0
+    return totals
 
 
 def _percent(values: Sequence[float]) -> float:

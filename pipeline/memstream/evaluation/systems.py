@@ -1,6 +1,7 @@
 """Memstream and its three baselines, each asked one question. All of them search the same stored turns."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -32,9 +33,10 @@ class Systems:
         self._budgets, self._reader_budget = budgets, reader_budget
         self._full: tuple[str, str, int, list[list[str]]] | None = None  # of the last user asked about
 
-    async def ask(self, system: str, question: Question) -> Trial:
+    async def ask(self, system: str, question: Question, features: Collection[str] | None = None) -> Trial:
         owner = owner_of(DEFAULT_TENANT, question.user_id)
-        filters = Filters(question.now or datetime.now(UTC))
+        features = self._service.features if features is None else features
+        filters = Filters(question.now or datetime.now(UTC), features=features if system == MEMSTREAM else ())
         if system == FULL:
             return await self._everything(owner, filters, question)
         start = time.perf_counter()

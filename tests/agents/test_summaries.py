@@ -1,0 +1,68 @@
+import pytest
+
+from support.client import eventually
+from support.remains import in_store
+
+
+async def overview(api, having=""):
+    async def found():
+        results = await api.search("anything", kinds=["summary"], limit=50)
+        return next((r["text"] for r in results if r.get("overview") and having in r["text"]), None)
+
+    return await eventually(found)
+
+
+async def test_sessions_roll_up_and_a_question_gets_its_level(start, anywhere):
+    api = await start(**anywhere, summary_delay=0)
+    said = ["I started the atlas project.", "I sold a zanzibarite map for the atlas.", "I finished the atlas project."]
+    for month, text in enumerate(said, start=1):
+        await api.say(text, session_id=f"s{month}", timestamp=f"2025-0{month}-01", event_id=f"e{month}")
+    assert await overview(api, "finished") == "\n".join(f"2025-0{n}-01 User: {t}" for n, t in enumerate(said, start=1))
+
+    async def first(query, **options):
+        result = (await api.search(query, now="2025-06-01", **options))[0]
+        return result["kind"], result["session_id"]
+
+    assert await first("How has my project gone?") == ("summary", None)
+    assert await first("Summarize February 2025") == ("summary", "s2")
+    assert await first("What map did I sell?") == ("fact", "s2")
+    assert (await first("How has my project gone?", features=[]))[0] != "summary"
+
+    await api.say("I started the globe project.", event_id="e1", op="edit")
+    assert "started the atlas" not in await overview(api, "globe")
+    await api.call("DELETE", "sessions", session_id="s2")
+    assert await in_store(api.node.store, "zanzibarite") == []
+    assert (await overview(api, "finished")).count("\n") == 1
+
+
+async def test_the_model_is_shown_only_the_sessions_that_changed(start, endpoint):
+    api = await start(**endpoint.as_model, summary_delay=0)
+    await api.say(*({"content": "Hello.", "session_id": session} for session in "ab"))
+    await overview(api)
+    await api.say("Hello.", session_id="c")
+    await overview(api, "+1 sessions")
+    assert [len(call["sessions"]) for call in endpoint.calls["overview"]] == [2, 1]
+
+
+@pytest.mark.parametrize("cached", [True, False])
+async def test_compaction_gives_the_summary_the_latest_turns_and_the_pressure(start, monkeypatch, cached):
+    monkeypatch.setattr("memstream.retrieval.cache.LOAD_AT_ONCE", 3000 if cached else 1)
+    api = await start(summary_delay=0, cache_mb=512 * cached)
+    turns = [{"content": f"Message number {n} of this session.", "event_id": f"e{n}", "role": "tool"} for n in range(9)]
+    await api.say("I live in Oslo.", *turns, session_id="s")
+    await api.say(
+        "Another session.", {"event_id": "e7", "op": "edit", "content": "Edited."}, {"event_id": "e6", "op": "delete"}
+    )
+    await api.summarized("Oslo")
+
+    async def compact(max_tokens):
+        return await api.call("POST", "sessions/compact", {"user_id": "u", "session_id": "s", "max_tokens": max_tokens})
+
+    whole = await compact(1000)
+    assert (len(whole["turns"]), whole["left_out"], whole["level"]) == (9, 0, "ok")
+    assert (await compact(whole["tokens"]))["level"] == "warning"
+    tight = await compact(65)
+    assert [turn["text"] for turn in tight["turns"]] == [turns[5]["content"], "Edited.", turns[8]["content"]]
+    assert ("Oslo" in tight["summary"], tight["left_out"], tight["level"]) == (True, 6, "full")
+    assert tight["tokens"] <= 65 < 65 * tight["pressure"]
+    assert (await compact(1))["tokens"] == 0
