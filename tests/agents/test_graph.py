@@ -115,9 +115,9 @@ def entity(name, *aliases, type="person", vector=None):
         (
             [
                 entity(name, type="product", vector=v)
-                for name, v in [("A 1", (1, 0)), ("Ay 1", (1, 0.1)), ("A 2", (1, 0)), ("B 1", (1, 1))]
+                for name, v in [("X1", (1, 0)), ("Ex1", (1, 0.1)), ("X2", (1, 0)), ("B1", (1, 1))]
             ],
-            ["A 1", "A 2", "B 1"],
+            ["X1", "X2", "B1"],
         ),
     ],
 )

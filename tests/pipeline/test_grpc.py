@@ -10,7 +10,6 @@ from google.protobuf.json_format import MessageToDict
 
 from memstream.api import replies
 from memstream.api.grpc import CALLS, SERVICE
-from memstream.api.http import router
 from memstream.api.v1 import memstream_pb2 as pb
 from memstream.api.v1.memstream_pb2_grpc import MemstreamStub
 from memstream.memory.wire import encode
@@ -101,7 +100,7 @@ async def test_grpcurl_needs_only_reflection(api, grpcurl, monkeypatch):
     assert json.loads(await call(*health)) == {"status": "NOT_SERVING"}
 
 
-@pytest.mark.parametrize("method", SERVICE.methods, ids=lambda method: method.name)
+@pytest.mark.parametrize("method", list(SERVICE.methods), ids=lambda method: method.name)
 def test_the_proto_takes_every_option_that_http_does(method):
     shared = {"as_of", "known_at"} if method.input_type.name == "MemoryRequest" else set()
     assert set(method.input_type.fields_by_name) - shared == set(CALLS[method.name][0].model_fields) - shared
@@ -112,8 +111,9 @@ def test_the_proto_has_every_field_of_a_result():
     assert set(pb.Item.DESCRIPTOR.fields_by_name) == {name for model in models for name in model.model_fields}
 
 
-def test_every_http_call_has_a_method():
-    assert len(SERVICE.methods) == len(router.routes) + 1  # one route both replays and discards
+async def test_every_http_call_has_a_method(api):
+    calls = [len(methods) for path, methods in (await api.get("/openapi.json"))["paths"].items() if "/v1/" in path]
+    assert len(SERVICE.methods) == sum(calls) + 1  # one route both replays and discards
 
 
 def test_the_generated_code_is_that_of_the_proto(tmp_path):

@@ -96,7 +96,7 @@ class Client:
         samples = [sample for family in families for sample in family.samples if sample.name == name]
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
-    async def call(self, method, path, body=None, *, expect=200, key=None, **params):
+    async def call(self, method, path, /, body=None, *, expect=200, key=None, **params):
         """About the user `u`, unless `user_id` says otherwise. A parameter that is None is left out."""
         params = {name: value for name, value in ({"user_id": "u"} | params).items() if value is not None}
         headers = {"Authorization": f"Bearer {key}"} if key else {}

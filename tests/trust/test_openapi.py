@@ -3,18 +3,21 @@ import sys
 from pathlib import Path
 
 
-async def test_no_request_that_schemathesis_makes_gets_a_500(api, tmp_path):
-    """Ids are pinned to real ones for half of the cases, or most calls would stop at a 404."""
+async def test_no_request_that_schemathesis_makes_gets_a_500(api, tmp_path, monkeypatch):
+    """One run has a real memory's id, or most calls would stop at a 404. A 503 is how `wait_for` gives up."""
+    monkeypatch.setattr("memstream.api.service.WAIT_FOR_SECONDS", 0.01)
+    monkeypatch.setattr("memstream.api.traces._ARRIVES_WITHIN", 0)
+    allowed = '[checks.not_a_server_error]\nexpected-statuses = ["2xx", "3xx", "4xx", "503"]\n'
     await api.say("I live in Oslo.")
     memory = await api.edit((await api.memories())[0], confirmed=True)
     await api.say("I live in Busan.")
     pinned = f"""
         [[operations]]
-        include-path-regex = "/memories/.id.(/(history|diff|blame|revert))?$"
+        include-path-regex = "/memories/.id.(/(history|diff|blame|revert|links))?$"
         parameters = {{ "path.id" = "{memory["id"]}", "query.user_id" = "u" }}
     """
-    for config, paths in ((pinned, "/memories/"), ("", "/")):
-        (tmp_path / "schemathesis.toml").write_text(config)
+    for config, paths in ((pinned, "/memories/.id.(/(history|diff|blame|revert|links))?$"), ("", "/")):
+        (tmp_path / "schemathesis.toml").write_text(allowed + config)
         process = await asyncio.create_subprocess_exec(
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{api.url}/openapi.json"),
             *("--checks=not_a_server_error,response_schema_conformance,content_type_conformance", "--seed=5"),

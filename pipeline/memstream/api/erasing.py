@@ -9,7 +9,8 @@ from memstream.api.desk import Desk
 from memstream.api.memories import find_memory
 from memstream.log.feed import LEASE_SECONDS
 from memstream.log.topics import COMMANDS, INPUTS
-from memstream.memory.ids import partition_owner, session_mark, speaker_mark
+from memstream.memory.erasure import erased_events
+from memstream.memory.ids import partition_owner, session_mark, speaker_mark, turn_id
 from memstream.memory.messages import Command
 from memstream.memory.records import Erasure
 from memstream.memory.tags import rooms_of
@@ -34,7 +35,8 @@ async def erase_session(desk: Desk, request: requests.Session) -> replies.Erased
 async def erase_memory(desk: Desk, request: requests.OneMemory) -> replies.Erased:
     reader = await desk.reader(request.user_id, "admin")
     memory = await find_memory(desk, reader, request.id)
-    return await erase_ids(desk, reader.owner, [memory.id])
+    sources = sorted(erased_events(memory.records))  # the committer adds any that arrive meanwhile
+    return await erase_ids(desk, reader.owner, [memory.id, *(turn_id(reader.owner, source) for source in sources)])
 
 
 async def erase_ids(desk: Desk, owner: str, ids: Sequence[str]) -> replies.Erased:

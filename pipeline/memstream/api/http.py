@@ -32,7 +32,7 @@ from memstream.memory.fields import MAX_ID_CHARS
 from memstream.runtime.node import Node
 
 JSON_LINES = "application/x-ndjson"
-_LINES = {"content": {JSON_LINES: {"schema": {"type": "string"}}}}
+_TEXT = {"schema": {"type": "string", "description": "JSON Lines."}}
 
 router = APIRouter(prefix="/v1", responses=PROBLEMS)
 
@@ -165,13 +165,13 @@ async def erase_speaker(service: Acting, query: Annotated[requests.Speaker, Quer
     return await erasing.erase_speaker(service, query)
 
 
-@router.get("/export", response_class=Response, responses={200: _LINES})
+@router.get("/export", response_class=Response, responses={200: {"content": {JSON_LINES: _TEXT}}})
 async def export(service: Acting, query: ForUser) -> Response:
     first = await portability.export_page(service, whole(requests.ExportPage, query))  # so that a refusal is not a 200
     return StreamingResponse(portability.export_all(service, query.user_id, first), media_type=JSON_LINES)
 
 
-@router.post("/import", openapi_extra={"requestBody": _LINES})
+@router.post("/import", openapi_extra={"requestBody": {"content": {"text/plain": _TEXT, JSON_LINES: _TEXT}}})
 async def import_lines(service: Acting, request: Request, query: Annotated[requests.Into, Query()]) -> replies.Imported:
     try:
         lines = (await request.body()).decode("utf-8-sig").split("\n")

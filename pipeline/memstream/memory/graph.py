@@ -119,7 +119,7 @@ class Graph:
             vector = unpack(entity.packed) if entity.packed else None
             known = self._known(entity, {_own(name, fact) for name in names}, vector)
             number = self._new(Node(entity.name, entity.type, vector=vector)) if known is None else known
-            if _is_full_name(_key(entity.name)) and not _is_full_name(_key(self.nodes[number].name)):
+            if _is_full_name(_key(entity.name)) and not any(map(_is_full_name, self.nodes[number].names)):
                 self.nodes[number].name = entity.name
         for name in names:
             self.nodes[number].names.add(_own(name, fact))
