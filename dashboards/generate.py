@@ -1,0 +1,215 @@
+"""The Grafana dashboards. `generate.py [FOLDER]` writes their JSON, which is committed."""
+
+import json
+import sys
+from pathlib import Path
+
+from grafana_foundation_sdk.builders.dashboard import Dashboard, TextBoxVariable
+from grafana_foundation_sdk.builders.timeseries import Panel as Graph
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from panels import Rows, board, burn_rates, figure, graph, percentiles, quantile, rate, series
+
+AVAILABLE = "memstream_ingest_to_available_seconds"
+SEARCH = "memstream_search_seconds"
+OLDEST = "job_stage:memstream_oldest_unprocessed_seconds:max"
+LAG = "job_stage:memstream_consumer_lag_messages:max"
+TURN_STAGES, FACT_STAGES = 'stage=~"indexer|committer"', 'stage=~"extractor|resolver"'
+WAITING_STAGES = 'stage=~"summarizer|reflector|backfill"'
+BURN = "At 1 the objective is just met. It pages when 5m and 1h are over 14.4, and warns when 30m and 6h are over 6."
+
+
+def freshness() -> Dashboard:
+    turn, fact = 'lane="turn"', 'lane="fact"'
+    unseen = "Read from the log, so it grows while a stage is stuck or not running, when the percentiles are silent."
+    searchable = "From the log's append until a search can return the turn. Objective: 99% within 1 s."
+    resolved = "From the log's append until the turn's facts are resolved. Objective: 99% within 60 s."
+    throughput = f"max by (lane) (rate({series(f'{AVAILABLE}_count')}[$__rate_interval]))"
+    rows: Rows = {
+        "Now": [
+            figure("Turn to searchable, p95", searchable, "s", quantile(0.95, AVAILABLE, turn), bad_from=1),
+            figure("Oldest waiting in the turn lane", unseen, "s", f"max({series(OLDEST, TURN_STAGES)})", bad_from=60),
+            figure("Turn to resolved, p95", resolved, "s", quantile(0.95, AVAILABLE, fact), bad_from=60),
+            figure("Oldest waiting in the fact lane", unseen, "s", f"max({series(OLDEST, FACT_STAGES)})", bad_from=600),
+        ],
+        "Turn lane": [
+            graph("Turn to searchable", searchable, "s", percentiles(AVAILABLE, turn), bad_from=1),
+            graph("Oldest waiting message", unseen, "s", {"{{stage}}": series(OLDEST, TURN_STAGES)}, bad_from=60),
+            graph("Burn rate", BURN, "none", burn_rates("turn"), bad_from=14.4),
+        ],
+        "Fact lane": [
+            graph("Turn to resolved", resolved, "s", percentiles(AVAILABLE, fact), bad_from=60),
+            graph("Oldest waiting message", unseen, "s", {"{{stage}}": series(OLDEST, FACT_STAGES)}, bad_from=600),
+            graph("Burn rate", BURN, "none", burn_rates("fact"), bad_from=14.4),
+        ],
+        "Flow": [
+            graph("Turns finished", "Live turns. Backfilled ones are left out.", "ops", {"{{lane}}": throughput}),
+            graph(
+                "Consumer lag",
+                "Messages past each live stage's committed offsets.",
+                "short",
+                {"{{stage}}": series(LAG, 'stage=~"indexer|committer|extractor|resolver"')},
+            ),
+            graph(
+                "Held back on purpose",
+                "Summaries and reflections wait for more turns, and a backfill for a quiet moment.",
+                "short",
+                {"{{stage}}": series(LAG, WAITING_STAGES)},
+            ),
+        ],
+    }
+    return board("freshness", "How long after a turn it can be recalled.", rows)
+
+
+def retrieval() -> Dashboard:
+    lookups, objective = "memstream_cache_lookups_total", "Embedding the query included. Objective: 95% within 100 ms."
+    hits = " / ".join([rate(lookups, 'result="hit"'), rate(lookups)])
+    cached = f"{series('memstream_cache_bytes')} > 0"
+    rows: Rows = {
+        "Now": [
+            figure("Search p95", objective, "s", quantile(0.95, SEARCH), bad_from=0.1),
+            figure("Searches", "Searches and contexts, on all replicas.", "reqps", rate(f"{SEARCH}_count")),
+            figure("Cache hits", "Searches whose user was already in memory.", "percentunit", hits),
+            figure("Burn rate, 1h", BURN, "none", burn_rates("search")["1h"], bad_from=14.4),
+        ],
+        "Latency": [
+            graph("Search time", objective, "s", percentiles(SEARCH), bad_from=0.1),
+            graph(
+                "p95 by transport",
+                objective,
+                "s",
+                {"{{transport}}": quantile(0.95, SEARCH, by="transport")},
+                bad_from=0.1,
+            ),
+            graph("Burn rate", BURN, "none", burn_rates("search"), bad_from=14.4),
+        ],
+        "Traffic": [
+            graph(
+                "Searches by transport",
+                "Searches and contexts.",
+                "reqps",
+                {"{{transport}}": rate(f"{SEARCH}_count", by="transport")},
+            ),
+            graph(
+                "p95 by replica",
+                "One slow replica points to its node or its users, and all of them to the store.",
+                "s",
+                {"{{instance}}": f"{quantile(0.95, SEARCH, by='instance')} > 0"},
+            ),
+            graph(
+                "Refused calls",
+                "For a bad key, missing rights, the rate limit or a full backlog.",
+                "reqps",
+                {"{{reason}}": rate("memstream_requests_refused_total", by="reason")},
+            ),
+        ],
+        "Cache": [
+            graph(
+                "Lookups",
+                "A miss loads the user from the store. A bypass means that the replica has lost the change feed.",
+                "ops",
+                {"{{result}}": rate(lookups, by="result")},
+            ),
+            graph("Size", "Level at --cache-mb with many misses, it is too small.", "bytes", {"{{instance}}": cached}),
+        ],
+    }
+    return board("retrieval", "Search latency, traffic and the cache.", rows)
+
+
+def _counted(title: str, about: str, counter: str, *labels: str) -> Graph:
+    legend = " ".join("{{" + label + "}}" for label in labels)
+    return graph(title, about, "ops", {legend: rate(f"memstream_{counter}_total", by=", ".join(labels))})
+
+
+def pipeline() -> Dashboard:
+    tokens, priced = "memstream_model_tokens_total", "At the prices entered above, in their currency."
+    sides = {side: f'direction="{side}"' for side in ("input", "output")}
+    hourly = " + ".join(f"{rate(tokens, only, by='purpose')} * ${side}_price" for side, only in sides.items())
+    spent = " + ".join(
+        f"sum(increase({series(tokens, only)}[$__range])) * ${side}_price" for side, only in sides.items()
+    )
+    letters = f"round(sum(increase({series('memstream_dead_letters_total')}[$__range])))"
+    headroom = f"min({series('job_stage:memstream_retention_headroom_seconds:min')})"
+    firing = f"""count by (alertname) ({series("ALERTS", 'alertstate="firing"')})"""
+    rows: Rows = {
+        "Now": [
+            figure("Processes down", "Targets that do not answer.", "none", f"sum(1 - {series('up')})", bad_from=1),
+            figure("Dead letters", "Messages given up on in the time shown.", "none", letters, bad_from=1),
+            figure("Retention headroom", "Time until an unread message may be deleted.", "s", headroom),
+            figure("Model cost in the time shown", priced, "short", f"({spent}) / 1e6"),
+        ],
+        "Stages": [
+            _counted("Messages finished", "By all workers of each stage.", "stage_messages", "stage"),
+            graph(
+                "Time for a batch, p95",
+                "Model calls included.",
+                "s",
+                {"{{stage}}": quantile(0.95, "memstream_stage_seconds", by="stage")},
+            ),
+            graph("Consumer lag", "Messages past the committed offsets.", "short", {"{{stage}}": series(LAG)}),
+        ],
+        "Failures": [
+            graph("Alerts firing", "Each has an entry in docs/runbook.md.", "none", {"{{alertname}}": firing}),
+            graph(
+                "Stalled batches",
+                "Work that is waiting out an outage or a limit on tokens.",
+                "short",
+                {"{{stage}}": f"sum by (stage) ({series('memstream_stalled_batches')})"},
+            ),
+            _counted("Retries", "Failed attempts that will be made again.", "retries", "stage"),
+            _counted("Dead letters", "`memstream dead-letters list` gives the reasons.", "dead_letters", "stage"),
+        ],
+        "Decisions": [
+            _counted("Resolver", "What became of each candidate fact.", "decisions", "op"),
+            _counted("Committer", "Skipped and stale commands are normal after a rebalance.", "commands", "outcome"),
+            _counted("Guard refusals", "The model's proposals that code overruled.", "guard_refusals", "guard"),
+        ],
+        "Model": [
+            _counted("Calls", "Requests to model endpoints.", "model_calls", "purpose"),
+            graph(
+                "Time for a call, p95",
+                "Failed calls included.",
+                "s",
+                {"{{purpose}}": quantile(0.95, "memstream_model_seconds", by="purpose")},
+            ),
+            _counted("Errors", "Requests that failed or were of no use.", "model_errors", "purpose", "cause"),
+        ],
+        "Model cost": [
+            graph(
+                "Tokens a minute",
+                "As the endpoint reports them, or else estimated.",
+                "short",
+                {"{{purpose}} {{direction}}": f"60 * {rate(tokens, by='purpose, direction')}"},
+            ),
+            graph("Cost an hour", priced, "short", {"{{purpose}}": f"({hourly}) * 3600 / 1e6"}),
+            _counted("Deferred calls", "Put off by a limit on tokens. None is dropped.", "model_deferred", "limit"),
+        ],
+        "Processes": [
+            graph(
+                "CPU",
+                "In cores.",
+                "none",
+                {"{{component}} {{instance}}": rate("process_cpu_seconds_total", by="component, instance")},
+            ),
+            graph(
+                "Memory",
+                "Resident.",
+                "bytes",
+                {"{{component}} {{instance}}": series("process_resident_memory_bytes")},
+            ),
+        ],
+    }
+    built = board("pipeline", "The stages' health, their decisions and what the model costs.", rows)
+    for side in sides:
+        price = TextBoxVariable(f"{side}_price").label(f"Price of a million {side} tokens")
+        built.with_variable(price.default_value("1"))
+    return built
+
+
+def write(folder: Path) -> None:
+    for define in (freshness, retrieval, pipeline):
+        text = json.dumps(define().build(), cls=JSONEncoder, indent=2)
+        (folder / f"{define.__name__}.json").write_text(text + "\n")
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent)
