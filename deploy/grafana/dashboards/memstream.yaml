@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: memstream
+    folder: Memstream
+    type: file
+    options:
+      path: /etc/memstream/dashboards

@@ -1,0 +1,39 @@
+{{/* Short enough to take the longest suffix within 63 characters. */}}
+{{- define "memstream.name" -}}
+{{- ternary .Release.Name (printf "%s-memstream" .Release.Name) (contains "memstream" .Release.Name) | trunc 50 | trimSuffix "-" -}}
+{{- end -}}
+
+{{/* The `job` of this release's series in Prometheus. */}}
+{{- define "memstream.job" -}}
+{{ .Release.Namespace }}/{{ include "memstream.name" . }}
+{{- end -}}
+
+{{- define "memstream.release" -}}
+app.kubernetes.io/name: memstream
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "memstream.labels" -}}
+{{ include "memstream.release" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{/* These two take (list $ COMPONENT). */}}
+{{- define "memstream.selector" -}}
+{{ include "memstream.release" (first .) }}
+app.kubernetes.io/component: {{ last . }}
+{{- end -}}
+
+{{- define "memstream.metadata" -}}
+name: {{ include "memstream.name" (first .) }}-{{ last . }}
+namespace: {{ (first .).Release.Namespace | quote }}
+labels:
+  {{- include "memstream.labels" (first .) | nindent 2 }}
+  app.kubernetes.io/component: {{ last . }}
+{{- end -}}
+
+{{/* Empty for a component that is never autoscaled. The backfill's lag is its throttle, and the sweeper has none. */}}
+{{- define "memstream.scales" -}}
+{{- if not (has . (list "backfill" "sweeper" "sidecar")) }}yes{{ end -}}
+{{- end -}}
