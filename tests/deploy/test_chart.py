@@ -1,0 +1,131 @@
+"""What the chart renders, and what it refuses to."""
+
+import json
+import re
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+import yaml
+from chart import CHART, EXAMPLES, LEAST, container_of, helm_template, pods, render
+from deployed import DASHBOARDS, ROOT, RULES
+
+from memstream.cli.processes import STAGE_NAMES
+from memstream.settings import Settings
+
+
+@pytest.fixture(scope="module")
+def everything(run):
+    return render(run, *EXAMPLES, "--set", "monitoring.rules.runbookUrl=https://wiki.example/runbook", values={})
+
+
+def selects(selector, labels):
+    excluded = any(labels[each["key"]] in each["values"] for each in selector.get("matchExpressions", []))
+    return selector["matchLabels"].items() <= labels.items() and not excluded
+
+
+def selected(objects, selector):
+    return {name for name, pod in pods(objects).items() if selects(selector, pod["metadata"]["labels"])}
+
+
+def test_there_is_a_deployment_for_each_stage_on_this_version_of_the_image(run):
+    objects = render(run)
+    assert objects["Deployment"].keys() == {"query", *STAGE_NAMES}
+    assert {container_of(pod)["image"] for pod in pods(objects).values()} == {f"memstream:{version('memstream')}"}
+    user = re.search(r"^USER (\d+)", (ROOT / "deploy" / "Dockerfile").read_text(), re.M)[1]
+    assert {container_of(pod)["securityContext"]["runAsUser"] for pod in pods(objects).values()} == {int(user)}
+    assert {pod["spec"]["enableServiceLinks"] for pod in pods(objects).values()} == {False}
+
+
+def test_the_schema_offers_every_setting_and_takes_secrets_and_files_only_by_reference():
+    schema = json.loads((ROOT / CHART / "values.schema.json").read_text())["definitions"]
+    referenced = {each.name for each in fields(Settings) if not each.repr or each.type == Path | None}
+    assert schema["secrets"]["properties"].keys() == referenced
+    assert schema["settings"]["properties"].keys() == {each.name for each in fields(Settings)} - referenced - {"data"}
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ("settings.kafka=", "set settings.kafka"),
+        ("settings.llm_modle=m", "llm_modle"),
+        ("settings.llm_api_key=plain", "llm_api_key"),
+        ("stages.indexer.replica=3", "replica"),
+        ("stages.sweeper.replicas=2", "/stages/sweeper/replicas"),
+        ("stages.backfill.autoscaling.enabled=true", "/stages/backfill/autoscaling"),
+        ("stages.indexer.autoscaling.enabled=true", "set monitoring.prometheusUrl"),
+        ("stages.indexer.autoscaling.enabled=true,settings.partitions=4", "over the 4 partitions"),
+        ("query.autoscaling.enabled=true,query.autoscaling.minReplicas=9", "minReplicas is over maxReplicas"),
+        ("sidecar.enabled=true", "set sidecar.container"),
+    ],
+)
+def test_values_that_cannot_work_are_refused(run, change, complaint):
+    assert complaint in helm_template(run, "--set", change, fails=True)
+
+
+def test_the_service_needs_keys_unless_a_proxy_checks_callers_and_a_sidecar_always_does(run):
+    keyless, proxied = LEAST | {"secrets": {}}, ("--set", "settings.no_auth=true")
+    assert "set secrets.api_keys" in helm_template(run, values=keyless, fails=True)
+    query = container_of(pods(render(run, *proxied, values=keyless))["query"])
+    assert {"name": "MEMSTREAM_NO_AUTH", "value": "true"} in query["env"]
+    assert "a sidecar needs keys" in helm_template(run, *proxied, *EXAMPLES[2:], values=keyless, fails=True)
+
+
+def test_a_stage_overrides_the_defaults_even_with_zero_or_false(run):
+    changes = "defaults.autoscaling.enabled=true,monitoring.prometheusUrl=http://prometheus"
+    changes += ",stages.resolver.autoscaling.enabled=false,stages.resolver.replicas=0"
+    objects = render(run, "--set", changes)
+    fixed = {
+        name: each["spec"]["replicas"] for name, each in objects["Deployment"].items() if "replicas" in each["spec"]
+    }
+    assert fixed == {"resolver": 0, "backfill": 1, "sweeper": 1}
+    scalers = objects["ScaledObject"] | objects["HorizontalPodAutoscaler"]
+    assert scalers.keys() == objects["PodDisruptionBudget"].keys() == objects["Deployment"].keys() - fixed.keys()
+    for name, scaler in scalers.items():
+        assert scaler["spec"]["scaleTargetRef"]["name"] == objects["Deployment"][name]["metadata"]["name"]
+
+
+def test_a_secret_goes_only_to_the_processes_that_use_it(everything):
+    def holders(secret):
+        return {name for name, pod in pods(everything).items() if secret in json.dumps(pod)}
+
+    assert holders("api-keys") == holders("memstream-tls") == {"query", "sidecar"}
+    assert holders("kafka-admin") == {"topics"}
+    assert holders("kafka-password") == holders("weaviate-api-key") == everything["Deployment"].keys()
+
+
+def test_selectors_and_ports_lead_to_the_right_pods(everything):
+    for name, budget in everything["PodDisruptionBudget"].items():
+        assert selected(everything, budget["spec"]["selector"]) == {name}
+    reached = {}
+    for service in everything["Service"].values():
+        for name in selected(everything, {"matchLabels": service["spec"]["selector"]}):
+            names = {port["name"] for port in container_of(pods(everything)[name]).get("ports", [])}
+            for port in service["spec"]["ports"]:
+                reached.setdefault(port["name"], set()).update([name] if port["targetPort"] in names else [])
+    assert reached == {"http": {"query"}, "grpc": {"query"}, "service": {"query", "sidecar"}, "worker": {*STAGE_NAMES}}
+    monitor = everything["ServiceMonitor"]["metrics"]["spec"]
+    assert selects(monitor["selector"], everything["Service"]["metrics"]["metadata"]["labels"])
+    policy = everything["NetworkPolicy"]["network"]["spec"]
+    assert selected(everything, policy["podSelector"]) == {"query", "topics", *STAGE_NAMES}
+
+
+def test_an_empty_list_of_peers_admits_nobody(run):
+    objects = render(run, values=LEAST | {"networkPolicy": {"clients": [], "scrapers": []}})
+    policy = objects["NetworkPolicy"]["network"]["spec"]
+    assert (policy["policyTypes"], policy["ingress"]) == (["Ingress"], None)
+
+
+def test_the_packaged_chart_carries_the_rules_and_dashboards_that_compose_loads(run, everything, tmp_path):
+    run("helm", "package", CHART, "--destination", tmp_path)
+    [package] = tmp_path.iterdir()
+    rendered = yaml.safe_load_all(run("helm", "template", "demo", package, "--kube-version", "1.34.0", *EXAMPLES))
+    [files] = [each["data"] for each in rendered if each and each["kind"] == "ConfigMap"]
+    assert {name.removeprefix("memstream-"): json.loads(text) for name, text in files.items()} == DASHBOARDS
+
+    text = RULES.read_text().replace('job="memstream"', 'job="memory/demo-memstream"')
+    expected = yaml.safe_load(text.replace("docs/runbook.md", "https://wiki.example/runbook"))
+    for rule in (rule for group in expected["groups"] for rule in group["rules"] if "alert" in rule):
+        rule["labels"]["namespace"] = "memory"
+    assert everything["PrometheusRule"]["rules"]["spec"] == expected
