@@ -83,7 +83,7 @@ def board(name: str, about: str, rows: Rows) -> dashboard.Dashboard:
     """The panels of a row share its width."""
     jobs = "label_values(memstream_cache_bytes, job)"
     others = dashboard.DashboardLink("Memstream").type(DashboardLinkType.DASHBOARDS).tags(["memstream"])
-    others.build().placement = None  # the library's default hides the links in a menu
+    others.build().placement = None  # type: ignore[assignment]  # the library puts every link away in a menu
     built = (
         dashboard.Dashboard(f"Memstream: {name}")
         .uid(f"memstream-{name}")
