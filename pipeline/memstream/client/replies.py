@@ -1,0 +1,229 @@
+"""What the service answers.
+
+A later release may add fields, which are kept in `model_extra`, and values, so no field here is a closed set.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
+
+
+class Paged(Reply):
+    next_cursor: str | None
+
+
+class Fault(Reply):
+    field: str
+    detail: str
+
+
+class Problem(Reply):
+    """RFC 9457."""
+
+    type: str = "about:blank"
+    title: str = ""
+    status: int
+    detail: str
+    field: str | None = None
+    errors: list[Fault] = Field([])
+
+
+class Failure(Reply):
+    user_id: str
+    event_id: str
+    reason: str
+
+
+class Published(Reply):
+    event_ids: list[str]
+    failed: list[Failure] = Field([])
+    reached: bool = False
+
+
+class TurnStatus(Reply):
+    state: str
+    reason: str | None = None
+
+
+class Item(Reply):
+    id: str
+    kind: str
+    text: str
+    sources: list[str]
+    version: int
+    timestamp: datetime
+    recorded_at: datetime
+    session_id: str | None
+    agent_id: str | None
+    name: str | None
+    speaker_id: str | None
+    metadata: dict[str, Any]
+
+
+class Fact(Item):
+    type: str
+    subject: str | None
+    importance: float | None
+    confidence: float | None
+    date: str | None
+    valid_from: datetime
+    valid_to: datetime | None
+    expires_at: datetime | None
+    confirmed: bool
+    applies_when: str | None = None
+    hidden: bool = False
+    sensitive: bool = False
+    labels: list[str] = Field([])
+
+
+class Version(Fact):
+    op: str
+    current: bool
+    actor: str
+    model: str | None
+    author: str | None = None
+    reason: str | None = None
+    withdrawn: bool = False
+
+
+class Quoted(Item):
+    role: str | None
+
+
+class Blamed(Version):
+    turns: list[Quoted]
+
+
+class Scored(Item):
+    score: float
+    outdated: bool
+    passage: str | None
+    explain: dict[str, float] | None = None
+
+
+class FactResult(Fact, Scored):
+    pass
+
+
+class TextResult(Scored):
+    role: str | None
+
+
+class Results(Reply):
+    results: list[Annotated[FactResult | TextResult, Field(union_mode="left_to_right")]]
+
+
+class Citation(Reply):
+    id: str
+    kind: str
+    sources: list[str]
+    version: int = 1
+    explain: dict[str, float] | None = None
+
+
+class Context(Reply):
+    text: str
+    tokens: int
+    items: list[Citation]
+    trace_id: str = ""
+
+
+class Trace(Reply):
+    id: str
+    time: datetime | None
+    items: list[Quoted]
+
+
+class MemoryPage(Paged):
+    memories: list[Fact]
+
+
+class History(Reply):
+    versions: list[Version]
+
+
+class Log(History, Paged):
+    pass
+
+
+class Blame(Reply):
+    versions: list[Blamed]
+
+
+class Words(Reply):
+    change: str
+    text: str
+
+
+class Difference(Reply):
+    before: Version
+    after: Version
+    fields: list[str]
+    words: list[Words]
+
+
+class Differences(Reply):
+    added: list[Fact]
+    changed: list[Difference]
+    removed: list[Fact]
+
+
+class Proposed(Reply):
+    memory_id: str
+    op: str
+    before: str
+    after: str
+
+
+class Proposal(Reply):
+    id: str
+    state: str
+    reason: str | None
+    timestamp: datetime
+    sources: list[str]
+    model: str | None
+    changes: list[Proposed]
+
+
+class Proposals(Reply):
+    proposals: list[Proposal]
+
+
+class Erased(Reply):
+    erased: bool = True
+
+
+class Users(Paged):
+    users: list[str]
+
+
+class Export(Reply):
+    lines: list[str]
+
+
+class Imported(Reply):
+    imported: int
+    skipped: int
+
+
+class Queued(Reply):
+    queued: int
+
+
+class Letter(Reply):
+    id: str
+    stage: str
+    reason: str
+    position: str
+    time: datetime
+    user_id: str | None
+    event_ids: list[str]
+
+
+class Letters(Reply):
+    dead_letters: list[Letter]
