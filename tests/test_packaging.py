@@ -1,0 +1,134 @@
+"""Memstream as a user installs it: outside the checkout, beside its declared dependencies and nothing else."""
+
+import ast
+import json
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import tomllib
+import venv
+import zipfile
+from importlib import metadata
+from pathlib import Path
+
+import confluent_kafka.admin
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+DEPENDENCIES = PROJECT["project"]["dependencies"]
+PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
+
+
+def run(*command, cwd, **environment):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHONPATH", "GIT_"))}
+    done = subprocess.run(command, cwd=cwd, env=inherited | environment, capture_output=True, text=True, timeout=240)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def link_installed(requirements, folder):
+    """What pip would install for these, as links into this environment, so that nothing is downloaded twice."""
+    folder.mkdir(exist_ok=True)
+    queue, seen = [Requirement(each) for each in requirements], set()
+    while queue:
+        wanted = queue.pop()
+        if (key := (canonicalize_name(wanted.name), *sorted(wanted.extras))) in seen:
+            continue
+        seen.add(key)
+        found = metadata.distribution(wanted.name)
+        for top in {file.parts[0] for file in found.files} - {"..", "__pycache__"}:
+            if not (folder / top).is_symlink():
+                (folder / top).symlink_to(found.locate_file(top))
+        for each in map(Requirement, found.requires or ()):
+            if not each.marker or any(each.marker.evaluate({"extra": extra}) for extra in ("", *wanted.extras)):
+                queue.append(each)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree, less what git ignores, as one commit: so a change is tested before it is committed."""
+    folder = tmp_path_factory.mktemp("repository")
+    git = ["git", f"--git-dir={folder}", f"--work-tree={ROOT}", "-c", "user.name=test", "-c", "user.email=test@invalid"]
+    unconfigured = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    run("git", "init", "--bare", cwd=folder, **unconfigured)
+    run(*git, "add", "--all", cwd=ROOT, **unconfigured)
+    run(*git, "commit", "--message", "The working tree", cwd=ROOT, **unconfigured)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(*PIP, "wheel", *OFFLINE, ROOT, cwd=folder)
+    [built] = folder.glob("*.whl")
+    return built
+
+
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def installed(request, tmp_path_factory):
+    """A new environment's folder."""
+    folder = tmp_path_factory.mktemp(f"from-{request.param}")
+    venv.create(folder, symlinks=True)
+    link_installed(DEPENDENCIES, Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)})))
+    backend = link_installed(PROJECT["build-system"]["requires"], tmp_path_factory.mktemp("backend"))
+    if request.param == "git":
+        source = f"git+{request.getfixturevalue('repository').as_uri()}"
+    else:
+        source = request.getfixturevalue("wheel")
+    install = ["--python", folder / "bin/python", "install", *OFFLINE, "--no-compile", source]
+    run(*PIP, *install, cwd=folder, PYTHONPATH=str(backend))
+    return folder
+
+
+def test_what_runs_is_the_installed_copy_and_it_has_every_file_of_the_source(installed):
+    script = "import memstream, memstream_topics; print(*memstream.__path__, *memstream_topics.__path__, sep='\\n')"
+    package, topics = map(Path, run(installed / "bin/python", "-c", script, cwd=installed).splitlines())
+    assert package.resolve().is_relative_to(installed) and topics.resolve().is_relative_to(installed)
+    assert (installed / "bin/python").as_posix() in (installed / "bin/memstream").read_text()
+    assert (topics / "topics.json").read_bytes() == (ROOT / "topics/topics.json").read_bytes()
+
+    def files(folder):
+        kept = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+        return {path.relative_to(folder).as_posix() for path in kept if not path.name.startswith(".")}
+
+    assert files(package) == files(ROOT / "pipeline/memstream")
+    assert files(package) >= {"retrieval/weights.json", "cli/demo.jsonl", "api/v1/memstream.proto", "py.typed"}
+
+
+def test_the_installed_command_runs_the_demo(installed, tmp_path):
+    output = run(installed / "bin/memstream", "demo", cwd=tmp_path)
+    assert "superseded" in output and "recall as of" in output
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_installed_command_creates_its_topics(installed, kafka, embedded, tmp_path):
+    address, namespace = kafka.settings["kafka"], embedded["namespace"]
+    options = ["--kafka", address, "--namespace", namespace, "--partitions", "1"]
+    output = run(installed / "bin/memstream", "topics", "apply", *options, cwd=tmp_path)
+    expected = {f"{namespace}.{name}" for name in json.loads((ROOT / "topics/topics.json").read_text())}
+    assert set(re.findall(r"created +(\S+)", output)) == expected
+    admin = confluent_kafka.admin.AdminClient({"bootstrap.servers": address})
+    assert expected <= admin.list_topics(timeout=30).topics.keys()
+
+
+def test_every_third_party_module_that_the_wheel_imports_is_a_declared_dependency(wheel):
+    imported = {}
+    with zipfile.ZipFile(wheel) as archive:
+        for file in (name for name in archive.namelist() if name.endswith(".py")):
+            for node in ast.walk(ast.parse(archive.read(file))):
+                if isinstance(node, ast.Import):
+                    imported |= {alias.name.partition(".")[0]: file for alias in node.names}
+                elif isinstance(node, ast.ImportFrom) and not node.level:
+                    imported[node.module.partition(".")[0]] = file
+    assert {"fastapi", "faust", "onnxruntime"} <= imported.keys()
+    names = [Requirement(each).name for each in DEPENDENCIES]
+    declared = {file.parts[0].partition(".")[0] for name in names for file in metadata.files(name)}
+    known = declared | sys.stdlib_module_names | {"memstream"}
+    assert {module: file for module, file in imported.items() if module not in known} == {}
