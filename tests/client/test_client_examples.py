@@ -13,8 +13,6 @@ from types import SimpleNamespace
 import pytest
 from relay import listening
 
-import servers
-from conftest import needing_tools
 from support.endpoint import completion
 
 ROOT = Path(__file__).parents[2]
@@ -81,19 +79,20 @@ async def test_the_manuals_first_program_prints_what_it_published(api):
 
 
 def install_node_example(folder):
+    left_out = pytest.fail if os.environ.get("CI") else pytest.skip
     for tool in ("node", "npm"):
         if not shutil.which(tool):
-            raise servers.MissingTool(f"the gRPC example needs Node.js 20 or later, and `{tool}` is not on the PATH")
+            left_out(f"the gRPC example needs Node.js 20 or later, and `{tool}` is not on the PATH")
     for part in ("examples/grpc-node", "pipeline/memstream/api/v1"):
         shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("node_modules", "*.py*"))
     quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--ignore-scripts", "--prefer-offline"]
     if subprocess.run(["npm", "install", *quiet], cwd=folder / "examples/grpc-node").returncode:
-        raise servers.MissingTool("the gRPC example's packages did not install: `npm` failed, as it says above")
+        left_out("the gRPC example's packages did not install: `npm` failed, as it says above")
     return folder / "examples/grpc-node/client.js"
 
 
 async def test_the_node_client_publishes_and_searches_over_grpc_with_a_key(start, tmp_path):
-    script, api = needing_tools(install_node_example, tmp_path), await start(api_keys="key")
+    script, api = install_node_example(tmp_path), await start(api_keys="key")
     command = ["node", script, api.grpc_address, "u", "I live in Busan.", "Where do I live?"]
     refused = await run(*command)
     assert (refused.returncode, "UNAUTHENTICATED" in refused.stderr) == (1, True), refused.stderr
