@@ -112,6 +112,41 @@ async def test_an_export_is_imported_as_another_user_and_each_erasure_takes_its_
     assert (await client.list_users()).users == ["u"]
 
 
+async def test_the_graph_is_paged_and_a_session_is_compacted(client):
+    said = ["I live in Busan.", "I work at Acme."]
+    await client.publish([Turn(user_id="u", session_id="s", content=text) for text in said], wait="resolved")
+    edges = [edge async for edge in client.iter_graph("u", limit=1)]
+    assert [edge.text for edge in edges] == said
+    assert (await client.graph("u", entity="Busan")).edges == edges[:1]
+    near = await client.add_memory("u", "I love living in Busan.")
+    assert near.id in [each.memory.id for each in (await client.links("u", edges[0].memory_id)).links]
+    assert "language model" in (await client.reflections("u")).note
+    assert [turn.text for turn in (await client.compact("u", session_id="s", max_tokens=500)).turns] == said
+
+
+async def test_a_block_is_put_edited_by_a_tool_deleted_and_erased(client):
+    await client.put_block(USER, "plan", "Pack.", limit=50, version=0)
+    assert "append_to_block" in [tool["function"]["name"] for tool in (await client.list_tools()).tools]
+    assert not (await client.call_tool(USER, "append_to_block", {"name": "plan", "text": "Leave."})).is_error
+    assert (await client.call_tool(USER, "append_to_block", "{not JSON")).is_error
+    assert (await client.get_block(USER, "plan")).text == "Pack.\nLeave."
+    assert (await client.delete_block(USER, "plan")).deleted and (await client.list_blocks(USER)).blocks == []
+    assert len((await client.block_history(USER, "plan")).versions) == 3
+    await client.erase_block(USER, "plan")
+    with pytest.raises(errors.NotFound):
+        await client.block_history(USER, "plan")
+
+
+async def test_a_note_takes_the_memory_tools_input_as_it_is(client):
+    path = "/memories/trip.md"
+    await client.note_command("u", **{"command": "create", "path": path, "file_text": "two\n"})
+    await client.note_command("u", "insert", path=path, insert_line=0, insert_text="one")
+    assert (await client.note_command("u", "view", path=path, view_range=(1, 1))).content.endswith("one")
+    assert len((await client.note_history("u", path)).versions) == 2
+    await client.erase_note("u", path)
+    assert (await client.list_notes("u")).notes == []
+
+
 async def test_a_dead_letter_is_listed_and_discarded(client):
     for text in ("One thing.", "Another thing."):
         published = await client.publish([Turn(user_id="u", event_id="e", content=text)], wait="searchable")

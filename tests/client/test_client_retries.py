@@ -85,6 +85,27 @@ async def test_a_change_with_a_version_is_repeated_but_made_once_and_not_called_
         assert (failed.value.problem.status, len(await api.history(memory))) == (409, versions)
 
 
+async def test_a_models_tool_is_repeated_only_if_it_reads(relay, client):
+    await client.note_command("u", "create", path="/memories/a", file_text="")
+    writes = [
+        calls.CallTool("u", "append_to_block", {"name": "plan", "text": "Pack."}),
+        calls.NoteCommand("u", "insert", path="/memories/a", insert_line=0, insert_text="Pack."),
+        calls.PutBlock("u", "other", "Leave."),
+    ]
+    for write in writes:
+        relay.script.append(lost_reply())
+        with pytest.raises(errors.OutcomeUnknown):
+            await client.send(write)
+    for read in (
+        calls.CallTool("u", "search_memory", {"query": "x"}),
+        calls.NoteCommand("u", "view", path="/memories"),
+    ):
+        relay.script.append(lost_reply())
+        assert not (await client.send(read)).is_error
+    assert len(relay.seen) == 1 + len(writes) + 4
+    assert (await client.get_block("u", "plan")).text == "Pack."
+
+
 async def test_an_erasure_is_not_repeated_over_what_the_user_has_said_since(api, relay, send):
     await api.remember("Likes tea.")
     relay.script += [refusal(429), lost_reply(lambda: api.remember("Is back."))]

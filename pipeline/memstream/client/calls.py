@@ -15,7 +15,8 @@ from memstream.client.turns import Time, Turn, fixed
 from memstream.client.wire import Call, Effect, R
 
 FactType = Literal["profile", "preference", "rule", "project", "reference", "event"]
-Kind = Literal["turn", "fact", "summary"]
+Kind = Literal["turn", "fact", "summary", "reflection"]
+Feature = Literal["graph", "links", "reflections", "levels", "plan", "none"]
 
 _DEFAULT_WAIT_SECONDS = 30.0
 _LONG_SECONDS = 600.0
@@ -88,6 +89,7 @@ class _Question(_AtTime[R], _OfUser[R]):
     now: Time | None = None
     wait_for: Sequence[str] | None = None
     explain: bool | None = None
+    features: Sequence[Feature] | None = None
 
 
 class Search(_Question[replies.Results]):
@@ -135,6 +137,7 @@ class AddMemory(_OfUser[replies.Fact]):
     metadata: Mapping[str, Any] | None = None
     applies_when: str | None = None
     labels: Sequence[str] | None = None
+    confirmed: bool | None = None
     sensitive: bool | None = None
     hidden: bool | None = None
     session_id: str | None = None
@@ -272,6 +275,152 @@ class Reject(_OfOne[replies.Proposal]):
     keep: bool | None = None
 
 
+@dataclass(kw_only=True)
+class Graph(Paging[replies.Edges], _OfUser[replies.Edges]):
+    """The edges around an entity or, without one, all."""
+
+    route, reply = "GET /v1/graph", replies.Edges
+
+    entity: str | None = None
+    hops: int | None = None
+    as_of: Time | None = None
+    closed: bool | None = None
+
+
+@dataclass
+class Links(_AtTime[replies.Links], _OfOne[replies.Links]):
+    """The facts that share an entity with this one, or are near it in meaning."""
+
+    route, reply = "GET /v1/memories/{id}/links", replies.Links
+
+
+@dataclass(kw_only=True)
+class Reflections(_OfUser[replies.Reflections]):
+    """Insights, each with the facts that it rests on."""
+
+    route, reply = "GET /v1/reflections", replies.Reflections
+
+    as_of: Time | None = None
+    withdrawn: bool | None = None
+
+
+@dataclass
+class _OfBlock(_OfUser[R]):
+    name: str
+
+
+@dataclass
+class ListBlocks(_AtTime[replies.Blocks], _OfUser[replies.Blocks]):
+    """The user's working memory."""
+
+    route, reply = "GET /v1/blocks", replies.Blocks
+
+
+@dataclass
+class PutBlock(_OfBlock[replies.Document]):
+    """Set a block's text. `version` is the one that was read, or 0 for a new block."""
+
+    route, reply, in_query = "PUT /v1/blocks/{name}", replies.Document, ("user_id",)
+
+    text: str
+    _: KW_ONLY
+    limit: int | None = None
+    version: int | None = None
+
+    @property
+    def effect(self) -> Effect:
+        # Version 0 is no guard: a block that has been deleted since is new again.
+        return Effect.GUARDED if self.version else Effect.UNREPEATABLE
+
+
+@dataclass
+class GetBlock(_AtTime[replies.Document], _OfBlock[replies.Document]):
+    """A block as it stands, or as it once stood."""
+
+    route, reply = "GET /v1/blocks/{name}", replies.Document
+
+
+class DeleteBlock(_OfBlock[replies.Document]):
+    """Take a block out of working memory and keep its history."""
+
+    route, reply = "DELETE /v1/blocks/{name}", replies.Document
+
+
+class BlockHistory(_OfBlock[replies.Documents]):
+    """A block's versions, oldest first."""
+
+    route, reply = "GET /v1/blocks/{name}/history", replies.Documents
+
+
+@dataclass(kw_only=True)
+class Compact(_AtTime[replies.Compacted], _OfUser[replies.Compacted]):
+    """A session's summary and the latest turns that fit a token budget."""
+
+    route, reply, effect, in_query = "POST /v1/sessions/compact", replies.Compacted, Effect.READS, ()
+
+    session_id: str | None = None
+    max_tokens: int | None = None
+
+
+class ListTools(Call[replies.Tools]):
+    """Definitions of the memory tools, in OpenAI's format."""
+
+    route, reply = "GET /v1/tools", replies.Tools
+
+
+@dataclass
+class CallTool(_OfUser[replies.ToolResult]):
+    """Run one of those tools, with the arguments as the model gave them."""
+
+    route, reply, in_query = "POST /v1/tools/call", replies.ToolResult, ()
+
+    name: str
+    arguments: str | Mapping[str, Any] | None = None
+
+    @property
+    def effect(self) -> Effect:
+        return Effect.READS if self.name == "search_memory" else Effect.UNREPEATABLE
+
+
+@dataclass
+class NoteCommand(_AtTime[replies.ToolResult], _OfUser[replies.ToolResult]):
+    """Run a command of Anthropic's memory tool on the user's notes."""
+
+    route, reply, in_query = "POST /v1/notes", replies.ToolResult, ()
+
+    command: Literal["view", "create", "str_replace", "insert", "delete", "rename"]
+    _: KW_ONLY
+    path: str | None = None
+    view_range: Sequence[int] | None = None
+    file_text: str | None = None
+    old_str: str | None = None
+    new_str: str | None = None
+    insert_line: int | None = None
+    insert_text: str | None = None
+    old_path: str | None = None
+    new_path: str | None = None
+
+    @property
+    def effect(self) -> Effect:
+        return Effect.READS if self.command == "view" else Effect.UNREPEATABLE
+
+
+@dataclass
+class ListNotes(_AtTime[replies.Notes], _OfUser[replies.Notes]):
+    """The user's notes."""
+
+    route, reply = "GET /v1/notes", replies.Notes
+
+
+@dataclass
+class NoteHistory(_OfUser[replies.Documents]):
+    """A note's versions, oldest first."""
+
+    route, reply = "GET /v1/notes/history", replies.Documents
+
+    path: str
+
+
 class ListUsers(Paging[replies.Users]):
     """The tenant's users, in about the order that they first spoke."""
 
@@ -314,6 +463,22 @@ class EraseMemory(_Erasure, _OfOne[replies.Erased]):
     """Remove a fact and its history, for good."""
 
     route = "POST /v1/memories/{id}/erase"
+
+
+@dataclass
+class EraseBlock(_Erasure, _OfBlock[replies.Erased]):
+    """Remove a block and its history, for good."""
+
+    route = "POST /v1/blocks/{name}/erase"
+
+
+@dataclass
+class EraseNote(_Erasure, _OfUser[replies.Erased]):
+    """Remove a note and its history, for good."""
+
+    route = "POST /v1/notes/erase"
+
+    path: str
 
 
 class Export(_OfUser[replies.Export]):

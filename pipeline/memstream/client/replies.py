@@ -112,6 +112,8 @@ class FactResult(Fact, Scored):
 
 class TextResult(Scored):
     role: str | None
+    cites: list[str] = Field([])
+    overview: bool = False
 
 
 class Results(Reply):
@@ -192,6 +194,95 @@ class Proposal(Reply):
 
 class Proposals(Reply):
     proposals: list[Proposal]
+
+
+class Edge(Reply):
+    subject: str
+    relation: str
+    object: str
+    subject_type: str
+    object_type: str
+    subject_id: int
+    object_id: int
+    memory_id: str
+    version: int
+    text: str
+    valid_from: datetime
+    valid_to: datetime | None
+    sources: list[str]
+
+
+class Edges(Paged):
+    edges: list[Edge]
+
+
+class Link(Reply):
+    memory: Fact
+    entity: str | None
+    similarity: float
+
+
+class Links(Reply):
+    links: list[Link]
+
+
+class Reflection(Reply):
+    id: str
+    text: str
+    timestamp: datetime
+    recorded_at: datetime
+    model: str | None
+    withdrawn: bool
+    evidence: list[Version]
+
+
+class Reflections(Reply):
+    reflections: list[Reflection]
+    note: str | None
+
+
+class Document(Reply):
+    """A version of a block or a note."""
+
+    id: str
+    name: str
+    text: str
+    version: int
+    limit: int | None
+    deleted: bool
+    recorded_at: datetime
+    author: str | None
+
+
+class Documents(Reply):
+    versions: list[Document]
+
+
+class Blocks(Reply):
+    blocks: list[Document]
+
+
+class Notes(Reply):
+    notes: list[Document]
+
+
+class Compacted(Reply):
+    summary: str
+    turns: list[Quoted]
+    tokens: int
+    left_out: int
+    unsummarized: int
+    pressure: float
+    level: str
+
+
+class Tools(Reply):
+    tools: list[dict[str, Any]]
+
+
+class ToolResult(Reply):
+    content: str
+    is_error: bool = False
 
 
 class Erased(Reply):
