@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run demo test benchmark lint format services services-stop
+.PHONY: install run demo test benchmark chaos load lint format services services-stop
 
 install: .venv/.installed
 
@@ -14,6 +14,7 @@ demo: install
 test: lint
 	$(BIN)/memstream download
 	$(BIN)/python deploy/local/services.py build
+	$(BIN)/python deploy/local/tools.py
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/.dev
@@ -26,6 +27,7 @@ format: .venv/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 	$(BIN)/python topics/generate_schemas.py
+	$(BIN)/python dashboards/generate.py
 	$(BIN)/python -m grpc_tools.protoc -I pipeline --python_out=pipeline --pyi_out=pipeline --grpc_python_out=pipeline memstream/api/v1/memstream.proto
 
 # DATA is a folder of turns.jsonl and questions.jsonl; `memstream convert` makes one.
@@ -33,6 +35,13 @@ benchmark: install
 	@test -d "$(DATA)" || { echo "usage: make benchmark DATA=folder"; exit 2; }
 	PYTHONPATH=deploy/local $(BIN)/python benchmarks/side_by_side.py "$(DATA)"
 	PYTHONPATH=deploy/local $(BIN)/python benchmarks/scale.py "$(DATA)"
+
+chaos: install
+	PYTHONPATH=deploy/local:benchmarks $(BIN)/python -m chaos $(ARGS)
+
+load: install
+	@test -d "$(DATA)" || { echo "usage: make load DATA=folder"; exit 2; }
+	PYTHONPATH=deploy/local:benchmarks $(BIN)/python -m load "$(DATA)" $(ARGS)
 
 services:
 	$(PYTHON) deploy/local/services.py start

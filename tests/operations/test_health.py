@@ -2,8 +2,9 @@ import asyncio
 import json
 
 from aiokafka import TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic, RecordsToDelete
 
+from memstream.errors import Unavailable
 from support.client import Client, eventually
 from support.endpoint import error
 from support.processes import memstream
@@ -77,3 +78,26 @@ async def test_json_logs_carry_the_event_id_and_no_text_or_user(spawn, embedded)
         "resolver",
     }
     assert ("Oslo" in served.output, "someone" in served.output) == (False, False)
+
+
+async def test_headroom_follows_the_brokers_own_retention(start, cluster):
+    admin = AIOKafkaAdminClient(bootstrap_servers=cluster["kafka"])
+    await admin.start()
+    await admin.create_topics(
+        [NewTopic(f"{cluster['namespace']}.turns", 1, 1, topic_configs={"retention.ms": "3600000"})]
+    )
+    await admin.close()
+    api = await start(**cluster, stages=["indexer"])
+    assert await api.metric("memstream_retention_headroom_seconds", stage="indexer") == 3600
+
+
+async def test_a_reading_that_cannot_be_renewed_is_withdrawn(api, monkeypatch):
+    async def away(*_):
+        raise Unavailable("away")
+
+    assert "memstream_oldest_unprocessed_seconds{" in (await api.http.get("/metrics")).text
+    monkeypatch.setattr(api.node.log, "committed", away)
+    monkeypatch.setattr("memstream.runtime.backlog.STALE_SECONDS", 0.001)
+    await asyncio.sleep(0.01)
+    await api.node.backlog.refresh()
+    assert "memstream_oldest_unprocessed_seconds{" not in (await api.http.get("/metrics")).text

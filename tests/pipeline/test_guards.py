@@ -183,3 +183,8 @@ async def test_the_attribute_table_stands_in_for_a_refused_decision_but_not_for_
     endpoint.script["resolution"] = lambda _: {"decisions": [{"candidate": 1, "op": op, "target": -1}]}
     await modelled.say_each("I work at Acme.", "I work at Globex.")
     assert await modelled.facts() == facts
+
+
+async def test_a_word_with_a_digit_in_it_is_no_new_number(modelled):
+    await modelled.say("I keep my mp3 player and 4k camera in locker b12x.")
+    assert await modelled.facts() == ["I keep my mp3 player and 4k camera in locker b12x."]

@@ -27,23 +27,30 @@ async def keyed(start):
     return as_key(await start(api_keys=KEYS, summary_delay=0), "acme")
 
 
-async def test_every_call_needs_a_key_and_all_but_reads_need_more_than_a_read_key(keyed):
-    memory = await keyed.remember("I drink tea.")
-    body = {"user_id": "u", "turns": [{"user_id": "u", "content": "x"}]}
-    bodies = {"search": {"query": "x"}, "context": {"query": "x"}, "memories": {"text": "x"}, "extract": {}}
+async def test_every_call_needs_a_key_and_a_read_key_can_change_nothing(keyed):
+    memory, document = await keyed.remember("I drink tea."), await keyed.get("/openapi.json")
+    values = {"user_id": "u", "session_id": "s", "speaker": "p", "event_id": "e", "since": "2020-01-01", "version": 1}
+    values |= {"query": "x", "text": "x", "name": "remember", "command": "delete", "path": "/memories/a", "all": True}
+    values |= {"turns": [{"user_id": "u", "content": "x"}]}
     allowed = set()
-    for path, methods in (await keyed.get("/openapi.json"))["paths"].items():
-        for method, described in methods.items() if path.startswith("/v1/") else ():
-            name = path[4:].format(id=memory["id"], action="replay", name="notes")
-            given = {"user_id": "u", "session_id": "s", "speaker": "p", "event_id": "e", "since": "2020-01-01"}
-            params = {p["name"]: given[p["name"]] for p in described.get("parameters", ()) if p["name"] in given}
-            sent = {"user_id": "u"} | bodies[name] if name in bodies else body if name == "turns" else {}
-            sent = {"version": 1} if "revert" in name else {"all": True} if "replay" in name else sent
-            request = {"method": method, "url": f"/v1/{name}", "params": params, "json": sent}
-            assert (await keyed.http.request(**request, headers={"Authorization": "Bearer x"})).status_code == 401
-            status = (await keyed.http.request(**request, headers={"Authorization": "Token r"})).status_code
-            allowed |= {f"{method} {path}"} if status not in (403, 422) and method != "get" else set()
-    assert allowed == {"post /v1/search", "post /v1/context"}
+    for path, method, call in (
+        (p, m, c) for p, each in document["paths"].items() for m, c in each.items() if "/v1/" in p
+    ):
+        schema = call.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
+        fields = document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]["properties"] if schema else {}
+        request = {
+            "method": method,
+            "url": path.format(id=memory["id"], action="replay", name="task"),
+            "params": {
+                p["name"]: values[p["name"]] for p in call.get("parameters", ()) if p["in"] == "query" and p["required"]
+            },
+            "json": {name: values[name] for name in fields if name in values},
+        }
+        assert (await keyed.http.request(**request, headers={"Authorization": "Bearer x"})).status_code == 401
+        reply = await keyed.http.request(**request, headers={"Authorization": "Token r"})
+        assert reply.status_code != 422, (path, reply.text)
+        allowed |= {path} if reply.status_code != 403 and method != "get" else set()
+    assert allowed == {"/v1/search", "/v1/context", "/v1/sessions/compact"}
     assert await keyed.facts() == ["I drink tea."]
 
 

@@ -56,15 +56,24 @@ class KafkaAdmin:
 
     async def differences(self) -> list[str]:
         """Where existing topics depart from their definition. They are reported, never altered."""
+        return [
+            f"{name} has {key}={actual[key]}, where its definition has {wanted}"
+            for name, actual in (await self._configurations()).items()
+            for key, wanted in TOPICS[self._topics[name]].config.items()
+            if key in actual and actual[key] != str(wanted)
+        ]
+
+    async def retention_ms(self) -> dict[str, int]:
+        """Of the topics that this user may describe. One that is kept for ever counts as kept for a century."""
+        found = {
+            self._topics[name]: actual.get("retention.ms") for name, actual in (await self._configurations()).items()
+        }
+        return {topic: int(ms) if int(ms) >= 0 else 36_500 * 86_400_000 for topic, ms in found.items() if ms}
+
+    async def _configurations(self) -> dict[str, dict[str, str]]:
         resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in self._topics]
-        found = []
-        for reply in await self._client.describe_configs(resources):
-            for *_, name, entries in reply.resources:
-                actual = {key: value for key, value, *_ in entries}
-                for key, wanted in TOPICS[self._topics[name]].config.items():
-                    if key in actual and actual[key] != str(wanted):
-                        found.append(f"{name} has {key}={actual[key]}, where its definition has {wanted}")
-        return found
+        described = (each for reply in await self._client.describe_configs(resources) for each in reply.resources)
+        return {name: {key: value for key, value, *_ in entries} for *_, name, entries in described}
 
     def _new_topic(self, name: str) -> NewTopic:
         config = {key: str(value) for key, value in TOPICS[self._topics[name]].config.items()}

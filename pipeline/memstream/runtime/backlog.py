@@ -18,6 +18,7 @@ STALE_SECONDS = 15.0  # a reading older than this says nothing
 # The ages up to which live stages count as keeping up. Offsets are committed twice a second, so none is much lower.
 TURN_LANE = {"indexer": 1.5, "committer": 1.5}
 FACT_LANE = {"extractor": 10.0, "resolver": 10.0}
+_GAUGES = (metrics.CONSUMER_LAG, metrics.OLDEST_UNPROCESSED, metrics.HEADROOM)
 
 logger = logging.getLogger(__name__)
 
@@ -38,8 +39,10 @@ class Lag:
 
 
 class Backlog:
-    def __init__(self, log: Log, stages: Iterable[str]) -> None:
+    def __init__(self, log: Log, stages: Iterable[str], retention_ms: Mapping[str, int] | None = None) -> None:
+        """`retention_ms` is what the broker says of its topics, where that differs from their definitions."""
         self._log = log
+        self._retention_ms = {name: topic.retention_ms for name, topic in TOPICS.items()} | dict(retention_ms or {})
         self.lags: dict[str, Lag] = {}
         self.lost: dict[str, int] = {}  # by stage: messages that retention deleted unread
         self._reported: dict[tuple[str, int], int] = {}
@@ -61,9 +64,12 @@ class Backlog:
             with suppress(Unavailable, TimeoutError):
                 async with asyncio.timeout(STALE_SECONDS):
                     self.lags[stage] = lag = await self._measure(stage)
-                metrics.CONSUMER_LAG.labels(stage).set(lag.messages)
-                metrics.OLDEST_UNPROCESSED.labels(stage).set(lag.oldest)
-                metrics.HEADROOM.labels(stage).set(TOPICS[STAGES[stage].topic].retention_ms / 1000 - lag.oldest)
+                kept_for = self._retention_ms[STAGES[stage].topic] / 1000
+                for gauge, value in zip(_GAUGES, (lag.messages, lag.oldest, kept_for - lag.oldest), strict=True):
+                    gauge.labels(stage).set(value)
+            for unknown in (name for name, lag in self.lags.items() if not lag.is_known):
+                for gauge in _GAUGES:  # an old reading would say that all is well
+                    gauge.remove(unknown)
 
     async def calm(self, fact_lane_too: bool) -> None:
         limits = TURN_LANE | (FACT_LANE if fact_lane_too else {})

@@ -15,7 +15,7 @@ from memstream.models.base import Embedder
 from memstream.models.open import open_language_model
 from memstream.runtime.backlog import FACT_LANE, TURN_LANE, Backlog
 from memstream.runtime.runner import Runner
-from memstream.runtime.seams import open_seams
+from memstream.runtime.seams import open_seams, retention_ms
 from memstream.runtime.stamp import Gate
 from memstream.runtime.sweeper import keep_sweeping
 from memstream.runtime.topology import EVERYTHING, STAGES, SWEEPER
@@ -68,7 +68,8 @@ async def run_node(settings: Settings, stages: Iterable[str] = EVERYTHING) -> As
         await seams.prepare()
         names = dict.fromkeys(stages)
         feed, gate = Feed(seams.log, (await seams.log.bounds(CHANGES))[1]), Gate(seams.store)
-        backlog = Backlog(seams.log, [*names.keys() & STAGES, *(TURN_LANE | FACT_LANE if "backfill" in names else ())])
+        watched = [*names.keys() & STAGES, *(TURN_LANE | FACT_LANE if "backfill" in names else ())]
+        backlog = Backlog(seams.log, watched, await retention_ms(settings))
         await backlog.refresh()  # before a consumer moves past whatever retention has deleted
         tools = Tools(seams.store, seams.embedder, model, feed.submit, settings, seams.log, backlog.calm)
         runners = [Runner(STAGES[name], seams.log, tools, gate.check) for name in names if name != SWEEPER]

@@ -31,6 +31,16 @@ def open_log(settings: Settings, *, read_only: bool = False) -> AbstractAsyncCon
     return open_kafka_log(settings)
 
 
+async def retention_ms(settings: Settings) -> dict[str, int]:
+    """Ready-made topics may be kept for less time than their definitions say."""
+    if not settings.kafka:
+        return {}
+    from memstream.log.kafka_admin import open_kafka_admin
+
+    async with open_kafka_admin(settings) as admin:
+        return await admin.retention_ms()
+
+
 def open_store(settings: Settings) -> AbstractAsyncContextManager[Store]:
     if not settings.weaviate:
         return open_sqlite_store(settings)

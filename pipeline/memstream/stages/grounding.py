@@ -23,7 +23,7 @@ SHORT_ANSWER_WORDS = 6
 
 _SELF = frozenset(["", "self", "i", "me", "user", "the user", "speaker", "the speaker"])
 _FRAMING = frozenset(terms("user speaker likes prefers dislikes wants named called currently now"))
-_NAME_OR_NUMBER = re.compile(r"(?<=\s)[A-Z]\w+|\d+")
+NAME_OR_NUMBER = re.compile(r"(?<=\s)[A-Z]\w+|\b[A-Za-z]*\d[A-Za-z\d]*|\d+")
 _POINTS_BACK = re.compile(r"\b(?:it|its|there|that|this|one|he|she|they|him|her|his|them|their)\b", re.IGNORECASE)
 _AGREEMENT = re.compile(r"\W*(?:yes|yeah|yep|correct|exactly|that's right)\b", re.IGNORECASE)
 
@@ -110,7 +110,7 @@ def _is_faithful(text: str, claimed: set[str], clause: Clause, vocabulary: set[s
     return (
         len(text) <= MAX_FACT_CHARS
         and len(claimed & vocabulary) > MIN_SUPPORT * len(claimed)
-        and set(terms(" ".join(_NAME_OR_NUMBER.findall(text)))) <= vocabulary
+        and set(terms(" ".join(NAME_OR_NUMBER.findall(text)))) <= vocabulary
         and is_negative(text) == is_negative(clause.text)
     )
 

@@ -4,7 +4,6 @@ It reacts to facts and to session summaries, and writes neither. Each job keeps 
 a message only says whom to look at.
 """
 
-import re
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from memstream.memory.records import Draft, Record
 from memstream.memory.wire import Owned
 from memstream.models.base import with_passages
 from memstream.stages.base import Tools, read_change
+from memstream.stages.grounding import NAME_OR_NUMBER
 from memstream.stages.reflector_prompt import Insight, overview_prompt, reflection_prompt
 from memstream.stages.summarizer import MAX_SUMMARY_CHARS
 from memstream.store.queries import load_memories
@@ -31,7 +31,6 @@ MAX_INSIGHT_CHARS = 400
 MAX_SESSIONS = 20  # folded in at once
 _SUMMARIES_READ = 200
 _MAX_LINE_CHARS = 130
-_NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z]\w+|\d+")
 
 Plan = tuple[list[Draft], dict[str, int]]  # what to write, and the versions that it read
 
@@ -128,7 +127,7 @@ def _evidence(insight: Insight, facts: Sequence[Record]) -> list[Record]:
     """Nothing, unless it rests on two facts that were shown and brings no name or number of its own."""
     cited = [facts[n] for n in dict.fromkeys(insight.evidence) if 0 <= n < len(facts)]
     words = {term for fact in cited for term in terms(f"user {fact.name or ''} {fact.text} {fact.timestamp:%Y}")}
-    invents = not words.issuperset(terms(" ".join(_NAME_OR_NUMBER.findall(insight.text))))
+    invents = not words.issuperset(terms(" ".join(NAME_OR_NUMBER.findall(insight.text))))
     if len(cited) < 2 or invents or not 0 < len(insight.text.strip()) <= MAX_INSIGHT_CHARS:
         metrics.GUARD_REFUSALS.labels("unfounded_insight").inc()
         return []
