@@ -1,7 +1,25 @@
-"""The mcp face."""
+"""The MCP face, at /mcp. Its SDK takes a second to import, so that is left until the first call."""
+
+import asyncio
 
 from fastapi import FastAPI
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+
+class _Lazy:
+    _app: ASGIApp | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._app = self._app or await asyncio.to_thread(_load)  # in a thread, so that other calls go on meanwhile
+        await self._app(scope, receive, send)
+
+
+def _load() -> ASGIApp:
+    from memstream.api.mcp.streamable import answer
+
+    return answer
 
 
 def mount(app: FastAPI) -> None:
-    """The service is `app.state.service`."""
+    app.router.routes.append(Route("/mcp", _Lazy(), include_in_schema=False))

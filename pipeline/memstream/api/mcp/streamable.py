@@ -1,0 +1,76 @@
+"""MCP over streamable HTTP. Nothing outlives a request, so any replica can answer the next one."""
+
+from functools import partial
+from typing import Any
+
+import orjson
+from mcp import types
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from pydantic import ValidationError
+from starlette.requests import Request
+from starlette.types import Receive, Scope, Send
+
+from memstream import metrics
+from memstream.api.mcp.schemas import input_schema
+from memstream.api.mcp.server import server_of, tool_error
+from memstream.api.mcp.tools import TOOLS
+from memstream.api.refusals import STATUSES
+from memstream.api.service import Service
+from memstream.memory.fields import clean
+from memstream.memory.wire import describe
+
+MAX_BODY_BYTES = 4 * 1024 * 1024
+
+
+async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+    request = Request(scope)
+    service: Service = request.app.state.service.acting(request.state.caller)
+    user_id = request.query_params.get("user_id") or service.caller.user_id
+    server = server_of(partial(_list_tools, user_id), partial(_call_tool, service, user_id))
+    # The Door has checked Host and Origin, which is all that the SDK's own security settings would.
+    manager = StreamableHTTPSessionManager(
+        server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
+    )
+    async with manager.run():
+        await manager.handle_request(scope, receive, send)
+
+
+async def _list_tools(user_id: str | None) -> types.ListToolsResult:
+    return types.ListToolsResult(
+        tools=[
+            types.Tool(
+                name=name,
+                title=tool.title,
+                description=tool.description,
+                input_schema=input_schema(tool.request, tool.arguments, needs_user=not user_id),
+                annotations=types.ToolAnnotations(
+                    read_only_hint=tool.effect == "reads",
+                    destructive_hint=tool.effect == "replaces",
+                    idempotent_hint=tool.effect != "adds",
+                    open_world_hint=False,
+                ),
+            )
+            for name, tool in TOOLS.items()
+        ]
+    )
+
+
+async def _call_tool(service: Service, user_id: str | None, name: str, given: dict[str, Any]) -> types.CallToolResult:
+    if not (tool := TOOLS.get(name)):
+        return tool_error(f"there is no tool {clean(name[:50])}; the tools are {', '.join(TOOLS)}")
+    if unknown := given.keys() - {"user_id", *tool.arguments}:
+        return tool_error(f"{clean(min(unknown)[:50])}: is not an argument of {name}")
+    # Some models send null for every argument that they do not mean to give.
+    arguments = {key: value for key, value in [("user_id", user_id), *given.items()] if value is not None}
+    metrics.TRANSPORT.set("mcp")
+    try:
+        request = tool.request.model_validate(arguments)
+    except ValidationError as error:
+        return tool_error(clean(describe(error)))
+    try:
+        reply = await tool.run(service, request)
+    except tuple(STATUSES) as error:
+        return tool_error(clean(str(error)))
+    return types.CallToolResult(
+        content=[types.TextContent(text=orjson.dumps(reply).decode())], structured_content=reply
+    )

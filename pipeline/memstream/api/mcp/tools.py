@@ -1,0 +1,186 @@
+"""The tools. This is their one definition: the stdio server forwards to it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from memstream.api import blocks, editing, erasing, history, memories, requests
+from memstream.api.service import Service
+from memstream.errors import Unprocessable
+from memstream.memory.fields import Content, Id, Name, Time
+from memstream.memory.turns import Role, Turn
+
+Json = dict[str, Any]
+
+# Every field of a reply costs the model tokens, so it gets those that it can act on.
+_TOLD = {
+    *("id", "kind", "type", "text", "passage", "version", "timestamp", "role", "name", "session_id", "agent_id"),
+    *("metadata", "labels", "expires_at", "applies_when", "score", "outdated", "op", "current", "reason"),
+}
+
+
+class Search(requests.Search):
+    include_outdated: bool = Field(False, description="Also messages whose facts were since changed or forgotten.")
+
+
+class Message(requests.Request):
+    role: Role = "user"
+    content: Content
+    name: Name = Field(None, description="The speaker, where there are several.")
+    timestamp: Time = Field(None, description="When it was said, in ISO 8601. The default is now.")
+    event_id: Id | None = Field(None, description="Sent again with the same id, it is not recorded again.")
+
+
+class Conversation(requests.User):
+    turns: list[Message] = Field(min_length=1, max_length=requests.MAX_TURNS)
+    session_id: Id | None = Field(None, description="The conversation that they belong to.")
+    agent_id: Id | None = None
+    wait: requests.Wait = Field("searchable", description="With resolved, it returns once their facts are stored too.")
+
+
+class Forgetting(requests.RetractMemory):
+    erase: bool = Field(
+        False, description="Destroy it, its history and the messages that stated it. Needs an admin key."
+    )
+
+
+def _told(item: BaseModel) -> Json:
+    fields = item.model_dump(mode="json", include=_TOLD)
+    if passage := fields.pop("passage", None):  # the whole can be a megabyte
+        fields |= {"text": passage, "excerpt": True}
+    return {name: value for name, value in fields.items() if value not in (None, {}, [])}
+
+
+async def _search(service: Service, request: Search) -> Json:
+    spare = 1 if request.include_outdated else 2
+    found = await service.search(request.model_copy(update={"limit": request.limit * spare}))
+    results = [each for each in found.results if request.include_outdated or not each.outdated]
+    return {"results": [_told(each) for each in results[: request.limit]]}
+
+
+async def _context(service: Service, request: requests.Context) -> Json:
+    return (await service.context(request)).model_dump(include={"text", "tokens", "trace_id"})
+
+
+async def _remember(service: Service, request: requests.NewMemory) -> Json:
+    return _told(await service.add_memory(request))
+
+
+async def _record_turns(service: Service, request: Conversation) -> Json:
+    shared = request.model_dump(include={"user_id", "session_id", "agent_id"})
+    published = await service.publish([Turn(**dict(turn), **shared) for turn in request.turns], request.wait)
+    if failed := published.failed:
+        raise Unprocessable(f"{len(failed)} of {len(request.turns)} failed; {failed[0].event_id}: {failed[0].reason}")
+    return {"event_ids": published.event_ids, "state": request.wait if published.reached else "pending"}
+
+
+async def _list(service: Service, request: requests.Page) -> Json:
+    page = await memories.list_memories(service, request)
+    return {"memories": [_told(each) for each in page.memories], "next_cursor": page.next_cursor}
+
+
+async def _update(service: Service, request: requests.EditMemory) -> Json:
+    return _told(await editing.edit_memory(service, request))
+
+
+async def _forget(service: Service, request: Forgetting) -> Json:
+    await (erasing.erase_memory if request.erase else editing.retract_memory)(service, request)
+    return {"id": request.id, "state": "erased" if request.erase else "retracted"}
+
+
+async def _history(service: Service, request: requests.OneMemory) -> Json:
+    return {"versions": [_told(each) for each in (await history.history(service, request)).versions]}
+
+
+async def _set_block(service: Service, request: requests.PutBlock) -> Json:
+    return _told(await blocks.put_block(service, request))
+
+
+@dataclass(frozen=True)
+class Tool:
+    title: str
+    effect: Literal["reads", "adds", "replaces"]
+    run: Callable[[Service, Any], Awaitable[Json]]
+    request: type[BaseModel]
+    arguments: tuple[str, ...]  # the request's fields that are offered, besides user_id
+    description: str
+
+
+TOOLS = {
+    "search": Tool(
+        "Search memory",
+        "reads",
+        _search,
+        Search,
+        ("query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "include_outdated"),
+        "Find facts, past messages and summaries by meaning and keywords, best first."
+        " The id of a result whose kind is fact can be given to update, forget and history.",
+    ),
+    "context": Tool(
+        "Get context",
+        "reads",
+        _context,
+        requests.Context,
+        ("query", "max_tokens", "session_id", "agent_id", "as_of"),
+        "Get one block of text with the user's standing rules and what is known that bears on a question.",
+    ),
+    "remember": Tool(
+        "Remember a fact",
+        "adds",
+        _remember,
+        requests.NewMemory,
+        ("text", "type", "expires_at", "applies_when", "labels", "sensitive", "metadata", "idempotency_key"),
+        "Store one self-contained fact, word for word. It is never merged with another: to correct one, use update.",
+    ),
+    "record_turns": Tool(
+        "Record messages",
+        "adds",
+        _record_turns,
+        Conversation,
+        ("turns", "session_id", "agent_id", "wait"),
+        "Record messages of a conversation, in order. They become searchable, and facts are drawn from the user's.",
+    ),
+    "list": Tool(
+        "List facts",
+        "reads",
+        _list,
+        requests.Page,
+        ("limit", "cursor", "type", "label"),
+        "List current facts, oldest first. For the next page, pass next_cursor as cursor.",
+    ),
+    "update": Tool(
+        "Update a fact",
+        "replaces",
+        _update,
+        requests.EditMemory,
+        ("id", "text", "type", "expires_at", "labels", "metadata", "version", "reason"),
+        "Change a fact, by its id from search or list. What is not given stays, and the old version stays in history.",
+    ),
+    "forget": Tool(
+        "Forget a fact",
+        "replaces",
+        _forget,
+        Forgetting,
+        ("id", "reason", "erase"),
+        "Retract a fact, by its id from search or list. Unless it is erased its history stays,"
+        " and the messages that stated it are marked as outdated.",
+    ),
+    "history": Tool(
+        "Show a fact's history",
+        "reads",
+        _history,
+        requests.OneMemory,
+        ("id",),
+        "List every version of a fact, oldest first, with the reason for each change.",
+    ),
+    "set_block": Tool(
+        "Set a working-memory block",
+        "replaces",
+        _set_block,
+        requests.PutBlock,
+        ("name", "text", "version"),
+        "Replace the whole text of a named block, such as the current task. Every context includes the user's blocks.",
+    ),
+}

@@ -1,0 +1,92 @@
+"""add: messages go through the pipeline as turns or, without `infer`, become memories as they are."""
+
+from collections.abc import Sequence
+
+from memstream.api import editing, requests
+from memstream.api.mem0 import options
+from memstream.api.mem0.entries import Json, events, of_fact
+from memstream.api.mem0.ids import APP_KEY, ENTITIES, STAND_IN, Address, user_for
+from memstream.api.mem0.options import checked
+from memstream.api.memories import visible
+from memstream.api.service import Service
+from memstream.errors import Unprocessable
+from memstream.memory.turns import Turn
+from memstream.store.queries import load_memories
+
+WAIT_SECONDS = 60.0
+_OF_A_MESSAGE = ("role", "content", "name", "tool_calls", "function_call")  # so that none can name a user or an op
+
+
+async def add(service: Service, request: options.Add) -> Json:
+    shared = _shared(service, request)
+    service.owner(shared["user_id"], "write")
+    turns = [_turn(message, shared, f"messages.{number}") for number, message in enumerate(request.messages)]
+    if not request.infer:
+        return {"status": "SUCCEEDED", "results": await _store(service, turns, shared, request)}
+    if request.expiration_date:
+        raise Unprocessable("expiration_date: is supported only with infer=False")
+    published = await service.publish(turns, None if request.async_mode else "resolved", WAIT_SECONDS)
+    if published.failed:
+        raise Unprocessable(f"messages: {published.failed[0].reason}")
+    return {
+        "status": "SUCCEEDED" if published.reached else "PENDING",
+        "event_id": published.event_ids[-1],
+        "results": await _drawn_from(service, shared["user_id"], published.event_ids) if published.reached else [],
+    }
+
+
+def _shared(service: Service, request: options.Add) -> Json:
+    named = request.filters.named | request.named
+    if differing := [field for field, name in request.filters.named.items() if named[field] != name]:
+        raise Unprocessable(f"{differing[0]}: is given twice, and differs in filters")
+    if named.get("user_id", "").startswith(STAND_IN) or "*" in named.values():
+        raise Unprocessable(f"user_id: no id can be *, and a user's cannot start with {STAND_IN}")
+    if not (user_id := named.get("user_id") or service.caller.user_id or user_for(named)):
+        raise Unprocessable(f"user_id: give at least one of {', '.join(ENTITIES)}")
+    return {
+        "user_id": user_id,
+        "agent_id": named.get("agent_id"),
+        "session_id": named.get("run_id"),
+        "timestamp": request.timestamp,
+        "metadata": request.metadata | ({APP_KEY: named["app_id"]} if "app_id" in named else {}),
+    }
+
+
+def _turn(message: Json, shared: Json, place: str) -> Turn:
+    content = message.get("content")
+    for part in content if isinstance(content, list) else [content]:
+        if isinstance(part, dict) and "text" not in part:
+            raise Unprocessable(f"{place}.content: {str(part.get('type'))[:50]} is not supported; send text")
+    return checked(Turn, {key: message[key] for key in _OF_A_MESSAGE if key in message} | shared, place)
+
+
+async def _store(service: Service, turns: Sequence[Turn], shared: Json, request: options.Add) -> list[Json]:
+    """All are checked before any is stored. As in mem0, a system prompt is no memory."""
+    memories = [
+        checked(
+            requests.NewMemory, shared | {"text": turn.content, "expires_at": request.expiration_date}, f"messages.{n}"
+        )
+        for n, turn in enumerate(turns)
+        if turn.role != "system" and turn.content.strip()
+    ]
+    if not memories:
+        raise Unprocessable("messages: none has text to store")
+    facts = [await editing.add_memory(service, memory) for memory in memories]
+    return [_result(str(Address("fact", fact.id, shared["user_id"])), "ADD", fact.text) for fact in facts]
+
+
+async def _drawn_from(service: Service, user_id: str, event_ids: Sequence[str]) -> list[Json]:
+    """The versions that these turns made. A mere repeat made none."""
+    reader = await service.reader(user_id)
+    made = [r for r in await reader.find({reader.tags.drawn_from(id) for id in event_ids}) if r.kind == "fact"]
+    histories = {}
+    for memory in visible(service, (await load_memories(reader, reader.owner, {r.id for r in made})).values()):
+        numbers = sorted(memory.versions)
+        histories[memory.id] = dict(zip(numbers, events(of_fact(user_id, memory, n) for n in numbers), strict=True))
+    changes = (histories[record.id][record.version] for record in made if record.id in histories)
+    return [_result(each["memory_id"], each["event"], each["new_memory"] or each["old_memory"]) for each in changes]
+
+
+def _result(memory_id: str, event: str, text: str) -> Json:
+    """The hosted service puts the text under `data`, and the library under `memory`."""
+    return {"id": memory_id, "event": event, "memory": text, "data": {"memory": text}}

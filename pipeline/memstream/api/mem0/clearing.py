@@ -1,0 +1,52 @@
+"""delete_all and delete_users."""
+
+from memstream.api import erasing, requests
+from memstream.api.mem0 import options
+from memstream.api.mem0.changing import remove
+from memstream.api.mem0.entries import Json, of_fact, of_turn, stating
+from memstream.api.mem0.filters import Filter, read_filter
+from memstream.api.mem0.finding import users_within
+from memstream.api.mem0.ids import ENTITIES, user_for
+from memstream.api.memories import visible
+from memstream.api.service import Service
+from memstream.errors import Unprocessable
+from memstream.store.queries import all_memories
+
+
+async def delete_all(service: Service, request: options.DeleteAll) -> Json:
+    metadata = request.metadata and {"metadata": request.metadata}
+    wanted = read_filter(*filter(None, [request.named, request.filters, metadata]))
+    if wanted.fields.isdisjoint(ENTITIES):  # also for a key that is bound to a user
+        raise Unprocessable(f"filters: name at least one of {', '.join(ENTITIES)}; nothing was deleted")
+    await _clear(service, wanted)
+    return {"message": "Memories deleted successfully!"}
+
+
+async def delete_entity(service: Service, request: options.Entity) -> Json:
+    field = f"{request.type}_id"
+    await erasing.erase_user(service, options.checked(requests.User, {"user_id": user_for({field: request.name})}))
+    if request.type != "user":
+        await _clear(service, read_filter({field: [request.name]}))  # in a list, a * is only a name
+    return {"message": "Entity deleted successfully."}
+
+
+async def _clear(service: Service, wanted: Filter) -> None:
+    service.caller.require("write", service.caller.user_id)
+    users = await users_within(service, wanted, limit=None)
+    for user_id in users:
+        service.owner(user_id, "write")
+    for user_id in users:
+        await _clear_user(service, user_id, wanted)
+
+
+async def _clear_user(service: Service, user_id: str, wanted: Filter) -> None:
+    """Matching turns go too, unless a fact that stays was drawn from them: deleting a turn takes its facts along."""
+    reader = await service.reader(user_id, "write")
+    memories = await all_memories(reader)
+    seen = [(memory, of_fact(user_id, memory)) for memory in visible(service, memories)]
+    facts = {memory.id: entry.address for memory, entry in seen if not memory.retracted and wanted.matches(entry)}
+    gone = facts.keys() | {memory.id for memory, _ in seen if memory.retracted}
+    needed = stating(memory for memory in memories if memory.id not in gone)
+    latest = {r.id: r async for page in reader.pages(reader.tags.memory()) for r in page if r.kind == "turn"}
+    turns = (of_turn(user_id, turn) for turn in latest.values() if turn.sources[0] not in needed)
+    await remove(service, [*facts.values(), *(turn.address for turn in turns if wanted.matches(turn))])

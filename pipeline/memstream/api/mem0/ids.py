@@ -1,0 +1,51 @@
+"""mem0 finds a memory by its id alone and needs no user. Memstream always needs one, so these names supply it."""
+
+import base64
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from memstream.api.refusals import NotFound
+
+ENTITIES = ("user_id", "agent_id", "app_id", "run_id")  # the first that is given owns the memory
+APP_KEY = "mem0_app_id"  # in metadata, for want of a field
+STAND_IN = "mem0:"
+
+
+class Address(NamedTuple):
+    """It grants nothing: the tenant and the rights come from the caller's key."""
+
+    kind: str
+    id: str  # of a turn, its event id
+    user_id: str
+
+    def __str__(self) -> str:
+        return base64.urlsafe_b64encode("\0".join(self).encode()).decode().rstrip("=")  # no id can hold a NUL
+
+
+def address_of(memory_id: str) -> Address:
+    try:
+        parts = base64.urlsafe_b64decode(memory_id + "==").decode().split("\0")
+    except ValueError:
+        parts = []
+    if len(parts) != len(Address._fields) or parts[0] not in ("fact", "turn") or str(Address(*parts)) != memory_id:
+        raise no_such_memory()
+    return Address(*parts)
+
+
+def no_such_memory() -> NotFound:
+    return NotFound("memory_id", "memory_id: there is no such memory")
+
+
+def user_for(entities: Mapping[str, str | None]) -> str | None:
+    """The user itself, or one that stands in for an agent, an app or a run."""
+    for field in ENTITIES:
+        if name := entities.get(field):
+            return name if field == "user_id" else f"{STAND_IN}{field.removesuffix('_id')}:{name}"
+    return None
+
+
+def entity_of(user_id: str) -> tuple[str, str]:
+    """The inverse: mem0's type of entity, and its name."""
+    kind, _, name = user_id.removeprefix(STAND_IN).partition(":")
+    stands_in = user_id.startswith(STAND_IN) and f"{kind}_id" in ENTITIES[1:] and name
+    return (kind, name) if stands_in else ("user", user_id)

@@ -1,0 +1,59 @@
+"""search: Memstream's own ranking, over the entries that a mem0 filter lets through."""
+
+import math
+from dataclasses import replace
+
+from memstream import metrics
+from memstream.api.desk import Desk, now
+from memstream.api.mem0 import options
+from memstream.api.mem0.entries import Entry, Json, of_fact, of_turn, shown, stating
+from memstream.api.mem0.filters import Filter
+from memstream.api.mem0.finding import selected, users_within
+from memstream.errors import Unprocessable
+from memstream.retrieval.question import read_question
+from memstream.retrieval.ranking import rank
+from memstream.retrieval.view import Filters, View
+
+
+async def search(desk: Desk, request: options.Search) -> Json:
+    if request.rerank and not desk.searcher.reranker:
+        raise Unprocessable("rerank: this service has no reranker; start it with --reranker, or leave rerank out")
+    wanted, found = selected(request), []
+    with metrics.SEARCH.labels("mem0").time():
+        for user_id in await users_within(desk, wanted):
+            found += await _best_of(desk, user_id, request, wanted)
+    best = sorted(found, key=lambda pair: -pair[0])[: request.top_k]
+    return {
+        "results": [shown(entry, request.fields, score=score) for score, entry in best if score >= request.threshold]
+    }
+
+
+async def _best_of(desk: Desk, user_id: str, request: options.Search, wanted: Filter) -> list[tuple[float, Entry]]:
+    """The signals are ranked again with the filter in place: filtering a finished list would lose its rare matches."""
+    filters = Filters(now=now(), kinds=("fact", "turn"), sensitive=desk.caller.sees_sensitive)
+    asked_at = request.reference_date or filters.now
+    first = await desk.searcher.search(await desk.readable(user_id), request.query, replace(filters, now=asked_at), 1)
+    view = View(first.view.memory, filters)  # a reference date moves "yesterday", and must not revive what has expired
+    entries = _entries(view, user_id)
+    view.allowed[
+        [row for row in range(len(view.allowed)) if row not in entries or not wanted.matches(entries[row])]
+    ] = False
+    ranking = rank(view, read_question(request.query, view.memory.names, asked_at), first.signals, request.top_k)
+    return [(_probability(result.score), entries[result.row]) for result in ranking.results]
+
+
+def _entries(view: View, user_id: str) -> dict[int, Entry]:
+    """By row. A turn counts only if it is the user's and gave no fact: any other would echo a deleted memory."""
+    memories = view.standing.memories
+    facts = {id: of_fact(user_id, memories[id]) for id in view.standing.held}
+    spoken_for, found = stating(memories.values()), {}
+    for row, item in enumerate(view.memory.items):
+        if item.kind == "fact" and item.id in facts:
+            found[row] = facts[item.id]
+        elif item.kind == "turn" and item.role == "user" and item.sources[0] not in spoken_for:
+            found[row] = of_turn(user_id, item)
+    return found
+
+
+def _probability(log_odds: float) -> float:
+    return round((1 + math.tanh(log_odds / 2)) / 2, 6)
