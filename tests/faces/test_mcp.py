@@ -61,9 +61,9 @@ async def test_every_tool_works_on_the_memory_that_the_native_api_sees(api, conn
     async with connect(api, user="u", mode=mode) as tools:
         turns = [{"content": "I live in Oslo."}, {"role": "assistant", "content": "Noted."}]
         assert (await tools("record_turns", turns=turns, session_id="s", wait="resolved"))["state"] == "resolved"
-        kept = await tools("remember", text="Allergic to peanuts", labels=["health"], expires_at=None)
-        changed = await tools("update", id=kept["id"], text="Allergic to cashews", labels=None, version=1)
-        assert (changed["version"], changed["labels"]) == (2, ["health"])
+        kept = await tools("remember", text="Allergic to peanuts", labels=["health"], expires_at="2999-01-01")
+        changed = await tools("update", id=kept["id"], text="Allergic to cashews", labels=None, expires_at="")
+        assert (changed["labels"], "expires_at" in kept, "expires_at" in changed) == (["health"], True, False)
         assert await api.facts() == ["I live in Oslo.", "Allergic to cashews"]
         assert await tools.found("allergies", limit=1) == ["Allergic to cashews"]
 

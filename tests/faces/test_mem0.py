@@ -89,9 +89,8 @@ async def test_search_ranks_cuts_and_filters_before_it_cuts(api, client):
     assert 1 >= results[0]["score"] >= results[1]["score"] >= results[2]["score"] > 0
     assert await client.found("green tea", user_id="u", metadata={"rank": {"gt": 5}}) == ["Owns a red bicycle"]
 
-    best, second = (await client.search("red bicycle", filters={"user_id": "u"}, top_k=2))["results"]
-    between = (best["score"] + second["score"]) / 2
-    assert texts(await client.search("red bicycle", filters={"user_id": "u"}, threshold=between)) == [best["memory"]]
+    for query, similar in [("red bicycle", ["Owns a red bicycle"]), ("quantum chromodynamics", [])]:
+        assert texts(await client.search(query, filters={"user_id": "u"}, threshold=0.4)) == similar
     assert await api.metric("memstream_search_seconds_count", transport="mem0") >= 4
 
 
@@ -198,6 +197,8 @@ async def test_delete_all_removes_what_matches_with_its_messages_and_nothing_els
     await client.delete_all(user_id="u")
     assert await client.found("Oslo", user_id="u") == await api.search("Oslo") == []
     assert await client.listed(user_id="v") == ["Likes jam"]
+    assert changes(await client.add("I live in Oslo.", user_id="u")) == [("ADD", "I live in Oslo.")]
+    assert await client.found("Oslo", user_id="u") == ["I live in Oslo."]
 
 
 async def test_delete_all_with_no_readable_filter_deletes_nothing(client):

@@ -40,6 +40,10 @@ class Conversation(requests.User):
     wait: requests.Wait = Field("searchable", description="With resolved, it returns once their facts are stored too.")
 
 
+class Correction(requests.EditMemory):
+    expires_at: Time = Field(None, description="In ISO 8601. An empty string means never.")
+
+
 class Forgetting(requests.RetractMemory):
     erase: bool = Field(
         False, description="Destroy it, its history and the messages that stated it. Needs an admin key."
@@ -154,7 +158,7 @@ TOOLS = {
         "Update a fact",
         "replaces",
         _update,
-        requests.EditMemory,
+        Correction,
         ("id", "text", "type", "expires_at", "labels", "metadata", "version", "reason"),
         "Change a fact, by its id from search or list. What is not given stays, and the old version stays in history.",
     ),

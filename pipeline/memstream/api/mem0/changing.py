@@ -13,6 +13,8 @@ from memstream.api.service import Service
 from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.turns import Turn
 
+WAIT_SECONDS = 240.0  # a batch of turns is deleted one by one, and the client waits for 300
+
 
 async def update(service: Service, request: options.Update) -> Json:
     await _edit(service, _edit_of(await entry_of(service, request.memory_id, "write"), request))
@@ -45,8 +47,8 @@ async def remove(service: Service, addresses: Iterable[Address]) -> None:
             continue
         with suppress(NotFound):  # erased since it was found
             await editing.retract_memory(service, requests.RetractMemory(user_id=user_id, id=id))
-    for first in range(0, len(turns), requests.MAX_TURNS):
-        await _change_turns(service, turns[first : first + requests.MAX_TURNS])
+    if turns:
+        await _change_turns(service, turns)
 
 
 async def _all_found(service: Service, batch: Sequence[options.One]) -> list[Entry]:
@@ -81,7 +83,7 @@ async def _edit(service: Service, edit: requests.EditMemory | Turn) -> None:
 
 
 async def _change_turns(service: Service, turns: Sequence[Turn]) -> None:
-    published = await service.publish(turns, "searchable")
+    published = await service.publish(turns, "searchable", WAIT_SECONDS)
     if published.failed:
         raise Unprocessable(published.failed[0].reason)
     if not published.reached:

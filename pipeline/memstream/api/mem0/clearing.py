@@ -48,5 +48,10 @@ async def _clear_user(service: Service, user_id: str, wanted: Filter) -> None:
     gone = facts.keys() | {memory.id for memory, _ in seen if memory.retracted}
     needed = stating(memory for memory in memories if memory.id not in gone)
     latest = {r.id: r async for page in reader.pages(reader.tags.memory()) for r in page if r.kind == "turn"}
-    turns = (of_turn(user_id, turn) for turn in latest.values() if turn.sources[0] not in needed)
-    await remove(service, [*facts.values(), *(turn.address for turn in turns if wanted.matches(turn))])
+    turns = [
+        id for id, turn in latest.items() if turn.sources[0] not in needed and wanted.matches(of_turn(user_id, turn))
+    ]
+    await remove(service, facts.values())
+    # It reaches no further than deleting each turn, which a write key may do, and is one command in place of many.
+    for first in range(0, len(turns), requests.MAX_TURNS):
+        await erasing.erase_ids(service, reader.owner, turns[first : first + requests.MAX_TURNS])

@@ -1,7 +1,8 @@
 """search: Memstream's own ranking, over the entries that a mem0 filter lets through."""
 
-import math
 from dataclasses import replace
+
+import numpy as np
 
 from memstream import metrics
 from memstream.api.desk import Desk, now
@@ -10,36 +11,39 @@ from memstream.api.mem0.entries import Entry, Json, of_fact, of_turn, shown, sta
 from memstream.api.mem0.filters import Filter
 from memstream.api.mem0.finding import selected, users_within
 from memstream.errors import Unprocessable
+from memstream.memory.records import Vector
 from memstream.retrieval.question import read_question
-from memstream.retrieval.ranking import rank
+from memstream.retrieval.ranking import Ranking, rank
 from memstream.retrieval.view import Filters, View
 
 
 async def search(desk: Desk, request: options.Search) -> Json:
     if request.rerank and not desk.searcher.reranker:
         raise Unprocessable("rerank: this service has no reranker; start it with --reranker, or leave rerank out")
-    wanted, found = selected(request), []
+    wanted, found = selected(request), list[tuple[float, Entry]]()
     with metrics.SEARCH.labels("mem0").time():
-        for user_id in await users_within(desk, wanted):
-            found += await _best_of(desk, user_id, request, wanted)
-    best = sorted(found, key=lambda pair: -pair[0])[: request.top_k]
-    return {
-        "results": [shown(entry, request.fields, score=score) for score, entry in best if score >= request.threshold]
-    }
+        users = await users_within(desk, wanted)
+        vector = await desk.node.embedder.embed_query(request.query)
+        for user_id in users:
+            found += await _best_of(desk, user_id, request, wanted, vector)
+    best = sorted((pair for pair in found if pair[0] >= request.threshold), key=lambda pair: -pair[0])
+    return {"results": [shown(entry, request.fields, score=score) for score, entry in best[: request.top_k]]}
 
 
-async def _best_of(desk: Desk, user_id: str, request: options.Search, wanted: Filter) -> list[tuple[float, Entry]]:
+async def _best_of(
+    desk: Desk, user_id: str, request: options.Search, wanted: Filter, vector: Vector
+) -> list[tuple[float, Entry]]:
     """The signals are ranked again with the filter in place: filtering a finished list would lose its rare matches."""
     filters = Filters(now=now(), kinds=("fact", "turn"), sensitive=desk.caller.sees_sensitive)
     asked_at = request.reference_date or filters.now
     first = await desk.searcher.search(await desk.readable(user_id), request.query, replace(filters, now=asked_at), 1)
     view = View(first.view.memory, filters)  # a reference date moves "yesterday", and must not revive what has expired
-    entries = _entries(view, user_id)
-    view.allowed[
-        [row for row in range(len(view.allowed)) if row not in entries or not wanted.matches(entries[row])]
-    ] = False
+    entries = {row: entry for row, entry in _entries(view, user_id).items() if wanted.matches(entry)}
+    if not entries:
+        return []
+    view.allowed &= np.isin(np.arange(len(view.allowed)), list(entries))
     ranking = rank(view, read_question(request.query, view.memory.names, asked_at), first.signals, request.top_k)
-    return [(_probability(result.score), entries[result.row]) for result in ranking.results]
+    return list(zip(_scores(ranking, vector), (entries[result.row] for result in ranking.results), strict=True))
 
 
 def _entries(view: View, user_id: str) -> dict[int, Entry]:
@@ -55,5 +59,13 @@ def _entries(view: View, user_id: str) -> dict[int, Entry]:
     return found
 
 
-def _probability(log_odds: float) -> float:
-    return round((1 + math.tanh(log_odds / 2)) / 2, 6)
+def _scores(ranking: Ranking, vector: Vector) -> list[float]:
+    """Cosines, raised where needed so that they fall with the rank.
+
+    mem0's `threshold` is a similarity. The ranker's own score only compares results: it is high for the best of a
+    user's memories even if none has anything to do with the query.
+    """
+    memory = ranking.view.memory
+    cosines = np.maximum.reduceat(memory.vectors.values @ vector, memory["passages"])
+    last_first = cosines[[result.row for result in reversed(ranking.results)]].clip(0, 1)
+    return [round(float(score), 4) for score in reversed(np.maximum.accumulate(last_first))]
