@@ -60,4 +60,6 @@ $(BIN)/python:
 
 .venv/.dev: pyproject.toml topics/topics.json | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@# It pins an older protobuf, which its client does not use.
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps mem0ai==2.2.1
 	@touch $@ .venv/.installed

@@ -63,7 +63,7 @@ class Waiter:
                     elif change := await _next(changes):
                         self._erased.update(change.dropped)
                         self._see(change.owner, change.records if change.outcome == "applied" else ())
-                        erases = any(record.erasure for record in change.records)
+                        erases = any(r.erasure and r.erasure.scope not in ("edit", "message") for r in change.records)
                         stored_already |= erases or change.outcome in ("skipped", "conflict", "erased")
                     else:
                         stored_already = True

@@ -78,8 +78,13 @@ class Log(Protocol):
 
     async def layout(self) -> Layout: ...
 
-    async def rewrite(self, topic: str, key: bytes | None, since: datetime | None, revise: Revise) -> None:
-        """Offer this key's messages, or all, for revision. A log that cannot be rewritten offers none."""
+    async def rewrite(
+        self, topic: str, key: bytes | None, since: datetime | None, revise: Revise, needles: Sequence[bytes] = ()
+    ) -> None:
+        """Offer this key's messages, or all, for revision: those that hold one of the needles, if any are given.
+
+        A log that cannot be rewritten offers none.
+        """
 
     async def compact(self) -> None:
         """Remove the bytes of what was rewritten."""

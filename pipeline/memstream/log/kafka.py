@@ -101,7 +101,9 @@ class KafkaLog:
     async def layout(self) -> Layout:
         return self._layout
 
-    async def rewrite(self, topic: str, key: bytes | None, since: datetime | None, revise: Revise) -> None:
+    async def rewrite(
+        self, topic: str, key: bytes | None, since: datetime | None, revise: Revise, needles: Sequence[bytes] = ()
+    ) -> None:
         """Kafka keeps what it was sent until its retention ends."""
 
     async def compact(self) -> None:

@@ -19,6 +19,7 @@ from memstream.memory.wire import FORMAT_VERSION, Position
 from memstream.settings import Settings
 
 _PAGE_BYTES = 1024 * 1024
+_MAX_NEEDLES = 100
 _TRIM_INTERVAL = 3600
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS identity (id TEXT NOT NULL);
@@ -122,7 +123,9 @@ class SqliteLog:
         query = "SELECT 0, millis / 1000.0 FROM messages WHERE topic = ? AND offset >= ? ORDER BY offset LIMIT 1"
         return dict(await self._database.read(lambda db: db.execute(query, (topic, start[0])).fetchall()))
 
-    async def rewrite(self, topic: str, key: bytes | None, since: datetime | None, revise: Revise) -> None:
+    async def rewrite(
+        self, topic: str, key: bytes | None, since: datetime | None, revise: Revise, needles: Sequence[bytes] = ()
+    ) -> None:
         def replace(db: sqlite3.Connection) -> None:
             mark_dirty(db)
             for offset, value in revised.items():
@@ -131,8 +134,11 @@ class SqliteLog:
                 db.execute(f"UPDATE messages SET {columns} WHERE topic = :topic AND offset = :offset", values)
 
         start, millis = 0, int(since.timestamp() * 1000) - 1 if since else 0
-        condition = ("millis >= ? AND key = ?", millis, key) if key else ("millis >= ?", millis)
-        while page := await self._page(topic, start, *condition):
+        conditions, values = ["millis >= ?", *(["key = ?"] if key else [])], [millis, *([key] if key else [])]
+        if 0 < len(needles) <= _MAX_NEEDLES:
+            conditions.append(f"({' OR '.join(['instr(value, ?)'] * len(needles))})")
+            values += needles
+        while page := await self._page(topic, start, " AND ".join(conditions), *values):
             start = page[-1].position.offset + 1
             if revised := await revise([message for message in page if not message.erased]):
                 await self._database.write(replace)

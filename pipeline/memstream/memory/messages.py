@@ -33,7 +33,7 @@ class Change(Owned):
     position: Position
     outcome: Outcome
     records: tuple[Record, ...] = ()
-    dropped: tuple[str, ...] = Field((), description="Ids of the turns that an erasure kept out.")
+    dropped: tuple[str, ...] = Field((), description="Ids of turns kept out, or of all that a deleted message took.")
     restored: bool = Field(False, description="The records are copies, so no stage reacts to them.")
 
 

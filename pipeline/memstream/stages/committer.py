@@ -148,11 +148,15 @@ async def _scrub_after(deliveries: Sequence[Delivery], changes: Sequence[Change]
     if merely_stale and (await open_reader(tools.store, changes[0].owner)).ceiling < 0:
         return
     command, since = late[0].command, min((d.command.origin or d.message.origin).time for d in late)
+    naming: list[str] = []
     if command.erasure and command.erasure.scope == "message":  # these are frequent, and mostly of a recent turn
         versions = await tools.store.find([Tags(command.owner).id(command.erasure.targets[0])])
         since = min([since, *(version.origin.time for version in versions)])
+        naming = [*command.drafts[0].sources, *changes[0].dropped]
     whole = command.erasure and command.erasure.scope != "message"
-    await scrub(tools.log, tools.store, command.owner, None if whole else since, deliveries[-1].message.position.offset)
+    await scrub(
+        tools.log, tools.store, command.owner, None if whole else since, deliveries[-1].message.position.offset, naming
+    )
 
 
 def _announcements(change: Change) -> list[Change]:

@@ -65,7 +65,9 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
     else:
         await remove_hidden(store, owner, await find_all(store, {tags.id(record.id) for record in new}, before=seq))
     to_rebuild = {r.id: r for r in new if r.was == "summary" and r.id == summary_id(owner, r.session_id)}
-    return change.model_copy(update={"outcome": "applied", "records": (marker, *deletions, *to_rebuild.values())})
+    dropped = tuple(dict.fromkeys(record.id for record in new if erasure.scope == "message"))
+    records = (marker, *deletions, *to_rebuild.values())
+    return change.model_copy(update={"outcome": "applied", "records": records, "dropped": dropped})
 
 
 async def remove_hidden(store: Store, owner: str, records: Sequence[Record]) -> None:

@@ -9,7 +9,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from itertools import groupby
 from typing import Any
+
+import orjson
 
 from memstream.errors import NewerFormat, Unprocessable
 from memstream.log.base import Log, Message
@@ -25,6 +28,8 @@ from memstream.memory.wire import Model, Position, decode, encode, nameless, val
 from memstream.store.base import Store
 from memstream.store.reader import Reader, find_all, open_reader
 
+_OFFSETS_PER_QUERY = 64
+
 Revisions = dict[int, bytes | None]
 
 
@@ -36,16 +41,23 @@ class _Envelope(TurnSender):
     speaker_id: OptionalId = None
 
 
-async def scrub(log: Log, store: Store, owner: str, since: datetime | None = None, until: int = -1) -> None:
-    """This owner's messages appended since then. `until` is the last offset of `commands` that has been judged."""
-    key, reader = owner.encode(), await open_reader(store, owner)
-    await scrub_inputs(log, store, key, since)
-    await log.rewrite(COMMANDS, key, since, partial(_commands, reader, until))
-    await log.rewrite(CHANGES, key, since, partial(_changes, reader))
-    await log.rewrite(CANDIDATES, key, since, partial(_candidates, reader))
+async def scrub(
+    log: Log, store: Store, owner: str, since: datetime | None = None, until: int = -1, naming: Sequence[str] = ()
+) -> None:
+    """This owner's messages appended since then and, if any ids are given, only those that name one of them.
+
+    `until` is the last offset of `commands` that has been judged.
+    """
+    key, reader, needles = owner.encode(), await open_reader(store, owner), [orjson.dumps(id) for id in naming]
+    await scrub_inputs(log, store, key, since, needles)
+    await log.rewrite(COMMANDS, key, since, partial(_commands, reader, until), needles)
+    await log.rewrite(CHANGES, key, since, partial(_changes, reader), needles)
+    await log.rewrite(CANDIDATES, key, since, partial(_candidates, reader), needles)
 
 
-async def scrub_inputs(log: Log, store: Store, key: bytes | None = None, since: datetime | None = None) -> None:
+async def scrub_inputs(
+    log: Log, store: Store, key: bytes | None = None, since: datetime | None = None, needles: Sequence[bytes] = ()
+) -> None:
     async def turns(messages: Sequence[Message]) -> Revisions:
         sent = {m.position.offset: (turn, m.origin) for m in messages if (turn := _read(_Envelope, m.value))}
         return {at: None for at, gone in zip(sent, await _are_erased(store, list(sent.values())), strict=True) if gone}
@@ -55,7 +67,7 @@ async def scrub_inputs(log: Log, store: Store, key: bytes | None = None, since: 
         return {offset: None for offset, letter in read if letter and await letter_is_erased(store, letter)}
 
     for topic in INPUTS:
-        await log.rewrite(topic, key, since, turns)
+        await log.rewrite(topic, key, since, turns, needles)
     await log.rewrite(DEAD_LETTERS, None, since, letters)
 
 
@@ -116,11 +128,12 @@ async def _are_erased(store: Store, sent: Sequence[tuple[_Envelope, Position]]) 
 async def _commands(reader: Reader, until: int, messages: Sequence[Message]) -> Revisions:
     """One that wrote something since erased becomes a copy of what is left. One that wrote nothing is of no use."""
     judged = [message.position.offset for message in messages if message.position.offset <= until]
-    if not judged:
-        return {}
-    after, before = first_seq(judged[0]) - 1, first_seq(judged[-1] + 1)
+    stored: list[Record] = []
+    for _, run in groupby(judged, lambda offset: offset // _OFFSETS_PER_QUERY):
+        offsets = list(run)
+        after, before = first_seq(offsets[0]) - 1, first_seq(offsets[-1] + 1)
+        stored += await reader.store.find([reader.tags.everything()], after=after, before=before)
     left: defaultdict[int, list[Record]] = defaultdict(list)
-    stored = await reader.store.find([reader.tags.everything()], after=after, before=before)
     for record in {record.seq: record for record in sorted(stored, key=lambda r: (r.seq, r.replaced_at))}.values():
         if record.seq >= reader.floor or record.kind == "tombstone":
             left[record.seq // RECORDS_PER_COMMAND].append(record)
@@ -145,10 +158,7 @@ async def _commands(reader: Reader, until: int, messages: Sequence[Message]) -> 
 
 async def _changes(reader: Reader, messages: Sequence[Message]) -> Revisions:
     changes = {m.position.offset: change for m in messages if (change := _read(Change, m.value)) and change.records}
-    seqs = [record.seq for change in changes.values() for record in change.records]
-    if not seqs:
-        return {}
-    found = await reader.find([reader.tags.replacements()], after=min(seqs) - 1, before=max(seqs) + 1)
+    found = await reader.find({reader.tags.replacing(r.seq) for change in changes.values() for r in change.records})
     replacements = {record.seq: record for record in found}
     revised: Revisions = {}
     for offset, change in changes.items():
