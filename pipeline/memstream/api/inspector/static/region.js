@@ -1,0 +1,53 @@
+// A part of the page that is loaded from the service: its loading and error states, and its paging.
+
+import { h, refocus, replace } from "./dom.js";
+import { button, trouble } from "./widgets.js";
+
+const PAGE_SIZE = 50;
+
+/** `load(signal)` gives the content. Only the latest load paints, and the last content stays until it does. */
+export function region(scope, load) {
+  const element = h("div.region", { tabindex: -1 });
+  let latest;
+
+  function paint(content) {
+    const focused = element.contains(document.activeElement) && document.activeElement;
+    replace(element, content);
+    if (focused) refocus(focused.dataset.key, element);
+  }
+
+  async function refresh() {
+    latest?.abort();
+    latest = new AbortController();
+    const signal = AbortSignal.any([scope.signal, latest.signal]);
+    element.setAttribute("aria-busy", "true");
+    if (!element.firstChild) paint(h("div.loading", { role: "status" }, "Loading…"));
+    const content = await load(signal).catch((error) => trouble(error, button("Try again", refresh)));
+    if (signal.aborted) return;
+    paint(content);
+    element.removeAttribute("aria-busy");
+  }
+
+  return { element, refresh };
+}
+
+/** A listing that grows by a page at a time, and keeps its length when it is refreshed. */
+export function pager(scope, path, name, refresh) {
+  let wanted = 1;
+
+  function grow() {
+    wanted += 1;
+    refresh();
+  }
+
+  return async (params, signal) => {
+    const items = [];
+    let cursor = "";
+    for (let page = 0; page < wanted && cursor !== null; page += 1) {
+      const reply = await scope.get(path, { ...params, limit: PAGE_SIZE, cursor }, signal);
+      items.push(...reply[name]);
+      cursor = reply.next_cursor;
+    }
+    return { items, more: cursor !== null && h("div.more", button("Show more", grow, { key: `more ${path}` })) };
+  };
+}
