@@ -24,7 +24,7 @@ function lane(name) {
     reading.textContent = text;
   }
 
-  return { element, reach: (ms) => settle("reached", lag(ms)), stop: () => settle("stopped", "unknown") };
+  return { element, reach: (ms) => settle("reached", lag(ms)), stop: () => settle("stopped", "not seen") };
 }
 
 async function outcome(scope, eventId) {
@@ -65,6 +65,7 @@ function journey(scope, turn, takeBack) {
   follow(scope, turn, ...lanes).then(
     (content) => replace(result, content),
     (error) => {
+      scope.changed();
       for (const each of lanes) each.stop();
       replace(result, trouble(error, button("Type it again", takeBack)));
     },

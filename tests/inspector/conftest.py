@@ -1,0 +1,50 @@
+import os
+import shutil
+from urllib.parse import urlencode
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from inspector.visit import Visit
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--disable-gpu",
+    "--no-first-run",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+expect.set_options(timeout=30_000)  # only keeps a broken test from hanging
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    names = filter(None, (os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"))
+    if found := next(filter(None, map(shutil.which, names)), None):
+        return found
+    advice = "the inspector's tests need Chromium: `apt-get install chromium`, or set CHROMIUM to its path"
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"left out: {advice}")
+
+
+@pytest.fixture
+async def visit(chromium):
+    """`await visit(api, panel)`. Every test also holds that the page logs no error and calls no other origin."""
+    visits = []
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+        async def visit(api, panel=None, *, user=None, **options):
+            page = await browser.new_page(**{"locale": "en-GB", "timezone_id": "UTC"} | options)
+            visits.append(Visit(page, api.url))
+            place = urlencode({name: value for name, value in {"user": user, "panel": panel}.items() if value})
+            await page.goto(f"{api.url}/#{place}")
+            return visits[-1]
+
+        yield visit
+        faults = [fault for each in visits for fault in each.faults()]
+        await browser.close()
+    assert faults == []
