@@ -22,11 +22,20 @@ export const memoryPath = (id, action) => `memories/${encodeURIComponent(id)}${a
 
 export async function call(method, path, { params = {}, body, signal, key = storedKey.get() } = {}) {
   const query = new URLSearchParams(Object.entries(params).filter(([, value]) => (value ?? "") !== ""));
-  const headers = { ...(key && { Authorization: `Bearer ${key}` }), ...(body && { "Content-Type": "application/json" }) };
+  const headers = {
+    ...(key && { Authorization: `Bearer ${key}` }),
+    ...(body && { "Content-Type": "application/json" }),
+  };
   let reply;
   try {
     // The browser's cache would keep on disk what an erasure is meant to remove.
-    reply = await fetch(`v1/${path}?${query}`, { method, headers, body: JSON.stringify(body), signal, cache: "no-store" });
+    reply = await fetch(`v1/${path}?${query}`, {
+      method,
+      headers,
+      body: JSON.stringify(body),
+      signal,
+      cache: "no-store",
+    });
   } catch {
     signal?.throwIfAborted();
     throw new Problem(0, "Check that it is running, then try again.");

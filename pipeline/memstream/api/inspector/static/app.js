@@ -24,7 +24,7 @@ function open(user) {
   scope?.end();
   const own = (scope = new Scope(user));
   own.on("shown", (panel) => remember({ panel }));
-  own.on("erased", (what) => own === scope && (what === "user" ? leaveErased() : open(user)));
+  own.on("erased", (what) => user === scope?.user && (what === "user" ? leaveErased() : open(user)));
   remember({ user });
   picker.show(user);
   replace(main, sayPanel(own), tabs(own, place().panel));
@@ -40,6 +40,8 @@ async function start() {
   scope?.end();
   scope = null;
   clearNotices();
+  // An open question was about what is now being dropped.
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   picker.clear();
   replace(main, h("div.loading", { role: "status" }, "Loading…"));
   try {
@@ -61,6 +63,8 @@ function restart() {
   start();
 }
 
-document.getElementById("top").append(picker.element, h("div.actions", button("Refresh", refresh), keyControls(restart)));
+document
+  .getElementById("top")
+  .append(picker.element, h("div.actions", button("Refresh", refresh), keyControls(restart)));
 addEventListener("hashchange", start);
 start();

@@ -14,7 +14,12 @@ function stopsOf(versions) {
 
 export function asOfSlider(scope) {
   let stops = [];
-  const range = h("input", { type: "range", id: "as-of", min: 0, oninput: () => scope.travel(stops[range.value] ?? null) });
+  const range = h("input", {
+    type: "range",
+    id: "as-of",
+    min: 0,
+    oninput: () => scope.travel(stops[range.value] ?? null),
+  });
   const exact = h("input", { type: "datetime-local", step: 1, "aria-label": "Exact time", onchange: typed });
   const reading = h("span.reading");
   const back = button("Back to now", () => {
@@ -32,7 +37,10 @@ export function asOfSlider(scope) {
   function position() {
     if (!scope.asOf) return stops.length;
     if (stops.includes(scope.asOf)) return stops.indexOf(scope.asOf);
-    return Math.max(stops.findLastIndex((stop) => Date.parse(stop) <= Date.parse(scope.asOf)), 0);
+    return Math.max(
+      stops.findLastIndex((stop) => Date.parse(stop) <= Date.parse(scope.asOf)),
+      0,
+    );
   }
 
   function show() {

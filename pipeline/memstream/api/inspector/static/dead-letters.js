@@ -26,7 +26,12 @@ function actions(scope, letters, suffix = "") {
   const own = (verb) => ({ key: `${verb}${suffix} ${ids[0]}`, about: suffix ? null : letters[0].reason });
   return h(
     "div.actions",
-    action(`Replay${suffix}`, () => settle("replay"), "Replayed. What fails again comes back as a new letter.", own("replay")),
+    action(
+      `Replay${suffix}`,
+      () => settle("replay"),
+      "Replayed. What fails again comes back as a new letter.",
+      own("replay"),
+    ),
     button(`Discard${suffix}`, discard, { ...own("discard"), tone: "danger" }),
   );
 }
@@ -47,13 +52,22 @@ function row(scope, letter) {
 export function deadLettersPanel(scope) {
   return region(scope, async (signal) => {
     const { dead_letters: all } = await call("GET", "dead-letters", { signal });
-    if (!all.length) return empty("No dead letters", "A message that can never succeed is set aside here, with the reason.");
+    if (!all.length)
+      return empty("No dead letters", "A message that can never succeed is set aside here, with the reason.");
     const letters = all.slice(0, MOST_SHOWN);
     const count = `${letters.length < all.length ? `The oldest ${letters.length} of ` : ""}${counted(all.length, "dead letter")}`;
     return h(
       "div.stack",
-      h("div.footline", h("p.muted", `${count}, of all users.`), letters.length > 1 && actions(scope, letters, " all shown")),
-      h("ul.rows", { "aria-label": "Dead letters" }, letters.map((letter) => row(scope, letter))),
+      h(
+        "div.footline",
+        h("p.muted", `${count}, of all users.`),
+        letters.length > 1 && actions(scope, letters, " all shown"),
+      ),
+      h(
+        "ul.rows",
+        { "aria-label": "Dead letters" },
+        letters.map((letter) => row(scope, letter)),
+      ),
     );
   });
 }

@@ -31,7 +31,11 @@ export function ask({ title, body, verb, danger = false, work, done, after }) {
 
   // Cancel comes first, so that where there is nothing to type the focus starts on the harmless choice.
   const parts = [h("h2", title), body, failure, h("div.actions", cancel, confirm)];
-  const dialog = h("dialog", { "aria-label": title, onclose }, form("form.stack", () => whileBusy(confirm, submit), parts));
+  const dialog = h(
+    "dialog",
+    { "aria-label": title, onclose },
+    form("form.stack", () => whileBusy(confirm, submit), parts),
+  );
   document.body.append(dialog);
   dialog.showModal();
   return dialog;

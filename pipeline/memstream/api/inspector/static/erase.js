@@ -44,7 +44,11 @@ function askToEraseUser(scope) {
 function section(what, submit, ...controls) {
   const erase = h("button.danger", { "data-key": `erase ${what}` }, `Erase ${what}…`);
   const title = h("h3", what === "user" ? "This user" : `One ${what}`);
-  return h("li.stack.tight", h("div", title, h("p.muted", EFFECTS[what])), form("form.toolbar", submit, controls, erase));
+  return h(
+    "li.stack.tight",
+    h("div", title, h("p.muted", EFFECTS[what])),
+    form("form.toolbar", submit, controls, erase),
+  );
 }
 
 export function erasePanel(scope) {
@@ -52,15 +56,38 @@ export function erasePanel(scope) {
     const versions = await scope.versions();
     const latest = new Map(versions.toReversed().map((version) => [version.id, version]));
     const memories = [...latest.values()].map(({ id, text }) => option(id, shortened(text, 80)));
-    const memory = h("select.wide", { required: true, "aria-label": "Memory" }, option("", "Choose a memory"), memories);
-    const session = h("input", { required: true, list: "sessions", "aria-label": "Session id", placeholder: "Session id" });
+    const memory = h(
+      "select.wide",
+      { required: true, "aria-label": "Memory" },
+      option("", "Choose a memory"),
+      memories,
+    );
+    const session = h("input", {
+      required: true,
+      list: "sessions",
+      "aria-label": "Session id",
+      placeholder: "Session id",
+    });
     const sessions = [...new Set(versions.map((version) => version.session_id))].filter(Boolean);
     const eraseSession = () =>
-      askToErase(scope, "session", session.value, { method: "DELETE", path: "sessions", params: { session_id: session.value } });
+      askToErase(scope, "session", session.value, {
+        method: "DELETE",
+        path: "sessions",
+        params: { session_id: session.value },
+      });
     return h(
       "ul.rows",
       section("memory", () => askToEraseMemory(scope, latest.get(memory.value)), memory),
-      section("session", eraseSession, session, h("datalist", { id: "sessions" }, sessions.map((id) => option(id)))),
+      section(
+        "session",
+        eraseSession,
+        session,
+        h(
+          "datalist",
+          { id: "sessions" },
+          sessions.map((id) => option(id)),
+        ),
+      ),
       section("user", () => askToEraseUser(scope)),
     );
   });

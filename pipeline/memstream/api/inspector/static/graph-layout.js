@@ -3,19 +3,21 @@
 // A user's graph is nearly a tree around its speakers, so it is laid out as one: a column for each step from the
 // root and a row for each leaf. No two entities can then overlap, and the same edges always give the same picture.
 
-/** Entities by name with a `column` and a `row`, and one link for each ordered pair that has edges. */
+/** Entities with a `column` and a `row`, and one link for each ordered pair that has edges. */
 export function layOut(edges) {
   const entities = new Map();
   const links = new Map();
 
-  function entity(name, type) {
-    if (!entities.has(name)) entities.set(name, { name, type, stated: 0, neighbours: new Set(), children: [] });
-    return entities.get(name);
+  // By id, because two entities may share a name.
+  function entity(edge, end) {
+    const [id, name, type] = [edge[`${end}_id`], edge[end], edge[`${end}_type`]];
+    if (!entities.has(id)) entities.set(id, { id, name, type, stated: 0, neighbours: new Set(), children: [] });
+    return entities.get(id);
   }
 
   for (const edge of edges) {
-    const [from, to] = [entity(edge.subject, edge.subject_type), entity(edge.object, edge.object_type)];
-    const pair = JSON.stringify([from.name, to.name]);
+    const [from, to] = [entity(edge, "subject"), entity(edge, "object")];
+    const pair = `${from.id} ${to.id}`;
     from.stated += 1;
     from.neighbours.add(to);
     to.neighbours.add(from);

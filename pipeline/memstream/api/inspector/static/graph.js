@@ -6,9 +6,10 @@ import { layOut } from "./graph-layout.js";
 import { pager, region } from "./region.js";
 import { button, empty, form, scroller, table, time } from "./widgets.js";
 
-const NODE = { width: 148, height: 42 };
-const STEP = { x: 300, y: 58 };
-const MARGIN = 12;
+const NODE = { width: 132, height: 42 };
+const STEP = { x: 268, y: 58 };
+const MARGIN = 6;
+const SMALLEST_SCALE = 0.72; // below it the picture scrolls instead of shrinking
 const BOW = 70; // how far a link between two entities of one column swings out
 
 const spoken = (relation) => relation.replaceAll("_", " ");
@@ -20,15 +21,20 @@ function route(from, to) {
   const [y1, y2] = [middle(from), middle(to)];
   if (from.column === to.column) {
     const [x, bow] = [left(from) + NODE.width, y1 < y2 ? BOW : BOW / 2];
-    return { d: `M${x} ${y1 + 10}C${x + bow} ${y1 + 10} ${x + bow} ${y2 - 10} ${x} ${y2 - 10}`, x: x + bow, y: (y1 + y2) / 2 };
+    return {
+      d: `M${x} ${y1 + 10}C${x + bow} ${y1 + 10} ${x + bow} ${y2 - 10} ${x} ${y2 - 10}`,
+      x: x + bow,
+      y: (y1 + y2) / 2,
+    };
   }
   const forward = from.column < to.column;
   const [near, far] = forward ? [from, to] : [to, from];
   const shift = forward ? 0 : 12; // so that a link and its reverse are both seen
   const [x1, x2, ya, yb] = [left(near) + NODE.width, left(far), middle(near) + shift, middle(far) + shift];
-  const [start, bend1, bend2, turn, end] = [`${x1} ${ya}`, `${x1 + 35} ${ya}`, `${x1 + 15} ${yb}`, `${x1 + 55} ${yb}`, `${x2} ${yb}`];
+  const [start, bend1] = [`${x1} ${ya}`, `${x1 + 26} ${ya}`];
+  const [bend2, turn, end] = [`${x1 + 10} ${yb}`, `${x1 + 40} ${yb}`, `${x2} ${yb}`];
   const d = forward ? `M${start}C${bend1} ${bend2} ${turn}L${end}` : `M${end}L${turn}C${bend2} ${bend1} ${start}`;
-  return { d, x: (x1 + 50 + x2) / 2 - 4, y: yb + (forward ? -6 : 13) };
+  return { d, x: (x1 + 28 + x2) / 2, y: yb + (forward ? -6 : 13) };
 }
 
 function link({ from, to, relations }) {
@@ -39,20 +45,21 @@ function link({ from, to, relations }) {
 }
 
 function node(entity, choose) {
-  const { name, type, column } = entity;
+  const { id, name, column } = entity;
+  const type = entity.type !== "other" && entity.type;
   const onkeydown = (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();
     choose(name);
   };
-  const control = { role: "button", tabindex: 0, "aria-label": name, "data-key": `entity ${name}`, onkeydown };
+  const control = { role: "button", tabindex: 0, "aria-label": name, "data-key": `entity ${id}`, onkeydown };
   const transform = `translate(${left(entity)} ${middle(entity) - NODE.height / 2})`;
   return svg(
     "g",
     { class: column ? "entity" : "entity root", transform, onclick: () => choose(name), ...control },
     svg("title", {}, name),
     svg("rect", { ...NODE, rx: 10 }),
-    svg("text", { x: NODE.width / 2, y: type ? 19 : 26 }, shortened(name, 17)),
+    svg("text", { x: NODE.width / 2, y: type ? 19 : 26 }, shortened(name, 16)),
     type && svg("text", { class: "type", x: NODE.width / 2, y: 33 }, shortened(type, 20)),
   );
 }
@@ -65,13 +72,22 @@ function picture(edges, choose) {
   const tip = { id: "arrow", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" };
   const arrow = svg("marker", tip, svg("path", { d: "M0 0L8 4L0 8z" }));
   const frame = { class: "graph", width, height, viewBox: `0 0 ${width} ${height}` };
-  return svg("svg", frame, arrow, links.map(link), entities.map((entity) => node(entity, choose)));
+  const nodes = entities.map((entity) => node(entity, choose));
+  const drawing = svg("svg", frame, arrow, links.map(link), nodes);
+  drawing.style.minWidth = `${width * SMALLEST_SCALE}px`;
+  return drawing;
 }
 
 function row(scope, edge, at) {
   const options = { tone: "quiet", key: `edge ${at}`, about: edge.text };
   const held = [time(edge.valid_from), edge.valid_to && [" until ", time(edge.valid_to)]];
-  return [edge.subject, spoken(edge.relation), edge.object, held, button("History", () => scope.emit("history", edge.memory_id), options)];
+  return [
+    edge.subject,
+    spoken(edge.relation),
+    edge.object,
+    held,
+    button("History", () => scope.emit("history", edge.memory_id), options),
+  ];
 }
 
 export function graphPanel(scope) {
@@ -80,8 +96,10 @@ export function graphPanel(scope) {
 
   const { element, refresh } = region(scope, async (signal) => {
     const { items, more } = await read({ entity, as_of: scope.asOf }, signal);
-    if (!items.length && (entity || scope.asOf)) return empty("No such connections", "Try another entity, or another time.");
-    if (!items.length) return empty("No connections yet", "Facts such as “I work at Acme.” connect people, places and things.");
+    if (!items.length && (entity || scope.asOf))
+      return empty("No such connections", "Try another entity, or another time.");
+    if (!items.length)
+      return empty("No connections yet", "Facts such as “I work at Acme.” connect people, places and things.");
     const rows = items.map((edge, at) => row(scope, edge, at));
     const edges = scroller("Edges", table(["Subject", "Relation", "Object", "Since", "Memory"], rows));
     return h("div.stack", scroller("Entity graph", picture(items, choose)), edges, more);
@@ -94,5 +112,12 @@ export function graphPanel(scope) {
   }
 
   const controls = [input, h("button", "Show"), button("Show all", () => choose(""))];
-  return { element: h("div.stack", form("form.toolbar", () => choose(input.value.trim()), controls), element), refresh };
+  return {
+    element: h(
+      "div.stack",
+      form("form.toolbar", () => choose(input.value.trim()), controls),
+      element,
+    ),
+    refresh,
+  };
 }

@@ -12,7 +12,9 @@ const WORDS = { same: "span", removed: "del", added: "ins" };
 
 function difference({ before, after, fields, words }) {
   const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-  const others = fields.filter((name) => name !== "text").map((name) => [name, shown(before[name]), shown(after[name])]);
+  const others = fields
+    .filter((name) => name !== "text")
+    .map((name) => [name, shown(before[name]), shown(after[name])]);
   return [
     stored(words.map(({ change, text }) => [h(WORDS[change], text), " "])),
     others.length > 0 && table(["Field", `v${before.version}`, `v${after.version}`], others),
@@ -23,11 +25,15 @@ function difference({ before, after, fields, words }) {
 async function comparison(scope, id, versions) {
   const choice = (name, { version }) => {
     const options = versions.map((each) => option(each.version, `v${each.version}`));
-    return Object.assign(h("select", { onchange: () => diff.refresh(), "data-key": name }, options), { value: version });
+    return Object.assign(h("select", { onchange: () => diff.refresh(), "data-key": name }, options), {
+      value: version,
+    });
   };
   const [from, to] = [choice("from", versions.at(-2)), choice("to", versions.at(-1))];
   const diff = region(scope, async (signal) => {
-    return difference(await scope.get(memoryPath(id, "diff"), { from_version: from.value, to_version: to.value }, signal));
+    return difference(
+      await scope.get(memoryPath(id, "diff"), { from_version: from.value, to_version: to.value }, signal),
+    );
   });
   await diff.refresh();
   const controls = h("div.toolbar", h("h3", "Diff"), field("From", from), field("To", to));
@@ -39,7 +45,10 @@ function askToRevert(scope, version, head) {
   const effect = version.op === "delete" ? "retracts the memory again" : "says this again, and confirms it";
   ask({
     title: `Revert to version ${version.version}?`,
-    body: [h("blockquote", stored(version.text)), h("p.muted", `A new version ${effect}. The others stay in its history.`)],
+    body: [
+      h("blockquote", stored(version.text)),
+      h("p.muted", `A new version ${effect}. The others stay in its history.`),
+    ],
     verb: "Revert",
     done: "Reverted.",
     work: () => scope.write("POST", memoryPath(version.id, "revert"), { body }),
@@ -48,7 +57,11 @@ function askToRevert(scope, version, head) {
 
 function quoted(turn) {
   const origin = [turn.session_id && `session ${turn.session_id}`, `event ${turn.sources[0]}`];
-  return h("blockquote", stored(turn.text), details(`said by ${turn.name ?? turn.role}`, time(turn.timestamp), ...origin));
+  return h(
+    "blockquote",
+    stored(turn.text),
+    details(`said by ${turn.name ?? turn.role}`, time(turn.timestamp), ...origin),
+  );
 }
 
 function entry(scope, version, head) {
@@ -57,7 +70,7 @@ function entry(scope, version, head) {
   const held = ["true from ", time(version.valid_from), version.valid_to && [" until ", time(version.valid_to)]];
   return versionEntry(
     version,
-    !standing && button(`Revert to v${version.version}`, revert, { key: `revert ${version.version}` }),
+    !standing && button(`Revert to v${version.version}`, revert, { tone: "quiet", key: `revert ${version.version}` }),
     version.op !== "delete" && !version.withdrawn && details(held),
     version.turns.map(quoted),
   );
@@ -71,6 +84,10 @@ export async function memoryHistory(scope, id, signal) {
     "div.stack",
     versions.length > 1 && (await comparison(scope, id, versions)),
     h("div.footline", h("h3", "Versions, and the turns behind them"), h("div.actions", details(h("code", id)), erase)),
-    h("ol.timeline", { "aria-label": "Versions" }, versions.toReversed().map((each) => entry(scope, each, last.version))),
+    h(
+      "ol.timeline",
+      { "aria-label": "Versions" },
+      versions.toReversed().map((each) => entry(scope, each, last.version)),
+    ),
   );
 }

@@ -24,11 +24,18 @@ export function keyControls(restart) {
 
   function askForKey() {
     if (dialog?.open) return;
-    const rules = { required: true, pattern: "\\s*[!-~]+\\s*", title: "ASCII letters, digits and signs, without spaces" };
+    const rules = {
+      required: true,
+      pattern: "\\s*[!-~]+\\s*",
+      title: "ASCII letters, digits and signs, without spaces",
+    };
     const input = h("input", { type: "password", autocomplete: "off", ...rules });
     dialog = ask({
       title: "Enter an API key",
-      body: [h("p.muted", "It is kept in this tab until you close it, and sent only to this service."), field("API key", input)],
+      body: [
+        h("p.muted", "It is kept in this tab until you close it, and sent only to this service."),
+        field("API key", input),
+      ],
       verb: "Use key",
       done: "Key accepted.",
       async work() {

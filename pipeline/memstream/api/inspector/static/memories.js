@@ -18,7 +18,13 @@ function patch(scope, memory, changes) {
 
 function askToEdit(scope, memory) {
   const text = h("textarea", { rows: 3, required: true, dir: "auto" }, memory.text);
-  const type = Object.assign(h("select", TYPES.map((each) => option(each))), { value: memory.type });
+  const type = Object.assign(
+    h(
+      "select",
+      TYPES.map((each) => option(each)),
+    ),
+    { value: memory.type },
+  );
   const reason = h("input");
   const untouched = text.value; // a textarea changes line ends, which must not count as a new statement
   ask({
@@ -44,13 +50,15 @@ function askToRetract(scope, memory) {
     ],
     verb: "Retract",
     done: "Retracted.",
-    work: () => scope.write("DELETE", memoryPath(memory.id), { params: { version: memory.version, reason: reason.value } }),
+    work: () =>
+      scope.write("DELETE", memoryPath(memory.id), { params: { version: memory.version, reason: reason.value } }),
   });
 }
 
 function row(scope, memory) {
   const own = (name, tone = "quiet") => ({ key: `${name} ${memory.id}`, about: memory.text, tone });
-  const toggle = (flag, [label, done]) => action(label, () => patch(scope, memory, { [flag]: !memory[flag] }), done, own(flag));
+  const toggle = (flag, [label, done]) =>
+    action(label, () => patch(scope, memory, { [flag]: !memory[flag] }), done, own(flag));
   const history = button("History", () => scope.emit("history", memory.id), own("history"));
   const changes = [
     button("Edit", () => askToEdit(scope, memory), own("edit")),
@@ -80,7 +88,15 @@ function row(scope, memory) {
 export function memoriesPanel(scope) {
   const list = region(scope, async (signal) => {
     const { items, more } = await read({ as_of: scope.asOf, include_hidden: true }, signal);
-    if (items.length) return [h("ul.rows", { "aria-label": "Memories" }, items.map((memory) => row(scope, memory))), more];
+    if (items.length)
+      return [
+        h(
+          "ul.rows",
+          { "aria-label": "Memories" },
+          items.map((memory) => row(scope, memory)),
+        ),
+        more,
+      ];
     if (scope.asOf) return empty("Nothing held at that time", "Move the slider to a later one.");
     return empty("No memories yet", "Send a turn such as “I live in Oslo.” and it will appear here as a fact.");
   });

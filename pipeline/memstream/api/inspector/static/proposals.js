@@ -13,7 +13,10 @@ const REASONS = {
 const TONES = { pending: "warn", stale: "plain", withdrawn: "plain", approved: "good", rejected: "bad" };
 
 function change({ op, before, after }) {
-  const said = op === "delete" ? [h("dt", "Ended by"), h("dd", stored(after))] : [h("dt", "After"), h("dd", stored(h("ins", after)))];
+  const said =
+    op === "delete"
+      ? [h("dt", "Ended by"), h("dd", stored(after))]
+      : [h("dt", "After"), h("dd", stored(h("ins", after)))];
   return h("dl.change", h("dt", "Before"), h("dd", stored(h("del", before))), said);
 }
 
@@ -23,7 +26,10 @@ function row(scope, proposal) {
     const work = () => scope.write("POST", `proposals/${encodeURIComponent(id)}/${verb}`, { params: { keep } });
     return action(label, work, done, { tone, key: `${label} ${id}`, about: changes[0].after });
   };
-  const rejections = [decide("Reject", "reject", "Rejected."), decide("Keep both", "reject", "Both are kept.", { keep: true })];
+  const rejections = [
+    decide("Reject", "reject", "Rejected."),
+    decide("Keep both", "reject", "Both are kept.", { keep: true }),
+  ];
   return h(
     "li.stack.tight",
     h("div.headline", h("h3", REASONS[reason] ?? reason), badge(state, TONES[state])),
@@ -41,10 +47,19 @@ function row(scope, proposal) {
 }
 
 export function proposalsPanel(scope) {
-  const state = h("select", { onchange: () => refresh() }, [...Object.keys(TONES), "all"].map((each) => option(each)));
+  const state = h(
+    "select",
+    { onchange: () => refresh() },
+    [...Object.keys(TONES), "all"].map((each) => option(each)),
+  );
   const { element, refresh } = region(scope, async (signal) => {
     const { proposals } = await scope.get("proposals", { state: state.value }, signal);
-    if (proposals.length) return h("ul.rows", { "aria-label": "Proposals" }, proposals.map((each) => row(scope, each)));
+    if (proposals.length)
+      return h(
+        "ul.rows",
+        { "aria-label": "Proposals" },
+        proposals.map((each) => row(scope, each)),
+      );
     const title = state.value === "all" ? "No proposals" : `No ${state.value} proposals`;
     return empty(title, "A turn that contradicts a confirmed memory or a rule waits here for your decision.");
   });

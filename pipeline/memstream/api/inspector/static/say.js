@@ -30,18 +30,29 @@ function lane(name) {
 async function outcome(scope, eventId) {
   const [versions, { proposals }] = await Promise.all([scope.versions(), scope.get("proposals")]);
   const cites = (item) => item.sources.includes(eventId);
-  const facts = versions.filter(cites).filter((version, at, all) => at === all.findIndex(({ id }) => id === version.id));
+  const facts = versions
+    .filter(cites)
+    .filter((version, at, all) => at === all.findIndex(({ id }) => id === version.id));
   const lines = [
-    ...facts.reverse().map((fact) => [fact.sources[0] === eventId ? badge(...OPS[fact.op]) : badge("supports"), stored(fact.text)]),
-    ...proposals.filter(cites).flatMap(({ changes }) => changes.map(({ after }) => [badge("proposed", "warn"), stored(after)])),
+    ...facts
+      .reverse()
+      .map((fact) => [fact.sources[0] === eventId ? badge(...OPS[fact.op]) : badge("supports"), stored(fact.text)]),
+    ...proposals
+      .filter(cites)
+      .flatMap(({ changes }) => changes.map(({ after }) => [badge("proposed", "warn"), stored(after)])),
   ];
-  return lines.length ? lines.map((line) => h("div.drawn", line)) : h("p.muted", "No new fact. The turn itself can be found.");
+  return lines.length
+    ? lines.map((line) => h("div.drawn", line))
+    : h("p.muted", "No new fact. The turn itself can be found.");
 }
 
 async function follow(scope, turn, searchable, resolved) {
   const began = performance.now();
   const elapsed = () => performance.now() - began;
-  const sent = await call("POST", "turns", { params: { wait: "searchable", timeout: WAIT_SECONDS }, body: { turns: [turn] } });
+  const sent = await call("POST", "turns", {
+    params: { wait: "searchable", timeout: WAIT_SECONDS },
+    body: { turns: [turn] },
+  });
   const [eventId] = sent.event_ids;
   if (sent.failed.length) throw new Error(sent.failed[0].reason);
   if (sent.reached) searchable.reach(elapsed());
@@ -70,11 +81,25 @@ function journey(scope, turn, takeBack) {
       replace(result, trouble(error, button("Type it again", takeBack)));
     },
   );
-  return h("li.stack.tight", h("div.bubble", stored(turn.content)), h("div.lanes", lanes.map(({ element }) => element)), result);
+  return h(
+    "li.stack.tight",
+    h("div.bubble", stored(turn.content)),
+    h(
+      "div.lanes",
+      lanes.map(({ element }) => element),
+    ),
+    result,
+  );
 }
 
 export function sayPanel(scope) {
-  const content = h("textarea", { rows: 2, required: true, "aria-label": "Turn", placeholder: "I live in Oslo.", onkeydown });
+  const content = h("textarea", {
+    rows: 2,
+    required: true,
+    "aria-label": "Turn",
+    placeholder: "I live in Oslo.",
+    onkeydown,
+  });
   const session = h("input", { value: "inspector" });
   const role = h("select", option("user"), option("assistant"));
   const name = h("input");
@@ -103,8 +128,17 @@ export function sayPanel(scope) {
     content.value = "";
   }
 
-  const options = h("div.options", field("Session", session), field("Role", role), field("Speaker", name), field("Said at", saidAt));
-  const controls = [content, h("div.send", h("details", h("summary", "Options"), options), h("button.primary", "Send"))];
+  const options = h(
+    "div.options",
+    field("Session", session),
+    field("Role", role),
+    field("Speaker", name),
+    field("Said at", saidAt),
+  );
+  const controls = [
+    content,
+    h("div.send", h("details", h("summary", "Options"), options), h("button.primary", "Send")),
+  ];
   return h(
     "section.card.say.stack",
     { "aria-labelledby": "say" },

@@ -13,12 +13,21 @@ const MAIN_REASONS = 4;
 function reason([name, share], largest) {
   const bar = h(share < 0 ? "span.against" : "span.for");
   bar.style.width = `${(50 * Math.abs(share)) / largest}%`;
-  return h("li", h("span", { title: name }, SIGNALS[name] ?? name), h("span.bar", bar), h("span.number", signed(share)));
+  return h(
+    "li",
+    h("span", { title: name }, SIGNALS[name] ?? name),
+    h("span.bar", bar),
+    h("span.number", signed(share)),
+  );
 }
 
 function reasons(result, largest) {
   const shares = Object.entries(result.explain);
-  const list = (some) => h("ul.reasons", some.map((share) => reason(share, largest)));
+  const list = (some) =>
+    h(
+      "ul.reasons",
+      some.map((share) => reason(share, largest)),
+    );
   const rest = shares.slice(MAIN_REASONS);
   const sum = signed(rest.reduce((total, [, share]) => total + share, 0));
   const summary = h("summary", `${counted(rest.length, "smaller reason")}, together ${sum}`);
@@ -26,7 +35,7 @@ function reasons(result, largest) {
 }
 
 function row(result, rank, largest) {
-  const kind = badge(result.kind, result.kind === "turn" ? "plain" : "info");
+  const kind = badge(result.overview ? "overview" : result.kind, result.kind === "turn" ? "plain" : "info");
   const badges = h("div.badges", result.outdated && badge("outdated", "warn"), marks(result), kind);
   return h(
     "li.result",
@@ -34,7 +43,12 @@ function row(result, rank, largest) {
     h(
       "div.stack.tight",
       h("div.headline", stored(result.passage ? `… ${result.passage} …` : result.text), badges),
-      details(result.name ?? result.role, time(result.timestamp), result.session_id && `session ${result.session_id}`),
+      details(
+        result.name ?? result.role,
+        time(result.timestamp),
+        result.session_id && `session ${result.session_id}`,
+        result.cites && `rests on ${counted(result.cites.length, "fact")}`,
+      ),
     ),
     h("div", reasons(result, largest)),
   );
@@ -59,7 +73,11 @@ export function searchPanel(scope) {
     const largest = Math.max(...results.flatMap((result) => Object.values(result.explain).map(Math.abs)));
     return [
       h("p.details", { role: "status" }, `${counted(results.length, "result")} in ${lag(performance.now() - began)}`),
-      h("ol.rows", { "aria-label": "Results" }, results.map((result, at) => row(result, at + 1, largest))),
+      h(
+        "ol.rows",
+        { "aria-label": "Results" },
+        results.map((result, at) => row(result, at + 1, largest)),
+      ),
     ];
   });
 

@@ -80,5 +80,9 @@ export function tabs(scope, first) {
     countProposals();
   }
   show(NAMES.includes(first) ? first : NAMES[0]);
-  return h("section.card.workspace", h("div", { role: "tablist", "aria-label": "Panels", onkeydown }, Object.values(buttons)), body);
+  return h(
+    "section.card.workspace",
+    h("div", { role: "tablist", "aria-label": "Panels", onkeydown }, Object.values(buttons)),
+    body,
+  );
 }

@@ -15,12 +15,16 @@ export function timelinePanel(scope) {
 
   function entry(version) {
     const options = { tone: "quiet", key: `history ${version.id} ${version.version}`, about: version.text };
-    return versionEntry(version, button("History", () => scope.emit("history", version.id), options));
+    return versionEntry(
+      version,
+      button("History", () => scope.emit("history", version.id), options),
+    );
   }
 
   async function log(signal) {
     const { items, more } = await read({}, signal);
-    if (!items.length) return empty("No versions yet", "Each time a fact is added, changed or retracted, it is listed here.");
+    if (!items.length)
+      return empty("No versions yet", "Each time a fact is added, changed or retracted, it is listed here.");
     return [h("ol.timeline", { "aria-label": "Timeline" }, items.map(entry)), more];
   }
 

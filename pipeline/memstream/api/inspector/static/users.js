@@ -9,14 +9,23 @@ const PAGE_SIZE = 200;
 
 export function userPicker(choose) {
   const select = h("select", { onchange: () => choose(select.value) });
-  const input = h("input", { required: true, placeholder: "Any user id", "aria-label": "Any user id", autocapitalize: "off" });
+  const input = h("input", {
+    required: true,
+    placeholder: "Any user id",
+    "aria-label": "Any user id",
+    autocapitalize: "off",
+  });
   const more = button("More users", () => load(cursor).then(() => select.focus(), complain));
   let [listed, cursor, current, loading] = [[], null, null, null];
 
   function show(user = current) {
     current = user;
     const users = [...new Set([...listed, current])].filter(Boolean);
-    replace(select, !current && h("option", { value: "", disabled: true }, "None"), users.map((id) => option(id)));
+    replace(
+      select,
+      !current && h("option", { value: "", disabled: true }, "None"),
+      users.map((id) => option(id)),
+    );
     select.value = current ?? "";
     select.disabled = !users.length;
     more.hidden = !cursor;

@@ -18,7 +18,11 @@ export function versionEntry(version, actions, ...more) {
     h("div.headline", stored(version.text), h("div.badges", marks(version), standing)),
     h(
       "div.footline",
-      details([h("strong", `v${version.version} ${verb}`), ` ${writer(version)}`], time(version.recorded_at), version.reason),
+      details(
+        [h("strong", `v${version.version} ${verb}`), ` ${writer(version)}`],
+        time(version.recorded_at),
+        version.reason,
+      ),
       h("div.actions", actions),
     ),
     more,

@@ -20,7 +20,11 @@ export const time = (value) => h("time", { datetime: value, title: value }, mome
 export const field = (label, control) => h("label.field", h("span", label), control);
 export const empty = (title, advice) => h("div.empty", h("strong", title), h("p", advice));
 export const option = (value, label = value) => h("option", { value }, label);
-export const details = (...parts) => h("p.details", parts.filter(Boolean).map((part) => h("span", part)));
+export const details = (...parts) =>
+  h(
+    "p.details",
+    parts.filter(Boolean).map((part) => h("span", part)),
+  );
 
 /** `key` lets the focus survive a repaint. `about` tells a screen reader which row's button this is. */
 export function button(label, onclick, { tone = "plain", key, about } = {}) {
@@ -41,8 +45,23 @@ export function scroller(label, content) {
 }
 
 export function table(headings, rows) {
-  const head = h("tr", headings.map((heading) => h("th", { scope: "col" }, heading)));
-  return h("table", h("thead", head), h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", cell))))));
+  const head = h(
+    "tr",
+    headings.map((heading) => h("th", { scope: "col" }, heading)),
+  );
+  return h(
+    "table",
+    h("thead", head),
+    h(
+      "tbody",
+      rows.map((cells) =>
+        h(
+          "tr",
+          cells.map((cell) => h("td", cell)),
+        ),
+      ),
+    ),
+  );
 }
 
 export function trouble(error, ...actions) {
