@@ -1,0 +1,32 @@
+"""A model that never answers the same way twice, so that work done again cannot pass for work done once."""
+
+import random
+
+from chaos.endpoint import Json, fact
+from chaos.workload import MARK
+
+_ENDINGS = ("", " too", " as well", " now", " currently")
+_OPS = ("ADD", "ADD", "UPDATE", "UPDATE", "DELETE", "NOOP")
+_MARKS_IN_A_SUMMARY = 40
+
+
+class VaryingScript:
+    def __init__(self, seed: int) -> None:
+        self._random = random.Random(seed)
+
+    def seconds(self) -> float:
+        return self._random.uniform(0.02, 0.4)
+
+    def extraction(self, material: Json) -> Json:
+        """Exactly one fact for each turn of a user, which lets the checker count them."""
+        said = (line for line in material["new"] if line["role"] == "user")
+        return {"facts": [fact(line["text"] + self._random.choice(_ENDINGS), line["n"]) for line in said]}
+
+    def resolution(self, material: Json) -> Json:
+        choice, asked = self._random.choice, (line for line in material["candidates"] if "near" in line)
+        return {"decisions": [{"candidate": c["n"], "op": choice(_OPS), "target": choice(c["near"])} for c in asked]}
+
+    def summary(self, material: Json) -> Json:
+        """It carries its turns' marks forward, as a real one carries their words: an erasure has to reach it."""
+        marks = MARK.findall(" ".join([material["summary"], *(line["text"] for line in material["messages"])]))
+        return {"summary": f"Take {self._random.randrange(10**6)}: {' '.join(marks[-_MARKS_IN_A_SUMMARY:])}"}

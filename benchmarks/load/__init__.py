@@ -1,0 +1,1 @@
+"""The load benchmark: open-loop arrivals on real Kafka and Weaviate, with the real embedder."""
