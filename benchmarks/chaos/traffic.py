@@ -58,7 +58,8 @@ class Traffic:
         user_id, turns = burst[0].user_id, [event for event in burst if not event.is_erasure]
         async with self._order[user_id]:
             async with self._slots:
-                await insist(self._http, "POST", "/v1/turns", json={"turns": [turn.as_turn() for turn in turns]})
+                if turns:
+                    await insist(self._http, "POST", "/v1/turns", json={"turns": [turn.as_turn() for turn in turns]})
             self.acknowledged += turns
             for turn in turns:
                 if turn.op != "delete":  # a delete is only queued when it is acknowledged

@@ -2,25 +2,30 @@
 
 import asyncio
 import os
+import random
 import uuid
 import warnings
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import grpc
 import httpx
+import numpy as np
 
 with warnings.catch_warnings():  # importing it switches every Python warning on
     import weaviate
 from weaviate.classes.config import ConsistencyLevel
-from weaviate.classes.data import DataObject
 from weaviate.classes.init import AdditionalConfig, Auth
 from weaviate.classes.query import Filter, MetadataQuery, Sort
 from weaviate.config import GrpcConfig
 from weaviate.exceptions import WeaviateBaseError
+from weaviate.proto.v1 import base_pb2, batch_pb2
 
 from memstream.errors import Misconfigured, Unavailable
 from memstream.memory.records import Record, Vector
@@ -32,7 +37,13 @@ from memstream.store.entries import Entry, entries, millis, owned_terms, record_
 from memstream.store.weaviate_schema import Collections, create_missing
 
 READ_DEADLINE = 10.0  # left alone, the client retries a search for over a minute
+_WRITE_DEADLINE = 90.0
 _PAGE = 1000
+_BATCH_BYTES = 4 * 1024 * 1024
+_BATCHES_IN_FLIGHT = 2
+_FASTEST_RESTART = timedelta(seconds=2)  # a younger record cannot have been written before a crash
+_CHECKED_AT_ONCE = 100
+_ANY_VECTOR = np.ones(1, np.float32)
 _UNSORTED = 2000
 _CALLS_IN_FLIGHT = 16
 _HIT_PROPERTIES = ["record", "version", "number"]
@@ -52,6 +63,71 @@ def _weaviate_errors() -> Iterator[None]:
         raise Unavailable(f"Weaviate: {type(error).__name__}: {' '.join(str(error).split())[:300]}") from error
 
 
+@dataclass(frozen=True)
+class _Insert:
+    objects: Sequence[batch_pb2.BatchObject]
+    size: int
+    done: asyncio.Future[None]
+
+
+class _Inserter:
+    """Inserts that have to wait go out as one batch, since a call costs both ends far more than an object does.
+
+    It calls the gRPC stub itself. The client would send a failed batch again unchanged, which mends no torn write,
+    and go on doing so long after its caller has lost the partition.
+    """
+
+    def __init__(self, client: weaviate.WeaviateAsyncClient) -> None:
+        self._connection: Any = client._connection
+        self._waiting: deque[_Insert] = deque()
+        self._senders: set[asyncio.Task[None]] = set()
+
+    async def insert(self, objects: Sequence[batch_pb2.BatchObject]) -> None:
+        """Cancelling it withdraws what is still waiting, and lets what was sent run to its end."""
+        for first in range(0, len(objects), _PAGE):
+            page, done = objects[first : first + _PAGE], asyncio.get_running_loop().create_future()
+            self._waiting.append(_Insert(page, sum(each.ByteSize() for each in page), done))
+            self._senders = {sender for sender in self._senders if not sender.done()}
+            if len(self._senders) < _BATCHES_IN_FLIGHT:
+                self._senders.add(asyncio.create_task(self._send_all()))
+            await done
+
+    async def finish(self) -> None:
+        await asyncio.gather(*self._senders)
+
+    async def _send_all(self) -> None:
+        while batch := self._next_batch():
+            outcomes: Sequence[Exception | None]
+            try:
+                outcomes = await self._send(batch)
+            except Exception as error:
+                outcomes = [error] * len(batch)
+            for insert, failure in zip(batch, outcomes, strict=True):
+                if not insert.done.cancelled():
+                    insert.done.set_exception(failure) if failure else insert.done.set_result(None)
+
+    def _next_batch(self) -> list[_Insert]:
+        batch: list[_Insert] = []
+        size = 0
+        while self._waiting and (not batch or size + self._waiting[0].size <= _BATCH_BYTES):
+            if not (insert := self._waiting.popleft()).done.cancelled():
+                batch.append(insert)
+                size += insert.size
+        return batch
+
+    async def _send(self, batch: Sequence[_Insert]) -> list[Unavailable | None]:
+        """An object that is refused fails its own insert and no other."""
+        objects = [each for insert in batch for each in insert.objects]
+        request = batch_pb2.BatchObjectsRequest(objects=objects, consistency_level=base_pb2.CONSISTENCY_LEVEL_ALL)
+        with _weaviate_errors():
+            reply = await self._connection.grpc_stub.BatchObjects(
+                request, metadata=self._connection.grpc_headers(), timeout=_WRITE_DEADLINE
+            )
+        refused = {objects[error.index].uuid: error.error[:300] for error in reply.errors}
+        reasons = ([refused[each.uuid] for each in insert.objects if each.uuid in refused] for insert in batch)
+        return [Unavailable(f"Weaviate refused {len(own)} objects: {own[0]}") if own else None for own in reasons]
+
+
 class WeaviateStore:
     def __init__(self, client: weaviate.WeaviateAsyncClient, names: Collections) -> None:
         # A filtered read asks one replica, and the committer must see its own writes: so every replica gets them.
@@ -60,14 +136,19 @@ class WeaviateStore:
             for name in (names.records, names.passages, names.stamp)
         )
         self._slots = asyncio.Semaphore(_CALLS_IN_FLIGHT)
-        self._writes: set[asyncio.Task[None]] = set()
+        self._names, self._inserter = names, _Inserter(client)
 
     async def write(self, records: Sequence[Record]) -> None:
         # A batch has no order and is not atomic, so the order that the seam promises takes one batch per step.
-        await self._insert(self._passages, [_passage_object(entry) for entry in entries(records)])
+        passages = [_passage_object(self._names, entry) for entry in entries(records)]
+        await self._inserter.insert(passages)
         for last in (False, True):
             step = [record for record in records if (record.kind in ("receipt", "tombstone")) == last]
-            await self._insert(self._records, [_record_object(record) for record in step])
+            # Weaviate answers before a batch's vectors are in its write-ahead log; the shard's next batch puts them
+            # there. So the passages go again, unchanged, or a crash would take their vectors for good.
+            again = [] if last else passages
+            await self._inserter.insert([*again, *(_record_object(self._names, record) for record in step)])
+            await self._mend(step)
 
     async def delete(self, records: Sequence[Record]) -> None:
         # Passages first: they can be found again only through their records.
@@ -144,10 +225,30 @@ class WeaviateStore:
         return str(found.properties["body"]).encode() if found else None
 
     async def write_stamp(self, stamp: bytes) -> None:
-        await self._insert(self._stamp, [DataObject({"body": stamp.decode()}, _STAMP_ID)])
+        await self._inserter.insert([_object(self._names.stamp, _STAMP_ID.hex, {"body": stamp.decode()})])
 
     async def finish_writes(self) -> None:
-        await asyncio.gather(*self._writes, return_exceptions=True)
+        await self._inserter.finish()
+
+    async def _mend(self, written: Sequence[Record]) -> None:
+        """A crash of Weaviate can keep a record but lose its tags, and then the same write again changes nothing.
+
+        Unlike a passage, a record is indexed anew only if it must be: for that moment no reader would find it.
+        """
+        old = [record for record in written if datetime.now(UTC) - record.recorded_at > _FASTEST_RESTART]
+        for first in range(0, len(old), _CHECKED_AT_ONCE):
+            torn = await self._unindexed(old[first : first + _CHECKED_AT_ONCE])
+            await self._inserter.insert([_record_object(self._names, record, _ANY_VECTOR) for record in torn])
+
+    async def _unindexed(self, records: Sequence[Record]) -> list[Record]:
+        by_id = {uuid.UUID(record_key(record)): record for record in records}
+        tagged = [Filter.by_property("tags").contains_all(Tags(record.owner).of(record)) for record in records]
+        numbered = Filter.by_property("seq").greater_or_equal(min(record.seq for record in records))
+        filters = Filter.all_of([Filter.by_id().contains_any(list(by_id)), Filter.any_of(tagged), numbered])
+        reply = await self._read(
+            lambda: self._records.query.fetch_objects(filters=filters, limit=len(by_id), return_properties=[])
+        )
+        return [by_id[id] for id in by_id.keys() - {found.uuid for found in reply.objects}]
 
     async def _page(
         self, tags: Collection[str], after: int, before: int, size: int, reverse: bool | None
@@ -180,39 +281,36 @@ class WeaviateStore:
             if reply.failed:
                 raise Unavailable(f"Weaviate could not delete {reply.failed} objects")
 
-    async def _insert(self, collection: Any, objects: list[DataObject[Any, None]]) -> None:
-        async def insert() -> None:
-            with _weaviate_errors():
-                for first in range(0, len(objects), _PAGE):
-                    async with self._slots:
-                        reply = await collection.data.insert_many(objects[first : first + _PAGE])
-                    if reply.errors:  # it raises only if every object failed
-                        message = next(iter(reply.errors.values())).message[:300]
-                        raise Unavailable(f"Weaviate refused {len(reply.errors)} objects: {message}")
 
-        if objects:
-            # A cancelled write can store an object without indexing its vector, and a retry does not mend that.
-            task = asyncio.create_task(insert())
-            self._writes.add(task)
-            task.add_done_callback(self._writes.discard)
-            await asyncio.shield(task)
+def _object(
+    collection: str, key: str, values: dict[str, str | int], tags: Sequence[str] = (), vector: Vector | None = None
+) -> batch_pb2.BatchObject:
+    made = batch_pb2.BatchObject(collection=collection, uuid=str(uuid.UUID(key)))
+    made.properties.non_ref_properties.update(values)
+    if tags:
+        made.properties.text_array_properties.add(prop_name="tags", values=tags)
+    if vector is not None:
+        # A crash of either end can leave an object stored but not indexed, and Weaviate indexes an object again only
+        # if its vector has changed. A cosine does not depend on length, so each write has a length of its own.
+        packed = (vector * random.uniform(1, 2)).astype("<f4").tobytes()
+        made.vectors.add(name="default", vector_bytes=packed, type=base_pb2.Vectors.VECTOR_TYPE_SINGLE_FP32)
+    return made
 
 
-def _record_object(record: Record) -> DataObject[Any, None]:
-    properties = {"tags": Tags(record.owner).of(record), "seq": record.seq, "body": encode(record).decode()}
-    return DataObject(properties, uuid.UUID(record_key(record)))
+def _record_object(names: Collections, record: Record, vector: Vector | None = None) -> batch_pb2.BatchObject:
+    values: dict[str, str | int] = {"seq": record.seq, "body": encode(record).decode()}
+    return _object(names.records, record_key(record), values, Tags(record.owner).of(record), vector)
 
 
-def _passage_object(entry: Entry) -> DataObject[Any, None]:
-    properties = {
-        "tags": entry.scopes,
+def _passage_object(names: Collections, entry: Entry) -> batch_pb2.BatchObject:
+    values: dict[str, str | int] = {
         "since": entry.since,
         "terms": entry.terms,
         "record": entry.hit.id,
         "version": entry.hit.version,
         "number": entry.hit.passage,
     }
-    return DataObject(properties, uuid.UUID(entry.key), {"default": entry.vector.tolist()})
+    return _object(names.passages, entry.key, values, entry.scopes, entry.vector)
 
 
 def _within(scope: Scope) -> Any:

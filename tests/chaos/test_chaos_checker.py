@@ -1,0 +1,107 @@
+"""The checker must be able to fail: damage is planted in a real store and log, and it has to name each piece."""
+
+import asyncio
+from dataclasses import replace
+
+from chaos.checker import check
+from chaos.cluster import Deployment
+from chaos.endpoint import Endpoint
+from chaos.evidence import collect
+from chaos.findings import report
+from chaos.script import VaryingScript
+from chaos.traffic import Traffic, client
+from chaos.workload import Event, expectations, generate
+from memstream.log.base import addressed
+from memstream.log.dead_letters import dead_letter
+from memstream.memory.ids import owner_of
+from memstream.memory.messages import Change
+from memstream.memory.tags import Tags
+from support.records import message, position
+
+LATE = 10**9  # a seq above all others
+USERS = "lost doubled swapped late forked unresolved buried returned indexed intact".split()  # noqa: SIM905
+
+
+def turns_of(user):
+    return [
+        Event("add", user, "s", f"e{n}", text=f"I keep my tent in locker zq{letter}z", second=n)
+        for n, letter in enumerate("abc")
+    ]
+
+
+async def test_the_checker_names_each_planted_fault_and_nothing_else(start, cluster, tmp_path, capsys):
+    async with Endpoint(VaryingScript(1), lambda: 0) as model:
+        api = await start(**cluster, llm_model="scripted", llm_base_url=model.url, summary_delay=0)
+        store, log, settle = api.node.store, api.node.log, Deployment(cluster, tmp_path, api.node.log).settle
+        async with client(str(api.http.base_url)) as http, asyncio.TaskGroup() as tasks:
+            traffic = Traffic(http, tasks)
+
+            async def play(*bursts):
+                await traffic.play(bursts, 0)
+                await traffic.finish()
+                await settle()
+
+            async def findings():
+                return check(traffic.acknowledged, await collect(api.node.settings, log, http, USERS))
+
+            async def stored(user, kind):
+                records = await store.find([Tags(owner_of("default", user)).everything()])
+                return [record for record in records if record.kind == kind]
+
+            await play(*map(turns_of, USERS))
+            turns = {user: await stored(user, "turn") for user in USERS}
+            await play([Event("erase user", "returned", "s")], [Event("delete", "indexed", "s", "e0")])
+            assert traffic.findings + await findings() == []
+
+            await store.delete(turns["lost"][:1])
+            await store.write([turns["doubled"][0].model_copy(update={"seq": LATE, "version": 2})])
+            await store.delete(turns["swapped"][:1])
+            await store.write([turns["swapped"][0].model_copy(update={"seq": LATE})])
+            late = Change(**turns["late"][0].ownership, command_id="c", position=position(LATE), outcome="skipped")
+            overtaken = late.model_copy(update={"position": position(LATE - 1)})
+            await log.publish([addressed("changes", late), addressed("changes", overtaken)])
+            summary = (await stored("forked", "summary"))[-1]
+            await store.write([summary.model_copy(update={"seq": LATE})])
+            await store.delete(await stored("unresolved", "receipt"))
+            await log.publish([dead_letter("indexer", message(0), "planted", "buried")])
+            await store.write(turns["returned"][:1])
+            await store.write([left := turns["indexed"][0]])
+            await store.delete([left.model_copy(update={"passages": ()})])
+            found = await findings()
+
+    assert {(finding.about, finding.check) for finding in found} - {("returned", "index")} == {
+        ("lost", "lost"),
+        ("doubled", "duplicate"),
+        ("swapped", "order"),
+        ("late", "order"),
+        ("forked", "versions"),
+        ("unresolved", "unresolved"),
+        ("buried", "dead letter"),
+        ("returned", "erased"),
+        ("indexed", "erased"),
+        ("indexed", "index"),
+    }
+    assert (report(found), report([])) == (1, 0)
+    assert "lost: lost: ('e0'," in capsys.readouterr().out
+
+
+def test_a_seed_fixes_the_workload_and_it_has_every_user_and_every_kind_of_event():
+    bursts = generate(seed=7, users=50, turns=1000)
+    events = [event for burst in bursts for event in burst]
+
+    assert bursts == generate(7, 50, 1000) != generate(8, 50, 1000)
+    assert sum(event.op == "add" for event in events) == 1000
+    assert len({event.user_id for event in events}) == 50
+    assert {event.op for event in events} == {"add", "edit", "delete", "erase session", "erase user"}
+    marks = [event.mark for event in events if event.text]
+    assert len(set(marks)) == len(marks)
+
+
+def test_a_delete_takes_every_version_of_its_turn_and_an_erased_user_can_return():
+    first, second, third = turns_of("u")
+    edit = replace(first, op="edit", text="zqdz")
+
+    deleted = expectations([first, second, edit, replace(first, op="delete")])["u"]
+    assert (deleted.kept, deleted.erased) == ([second], {"zqaz", "zqdz"})
+    returned = expectations([first, Event("erase user", "u", ""), third])["u"]
+    assert (returned.kept, returned.erased, returned.forgotten) == ([third], {"zqaz"}, False)

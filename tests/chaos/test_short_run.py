@@ -1,0 +1,19 @@
+"""`make chaos ARGS=--short`."""
+
+import re
+
+import pytest
+
+from chaos.findings import report
+from chaos.run import SHORT, Run
+
+
+@pytest.mark.timeout(SHORT.deadline + 120)
+@pytest.mark.usefixtures("kafka", "weaviate")  # it starts its own, but these say what to install if it could not
+async def test_every_fault_once_loses_nothing_and_brings_nothing_back(tmp_path, capsys):
+    findings = await Run(SHORT, tmp_path).findings()
+
+    printed = capsys.readouterr().out
+    assert report(findings) == 0, printed
+    assert f"'add': {SHORT.turns}" in printed
+    assert re.search(r"announced again: [1-9]|'skipped'", printed), "no work was done twice, so no fault hit anything"
