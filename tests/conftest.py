@@ -10,6 +10,7 @@ import pytest  # noqa: E402
 from hypothesis import settings as hypothesis_settings  # noqa: E402
 
 import servers  # noqa: E402
+import tools  # noqa: E402
 from memstream.api.grpc import serving_grpc  # noqa: E402
 from memstream.api.http import create_app  # noqa: E402
 from memstream.api.server import listen, serving  # noqa: E402
@@ -35,6 +36,12 @@ def needing_tools(make, *arguments):
 @pytest.fixture(scope="session")
 def grpcurl():
     return needing_tools(servers.grpcurl_binary)
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """A program's path."""
+    return lambda program: str(needing_tools(tools.find, program))
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""The programs that check the chart, the Compose file and the rules. Run it to install those that are missing."""
+"""The programs that check the chart, the rules and the inspector. Run it to install those that are missing."""
 
 import os
 import shutil
@@ -17,11 +17,21 @@ CONDA_PACKAGES = {
     "docker-compose": "docker-compose=5",
 }
 FROM_DEBIAN = ("prometheus", "promtool")  # conda-forge's Prometheus comes without promtool
+CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
+_CHROMIUM_LAUNCHER = """#!/bin/sh
+usr=$(dirname "$0")/usr
+export LD_LIBRARY_PATH="$usr/lib/chromium:$(printf '%s:' "$usr"/lib/*-gnu "$usr"/lib/*-gnu/pulseaudio)$usr/lib"
+export XDG_DATA_HOME="$usr/share"  # fonts are looked for here
+exec "$usr/lib/chromium/chromium" "$@"
+"""
 
 
 def find(program: str) -> Path:
-    if found := shutil.which(program):
+    names = (os.environ.get("CHROMIUM", ""), *CHROMIUM_NAMES) if program == "chromium" else (program,)
+    if found := next(filter(None, map(shutil.which, names)), None):
         return Path(found)
+    if program == "chromium":
+        return _build_once(CACHE / "chromium", "Chromium", _unpack_chromium) / "chromium"
     if program in FROM_DEBIAN:
         return _build_once(CACHE / "prometheus", "Prometheus", _unpack_prometheus) / "usr" / "bin" / program
     package = CONDA_PACKAGES[program]
@@ -37,26 +47,40 @@ def _conda_create(package: str, program: str) -> Callable[[Path], None]:
     return build
 
 
-def _unpack_prometheus(folder: Path) -> None:
+def _unpack(folder: Path, program: str, *command: str) -> None:
     """With package lists of its own and no installation, so that it needs no root and starts no service."""
-    _require("apt-get", "apt", "Installing prometheus and promtool")
+    _require("apt-get", "apt", f"Installing {program}")
     scratch = folder.parent
-    (scratch / "lists" / "partial").mkdir(parents=True)
-    private = [f"-oDir::State::Lists={scratch}/lists", f"-oDir::Cache={scratch}/cache", "-oAPT::Sandbox::User=root"]
-    subprocess.run(["apt-get", "-qq", *private, "update"], check=True)
-    # From Debian 13, promtool is a package of its own.
-    subprocess.run(
-        ["apt-get", "-qq", *private, "download", "?name(^prometheus$)|?name(^promtool$)"], check=True, cwd=scratch
-    )
-    for package in scratch.glob("*.deb"):
+    for part in ("lists", "cache/archives"):
+        (scratch / part / "partial").mkdir(parents=True)
+    private = [f"-oDir::State::Lists={scratch}/lists", f"-oDir::Cache={scratch}/cache", "-oDebug::NoLocking=1"]
+    for arguments in (("update",), command):
+        subprocess.run(["apt-get", "-qq", "-oAPT::Sandbox::User=root", *private, *arguments], check=True, cwd=scratch)
+    for package in list(scratch.rglob("*.deb")):
         subprocess.run(["dpkg-deb", "--extract", package, folder], check=True)
+
+
+def _unpack_chromium(folder: Path) -> None:
+    """With those of its libraries that the system lacks."""
+    _unpack(
+        folder, "Chromium", "install", "--download-only", "--no-install-recommends", "chromium", "fonts-dejavu-core"
+    )
+    if not (folder / "usr" / "lib" / "chromium" / "chromium").exists():
+        raise MissingTool("apt offers no Chromium here: install it, or set CHROMIUM to its path")
+    (folder / "chromium").write_text(_CHROMIUM_LAUNCHER)
+    (folder / "chromium").chmod(0o755)
+
+
+def _unpack_prometheus(folder: Path) -> None:
+    # From Debian 13, promtool is a package of its own.
+    _unpack(folder, "prometheus and promtool", "download", "?name(^prometheus$)|?name(^promtool$)")
     if not all((folder / "usr" / "bin" / program).exists() for program in FROM_DEBIAN):
         raise MissingTool("apt offers no Prometheus here: put `prometheus` and `promtool` on the PATH")
 
 
 def install_all() -> None:
     """What cannot be installed is left out, except in CI."""
-    for program in (*FROM_DEBIAN, *CONDA_PACKAGES):
+    for program in (*FROM_DEBIAN, *CONDA_PACKAGES, "chromium"):
         try:
             find(program)
         except MissingTool as error:

@@ -6,14 +6,6 @@ from deployed import ROOT
 from scraping import Prometheus
 
 import servers
-import tools
-
-
-@pytest.fixture(scope="session")
-def tool(pytestconfig):
-    """A program's path. The outer conftest shares this one's module name, so it cannot be imported."""
-    outer = pytestconfig.pluginmanager.get_plugin(str(ROOT / "tests" / "conftest.py"))
-    return lambda program: str(outer.needing_tools(tools.find, program))
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,3 @@
-import os
-import shutil
 from urllib.parse import urlencode
 
 import pytest
@@ -21,21 +19,12 @@ QUIET = [
 expect.set_options(timeout=30_000)  # only keeps a broken test from hanging
 
 
-@pytest.fixture(scope="session")
-def chromium():
-    names = filter(None, (os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"))
-    if found := next(filter(None, map(shutil.which, names)), None):
-        return found
-    advice = "the inspector's tests need Chromium: `apt-get install chromium`, or set CHROMIUM to its path"
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"left out: {advice}")
-
-
 @pytest.fixture
-async def visit(chromium):
+async def visit(tool):
     """`await visit(api, panel)`. Every test also holds that the page logs no error and calls no other origin."""
     visits = []
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        browser = await playwright.chromium.launch(executable_path=tool("chromium"), args=QUIET)
 
         async def visit(api, panel=None, *, user=None, **options):
             page = await browser.new_page(**{"locale": "en-GB", "timezone_id": "UTC"} | options)
