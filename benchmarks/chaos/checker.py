@@ -81,9 +81,9 @@ def _versions(user: UserEvidence) -> Flaws:
     for record in _standing(user):
         if (kind := record.was or record.kind) in VERSIONED:
             numbers[kind, record.id].append(record.version)
-    for (kind, id), versions in numbers.items():
+    for (name, id), versions in numbers.items():
         if versions != list(range(1, len(versions) + 1)):
-            yield "versions", f"{kind} {id} has the versions {versions}"
+            yield "versions", f"{name} {id} has the versions {versions}"
     now = datetime.now(UTC)
     current = [(id, span.version.version) for id, each in fold(_standing(user)).items() if (span := each.current(now))]
     if sorted(current) != sorted((memory["id"], memory["version"]) for memory in user.memories):

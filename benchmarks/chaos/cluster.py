@@ -40,7 +40,8 @@ class Servers:
 @asynccontextmanager
 async def start_servers(folder: Path) -> AsyncIterator[Servers]:
     ports = servers.free_ports(8)
-    both = Servers(servers.kafka(folder / "kafka", *ports[:2]), servers.weaviate(folder / "weaviate", ports[2:]))
+    kafka = servers.kafka(folder / "kafka", ports[0], ports[1])
+    both = Servers(kafka, servers.weaviate(folder / "weaviate", ports[2:]))
     try:
         await asyncio.gather(asyncio.to_thread(both.kafka.start), asyncio.to_thread(both.weaviate.start))
         yield both
