@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 from typing import Any
 
-from memstream.memory.fields import _DATA_URI, _part_text, clean
+from memstream.memory.fields import joined, without_attachments
 from memstream.memory.ids import digest
 from memstream.memory.turns import Turn
 
@@ -37,8 +37,7 @@ class Chain:
 
     def event_id(self, turn: Turn, content: Any) -> str:
         """It takes the content as written, because an id must not move when the rules of redaction do."""
-        text = "\n".join(map(_part_text, content)) if isinstance(content, list) else content or ""
-        text = _DATA_URI.sub(lambda uri: f"[{uri['type']}]", clean(text))
+        text = without_attachments(joined(content) if isinstance(content, list) else content or "")
         self._so_far.update(repr((turn.user_id, turn.session_id, turn.role, turn.name, text)).encode())
         self._so_far.update(_seconds(turn).encode())
         return self._so_far.hexdigest()[:32]

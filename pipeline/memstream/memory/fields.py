@@ -50,10 +50,18 @@ def _name(value: Any) -> str | None:
     return _optional_identifier(clean(value) if isinstance(value, str) else value)
 
 
+def without_attachments(text: str) -> str:
+    return _DATA_URI.sub(lambda uri: f"[{uri['type']}]", clean(text))
+
+
+def joined(parts: list[Any]) -> str:
+    return "\n".join(map(_part_text, parts))
+
+
 def _text(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    text = _DATA_URI.sub(lambda uri: f"[{uri['type']}]", clean(value))
+    text = without_attachments(value)
     _within(len(text.encode()), MAX_CONTENT_BYTES)  # first, so that too much is refused quickly
     return redact(text)
 
@@ -74,7 +82,7 @@ def _part_text(part: Any) -> str:
 
 def _content(value: Any) -> str:
     if isinstance(value, list):
-        value = "\n".join(map(_part_text, value))
+        value = joined(value)
     if not isinstance(value, str):
         raise ValueError("must be a string, a list of parts, or null on a tool call")
     text = without_echoes(_text(value))
