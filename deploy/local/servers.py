@@ -205,13 +205,13 @@ def weaviate(folder: Path, ports: Sequence[int], tls: tuple[Path, Path, Path] | 
     url = f"{flags[1]}://127.0.0.1:{http}"
 
     def is_ready() -> bool:
-        """Listing the schema needs the elected leader, and the key shows that it is this server that answers."""
+        """The first path waits for stored collections to open. The second needs the key, so it is this server."""
         trust = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=tls[2] if tls else None))
-        request = urllib.request.Request(f"{url}/v1/schema", headers={"Authorization": f"Bearer {key}"})
-        with (
-            suppress(OSError),
-            urllib.request.build_opener(urllib.request.ProxyHandler({}), trust).open(request, timeout=5),
-        ):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), trust)
+        opener.addheaders = [("Authorization", f"Bearer {key}")]
+        with suppress(OSError):
+            for path in (".well-known/ready", "schema"):
+                opener.open(f"{url}/v1/{path}", timeout=5).close()
             return True
         return False
 

@@ -49,7 +49,8 @@ async def test_writes_that_a_crash_cut_short_are_whole_once_they_are_made_again(
     seqs, written, cut_short = itertools.count(1), [], []
 
     async def write_until_it_fails(store, vector):
-        while True:
+        server = weaviate.process
+        while server.poll() is None:  # a write that is reading at that moment waits for the next server, and succeeds
             batch = [record(next(seqs), "tea " * 50, vector) for _ in range(20)]
             written.extend(batch)
             try:
@@ -63,6 +64,7 @@ async def test_writes_that_a_crash_cut_short_are_whole_once_they_are_made_again(
             writers = [asyncio.create_task(write_until_it_fails(store, vector)) for vector in [EAST, None] * 4]
             await eventually(lambda enough=enough: len(written) > enough)
             await asyncio.gather(crash(weaviate), *writers)
+    assert cut_short
     async with open_store(settings) as store:
         for batch in cut_short:
             await store.write(batch)
