@@ -6,7 +6,7 @@ from support.remains import in_store
 
 async def overview(api, having=""):
     async def found():
-        results = await api.search("anything", kinds=["summary"], limit=50)
+        results = await api.search("anything", kinds=["summary"], features=["levels"], limit=50)
         return next((r["text"] for r in results if r.get("overview") and having in r["text"]), None)
 
     return await eventually(found)
@@ -27,6 +27,8 @@ async def test_sessions_roll_up_and_a_question_gets_its_level(start, anywhere):
     assert await first("Summarize February 2025") == ("summary", "s2")
     assert await first("What map did I sell?") == ("fact", "s2")
     assert (await first("How has my project gone?", features=[]))[0] != "summary"
+    of_sessions = await api.search("How has my project gone?", kinds=["summary"])
+    assert sorted(result["session_id"] for result in of_sessions) == ["s1", "s2", "s3"]
 
     await api.say("I started the globe project.", event_id="e1", op="edit")
     assert "started the atlas" not in await overview(api, "globe")

@@ -152,7 +152,7 @@ async def test_a_newer_format_waits_and_unknown_fields_do_not(api):
     assert (await api.status("behind"), await api.dead_letters()) == ({"state": "pending"}, [])
 
 
-@pytest.mark.parametrize(("name", "letters"), [(TURNS, 1), (COMMANDS, 1), (CANDIDATES, 1), (CHANGES, 2)])
+@pytest.mark.parametrize(("name", "letters"), [(TURNS, 1), (COMMANDS, 1), (CANDIDATES, 1), (CHANGES, 3)])
 async def test_garbage_on_any_topic_blocks_nobody(start, name, letters):
     api = await start(summary_delay=0)
 
@@ -169,6 +169,7 @@ async def test_every_message_fits_its_published_schema(start):
     api = await start(summary_delay=0)
     await api.say("I live in Oslo.", name="Ines", event_id="e", metadata={"a": 1})
     await api.send("I live in Rome.", event_id="e", wait="searchable")
+    await api.post("/v1/turns", {"turns": [{"user_id": "u", "content": "I lived in Bern."}]}, backfill=True)
     for name, definition in TOPICS.items():
         schema = orjson.loads((generate_schemas.FOLDER / definition.schema).read_bytes())
         assert schema == generate_schemas.schema(name), "run `make format`"

@@ -152,6 +152,7 @@ class Service(Desk):
             known_at=request.known_at,
             sensitive=self.caller.sees_sensitive,
             features=self.features if request.features is None else request.features,
+            overview="levels" in (request.features or ()) if request.kinds else None,
         )
         owner = await self.readable(request.user_id)
         return await self.searcher.search(owner, request.query, filters, request.limit, self.caller.tenant)

@@ -73,7 +73,7 @@ def _rank(
     opinions: Mapping[int, float] | None = None,
 ) -> Ranking:
     is_broad = "levels" in filters.features and question.is_broad
-    view = View(memory, replace(filters, overview=True) if is_broad else filters)
+    view = View(memory, replace(filters, overview=is_broad) if filters.overview is None else filters)
     signals = measure(memory, question, vector, opinions)
     if memory.items and is_broad:
         signals = _with(signals, features.level_signals(view, question))

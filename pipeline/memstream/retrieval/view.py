@@ -31,7 +31,7 @@ class Filters:
     known_at: datetime | None = None
     sensitive: bool = True  # whether the caller may see such memories
     features: Collection[str] = ()
-    overview: bool = False  # whether the user's summary may be returned beside more than summaries
+    overview: bool | None = None  # whether the summary of all sessions may be returned; None leaves it to the question
 
 
 class View:
@@ -43,7 +43,7 @@ class View:
         self.allowed = _allowed(memory, filters)
         if self.concealed:
             self.allowed[list(_rows_that_tell(memory, self.concealed))] = False
-        if memory.overview_rows and not filters.overview and set(filters.kinds) != {"summary"}:
+        if memory.overview_rows and not filters.overview:
             self.allowed[memory.overview_rows] = False
         self.standing = memory.standing
         if filters.as_of or filters.known_at:
