@@ -56,7 +56,8 @@ async def test_writes_that_a_crash_cut_short_are_whole_once_they_are_made_again(
             try:
                 await store.write(batch)
             except Unavailable:
-                return cut_short.append(batch)
+                cut_short.append(batch)
+                return
 
     for _ in range(2):
         async with open_store(settings) as store:
