@@ -22,7 +22,7 @@ from chaos.workload import Event, generate
 from servers import free_ports
 
 WORKERS_PER_STAGE = 2
-_OPTIONS = {"namespace": "chaos", "partitions": 6, "kafka_session_timeout": 6, "summary_delay": 2}
+_OPTIONS = {"namespace": "chaos", "partitions": 6, "summary_delay": 2}
 
 
 @dataclass(frozen=True)

@@ -86,13 +86,14 @@ async def fact_lane(bench: Bench) -> list[float]:
 
 
 async def drain(bench: Bench) -> float:
-    """Turns a second through the turn lane, from the moment that the worker is up."""
+    """Turns a second through the turn lane, from the first that is stored to the last."""
     async with bench.rig() as rig:
         sent = await rig.arrivals.pile_up(TURNS, rig.turns, int(DRAINED * bench.scale))
-        worker, began = await rig.deployment.start("worker", *TURN_LANE), time.monotonic()
+        worker = await rig.deployment.start("worker", *TURN_LANE)
         with cpu_used(rig.pids) as cpu:
             await rig.arrivals.lags(sent, rig.arrivals.searchable, 3 * PATIENCE)
-        rate = len(rig.arrivals.searchable) / (max(rig.arrivals.searchable.values()) - began)
+        times = rig.arrivals.searchable.values()
+        rate = len(times) / (max(times) - min(times))
         print(f"  drained {len(sent):,} turns at {rate:.0f}/s; the worker peaked at {peak_mb(worker.pid):.0f} MB")
         _print_cpu(cpu, len(sent))
         _print_bytes(rig)

@@ -48,7 +48,7 @@ class Settings:
     kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = _setting("PLAIN", "SASL mechanism.")
     kafka_username: str | None = _setting(None, "SASL user. Switches SASL on.")
     kafka_password: str | None = _setting(None, "SASL password.", secret=True)
-    kafka_session_timeout: float = _setting(10.0, "Seconds until a dead worker's partitions move.", minimum=1)
+    kafka_session_timeout: float = _setting(6.0, "Seconds until a dead worker's partitions move.", minimum=1)
 
     weaviate: str | None = _setting(None, "Weaviate's URL; https means TLS. Without it, the embedded store.")
     weaviate_grpc_host: str | None = _setting(None, "Host of Weaviate's gRPC port, if not the URL's.")

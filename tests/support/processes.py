@@ -45,6 +45,10 @@ class Process:
         self.url = next(iter(re.findall(r"ready: (http://[^;]+)", self.output)), None)
 
     @property
+    def niceness(self):
+        return os.getpriority(os.PRIO_PROCESS, self._process.pid)
+
+    @property
     def output(self):
         return self._log.read_text()
 

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import Any
@@ -15,6 +16,7 @@ from memstream.errors import Misconfigured
 from memstream.settings import DEFAULT_GRPC_PORT, DEFAULT_PORT, Settings
 
 STAGE_NAMES = ("indexer", "committer", "extractor", "resolver", "summarizer", "reflector", "backfill", "sweeper")
+BACKGROUND_NICENESS = 10  # where workers share cores, the turn lane goes first
 
 logger = logging.getLogger(__name__)
 _host = option("host", "Address to listen on. Without API keys the service stays on loopback.", default="127.0.0.1")
@@ -52,6 +54,8 @@ def query(host: str, port: int, grpc_port: int, **settings: Any) -> None:
 def worker(stages: Sequence[str], host: str, metrics_port: int | None, **settings: Any) -> None:
     """Run some stages as Faust agents, on Kafka."""
     _require_kafka(settings)
+    if not {"indexer", "committer"} & set(stages):
+        os.nice(BACKGROUND_NICENESS)
     run(_process(settings, stages, host, metrics_port, grpc_port=None))
 
 

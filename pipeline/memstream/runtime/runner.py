@@ -1,11 +1,8 @@
 """Running one stage. Failed is not empty: an outage is waited out, and only a hopeless message is set aside."""
 
-import asyncio
 import logging
-import random
 import time
 import traceback
-from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,10 +17,9 @@ from memstream.log.topics import COMMANDS
 from memstream.memory.ids import digest
 from memstream.memory.messages import Command
 from memstream.memory.records import Draft
+from memstream.runtime.backoff import Backoff
 from memstream.stages.base import Casualty, Stage, Tools
 
-FIRST_DELAY = 0.2
-MAX_DELAY = 15.0
 ATTEMPTS_ON_A_BUG = 3
 
 logger = logging.getLogger(__name__)
@@ -36,7 +32,7 @@ class Runner(Generic[T]):
     def __init__(self, stage: Stage[T], log: Log, tools: Tools, ready: Callable[[], Awaitable[None]]) -> None:
         self.stage, self._log, self._ready = stage, log, ready
         self._tools = replace(tools, submit=self._excused(tools.submit), calm=self._excused(tools.calm))
-        self.waiting_on: Counter[str] = Counter()  # why batches are stalled right now
+        self._backoff = Backoff()
         self._waiting_on_other_stages = 0
         self._progress_at = time.monotonic()
         self._partitions: Callable[[], Mapping[int, int]] = dict
@@ -48,6 +44,10 @@ class Runner(Generic[T]):
             metrics.DEAD_LETTERS,
         ):
             metrics.start_at_zero(metric, (stage.name,))
+
+    @property
+    def waiting_on(self) -> Mapping[str, int]:
+        return self._backoff.waiting_on
 
     async def run(self, linger_seconds: float) -> None:
         linger = Linger(self.stage.lingers_for, linger_seconds) if self.stage.lingers_for else None
@@ -111,10 +111,11 @@ class Runner(Generic[T]):
                 await self._handle(batch[len(batch) // 2 :])
 
     async def _persist(self, attempt: Callable[[], Awaitable[None]], first: Message) -> None:
-        delay, bugs = FIRST_DELAY, 0
+        reason, failures, bugs = "", 0, 0
         while True:
             try:
-                return await attempt()
+                await attempt()
+                return self._backoff.passed(reason)
             except Unprocessable:
                 raise
             except Unavailable as error:
@@ -124,20 +125,16 @@ class Runner(Generic[T]):
                 reason, asked = f"unexpected {type(error).__name__} in {place.name}, line {place.lineno}", 0.0
                 if (bugs := bugs + 1) == ATTEMPTS_ON_A_BUG:
                     raise Unprocessable(reason) from error
-            await self._back_off(reason, first, asked + delay * random.uniform(0.5, 1))
-            delay = min(2 * delay, MAX_DELAY)
+            await self._back_off(reason, first, failures := failures + 1, asked)
 
-    async def _back_off(self, reason: str, first: Message, seconds: float) -> None:
+    async def _back_off(self, reason: str, first: Message, failures: int, at_least: float) -> None:
         metrics.RETRIES.labels(self.stage.name).inc()
-        if not self.waiting_on[reason]:  # once for an outage, not once for each user
-            told = (self.stage.name, first.position, reason, seconds)
-            logger.warning("%s at %s: %s; retrying in %.1f s", *told, extra=self._about(first))
-        self.waiting_on[reason] += 1
+        if reason not in self.waiting_on:  # once for an outage, not once for each user
+            logger.warning("%s at %s: %s; retrying", self.stage.name, first.position, reason, extra=self._about(first))
         try:
             with metrics.STALLED.labels(self.stage.name).track_inprogress():
-                await asyncio.sleep(seconds)
+                await self._backoff.wait(reason, failures, at_least)
         finally:
-            self.waiting_on -= Counter([reason])
             self._progress_at = time.monotonic()
 
     async def _bury(self, message: Message, reason: str) -> None:
