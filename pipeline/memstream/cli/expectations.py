@@ -1,5 +1,6 @@
 """`memstream test`."""
 
+import json
 from typing import Annotated, Any, Self, TextIO
 
 import click
@@ -21,7 +22,7 @@ _Several = Annotated[
 class Expectation(BaseModel):
     """An unknown key is an error: a misspelt one would make a check that cannot fail."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", str_max_length=MAX_FILE_CHARS)  # which also refuses half an emoji
 
     user_id: str | None = None
     query: str
@@ -79,8 +80,7 @@ def read_expectations(file: TextIO, user: str | None) -> list[Expectation]:
     try:
         if len(text := file.read(MAX_FILE_CHARS + 1)) > MAX_FILE_CHARS:
             raise click.UsageError(f"{file.name} is over {MAX_FILE_CHARS:,} characters")
-        # Every value stays text, or the id 007 would be a number and "no" a boolean. YAML has no tabs, and JSON may.
-        listed = yaml.load(text.replace("\t", "  "), yaml.BaseLoader)
+        listed = _parse(text)
     except UnicodeDecodeError:
         raise click.UsageError(f"{file.name} is not UTF-8; save it as UTF-8") from None
     except (yaml.YAMLError, RecursionError) as error:
@@ -96,6 +96,14 @@ def read_expectations(file: TextIO, user: str | None) -> list[Expectation]:
         if not (expectations[-1].user_id or user):
             raise click.UsageError(f"expectation {number} has no user_id; add one, or give --user")
     return expectations
+
+
+def _parse(text: str) -> Any:
+    """Values stay text, or the id 007 would be a number and "no" a boolean. YAML misreads JSON's escaped emoji."""
+    try:
+        return json.loads(text, parse_int=str, parse_float=str)
+    except json.JSONDecodeError:
+        return yaml.load(text.replace("\t", "  "), yaml.BaseLoader)
 
 
 def _check(expectation: Expectation, user: str | None, url: str) -> dict[str, Any]:
