@@ -89,7 +89,7 @@ async def _process(
     local = bool(LOOPBACK.fullmatch(host)) and not settings.no_auth
     async with AsyncExitStack() as stack:
         listener = None if port is None else stack.enter_context(listen(host, port))
-        node = await stack.enter_async_context(run_node(settings, stages))
+        node = await stack.enter_async_context(run_node(settings, stages, serves=grpc_port is not None))
         parts = [
             f"{'Kafka' if settings.kafka else 'embedded'} log",
             f"{'Weaviate' if settings.weaviate else 'embedded'} store",

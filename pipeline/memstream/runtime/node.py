@@ -26,6 +26,7 @@ from memstream.store.base import Store
 READY_DEADLINE = 3.0
 COMPACT_SECONDS = 2.0
 _REST_PER_SECOND_COMPACTING = 20
+_NEVER_WAIT = {"indexer", "committer", "extractor"}  # for a command's outcome, so their workers need no change feed
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Node:
 
 
 @asynccontextmanager
-async def run_node(settings: Settings, stages: Iterable[str] = EVERYTHING) -> AsyncIterator[Node]:
+async def run_node(settings: Settings, stages: Iterable[str] = EVERYTHING, serves: bool = True) -> AsyncIterator[Node]:
     """The stages run for as long as the block does. If one of them dies, the block is cancelled and it raises."""
     async with open_seams(settings) as seams, open_language_model(settings) as model:
         await seams.prepare()
@@ -74,7 +75,9 @@ async def run_node(settings: Settings, stages: Iterable[str] = EVERYTHING) -> As
         tools = Tools(seams.store, seams.embedder, model, feed.submit, settings, seams.log, backlog.calm)
         runners = [Runner(STAGES[name], seams.log, tools, gate.check) for name in names if name != SWEEPER]
         node = Node(settings, seams.log, seams.store, seams.embedder, feed, gate, runners, backlog, tools)
-        upkeep = [asyncio.create_task(job) for job in (feed.run(), backlog.run(), _keep_compacting(node))]
+        upkeep = [asyncio.create_task(job) for job in (backlog.run(), _keep_compacting(node))]
+        if serves or names.keys() - _NEVER_WAIT:
+            upkeep.append(asyncio.create_task(feed.run()))
         running = [asyncio.create_task(runner.run(settings.summary_delay)) for runner in runners]
         running += [asyncio.create_task(keep_sweeping(tools, gate.check))] if SWEEPER in names else []
         try:
