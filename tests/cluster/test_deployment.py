@@ -50,8 +50,11 @@ async def test_topics_apply_creates_what_is_missing_and_reports_what_differs(kaf
     await kafka_admin.create_topics([NewTopic(f"{name}.turns", 5, 1)])
     code, output, _ = await memstream("topics", "apply", **settings)
     assert code == 0
-    assert f"exists   {name}.turns (5 partitions)" in output
-    assert f"created  {name}.commands (3 partitions)" in output
+    assert (
+        f"exists   {name}.turns (5 partitions)\n"
+        f"created  {name}.backfill (3 partitions)\n"
+        f"created  {name}.commands (3 partitions)"
+    ) in output
     differing = {line.split()[1] for line in output.splitlines() if line.startswith("differs")}
     assert differing == {f"{name}.turns"}
     assert "created" not in (await memstream("topics", "apply", **settings))[1]
