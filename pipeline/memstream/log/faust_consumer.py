@@ -6,65 +6,19 @@ finished and that alone is committed. Each stage is an app of its own because on
 """
 
 import asyncio
-import logging
 import tempfile
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import faust
-from aiokafka import TopicPartition
-from aiokafka.errors import KafkaError
 from faust.app.base import BootStrategy
-from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from memstream.errors import Unavailable
 from memstream.log.base import COMMIT_INTERVAL, DRAIN_SECONDS, Sink
+from memstream.log.faust_driver import Consumer, Transport, faust_logger
 from memstream.log.kafka_client import REQUEST_TIMEOUT, qualified, servers, tls_context, to_message
 from memstream.settings import Settings
-
-logger = logging.getLogger(__name__)
-_faust_logger = logging.getLogger("faust")  # or its subclasses here would log every step under this module's name
-
-
-class _ConsumerThread(driver.AIOKafkaConsumerThread):
-    logger = _faust_logger
-
-    def _create_worker_consumer(self, transport: driver.Transport) -> Any:
-        consumer = super()._create_worker_consumer(transport)
-        consumer._isolation_level = "read_committed"  # a turn from an aborted transaction was never said
-        consumer._fetch_max_wait_ms = 250  # Faust's fixed 1.5 s delays a partition that was paused
-        return consumer
-
-    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
-        """Faust's own crashes the app when the broker is away. A missed commit only means some redelivery."""
-        owned = {TopicPartition(*tp): offset for tp, offset in offsets.items() if tp in self.assignment()}
-        if not owned:
-            return False
-        try:
-            await asyncio.wait_for(self._ensure_consumer().commit(owned), DRAIN_SECONDS)
-        except (KafkaError, OSError) as error:
-            logger.warning("offsets were not committed: %s", type(error).__name__)
-            return False
-        return True
-
-
-class _Consumer(driver.Consumer):
-    logger = _faust_logger
-
-    def _new_consumer_thread(self) -> _ConsumerThread:
-        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
-
-    async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
-        """Only Faust's acknowledgements would ever clear its record of offset gaps."""
-
-    def verify_event_path(self, now: float, tp: TP) -> None:
-        """Its watchdog expects acknowledgements, and takes an idle topic for a fault."""
-
-
-class _Transport(driver.Transport):
-    Consumer = _Consumer
 
 
 class _ConsumerOnly(BootStrategy):
@@ -72,7 +26,7 @@ class _ConsumerOnly(BootStrategy):
 
 
 class _App(faust.App):
-    logger = _faust_logger
+    logger = faust_logger
     BootStrategy = _ConsumerOnly
 
 
@@ -109,7 +63,7 @@ def _app(settings: Settings, group: str, datadir: str) -> faust.App:
         topic_disable_leader=True,
         web_enabled=False,
     )
-    app.transport = _Transport(app.conf.broker_consumer, app)
+    app.transport = Transport(app.conf.broker_consumer, app)
     return app
 
 
@@ -117,8 +71,9 @@ class _Member:
     """This process's place in a consumer group."""
 
     def __init__(self, app: faust.App, topic: str, name: str, sink: Sink) -> None:
-        self._app, self._topic, self._name, self._sink = app, topic, name, sink
-        self._revoked: int | None = None  # the generation that has ended, until the next one begins
+        self._topic, self._name, self._sink = topic, name, sink
+        self._consumer = cast(Consumer, app.consumer)
+        self._leaving = False
         self._committed: dict[int, int] = {}
         self._turn = asyncio.Lock()  # one commit or drain at a time, so that an older offset never lands last
         self.crash: Exception | None = None
@@ -126,21 +81,25 @@ class _Member:
     async def dispatch(self, stream: Any) -> None:
         async for event in stream.noack().events():
             record = event.message
-            # What was fetched before a rebalance is fetched again after it, from the committed offset.
-            if not self.crash and self._revoked != record.generation_id == self._app.consumer_generation_id:
+            if not self.crash and self._consumer.take(record):
                 try:
                     await self._sink.submit(to_message(self._topic, record, record.timestamp or 0, record.headers))
                 except Exception as error:  # Faust would restart the agent and go on past this record
                     self.crash = error
 
     async def on_assigned(self, *_: Any, **__: Any) -> None:
-        self._revoked = None
+        if not self._leaving:
+            self._consumer.start_offering()
 
     async def on_revoked(self, *_: Any, **__: Any) -> None:
-        self._revoked = self._app.consumer_generation_id
+        self._consumer.stop_offering()
         async with self._turn:
             await self._commit(await self._sink.drain(DRAIN_SECONDS))
             self._committed = {}
+
+    async def leave(self) -> None:
+        self._leaving = True
+        await self.on_revoked()
 
     async def commit(self) -> None:
         async with self._turn:
@@ -148,8 +107,7 @@ class _Member:
 
     async def _commit(self, finished: dict[int, int]) -> None:
         offsets = {TP(self._name, partition): offset for partition, offset in finished.items()}
-        consumer: Any = self._app.consumer
-        if finished and finished != self._committed and await consumer._commit(offsets):
+        if finished and finished != self._committed and await self._consumer._commit(offsets):
             self._committed = finished
 
 
@@ -170,7 +128,7 @@ async def consume_with_faust(settings: Settings, group: str, topic: str, sink: S
             raise member.crash or Unavailable(f"the {group}'s consumer stopped: {type(app.crash_reason).__name__}")
         finally:
             try:
-                await member.on_revoked()
+                await member.leave()
             finally:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(app.stop(), REQUEST_TIMEOUT / 2)

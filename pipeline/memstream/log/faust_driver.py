@@ -1,0 +1,124 @@
+"""Faust's Kafka driver, changed so that an agent gets every record of an assignment once and in order.
+
+Around a rebalance Faust discards fetched records in several places, and counts on seeking back to the committed offset.
+That seek does nothing when the offset is 0 or unset, and a record that is missing looks like an aborted transaction.
+So nothing seeks here. aiokafka starts each assignment at the committed offset, and what it fetches is kept and offered
+until the agent has taken it.
+"""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, Message
+
+from memstream.log.base import DRAIN_SECONDS
+
+_REBALANCE_POLL_SECONDS = 0.05
+
+logger = logging.getLogger(__name__)
+faust_logger = logging.getLogger("faust")  # or its subclasses would log every step under our modules' names
+
+
+class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    logger = faust_logger
+
+    def _create_worker_consumer(self, transport: driver.Transport) -> Any:
+        consumer = super()._create_worker_consumer(transport)
+        consumer._isolation_level = "read_committed"  # a turn from an aborted transaction was never said
+        consumer._fetch_max_wait_ms = 250  # Faust's fixed 1.5 s delays a partition that was paused
+        return consumer
+
+    async def fetch(self, seconds: float) -> tuple[Any, Any]:
+        """Records, and the assignment that they belong to, which may have begun during the wait."""
+        consumer = self._ensure_consumer()
+        records = await self._fetch_records(consumer, set(), seconds, consumer._max_poll_records)
+        return records, consumer._subscription.subscription.assignment if records else None
+
+    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
+        """Faust's own crashes the app when the broker is away. A missed commit only means some redelivery."""
+        owned = {TopicPartition(*tp): offset for tp, offset in offsets.items() if tp in self.assignment()}
+        if not owned:
+            return False
+        try:
+            await asyncio.wait_for(self._ensure_consumer().commit(owned), DRAIN_SECONDS)
+        except (KafkaError, OSError) as error:
+            logger.warning("offsets were not committed: %s", type(error).__name__)
+            return False
+        return True
+
+
+class Consumer(driver.Consumer):
+    logger = faust_logger
+    _thread: _ConsumerThread
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._untaken: deque[tuple[TP, Any]] = deque()
+        self._fetched_under: Any = None
+        self._offering = False
+        self._offer_ended = asyncio.Event()
+
+    def start_offering(self) -> None:
+        self._offering = True
+
+    def stop_offering(self) -> None:
+        self._offering = False
+        self._offer_ended.set()
+
+    def take(self, message: Message) -> bool:
+        """Whether it is the next record. Any other is a repeat, or will be offered again."""
+        if not (self._offering and self._has_untaken):
+            return False
+        tp, record = self._untaken[0]
+        if (tp.partition, record.offset) != (message.partition, message.offset):
+            return False
+        self._untaken.popleft()
+        if not self._untaken:
+            self._offer_ended.set()
+        return True
+
+    async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
+        if not (self._offering and self.flow_active):
+            await asyncio.sleep(_REBALANCE_POLL_SECONDS)
+            return
+        if not self._has_untaken:
+            records, self._fetched_under = await self._thread.call_thread(self._thread.fetch, timeout)
+            self._untaken = deque(self.scheduler.iterate(records))
+        if not (self._offering and self.flow_active and self._has_untaken):
+            return
+        self._read_offset.clear()  # Faust drops whatever lies below the last offset that it saw
+        self._offer_ended.clear()
+        for tp, record in list(self._untaken):
+            if not (self._offering and self._has_untaken):
+                return
+            yield tp, self._to_message(tp, record)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._offer_ended.wait()
+
+    async def perform_seek(self) -> None:
+        pass
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Its watchdog expects acknowledgements, and takes an idle topic for a fault."""
+
+    @property
+    def _has_untaken(self) -> bool:
+        return bool(self._untaken) and self._fetched_under.active
+
+    def _new_consumer_thread(self) -> _ConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+    async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
+        """Only Faust's acknowledgements would ever clear its record of offset gaps."""
+
+
+class Transport(driver.Transport):
+    Consumer = Consumer
