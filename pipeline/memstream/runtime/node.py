@@ -26,7 +26,6 @@ from memstream.store.base import Store
 READY_DEADLINE = 3.0
 COMPACT_SECONDS = 2.0
 _REST_PER_SECOND_COMPACTING = 20
-_NEVER_WAIT = {"indexer", "committer", "extractor"}  # for a command's outcome, so their workers need no change feed
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ async def run_node(settings: Settings, stages: Iterable[str] = EVERYTHING, serve
         runners = [Runner(STAGES[name], seams.log, tools, gate.check) for name in names if name != SWEEPER]
         node = Node(settings, seams.log, seams.store, seams.embedder, feed, gate, runners, backlog, tools)
         upkeep = [asyncio.create_task(job) for job in (backlog.run(), _keep_compacting(node))]
-        if serves or names.keys() - _NEVER_WAIT:
+        if serves or any(name == SWEEPER or STAGES[name].submits for name in names):
             upkeep.append(asyncio.create_task(feed.run()))
         running = [asyncio.create_task(runner.run(settings.summary_delay)) for runner in runners]
         running += [asyncio.create_task(keep_sweeping(tools, gate.check))] if SWEEPER in names else []

@@ -17,7 +17,7 @@ from memstream.stages import backfill, committer, extractor, indexer, reflector,
 from memstream.stages.base import Stage, read_dialogue_turn
 
 _STAGES: list[Stage[Any]] = [
-    Stage("indexer", TURNS, indexer.read, indexer.lane, indexer.fits, indexer.index, indexer.casualty),
+    Stage("indexer", TURNS, indexer.read, indexer.lane, indexer.fits, indexer.index, indexer.casualty, submits=False),
     Stage(
         "committer",
         COMMANDS,
@@ -27,9 +27,17 @@ _STAGES: list[Stage[Any]] = [
         committer.commit,
         committer.casualty,
         is_barrier=committer.is_barrier,
+        submits=False,
     ),
     Stage(
-        "extractor", CHANGES, read_dialogue_turn, extractor.lane, transcript.fits, extractor.extract, extractor.casualty
+        "extractor",
+        CHANGES,
+        read_dialogue_turn,
+        extractor.lane,
+        transcript.fits,
+        extractor.extract,
+        extractor.casualty,
+        submits=False,
     ),
     Stage("resolver", CANDIDATES, resolver.read, resolver.lane, resolver.fits, resolver.resolve, resolver.casualty),
     Stage(

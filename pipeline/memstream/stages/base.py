@@ -54,6 +54,7 @@ class Stage(Generic[T]):
     lingers_for: int = 0  # a lane with fewer items than this waits for more
     is_urgent: Callable[[T], bool] = lambda _: False  # unless one of them is this
     is_barrier: Callable[[T], bool] = lambda _: False  # it runs alone in its partition
+    submits: bool = True  # it calls `Tools.submit`, which returns only in a process that follows the change feed
 
 
 def read_change(message: Message, *kinds: str) -> Change | None:
