@@ -88,11 +88,10 @@ class _Member:
                     self.crash = error
 
     async def on_assigned(self, *_: Any, **__: Any) -> None:
-        if not self._leaving:
-            self._consumer.start_offering()
+        self._consumer.offering = not self._leaving
 
     async def on_revoked(self, *_: Any, **__: Any) -> None:
-        self._consumer.stop_offering()
+        self._consumer.offering = False
         async with self._turn:
             await self._commit(await self._sink.drain(DRAIN_SECONDS))
             self._committed = {}

@@ -8,9 +8,9 @@ until the agent has taken it.
 
 import asyncio
 import logging
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from aiokafka import TopicPartition
@@ -21,6 +21,7 @@ from faust.types import TP, Message
 from memstream.log.base import DRAIN_SECONDS
 
 _REBALANCE_POLL_SECONDS = 0.05
+_REPEAT_SECONDS = 1.0  # when the agent has taken nothing for this long, all that it has yet to take is offered again
 
 logger = logging.getLogger(__name__)
 faust_logger = logging.getLogger("faust")  # or its subclasses would log every step under our modules' names
@@ -62,46 +63,34 @@ class Consumer(driver.Consumer):
         super().__init__(*arguments, **options)
         self._untaken: deque[tuple[TP, Any]] = deque()
         self._fetched_under: Any = None
-        self._offering = False
-        self._offer_ended = asyncio.Event()
-
-    def start_offering(self) -> None:
-        self._offering = True
-
-    def stop_offering(self) -> None:
-        self._offering = False
-        self._offer_ended.set()
+        self._repeat_at = 0.0
+        self.offering = False  # from an assignment until it is revoked
 
     def take(self, message: Message) -> bool:
         """Whether it is the next record. Any other is a repeat, or will be offered again."""
-        if not (self._offering and self._has_untaken):
+        if not (self.offering and self._has_untaken):
             return False
         tp, record = self._untaken[0]
         if (tp.partition, record.offset) != (message.partition, message.offset):
             return False
         self._untaken.popleft()
-        if not self._untaken:
-            self._offer_ended.set()
+        self._repeat_at = time.monotonic() + _REPEAT_SECONDS
         return True
 
     async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
-        if not (self._offering and self.flow_active):
+        if not (self.offering and self.flow_active):
             await asyncio.sleep(_REBALANCE_POLL_SECONDS)
             return
-        if not self._has_untaken:
-            records, self._fetched_under = await self._thread.call_thread(self._thread.fetch, timeout)
-            self._untaken = deque(self.scheduler.iterate(records))
-        if not (self._offering and self.flow_active and self._has_untaken):
-            return
+        if self._has_untaken and time.monotonic() >= self._repeat_at:
+            offer, self._repeat_at = list(self._untaken), time.monotonic() + _REPEAT_SECONDS
+        else:
+            offer = await self._fetch(timeout)
         self._read_offset.clear()  # Faust drops whatever lies below the last offset that it saw
-        self._offer_ended.clear()
-        for tp, record in list(self._untaken):
-            if not (self._offering and self._has_untaken):
+        for tp, record in offer:
+            if not (self.offering and self.flow_active and self._has_untaken):
+                self._repeat_at = 0.0
                 return
             yield tp, self._to_message(tp, record)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout):
-                await self._offer_ended.wait()
 
     async def perform_seek(self) -> None:
         pass
@@ -112,6 +101,15 @@ class Consumer(driver.Consumer):
     @property
     def _has_untaken(self) -> bool:
         return bool(self._untaken) and self._fetched_under.active
+
+    async def _fetch(self, seconds: float) -> list[tuple[TP, Any]]:
+        records, assignment = await self._thread.call_thread(self._thread.fetch, seconds)
+        fetched = list(self.scheduler.iterate(records))
+        if fetched and not self._has_untaken:
+            self._untaken.clear()
+            self._fetched_under, self._repeat_at = assignment, time.monotonic() + _REPEAT_SECONDS
+        self._untaken.extend(fetched)
+        return fetched
 
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
