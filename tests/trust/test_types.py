@@ -78,7 +78,7 @@ async def test_hiding_a_memory_hides_its_turns_and_summary_at_every_time(reading
 
 async def test_retention_removes_old_turns_and_spares_their_facts(start, anywhere):
     api = await start(**anywhere, retain="Turn=30d, trace=1", sweep_interval=0.2)
-    await api.say({"content": "I live in Oslo. Zanzibar!", "timestamp": days_ago(40)}, "Hello.")
+    await api.send({"content": "I live in Oslo. Zanzibar!", "timestamp": days_ago(40)}, "Hello.")
 
     async def swept():
         return await api.texts(kinds=["turn"]) == ["Hello."]
@@ -89,6 +89,16 @@ async def test_retention_removes_old_turns_and_spares_their_facts(start, anywher
     await api.call("GET", trace)
     await sweep(api.node.tools, datetime.now(UTC) + timedelta(days=2))
     assert "trace" not in await api.export()
+
+
+async def test_a_turn_that_arrives_old_waits_for_its_facts_but_no_longer_than_its_retention(start, anywhere):
+    api = await start(**anywhere, retain="turn=30d", stages=["indexer", "committer"])
+    await api.say("I live in Oslo.", timestamp=days_ago(40), wait="searchable")
+    await api.say("I love opera.", timestamp=days_ago(40), infer=False)
+    assert await sweep(api.node.tools, datetime.now(UTC)) == 1
+    assert await api.texts(kinds=["turn"]) == ["I live in Oslo."]
+    assert await sweep(api.node.tools, datetime.now(UTC) + timedelta(days=31)) == 1
+    assert await api.texts(kinds=["turn"]) == []
 
 
 async def test_nothing_is_removed_by_default(api):

@@ -10,12 +10,12 @@ from datetime import UTC, datetime, timedelta
 from memstream.errors import Unavailable
 from memstream.memory.lifecycle import is_protected, last_said, over_capacity
 from memstream.memory.messages import Command
-from memstream.memory.records import Erasure
+from memstream.memory.records import Erasure, Record
 from memstream.memory.tags import EVERY_OWNER
 from memstream.memory.wire import nameless
 from memstream.settings import Settings
 from memstream.stages.base import Tools
-from memstream.store.queries import all_memories, roster
+from memstream.store.queries import all_memories, roster, uncovered
 from memstream.store.reader import Reader, open_reader
 
 MAX_TARGETS = 1000  # of one command
@@ -71,6 +71,8 @@ async def _due(reader: Reader, settings: Settings, now: datetime) -> dict[str, i
                 due.pop(record.id, None)
             for cited in record.cites if record.kind == "trace" else ():
                 uses[cited.id].append(record.timestamp)
+        for id in await _awaiting_facts(reader, [each for each in page if each.id in due], oldest):
+            del due[id]
     if "fact" not in oldest and not settings.capacity:
         return due
     memories = {memory.id: memory for memory in await all_memories(reader)}
@@ -82,3 +84,11 @@ async def _due(reader: Reader, settings: Settings, now: datetime) -> dict[str, i
     kept = [memory for id, memory in memories.items() if id not in aged]
     evicted = over_capacity(kept, uses, settings.capacity, now) if settings.capacity else []
     return due | {id: memories[id].head for id in [*sorted(aged), *evicted]}
+
+
+async def _awaiting_facts(reader: Reader, records: list[Record], oldest: dict[str, datetime]) -> set[str]:
+    """A turn that arrives old is kept until it is resolved, or until its retention has passed since it arrived."""
+    turns = [r for r in records if r.kind == "turn" and r.can_state_facts and r.recorded_at >= oldest["turn"]]
+    refs = await uncovered(reader.store, reader.owner, "resolver", [turn.ref for turn in turns]) if turns else []
+    unresolved = {ref.event_id for ref in refs}
+    return {turn.id for turn in turns if turn.sources[0] in unresolved}
