@@ -33,7 +33,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"  # a turn from an aborted transaction was never said
-        consumer._fetch_max_wait_ms = 250  # Faust's fixed 1.5 s delays a partition that was paused
+        consumer._fetch_max_wait_ms = 250  # Faust's fixed 1.5 s delays a partition left out of the last fetch
         return consumer
 
     async def fetch(self, seconds: float) -> tuple[Any, Any]:
