@@ -2,10 +2,17 @@
 
 from contextvars import ContextVar
 from itertools import product
+from typing import Literal, get_args
 
 from prometheus_client import Counter, Gauge, Histogram
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+
+Guard = Literal[
+    "ungrounded", "not_asserted", "someone_else", "unfaithful", "too_many_facts", "ungrounded_relation",
+    "target_not_shown", "several_answers", "other_person", "unrelated", "other_attribute", "same_turn", "not_a_repeat",
+    "confirmed", "rule", "retires_too_many", "unfounded_insight",
+]  # fmt: skip
 
 TRANSPORT = ContextVar("transport", default="local")  # set by each face for the call that it is serving
 
@@ -46,19 +53,30 @@ MODEL_ERRORS = Counter("memstream_model_errors_total", "Requests that failed or 
 GUARD_REFUSALS = Counter("memstream_guard_refusals_total", "A model's proposals that code overruled.", ["guard"])
 
 
+def count_refusal(guard: Guard, times: int = 1) -> None:
+    GUARD_REFUSALS.labels(guard).inc(times)
+
+
 def start_at_zero(metric: Counter | Gauge | Histogram, *values: tuple[str, ...]) -> None:
     """Prometheus cannot see a series' first increase unless it has scraped the zero before it."""
     for labels in product(*values):
         metric.labels(*labels)
 
 
-_PURPOSES = ("extraction", "resolution", "summary")
+_CHATS = ("extraction", "resolution", "summary", "reflection", "overview", "planning")
+_PURPOSES = (*_CHATS, "embedding")
+_USUAL_STATUSES = ("400", "401", "403", "404", "413", "422", "429", "500", "502", "503", "504")
 start_at_zero(INGEST_TO_AVAILABLE, ("turn", "fact"))
-start_at_zero(SEARCH, ("http", "grpc"))
+start_at_zero(SEARCH, ("http", "grpc", "mcp", "mem0"))
 start_at_zero(CACHE_LOOKUPS, ("hit", "miss", "bypass"))
 start_at_zero(REFUSED, ("key", "rights", "rate", "backlog"))
 start_at_zero(COMMANDS, ("applied", "skipped", "stale", "conflict", "erased"))
 start_at_zero(DECISIONS, ("add", "update", "delete", "noop", "proposal"))
 start_at_zero(MODEL_CALLS, _PURPOSES)
-start_at_zero(MODEL_TOKENS, _PURPOSES, ("input", "output"))
+start_at_zero(MODEL_SECONDS, _PURPOSES)
+start_at_zero(MODEL_TOKENS, _CHATS, ("input", "output"))
+start_at_zero(MODEL_ERRORS, _PURPOSES, ("timeout", "connection", *_USUAL_STATUSES))
+start_at_zero(MODEL_ERRORS, _CHATS, ("cut_off", "refusal", "malformed", "empty"))
+start_at_zero(MODEL_ERRORS, ("embedding",), ("incomplete",))
 start_at_zero(MODEL_DEFERRED, ("overall", "tenant"))
+start_at_zero(GUARD_REFUSALS, get_args(Guard))

@@ -50,7 +50,7 @@ async def extract(turns: Sequence[Record], tools: Tools) -> list[Outgoing]:
     if len(facts) > MAX_FACTS:
         if len(due) > 1:
             raise Unprocessable("too many facts for one batch")  # so it is run again in halves
-        metrics.GUARD_REFUSALS.labels("too_many_facts").inc(len(facts) - MAX_FACTS)
+        metrics.count_refusal("too_many_facts", len(facts) - MAX_FACTS)
         kept = sorted(range(len(facts)), key=lambda index: -(facts[index].importance or 0))[:MAX_FACTS]
         facts = [facts[index] for index in sorted(kept)]
     facts = [with_lifetime(fact, tools.settings.project_days) for fact in facts]

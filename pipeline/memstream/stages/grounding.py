@@ -164,6 +164,6 @@ def _share(value: float) -> float:
     return round(min(1.0, max(0.0, value)), 2)
 
 
-def _refuse(guard: str) -> Draft | None:
-    metrics.GUARD_REFUSALS.labels(guard).inc()
+def _refuse(guard: metrics.Guard) -> Draft | None:
+    metrics.count_refusal(guard)
     return None

@@ -129,7 +129,7 @@ def _evidence(insight: Insight, facts: Sequence[Record]) -> list[Record]:
     words = {term for fact in cited for term in terms(f"user {fact.name or ''} {fact.text} {fact.timestamp:%Y}")}
     invents = not words.issuperset(terms(" ".join(NAME_OR_NUMBER.findall(insight.text))))
     if len(cited) < 2 or invents or not 0 < len(insight.text.strip()) <= MAX_INSIGHT_CHARS:
-        metrics.GUARD_REFUSALS.labels("unfounded_insight").inc()
+        metrics.count_refusal("unfounded_insight")
         return []
     return cited
 

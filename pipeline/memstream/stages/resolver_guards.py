@@ -6,8 +6,8 @@ The thresholds are cosines, set for the default embedder.
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from memstream import metrics
 from memstream.memory.records import Draft
+from memstream.metrics import Guard, count_refusal
 from memstream.stages.resolver_prompt import Decision
 from memstream.text.clauses import is_negative
 from memstream.text.statements import NOT
@@ -45,7 +45,7 @@ def admissible(
     """The decisions that answer what was asked, by candidate."""
     answers = Counter(decision.candidate for decision in set(decisions))
 
-    def objection(decision: Decision) -> str | None:
+    def objection(decision: Decision) -> Guard | None:
         if decision.candidate not in near or (decision.op != "ADD" and decision.target not in near[decision.candidate]):
             return "target_not_shown"
         return "several_answers" if answers[decision.candidate] > 1 else None
@@ -73,7 +73,7 @@ def may_repeat(fact: Draft, target: Draft) -> bool:
 
 
 def may_retire(fact: Draft, target: Draft) -> bool:
-    objections = {
+    objections: dict[Guard, bool] = {
         "other_person": not same_person(fact, target),
         "unrelated": similarity(fact, target) < RELATED,
         "other_attribute": bool(fact.attribute and target.attribute) and not can_take_over(fact, target),
@@ -82,9 +82,13 @@ def may_retire(fact: Draft, target: Draft) -> bool:
     return _allowed(next((guard for guard, objects in objections.items() if objects), None))
 
 
-def needs_approval(target: Draft, sweeping: bool) -> str | None:
+def needs_approval(target: Draft, sweeping: bool) -> Guard | None:
     """Why a change to this memory must wait for a person, if it must."""
-    reasons = {"confirmed": target.confirmed, "rule": target.type == "rule", "retires_too_many": sweeping}
+    reasons: dict[Guard, bool] = {
+        "confirmed": target.confirmed,
+        "rule": target.type == "rule",
+        "retires_too_many": sweeping,
+    }
     reason = next((guard for guard, holds in reasons.items() if holds), None)
     _allowed(reason)
     return reason
@@ -95,7 +99,7 @@ def _lapses(known: Draft) -> bool:
     return bool(known.expires_at) and known.actor == "api"
 
 
-def _allowed(objection: str | None) -> bool:
+def _allowed(objection: Guard | None) -> bool:
     if objection:
-        metrics.GUARD_REFUSALS.labels(objection).inc()
+        count_refusal(objection)
     return objection is None
