@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import serialization
 import servers
 from memstream.errors import Misconfigured
 from memstream.log.topics import TOPICS
-from support.client import Client
+from support.client import Client, eventually
 from support.processes import memstream
 
 JAAS = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_admin="a" user_app="b";'
@@ -64,12 +64,20 @@ async def test_topics_apply_creates_what_is_missing_and_reports_what_differs(kaf
 
 
 async def test_a_changed_partition_count_stops_start_up(start, cluster, kafka_admin):
+    async def grow(topic):
+        name = f"{cluster['namespace']}.{topic}"
+        await kafka_admin.create_partitions({name: NewPartitions(5)})
+
+        async def the_broker_knows():  # its metadata follows the controller's answer
+            return len((await kafka_admin.describe_topics([name]))[0]["partitions"]) == 5
+
+        await eventually(the_broker_knows)
+
     await (await start(**cluster, stages=[])).stop()
-    await kafka_admin.create_partitions({f"{cluster['namespace']}.turns": NewPartitions(5)})
+    await grow("turns")
     api = await start(**cluster, stages=[])
-    await kafka_admin.create_partitions({f"{cluster['namespace']}.commands": NewPartitions(5)})
+    await grow("commands")
     await api.stop()
-    await asyncio.sleep(0.5)  # the broker's metadata follows the controller's answer
     with pytest.raises(Misconfigured, match=r"commands topic has 5 partitions where it had 2.*The safe way"):
         await start(**cluster, stages=[])
     api = await start(**cluster, used_partitions=2)
