@@ -3,71 +3,15 @@
 import asyncio
 import itertools
 import random
-from collections import defaultdict
-from contextlib import asynccontextmanager
 
 import pytest
 from aiokafka import AIOKafkaProducer
 from faust.tables.recovery import Recovery
 from faust.transport.conductor import Conductor
+from members import PARTITIONS, fill, have_reached, member
 
-from memstream.log.base import Outgoing
 from memstream.log.topics import COMMANDS
-from memstream.runtime.seams import open_log
-from memstream.settings import Settings
 from support.client import eventually
-
-PARTITIONS = 4
-
-
-class Recorder:
-    """A sink that finishes the offsets below `finishes`, and keeps what each of its assignments delivered."""
-
-    def __init__(self, finishes=0):
-        self.finishes, self.assignments = finishes, [defaultdict(list)]
-        self.room = asyncio.Event()
-        self.room.set()
-
-    @property
-    def offsets(self):
-        return self.assignments[-1]
-
-    async def submit(self, message):
-        self.offsets[message.position.partition].append(message.position.offset)
-        await self.room.wait()
-
-    def finished(self):
-        return {partition: min(offsets[-1] + 1, self.finishes) for partition, offsets in self.offsets.items()}
-
-    async def drain(self, seconds):
-        finished = self.finished()
-        self.assignments.append(defaultdict(list))
-        return finished
-
-
-@pytest.fixture
-async def log(embedded, kafka):
-    async with open_log(Settings(**embedded | kafka.settings | {"partitions": PARTITIONS})) as log:
-        yield log
-
-
-@asynccontextmanager
-async def member(log, finishes=0):
-    task = asyncio.create_task(log.consume("group", COMMANDS, sink := Recorder(finishes)))
-    try:
-        yield sink
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
-
-
-async def fill(log, count):
-    await log.publish([Outgoing(COMMANDS, None, b"x", partition=p) for p in range(PARTITIONS) for _ in range(count)])
-
-
-def have_reached(last, *sinks):
-    ends = [offsets[-1] for sink in sinks for offsets in sink.offsets.values()]
-    return ends == [last] * PARTITIONS and all(sink.offsets for sink in sinks)
 
 
 @pytest.mark.parametrize("committed", [0, 2])

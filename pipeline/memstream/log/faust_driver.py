@@ -19,6 +19,7 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
 from memstream.log.base import DRAIN_SECONDS
+from memstream.log.kafka_client import finish_stopping
 
 _REBALANCE_POLL_SECONDS = 0.05
 _REPEAT_SECONDS = 1.0  # when the agent has taken nothing for this long, all that it has yet to take is offered again
@@ -35,6 +36,12 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         consumer._isolation_level = "read_committed"  # a turn from an aborted transaction was never said
         consumer._fetch_max_wait_ms = 250  # Faust's fixed 1.5 s delays a partition left out of the last fetch
         return consumer
+
+    async def on_thread_stop(self) -> None:
+        await finish_stopping(self._consumer, super().on_thread_stop())
+
+    def close(self) -> None:
+        """Called when a rebalance reaches a stopping app. Faust's own closes this thread's sockets from another."""
 
     async def fetch(self, seconds: float) -> tuple[Any, Any]:
         """Records, and the assignment that they belong to, which may have begun during the wait."""

@@ -11,7 +11,15 @@ from aiokafka.partitioner import DefaultPartitioner
 from memstream.log.base import Layout, Message, Outgoing, Revise, Sink, check_sizes
 from memstream.log.faust_consumer import consume_with_faust
 from memstream.log.kafka_admin import KafkaAdmin, open_kafka_admin
-from memstream.log.kafka_client import ORIGIN_HEADER, REQUEST_TIMEOUT, connection, kafka_errors, qualified, to_message
+from memstream.log.kafka_client import (
+    ORIGIN_HEADER,
+    REQUEST_TIMEOUT,
+    connection,
+    finish_stopping,
+    kafka_errors,
+    qualified,
+    to_message,
+)
 from memstream.log.topics import TOPICS
 from memstream.settings import Settings
 
@@ -125,8 +133,13 @@ class KafkaLog:
         return TopicPartition(qualified(self._settings, topic), number)
 
 
+class _Consumer(AIOKafkaConsumer):  # type: ignore[misc]
+    async def stop(self) -> None:
+        await finish_stopping(self, super().stop())
+
+
 def _groupless_consumer(settings: Settings, isolation: str = "read_committed", **options: int) -> AIOKafkaConsumer:
-    return AIOKafkaConsumer(
+    return _Consumer(
         **connection(settings),
         enable_auto_commit=False,
         auto_offset_reset="earliest",

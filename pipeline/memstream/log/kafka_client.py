@@ -1,11 +1,13 @@
 """What every Kafka client here shares: names, credentials, errors and the shape of a record."""
 
+import asyncio
 import ssl
-from collections.abc import Iterator, Sequence
+from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from aiokafka import AIOKafkaConsumer
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 from pydantic import ValidationError
 
@@ -62,6 +64,15 @@ def kafka_errors() -> Iterator[None]:
         raise Unprocessable("Kafka refused a message as too large; see `memstream topics apply`") from error
     except (KafkaError, OSError) as error:
         raise Unavailable(f"Kafka: {str(error) or type(error).__name__}") from error
+
+
+async def finish_stopping(consumer: AIOKafkaConsumer, stop: Coroutine[Any, Any, None]) -> None:
+    """If a fetch is waiting to retry, aiokafka's stop lets its cancellation out and leaves the connections open."""
+    await asyncio.wait([stopping := asyncio.create_task(stop)])
+    if stopping.cancelled():
+        await consumer._client.close()
+    else:
+        stopping.result()
 
 
 def to_message(topic: str, record: Any, seconds: float, headers: Sequence[tuple[str, bytes | None]] | None) -> Message:
