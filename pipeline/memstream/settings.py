@@ -77,6 +77,7 @@ class Settings:
     llm_concurrency: int = _setting(32, "Language model calls in flight per process.", minimum=1)
     llm_tokens_per_minute: int | None = _setting(None, "Limit for each process. Work over it waits.", minimum=1)
     llm_tenant_tokens_per_minute: int | None = _setting(None, "The same for each tenant.", minimum=1)
+    strict_facts: bool = _setting(False, "For a weak model: also check its facts and decisions by English word lists.")
     summary_delay: float = _setting(60.0, "Seconds that fewer than 10 turns wait to be summarized.", minimum=0)
 
     reflect_after: float = _setting(
