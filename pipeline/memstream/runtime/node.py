@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from memstream.errors import Unavailable
 from memstream.log.base import Log
 from memstream.log.feed import Feed
 from memstream.log.topics import CHANGES
-from memstream.models.base import Embedder
+from memstream.models.base import Embedder, LanguageModel
 from memstream.models.open import open_language_model
 from memstream.runtime.backlog import FACT_LANE, TURN_LANE, Backlog
 from memstream.runtime.runner import Runner
@@ -62,9 +62,14 @@ class Node:
 
 
 @asynccontextmanager
-async def run_node(settings: Settings, stages: Iterable[str] = EVERYTHING, serves: bool = True) -> AsyncIterator[Node]:
-    """The stages run for as long as the block does. If one of them dies, the block is cancelled and it raises."""
-    async with open_seams(settings) as seams, open_language_model(settings) as model:
+async def run_node(
+    settings: Settings, stages: Iterable[str] = EVERYTHING, serves: bool = True, model: LanguageModel | None = None
+) -> AsyncIterator[Node]:
+    """The stages run for as long as the block does. If one of them dies, the block is cancelled and it raises.
+
+    A `model` is used in place of the one that the settings name.
+    """
+    async with open_seams(settings) as seams, nullcontext(model) if model else open_language_model(settings) as model:
         await seams.prepare()
         names = dict.fromkeys(stages)
         feed, gate = Feed(seams.log, (await seams.log.bounds(CHANGES))[1]), Gate(seams.store)
