@@ -1,1 +1,1 @@
-"""Measuring retrieval on conversations with gold evidence."""
+"""Measuring retrieval, and the facts that a model keeps, on labelled conversations."""

@@ -32,21 +32,22 @@ class Dataset:
 
 
 def load(folder: Path) -> Dataset:
-    turns = [turn for _, turn in _read(folder / "turns.jsonl", Turn)]
+    turns = [turn for _, turn in read_lines(folder / "turns.jsonl", Turn)]
     known = {(turn.user_id, turn.event_id) for turn in turns}
     latest: dict[str, datetime] = {}
     for turn in turns:
         if turn.timestamp:
             latest[turn.user_id] = max(turn.timestamp, latest.get(turn.user_id, turn.timestamp))
     questions = []
-    for number, question in _read(folder / "questions.jsonl", Question):
+    for number, question in read_lines(folder / "questions.jsonl", Question):
         if missing := [event_id for event_id in question.evidence if (question.user_id, event_id) not in known]:
             raise Misconfigured(f"questions.jsonl line {number}: this user has no turn with event_id {missing[0]!r}")
         questions.append(question.model_copy(update={"now": question.now or latest.get(question.user_id)}))
     return Dataset(turns, questions)
 
 
-def _read(file: Path, model: type[Model]) -> list[tuple[int, Model]]:
+def read_lines(file: Path, model: type[Model]) -> list[tuple[int, Model]]:
+    """Each row of a JSON Lines file, with its line number."""
     rows, number = [], 0
     try:
         with file.open(encoding="utf-8-sig") as lines:

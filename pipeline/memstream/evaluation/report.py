@@ -41,10 +41,10 @@ def tables(report: dict[str, Any]) -> str:
         first = next(iter(systems.values()))
         counted = ", ".join(name or "no category" for name in first["answers"]["judge by category"])
         notes.append(f"Reader: {report['reader']}. Judge: {report['judge']}. Categories counted: {counted}.")
-    return "\n".join([*notes, "", *_aligned(rows)])
+    return "\n".join([*notes, "", *aligned(rows)])
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     first = max(len(row[0]) for row in rows)
     return [row[0].ljust(first) + "".join(cell.rjust(14) for cell in row[1:]) for row in rows]
 

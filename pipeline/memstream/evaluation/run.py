@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from statistics import mean
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from tqdm import tqdm
@@ -42,7 +42,7 @@ class Plan:
 async def evaluate(dataset: Dataset, settings: Settings, plan: Plan) -> dict[str, Any]:
     if plan.reader and not any(question.answer for question in dataset.questions):
         raise Misconfigured("no question has an `answer` to judge against")
-    at_start = _model_tokens()
+    at_start = model_tokens()
     async with AsyncExitStack() as stack:
         service = await stack.enter_async_context(open_service(await stack.enter_async_context(run_node(settings))))
         reader, judge = [
@@ -63,7 +63,7 @@ async def evaluate(dataset: Dataset, settings: Settings, plan: Plan) -> dict[str
             for name, (system, features) in contenders.items():
                 trial = await systems.ask(system, question, features)
                 asked[name].append(trial if reader else replace(trial, context=""))
-        spent = _model_tokens()
+        spent = model_tokens()
         for name, trials in asked.items():
             report[name] = _summary(dataset.questions, trials, plan.max_tokens)
             if reader and judge:
@@ -117,10 +117,11 @@ async def _settle(service: Service) -> None:
         quiet = 0 if any(lag.messages for lag in backlog.lags.values()) else quiet + 1
 
 
-def _model_tokens() -> Counter[str]:
+def model_tokens(by: Literal["purpose", "direction"] = "purpose") -> Counter[str]:
+    """All that this process has spent so far."""
     totals: Counter[str] = Counter()
     for sample in (each for family in metrics.MODEL_TOKENS.collect() for each in family.samples):
-        totals[sample.labels["purpose"]] += int(sample.value) if sample.name.endswith("_total") else 0
+        totals[sample.labels[by]] += int(sample.value) if sample.name.endswith("_total") else 0
     return totals
 
 
