@@ -1,0 +1,147 @@
+"""From what was stored after each turn to the mistakes in it, and from those to advice. Pure."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from memstream.evaluation.fact_cases import Case, Label, LabelledTurn
+
+Fault = Literal["missed", "invented", "changes_missed"]
+
+# For each fault, the count that it is a share of, and the highest percentage that is good enough.
+LIMITS: dict[Fault, tuple[str, int]] = {
+    "missed": ("facts", 15),
+    "invented": ("stored", 10),
+    "changes_missed": ("changes", 25),
+}
+COUNTS = ("turns", "unusable", "facts", "missed", "stored", "invented", "changes", "changes_missed", "changes_untested")
+RULE = (
+    f"A setting is good enough if it misses at most {LIMITS['missed'][1]}% of the facts and"
+    f" {LIMITS['changes_missed'][1]}% of the changes, and at most {LIMITS['invented'][1]}% of what it stores is"
+    " invented. If both are, the one with fewer mistakes is advised, an invention counting as two, and the default"
+    " in a tie."
+)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """One version of a memory. Saying it again adds a source and leaves it the same."""
+
+    id: str
+    version: int
+    text: str
+    date: str | None = None
+    sources: Sequence[str] = field(default=(), compare=False)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a user's memory stood after one turn."""
+
+    current: Sequence[Stored]
+    failure: str | None = None  # why the turn was dead-lettered
+
+
+@dataclass(frozen=True)
+class Mistake:
+    fault: Fault
+    fact: str
+    why: str
+
+
+@dataclass
+class Marked:
+    """One user turn's score."""
+
+    case: Case
+    number: int
+    turn: LabelledTurn
+    failure: str | None
+    counts: Counter[str] = field(default_factory=Counter)
+    mistakes: list[Mistake] = field(default_factory=list)
+
+    def add(self, fault: Fault, fact: str, why: str) -> None:
+        self.counts[fault] += 1
+        self.mistakes.append(Mistake(fault, fact, why))
+
+
+def mark(case: Case, outcomes: Sequence[Outcome]) -> list[Marked]:
+    """`outcomes` has one for each turn. A fact counts as missed at most once, against the turn that stated it."""
+    marks: list[Marked] = []
+    true: list[tuple[Label, Marked | None]] = []  # not yet replaced, with its turn if it is required and was kept
+    before: Sequence[Stored] = ()
+    for number, (turn, outcome) in enumerate(zip(case.turns, outcomes, strict=True), start=1):
+        if turn.role != "user":
+            continue
+        marked, after = Marked(case, number, turn, outcome.failure), outcome.current
+        new = [stored for stored in after if stored not in before]
+        marked.counts.update(turns=1, unusable=int(bool(outcome.failure)), stored=len(new))
+        invented = [stored for stored in new if not any(label.matches(stored.text) for label in turn.facts)]
+        for stored in invented:
+            marked.add("invented", stored.text, "it matches no label of this turn")
+
+        outdated: list[Stored] = []
+        still_true: list[tuple[Label, Marked | None]] = []
+        for label, origin in true:
+            if any(map(label.is_replaced_by, turn.facts)):
+                outdated += _mark_change(marked, label, before, [s for s in after if s in before or s in invented])
+            elif origin and not _matching(label, after):
+                origin.add("missed", label.text, f"stored, then retired by turn {number}")
+                still_true.append((label, None))
+            else:
+                still_true.append((label, origin))
+
+        # An outdated fact that gains this turn as a source is a missed change, however like the new one it reads.
+        own = [stored for stored in after if str(number) in stored.sources and stored not in outdated]
+        true = still_true + [(label, marked if _mark_fact(marked, label, own) else None) for label in turn.facts]
+        marks.append(marked)
+        before = after
+    return marks
+
+
+def _matching(label: Label, memories: Iterable[Stored]) -> list[Stored]:
+    return [stored for stored in memories if label.matches(stored.text)]
+
+
+def _mark_change(marked: Marked, old: Label, before: Sequence[Stored], left: Sequence[Stored]) -> list[Stored]:
+    """Returns what should have been retired and was not. A fact that was never stored tests no change."""
+    if not _matching(old, before):
+        marked.counts["changes_untested"] += 1
+        return []
+    marked.counts["changes"] += 1
+    if outdated := _matching(old, left):
+        marked.add("changes_missed", outdated[0].text, "it is still current")
+    return outdated
+
+
+def _mark_fact(marked: Marked, label: Label, own: Sequence[Stored]) -> bool:
+    """True if it is required and was stored."""
+    if label.optional:
+        return False
+    marked.counts["facts"] += 1
+    if not (found := _matching(label, own)):
+        marked.add("missed", label.text, "no usable reply" if marked.failure else "not stored")
+        return False
+    if label.date and not any((stored.date or "").startswith(label.date) for stored in found):
+        marked.add("missed", label.text, f"stored with {found[0].date or 'no date'}, not {label.date}")
+        return False
+    return True
+
+
+def totals(marks: Sequence[Marked]) -> dict[str, int]:
+    return {name: sum(marked.counts[name] for marked in marks) for name in COUNTS}
+
+
+def over_the_limit(counts: Mapping[str, int]) -> list[Fault]:
+    return [fault for fault, (whole, percent) in LIMITS.items() if 100 * counts[fault] > percent * counts[whole]]
+
+
+def advise(default: Mapping[str, int], strict: Mapping[str, int]) -> str:
+    """Returns "default", "strict" or "neither", by `RULE`."""
+    mistakes = {
+        name: counts["missed"] + counts["changes_missed"] + 2 * counts["invented"]
+        for name, counts in (("default", default), ("strict", strict))
+        if not over_the_limit(counts)
+    }
+    return min(mistakes, key=mistakes.__getitem__, default="neither")
