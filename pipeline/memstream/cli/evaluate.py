@@ -1,23 +1,31 @@
 """`memstream eval` and `memstream convert`."""
 
 import json
+import logging
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from memstream.cli.client import echo_json
+from memstream.cli.client import echo_json, one_line
 from memstream.cli.options import option, run, settings_options
 from memstream.errors import Misconfigured
 from memstream.evaluation.convert import CONVERTERS
 from memstream.evaluation.dataset import Dataset, load
-from memstream.settings import Settings
+from memstream.settings import Settings, flag
+
+_FOR_RETRIEVAL = ("max_tokens", "reader", "judge", "no_reader", "compare_features", "category", "plot", "eval_data")
+_FOR_FACTS = ("language", "first")
 
 
 @click.command("eval")
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option("--facts", is_flag=True, help="Score the facts that --llm-model keeps, in place of retrieval.")
+@click.option("--language", multiple=True, help="With --facts: only this language, such as en. May be repeated.")
+@click.option("--first", type=click.IntRange(1), help="With --facts: only this many conversations.")
 @option(
     "max_tokens", "Size of the contexts that are reported on and answered from.", default=2000, type=click.IntRange(1)
 )
@@ -35,13 +43,40 @@ from memstream.settings import Settings
 @option("eval_data", "Keep the ingested turns in this folder, for the next run.", type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, envvar="MEMSTREAM_JSON", help="Print JSON.")
 @settings_options("embedder", "llm", "reranker", "tokenizer", "cache", "features", "reflect", "summary")
-def evaluate(folder: Path, eval_data: Path | None, **options: Any) -> None:
-    """Measure retrieval on FOLDER's turns.jsonl and questions.jsonl, beside three baselines.
+def evaluate(path: Path | None, facts: bool, **options: Any) -> None:
+    """Measure retrieval on turns.jsonl and questions.jsonl in the folder PATH, beside three baselines.
+
+    With --facts, find out whether a language model is good enough, on the bundled conversations or the file PATH.
 
     It runs a pipeline of its own, and touches no running service or its data.
     """
+    context = click.get_current_context()
+    for name in _FOR_RETRIEVAL if facts else _FOR_FACTS:
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{flag(name)} {'does not go with' if facts else 'needs'} --facts")
+        del options[name]
     with tempfile.TemporaryDirectory(prefix="memstream-eval-") as scratch:
-        run(_evaluate(folder, data=eval_data or Path(scratch), **options))
+        if facts:
+            run(_evaluate_facts(path, data=Path(scratch), **options))
+        elif path and path.is_dir():
+            run(_evaluate(path, data=options.pop("eval_data") or Path(scratch), **options))
+        else:
+            raise click.UsageError("give a folder of turns.jsonl and questions.jsonl, or --facts")
+
+
+async def _evaluate_facts(
+    file: Path | None, language: Sequence[str], first: int | None, as_json: bool, **options: Any
+) -> None:
+    from memstream.evaluation import fact_cases, fact_report, fact_run
+
+    cases, wanted = fact_cases.load_cases(file or fact_cases.BUNDLED), {each.lower() for each in language}
+    if unknown := wanted - {case.language for case in cases}:
+        raise Misconfigured(f"no conversation has the language {min(unknown)!r}")
+    cases = [case for case in cases if not wanted or case.language in wanted][:first]
+    # The report lists dead-lettered turns by their text, which says more than a position on a temporary log.
+    logging.getLogger("memstream.runtime.runner").addFilter(lambda record: record.levelno < logging.ERROR)
+    result = await fact_run.evaluate_facts(cases, Settings(**options))
+    echo_json(result) if as_json else click.echo(fact_report.describe(result, one_line))
 
 
 async def _evaluate(

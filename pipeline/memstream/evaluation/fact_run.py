@@ -1,0 +1,114 @@
+"""Sending labelled conversations through the pipeline, under the default setting and then the strict one."""
+
+import asyncio
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import median
+from typing import Any
+
+from tqdm import tqdm
+
+from memstream.api import history
+from memstream.api.requests import LogPage
+from memstream.api.service import Service, open_service
+from memstream.errors import Misconfigured, Unavailable
+from memstream.evaluation.cached_model import CachedModel
+from memstream.evaluation.fact_cases import Case
+from memstream.evaluation.fact_report import summarize
+from memstream.evaluation.fact_scoring import RULE, Marked, Outcome, Stored, advise, mark
+from memstream.evaluation.run import model_tokens
+from memstream.memory.turns import Turn
+from memstream.models.endpoint import Rejected
+from memstream.models.open import open_language_model
+from memstream.runtime.node import run_node
+from memstream.settings import Settings
+
+_STAGES = ("indexer", "committer", "extractor", "resolver")  # a summary would enter the prompts whenever it was ready
+_WHAT_TO_CHECK = "check --llm-model, --llm-base-url, --llm-api-key and --llm-timeout"
+
+
+async def evaluate_facts(cases: Sequence[Case], settings: Settings) -> dict[str, Any]:
+    async with open_language_model(settings) as endpoint:
+        if not endpoint:
+            raise Misconfigured("--facts scores a language model; give --llm-model, and --llm-base-url if not OpenAI")
+        model, scores, costs = CachedModel(endpoint), {}, {}
+        for name in ("default", "strict"):
+            own = replace(settings, data=settings.data / name, strict_facts=name == "strict")
+            marks, costs[name] = await _run_setting(name, cases, own, model)
+            scores[name] = summarize(marks)
+    return {
+        "model": settings.llm_model,
+        "embedder": settings.embedder,
+        "conversations": len(cases),
+        "settings": scores,
+        "cost": costs["default"],
+        "added_cost_of_strict": costs["strict"],
+        "advice": advise(scores["default"], scores["strict"]),
+        "rule": RULE,
+    }
+
+
+async def _run_setting(
+    name: str, cases: Sequence[Case], settings: Settings, model: CachedModel
+) -> tuple[list[Marked], dict[str, float]]:
+    """The marks in the file's order, and the cost of the prompts that had not been asked before."""
+    slots = asyncio.Semaphore(settings.llm_concurrency)
+    async with run_node(settings, _STAGES, model=model) as node, open_service(node) as service:
+        await node.embedder.embed_query("ready")  # the indexer would wait for ever on an embedder that is down
+        tokens, calls, began = model_tokens("direction"), len(model.seconds), time.monotonic()
+        with tqdm(total=sum(len(case.user_turns) for case in cases), desc=name, unit="turn", disable=None) as progress:
+
+            async def converse(number: int) -> list[Marked]:
+                outcomes = []
+                async with slots:
+                    for turn in cases[number].events(f"case-{number}"):
+                        outcomes.append(await _send(service, turn))
+                        if model.outage:
+                            raise Unavailable(f"{model.outage}; {_WHAT_TO_CHECK}")
+                        progress.update(turn.role == "user")
+                return mark(cases[number], outcomes)
+
+            # The longest go first, so that none is left to run alone at the end.
+            order = sorted(range(len(cases)), key=lambda number: -len(cases[number].user_turns))
+            try:
+                async with asyncio.TaskGroup() as group:
+                    tasks = {number: group.create_task(converse(number)) for number in order}
+            except ExceptionGroup as failures:
+                raise failures.exceptions[0] from None
+        spent, seconds = model_tokens("direction") - tokens, model.seconds[calls:]
+        cost = {
+            "calls": len(seconds),
+            "input_tokens": spent["input"],
+            "output_tokens": spent["output"],
+            "seconds": round(time.monotonic() - began, 1),
+            "median_call_seconds": round(median(seconds or [0]), 2),
+        }
+    if model.replies and all(isinstance(reply, Rejected) for reply in model.replies.values()):
+        raise Misconfigured(f"{next(iter(model.replies.values()))} to every request; {_WHAT_TO_CHECK}")
+    return [marked for number in sorted(tasks) for marked in tasks[number].result()], cost
+
+
+async def _send(service: Service, turn: Turn) -> Outcome:
+    turns = [turn]
+    if turn.role == "assistant":
+        # Nothing tells when the extractor has passed an assistant's turn, so it might batch it with the next one, which
+        # changes the prompt. A batch never spans sessions, so a turn in a session of its own keeps the two apart.
+        spacer = {"event_id": f"{turn.event_id} spacer", "session_id": "memstream eval spacer", "content": "Hello."}
+        turns.append(turn.model_copy(update=spacer))
+    published = await service.publish(turns, "resolved", math.inf)  # --llm-timeout bounds each call
+    failure = published.failed[0].reason if published.failed else None
+    return Outcome(await _current(service, turn.user_id), failure)
+
+
+async def _current(service: Service, user_id: str) -> list[Stored]:
+    """From the log, because the list of memories drops what has expired by today's date."""
+    found: list[Stored] = []
+    cursor: str | None = ""
+    while cursor is not None:
+        page = await history.log(service, LogPage(user_id=user_id, cursor=cursor))
+        held = (each for each in page.versions if each.op != "delete" and not each.valid_to)
+        found += [Stored(each.id, each.version, each.text, each.date, each.sources) for each in held]
+        cursor = page.next_cursor
+    return found[::-1]
