@@ -1,14 +1,16 @@
-"""Taking credentials and card numbers out of text. Redacting twice gives the same as once.
+"""The finders of storage format 2: secrets by their form or by English words, and card numbers.
 
-It knows secrets by their form or by the words that introduce them, so a bare password is not found.
+Their output is fixed for ever, because generated event ids are hashes of `redact_as_format_2`. Today's rules share
+them, so a new rule goes in another module. Golden tests pin the output.
 """
 
 import re
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 REDACTED = "[redacted]"
+Span = tuple[int, int]
 
-_BY_FORM = re.compile(
+BY_FORM = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=\s\\:,.]|-(?!----))*(?:-----END [A-Z ]{1,50}-----)?"
     r"|(?<![\w-])(?:"
     r"sk-(?=[\w-]{0,200}[A-Z\d])[\w-]{20,}"  # OpenAI, Anthropic
@@ -22,7 +24,7 @@ _BY_FORM = re.compile(
     r")",
     re.ASCII,
 )
-_NAME = (
+NAME = (
     r"(?:pass(?:word|wd|phrase|code)|(?:api|access|secret|private)[ _-]?key|client[ _-]?secret"
     r"|(?:api|access|auth|bearer|refresh|bot)[ _-]?token)"
 )
@@ -30,13 +32,13 @@ _VALUE = r"""(?P<secret>"[^"\n]{1,200}"|'[^'\n]{1,200}'|[^\s"']{1,500})"""
 _IN_A_URL = re.compile(r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,200})(?=@[\w\[])")
 _IN_A_HEADER = re.compile(r"\b(?:Bearer|Authorization: ?(?:Basic|Token)) (?P<secret>[\w.~+/-]{16,}=*)", re.IGNORECASE)
 _INTRODUCED = re.compile(
-    rf"(?:{_NAME}|[_.-](?:secret|token)|\b(?:secret|token|pwd)(?=[\"']? ?[:=]))(?![a-z])[\"']?"
+    rf"(?:{NAME}|[_.-](?:secret|token)|\b(?:secret|token|pwd)(?=[\"']? ?[:=]))(?![a-z])[\"']?"
     rf"(?: (?:for|to|of|on|at)(?: [\w.@'-]{{1,40}}){{1,4}}?(?=: | is | was ))?"
     rf"(?P<link> ?[:=] ?| (?:is|was)(?: now)?:? | to | )(?!=)(?={_VALUE})",
     re.IGNORECASE,
 )
+_STEMS = ("pass", "key", "secret", "token", "pwd")  # every match of _INTRODUCED holds one
 _PIN = re.compile(r"\b(?:PIN|CV[VC]2?|security code)(?: code| number)?(?: is|:| ?=)? ?(?P<secret>\d{3,8})\b")
-_SECRET_FIELD = re.compile(rf"(?:.*[ _.-])?(?:{_NAME}|secret|authorization)", re.IGNORECASE)
 _CODE = re.compile(r"[$<{\[(*]|\w+[.(\[][\w.]*(?:[(\[]|$)|(?:none|null|true|false|str|string)\b", re.IGNORECASE)
 _DIGIT_GROUPS = re.compile(r"(?<![\w.])\d{4,19}(?:[ \u00a0.-]\d{1,7}){0,40}(?!\w)")
 _ISSUED = re.compile(
@@ -44,11 +46,16 @@ _ISSUED = re.compile(
 )
 
 
-def redact(text: str) -> str:
-    text = _BY_FORM.sub(REDACTED, text)
-    spans = [found.span("secret") for form in (_IN_A_URL, _IN_A_HEADER, _PIN) for found in form.finditer(text)]
-    spans += filter(None, map(_introduced, _INTRODUCED.finditer(text)))
-    spans += (span for found in _DIGIT_GROUPS.finditer(text) for span in _cards(found))
+def redact_as_format_2(text: str) -> str:
+    """The text as format 2 stored it, whatever kinds are switched off."""
+    text = BY_FORM.sub(REDACTED, text)
+    spans = [span for _, span in secrets(text)]
+    spans += (span for run in _DIGIT_GROUPS.finditer(text) for span in cards_in(run))
+    return replaced(text, spans)
+
+
+def replaced(text: str, spans: Iterable[Span]) -> str:
+    """The text with one marker for each span. Spans that overlap share a marker."""
     pieces, done = [], 0
     for start, end in sorted(spans):
         if start >= done:
@@ -57,16 +64,20 @@ def redact(text: str) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def redact_json(value: Any) -> Any:
-    """Every string in it, and the whole value of a field that is named as a secret."""
-    if isinstance(value, dict):
-        return {
-            redact(key): REDACTED if isinstance(item, str) and _SECRET_FIELD.fullmatch(key[-50:]) else redact_json(item)
-            for key, item in value.items()
-        }
-    if isinstance(value, list):
-        return [redact_json(item) for item in value]
-    return redact(value) if isinstance(value, str) else value
+def secrets(text: str) -> Iterator[tuple[str, Span]]:
+    """The kind and place of each secret in a URL, in a header or after English words."""
+    for kind, form in (("passwords", _IN_A_URL), ("keys", _IN_A_HEADER), ("pins", _PIN)):
+        for found in form.finditer(text):
+            yield kind, found.span("secret")
+    for found in introductions(text):
+        if span := _introduced(found):
+            yield "passwords" if found[0].casefold().startswith(("pass", "pwd")) else "keys", span
+
+
+def introductions(text: str) -> Iterable[re.Match[str]]:
+    """Each English name of a secret that a value follows. The pattern is slow, and most texts hold no such name."""
+    lowered = text.casefold()
+    return _INTRODUCED.finditer(text) if any(stem in lowered for stem in _STEMS) else ()
 
 
 def _introduced(found: re.Match[str]) -> tuple[int, int] | None:
@@ -102,16 +113,18 @@ def _ends_the_sentence(found: re.Match[str]) -> bool:
     return found["secret"][-1] in ".,;" or not after.strip() or after.startswith(("\n", "\r", " and "))
 
 
-def _cards(run: re.Match[str]) -> list[tuple[int, int]]:
+def cards_in(run: re.Match[str]) -> list[Span]:
     """A card number may be followed by its expiry date, or follow another number, so every run of groups is tried."""
     groups = list(re.finditer(r"\d+", run[0]))
     found = []
     for first, opening in enumerate(groups):
-        for last in range(first, min(first + 5, len(groups))):
-            digits = "".join(group[0] for group in groups[first : last + 1])
-            grouped_as_cards_are = all(len(group[0]) >= 4 for group in groups[first:last])
-            if grouped_as_cards_are and _ISSUED.fullmatch(digits) and _passes_luhn(digits):
-                found.append((run.start() + opening.start(), run.start() + groups[last].end()))
+        digits = ""
+        for group in groups[first : first + 5]:
+            digits += group[0]
+            if len(digits) >= 14 and _ISSUED.fullmatch(digits) and _passes_luhn(digits):
+                found.append((run.start() + opening.start(), run.start() + group.end()))
+            if len(group[0]) < 4:  # only a card's last group is shorter
+                break
     return found
 
 

@@ -1,0 +1,21 @@
+"""Taking credentials and card numbers out of text. Redacting twice gives the same as once.
+
+It knows secrets by their form or by the words that introduce them, so a bare password is not found.
+"""
+
+from memstream.text.redaction.format_2 import REDACTED, redact_as_format_2
+from memstream.text.redaction.kinds import KINDS, UNREDACTED, kinds_named, unredacted
+from memstream.text.redaction.retries import fully_redacted
+from memstream.text.redaction.rules import redact, redact_json
+
+__all__ = [
+    "KINDS",
+    "REDACTED",
+    "UNREDACTED",
+    "fully_redacted",
+    "kinds_named",
+    "redact",
+    "redact_as_format_2",
+    "redact_json",
+    "unredacted",
+]
