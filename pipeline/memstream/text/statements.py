@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from memstream.text.clauses import Clause, someone_else
+from memstream.text.clauses import OWN_LABEL, Clause, someone_else
 from memstream.text.dates import MONTH, WEEKDAY
 from memstream.text.terms import terms
 
@@ -37,7 +37,8 @@ class Statement:
 
 _LEAD_IN = re.compile(
     r"(?:(?:hi|hello|hey|well|oh|ok|okay|yes|yeah|no|so|and|but|also|actually|anyway|honestly|btw|by the way|fyi"
-    r"|update|correction|sorry|(?:good |big )?news|(?:please )?(?:remember|note)(?: that)?)[,:!]? )+",
+    rf"|sorry|(?:please )?(?:remember|note)(?: that)?|{OWN_LABEL}(?=[,:!])|update|correction|(?:good |big )?news)"
+    r"[,:!]? )+",
     re.IGNORECASE,
 )
 _WHEN_FIRST = r"(?:(?:now|these days|yesterday|today|tomorrow|(?:last|next|this) \w+|(?:in|since) \d{4}),? )?"
@@ -45,6 +46,7 @@ _ADVERB = r"(?:(?:now|just|also|recently|finally|currently|still|really|actually
 _I = rf"{_WHEN_FIRST}(?:i|we)(?:'ve| have)? {_ADVERB}"
 _I_AM = rf"{_WHEN_FIRST}(?:i'm|i am|we're|we are) {_ADVERB}"
 _NO_LONGER = r"(?:no longer|don't|do not)(?: really)? "
+_AS_A = r" as an?(?: (?!(?:and|but|who|that|to)\b)[\w-]+){1,4}?"
 _VALUE = r"(?P<value>.+)"
 _THING = r"(?P<thing>.+)"
 _VALUE_END = re.compile(
@@ -53,7 +55,7 @@ _VALUE_END = re.compile(
     re.IGNORECASE,
 )
 _PROPER_NAME = re.compile(r"(?:the )?([A-ZÀ-ÞĀ-Ž][\w&.'-]*(?: (?:(?:of|de|del|da|am|upon|&) )?[A-ZÀ-ÞĀ-Ž][\w&.'-]*)*)")
-_LOWER_CASE_NAME = re.compile(r"(?!(?:a|an|the|my|our|home|night|bed|when|later|back|if)\b)([\w-]+(?: [\w-]+)?)$")
+_LOWER_CASE_NAME = re.compile(r"(?!(?:a|an|the|my|our|home|night|bed|when|later|back|if|crazy)\b)([\w-]+(?: [\w-]+)?)$")
 _NOT_A_NAME = re.compile(rf"(?:{WEEKDAY}|{MONTH}|tomorrow|\d+\w*)$", re.IGNORECASE)
 # Words that lean on the conversation: without it the statement says nothing.
 _DEPENDENT = re.compile(
@@ -61,6 +63,14 @@ _DEPENDENT = re.compile(
     r"|(?:this|these)(?! (?:days|morning|afternoon|evening|week|month|year)))\b",
     re.IGNORECASE,
 )
+_CUT_OUT = " …"  # where a quotation was
+# These have the form of a liking or a job, and are neither.
+_IDIOM = re.compile(
+    r"\b(?:hate to (?:ask|say|admit|bother|interrupt|complain)|(?:like|love|enjoy|hate) (?:neither|nothing|no|none)"
+    r"|work as an? (?:team|group|unit|pair))\b",
+    re.IGNORECASE,
+)
+_DIET = r"(?:an? )?(?P<value>vegan|vegetarian|pescatarian)(?![\w'-])"
 _ONE_OF_SEVERAL = re.compile(r"\b(?:also|too|as well|part-time|on weekends|sometimes)\b", re.IGNORECASE)
 
 
@@ -73,7 +83,7 @@ _NAMED: list[tuple[str, re.Pattern[str], bool]] = [
     ("home", _starts(rf"(?:{_I}(?:live in|(?:moved|relocated)(?: back| from .+?)? to)) {_VALUE}"), False),
     ("home", _starts(rf"{_I_AM}(?:living|based) in {_VALUE}"), False),
     ("home", _starts(rf"{_I}{_NO_LONGER}live in {_VALUE}"), True),
-    ("employer", _starts(rf"(?:{_I}work|{_I_AM}working)(?: as an? [\w -]+?)? (?:at|for) {_VALUE}"), False),
+    ("employer", _starts(rf"(?:{_I}work|{_I_AM}working)(?:{_AS_A})? (?:at|for) {_VALUE}"), False),
     ("employer", _starts(rf"{_I}(?:started|got|took) (?:working|work|a (?:new )?job) (?:at|for) {_VALUE}"), False),
     ("employer", _starts(rf"{_I}(?:{_NO_LONGER}work|(?:quit|left|lost) my job) (?:at|for) {_VALUE}"), True),
     ("name", _starts(rf"(?:my name is(?: now)?|(?:please )?call me|i go by|i changed my name to) {_VALUE}"), False),
@@ -85,8 +95,8 @@ _WORDED: list[tuple[str, StatementType, re.Pattern[str], bool]] = [
     ("favourite", "preference", _starts(rf"my favou?rite (?P<thing>[\w ]+?) (?:is|are) (?:now )?{_VALUE}"), False),
     ("allergy", "profile", _starts(rf"{_I_AM}(?:severely )?allergic to {_THING}"), False),
     ("allergy", "profile", _starts(rf"{_I_AM}(?:not|no longer) allergic to {_THING}"), True),
-    ("diet", "profile", _starts(rf"{_I_AM}(?:an? )?(?P<value>vegan|vegetarian|pescatarian)\b"), False),
-    ("diet", "profile", _starts(rf"{_I_AM}(?:not|no longer) (?:an? )?(?P<value>vegan|vegetarian|pescatarian)\b"), True),
+    ("diet", "profile", _starts(rf"{_I_AM}{_DIET}"), False),
+    ("diet", "profile", _starts(rf"{_I_AM}(?:not|no longer) {_DIET}"), True),
     ("likes", "preference", _starts(rf"{_I}(?:like|love|enjoy|adore) {_THING}"), False),
     (
         "likes",
@@ -125,7 +135,9 @@ def statement(clause: Clause) -> Statement | None:
     """The clause as something worth remembering about its speaker, if it plainly is."""
     lead_in = _LEAD_IN.match(clause.text)
     text = clause.text[lead_in.end() if lead_in else 0 :].strip(" ,")
-    if not clause.asserted or clause.conditional or len(text) > MAX_STATEMENT_CHARS or someone_else(text):
+    if not clause.asserted or clause.conditional or clause.doubtful or len(text) > MAX_STATEMENT_CHARS:
+        return None
+    if someone_else(text) or _CUT_OUT in text or _IDIOM.search(text):
         return None
     if named := _named(text):
         return named
