@@ -33,6 +33,37 @@ _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _BARE_MONTH = rf"\b(?:in|last|this|since|during|of|early|late|mid)[ -](?P<month>{MONTH})\b"  # not "May I ask"
 _SEASON = rf"\b(?:in|in the|during|during the|last|this) (?P<season>{'|'.join(_SEASONS)})\b,?(?: of)?(?: {_YEAR})?"
 _PAST_TENSE = re.compile(r"\b(?:was|were|had|did|went|got|met|saw|ran|took|left|bought|began|(?:i|we) \w+[^e]ed)\b")
+_NEARBY_CHARS = 80  # how far from a date the words that change its meaning are looked for
+
+# A past verb does not date a weekday that is what something was arranged for, or that has a verb of its own.
+_ARRANGED = r"\b(?:(?:re)?booked|(?:re)?scheduled|reserved|planned|arranged|signed up|registered|invited|tickets?)\b"
+_AIMED_AT = re.compile(
+    r"\bfor $"
+    r"|\b(?:moved|pushed|postponed|delayed|changed|switched|extended|rescheduled|put off)\b.* (?:to|until|till) $"
+)
+_STILL_TO_COME = re.compile(
+    r"(?:(?:\b(?:is|are)|'s)(?: due| \w+ing)?|\b(?:starts|begins|opens|leaves|arrives)) $"
+    r"|(?:\bwill|'ll|(?:\b(?:am|is|are)|'m|'re|'s) going to) (?:\w+ ){1,4}$"
+)
+
+# Words around a date that make it the starting point or a part of another one.
+_SPAN = rf"(?:day|night|week|weekend|fortnight|month|year|{WEEKDAY})s?"
+_OFFSET_BEFORE = re.compile(
+    rf"\b{_SPAN}(?: and a half| or \w+)? (?:from|after|before|following|prior to|ahead of|ago) (?:the )?$"
+)
+_WEEKS_BEFORE = re.compile(rf"\b(?:{_COUNT} (?:week|fortnight)s?|(?:next|last) week,?) $")  # "a week on Friday"
+_COUNT_BEFORE = re.compile(
+    rf"(?:\d[.,/–-]|\b(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred(?: and)?|half|quarter of)[ -]"
+    rf"|\b(?:{_SPAN},?(?: and)?|times|twice|once|hours|(?:\d+|{'|'.join(_NUMBERS)}) (?:or|to)) )$"
+)
+_OFFSET_AFTER = re.compile(
+    r" (?:(?:week|fortnight)\b|(?:after|before) (?:next|last|that)\b"
+    rf"|(?:of|in) (?:the |each |every )?(?:month|{MONTH})\b"
+    rf"|(?:of )?(?:next|last) (?:week|month|year)\b|(?:in )?\w+ (?:week|month|year)s?(?: ago| from|' time)"
+    r"|in \w+ weeks?\b)"
+)
+_COUNT_AFTER = re.compile(rf" (?:and (?:a half|\w+ {_SPAN})|or (?:two|so)|from (?!now)|after|before)\b")
+_DATE_AFTER = re.compile(rf",? (?:the \d|(?:{MONTH}) \d|{_DAY} (?:of )?(?:{MONTH}))")  # "on Friday, March 20"
 
 
 @dataclass(frozen=True)
@@ -73,8 +104,46 @@ def _count(word: str) -> int:
 
 def _weekday(match: re.Match[str], today: date) -> Period:
     ahead = (_WEEKDAYS.index(match["weekday"]) - today.weekday()) % 7
-    past = match["which"] == "last" or (match["which"] != "next" and _PAST_TENSE.search(match.string))
-    return _shifted(today, "day", ahead - 7 if past else ahead or (7 if match["which"] == "next" else 0))
+    if match["which"] == "next":
+        return _shifted(today, "day", ahead or 7)
+    return _shifted(today, "day", ahead - 7 if match["which"] == "last" or _is_past(match, today) else ahead)
+
+
+def _is_past(match: re.Match[str], today: date) -> bool:
+    """Whether "this Friday" or "on Friday" looks back."""
+    before = _before(match)
+    if not _PAST_TENSE.search(match.string) or _STILL_TO_COME.search(before):
+        return False
+    if match["which"] == "on":
+        return True
+    gone_by = _WEEKDAYS.index(match["weekday"]) < today.weekday()
+    if _AIMED_AT.search(before):
+        return gone_by and bool(re.search(r"\b(?:was|were|had)\b", before))  # "It was planned for this Monday"
+    return gone_by or not re.search(_ARRANGED, before)
+
+
+def _before(match: re.Match[str]) -> str:
+    return match.string[max(0, match.start() - _NEARBY_CHARS) : match.start()]
+
+
+def _offset_day(match: re.Match[str], today: date) -> Period:
+    count = _count(match["count"]) * (-1 if match["way"] in ("before", "ago") else 1)
+    start = today + timedelta(_DAYS_AWAY[match["start"]])
+    return Period("day", _shifted(start, match["unit"], count).within)
+
+
+def _is_fragment(match: re.Match[str], period: Period) -> bool:
+    """Whether the match is only a part of a longer expression, which means another time."""
+    before, after = _before(match), match.string[match.end() : match.end() + _NEARBY_CHARS]
+    if "count" in match.re.groupindex:
+        leading = match.start("count") == match.start()
+        if _COUNT_BEFORE.search(before) if leading else _COUNT_AFTER.match(after):
+            return True
+    if "weekday" in match.re.groupindex and match["which"] == "on" and _DATE_AFTER.match(after):
+        return True
+    if period.unit == "day" and (_WEEKS_BEFORE.search(before) or _OFFSET_AFTER.match(after)):
+        return True
+    return bool(_OFFSET_BEFORE.search(before))
 
 
 def _calendar(match: re.Match[str], _: date) -> Period:
@@ -87,6 +156,7 @@ def _calendar(match: re.Match[str], _: date) -> Period:
 _CUE = re.compile(rf"\d\d|day|week|month|year|tomorrow|night|this |{MONTH}|{'|'.join(_SEASONS)}")
 _Rule = Callable[[re.Match[str], date], Period]
 _RELATIVE: list[tuple[str, _Rule]] = [
+    (rf"\b{_COUNT} {_UNIT} (?P<way>from|after|before|ago) (?P<start>today|tomorrow|yesterday)\b", _offset_day),
     (rf"\b(?:{'|'.join(_DAYS_AWAY)})\b", lambda m, today: _shifted(today, "day", _DAYS_AWAY[m[0]])),
     (rf"\b{_COUNT} {_UNIT} ago\b", lambda m, today: _shifted(today, m["unit"], -_count(m["count"]))),
     (
@@ -112,14 +182,15 @@ def _first(rules: list[tuple[str, _Rule]], text: str, today: date) -> Period | N
     for pattern, rule in rules if _CUE.search(lowered) else ():
         if match := re.search(pattern, lowered):
             try:
-                return rule(match, today)
+                period = rule(match, today)
             except ValueError:  # 31 February
                 return None
+            return None if rules is _RELATIVE and _is_fragment(match, period) else period
     return None
 
 
 def relative_period(text: str, today: date) -> Period | None:
-    """What "tomorrow", "two weeks ago" or "last Friday" in the text means on that day."""
+    """What "tomorrow", "two weeks ago" or "last Friday" in the text means on that day. None if it is not understood."""
     return _first(_RELATIVE, text, today)
 
 
