@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memstream.text.citations import without_citation_marks
 from memstream.text.dates import absolute_period, asked_days, relative_period
 from memstream.text.passages import MAX_PASSAGES, excerpt, passage_spans
 from memstream.text.terms import terms
@@ -92,3 +93,70 @@ def test_an_excerpt_keeps_both_ends():
 def test_a_question_means_the_latest_such_time(query, first, days):
     asked = asked_days(query, FRIDAY)
     assert ((str(date.fromordinal(asked.start)), len(asked)) if asked else (None, 0)) == (first, days)
+
+
+WEDNESDAY = date(2026, 3, 11)
+
+
+@pytest.mark.parametrize(
+    ("text", "iso"),
+    [
+        ("I booked the dentist for this Friday", "2026-03-13"),
+        ("I booked the dentist for this Monday", "2026-03-16"),
+        ("We moved the meeting to this Friday", "2026-03-13"),
+        ("I bought tickets for the match this Saturday", "2026-03-14"),
+        ("I was told that the exam is on Friday", "2026-03-13"),
+        ("I decided that I will fly on Friday", "2026-03-13"),
+        ("It was planned for this Monday", "2026-03-09"),
+        ("I booked the dentist this Monday", "2026-03-09"),
+        ("I went there this Monday", "2026-03-09"),
+        ("I went there on Monday", "2026-03-09"),
+        ("I went for a run on Friday", "2026-03-06"),
+    ],
+)
+def test_a_past_verb_dates_a_weekday_only_if_it_happened_then(text, iso):
+    assert relative_period(text, WEDNESDAY).iso == iso
+
+
+@pytest.mark.parametrize(
+    ("text", "iso"),
+    [
+        ("a week from tomorrow", "2026-03-19"),
+        ("two days before yesterday", "2026-03-08"),
+        ("a year ago today", "2025-03-11"),
+        ("I am vegan from tomorrow", "2026-03-12"),
+        ("I finished my first week today", "2026-03-11"),
+        ("a fortnight from tomorrow", None),
+        ("twenty-two days from today", None),
+        ("I work three days a week from tomorrow", None),
+        ("a week on Friday", None),
+        ("tomorrow week", None),
+        ("three days after next Monday", None),
+        ("the night before last night", None),
+        ("the week after next week", None),
+        ("on Friday after next", None),
+        ("on Friday next week", None),
+        ("on Friday, March 20", None),
+        ("the last Friday of the month", None),
+        ("2.5 years ago", None),
+        ("half a year ago", None),
+        ("a week and two days ago", None),
+        ("it is in two weeks and three days", None),
+    ],
+)
+def test_an_offset_is_resolved_whole_or_not_at_all(text, iso):
+    period = relative_period(text, WEDNESDAY)
+    assert (period and period.iso) == iso
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("It is tidal【4†source】.", "It is tidal."),
+        ("It is tidal 【4:0†file.pdf】【12†L3-L9】 and cold.", "It is tidal and cold."),
+        ("It is 【4†source】tidal.", "It is tidal."),
+        ("【重要】会议改到【3】号", "【重要】会议改到【3】号"),
+    ],
+)
+def test_citation_marks_go_and_ordinary_brackets_stay(text, plain):
+    assert without_citation_marks(text) == plain
