@@ -9,6 +9,7 @@ from memstream.errors import Unprocessable
 from memstream.imports.exports import Exported, Said
 from memstream.memory.fields import Id
 from memstream.memory.wire import Frozen, validate
+from memstream.text.citations import without_citation_marks
 
 # Widgets are written between private-use characters. Only an entity's shows words of the sentence.
 _ENTITY = re.compile(r'\ue200entity\ue202\["[^"\ue200]*", ?"([^"\ue200]*)"[^\ue200\ue201]*\ue201')
@@ -24,6 +25,7 @@ class _Conversation(Frozen):
     id: Id = Field(validation_alias=AliasChoices("conversation_id", "id"))
     title: str | None = None
     create_time: Any = None
+    update_time: Any = None
     current_node: str | None = None
     mapping: dict[str, _Node]
 
@@ -42,13 +44,14 @@ class _Message(Frozen):
     author: _Author
     content: _Content | None = None
     create_time: Any = None
+    update_time: Any = None
     recipient: str | None = None
     metadata: dict[str, Any] | None = None
 
 
 def conversation(fields: Any) -> Exported:
     tree = validate(_Conversation, fields)
-    return Exported("chatgpt", tree.id, tree.title, tree.create_time, _current_branch(tree), _said)
+    return Exported("chatgpt", tree.id, tree.title, tree.create_time, _current_branch(tree), _said, tree.update_time)
 
 
 def _current_branch(tree: _Conversation) -> list[tuple[str, Any]]:
@@ -70,15 +73,19 @@ def _only_leaf(tree: _Conversation) -> str | None:
     return next(iter(leaves or tree.mapping), None)
 
 
-def _said(fields: Any) -> Said | None:
+def _said(fields: Any) -> Said:
     message = validate(_Message, fields)
+    return Said(message.id, message.author.role, _text(message), message.create_time, message.update_time)
+
+
+def _text(message: _Message) -> str:
     hidden = (message.metadata or {}).get("is_visually_hidden_from_conversation")
     if hidden or message.author.role in ("system", "tool") or message.recipient not in (None, "all"):
-        return None
+        return ""
     if not message.content or message.content.content_type not in ("text", "multimodal_text"):
-        return None
+        return ""
     text = "\n".join(filter(None, map(_shown, message.content.parts or [])))
-    return Said(message.id, message.author.role, _WIDGET.sub("", _ENTITY.sub(r"\1", text)), message.create_time)
+    return without_citation_marks(_WIDGET.sub("", _ENTITY.sub(r"\1", text)))
 
 
 def _shown(part: Any) -> str:

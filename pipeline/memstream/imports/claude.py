@@ -11,6 +11,7 @@ class _Conversation(Frozen):
     uuid: Id
     name: str | None = None
     created_at: Any = None
+    updated_at: Any = None
     chat_messages: list[Any]
 
 
@@ -25,11 +26,13 @@ class _Message(Frozen):
     text: str | None = None
     content: list[_Block] | None = None
     created_at: Any = None
+    updated_at: Any = None
 
 
 def conversation(fields: Any) -> Exported:
     chat = validate(_Conversation, fields)
-    return Exported("claude", chat.uuid, chat.name, chat.created_at, enumerate(chat.chat_messages, start=1), _said)
+    messages = enumerate(chat.chat_messages, start=1)
+    return Exported("claude", chat.uuid, chat.name, chat.created_at, messages, _said, chat.updated_at)
 
 
 def _said(fields: Any) -> Said:
@@ -37,4 +40,4 @@ def _said(fields: Any) -> Said:
     message = validate(_Message, fields)
     blocks = [block.text for block in message.content or [] if block.type == "text" and block.text]
     text = "\n".join(blocks) if message.content else message.text or ""
-    return Said(message.uuid, message.sender, text, message.created_at)
+    return Said(message.uuid, message.sender, text, message.created_at, message.updated_at)

@@ -2,20 +2,29 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from memstream.errors import NewerFormat, Unprocessable
 from memstream.imports.base import Line, Unreadable
 from memstream.imports.completion import NO_USER
 from memstream.imports.turn_events import TurnReader
+from memstream.memory.fields import Time
+
+_TIME: TypeAdapter[datetime | None] = TypeAdapter(Time)
 
 
 @dataclass(frozen=True)
 class Said:
+    """A message. One that the user never saw has no text."""
+
     id: str
     role: str
     text: str
     time: Any
+    updated: Any = None
 
 
 @dataclass(frozen=True)
@@ -27,30 +36,68 @@ class Exported:
     title: str | None
     started: Any
     messages: Iterable[tuple[int | str, Any]]
-    said: Callable[[Any], Said | None]
+    said: Callable[[Any], Said]
+    updated: Any = None
 
 
 def read_exported(line: Line, conversation: Exported, turns: TurnReader) -> Iterator[Line]:
     if not turns.options.user:
         raise Unreadable(f"this export names no user; {NO_USER}")
     metadata = {"source": conversation.source} | ({"title": conversation.title} if conversation.title else {})
-    time = conversation.started
+    shown: list[tuple[Line, Said | None]] = []
+    last_resort = conversation.updated
     for name, message in conversation.messages:
         place = replace(line, message=name)
         try:
             said = conversation.said(message)
         except (Unprocessable, NewerFormat) as error:
-            yield place.refused(error)
+            shown.append((place.refused(error), None))
             continue
-        if said and said.text.strip():
-            time = said.time or time
-            fields = {
-                # A conversation that was branched off another repeats its messages' ids.
-                "event_id": f"{conversation.id}:{said.id}",
-                "session_id": conversation.id,
-                "role": said.role,
-                "content": said.text,
-                "timestamp": time,
-                "metadata": metadata,
-            }
-            yield turns.read(place, fields)
+        if said.text.strip():
+            shown.append((place, said))
+        else:
+            last_resort = last_resort or _moment(said.time) or _moment(said.updated)
+    times = iter(_times([each for _, each in shown if each], conversation.started, last_resort))
+    for place, each in shown:
+        if not each:
+            yield place
+            continue
+        fields = {
+            # A conversation that was branched off another repeats its messages' ids.
+            "event_id": f"{conversation.id}:{each.id}",
+            "session_id": conversation.id,
+            "role": each.role,
+            "content": each.text,
+            "timestamp": next(times),
+            "metadata": metadata,
+        }
+        yield turns.read(place, fields)
+
+
+def _times(messages: list[Said], started: Any, last_resort: Any) -> list[Any]:
+    """A time for each message, if any is known. A turn with none is dated today, and would displace newer facts.
+
+    A message without a time of creation takes that of its last change, or else that of the message before it or of the
+    conversation, but never one later than a message after it.
+    """
+    times, previous = [], started
+    for said in messages:
+        previous = said.time or said.updated or previous
+        times.append(previous)
+    earliest = None  # of the messages after this one
+    for at in reversed(range(len(messages))):
+        time = times[at] or earliest or last_resort
+        moment = _moment(time)
+        if earliest and not messages[at].time and (not moment or moment > earliest):
+            time = moment = earliest
+        times[at] = time
+        earliest = min(filter(None, (earliest, moment)), default=None)
+    return times
+
+
+def _moment(time: Any) -> datetime | None:
+    """None also for a time that cannot be read, which is reported when its turn is checked."""
+    try:
+        return _TIME.validate_python(time)
+    except ValidationError:
+        return None
