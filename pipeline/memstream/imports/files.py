@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -28,11 +27,12 @@ def read_file(file: Any, options: Options, on_unpacked_size: Callable[[int], obj
             return
         if not buffered.seekable():
             raise Unreadable("an archive cannot be read from a pipe; give its name")
-        with archive.naming_damage(), zipfile.ZipFile(buffered) as zipped:
-            members = archive.conversation_files(zipped)
-            on_unpacked_size(sum(member.file_size for member in members))
-            for member in members:
-                yield from (replace(line, file=member.filename) for line in _read_text(zipped.open(member), turns))
+        with archive.open_export(buffered) as found:
+            on_unpacked_size(sum(each.member.file_size for each in found))
+            for each in found:
+                with archive.naming_damage(each.name):
+                    lines = _read_text(each.archive.open(each.member), turns)
+                    yield from (replace(line, file=each.name) for line in lines)
 
 
 def read_json_lines(lines: Iterable[str], options: Options) -> Iterator[Line]:
