@@ -35,6 +35,7 @@ class ChatModel:
         self._endpoint, self._budget = endpoint, budget or Budget()
         self.name = name
         self._accepted = set(_OPTIONAL)
+        self._enforces_schemas = True  # until a reply shows otherwise: some endpoints take a schema and ignore it
 
     async def ask(self, prompt: Prompt[Model]) -> Model:
         limit = FIRST_TOKEN_LIMIT
@@ -45,7 +46,7 @@ class ChatModel:
             elif choice.finish_reason == "content_filter" or choice.message.refusal:
                 cause = "refusal"
             elif (reply := read_reply(choice.message.content, prompt.reply)) is None:
-                cause = "malformed"
+                cause, self._enforces_schemas = "malformed", False
             else:
                 return reply
             metrics.MODEL_ERRORS.labels(prompt.purpose, cause).inc()
@@ -68,8 +69,10 @@ class ChatModel:
             return reply.choices[0]
 
     async def _request(self, prompt: Prompt[Any], limit: int, accepted: set[str]) -> Any:
-        schema = portable_schema(prompt.reply)
-        instructions = f"{prompt.instructions}\n\nReply with one JSON object of this schema:\n{json.dumps(schema)}"
+        """What is the same in every call comes first, so that a provider can cache it."""
+        schema, instructions = portable_schema(prompt.reply), prompt.instructions
+        if not (self._enforces_schemas and "json_schema" in accepted):
+            instructions += f"\n\nReply with one JSON object of this schema:\n{orjson.dumps(schema).decode()}"
         request: dict[str, Any] = {
             "model": self.name,
             "messages": [
