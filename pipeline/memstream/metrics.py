@@ -9,6 +9,7 @@ from prometheus_client import Counter, Gauge, Histogram
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 Guard = Literal[
+    "quote_not_said", "quote_is_a_fragment", "too_long", "from_other_text", "already_replaced",
     "ungrounded", "not_asserted", "someone_else", "unfaithful", "too_many_facts", "ungrounded_relation",
     "target_not_shown", "several_answers", "other_person", "unrelated", "other_attribute", "same_turn", "not_a_repeat",
     "confirmed", "rule", "retires_too_many", "unfounded_insight",

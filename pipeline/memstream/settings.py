@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from memstream.errors import Misconfigured
+from memstream.text.redaction import KINDS as SECRET_KINDS
+from memstream.text.redaction import kinds_named
 
 DEFAULT_PORT = 8480
 DEFAULT_GRPC_PORT = 8481
@@ -31,6 +33,8 @@ class Settings:
     tls_key_file: Path | None = _setting(None, "Key of that certificate.")
     rate_limit: float = _setting(1000.0, "Calls a second for each API key, on each replica.", minimum=0.01)
     max_backlog: int = _setting(1_000_000, "Turns waiting on the log at which more are answered with 429.", minimum=1)
+
+    no_redact: str | None = _setting(None, f"Keep these in text: any of {', '.join(SECRET_KINDS)}, or all.")
 
     project_days: float = _setting(90.0, "Days until project state that names no date expires.", minimum=0)
     retain: str | None = _setting(None, "Days to keep each kind, such as turn=365,trace=30. Without it, for ever.")
@@ -78,6 +82,7 @@ class Settings:
     llm_tokens_per_minute: int | None = _setting(None, "Limit for each process. Work over it waits.", minimum=1)
     llm_tenant_tokens_per_minute: int | None = _setting(None, "The same for each tenant.", minimum=1)
     strict_facts: bool = _setting(False, "For a weak model: also check its facts and decisions by English word lists.")
+    gather_seconds: float = _setting(0.0, "Seconds that a session's turns wait to share one model call.", minimum=0)
     summary_delay: float = _setting(60.0, "Seconds that fewer than 10 turns wait to be summarized.", minimum=0)
 
     reflect_after: float = _setting(
@@ -99,6 +104,7 @@ class Settings:
             if bool(getattr(self, one)) != bool(getattr(self, other)):
                 raise Misconfigured(f"{flag(one)} and {flag(other)} go together")
         self.retention_days()
+        self.unredacted_kinds()
         if unknown := self.default_features().difference(FEATURES):
             raise Misconfigured(f"--features: {min(unknown)!r} is not one of {', '.join(FEATURES)} or none")
         if "plan" in self.default_features() and not self.llm_model:
@@ -113,6 +119,12 @@ class Settings:
 
     def default_features(self) -> frozenset[str]:
         return frozenset(re.findall(r"[^\s,;]+", self.features.lower())) - {"none"}
+
+    def unredacted_kinds(self) -> frozenset[str]:
+        try:
+            return kinds_named(self.no_redact)
+        except ValueError as error:
+            raise Misconfigured(f"--no-redact: {error}") from None
 
     def retention_days(self) -> dict[str, float]:
         days = {}

@@ -1,43 +1,8 @@
 """The two files are a data folder as the release with format version 1 left it, with one command still queued."""
 
-import gzip
-import sqlite3
-from contextlib import closing
-from pathlib import Path
-
-import orjson
-import pytest
-
-from memstream.memory.records import Record
-from memstream.memory.wire import decode
-from memstream.runtime.seams import open_store
-from memstream.settings import Settings
 from support.remains import on_disk
 
-
-@pytest.fixture
-def old(embedded):
-    embedded["data"].mkdir()
-    for file in Path(__file__).parent.glob("1-*.gz"):
-        (embedded["data"] / file.name[2:-3]).write_bytes(gzip.decompress(file.read_bytes()))
-    return embedded | {"namespace": "memstream"}
-
-
-@pytest.fixture(params=["sqlite", "weaviate", "rebuilt from its log"])
-async def upgraded(request, old, start):
-    file = old["data"] / "memstream.store.sqlite3"
-    if request.param == "weaviate":  # the same records and stamp, under the same tags
-        old |= request.getfixturevalue("weaviate").settings
-        with closing(sqlite3.connect(file)) as db:
-            records = [decode(Record, body) for (body,) in db.execute("SELECT body FROM records")]
-            (stamp,) = db.execute("SELECT body FROM stamp").fetchone()
-        assert orjson.loads(stamp)["format_version"] == 1
-        async with open_store(Settings(**old)) as store:
-            await store.write(records)
-            await store.write_stamp(stamp)
-    if request.param != "sqlite":
-        file.unlink()
-    return await start(**old)
+FORMAT = 1
 
 
 async def test_it_opens_whole_and_takes_every_later_kind_of_change(upgraded, old):

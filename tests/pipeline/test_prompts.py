@@ -118,3 +118,37 @@ async def test_with_no_model_a_summary_quotes_and_dates_what_was_said(start):
     await api.say("Hello there. I live in Oslo.", name="Ines", timestamp="2025-03-14", session_id="s")
     [summary] = await eventually(lambda: summaries(api))
     assert (summary["text"], summary["session_id"]) == ("2025-03-14 Ines: I live in Oslo.", "s")
+
+
+async def test_the_schema_is_sent_once_until_the_endpoint_is_seen_to_ignore_it(modelled, endpoint):
+    await modelled.say_each("I like tea.", {"content": "I like jam.", "user_id": "v"})
+    one, other = (request["messages"][0]["content"] for request in endpoint.requests)
+    assert one == other and "additionalProperties" not in one
+    endpoint.once["extraction"].append(lambda _: {"memories": ["likes figs"]})
+    await modelled.say("I like figs.", user_id="w")
+    assert "additionalProperties" in endpoint.requests[-1]["messages"][0]["content"]
+    assert await modelled.facts("w") == ["I like figs."]
+
+
+async def test_only_a_turn_with_no_letter_or_digit_is_spared_its_call(modelled, endpoint):
+    await modelled.say_each("👍", "?!", "ok", "2", "是")
+    assert [call["new"][-1]["text"] for call in endpoint.calls["extraction"]] == ["ok", "2", "是"]
+
+
+async def test_each_sessions_turns_are_gathered_into_one_call(start, endpoint):
+    api = await start(**endpoint.as_model, gather_seconds=3)
+    for minute, (session, city) in enumerate(zip("abab", ("Oslo", "Rome", "Lima", "Pune"), strict=True)):
+        said = {"session_id": session, "timestamp": f"2025-01-01T10:0{minute}:00Z", "event_id": city}
+        await api.say(f"I live in {city}.", wait="searchable", **said)
+    endpoint.script["resolution"] = lambda _: {"decisions": []}
+    await api.reaches("resolved", "Pune")
+    assert [len(call["new"]) for call in endpoint.calls["extraction"]] == [2, 2]
+    assert await api.facts() == ["I live in Pune."]
+
+
+async def test_gathering_keeps_the_order_of_turns_that_have_one_timestamp(start, endpoint):
+    api = await start(**endpoint.as_model, gather_seconds=0.5)
+    await api.say(*({"content": f"Turn {number}.", "session_id": session} for number, session in enumerate("aba")))
+    assert [line["text"] for call in endpoint.calls["extraction"] for line in call["new"]] == [
+        f"Turn {number}." for number in range(3)
+    ]

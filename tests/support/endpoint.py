@@ -30,6 +30,11 @@ def echo_users(material):
     return {"facts": [fact(line["text"], line["n"]) for line in material["new"] if line["role"] == "user"]}
 
 
+def quote_users(material):
+    """The same, each with its quote, as a capable model gives them."""
+    return {"facts": [each | {"quote": each["text"]} for each in echo_users(material)["facts"]]}
+
+
 def always(op):
     """Gives every candidate the same operation on its nearest neighbour."""
 

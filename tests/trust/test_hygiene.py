@@ -1,8 +1,11 @@
 import base64
 import json
 
+import grpc
 import pytest
 
+from memstream.api.v1 import memstream_pb2 as pb
+from memstream.api.v1.memstream_pb2_grpc import MemstreamStub
 from memstream.log import dead_letters
 from memstream.log.base import Outgoing
 from memstream.log.topics import TURNS
@@ -10,6 +13,7 @@ from memstream.text.echoes import without_echoes
 from memstream.text.redaction import redact
 from support.client import eventually
 from support.endpoint import always, fact
+from support.processes import memstream
 from support.remains import in_store, on_disk
 
 CARD = "4111 1111 1111 1111"
@@ -122,3 +126,28 @@ async def test_a_turn_cannot_retire_a_confirmed_fact(modelled, endpoint):
     )
     assert await modelled.facts() == ["I am allergic to peanuts."]
     assert len((await modelled.call("GET", "proposals"))["proposals"]) == 1
+
+
+async def test_a_kind_of_redaction_can_be_switched_off_for_every_way_in(start, anywhere, tmp_path):
+    api = await start(**anywhere, no_redact="cards")
+    text, kept = f"Use card {CARD} and key {KEY}.", f"Use card {CARD} and key [redacted]."
+    await api.say(text)
+    await api.remember(text)
+    direct = {"user_id": "u", "event_id": "direct", "content": text}
+    await api.node.log.publish([Outgoing(TURNS, None, json.dumps(direct).encode())])
+    await api.reaches("resolved", "direct")
+    (file := tmp_path / "turns.jsonl").write_text(json.dumps(direct | {"event_id": "file"}))
+    await memstream("ingest", file, "--url", api.url)
+    async with grpc.aio.insecure_channel(api.grpc_address) as channel:
+        request = pb.PublishTurnsRequest(turns=[pb.Turn(user_id="u", content=text)], wait="resolved")
+        await MemstreamStub(channel).PublishTurns(request)
+    assert await api.texts(kinds=["turn", "fact"]) == [kept] * 5
+
+
+async def test_a_turn_that_is_sent_again_after_a_change_of_settings_is_a_retry(start):
+    turns = [{"event_id": "card", "content": f"Pay with {CARD}."}, {"event_id": "key", "content": f"Use {KEY}."}]
+    for no_redact in ("cards", "keys", None):
+        api = await start(no_redact=no_redact)
+        await api.say(*turns)
+        assert sorted(await api.texts(kinds=["turn"])) == [f"Pay with {CARD}.", "Use [redacted]."]
+        await api.stop()

@@ -3,6 +3,7 @@
 from memstream.api import replies, requests
 from memstream.api.desk import Desk, now
 from memstream.memory.ids import summary_id
+from memstream.memory.records import searched_text
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
 from memstream.store.reader import open_reader
@@ -23,7 +24,7 @@ async def compact(desk: Desk, request: requests.Compaction) -> replies.Compacted
     summaries = [item for item in items if item.id == summary_id(owner, request.session_id)]
     summary = max(summaries, key=lambda item: item.version, default=None)
 
-    costs = [desk.count_tokens(turn.text) + TOKENS_PER_MESSAGE for turn in turns]
+    costs = [desk.count_tokens(searched_text(turn.text, turn.tool_text)) + TOKENS_PER_MESSAGE for turn in turns]
     used = desk.count_tokens(summary.text) + TOKENS_PER_MESSAGE if summary else 0
     if used + sum(costs[-1:]) > request.max_tokens >= sum(costs[-1:]) or used > request.max_tokens:
         summary, used = None, 0  # the last turn matters more

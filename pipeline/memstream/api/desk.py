@@ -30,6 +30,7 @@ class Desk:
         )
         self.count_tokens = load_token_counter(node.settings)
         self.features = node.settings.default_features()
+        self.unredacted = node.settings.unredacted_kinds()
         self.check_ready = node.check_ready
         self.background: set[asyncio.Task[Any]] = set()
 

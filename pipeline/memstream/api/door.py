@@ -11,6 +11,7 @@ from memstream import metrics
 from memstream.api.access import Keys
 from memstream.api.problems import problem, refused
 from memstream.api.refusals import TooMany, Unauthorized
+from memstream.text.redaction import UNREDACTED
 
 MAX_BODY_BYTES = 64 * 1024 * 1024
 LOOPBACK = re.compile(r"(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?|::1", re.IGNORECASE)
@@ -21,8 +22,8 @@ _TOO_LARGE = f"the body is over the limit of {MAX_BODY_BYTES:,} bytes; send fewe
 class Door:
     """It leaves the caller in the request's `state`."""
 
-    def __init__(self, app: ASGIApp, loopback_only: bool, keys: Keys | None = None) -> None:
-        self._app, self._loopback_only, self._keys = app, loopback_only, keys
+    def __init__(self, app: ASGIApp, loopback_only: bool, keys: Keys | None, unredacted: frozenset[str]) -> None:
+        self._app, self._loopback_only, self._keys, self._unredacted = app, loopback_only, keys, unredacted
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -30,6 +31,7 @@ class Door:
         if refusal := self._refusal(scope, Headers(scope=scope)):
             return await refusal(scope, receive, send)
         metrics.TRANSPORT.set("http")
+        UNREDACTED.set(self._unredacted)
         size = 0
 
         async def counted() -> Message:

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from memstream.api import replies, requests
 from memstream.api.desk import Desk, now
 from memstream.api.memories import find_memory
+from memstream.api.quotes import add_quotes
 from memstream.api.refusals import NotFound
 from memstream.errors import Conflict, Unprocessable
 from memstream.memory.fields import Metadata
@@ -19,6 +20,7 @@ from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.records import Draft, Record
 from memstream.memory.wire import describe
 from memstream.models.base import with_passages
+from memstream.store.reader import Reader
 from memstream.text.clauses import clauses
 from memstream.text.statements import statement
 
@@ -73,6 +75,8 @@ async def edit_memory(desk: Desk, request: requests.EditMemory) -> replies.Fact:
         plain = next(filter(None, map(statement, clauses(draft.text))), None)
         own = {
             "sources": (),
+            "quoted": None,
+            "from_other_text": False,
             "relations": (),
             "date": None,
             "model": None,
@@ -124,14 +128,19 @@ async def _append(
         if expected not in (None, current, memory.head):
             raise Conflict(f"version: the memory is at version {current}, not {expected}")
         if not (draft := make(memory)):
-            return _reply(memory, current)
+            return await _quoted_reply(desk, reader, memory, current)
         reason = request.reason or (draft.reason if isinstance(request, requests.RevertMemory) else None)
         place = {"version": memory.head + 1, "actor": "api", "reason": reason}
         draft = draft.model_copy(update=place | {"op": "delete" if draft.op == "delete" else "update"})
         drafts = await with_passages(desk.node.embedder, [draft.model_copy(update={"relations": relations_of(draft)})])
         change = await desk.write(request.user_id, drafts, {memory.id: memory.head} | reader.reads)
         if change.outcome == "applied":
-            return _reply(Memory((*memory.records, change.records[0])), draft.version)
+            return await _quoted_reply(desk, reader, Memory((*memory.records, change.records[0])), draft.version)
+
+
+async def _quoted_reply(desk: Desk, reader: Reader, memory: Memory[Record], version: int) -> replies.Fact:
+    await add_quotes(desk, reader, [reply := _reply(memory, version)], [memory])
+    return reply
 
 
 def _reply(memory: Memory[Record], version: int) -> replies.Fact:

@@ -5,6 +5,7 @@ from datetime import datetime
 from memstream.api import replies, requests
 from memstream.api.desk import Desk, now
 from memstream.api.memories import believed, visible
+from memstream.api.quotes import add_quotes
 from memstream.api.refusals import NotFound
 from memstream.memory.fold import Memory, Span, still_holds
 from memstream.memory.graph import NEAR_IN_MEANING, Edge, Graph
@@ -65,7 +66,9 @@ async def links(desk: Desk, request: requests.MemoryAt) -> replies.Links:
         for id, cosine in cosines.items()
         if id in shared or cosine >= NEAR_IN_MEANING
     ]
-    return replies.Links(links=sorted(found, key=lambda link: (not link.entity, -link.similarity))[:MAX_LINKS])
+    found = sorted(found, key=lambda link: (not link.entity, -link.similarity))[:MAX_LINKS]
+    await add_quotes(desk, await desk.reader(request.user_id), [link.memory for link in found], memories.values())
+    return replies.Links(links=found)
 
 
 async def reflections(desk: Desk, request: requests.ReflectionQuery) -> replies.Reflections:
@@ -84,6 +87,7 @@ async def reflections(desk: Desk, request: requests.ReflectionQuery) -> replies.
         and insight.timestamp <= (request.as_of or insight.timestamp)
     ]
     shown = [insight for insight in found if request.withdrawn or not insight.withdrawn]
+    await add_quotes(desk, reader, [fact for insight in shown for fact in insight.evidence], memories.values())
     return replies.Reflections(reflections=shown, note=None if insights or desk.node.settings.llm_model else NO_MODEL)
 
 

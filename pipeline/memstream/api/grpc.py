@@ -37,6 +37,7 @@ from memstream.api.service import Service
 from memstream.api.v1 import memstream_pb2
 from memstream.errors import Misconfigured, Unavailable, Unprocessable
 from memstream.memory.wire import describe
+from memstream.text.redaction import UNREDACTED
 
 SERVICE = memstream_pb2.DESCRIPTOR.services_by_name["Memstream"]
 
@@ -111,6 +112,7 @@ def _handler(service: Service, method: MethodDescriptor, request_type: type[Base
 
     async def handle(message: Message, context: Any) -> Message:
         metrics.TRANSPORT.set("grpc")
+        UNREDACTED.set(service.unredacted)
         try:
             caller = service.keys.admit(dict(context.invocation_metadata()))
             reply = await call(service.acting(caller), _request(message, request_type))

@@ -6,6 +6,7 @@ from datetime import datetime
 from memstream.api import replies, requests
 from memstream.api.desk import Desk, now
 from memstream.api.memories import believed, find_memory, unseen, visible
+from memstream.api.quotes import add_quotes
 from memstream.api.refusals import NotFound
 from memstream.store.base import END
 from memstream.store.queries import all_memories
@@ -16,39 +17,44 @@ _MAX_DIFFED_WORDS = 2000  # the comparison is quadratic
 
 async def history(desk: Desk, request: requests.OneMemory) -> replies.History:
     """In the order recorded. A statement that arrived late comes last without being current."""
-    memory = await find_memory(desk, await desk.reader(request.user_id), request.id)
-    return replies.History(versions=[replies.version_of(memory, number) for number in sorted(memory.versions)])
+    reader = await desk.reader(request.user_id)
+    memory = await find_memory(desk, reader, request.id)
+    versions = [replies.version_of(memory, number) for number in sorted(memory.versions)]
+    await add_quotes(desk, reader, versions, [memory])
+    return replies.History(versions=versions)
 
 
 async def log(desk: Desk, request: requests.LogPage) -> replies.Log:
     """Every version of every fact, newest first."""
-    memories = visible(desk, await all_memories(await desk.reader(request.user_id)))
-    before = int(request.cursor or END)
+    reader = await desk.reader(request.user_id)
+    memories, before = visible(desk, await all_memories(reader)), int(request.cursor or END)
     versions = [(record, memory) for memory in memories for record in memory.versions.values() if record.seq < before]
     versions.sort(key=lambda pair: -pair[0].seq)
-    page = versions[: request.limit]
-    return replies.Log(
-        versions=[replies.version_of(memory, record.version) for record, memory in page],
-        next_cursor=str(page[-1][0].seq) if len(versions) > len(page) else None,
-    )
+    page = [replies.version_of(memory, record.version) for record, memory in versions[: request.limit]]
+    await add_quotes(desk, reader, page, memories)
+    next_cursor = str(versions[len(page) - 1][0].seq) if len(versions) > len(page) else None
+    return replies.Log(versions=page, next_cursor=next_cursor)
 
 
 async def diff_versions(desk: Desk, request: requests.VersionDiff) -> replies.Difference:
-    memory = await find_memory(desk, await desk.reader(request.user_id), request.id)
+    reader = await desk.reader(request.user_id)
+    memory = await find_memory(desk, reader, request.id)
     after = request.to_version or max(memory.versions)
     before = request.from_version or max((number for number in memory.versions if number < after), default=after)
     for field, number in (("from_version", before), ("to_version", after)):
         if number not in memory.versions:
             raise NotFound(field, f"this memory has no version {number}")
-    return _difference(replies.version_of(memory, before), replies.version_of(memory, after))
+    found = _difference(replies.version_of(memory, before), replies.version_of(memory, after))
+    await add_quotes(desk, reader, [found.before, found.after], [memory])
+    return found
 
 
 async def diff_times(desk: Desk, request: requests.TimeDiff) -> replies.Differences:
     def at(time: datetime | None) -> tuple[datetime | None, datetime | None]:
         return (time or now(), None) if request.by == "valid" else (None, time)
 
-    found = replies.Differences(added=[], changed=[], removed=[])
-    for memory in visible(desk, await all_memories(await desk.reader(request.user_id))):
+    found, reader = replies.Differences(added=[], changed=[], removed=[]), await desk.reader(request.user_id)
+    for memory in (memories := visible(desk, await all_memories(reader))):
         before, after = believed(memory, *at(request.since)), believed(memory, *at(request.until))
         if before and after and before.version != after.version:
             found.changed.append(_difference(*(replies.version_of(memory, each.version) for each in (before, after))))
@@ -56,6 +62,8 @@ async def diff_times(desk: Desk, request: requests.TimeDiff) -> replies.Differen
             found.added.append(after)
         elif before and not after:
             found.removed.append(before)
+    changed = [side for each in found.changed for side in (each.before, each.after)]
+    await add_quotes(desk, reader, [*found.added, *changed, *found.removed], memories)
     return found
 
 
@@ -64,15 +72,15 @@ async def blame(desk: Desk, request: requests.OneMemory) -> replies.Blame:
     memory = await find_memory(desk, reader, request.id)
     secret = {source for other in await unseen(desk, reader) for record in other.records for source in record.sources}
     turns = await reader.turns(set(memory.sources()) - secret)
-    return replies.Blame(
-        versions=[
-            replies.Blamed(
-                **dict(version := replies.version_of(memory, number)),
-                turns=[replies.Quoted(**vars(turns[source])) for source in version.sources if source in turns],
-            )
-            for number in sorted(memory.versions)
-        ]
-    )
+    versions = [
+        replies.Blamed(
+            **dict(version := replies.version_of(memory, number)),
+            turns=[replies.Quoted(**vars(turns[source])) for source in version.sources if source in turns],
+        )
+        for number in sorted(memory.versions)
+    ]
+    await add_quotes(desk, reader, versions, [memory])
+    return replies.Blame(versions=versions)
 
 
 def _difference(before: replies.Version, after: replies.Version) -> replies.Difference:

@@ -30,6 +30,7 @@ from memstream.api.service import Service
 from memstream.errors import Unprocessable
 from memstream.memory.fields import MAX_ID_CHARS
 from memstream.runtime.node import Node
+from memstream.text.redaction import UNREDACTED
 
 JSON_LINES = "application/x-ndjson"
 _TEXT = {"schema": {"type": "string", "description": "JSON Lines."}}
@@ -203,6 +204,7 @@ def routes(service: Service) -> APIRouter:
 
     async def admit(request: Request) -> None:
         request.app.state.service, request.state.caller = service, service.caller
+        UNREDACTED.set(service.unredacted)
 
     own = APIRouter(dependencies=[Depends(admit)])
     own.include_router(router)
@@ -225,6 +227,7 @@ def create_app(node: Node, service: Service | None, *, loopback_only: bool = Tru
         for face in (mem0, mcp, inspector):
             face.mount(app)
     app.include_router(operations(node))
-    app.add_middleware(Door, loopback_only=loopback_only and not keys, keys=keys)
+    kept = node.settings.unredacted_kinds()
+    app.add_middleware(Door, loopback_only=loopback_only and not keys, keys=keys, unredacted=kept)
     answer_with_problems(app)
     return app

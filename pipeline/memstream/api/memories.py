@@ -5,10 +5,11 @@ from datetime import datetime
 
 from memstream.api import replies, requests
 from memstream.api.desk import Desk, now
+from memstream.api.quotes import add_quotes
 from memstream.api.refusals import NotFound
 from memstream.memory.fold import Memory, Span, fold
 from memstream.memory.records import Record
-from memstream.store.queries import load_memories
+from memstream.store.queries import guarded_memories, load_memories
 from memstream.store.reader import Reader
 
 
@@ -16,27 +17,32 @@ async def list_memories(desk: Desk, request: requests.Page) -> replies.MemoryPag
     """Current facts, oldest first. A fact keeps its place when it is updated, so paging never repeats one."""
     reader, limit = await desk.reader(request.user_id), request.limit
     found: list[tuple[int, replies.Fact]] = []
-    after = int(request.cursor or -1)
+    after, memories = int(request.cursor or -1), list[Memory[Record]]()
     while len(found) <= limit:
         firsts = await reader.find([reader.tags.first_versions()], after=after, limit=limit + 1)
         for memory in visible(desk, (await load_memories(reader, reader.owner, [f.id for f in firsts])).values()):
             fact = believed(memory, request.as_of, request.known_at)
             if fact and _is_wanted(fact, request):
                 found.append((memory.records[0].seq, fact))
+                memories.append(memory)
         if len(firsts) <= limit:
             break
         after = firsts[-1].seq
+    page = [fact for _, fact in found[:limit]]
+    await add_quotes(desk, reader, page, memories)
     await desk.cache.catch_up(reader.owner)
     next_cursor = str(found[limit - 1][0]) if len(found) > limit else None
-    return replies.MemoryPage(memories=[fact for _, fact in found[:limit]], next_cursor=next_cursor)
+    return replies.MemoryPage(memories=page, next_cursor=next_cursor)
 
 
 async def get_memory(desk: Desk, request: requests.MemoryAt) -> replies.Fact:
-    memory = await find_memory(desk, await desk.reader(request.user_id), request.id)
+    reader = await desk.reader(request.user_id)
+    memory = await find_memory(desk, reader, request.id)
     if not (fact := believed(memory, request.as_of, request.known_at)):
         raise NotFound(
             "id", "this memory is retracted, withdrawn or expired, or did not hold then; its history remains"
         )
+    await add_quotes(desk, reader, [fact], [memory])
     return fact
 
 
@@ -55,8 +61,7 @@ async def unseen(desk: Desk, reader: Reader) -> list[Memory[Record]]:
     """The memories that this caller may not see, nor therefore the turns that state them."""
     if desk.caller.sees_sensitive:
         return []
-    marked = await load_memories(reader, reader.owner, {r.id for r in await reader.find([reader.tags.guarded()])})
-    return [memory for memory in marked.values() if memory.latest.sensitive]
+    return [memory for memory in await guarded_memories(reader) if memory.latest.sensitive]
 
 
 def believed(memory: Memory[Record], as_of: datetime | None, known_at: datetime | None) -> replies.Fact | None:

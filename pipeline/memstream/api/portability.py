@@ -113,7 +113,7 @@ def _batches(records: Sequence[Record]) -> Iterator[list[Record]]:
     chars = 0
     for record in records:
         batch.append(record)
-        chars += len(record.text) + len(str(record.metadata)) * (1 + len(record.proposed))
+        chars += len(record.text) + len(record.tool_text) + len(str(record.metadata)) * (1 + len(record.proposed))
         if len(batch) == _PAGE or chars > _COMMAND_CHARS:
             yield batch
             batch, chars = [], 0

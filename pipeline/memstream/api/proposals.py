@@ -1,7 +1,7 @@
 """Changes that wait for a person."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Literal
 
 from memstream.api import replies, requests
@@ -13,18 +13,57 @@ from memstream.errors import Conflict
 from memstream.memory.fold import Memory
 from memstream.memory.ids import digest
 from memstream.memory.records import Draft, Record
+from memstream.memory.tags import proposals_of
 from memstream.models.base import with_passages
-from memstream.store.queries import load_memories
+from memstream.store.queries import across_owners, load_memories
 from memstream.store.reader import Reader
+
+TENANT_PAGE = 100
 
 Memories = dict[str, Memory[Record]]
 
 
 async def list_proposals(desk: Desk, request: requests.ProposalQuery) -> replies.Proposals:
-    reader = await desk.reader(request.user_id)
-    ids = {record.id for record in await reader.find([reader.tags.kind("proposal")])}
-    found = [_reply(records, memories) for records, memories in await _load(desk, reader, ids)]
-    return replies.Proposals(proposals=[each for each in found if request.state in ("all", each.state)])
+    """Oldest first, within one partition of the log."""
+    user_id, (seq, _, owner) = request.user_id or desk.caller.user_id, request.cursor.partition(".")
+    limit, last = request.limit or (None if request.user_id else TENANT_PAGE), (int(seq or -1), owner)
+    found: list[replies.Proposal] = []
+    async for listed in _listed(desk, user_id, last):
+        loaded = await _load_listed(desk, listed)
+        for record in listed:
+            proposal = loaded.get((record.owner, record.id))
+            if proposal and request.state in ("all", proposal.state):
+                if len(found) == limit:
+                    return replies.Proposals(proposals=found, next_cursor=f"{last[0]}.{last[1]}")
+                found.append(proposal)
+                last = (record.seq, record.owner)
+    return replies.Proposals(proposals=found)
+
+
+async def _listed(desk: Desk, user_id: str | None, after: tuple[int, str]) -> AsyncIterator[list[Record]]:
+    """Each proposal's first record, in batches. Those of a whole tenant may include some that are erased."""
+    if user_id:
+        reader = await desk.reader(user_id)
+        async for page in reader.pages(reader.tags.kind("proposal"), after=after[0]):
+            yield [record for record in page if record.proposed]
+        return
+    await desk.node.gate.check()
+    batch: list[Record] = []
+    async for record in across_owners(desk.node.store, proposals_of(desk.caller.tenant), after[0] - 1):
+        batch += [record] if (record.seq, record.owner) > after else []
+        if len(batch) == TENANT_PAGE:
+            yield batch
+            batch = []
+    yield batch
+
+
+async def _load_listed(desk: Desk, listed: Sequence[Record]) -> dict[tuple[str, str], replies.Proposal]:
+    found: dict[tuple[str, str], replies.Proposal] = {}
+    for user_id in {record.user_id for record in listed}:
+        reader = await desk.reader(user_id)
+        loaded = await _load(desk, reader, {record.id for record in listed if record.user_id == user_id})
+        found |= {(reader.owner, records[0].id): _reply(records, memories) for records, memories in loaded}
+    return found
 
 
 async def approve(desk: Desk, request: requests.Decision) -> replies.Proposal:
@@ -51,7 +90,7 @@ async def _decide(
                 f"this proposal is {state}" + ": what it would change has changed since" * (state == "stale")
             )
         if decision == "approved":
-            drafts = [_approved(draft, memories[draft.id], proposal.id) for draft in proposal.proposed]
+            drafts = [_approved(draft, memories.get(draft.id), proposal.id) for draft in proposal.proposed]
         else:
             drafts = [_beside(draft, proposal.id) for draft in proposal.proposed if request.keep]
         closing = Draft(
@@ -70,9 +109,9 @@ async def _load(desk: Desk, reader: Reader, ids: Iterable[str]) -> list[tuple[li
     targets = await load_memories(reader, reader.owner, {d.id for records in proposals for d in records[0].proposed})
     seen = {memory.id: memory for memory in visible(desk, targets.values())}
     return [
-        (records, {draft.id: seen[draft.id] for draft in records[0].proposed})
+        (records, {draft.id: seen[draft.id] for draft in records[0].proposed if draft.id in seen})
         for records in proposals
-        if all(draft.id in seen for draft in records[0].proposed)
+        if all(draft.id in seen or (draft.op == "add" and draft.id not in targets) for draft in records[0].proposed)
     ]
 
 
@@ -85,17 +124,21 @@ def _state(records: Sequence[Record], memories: Memories) -> replies.ProposalSta
         memories[draft.id].retracted
         or memories[draft.id].statement(memories[draft.id].last_stated.version) >= draft.version
         for draft in records[0].proposed
+        if draft.op != "add"
     )
     return "stale" if any(moved_on) else "pending"
 
 
-def _approved(draft: Draft, memory: Memory[Record], proposal_id: str) -> Draft:
+def _approved(draft: Draft, memory: Memory[Record] | None, proposal_id: str) -> Draft:
     """It keeps its time if that still makes it the latest. What was confirmed stays so."""
+    approval = {"reason": f"{draft.reason}; proposal {proposal_id} was approved"}
+    if not memory:
+        return draft.model_copy(update=approval | {"actor": "api"})
     place = {"version": memory.head + 1, "actor": "api", "confirmed": memory.last_stated.confirmed}
     version = draft.model_copy(update=place | replies.marks(memory))
     if Memory((*memory.records, version)).spans[-1].version is not version:
         version = restated(version, memory)
-    return version.model_copy(update={"reason": f"{draft.reason}; proposal {proposal_id} was approved"})
+    return version.model_copy(update=approval)
 
 
 def _beside(draft: Draft, proposal_id: str) -> Draft:
@@ -107,7 +150,8 @@ def _reply(records: Sequence[Record], memories: Memories) -> replies.Proposal:
     proposal = records[0]
 
     def change(draft: Draft) -> replies.Proposed:
-        stated = [each for number, each in memories[draft.id].versions.items() if number < draft.version and each.text]
+        versions = memories[draft.id].versions if draft.id in memories else {}
+        stated = [each for number, each in versions.items() if number < draft.version and each.text]
         return replies.Proposed(
             memory_id=draft.id, op=draft.op, before=stated[-1].text if stated else "", after=draft.text
         )

@@ -1,9 +1,9 @@
 """What callers get back."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from memstream.memory.fold import Memory, Span
 from memstream.memory.messages import DeadLetter
@@ -25,9 +25,29 @@ class Published(BaseModel):
     reached: bool = Field(False, description="Whether every turn got as far as `wait`.")
 
 
+FactOutcome = Literal["added", "updated", "retracted", "repeated", "proposed"]
+
+
+class DrawnFact(BaseModel):
+    memory_id: str
+    version: int
+    outcome: FactOutcome
+    text: str
+    quote: str | None = None
+    proposal_id: str | None = None
+
+
+class RefusedFact(BaseModel):
+    reason: str = Field(description="The check that refused it, as in `memstream_guard_refusals_total`.")
+    text: str | None = Field(None, description="Absent where it could tell something that is concealed or erased.")
+    quote: str | None = Field(None, description="What the model gave as the speaker's words.")
+
+
 class TurnStatus(BaseModel):
     state: State
     reason: str | None = None
+    facts: list[DrawnFact] = Field([], exclude_if=lambda facts: not facts)
+    refused: list[RefusedFact] = Field([], exclude_if=lambda facts: not facts)
 
 
 class Item(BaseModel):
@@ -59,6 +79,8 @@ class Fact(Item):
     hidden: bool = False
     sensitive: bool = False
     labels: list[str] = Field([])
+    quote: str | None = Field(None, description="The speaker's exact words, while their turn can be read.")
+    from_other_text: bool = Field(False, description="It rests on pasted text, or on agreeing to an assistant's words.")
 
 
 class Version(Fact):
@@ -73,10 +95,21 @@ class Version(Fact):
 
 class Quoted(Item):
     role: str | None
+    tool_text: str = Field(
+        "",
+        description="A turn's tool calls and results. If it has nothing else, they are its `text` too.",
+        exclude_if=lambda text: not text,
+    )
+
+    @model_validator(mode="after")
+    def _is_never_blank(self) -> Self:
+        self.text = self.text or self.tool_text
+        return self
 
 
 class Blamed(Version):
     turns: list[Quoted]
+    sentence: str | None = Field(None, description="The whole sentence around its quote.")
 
 
 Shares = Annotated[
@@ -96,8 +129,7 @@ class FactResult(Fact, Scored):
     pass
 
 
-class TextResult(Scored):
-    role: str | None
+class TextResult(Quoted, Scored):
     cites: list[str] = Field([], description="The memories that an insight rests on.", exclude_if=lambda ids: not ids)
     overview: bool = Field(False, description="The summary of all sessions.", exclude_if=lambda is_one: not is_one)
 
@@ -167,15 +199,18 @@ ProposalState = Literal["pending", "stale", "withdrawn", "approved", "rejected"]
 
 class Proposed(BaseModel):
     memory_id: str
-    op: Literal["update", "delete"]
-    before: str
+    op: Literal["add", "update", "delete"]
+    before: str = Field(description="Empty for an add.")
     after: str = Field(description="The new text or, of a delete, what was said to end it.")
 
 
 class Proposal(BaseModel):
     id: str
+    user_id: str = ""
     state: ProposalState
-    reason: str | None = Field(description="Why it waits: `confirmed`, `rule` or `retires_too_many`.")
+    reason: str | None = Field(
+        description="Why it waits: `confirmed`, `from_other_text`, `rule` or `retires_too_many`."
+    )
     timestamp: datetime
     sources: list[str]
     model: str | None
@@ -184,6 +219,7 @@ class Proposal(BaseModel):
 
 class Proposals(BaseModel):
     proposals: list[Proposal]
+    next_cursor: str | None = Field(None, exclude_if=lambda cursor: cursor is None)
 
 
 class Erased(BaseModel):
@@ -344,6 +380,9 @@ def result_of(ranking: Ranking, result: Ranked, explain: bool) -> FactResult | T
     }
     if item.kind == "fact":
         fields = fact_fields(view.standing.memories[item.id], view.standing.held[item.id])
+        fields["quote"] = view.quote(item.id, item.version)
+        if (view.filters.session_id or view.filters.agent_id) and (told := view.telling(item.id, item.version)):
+            fields |= {"session_id": told.session_id, "agent_id": told.agent_id}
         return FactResult(**fields | marks(view.memory.standing.memories[item.id]), **scored)
     cites = [cite.id for cite in view.memory.evidence.get(result.row, ())]
     overview = item.kind == "summary" and result.row in view.memory.overview_rows

@@ -28,6 +28,7 @@ Phrase = Annotated[Text, Field(max_length=MAX_PHRASE_CHARS)]
 Labels = Annotated[list[Annotated[Text, Field(min_length=1, max_length=100)]], Field(max_length=MAX_LABELS)]
 BlockName = Annotated[str, Field(pattern=BLOCK_NAME)]
 Cursor = Annotated[str, Field(pattern=r"^[0-9]{0,15}$")]
+TenantCursor = Annotated[str, Field(pattern=r"^(?:[0-9]{1,15}\.[0-9a-f]{32})?$")]
 Number = Annotated[int, Field(ge=1, le=2**31 - 1)]
 
 
@@ -174,7 +175,10 @@ class TimeDiff(User):
     by: Literal["recorded", "valid"] = Field("recorded", description="What was believed then, or what was true then.")
 
 
-class ProposalQuery(User):
+class ProposalQuery(Request):
+    user_id: Id | None = Field(None, description="Without it, those of every user that the key may read.")
+    limit: int | None = Field(None, ge=1, le=MAX_PAGE, description="The default is all of one user's, or else 100.")
+    cursor: TenantCursor = ""
     state: Literal["pending", "stale", "withdrawn", "approved", "rejected", "all"] = "pending"
 
 
@@ -196,7 +200,7 @@ class Speaker(Request):
 
 class UserPage(Request):
     limit: int = Field(100, ge=1, le=MAX_PAGE)
-    cursor: str = Field("", pattern=r"^(?:[0-9]{1,15}\.[0-9a-f]{32})?$")
+    cursor: TenantCursor = ""
 
 
 class ExportPage(User):

@@ -13,13 +13,13 @@ from memstream.api.desk import Desk, now
 from memstream.api.refusals import NotFound, TooMany
 from memstream.api.requests import DEFAULT_WAIT_SECONDS, Context, LetterChoice, NewMemory, Search, Wait
 from memstream.api.traces import record_trace
+from memstream.api.turn_status import turn_status
 from memstream.api.waiting import Awaited, Waiter
 from memstream.errors import Unavailable, Unprocessable
 from memstream.log.base import DRAIN_SECONDS, Outgoing
 from memstream.log.topics import BACKFILL, TURNS
 from memstream.memory.ids import DEFAULT_TENANT
 from memstream.memory.messages import Change
-from memstream.memory.progress import Progress, advance
 from memstream.memory.records import Cite
 from memstream.memory.turns import Turn
 from memstream.memory.wire import encode
@@ -81,11 +81,7 @@ class Service(Desk):
         )
 
     async def status(self, user_id: str, event_id: str) -> replies.TurnStatus:
-        progress, reader = Progress(), await self.reader(user_id)
-        advance({event_id: progress}, await reader.find([reader.tags.progress(event_id)]))
-        if progress.turn or progress.deleted:
-            await self.cache.catch_up(reader.owner)
-        return replies.TurnStatus(state=progress.state, reason="deleted" if progress.deleted else progress.reason)
+        return await turn_status(self, user_id, event_id)
 
     async def search(self, request: Search) -> replies.Results:
         await self._wait_for(request)

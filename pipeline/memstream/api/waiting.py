@@ -10,11 +10,11 @@ from datetime import datetime
 from memstream.api.replies import Failure
 from memstream.api.requests import Wait
 from memstream.errors import Unavailable
-from memstream.memory.edits import same_turn
 from memstream.memory.ids import DEFAULT_TENANT, owner_of, turn_id
 from memstream.memory.messages import Change
 from memstream.memory.progress import Progress, advance
 from memstream.memory.records import Record
+from memstream.memory.retries import same_turn
 from memstream.memory.turns import Turn
 from memstream.retrieval.cache import Cache
 from memstream.stages.committer import CONFLICT

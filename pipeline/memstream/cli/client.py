@@ -77,11 +77,11 @@ def _trust(ca_file: str | None) -> ssl.SSLContext:
 
 
 def pages(url: str, path: str, field: str, **params: Any) -> Iterator[Any]:
-    cursor = ""
+    cursor: str | None = ""
     while cursor is not None:
         page = call(url, "GET", path, **params, cursor=cursor).json()
         yield from page[field]
-        cursor = page["next_cursor"]
+        cursor = page.get("next_cursor")
 
 
 def segment(id: str) -> str:

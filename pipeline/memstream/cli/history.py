@@ -8,6 +8,7 @@ import click
 from memstream.cli.client import call, client_options, one_line, pages, segment, show, user_option
 
 _WORDS = {"same": ("{}", None), "removed": ("[-{}-]", "red"), "added": ("{{+{}+}}", "green")}
+_BLAMED = ("author", "model", "reason", "quote", "sentence")
 
 
 def _version_line(version: dict[str, Any]) -> str:
@@ -83,7 +84,7 @@ def blame(id: str, user: str, url: str, as_json: bool) -> None:
             for version in reply["versions"]
             for line in [
                 _version_line(version),
-                *(one_line(f"    {name}: {version[name]}") for name in ("author", "model", "reason") if version[name]),
+                *(one_line(f"    {name}: {version[name]}") for name in _BLAMED if version.get(name)),
                 *(
                     one_line(f"    {t['sources'][0]}  {t['timestamp'][:10]}  {t['name'] or t['role']}: {t['text']}")
                     for t in version["turns"]

@@ -13,6 +13,7 @@ from memstream.cli.options import option
 from memstream.imports.base import NOT_UTF8, DateOrder, Format, ImportedMemory, Line, Options, Unreadable
 from memstream.imports.files import read_file, read_json_lines
 from memstream.memory.turns import Turn
+from memstream.text.redaction import KINDS, unredacted
 
 __all__ = ["Line", "ingest", "read_lines"]
 
@@ -96,7 +97,8 @@ def ingest(
     (conversations.json or the .zip), or mem0's memories.
     """
     sender, refused, listed = _Sender(**sending), 0, list[dict[str, Any]]()
-    with tqdm(total=_size(file), unit="B", unit_scale=True, desc="ingest") as progress:
+    # The service redacts, by its own settings.
+    with unredacted(KINDS), tqdm(total=_size(file), unit="B", unit_scale=True, desc="ingest") as progress:
         try:
             for batch in _batches(read_file(file, Options(format, user, date_order), progress.reset)):
                 for line in sender.send(batch):

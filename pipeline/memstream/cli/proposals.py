@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from memstream.cli.client import call, client_options, one_line, segment, show, user_option
+from memstream.cli.client import call, client_options, one_line, pages, segment, show, user_option
+from memstream.cli.options import option
 
 
 @click.group()
@@ -16,16 +17,16 @@ def _lines(proposal: dict[str, Any]) -> list[str]:
     changes = (
         f"    {c['op']:<6}  {one_line(c['before'], 100)}  →  {one_line(c['after'], 100)}" for c in proposal["changes"]
     )
-    return [one_line(f"{proposal['id']}  {proposal['state']}  ({proposal['reason']})"), *changes]
+    return [one_line(f"{proposal['id']}  {proposal['state']}  ({proposal['reason']})  {proposal['user_id']}"), *changes]
 
 
 @proposals.command("list")
-@user_option
+@option("user", "Whose to show. Without it, those of every user.")
 @click.option("--state", help="pending (the default), stale, withdrawn, approved, rejected or all.")
 @client_options
-def list_proposals(user: str, state: str | None, url: str, as_json: bool) -> None:
+def list_proposals(user: str | None, state: str | None, url: str, as_json: bool) -> None:
     """Show them, oldest first."""
-    reply = call(url, "GET", "/v1/proposals", user_id=user, state=state).json()
+    reply = {"proposals": list(pages(url, "/v1/proposals", "proposals", user_id=user, state=state))}
     show(reply, as_json, lambda _: [line for each in reply["proposals"] for line in _lines(each)], "no proposals")
 
 

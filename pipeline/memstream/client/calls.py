@@ -67,7 +67,7 @@ class Publish(Call[replies.Published]):
 
 @dataclass
 class TurnStatus(_OfUser[replies.TurnStatus]):
-    """Whether a turn is pending, searchable, resolved or failed."""
+    """Whether a turn is pending, searchable, resolved or failed, and which facts it gave or had refused."""
 
     route, reply = "GET /v1/turns/status", replies.TurnStatus
 
@@ -251,12 +251,14 @@ class DiffTimes(_OfUser[replies.Differences]):
     by: Literal["recorded", "valid"] | None = None
 
 
-@dataclass(kw_only=True)
-class ListProposals(_OfUser[replies.Proposals]):
-    """Changes that wait for a person."""
+@dataclass
+class ListProposals(Paging[replies.Proposals]):
+    """Changes that wait for a person: one user's or, with no `user_id`, those of the whole tenant."""
 
     route, reply = "GET /v1/proposals", replies.Proposals
 
+    user_id: str | None = None
+    _: KW_ONLY
     state: Literal["pending", "stale", "withdrawn", "approved", "rejected", "all"] | None = None
 
 

@@ -44,6 +44,7 @@ class _Calls(Generic[Http]):
     log = Method(calls.Log)
     iter_log = Pager(calls.Log, lambda page: page.versions)
     list_proposals = Method(calls.ListProposals)
+    iter_proposals = Pager(calls.ListProposals, lambda page: page.proposals)
     approve = Method(calls.Approve)
     reject = Method(calls.Reject)
 

@@ -15,6 +15,7 @@ from memstream.errors import Unprocessable
 from memstream.log.topics import BACKFILL, TOPICS, TURNS
 from memstream.memory.turns import Turn as CheckedTurn
 from memstream.memory.wire import validate
+from memstream.text.redaction import kinds_named, unredacted
 
 _STOP_SECONDS = 5.0
 
@@ -26,7 +27,10 @@ class Undelivered(OutcomeUnknown):
 
 
 class Publisher:
-    """Use it with `async with`. Other options, such as those for TLS and SASL, go to `AIOKafkaProducer`."""
+    """Use it with `async with`. Other options, such as those for TLS and SASL, go to `AIOKafkaProducer`.
+
+    `no_redact` takes what the service's `--no-redact` does.
+    """
 
     def __init__(
         self,
@@ -35,9 +39,11 @@ class Publisher:
         namespace: str = "memstream",
         tenant: str | None = None,
         timeout: float = 30.0,
+        no_redact: str | None = None,
         **options: Any,
     ) -> None:
         self._namespace, self._tenant, self._timeout = namespace, tenant, timeout
+        self._unredacted = kinds_named(no_redact)
         servers = [server.strip() for server in bootstrap_servers.split(",")]
         self._options = {"bootstrap_servers": servers, "max_request_size": TOPICS[TURNS].max_bytes} | options
 
@@ -74,7 +80,8 @@ class Publisher:
     def _checked(self, number: int, turn: Turn) -> CheckedTurn:
         """By the service's own rules, which also redact: a topic keeps what it was sent until its retention ends."""
         try:
-            return validate(CheckedTurn, {**turn, "tenant": self._tenant} if self._tenant else turn)
+            with unredacted(self._unredacted):
+                return validate(CheckedTurn, {**turn, "tenant": self._tenant} if self._tenant else turn)
         except Unprocessable as error:
             raise Invalid(f"turns[{number}]: {error}") from None
 

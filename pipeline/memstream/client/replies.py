@@ -45,9 +45,26 @@ class Published(Reply):
     reached: bool = False
 
 
+class DrawnFact(Reply):
+    memory_id: str
+    version: int
+    outcome: str
+    text: str
+    quote: str | None = None
+    proposal_id: str | None = None
+
+
+class RefusedFact(Reply):
+    reason: str
+    text: str | None = None
+    quote: str | None = None
+
+
 class TurnStatus(Reply):
     state: str
     reason: str | None = None
+    facts: list[DrawnFact] = Field([])
+    refused: list[RefusedFact] = Field([])
 
 
 class Item(Reply):
@@ -79,6 +96,8 @@ class Fact(Item):
     hidden: bool = False
     sensitive: bool = False
     labels: list[str] = Field([])
+    quote: str | None = None
+    from_other_text: bool = False
 
 
 class Version(Fact):
@@ -93,10 +112,12 @@ class Version(Fact):
 
 class Quoted(Item):
     role: str | None
+    tool_text: str = ""
 
 
 class Blamed(Version):
     turns: list[Quoted]
+    sentence: str | None = None
 
 
 class Scored(Item):
@@ -112,6 +133,7 @@ class FactResult(Fact, Scored):
 
 class TextResult(Scored):
     role: str | None
+    tool_text: str = ""
     cites: list[str] = Field([])
     overview: bool = False
 
@@ -184,6 +206,7 @@ class Proposed(Reply):
 
 class Proposal(Reply):
     id: str
+    user_id: str = ""
     state: str
     reason: str | None
     timestamp: datetime
@@ -192,8 +215,9 @@ class Proposal(Reply):
     changes: list[Proposed]
 
 
-class Proposals(Reply):
+class Proposals(Paged):
     proposals: list[Proposal]
+    next_cursor: str | None = None
 
 
 class Edge(Reply):

@@ -13,6 +13,7 @@ class Turn(TypedDict, total=False):
 
     user_id: Required[str]
     content: str | Sequence[str | Mapping[str, Any]] | None
+    tool_text: str
     event_id: str
     session_id: str | None
     role: Literal["user", "assistant", "system", "tool"]

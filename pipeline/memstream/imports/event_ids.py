@@ -6,7 +6,9 @@ from typing import Any
 
 from memstream.memory.fields import joined, without_attachments
 from memstream.memory.ids import digest
-from memstream.memory.turns import Turn
+from memstream.memory.turns import Turn, read_role
+from memstream.text.echoes import without_echoes
+from memstream.text.redaction import fully_redacted, redact_as_format_2
 
 
 class Repeats:
@@ -21,9 +23,12 @@ class Repeats:
         self._counts.execute("INSERT INTO seen VALUES (?, 1) ON CONFLICT (key) DO UPDATE SET times = times + 1", [key])
         return digest(key, *self._counts.execute("SELECT times FROM seen WHERE key = ?", [key]).fetchone())
 
-    def event_id(self, turn: Turn) -> str:
-        who = (turn.user_id, turn.session_id, turn.agent_id, turn.role, turn.name, turn.speaker_id)
-        return self.next_id("turn", *who, turn.content, _seconds(turn))
+    def event_id(self, turn: Turn, fields: dict[str, Any]) -> str:
+        where = (turn.user_id, turn.session_id, turn.agent_id)
+        if not was_accepted_in_format_2(fields):  # counted apart, so that the others keep their numbers
+            return self.next_id("tool item", *where, fully_redacted(turn.tool_text), _seconds(turn))
+        who = (read_role(fields.get("role")), turn.name, turn.speaker_id)
+        return self.next_id("turn", *where, *who, as_stored_in_format_2(fields.get("content")), _seconds(turn))
 
     def close(self) -> None:
         self._counts.close()
@@ -35,12 +40,27 @@ class Chain:
     def __init__(self) -> None:
         self._so_far = hashlib.sha256()
 
-    def event_id(self, turn: Turn, content: Any) -> str:
-        """It takes the content as written, because an id must not move when the rules of redaction do."""
-        text = without_attachments(joined(content) if isinstance(content, list) else content or "")
-        self._so_far.update(repr((turn.user_id, turn.session_id, turn.role, turn.name, text)).encode())
+    def event_id(self, turn: Turn, fields: dict[str, Any]) -> str:
+        role, text = read_role(fields.get("role")), _as_written(fields.get("content"))
+        self._so_far.update(repr((turn.user_id, turn.session_id, role, turn.name, text)).encode())
         self._so_far.update(_seconds(turn).encode())
         return self._so_far.hexdigest()[:32]
+
+
+def was_accepted_in_format_2(fields: dict[str, Any]) -> bool:
+    """Of a turn that is valid now. One that was refused then must not move the ids of the turns after it."""
+    if fields.get("content") is not None or fields.get("tool_calls") or fields.get("function_call"):
+        return True
+    return "content" in fields and read_role(fields.get("role")) in ("assistant", "tool")
+
+
+def as_stored_in_format_2(content: Any) -> str:
+    """Ids are hashes of this, and so move with no later rule or setting."""
+    return without_echoes(redact_as_format_2(_as_written(content)))
+
+
+def _as_written(content: Any) -> str:
+    return without_attachments(joined(content) if isinstance(content, list) else content or "")
 
 
 def _seconds(turn: Turn) -> str:

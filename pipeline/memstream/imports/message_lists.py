@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from memstream.errors import Unprocessable
 from memstream.imports.base import Entry, Line, lower_keys
 from memstream.imports.completion import NO_USER
+from memstream.imports.event_ids import as_stored_in_format_2
 from memstream.imports.turn_events import TurnReader
 from memstream.memory.fields import Content
 from memstream.memory.turns import Turn
@@ -17,7 +18,7 @@ from memstream.memory.turns import Turn
 OPENING_MESSAGES = 20
 
 _CONTENT = TypeAdapter[str](Content)
-_TURN_ONLY = Turn.model_fields.keys() - {"role", "content", "name"}
+_TURN_ONLY = Turn.model_fields.keys() - {"role", "content", "name", "tool_text"}
 _SHARED = ("user_id", "session_id", "agent_id", "timestamp", "metadata", "infer")
 _OTHER_NAMES = {"user": "user_id", "conversation_id": "session_id", "run_id": "session_id"}
 
@@ -55,8 +56,9 @@ def read_messages(entries: Iterator[Entry], shared: dict[str, Any], turns: TurnR
 
 
 def _words(message: dict[str, Any]) -> str | None:
-    """As they will be stored, so that no id is drawn from a secret."""
+    """None if they are not valid."""
     try:
-        return _CONTENT.validate_python(message.get("content"))
+        _CONTENT.validate_python(message.get("content"))
     except ValidationError:
         return None
+    return as_stored_in_format_2(message["content"])

@@ -7,7 +7,7 @@ from typing import Any
 from memstream.errors import NewerFormat, Unprocessable
 from memstream.imports.base import Line, Options
 from memstream.imports.completion import checked
-from memstream.imports.event_ids import Chain, Repeats
+from memstream.imports.event_ids import Chain, Repeats, was_accepted_in_format_2
 from memstream.memory.turns import Turn
 from memstream.memory.wire import validate
 
@@ -24,17 +24,17 @@ class TurnReader:
             turn = checked(Turn, fields, self.options)
         except Unprocessable as error:
             return line.refused(error)
-        return _with_id(line, turn, turn.event_id or self.repeats.event_id(turn))
+        return _with_id(line, turn, turn.event_id or self.repeats.event_id(turn, fields))
 
     def read_chained(self, line: Line, fields: Any) -> Line:
         """Only new turns that need no option are links, so that a second run with an option moves no id."""
         turn = None
-        if isinstance(fields, dict) and fields.get("op") in (None, "add"):
+        if isinstance(fields, dict) and fields.get("op") in (None, "add") and was_accepted_in_format_2(fields):
             with suppress(Unprocessable, NewerFormat):
                 turn = validate(Turn, fields)
         if turn is None:
             return self.read(line, fields)
-        chained = self._chain.event_id(turn, fields.get("content"))
+        chained = self._chain.event_id(turn, fields)
         if self.options.date_order and (ordered := self.read(line, fields | {"event_id": chained})).fault:
             return ordered
         return _with_id(line, turn, turn.event_id or chained)

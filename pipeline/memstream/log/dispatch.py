@@ -4,6 +4,7 @@ A lane is usually one user. Both logs deliver through this, so they cannot diffe
 """
 
 import asyncio
+import time
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -14,6 +15,7 @@ from memstream.log.base import Message
 
 MAX_QUEUED_MESSAGES = 10_000
 MAX_QUEUED_BYTES = 64 * 1024 * 1024
+MAX_OVERTAKEN = 100
 
 T = TypeVar("T")
 
@@ -25,14 +27,16 @@ class Job(Generic[T]):
     body: T
     barrier: bool = False  # it runs after all before it in its partition, and before all after it
     urgent: bool = False  # its lane does not linger
+    queued_at: float = field(default_factory=time.monotonic, compare=False)
 
 
 @dataclass(frozen=True)
-class Linger:
-    """Hold a lane until it has this many jobs, or for this long. Held jobs are uncommitted, so a crash loses none."""
+class Linger(Generic[T]):
+    """Hold a lane until it has this many jobs, or its first is this old. Held jobs are uncommitted, so none is lost."""
 
     jobs: int
     seconds: float
+    may_overtake: Callable[[T, T], bool] | None = None  # whether a job may join a batch past one that does not fit
 
 
 @dataclass
@@ -56,7 +60,7 @@ class Dispatcher(Generic[T]):
         route: Callable[[Message], Job[T] | None],
         handle: Callable[[list[Job[T]]], Awaitable[None]],
         fits: Callable[[Sequence[Job[T]], Job[T]], bool],
-        linger: Linger | None = None,
+        linger: Linger[T] | None = None,
     ) -> None:
         self._route, self._handle, self._fits, self._linger = route, handle, fits, linger
         self._lanes: dict[str, _Lane[T]] = {}
@@ -142,9 +146,7 @@ class Dispatcher(Generic[T]):
         try:
             while lane.jobs and not self._draining:
                 await self._ripen(lane)
-                batch = [lane.jobs.popleft()]
-                while lane.jobs and self._fits(batch, lane.jobs[0]):
-                    batch.append(lane.jobs.popleft())
+                batch = self._take(lane.jobs)
                 lane.busy = True
                 await self._handle(batch)
                 lane.busy = False
@@ -154,12 +156,23 @@ class Dispatcher(Generic[T]):
         else:
             del self._lanes[name], self._tasks[name]
 
+    def _take(self, jobs: deque[Job[T]]) -> list[Job[T]]:
+        may_overtake = self._linger and self._linger.may_overtake
+        batch, passed = [jobs.popleft()], list[Job[T]]()
+        while jobs and len(passed) <= (MAX_OVERTAKEN if may_overtake else 0):
+            job = jobs.popleft()
+            is_free = not may_overtake or all(may_overtake(job.body, other.body) for other in passed)
+            (batch if is_free and self._fits(batch, job) else passed).append(job)
+        jobs.extendleft(reversed(passed))
+        return batch
+
     async def _ripen(self, lane: _Lane[T]) -> None:
         few = self._linger and len(lane.jobs) < self._linger.jobs
         if self._linger and few and not self._full and not any(job.urgent for job in lane.jobs):
             lane.ripe.clear()
             with suppress(TimeoutError):
-                await asyncio.wait_for(lane.ripe.wait(), self._linger.seconds)
+                left = lane.jobs[0].queued_at + self._linger.seconds - time.monotonic()
+                await asyncio.wait_for(lane.ripe.wait(), max(left, 0))
 
     def _finish(self, batch: list[Job[T]]) -> None:
         for job in batch:

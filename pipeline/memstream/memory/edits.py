@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from memstream.memory.records import Draft, Record
-from memstream.memory.turns import Turn
+from memstream.memory.retries import same_turn
 from memstream.memory.wire import Position
-from memstream.text.echoes import without_echoes
-from memstream.text.redaction import redact
 
 Refusal = Literal["skipped", "conflict", "erased"]
 
@@ -27,13 +25,6 @@ def next_version(draft: Draft, origin: Position, stored: Sequence[Record]) -> Dr
     return "skipped" if original.edited_at or same_turn(original, draft.text, draft) else "conflict"
 
 
-def same_turn(stored: Record, text: str, sent: Draft | Turn) -> bool:
-    """Whether a turn sent under a stored id is a retry. Times are not compared: a retry may be given a new one."""
-    if (stored.role, stored.speaker, stored.session_id) != (sent.role, sent.speaker_id or sent.name, sent.session_id):
-        return False
-    return stored.text == text or without_echoes(redact(stored.text)) == text  # format 1 stored it unredacted
-
-
 def _is_later(edit: Draft, origin: Position, head: Record) -> bool:
     """By the edits' own times. Where a platform stamps all alike, by their arrival."""
     if not head.edited_at or not edit.edited_at:
@@ -41,7 +32,8 @@ def _is_later(edit: Draft, origin: Position, head: Record) -> bool:
     if edit.edited_at != head.edited_at:
         return edit.edited_at > head.edited_at
     arrived_later = (origin.time, origin.offset) > (head.origin.time, head.origin.offset)
-    return arrived_later and (edit.text, head.metadata | edit.metadata) != (head.text, head.metadata)
+    edited = (edit.text, edit.tool_text, head.metadata | edit.metadata)
+    return arrived_later and edited != (head.text, head.tool_text, head.metadata)
 
 
 def _edited(turn: Draft, edit: Draft, version: int) -> Draft:
@@ -50,6 +42,7 @@ def _edited(turn: Draft, edit: Draft, version: int) -> Draft:
             "version": version,
             "op": "update",
             "text": edit.text,
+            "tool_text": edit.tool_text,
             "passages": edit.passages,
             "edited_at": edit.edited_at,
             "metadata": turn.metadata | edit.metadata,

@@ -9,14 +9,17 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from memstream.memory.ids import epoch_id, session_mark, speaker_mark, summary_id
-from memstream.memory.records import VERSIONED, Draft, Erasure, Record, first_seq
+from memstream.memory.records import VERSIONED, Cite, Draft, Erasure, Record, first_seq
 from memstream.memory.wire import Position, nameless
 from memstream.text.terms import terms
 
 _WITHOUT_TEXT = ("receipt", "failure", "withdrawal", "deletion", "watermark", "tombstone", "erased")
 _NAMES_TURNS = ("turn", "deletion", "fact", "evidence", "challenge")
 # What a repeat says for itself, and so lends to a version whose own turn is gone.
-_OWN_WORDS = ("text", "timestamp", "valid_from", "date", "session_id", "agent_id", "name", "metadata", "applies_when")
+_OWN_WORDS = (
+    *("text", "quoted", "from_other_text", "timestamp", "valid_from", "date", "applies_when"),
+    *("session_id", "agent_id", "name", "metadata"),
+)
 
 
 def marks(tenant: str, owner: str, id: str, session_id: str | None, speaker: str | None) -> list[str]:
@@ -82,7 +85,7 @@ def replacements(erasure: Erasure, events: Collection[str], records: Sequence[Re
         if not derived:
             break
         gone |= derived
-        new |= dict.fromkeys(derived)
+        new |= {at: _reasons_of(record, cites) for at, record in derived.items()}
     return [(new[at] or husk(gone[at], erasure)).model_copy(update={"replaced_at": seq}) for at in sorted(new)]
 
 
@@ -99,6 +102,11 @@ def husk(record: Record, erasure: Erasure | None = None) -> Record:
         sources=record.sources if record.kind == "turn" else (),
         session_id=record.session_id if rebuilt else None,
     )
+
+
+def _reasons_of(record: Record, erased: Collection[Cite]) -> Record | None:
+    """A refusal goes with its own turn. With anything else that the model saw, only its text goes."""
+    return record.without_refused_text() if record.kind == "refusal" and record.cites[0] not in erased else None
 
 
 def _summaries_of(gone: Iterable[Record], records: Sequence[Record]) -> list[Record]:

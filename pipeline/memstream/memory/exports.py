@@ -7,7 +7,7 @@ import orjson
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, model_validator
 
 from memstream.memory.documents import document_id
-from memstream.memory.fields import YEARS, Id, Metadata, Text
+from memstream.memory.fields import YEARS, Id, Metadata, Text, ToolText
 from memstream.memory.ids import epoch_id, overview_id, owner_of, summary_id, turn_id
 from memstream.memory.records import Draft, Record, Relation
 from memstream.memory.turns import read_json_line
@@ -15,7 +15,7 @@ from memstream.memory.wire import FORMAT_VERSION, Position, validate
 from memstream.text.redaction import redact_json
 
 _NOWHERE = Position(topic="import", partition=0, offset=0, time=datetime(1970, 1, 1, tzinfo=UTC))
-_LOCAL = ("member", "tombstone", "watermark", "failure")  # these describe one deployment's log
+_LOCAL = ("member", "tombstone", "watermark", "failure", "refusal")  # these describe one deployment's work
 _VECTORS: dict[str, Any] = {
     "passages": True,
     "relations": {"__all__": {"packed": True, "subject": {"packed"}, "object": {"packed"}}},
@@ -48,6 +48,7 @@ class _Checked(Draft):
     id: Id
     version: int = Field(1, ge=1, le=10**9)
     text: Text = ""
+    tool_text: ToolText = ""
     timestamp: _Moment
     valid_from: _Moment | None = None
     expires_at: _Moment | None = None
@@ -65,7 +66,11 @@ class _Checked(Draft):
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         faults = {
-            "is not one that is exported": self.kind in _LOCAL or self.erasure or self.passages or self.through >= 0,
+            "is not one that is exported": self.kind in _LOCAL
+            or self.erasure
+            or self.passages
+            or self.refused
+            or self.through >= 0,
             "needs a path": self.kind in ("block", "note") and not self.path,
             "needs its event id as its one source": (self.was or self.kind) in ("turn", "deletion")
             and len(self.sources) != 1,

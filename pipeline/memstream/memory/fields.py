@@ -17,6 +17,7 @@ from memstream.text.redaction import redact, redact_json
 
 MAX_ID_CHARS = 512
 MAX_CONTENT_BYTES = 1024 * 1024
+MAX_TOOL_CHARS = 8_000
 MAX_METADATA_BYTES = 16 * 1024
 MAX_METADATA_DEPTH = 16
 YEARS = range(1900, 9000)
@@ -88,6 +89,20 @@ def _content(value: Any) -> str:
     text = without_echoes(_text(value))
     _within(len(text.encode()), MAX_CONTENT_BYTES)
     return text
+
+
+def head(text: str, limit: int) -> str:
+    """At most `limit` characters. It ends on no part of a word or a number, which could be half of a secret."""
+    if len(text) <= limit:
+        return text
+    kept = text[: limit - len(" […]")]
+    partial = re.match(r"[!-~]{0,200}[\d .-]{0,40}", kept[::-1])
+    return f"{kept[: len(kept) - (partial.end() if partial else 0)]} […]"
+
+
+def _tool_text(value: Any) -> Any:
+    """The limit leaves room for redaction to lengthen it, so that validating it again changes nothing."""
+    return _text(head(value, 2 * MAX_TOOL_CHARS)).strip() if isinstance(value, str) else "" if value is None else value
 
 
 def _within(size: int, limit: int) -> None:
@@ -167,6 +182,7 @@ Id = Annotated[str, BeforeValidator(_identifier), WithJsonSchema(_ID_SCHEMA)]
 OptionalId = Annotated[str | None, BeforeValidator(_optional_identifier), WithJsonSchema(_OPTIONAL_ID_SCHEMA)]
 Name = Annotated[str | None, BeforeValidator(_name), WithJsonSchema(_OPTIONAL_ID_SCHEMA)]
 Text = Annotated[str, BeforeValidator(_text)]
+ToolText = Annotated[str, BeforeValidator(_tool_text)]
 Content = Annotated[str, BeforeValidator(_content), WithJsonSchema(_CONTENT_SCHEMA)]
 Metadata = Annotated[dict[str, Any], BeforeValidator(_metadata), WithJsonSchema({"type": ["object", "null"]})]
 Time = Annotated[datetime | None, BeforeValidator(_time), WithJsonSchema({"type": ["string", "number", "null"]})]

@@ -129,6 +129,12 @@ class Memory(Generic[R]):
         own = (sources for record, sources in self._cited if wanted in (None, self.statement(record.version)))
         return list(dict.fromkeys(source for sources in own for source in sources))
 
+    def tellings(self, version: int) -> list[R]:
+        """The records that make or repeat this version's statement, unless their turns have all been edited."""
+        wanted = self.statement(version)
+        own = ((record, sources) for record, sources in self._cited if self.statement(record.version) == wanted)
+        return [record for record, sources in own if sources or not record.sources]
+
     @cached_property
     def _cited(self) -> list[tuple[R, list[str]]]:
         """Each version and repeat, with those of its sources that have not been edited since."""

@@ -8,15 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from memstream.memory import erasure
-from memstream.memory.edits import next_version, same_turn
+from memstream.memory.edits import next_version
 from memstream.memory.ids import digest, epoch_id, partition_owner
 from memstream.memory.messages import Change, Command, Outcome
 from memstream.memory.records import RECORDS_PER_COMMAND, Draft, Erasure, Record, first_seq
 from memstream.memory.roster import member, member_ids
 from memstream.memory.tags import Tags
 from memstream.memory.wire import Position, nameless
-
-__all__ = ["Judge", "same_turn", "tags_to_judge", "tombstone_tags"]
 
 _MAX_WITHDRAWALS = RECORDS_PER_COMMAND - 8
 

@@ -42,14 +42,18 @@ class Candidates(Owned):
 
     covers: tuple[TurnRef, ...] = Field(min_length=1)
     facts: tuple[Draft, ...] = ()
+    refusals: tuple[Draft, ...] = ()
     embedder: str | None = Field(None, description="What made their vectors.")
 
     def only(self, turns: Collection[TurnRef]) -> "Candidates | None":
         """Without whatever rests on any other turn."""
         covers = tuple(turn for turn in self.covers if turn in turns)
         left_out = {turn.event_id for turn in self.covers if turn not in turns}
-        facts = tuple(fact for fact in self.facts if left_out.isdisjoint(fact.sources))
-        return self.model_copy(update={"covers": covers, "facts": facts}) if covers else None
+        kept = {
+            name: tuple(draft for draft in drafts if left_out.isdisjoint(draft.sources))
+            for name, drafts in (("facts", self.facts), ("refusals", self.refusals))
+        }
+        return self.model_copy(update={"covers": covers, **kept}) if covers else None
 
 
 class DeadLetter(Frozen):

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ Kind = Literal[
     "watermark",
     "receipt",
     "failure",
+    "refusal",
     "member",
     "deletion",
     "tombstone",
@@ -51,7 +52,7 @@ def unpack(packed: str) -> Vector:
 
 
 class Passage(Frozen):
-    """A span of a record's text, with what it is found by. Both are made once, so that loading a user is quick."""
+    """A span of a record's `searched_text`, and what it is found by. Both are made once, so a user loads quickly."""
 
     start: int
     end: int
@@ -97,6 +98,24 @@ class Cite(Frozen):
     version: int = 1
 
 
+class QuoteRef(Frozen):
+    """Where in one version of a turn its speaker states a fact."""
+
+    event_id: str
+    version: int = 1
+    start: int = Field(ge=0)
+    end: int = Field(ge=0)
+    turn_chars: int = Field(description="The turn's length. An import that redacts it further moves the words.")
+
+
+class RefusedFact(Frozen):
+    """What a model proposed and a check did not let through."""
+
+    reason: str
+    text: str = ""
+    quote: str = ""
+
+
 class Erasure(Frozen):
     """What to erase, in hashes alone. `edit` erases nothing: it only tells commands in flight that a turn changed."""
 
@@ -114,6 +133,7 @@ class Draft(Frozen):
     `evidence` repeats that version of a fact, and a `withdrawal` says that its sources were edited since.
     A `challenge` ties a fact to the turns behind a proposal to change it, so that they are hidden and erased with it.
     A `receipt` says that its actor has finished the turns that it covers; a `failure`, that it gave up on its sources.
+    A `refusal` lists the facts that were refused of one turn. It cites that turn, then all else that the model saw.
     A `member` puts a user, or a speaker in a room, on the roster. A `deletion` keeps an event id from being used.
     A `tombstone` records an erasure, and `erased` holds the place of a record that one removed.
     """
@@ -124,6 +144,7 @@ class Draft(Frozen):
     op: Literal["add", "update", "delete"] = "add"
     actor: Actor
     text: str = ""
+    tool_text: str = Field("", description="A turn's tool calls and results. No language model is shown it.")
     passages: tuple[Passage, ...] = ()
     timestamp: AwareDatetime = Field(description="When it was said, with the speaker's offset.")
     valid_from: AwareDatetime | None = Field(None, description="When it became true, if before it was said.")
@@ -140,6 +161,8 @@ class Draft(Frozen):
 
     type: FactType | None = None
     subject: str | None = Field(None, description="Whom a fact is about, if not its speaker.")
+    quoted: QuoteRef | None = None
+    from_other_text: bool = Field(False, description="It rests on pasted text, or on agreeing to an assistant's words.")
     importance: float | None = None
     confidence: float | None = None
     date: str | None = Field(None, description="The ISO 8601 day, week, month or year that a fact names.")
@@ -164,6 +187,7 @@ class Draft(Frozen):
     covers: tuple[TurnRef, ...] = ()
     cites: tuple[Cite, ...] = Field((), description="What it derives from, other than turns.")
     proposed: tuple["Draft", ...] = Field((), description="The versions that approving a proposal appends.")
+    refused: tuple[RefusedFact, ...] = ()
     decision: Literal["approved", "rejected"] | None = None
     erasure: Erasure | None = None
     was: Kind | None = Field(None, description="The kind of the record whose place an `erased` one holds.")
@@ -188,7 +212,8 @@ class Draft(Frozen):
     @property
     def in_dialogue(self) -> bool:
         """Whether a model may be shown this as part of the conversation. System prompts and tool output never are."""
-        return self.kind == "turn" and self.infer and self.role in ("user", "assistant") and bool(self.passages)
+        has_words = bool(self.passages) and bool(self.text)
+        return self.kind == "turn" and self.infer and self.role in ("user", "assistant") and has_words
 
     @property
     def can_state_facts(self) -> bool:
@@ -196,8 +221,13 @@ class Draft(Frozen):
 
     def passage(self, start: int, end: int, vector: Vector) -> Passage:
         asked_as = " ".join([ATTRIBUTE_WORDS.get(self.attribute or "", ""), self.applies_when or ""])
-        packed = pack(vector)
-        return Passage(start=start, end=end, packed=packed, terms=" ".join(terms(f"{asked_as} {self.text[start:end]}")))
+        words = terms(f"{asked_as} {searched_text(self.text, self.tool_text)[start:end]}")
+        return Passage(start=start, end=end, packed=pack(vector), terms=" ".join(words))
+
+    def without_refused_text(self) -> Self:
+        """A refusal's reasons alone, for when something that the model was shown has been erased."""
+        reasons = tuple(RefusedFact(reason=each.reason) for each in self.refused)
+        return self.model_copy(update={"refused": reasons, "cites": self.cites[:1]})
 
 
 class Record(Draft, Owned):
@@ -216,6 +246,11 @@ class Record(Draft, Owned):
     def ref(self) -> TurnRef:
         history = "backfill" in (self.actor, self.origin.topic)
         return TurnRef(event_id=self.sources[0], version=self.version, origin=self.origin, history=history)
+
+
+def searched_text(text: str, tool_text: str) -> str:
+    """What a record's passages are spans of."""
+    return f"{text}\n{tool_text}" if text and tool_text else text or tool_text
 
 
 def first_seq(offset: int) -> int:

@@ -1,7 +1,7 @@
 """The tags that records are found by. They are a store's only index besides vectors and terms.
 
 A tag is a hash that includes the owner, so no lookup can cross users however a store tokenizes. The roster's
-tags are the exception: they find users, and the records that carry them hold no text.
+tags and a tenant's list of proposals are the exceptions: they only say whose records to read.
 """
 
 from collections.abc import Iterator
@@ -16,6 +16,10 @@ EVERY_OWNER = digest("roster")
 
 def users_of(tenant: str) -> str:
     return digest("roster", "tenant", tenant)
+
+
+def proposals_of(tenant: str) -> str:
+    return digest("proposals", "tenant", tenant)
 
 
 def rooms_of(speaker_mark: str) -> str:
@@ -63,7 +67,7 @@ class Tags:
         return self._tag("session", session_id)
 
     def progress(self, event_id: str) -> str:
-        """A turn, the resolver's receipt for it, and its failures."""
+        """A turn, the resolver's receipt for it, its failures and its refusals."""
         return self._tag("progress", event_id)
 
     def covered(self, actor: Actor, turn: TurnRef) -> str:
@@ -115,7 +119,7 @@ class Tags:
             yield self.id(record.id)
         if kind in VERSIONED:
             yield self.version(record.id, record.version)
-        if record.kind in ("turn", "failure", "deletion"):
+        if record.kind in ("turn", "failure", "refusal", "deletion"):
             yield from map(self.progress, record.sources)
         if record.kind in ("fact", "evidence", "challenge", "proposal"):
             yield from map(self.drawn_from, record.sources)
@@ -148,6 +152,8 @@ class Tags:
             yield EVERY_OWNER
         if isinstance(record, Record) and record.kind == "member":
             yield from [EVERY_OWNER, users_of(record.tenant)] if record.id == self.owner else [rooms_of(record.id)]
+        if isinstance(record, Record) and record.proposed:
+            yield proposals_of(record.tenant)
         if isinstance(record, Record) and record.replaced_at:
             yield from (self.replacements(), self.replacing(record.seq))
 

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from memstream.errors import Unprocessable
-from memstream.memory.fields import Content, Id, Metadata, Name, OptionalId, Time
+from memstream.memory.fields import Content, Id, Metadata, Name, OptionalId, Time, ToolText
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
+from memstream.memory.tool_traffic import RESULT_LABEL, with_tools_apart
 from memstream.memory.wire import Frozen, Position, validate
 
 Role = Literal["user", "assistant", "system", "tool"]
@@ -22,7 +23,7 @@ _ROLE_SPELLINGS = {
 }
 
 
-def _role(value: Any) -> Any:
+def read_role(value: Any) -> Any:
     spelled = "" if value is None else value.strip().lower() if isinstance(value, str) else None
     return value if spelled is None else _ROLE_SPELLINGS.get(spelled, spelled)
 
@@ -52,9 +53,10 @@ class Turn(TurnSender):
     op: Annotated[Literal["add", "edit", "delete"] | None, BeforeValidator(_op)] = Field(
         None, description="An edit or a delete changes the turn with this `event_id`."
     )
-    content: Content = Field(description="Text, OpenAI-style parts, or null on a tool call. At most 1 MiB of text.")
+    content: Content = Field(description="Text, OpenAI or Anthropic parts, or null on a tool call. At most 1 MiB.")
+    tool_text: ToolText = Field("", description="Tool calls and results. Made from `tool_calls` and such parts.")
     session_id: OptionalId = None
-    role: Annotated[Role, BeforeValidator(_role)] = "user"
+    role: Annotated[Role, BeforeValidator(read_role)] = "user"
     name: Name = None
     speaker_id: OptionalId = Field(None, description="Tells speakers in a room apart; without it, the name does.")
     timestamp: Time = Field(None, description="ISO 8601 (UTC if it has no offset), or epoch seconds or milliseconds.")
@@ -72,13 +74,16 @@ class Turn(TurnSender):
     @model_validator(mode="before")
     @classmethod
     def _some_have_no_text(cls, fields: Any) -> Any:
-        if isinstance(fields, dict) and _op(fields.get("op")) == "delete":  # whatever else it says must not be kept
+        if not isinstance(fields, dict):
+            return fields
+        if _op(fields.get("op")) == "delete":  # whatever else it says must not be kept
             return {key: fields[key] for key in (*TurnSender.model_fields, "op") if key in fields} | {"content": ""}
-        if isinstance(fields, dict) and fields.get("content") is None:
-            calls_tool = fields.get("tool_calls") or fields.get("function_call")
-            if calls_tool or ("content" in fields and _role(fields.get("role")) in ("assistant", "tool")):
-                return {**fields, "content": ""}
-        return fields
+        fields = with_tools_apart(fields)
+        role, content = read_role(fields.get("role")), fields.get("content")
+        if content is None and (fields.get("tool_text") or ("content" in fields and role in ("assistant", "tool"))):
+            fields = fields | {"content": ""}
+        is_result = role == "user" and not content and str(fields.get("tool_text")).startswith(RESULT_LABEL)
+        return fields | {"role": "tool"} if is_result else fields
 
 
 def read_json(data: bytes | str) -> Any:

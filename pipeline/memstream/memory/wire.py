@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from memstream.errors import NewerFormat, Unprocessable
 from memstream.memory.ids import owner_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Frozen(BaseModel):

@@ -6,7 +6,7 @@ from typing import Any, Generic, Protocol, TypeVar, get_args
 
 import numpy as np
 
-from memstream.memory.records import Draft, Relation, SearchKind, Vector, pack
+from memstream.memory.records import Draft, Relation, SearchKind, Vector, pack, searched_text
 from memstream.memory.wire import Model
 from memstream.text.passages import passage_spans
 
@@ -58,8 +58,8 @@ def unit(vector: Vector) -> Vector:
 
 async def with_passages(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
     """The drafts, each cut into passages that carry their vectors, and with those of its relations."""
-    spans = [passage_spans(draft.text) for draft in drafts]
-    texts = [draft.text[start:end] for draft, own in zip(drafts, spans, strict=True) for start, end in own]
+    spans, wholes = list(map(_spans, drafts)), [searched_text(draft.text, draft.tool_text) for draft in drafts]
+    texts = [whole[start:end] for whole, own in zip(wholes, spans, strict=True) for start, end in own]
     phrases = list({phrase for draft in drafts for relation in draft.relations for phrase in _phrases(relation)})
     embedded = await embedder.embed([*texts, *phrases])
     vectors, packed = iter(embedded), dict(zip(phrases, map(pack, embedded[len(texts) :]), strict=True))
@@ -72,6 +72,12 @@ async def with_passages(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
         )
         for draft, own in zip(drafts, spans, strict=True)
     ]
+
+
+def _spans(draft: Draft) -> list[tuple[int, int]]:
+    """No passage mixes a speaker's words with a tool's."""
+    shift = len(draft.text) + 1 if draft.text else 0
+    return passage_spans(draft.text) + [(start + shift, end + shift) for start, end in passage_spans(draft.tool_text)]
 
 
 def _phrases(relation: Relation) -> list[str]:

@@ -112,12 +112,13 @@ def _needed_neighbour(ranking: Ranking, row: int) -> int | None:
 
 def _line(ranking: Ranking, row: int, result: Ranked | None, limit: int | None = None) -> Line:
     item = ranking.view.memory.items[row]
-    text = item.text
-    if result and (passage := ranking.passage(row)):
+    is_tools = ranking.matches_tool_text(row)
+    text, role = (item.tool_text, "tool" if item.role == "user" else item.role) if is_tools else (item.text, item.role)
+    if result and (passage := ranking.passage(row)) and passage != text:
         text = ("" if text.startswith(passage) else "… ") + passage + ("" if text.endswith(passage) else " …")
     speaker = item.name or item.speaker_id or ""
-    if item.kind == "turn" and not (speaker and item.role == "user"):  # a name cannot pass a tool off as the user
-        speaker = f"{speaker[:60]} ({item.role})" if speaker else str(item.role)
+    if item.kind == "turn" and not (speaker and role == "user"):  # a name cannot pass a tool off as the user
+        speaker = f"{speaker[:60]} ({role})" if speaker else str(role)
     elif item.kind == "fact" and item.sources:
         speaker = speaker or "user"
     fact = ranking.view.standing.memories[item.id].versions[item.version] if item.kind == "fact" else None

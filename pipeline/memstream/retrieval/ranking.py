@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from memstream.memory.records import Vector
+from memstream.memory.records import Vector, searched_text
 from memstream.retrieval.question import Question
 from memstream.retrieval.signals import Signals
 from memstream.retrieval.view import View
@@ -58,13 +58,21 @@ class Ranking:
 
     def passage(self, row: int) -> str | None:
         """The part of a long text that matches best."""
+        item, span = self.view.memory.items[row], self._best_span(row)
+        return searched_text(item.text, item.tool_text)[span[0] : span[1]] if span else None
+
+    def matches_tool_text(self, row: int) -> bool:
+        item = self.view.memory.items[row]
+        return bool(item.tool_text) and (not item.text or (self._best_span(row) or (0,))[0] > len(item.text))
+
+    def _best_span(self, row: int) -> tuple[int, int] | None:
         memory = self.view.memory
         first = memory["passages"][row]
         end = memory["passages"][row + 1] if row + 1 < len(memory.items) else len(memory.spans.values)
         if end - first == 1:
             return None
         start, stop = memory.spans.values[first + self.signals.passages[first:end].argmax()]
-        return memory.items[row].text[start:stop]
+        return int(start), int(stop)
 
 
 def rank(

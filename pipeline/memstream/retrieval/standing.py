@@ -17,6 +17,7 @@ class Standing:
         self.outdated: dict[str, set[str]] = {}  # event id → the memories that have moved on from it
         self.rules: set[str] = set()  # of those that hold
         self.guarded: set[str] = set()  # hidden or sensitive
+        self.repeated: set[str] = set()
 
     def settle(self, records: Iterable[Record]) -> None:
         """Takes all the records of each memory that it is given."""
@@ -30,6 +31,8 @@ class Standing:
                 self.outdated.get(source, set()).discard(id)
             if memory.latest.hidden or memory.latest.sensitive:
                 self.guarded.add(id)
+            if any(record.kind == "evidence" for record in memory.records):
+                self.repeated.add(id)
             if not (span := memory.span_at(self._as_of)):
                 continue
             if span.version.op != "delete":

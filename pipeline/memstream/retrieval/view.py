@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from memstream.memory.documents import held
 from memstream.memory.fold import still_holds
 from memstream.memory.graph import Edge
 from memstream.memory.ids import overview_id, summary_id, turn_id
+from memstream.memory.quotes import Quotes, quote_refs
 from memstream.memory.records import Record
 from memstream.retrieval.standing import Standing
-from memstream.retrieval.working_set import KINDS, NONE, TYPES, WorkingSet
+from memstream.retrieval.working_set import KINDS, NONE, TYPES, Item, WorkingSet
 
 _FAR_FUTURE = 1e18
 
@@ -40,15 +42,44 @@ class View:
     def __init__(self, memory: WorkingSet, filters: Filters) -> None:
         self.memory, self.filters = memory, filters
         self.concealed = concealed(memory.standing, filters.sensitive)
-        self.allowed = _allowed(memory, filters)
-        if self.concealed:
-            self.allowed[list(_rows_that_tell(memory, self.concealed))] = False
-        if memory.overview_rows and not filters.overview:
-            self.allowed[memory.overview_rows] = False
         self.standing = memory.standing
         if filters.as_of or filters.known_at:
             self.standing = Standing(filters.as_of, filters.known_at)
             self.standing.settle(record for records in memory.fact_records.values() for record in records)
+        self.allowed = _allowed(memory, filters)
+        if filters.session_id or filters.agent_id:
+            self.allowed &= self._said_there()
+        if self.concealed:
+            self.allowed[list(_rows_that_tell(memory, self.concealed))] = False
+        if memory.overview_rows and not filters.overview:
+            self.allowed[memory.overview_rows] = False
+
+    def telling(self, memory_id: str, version: int) -> Record | None:
+        """The first time that this was said in the session, and to the agent, that the filters name."""
+        session_id, agent_id = self.filters.session_id, self.filters.agent_id
+        told = self.standing.memories[memory_id].tellings(version)
+        return next((r for r in told if session_id in (None, r.session_id) and agent_id in (None, r.agent_id)), None)
+
+    def _said_there(self) -> NDArray[np.bool_]:
+        """A fact belongs to every session and agent where it was said."""
+        memory, there = self.memory, np.ones(len(self.memory.items), bool)
+        if self.filters.session_id:
+            there &= memory["session"] == memory.sessions.get(self.filters.session_id, NONE)
+        if self.filters.agent_id:
+            there &= memory["agent"] == memory.agents.get(self.filters.agent_id, NONE)
+        for id in self.standing.repeated:
+            there[[row for version, row in memory.version_rows[id].items() if self.telling(id, version)]] = True
+        return there
+
+    def quote(self, memory_id: str, version: int) -> str | None:
+        quote = self._quotes.first(memory_id, quote_refs(self.standing.memories[memory_id], version))
+        return quote.words if quote else None
+
+    @cached_property
+    def _quotes(self) -> Quotes:
+        rows, items = self.memory.turn_rows, self.memory.items
+        hidden = (self.memory.standing.memories[id] for id in self.concealed)
+        return Quotes(lambda event_id: items[rows[event_id]] if event_id in rows else None, hidden)
 
     def stand_in(self, row: int) -> int | None:
         """What to return for a match. Any version of a fact stands for the one that holds; an old summary, for none."""
@@ -83,7 +114,11 @@ class View:
             return []
         rows = (self._current_row(id) for id in self.standing.rules - self.concealed)
         items = {row: self.memory.items[row] for row in rows if row is not None}
-        mine = (row for row, item in items.items() if filters.agent_id in (None, item.agent_id) or not item.agent_id)
+
+        def agents(item: Item) -> set[str | None]:
+            return {item.agent_id, *(told.agent_id for told in self.standing.memories[item.id].tellings(item.version))}
+
+        mine = (row for row, item in items.items() if not filters.agent_id or agents(item) & {None, filters.agent_id})
         return sorted(mine, key=lambda row: (items[row].timestamp, row), reverse=True)
 
     def _current_row(self, memory_id: str) -> int | None:
@@ -122,10 +157,6 @@ def _allowed(memory: WorkingSet, filters: Filters) -> NDArray[np.bool_]:
     allowed &= np.array([kind in filters.kinds for kind in KINDS])[memory["kind"]]
     if filters.types is not None:
         allowed &= np.array([type_ in filters.types for type_ in TYPES])[memory["type"]]
-    if filters.session_id:
-        allowed &= memory["session"] == memory.sessions.get(filters.session_id, NONE)
-    if filters.agent_id:
-        allowed &= memory["agent"] == memory.agents.get(filters.agent_id, NONE)
     if filters.as_of:  # for a fact, the fold decides
         allowed &= (memory["since"] <= filters.as_of.timestamp()) | (memory["kind"] == KINDS.index("fact"))
     if filters.known_at:

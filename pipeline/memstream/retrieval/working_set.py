@@ -34,6 +34,7 @@ class Item(NamedTuple):
     id: str
     kind: str
     text: str
+    tool_text: str
     sources: tuple[str, ...]
     version: int
     timestamp: datetime
@@ -205,6 +206,7 @@ class WorkingSet:
         row, session = len(self.items), self.sessions[record.session_id]
         self.items.append(Item._make(_item_fields(record)))
         self._object_bytes += _ROW_BYTES + sys.getsizeof(record.text) + 4 * len(repr(record.metadata))
+        self._object_bytes += sys.getsizeof(record.tool_text) if record.tool_text else 0
         anchor = before = NONE
         if record.kind == "turn" and (other := self.turn_rows.get(record.sources[0])) is not None:
             anchor = row
@@ -231,7 +233,7 @@ class WorkingSet:
             for term in words:
                 postings[term].append(number)
 
-        own, day = traits(record.text), record.timestamp.date()
+        own, day = traits(record.text or record.tool_text), record.timestamp.date()
         period = relative_period(record.text[:2000], day) if own[_TIME] else None
         about = period.days if period else range(0)
         return (

@@ -71,8 +71,9 @@ class Backlog:
                 for gauge in _GAUGES:  # an old reading would say that all is well
                     gauge.remove(unknown)
 
-    async def calm(self, fact_lane_too: bool) -> None:
-        limits = TURN_LANE | (FACT_LANE if fact_lane_too else {})
+    async def calm(self, gather_seconds: float, fact_lane_too: bool) -> None:
+        fact_lane = FACT_LANE | {"extractor": FACT_LANE["extractor"] + gather_seconds}
+        limits = TURN_LANE | (fact_lane if fact_lane_too else {})
         while not all(self.lags[stage].is_known and self.lags[stage].oldest <= age for stage, age in limits.items()):
             await asyncio.sleep(POLL_SECONDS / 4)
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from memstream.errors import Unavailable
@@ -76,13 +77,14 @@ async def run_node(
         watched = [*names.keys() & STAGES, *(TURN_LANE | FACT_LANE if "backfill" in names else ())]
         backlog = Backlog(seams.log, watched, await retention_ms(settings))
         await backlog.refresh()  # before a consumer moves past whatever retention has deleted
-        tools = Tools(seams.store, seams.embedder, model, feed.submit, settings, seams.log, backlog.calm)
+        calm = partial(backlog.calm, settings.gather_seconds)
+        tools = Tools(seams.store, seams.embedder, model, feed.submit, settings, seams.log, calm)
         runners = [Runner(STAGES[name], seams.log, tools, gate.check) for name in names if name != SWEEPER]
         node = Node(settings, seams.log, seams.store, seams.embedder, feed, gate, runners, backlog, tools)
         upkeep = [asyncio.create_task(job) for job in (backlog.run(), _keep_compacting(node))]
         if serves or any(name == SWEEPER or STAGES[name].submits for name in names):
             upkeep.append(asyncio.create_task(feed.run()))
-        running = [asyncio.create_task(runner.run(settings.summary_delay)) for runner in runners]
+        running = [asyncio.create_task(runner.run()) for runner in runners]
         running += [asyncio.create_task(keep_sweeping(tools, gate.check))] if SWEEPER in names else []
         try:
             async with asyncio.TaskGroup() as group:

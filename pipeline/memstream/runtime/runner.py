@@ -19,6 +19,7 @@ from memstream.memory.messages import Command
 from memstream.memory.records import Draft
 from memstream.runtime.backoff import Backoff
 from memstream.stages.base import Casualty, Stage, Tools
+from memstream.text.redaction import UNREDACTED
 
 ATTEMPTS_ON_A_BUG = 3
 
@@ -32,7 +33,7 @@ class Runner(Generic[T]):
     def __init__(self, stage: Stage[T], log: Log, tools: Tools, ready: Callable[[], Awaitable[None]]) -> None:
         self.stage, self._log, self._ready = stage, log, ready
         self._tools = replace(tools, submit=self._excused(tools.submit), calm=self._excused(tools.calm))
-        self._backoff = Backoff()
+        self._backoff, self._linger = Backoff(), stage.linger(tools.settings)
         self._waiting_on_other_stages = 0
         self._progress_at = time.monotonic()
         self._partitions: Callable[[], Mapping[int, int]] = dict
@@ -49,16 +50,16 @@ class Runner(Generic[T]):
     def waiting_on(self) -> Mapping[str, int]:
         return self._backoff.waiting_on
 
-    async def run(self, linger_seconds: float) -> None:
-        linger = Linger(self.stage.lingers_for, linger_seconds) if self.stage.lingers_for else None
+    async def run(self) -> None:
+        UNREDACTED.set(self._tools.settings.unredacted_kinds())  # for this task, and those that it starts
+        linger = _over_bodies(self._linger) if self._linger else None
         dispatcher = Dispatcher(self._route, self._handle, self._fits, linger)
         self._partitions = dispatcher.finished
         await self._log.consume(self.stage.name, self.stage.topic, dispatcher)
 
     def is_stuck(self, ages: Mapping[int, float]) -> bool:
         """Given the age of each partition's oldest unfinished message, whoever holds the partition."""
-        settings = self._tools.settings
-        patience = settings.stall_timeout + (settings.summary_delay if self.stage.lingers_for else 0)
+        patience = self._tools.settings.stall_timeout + (self._linger.seconds if self._linger else 0)
         if self.waiting_on or self._waiting_on_other_stages or time.monotonic() - self._progress_at < patience:
             return False
         return any(ages.get(partition, 0) > patience for partition in self._partitions())
@@ -174,6 +175,17 @@ class Runner(Generic[T]):
         event_ids = list(hurt.event_ids) if hurt else []
         events = {"event_id": event_ids[0], "event_ids": event_ids} if event_ids else {}
         return {"fields": {"stage": self.stage.name, "position": str(message.position), **events}}
+
+
+def _over_bodies(linger: Linger[T]) -> Linger[T | Exception]:
+    """Nothing overtakes a message that could not be read."""
+
+    def may_overtake(one: T | Exception, other: T | Exception) -> bool:
+        if isinstance(one, Exception) or isinstance(other, Exception) or not linger.may_overtake:
+            return False
+        return linger.may_overtake(one, other)
+
+    return Linger(linger.jobs, linger.seconds, may_overtake if linger.may_overtake else None)
 
 
 def _items(batch: Sequence[Job[T | Exception]]) -> list[T]:

@@ -15,7 +15,7 @@ from memstream.models.base import Embedder
 from memstream.models.open import open_embedder
 from memstream.runtime.replay import replay
 from memstream.runtime.stamp import RECHECK_SECONDS, RETIRED, Stamp, check_stamp, read_stamp, stamp_for
-from memstream.runtime.upgrade import add_roster
+from memstream.runtime.upgrade import upgrade
 from memstream.settings import Settings
 from memstream.store.base import Store
 from memstream.store.sqlite import open_sqlite_store
@@ -88,11 +88,11 @@ class Seams:
         check_stamp(stored, self.stamp)
         if stored.copying:
             raise Misconfigured("this store is half copied; run `memstream store restore` or `reembed` again")
-        if not stored.has_roster:
-            await add_roster(self.store, stored, shared=bool(self.settings.kafka))
+        if stored != stored.as_upgraded():
+            await upgrade(self.store, stored, shared=bool(self.settings.kafka))
         if stored.succeeds is not None:
             await self._retire(stored.succeeds)
-        return stored.model_copy(update={"has_roster": True, "succeeds": None})
+        return stored.as_upgraded().model_copy(update={"succeeds": None})
 
     async def _retire(self, collection: str) -> None:
         """Committers of two stores would share one consumer group, and each store would miss the other's commands."""

@@ -20,6 +20,7 @@ class Stamp(Frozen):
     replaying: bool = False
     replayed_at: float = 0  # a replay announces nothing, so this is how a cache learns of it
     has_roster: bool = False  # from format 2 on
+    has_proposal_index: bool = False  # from format 3 on
 
     # Of a store that was filled from a backup or from another store.
     copying: bool = False
@@ -28,12 +29,14 @@ class Stamp(Frozen):
     earlier_embedders: tuple[str, ...] = ()
     retired: bool = False  # another has taken over from it
 
+    def as_upgraded(self) -> "Stamp":
+        return self.model_copy(update={"has_roster": True, "has_proposal_index": True})
+
 
 def stamp_for(layout: Layout, embedder: str, embedder_name: str) -> Stamp:
     partitions = {name: count for name, count in layout.partitions.items() if TOPICS[name].keyed_by_owner}
-    return Stamp(
-        embedder=embedder, embedder_name=embedder_name, log=layout.identity, partitions=partitions, has_roster=True
-    )
+    stamp = Stamp(embedder=embedder, embedder_name=embedder_name, log=layout.identity, partitions=partitions)
+    return stamp.as_upgraded()
 
 
 async def read_stamp(store: Store) -> Stamp | None:

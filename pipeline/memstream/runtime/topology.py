@@ -12,6 +12,7 @@ Each stage is a consumer group of its own, so none can hold up another.
 
 from typing import Any
 
+from memstream.log.dispatch import Linger
 from memstream.log.topics import BACKFILL, CANDIDATES, CHANGES, COMMANDS, TURNS
 from memstream.stages import backfill, committer, extractor, indexer, reflector, resolver, summarizer, transcript
 from memstream.stages.base import Stage, read_dialogue_turn
@@ -37,6 +38,8 @@ _STAGES: list[Stage[Any]] = [
         transcript.fits,
         extractor.extract,
         extractor.casualty,
+        linger=extractor.linger,
+        is_urgent=extractor.is_urgent,
         submits=False,
     ),
     Stage("resolver", CANDIDATES, resolver.read, resolver.lane, resolver.fits, resolver.resolve, resolver.casualty),
@@ -48,7 +51,7 @@ _STAGES: list[Stage[Any]] = [
         transcript.fits,
         summarizer.summarize,
         summarizer.casualty,
-        lingers_for=summarizer.TURNS_PER_REFRESH,
+        linger=lambda settings: Linger(summarizer.TURNS_PER_REFRESH, settings.summary_delay),
         is_urgent=summarizer.spoils_the_summary,
     ),
     Stage(
@@ -59,7 +62,7 @@ _STAGES: list[Stage[Any]] = [
         reflector.fits,
         reflector.reflect,
         summarizer.casualty,
-        lingers_for=reflector.CHANGES_PER_LOOK,
+        linger=lambda settings: Linger(reflector.CHANGES_PER_LOOK, settings.summary_delay),
         is_urgent=reflector.is_urgent,
     ),
     Stage("backfill", BACKFILL, backfill.read, backfill.lane, backfill.fits, backfill.backfill, indexer.casualty),

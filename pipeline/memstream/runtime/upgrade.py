@@ -5,20 +5,41 @@ import logging
 
 from memstream.memory.records import Record
 from memstream.memory.roster import member, member_ids
-from memstream.memory.wire import encode
+from memstream.memory.tags import EVERY_OWNER, Tags
+from memstream.memory.wire import FORMAT_VERSION, encode
 from memstream.runtime.stamp import RECHECK_SECONDS, Stamp
+from memstream.stages.eraser import remove_hidden
 from memstream.store.base import Store
+from memstream.store.queries import roster
 
 _BATCH = 1000
 
 logger = logging.getLogger(__name__)
 
 
-async def add_roster(store: Store, stamp: Stamp, shared: bool) -> None:
-    """Format 1 has no roster. Each user and speaker gets the record that replaying their first command would give."""
-    logger.warning("upgrading the store from format 1; it is read once, and earlier releases stop using it")
+async def upgrade(store: Store, stamp: Stamp, shared: bool) -> None:
+    """Every step can be run again, so one that is interrupted starts over."""
+    logger.warning("upgrading the store to format %d; earlier releases stop using it", FORMAT_VERSION)
     await store.write_stamp(encode(stamp))  # its format version is what stops them
     await asyncio.sleep(2 * RECHECK_SECONDS if shared else 0)
+    if not stamp.has_roster:
+        await _add_roster(store)
+    await _index_proposals(store)
+    await store.write_stamp(encode(stamp.as_upgraded()))
+
+
+async def _index_proposals(store: Store) -> None:
+    """Format 2 lists proposals by user only. Writing one again adds it to its tenant's list."""
+    owners = [user.owner async for user in roster(store, EVERY_OWNER)]
+    for first in range(0, len(owners), _BATCH):
+        found = await store.find([Tags(owner).kind("proposal") for owner in owners[first : first + _BATCH]])
+        await store.write(found)
+        for owner in {record.owner for record in found}:  # a process that upgraded sooner may have erased some
+            await remove_hidden(store, owner, [record for record in found if record.owner == owner])
+
+
+async def _add_roster(store: Store) -> None:
+    """Format 1 has no roster. Each user and speaker gets the record that replaying their first command would give."""
     members: dict[tuple[str, str], Record] = {}
     async for page in store.scan():
         for record in page:
@@ -29,4 +50,3 @@ async def add_roster(store: Store, stamp: Stamp, shared: bool) -> None:
     listed = list(members.values())
     for first in range(0, len(listed), _BATCH):
         await store.write(listed[first : first + _BATCH])
-    await store.write_stamp(encode(stamp.model_copy(update={"has_roster": True})))

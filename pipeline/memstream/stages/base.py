@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from memstream.log.base import Log, Message, Outgoing
+from memstream.log.dispatch import Linger
 from memstream.memory.messages import Change
 from memstream.memory.records import Actor, Record
 from memstream.memory.wire import FORMAT_VERSION, decode
@@ -51,7 +52,7 @@ class Stage(Generic[T]):
     fits: Callable[[Sequence[T], T], bool]  # whether a batch has room for one more
     run: Callable[[Sequence[T], Tools], Awaitable[list[Outgoing]]]
     casualty: Callable[[Message], Casualty | None]
-    lingers_for: int = 0  # a lane with fewer items than this waits for more
+    linger: Callable[[Settings], Linger[T] | None] = lambda _: None  # how a lane with few items waits for more
     is_urgent: Callable[[T], bool] = lambda _: False  # unless one of them is this
     is_barrier: Callable[[T], bool] = lambda _: False  # it runs alone in its partition
     submits: bool = True  # it calls `Tools.submit`, which returns only in a process that follows the change feed

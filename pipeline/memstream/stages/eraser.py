@@ -110,8 +110,9 @@ async def _reached(reader: Reader, named: Sequence[Record], events: set[str], be
     fresh = list(named)
     while True:
         for record in fresh:
+            wanted.add(tags.citing(record.id))
             if record.kind != "turn":
-                wanted |= {tags.id(record.id), tags.citing(record.id)}
+                wanted.add(tags.id(record.id))
             elif record.sources[0] in events:
                 wanted.add(tags.id(summary_id(owner, record.session_id)))
             if record.kind in ("fact", "evidence") and not events.isdisjoint(record.sources):

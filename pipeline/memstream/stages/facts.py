@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime, time
 from typing import Any
 
-from memstream.memory.records import Draft, Record
+from memstream.memory.records import Draft, QuoteRef, Record
+from memstream.stages.transcript import MAX_USER_CHARS
 from memstream.text.clauses import clauses
 from memstream.text.dates import Period, absolute_period, relative_period
+from memstream.text.quotes import find_quote
 from memstream.text.statements import Statement, statement
 
 MAX_FACTS = 32  # per call of the resolver, and so per turn
@@ -18,7 +20,22 @@ def statements_in(turn: Record) -> list[Statement]:
     return [found for clause in clauses(turn.text) if (found := statement(clause))] if turn.can_state_facts else []
 
 
-def in_own_words(said: Statement, turn: Record) -> Draft:
+def quote_in(turn: Record, words: str, *, whole_words: bool = True) -> QuoteRef | None:
+    """Of a long turn it searches the two ends, which are what a model is shown."""
+    width = MAX_USER_CHARS // 2 + 100  # so that a word that the excerpt cuts is seen whole
+    last = len(turn.text) - width
+    for first, end in [(0, len(turn.text))] if last <= width else [(0, width), (last, len(turn.text))]:
+        if span := find_quote(words[:MAX_USER_CHARS], turn.text[first:end], whole_words=whole_words):
+            return _quote_at(turn, first + span[0], first + span[1])
+    return None
+
+
+def _quote_at(turn: Record, start: int, end: int) -> QuoteRef:
+    return QuoteRef(event_id=turn.sources[0], version=turn.version, start=start, end=end, turn_chars=len(turn.text))
+
+
+def in_own_words(said: Statement, turn: Record, from_other_text: bool = False) -> Draft:
+    start = turn.text.replace("’", "'").find(said.text)
     return candidate(
         said.text,
         [turn],
@@ -28,19 +45,22 @@ def in_own_words(said: Statement, turn: Record) -> Draft:
         value=said.value,
         importance=_IMPORTANCE[said.type],
         confidence=_EXTRACTIVE_CONFIDENCE,
+        quoted=_quote_at(turn, start, start + len(said.text)) if start >= 0 else None,
+        from_other_text=from_other_text,
     )
 
 
 def candidate(text: str, sources: Sequence[Record], relative: Period | None, **fields: Any) -> Draft:
     """A relative date is spelled out beside the words, which would otherwise mislead a day later."""
     turn = max(sources, key=lambda source: source.timestamp)
-    period = relative or absolute_period(text)
+    written = absolute_period(text)
+    period, relative = relative or written, None if written and relative and written.iso == relative.iso else relative
     start = period and datetime.combine(period.start, time(), turn.timestamp.tzinfo)
     return Draft(
         kind="fact",
         id="",  # the resolver decides which memory it belongs to
         actor="extractor",
-        text=f"{text.rstrip('.!')} ({relative.label})" if relative and relative.label not in text else text,
+        text=f"{text.rstrip('.!。')} ({relative.label})" if relative and relative.label not in text else text,
         timestamp=turn.timestamp,
         valid_from=start if start and start.date() < turn.timestamp.date() else None,
         date=period and period.iso,

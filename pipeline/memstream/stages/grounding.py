@@ -1,118 +1,109 @@
-"""The extractor's guards: a model's fact is kept only if a turn that it cites really says so."""
+"""From a model's proposal to a candidate fact. Language is the model's job: code checks that the quote was said."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 from memstream import metrics
 from memstream.memory.graph import SPEAKER
-from memstream.memory.records import Draft, Entity, Record, Relation
+from memstream.memory.records import Draft, Entity, QuoteRef, Record, Relation
+from memstream.metrics import Guard
 from memstream.stages.extractor_prompt import Proposal
-from memstream.stages.facts import candidate, in_own_words
-from memstream.text.clauses import Clause, clauses, is_negative, someone_else
-from memstream.text.dates import Period, absolute_period, relative_period
-from memstream.text.statements import statement
+from memstream.stages.facts import candidate, in_own_words, quote_in
+from memstream.stages.strict_checks import Citable, support_for
+from memstream.text.clauses import Clause, clauses
+from memstream.text.dates import Period, absolute_period, named_period, relative_period
+from memstream.text.passages import PASSAGE_CHARS
+from memstream.text.statements import Statement, statement
 from memstream.text.terms import fold, terms
 
-MIN_SUPPORT = 0.5  # more than this share of a fact's terms must be the speaker's
-MAX_FACT_CHARS = 400
+MAX_FACT_CHARS = PASSAGE_CHARS
 MAX_SUBJECT_CHARS = 60
 MAX_RELATIONS = 4
-SHORT_ANSWER_WORDS = 6
 
 _SELF = frozenset(["", "self", "i", "me", "user", "the user", "speaker", "the speaker"])
-_FRAMING = frozenset(terms("user speaker likes prefers dislikes wants named called currently now"))
-NAME_OR_NUMBER = re.compile(r"(?<=\s)[A-Z]\w+|\b[A-Za-z]*\d[A-Za-z\d]*|\d+")
-_POINTS_BACK = re.compile(r"\b(?:it|its|there|that|this|one|he|she|they|him|her|his|them|their)\b", re.IGNORECASE)
-_AGREEMENT = re.compile(r"\W*(?:yes|yeah|yep|correct|exactly|that's right)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Witness:
-    """A turn that may be cited, and the two messages before it."""
+class Grounded:
+    """Both are set where a fact is kept in the speaker's own words, in place of the model's."""
 
-    turn: Record
-    before: Sequence[Record]
-
-    @cached_property
-    def said(self) -> list[tuple[Clause, set[str]]]:
-        """Each clause with its terms. A "yes" says what the question before it asked."""
-        return [
-            (clause, set(terms(f"{clause.text} {self.question if _AGREEMENT.match(clause.text) else ''}")))
-            for clause in clauses(self.turn.text)
-        ]
-
-    @cached_property
-    def question(self) -> str:
-        last = clauses(self.before[-1].text[-500:])[-1:] if self.before else []
-        return next((clause.text for clause in last if clause.text.endswith(("?", "？"))), "")
-
-    @cached_property
-    def own_words(self) -> set[str]:
-        """All that a rule may use: "yes" or "do that" must not make one of an assistant's or a tool's text."""
-        return {term for clause, _ in self.said if clause.asserted for term in terms(clause.text)}
-
-    def vocabulary(self, clause: Clause) -> set[str]:
-        """The words that a fact drawn from this clause may use."""
-        words = {term for other, own in self.said if other.asserted for term in own}
-        if len(clause.text.split()) <= SHORT_ANSWER_WORDS:
-            words.update(terms(self.question))
-        if _POINTS_BACK.search(clause.text):
-            words.update(term for message in self.before for term in terms(message.text))
-        return words
+    fact: Draft | None = None
+    refused_by: Guard | None = None
 
 
-def ground(proposal: Proposal, witnesses: dict[int, Witness], model: str) -> Draft | None:
-    cited = [witnesses[number] for number in dict.fromkeys(proposal.sources) if number in witnesses]
-    names = {term for witness in cited for term in terms(witness.turn.name or "")}
-    text = " ".join(proposal.text.split())
-    claimed = set(terms(text)) - _FRAMING - names or set(terms(text))
-    matches = [(len(claimed & own), clause, witness) for witness in cited for clause, own in witness.said]
-    overlap, clause, witness = max(matches, key=lambda m: (m[0], m[1].asserted), default=(0, None, None))
-    if not overlap or not clause or not witness:
-        return _refuse("ungrounded")
-    if not clause.asserted or (clause.conditional and proposal.type != "rule"):
-        return _refuse("not_asserted")
+def ground(proposal: Proposal, citable: Mapping[int, Citable], model: str, strict: bool) -> Grounded:
+    cited = [citable[number] for number in dict.fromkeys(proposal.sources) if number in citable]
+    if not cited or not any(map(str.isalnum, proposal.text)):
+        return Grounded(refused_by="ungrounded")
+    if len(proposal.text) > MAX_FACT_CHARS:
+        return Grounded(refused_by="too_long")
+    if not proposal.quote.strip():
+        return _by_english_checks(proposal, cited, None, model)
+    for holder in cited:
+        if quoted := quote_in(holder.turn, proposal.quote):
+            own = [each for each in cited if each.turn.speaker == holder.turn.speaker]
+            if strict:
+                return _by_english_checks(proposal, own, quoted, model)
+            return Grounded(_by_quote(proposal, holder, [each.turn for each in own], quoted, model))
+    is_fragment = any(quote_in(each.turn, proposal.quote, whole_words=False) for each in cited)
+    return Grounded(refused_by="quote_is_a_fragment" if is_fragment else "quote_not_said")
 
-    subject = _subject(proposal, witness.turn)
-    if not subject and (other := someone_else(clause.text)):
-        if not re.search(rf"\b{re.escape(fold(other))}", fold(text)):
-            return _refuse("someone_else")
-        subject = fold(other)
 
-    plain = statement(clause)
-    vocabulary = witness.own_words if proposal.type == "rule" else witness.vocabulary(clause)
-    if not _is_faithful(text, claimed, clause, vocabulary | names | _FRAMING):
-        _refuse("unfaithful")
-        return in_own_words(plain, witness.turn) if plain else None  # a real fact, in words that are not safe
+def _by_quote(proposal: Proposal, holder: Citable, sources: Sequence[Record], quoted: QuoteRef, model: str) -> Draft:
+    turn, subject = holder.turn, _subject(proposal, holder.turn)
+    plain = None if subject else next(filter(None, map(statement, clauses(proposal.text))), None)
+    period = _models_period(proposal, sources)
+    if not period and (proposal.type == "event" or proposal.when):
+        period = relative_period(proposal.text, turn.timestamp.date())
+    fields = _described(proposal, plain, set(terms(f"{proposal.text} {turn.text[:20_000]}")), turn, model)
+    fields["from_other_text"] |= proposal.type == "rule" and _is_in_anothers_words(proposal.text, holder)
+    return candidate(proposal.text, sources, period, subject=subject, quoted=quoted, **fields)
 
-    sources = dict.fromkeys(
-        w.turn.id for shared, c, w in matches if shared and c.asserted and w.turn.speaker == witness.turn.speaker
+
+def _by_english_checks(proposal: Proposal, cited: Sequence[Citable], quoted: QuoteRef | None, model: str) -> Grounded:
+    support = support_for(proposal, _subject(proposal, cited[0].turn), cited)
+    if isinstance(support, str):
+        return Grounded(refused_by=support)
+    plain = statement(support.clause)
+    if not support.is_faithful:
+        own = in_own_words(plain, support.turn, proposal.from_other_text) if plain else None
+        return Grounded(own, "unfaithful")
+    is_cited = quoted and any(quoted.event_id in turn.sources for turn in support.sources)
+    fact = candidate(
+        proposal.text,
+        support.sources,
+        _patterns_period(proposal, support.clause, support.turn),
+        subject=None if plain and plain.attribute else support.subject,
+        quoted=quoted if is_cited else None,
+        **_described(proposal, plain, support.vocabulary, support.turn, model),
     )
-    return candidate(
-        text,
-        [w.turn for w in cited if w.turn.id in sources],
-        _period(proposal, clause, witness.turn),
-        type=proposal.type,
-        subject=None if plain and plain.attribute else subject,
-        attribute=plain and plain.attribute,
-        value=plain and plain.value,
-        applies_when=_applies_when(proposal, witness),
-        relations=_relations(proposal, vocabulary, witness.turn),
-        importance=_share(proposal.importance / 10),
-        confidence=_share(proposal.confidence),
-        model=model,
-    )
+    return Grounded(fact)
 
 
-def _is_faithful(text: str, claimed: set[str], clause: Clause, vocabulary: set[str]) -> bool:
-    return (
-        len(text) <= MAX_FACT_CHARS
-        and len(claimed & vocabulary) > MIN_SUPPORT * len(claimed)
-        and set(terms(" ".join(NAME_OR_NUMBER.findall(text)))) <= vocabulary
-        and is_negative(text) == is_negative(clause.text)
-    )
+def _described(
+    proposal: Proposal, plain: Statement | None, vocabulary: set[str], turn: Record, model: str
+) -> dict[str, Any]:
+    return {
+        "type": proposal.type,
+        "attribute": plain and plain.attribute,
+        "value": plain and plain.value,
+        "applies_when": _applies_when(proposal, turn),
+        "relations": _relations(proposal, vocabulary, turn),
+        "importance": _share(proposal.importance / 10),
+        "confidence": _share(proposal.confidence),
+        "from_other_text": proposal.from_other_text,
+        "model": model,
+    }
+
+
+def _is_in_anothers_words(rule: str, holder: Citable) -> bool:
+    """True if the message before has all of the rule's terms, and its own turn has fewer than half."""
+    wanted = set(terms(rule))
+    before = [turn for turn in holder.before[-1:] if (turn.role, turn.speaker) != ("user", holder.turn.speaker)]
+    is_borrowed = any(wanted.issubset(terms(turn.text)) for turn in before)
+    return is_borrowed and 2 * len(wanted.intersection(terms(holder.turn.text))) < len(wanted)
 
 
 def _subject(proposal: Proposal, turn: Record) -> str | None:
@@ -140,30 +131,29 @@ def _relations(proposal: Proposal, vocabulary: set[str], turn: Record) -> tuple[
         if subject and object_ and verb and subject != object_:
             found.append(Relation(subject=subject, relation=verb, object=object_))
         else:
-            _refuse("ungrounded_relation")
+            metrics.count_refusal("ungrounded_relation")
     return tuple(dict.fromkeys(found))
 
 
-def _applies_when(proposal: Proposal, witness: Witness) -> str | None:
+def _applies_when(proposal: Proposal, turn: Record) -> str | None:
     words = " ".join(proposal.applies_when.split())
-    said = set(terms(words)) <= set(terms(witness.turn.text)) and len(words) <= MAX_FACT_CHARS
-    return words if words and said and proposal.type == "reference" else None
-
-
-def _period(proposal: Proposal, clause: Clause, turn: Record) -> Period | None:
-    """Code does the calendar arithmetic where it can. The model's date counts only for words that the turn has."""
-    today = turn.timestamp.date()
-    if period := relative_period(clause.text, today):
-        return period
-    if not proposal.when.strip() or fold(proposal.when) not in fold(turn.text) or absolute_period(clause.text):
+    if not words or proposal.type != "reference" or len(words) > MAX_FACT_CHARS:
         return None
-    return relative_period(proposal.when, today) or absolute_period(proposal.date)
+    return words if set(terms(words)) <= set(terms(turn.text)) else None
+
+
+def _models_period(proposal: Proposal, sources: Sequence[Record]) -> Period | None:
+    """The model's date counts only for words that a turn has."""
+    is_said = proposal.when and any(quote_in(turn, proposal.when) for turn in sources)
+    return named_period(proposal.date.strip().partition("T")[0]) if is_said else None
+
+
+def _patterns_period(proposal: Proposal, clause: Clause, turn: Record) -> Period | None:
+    """A weak model cannot count days, so here the English patterns come first."""
+    if period := relative_period(clause.text, turn.timestamp.date()):
+        return period
+    return None if absolute_period(clause.text) else _models_period(proposal, [turn])
 
 
 def _share(value: float) -> float:
     return round(min(1.0, max(0.0, value)), 2)
-
-
-def _refuse(guard: metrics.Guard) -> Draft | None:
-    metrics.count_refusal(guard)
-    return None

@@ -34,7 +34,8 @@ def lane(arrival: Arrival) -> str:
 
 
 def fits(batch: Sequence[Arrival], arrival: Arrival) -> bool:
-    return len(batch) < MAX_BATCH_TURNS and sum(len(a.turn.content) for a in [*batch, arrival]) <= MAX_BATCH_CHARS
+    chars = sum(len(each.turn.content) + len(each.turn.tool_text) for each in [*batch, arrival])
+    return len(batch) < MAX_BATCH_TURNS and chars <= MAX_BATCH_CHARS
 
 
 def casualty(message: Message) -> Casualty:
@@ -75,7 +76,8 @@ def _draft(arrival: Arrival) -> Draft:
         **identity,
         op="update" if turn.op == "edit" else "add",
         edited_at=said_at if turn.op == "edit" else None,
-        text=turn.content,
+        text=turn.content if turn.content.strip() or not turn.tool_text else "",
+        tool_text=turn.tool_text,
         timestamp=said_at,
         session_id=turn.session_id,
         agent_id=turn.agent_id,

@@ -16,8 +16,8 @@ from memstream.memory.records import Draft, Record
 from memstream.memory.wire import Owned
 from memstream.models.base import with_passages
 from memstream.stages.base import Tools, read_change
-from memstream.stages.grounding import NAME_OR_NUMBER
 from memstream.stages.reflector_prompt import Insight, overview_prompt, reflection_prompt
+from memstream.stages.strict_checks import NAME_OR_NUMBER
 from memstream.stages.summarizer import MAX_SUMMARY_CHARS
 from memstream.store.queries import load_memories
 from memstream.store.reader import Reader, open_reader

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from memstream import metrics
 from memstream.log.base import Message, Outgoing
@@ -14,17 +14,18 @@ from memstream.memory.wire import decode
 from memstream.models.base import LanguageModel, reembedded
 from memstream.stages.base import Casualty, Tools
 from memstream.stages.facts import MAX_FACTS
-from memstream.stages.resolver_guards import RELATED, admissible, repeats, same_person, similarity, sweeps
+from memstream.stages.resolver_guards import Answer, admissible
+from memstream.stages.resolver_neighbours import NEIGHBOURS, neighbours
 from memstream.stages.resolver_plan import plan
-from memstream.stages.resolver_prompt import Decision, resolution_prompt
+from memstream.stages.resolver_prompt import resolution_prompt
 from memstream.stages.scrubber import scrub
-from memstream.store.base import Scope
-from memstream.store.queries import load_memories, unfinished
+from memstream.store.base import Hit, Scope
+from memstream.store.queries import load_memories, unfinished, without_erased_text
 from memstream.store.reader import Reader
 
-NEIGHBOURS = 10
 MAX_BATCH_TURNS = 200
 _VERSIONS_FETCHED = 3 * NEIGHBOURS  # several hits can be versions of one memory
+_MAX_TERMS = 48
 
 
 def read(message: Message) -> Candidates:
@@ -54,11 +55,11 @@ async def resolve(batch: Sequence[Candidates], tools: Tools) -> list[Outgoing]:
             await scrub(tools.log, tools.store, first.owner, oldest(turn.origin for turn in turns).time)
         if not covers:
             return []
-        facts = _facts_of(batch, covers, set(await reader.live(turns)))
+        facts, refusals = _extracted(batch, covers, set(await reader.live(turns)))
         if tools.settings.collection and any(candidates.embedder != tools.embedder.identity for candidates in batch):
             facts = await reembedded(tools.embedder, facts)
-        memories = await _memories_near(facts, reader, tools)
-        decisions, ended = await _decide(tools.model, memories, facts, first.tenant) if tools.model else ({}, {})
+        memories, strict = await _memories_near(facts, reader, tools), tools.settings.strict_facts
+        answers = await _decide(tools.model, memories, facts, first.tenant, strict) if tools.model else {}
         seed = digest(
             first.owner, covers[0].event_id, covers[0].version, *([reader.floor] if reader.floor >= 0 else [])
         )
@@ -70,52 +71,53 @@ async def resolve(batch: Sequence[Candidates], tools: Tools) -> list[Outgoing]:
             origin=oldest(turn.origin for turn in covers),
             covers=tuple(covers),
             reads={memory.id: memory.head for memory in memories} | reader.reads,
-            drafts=tuple(plan(memories, facts, decisions, seed, ended)),
+            drafts=(*plan(memories, facts, answers, seed, strict), *await without_erased_text(reader, refusals)),
         )
         outcome = (await tools.submit(command)).outcome
-        for draft in (each for each in command.drafts if outcome == "applied" and each.kind != "challenge"):
+        decided = (each for each in command.drafts if each.kind not in ("challenge", "refusal"))
+        for draft in decided if outcome == "applied" else ():
             metrics.DECISIONS.labels({"evidence": "noop", "proposal": "proposal"}.get(draft.kind, draft.op)).inc()
         if outcome != "stale":
             return []
 
 
-def _facts_of(batch: Sequence[Candidates], covers: Sequence[TurnRef], live: set[TurnRef]) -> list[Draft]:
-    """After a replay a turn can be in several extractions, worded differently. The first one counts."""
+def _extracted(
+    batch: Sequence[Candidates], covers: Sequence[TurnRef], live: set[TurnRef]
+) -> tuple[list[Draft], list[Draft]]:
+    """The facts and the refusals. After a replay a turn can be in several extractions, and the first one counts."""
     unclaimed = {turn.event_id for turn in covers}
-    facts = []
+    facts, refusals = [], []
     for candidates in filter(None, (each.only(live) for each in batch)):
         own = unclaimed.intersection(turn.event_id for turn in candidates.covers)
         unclaimed -= own
         facts += [fact for fact in candidates.facts if own.intersection(fact.sources)]
-    return facts
+        refusals += [refusal for refusal in candidates.refusals if own.intersection(refusal.sources)]
+    return facts, refusals
 
 
 async def _memories_near(facts: Sequence[Draft], reader: Reader, tools: Tools) -> list[Memory[Record]]:
     """Retracted ones included. Only the same speaker's: in a room, nobody's words can change another's facts."""
-    owner, tags = reader.owner, reader.tags
-    alike = await reader.find({tag for fact in facts for tag in tags.alike(fact)})
-    searches = [
-        tools.store.nearest(Scope(owner, [tags.facts_by(fact.speaker)]), fact.passages[0].vector, _VERSIONS_FETCHED)
-        for fact in (facts if tools.model else [])
-    ]
+    alike = await reader.find({tag for fact in facts for tag in reader.tags.alike(fact)})
+    searches = [search for fact in (facts if tools.model else []) for search in _searches(fact, reader)]
     ids = {record.id for record in alike} | {hit.id for hits in await asyncio.gather(*searches) for hit in hits}
-    return list((await load_memories(reader, owner, ids)).values())
+    return list((await load_memories(reader, reader.owner, ids)).values())
+
+
+def _searches(fact: Draft, reader: Reader) -> list[Awaitable[list[Hit]]]:
+    """By keyword too, since the embedder may not know the language. A rule also meets the other rules."""
+    store, tags, passage = reader.store, reader.tags, fact.passages[0]
+    own, rules = (Scope(reader.owner, [tag]) for tag in (tags.facts_by(fact.speaker), tags.having("type", "rule")))
+    return [
+        store.nearest(own, passage.vector, _VERSIONS_FETCHED),
+        store.match(own, passage.terms.split()[:_MAX_TERMS], NEIGHBOURS),
+        *([store.nearest(rules, passage.vector, _VERSIONS_FETCHED)] if fact.type == "rule" else []),
+    ]
 
 
 async def _decide(
-    model: LanguageModel, memories: list[Memory[Record]], facts: list[Draft], tenant: str
-) -> tuple[dict[int, Decision], dict[int, list[int]]]:
-    numbered: list[Draft] = [*(memory.last_stated for memory in memories), *facts]
-    candidates = dict(enumerate(facts, start=len(memories)))
-    versions = [version for memory in memories for version in memory.versions.values()]
-    near = {}
-    for number, fact in candidates.items():
-        if any(repeats(fact, known) for known in [*versions, *numbered[len(memories) : number]]):
-            continue
-        scores = {n: similarity(fact, known) for n, known in enumerate(numbered[:number]) if same_person(fact, known)}
-        if max(scores.values(), default=0) >= RELATED:  # with nothing near, it is an ADD and needs no call
-            near[number] = sorted(scores, key=scores.__getitem__, reverse=True)[:NEIGHBOURS]
-    if not near:
-        return {}, {}
+    model: LanguageModel, memories: list[Memory[Record]], facts: list[Draft], tenant: str, strict: bool
+) -> dict[int, Answer]:
+    if not (near := neighbours(memories, facts, strict)):
+        return {}
     reply = await model.ask(resolution_prompt(memories, facts, near).of(tenant))
-    return admissible(reply.decisions, candidates, near), sweeps(reply.decisions, near)
+    return admissible(reply.decisions, dict(enumerate(facts, start=len(memories))), near, strict)

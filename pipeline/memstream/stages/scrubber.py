@@ -26,6 +26,7 @@ from memstream.memory.tags import Tags
 from memstream.memory.turns import TurnSender, read_json
 from memstream.memory.wire import Model, Position, decode, encode, nameless, validate
 from memstream.store.base import Store
+from memstream.store.queries import without_erased_text
 from memstream.store.reader import Reader, find_all, open_reader
 
 _OFFSETS_PER_QUERY = 64
@@ -175,8 +176,9 @@ async def _candidates(reader: Reader, messages: Sequence[Message]) -> Revisions:
     live = set(await reader.live([turn for candidates in read.values() for turn in candidates.covers]))
     revised: Revisions = {}
     for offset, candidates in read.items():
-        if not live.issuperset(candidates.covers):
-            rest = candidates.only(live)
+        if rest := candidates.only(live):
+            rest = rest.model_copy(update={"refusals": tuple(await without_erased_text(reader, rest.refusals))})
+        if rest != candidates:
             revised[offset] = encode(rest) if rest else None
     return revised
 

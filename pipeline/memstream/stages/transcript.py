@@ -31,8 +31,11 @@ def batches(turns: Sequence[Record]) -> Iterator[list[Record]]:
         yield batch
 
 
-def transcript(turns: Sequence[Record]) -> list[dict[str, Any]]:
-    """Speakers who share a name are told apart by a number. Their ids are never shown."""
+def transcript(turns: Sequence[Record], dated_from: int = 0) -> list[dict[str, Any]]:
+    """Speakers who share a name are told apart by a number. Their ids are never shown.
+
+    To save tokens, a line has no speaker where its role says as much, and a day only where that changes.
+    """
     labels: dict[tuple[str | None, str | None], str] = {}
     namesakes: Counter[str] = Counter()
     for turn in turns:
@@ -40,15 +43,15 @@ def transcript(turns: Sequence[Record]) -> list[dict[str, Any]]:
             name = (turn.name or str(turn.role).capitalize())[:MAX_NAME_CHARS]
             namesakes[name] += 1
             labels[turn.role, turn.speaker] = name if namesakes[name] == 1 else f"{name} ({namesakes[name]})"
-    return [
-        {
-            "speaker": labels[turn.role, turn.speaker],
-            "role": turn.role,
-            "said_on": turn.timestamp.strftime("%Y-%m-%d %A"),
-            "text": excerpt(turn.text, _limit(turn)),
-        }
-        for turn in turns
-    ]
+    lines, day = [], None
+    for place, turn in enumerate(turns):
+        line: dict[str, Any] = {"role": turn.role}
+        if turn.speaker:
+            line["speaker"] = labels[turn.role, turn.speaker]
+        if place >= dated_from and day != (day := turn.timestamp.date()):
+            line["said_on"] = f"{day:%Y-%m-%d %A}"
+        lines.append(line | {"text": excerpt(turn.text, _limit(turn))})
+    return lines
 
 
 def _limit(turn: Record) -> int:

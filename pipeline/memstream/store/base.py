@@ -32,7 +32,7 @@ class Store(Protocol):
     """Every method raises `Unavailable` if the store cannot answer. A failure is never an empty result."""
 
     async def write(self, records: Sequence[Record]) -> None:
-        """Writing a record again changes nothing.
+        """Writing a record again changes nothing, except to add tags that an earlier format did not have.
 
         A record is readable only once it is searchable, and a receipt or tombstone only once those written with it are.
         """

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 
 from memstream.memory.fold import Memory, fold
 from memstream.memory.ids import epoch_id, summary_id
-from memstream.memory.records import Actor, Record, TurnRef
+from memstream.memory.records import Actor, Draft, Record, TurnRef
 from memstream.memory.tags import Tags
 from memstream.store.base import Store
 from memstream.store.reader import Finder, Reader, open_reader
@@ -21,6 +21,12 @@ async def all_memories(reader: Reader) -> list[Memory[Record]]:
     async for firsts in reader.pages(reader.tags.first_versions()):
         found += (await load_memories(reader, reader.owner, [first.id for first in firsts])).values()
     return found
+
+
+async def guarded_memories(reader: Reader) -> list[Memory[Record]]:
+    """Those that are hidden or sensitive, or once were."""
+    ids = {record.id for record in await reader.find([reader.tags.guarded()])}
+    return list((await load_memories(reader, reader.owner, ids)).values())
 
 
 async def unfinished(store: Store, owner: str, actor: Actor, turns: Sequence[TurnRef]) -> tuple[Reader, list[TurnRef]]:
@@ -56,16 +62,31 @@ async def dialogue_before(reader: Reader, session_id: str | None, seq: int, limi
     return [turn for turn in in_order if turn and turn.in_dialogue]
 
 
-async def roster(store: Store, tag: str, after: int = -1) -> AsyncIterator[Record]:
-    """One record for each owner that has this roster tag, by seq and then by owner."""
-    seen: set[str] = set()
+async def without_erased_text(reader: Reader, refusals: Sequence[Draft]) -> list[Draft]:
+    """For refusals that were in flight: one keeps its text only if nothing that it cites has been erased."""
+    if reader.ceiling < 0 or not refusals:
+        return list(refusals)
+    found = await reader.find({reader.tags.version(cite.id, cite.version) for each in refusals for cite in each.cites})
+    stored = {record.cite for record in found if record.kind != "erased"}
+    return [each if stored.issuperset(each.cites) else each.without_refused_text() for each in refusals]
+
+
+async def across_owners(store: Store, tag: str, after: int = -1) -> AsyncIterator[Record]:
+    """The records with a tag that several owners share, by seq and then by owner."""
     while True:
         page = await store.find([tag], after=after, limit=_ROSTER_PAGE)
         whole = page if len(page) < _ROSTER_PAGE else [record for record in page if record.seq < page[-1].seq]
         for record in sorted(whole, key=lambda record: (record.seq, record.owner)):
-            if record.owner not in seen:
-                seen.add(record.owner)
-                yield record
+            yield record
         if len(page) < _ROSTER_PAGE:
             return
         after = page[-1].seq - 1
+
+
+async def roster(store: Store, tag: str, after: int = -1) -> AsyncIterator[Record]:
+    """One record for each owner that has this roster tag."""
+    seen: set[str] = set()
+    async for record in across_owners(store, tag, after):
+        if record.owner not in seen:
+            seen.add(record.owner)
+            yield record

@@ -140,10 +140,11 @@ class SqliteStore:
 
 
 def _put_record(db: sqlite3.Connection, record: Record) -> None:
-    inserted = db.execute("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?)", (record_key(record), encode(record)))
-    if inserted.rowcount:
-        rows = [(tag, record.seq, inserted.lastrowid) for tag in Tags(record.owner).of(record)]
-        db.executemany("INSERT INTO tags VALUES (?, ?, ?)", rows)
+    key = record_key(record)
+    inserted = db.execute("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?) RETURNING row", (key, encode(record)))
+    (row,) = inserted.fetchone() or db.execute("SELECT row FROM records WHERE key = ?", (key,)).fetchone()
+    rows = [(tag, record.seq, row) for tag in Tags(record.owner).of(record)]
+    db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)", rows)
 
 
 def _put_entry(db: sqlite3.Connection, entry: Entry) -> None:

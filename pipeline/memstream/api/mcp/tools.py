@@ -2,21 +2,35 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SkipValidation
 
 from memstream.api import blocks, editing, erasing, history, memories, requests
 from memstream.api.service import Service
 from memstream.errors import Unprocessable
 from memstream.memory.fields import Content, Id, Name, Time
 from memstream.memory.turns import Role, Turn
+from memstream.memory.wire import validate
 
 Json = dict[str, Any]
 
 # Every field of a reply costs the model tokens, so it gets those that it can act on.
 _TOLD = {
-    *("id", "kind", "type", "text", "passage", "version", "timestamp", "role", "name", "session_id", "agent_id"),
+    *(
+        "id",
+        "kind",
+        "type",
+        "text",
+        "tool_text",
+        "passage",
+        "version",
+        "timestamp",
+        "role",
+        "name",
+        "session_id",
+        "agent_id",
+    ),
     *("metadata", "labels", "expires_at", "applies_when", "score", "outdated", "op", "current", "reason"),
 }
 
@@ -27,7 +41,7 @@ class Search(requests.Search):
 
 class Message(requests.Request):
     role: Role = "user"
-    content: Content
+    content: Annotated[Content, SkipValidation]  # it is checked as a turn, which keeps tool blocks apart
     name: Name = Field(None, description="The speaker, where there are several.")
     timestamp: Time = Field(None, description="When it was said, in ISO 8601. The default is now.")
     event_id: Id | None = Field(None, description="Sent again with the same id, it is not recorded again.")
@@ -74,7 +88,7 @@ async def _remember(service: Service, request: requests.NewMemory) -> Json:
 
 async def _record_turns(service: Service, request: Conversation) -> Json:
     shared = request.model_dump(include={"user_id", "session_id", "agent_id"})
-    published = await service.publish([Turn(**dict(turn), **shared) for turn in request.turns], request.wait)
+    published = await service.publish([validate(Turn, dict(turn) | shared) for turn in request.turns], request.wait)
     if failed := published.failed:
         raise Unprocessable(f"{len(failed)} of {len(request.turns)} failed; {failed[0].event_id}: {failed[0].reason}")
     return {"event_ids": published.event_ids, "state": request.wait if published.reached else "pending"}

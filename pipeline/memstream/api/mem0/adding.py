@@ -10,6 +10,7 @@ from memstream.api.mem0.options import checked
 from memstream.api.memories import visible
 from memstream.api.service import Service
 from memstream.errors import Unprocessable
+from memstream.memory.tool_traffic import is_tool_type
 from memstream.memory.turns import Turn
 from memstream.store.queries import load_memories
 
@@ -55,7 +56,7 @@ def _shared(service: Service, request: options.Add) -> Json:
 def _turn(message: Json, shared: Json, place: str) -> Turn:
     content = message.get("content")
     for part in content if isinstance(content, list) else [content]:
-        if isinstance(part, dict) and "text" not in part:
+        if isinstance(part, dict) and "text" not in part and not is_tool_type(part.get("type")):
             raise Unprocessable(f"{place}.content: {str(part.get('type'))[:50]} is not supported; send text")
     return checked(Turn, {key: message[key] for key in _OF_A_MESSAGE if key in message} | shared, place)
 

@@ -43,12 +43,10 @@ class Entry:
 
 def of_fact(user_id: str, memory: Memory[Record], version: int | None = None) -> Entry:
     said = memory.versions[version] if version else memory.last_stated
-    statement = memory.statement(said.version)
-    repeats = (r for r in memory.records if r.kind == "evidence" and memory.statement(r.version) == statement)
     return Entry(
         Address("fact", memory.id, user_id),
         said,
-        [said, *repeats],
+        [said, *memory.tellings(said.version)],
         categories=[*filter(None, [said.type]), *replies.marks(memory)["labels"]],
         created_at=memory.versions[min(memory.versions)].timestamp,
         expires_at=memory.expiry(said.version),
@@ -68,7 +66,7 @@ def shown(entry: Entry, fields: Collection[str] | None = None, **more: Any) -> J
     last_day = entry.expires_at and (entry.expires_at.astimezone(UTC) - timedelta(microseconds=1)).date().isoformat()
     whole = {
         "id": str(entry.address),
-        "memory": entry.said.text,
+        "memory": entry.said.text or entry.said.tool_text,
         "user_id": entry.user_id,
         "agent_id": entry.said.agent_id,
         "app_id": entry.said.metadata.get(APP_KEY),

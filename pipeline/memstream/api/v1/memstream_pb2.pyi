@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Turn(_message.Message):
-    __slots__ = ("user_id", "content", "event_id", "session_id", "role", "name", "speaker_id", "timestamp", "agent_id", "metadata", "infer", "op")
+    __slots__ = ("user_id", "content", "event_id", "session_id", "role", "name", "speaker_id", "timestamp", "agent_id", "metadata", "infer", "op", "tool_text")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     CONTENT_FIELD_NUMBER: _ClassVar[int]
     EVENT_ID_FIELD_NUMBER: _ClassVar[int]
@@ -21,6 +21,7 @@ class Turn(_message.Message):
     METADATA_FIELD_NUMBER: _ClassVar[int]
     INFER_FIELD_NUMBER: _ClassVar[int]
     OP_FIELD_NUMBER: _ClassVar[int]
+    TOOL_TEXT_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     content: str
     event_id: str
@@ -33,7 +34,8 @@ class Turn(_message.Message):
     metadata: _struct_pb2.Struct
     infer: bool
     op: str
-    def __init__(self, user_id: _Optional[str] = ..., content: _Optional[str] = ..., event_id: _Optional[str] = ..., session_id: _Optional[str] = ..., role: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., timestamp: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., infer: _Optional[bool] = ..., op: _Optional[str] = ...) -> None: ...
+    tool_text: str
+    def __init__(self, user_id: _Optional[str] = ..., content: _Optional[str] = ..., event_id: _Optional[str] = ..., session_id: _Optional[str] = ..., role: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., timestamp: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., infer: _Optional[bool] = ..., op: _Optional[str] = ..., tool_text: _Optional[str] = ...) -> None: ...
 
 class PublishTurnsRequest(_message.Message):
     __slots__ = ("turns", "wait", "timeout", "backfill")
@@ -75,12 +77,40 @@ class GetTurnStatusRequest(_message.Message):
     def __init__(self, user_id: _Optional[str] = ..., event_id: _Optional[str] = ...) -> None: ...
 
 class TurnStatus(_message.Message):
-    __slots__ = ("state", "reason")
+    __slots__ = ("state", "reason", "facts", "refused")
+    class DrawnFact(_message.Message):
+        __slots__ = ("memory_id", "version", "outcome", "text", "quote", "proposal_id")
+        MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+        VERSION_FIELD_NUMBER: _ClassVar[int]
+        OUTCOME_FIELD_NUMBER: _ClassVar[int]
+        TEXT_FIELD_NUMBER: _ClassVar[int]
+        QUOTE_FIELD_NUMBER: _ClassVar[int]
+        PROPOSAL_ID_FIELD_NUMBER: _ClassVar[int]
+        memory_id: str
+        version: int
+        outcome: str
+        text: str
+        quote: str
+        proposal_id: str
+        def __init__(self, memory_id: _Optional[str] = ..., version: _Optional[int] = ..., outcome: _Optional[str] = ..., text: _Optional[str] = ..., quote: _Optional[str] = ..., proposal_id: _Optional[str] = ...) -> None: ...
+    class RefusedFact(_message.Message):
+        __slots__ = ("reason", "text", "quote")
+        REASON_FIELD_NUMBER: _ClassVar[int]
+        TEXT_FIELD_NUMBER: _ClassVar[int]
+        QUOTE_FIELD_NUMBER: _ClassVar[int]
+        reason: str
+        text: str
+        quote: str
+        def __init__(self, reason: _Optional[str] = ..., text: _Optional[str] = ..., quote: _Optional[str] = ...) -> None: ...
     STATE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
+    FACTS_FIELD_NUMBER: _ClassVar[int]
+    REFUSED_FIELD_NUMBER: _ClassVar[int]
     state: str
     reason: str
-    def __init__(self, state: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+    facts: _containers.RepeatedCompositeFieldContainer[TurnStatus.DrawnFact]
+    refused: _containers.RepeatedCompositeFieldContainer[TurnStatus.RefusedFact]
+    def __init__(self, state: _Optional[str] = ..., reason: _Optional[str] = ..., facts: _Optional[_Iterable[_Union[TurnStatus.DrawnFact, _Mapping]]] = ..., refused: _Optional[_Iterable[_Union[TurnStatus.RefusedFact, _Mapping]]] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
     __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "features")
@@ -265,7 +295,7 @@ class History(_message.Message):
     def __init__(self, versions: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
 
 class Item(_message.Message):
-    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "score", "outdated", "passage", "explain", "cites", "overview")
+    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "tool_text", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "quote", "from_other_text", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "sentence", "score", "outdated", "passage", "explain", "cites", "overview")
     class ExplainEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -286,6 +316,7 @@ class Item(_message.Message):
     SPEAKER_ID_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
     ROLE_FIELD_NUMBER: _ClassVar[int]
+    TOOL_TEXT_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     SUBJECT_FIELD_NUMBER: _ClassVar[int]
     IMPORTANCE_FIELD_NUMBER: _ClassVar[int]
@@ -299,6 +330,8 @@ class Item(_message.Message):
     HIDDEN_FIELD_NUMBER: _ClassVar[int]
     SENSITIVE_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
+    QUOTE_FIELD_NUMBER: _ClassVar[int]
+    FROM_OTHER_TEXT_FIELD_NUMBER: _ClassVar[int]
     OP_FIELD_NUMBER: _ClassVar[int]
     CURRENT_FIELD_NUMBER: _ClassVar[int]
     ACTOR_FIELD_NUMBER: _ClassVar[int]
@@ -307,6 +340,7 @@ class Item(_message.Message):
     REASON_FIELD_NUMBER: _ClassVar[int]
     WITHDRAWN_FIELD_NUMBER: _ClassVar[int]
     TURNS_FIELD_NUMBER: _ClassVar[int]
+    SENTENCE_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     OUTDATED_FIELD_NUMBER: _ClassVar[int]
     PASSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -326,6 +360,7 @@ class Item(_message.Message):
     speaker_id: str
     metadata: _struct_pb2.Struct
     role: str
+    tool_text: str
     type: str
     subject: str
     importance: float
@@ -339,6 +374,8 @@ class Item(_message.Message):
     hidden: bool
     sensitive: bool
     labels: _containers.RepeatedScalarFieldContainer[str]
+    quote: str
+    from_other_text: bool
     op: str
     current: bool
     actor: str
@@ -347,13 +384,14 @@ class Item(_message.Message):
     reason: str
     withdrawn: bool
     turns: _containers.RepeatedCompositeFieldContainer[Item]
+    sentence: str
     score: float
     outdated: bool
     passage: str
     explain: _containers.ScalarMap[str, float]
     cites: _containers.RepeatedScalarFieldContainer[str]
     overview: bool
-    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ..., cites: _Optional[_Iterable[str]] = ..., overview: _Optional[bool] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., tool_text: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., quote: _Optional[str] = ..., from_other_text: _Optional[bool] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., sentence: _Optional[str] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ..., cites: _Optional[_Iterable[str]] = ..., overview: _Optional[bool] = ...) -> None: ...
 
 class Trace(_message.Message):
     __slots__ = ("id", "time", "items")
@@ -494,12 +532,16 @@ class Differences(_message.Message):
     def __init__(self, added: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., changed: _Optional[_Iterable[_Union[Difference, _Mapping]]] = ..., removed: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
 
 class ListProposalsRequest(_message.Message):
-    __slots__ = ("user_id", "state")
+    __slots__ = ("user_id", "state", "limit", "cursor")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     state: str
-    def __init__(self, user_id: _Optional[str] = ..., state: _Optional[str] = ...) -> None: ...
+    limit: int
+    cursor: str
+    def __init__(self, user_id: _Optional[str] = ..., state: _Optional[str] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ...) -> None: ...
 
 class DecisionRequest(_message.Message):
     __slots__ = ("user_id", "id", "keep")
@@ -524,7 +566,7 @@ class Proposed(_message.Message):
     def __init__(self, memory_id: _Optional[str] = ..., op: _Optional[str] = ..., before: _Optional[str] = ..., after: _Optional[str] = ...) -> None: ...
 
 class Proposal(_message.Message):
-    __slots__ = ("id", "state", "reason", "timestamp", "sources", "model", "changes")
+    __slots__ = ("id", "state", "reason", "timestamp", "sources", "model", "changes", "user_id")
     ID_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -532,6 +574,7 @@ class Proposal(_message.Message):
     SOURCES_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     CHANGES_FIELD_NUMBER: _ClassVar[int]
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
     id: str
     state: str
     reason: str
@@ -539,13 +582,16 @@ class Proposal(_message.Message):
     sources: _containers.RepeatedScalarFieldContainer[str]
     model: str
     changes: _containers.RepeatedCompositeFieldContainer[Proposed]
-    def __init__(self, id: _Optional[str] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., timestamp: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., changes: _Optional[_Iterable[_Union[Proposed, _Mapping]]] = ...) -> None: ...
+    user_id: str
+    def __init__(self, id: _Optional[str] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., timestamp: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., changes: _Optional[_Iterable[_Union[Proposed, _Mapping]]] = ..., user_id: _Optional[str] = ...) -> None: ...
 
 class Proposals(_message.Message):
-    __slots__ = ("proposals",)
+    __slots__ = ("proposals", "next_cursor")
     PROPOSALS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
     proposals: _containers.RepeatedCompositeFieldContainer[Proposal]
-    def __init__(self, proposals: _Optional[_Iterable[_Union[Proposal, _Mapping]]] = ...) -> None: ...
+    next_cursor: str
+    def __init__(self, proposals: _Optional[_Iterable[_Union[Proposal, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
 
 class ListUsersRequest(_message.Message):
     __slots__ = ("limit", "cursor")

@@ -7,12 +7,14 @@ import { badge, details, empty, field, option, stored, time } from "./widgets.js
 
 const REASONS = {
   confirmed: "It would change a confirmed memory",
+  from_other_text: "It would add a rule that is not in the user’s own words",
   rule: "It would change a rule",
   retires_too_many: "It would retire many memories at once",
 };
 const TONES = { pending: "warn", stale: "plain", withdrawn: "plain", approved: "good", rejected: "bad" };
 
 function change({ op, before, after }) {
+  if (op === "add") return h("dl.change", h("dt", "New rule"), h("dd", stored(h("ins", after))));
   const said =
     op === "delete"
       ? [h("dt", "Ended by"), h("dd", stored(after))]
@@ -28,7 +30,7 @@ function row(scope, proposal) {
   };
   const rejections = [
     decide("Reject", "reject", "Rejected."),
-    decide("Keep both", "reject", "Both are kept.", { keep: true }),
+    changes[0].op !== "add" && decide("Keep both", "reject", "Both are kept.", { keep: true }),
   ];
   return h(
     "li.stack.tight",

@@ -1,0 +1,60 @@
+"""Reading a fact's quote from its turn. Pure.
+
+A fact stores where its quote is and not the words, so a quote cannot outlive its turn or be shown without it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+from memstream.memory.fold import Memory
+from memstream.memory.records import QuoteRef, Record
+from memstream.text.quotes import sentence_around
+
+
+class TurnText(Protocol):
+    @property
+    def text(self) -> str: ...
+    @property
+    def version(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Quote:
+    turn_text: str
+    ref: QuoteRef
+
+    @property
+    def words(self) -> str:
+        return self.turn_text[self.ref.start : self.ref.end]
+
+    @property
+    def sentence(self) -> str:
+        return sentence_around(self.turn_text, (self.ref.start, self.ref.end))
+
+
+def quote_refs(memory: Memory[Record], version: int) -> list[QuoteRef]:
+    """The version's own and, in case that turn is gone, those of its latest repeats."""
+    refs = [record.quoted for record in memory.tellings(version) if record.quoted]
+    return refs[:1] + refs[1:][-2:]
+
+
+class Quotes:
+    """`turn` gives the latest version of the turn with an event id. `concealed` are hidden from this reader."""
+
+    def __init__(self, turn: Callable[[str], TurnText | None], concealed: Iterable[Memory[Record]]) -> None:
+        self._turn = turn
+        self._concealed_by: defaultdict[str, set[str]] = defaultdict(set)
+        for record in (record for memory in concealed for record in memory.records):
+            for event_id in record.sources:
+                self._concealed_by[event_id].add(record.id)
+
+    def first(self, memory_id: str, refs: Iterable[QuoteRef]) -> Quote | None:
+        """A turn that also states another, concealed memory is not quoted: the same words may tell both."""
+        for ref in refs:
+            turn = self._turn(ref.event_id)
+            is_unchanged = turn and (turn.version, len(turn.text)) == (ref.version, ref.turn_chars)
+            if turn and is_unchanged and self._concealed_by.get(ref.event_id, set()) <= {memory_id}:
+                return Quote(turn.text, ref)
+        return None

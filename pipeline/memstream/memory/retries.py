@@ -1,0 +1,42 @@
+"""Whether a turn that is sent under a stored event id is a retry. Pure.
+
+What is stored of a turn depends on the release that took it and on the settings for redaction, so texts are compared
+without anything that those change.
+"""
+
+import re
+
+from memstream.memory.records import Draft, Record
+from memstream.memory.tool_traffic import is_tool_type
+from memstream.memory.turns import Turn
+from memstream.text.citations import without_citation_marks
+from memstream.text.echoes import without_echoes
+from memstream.text.redaction import REDACTED, fully_redacted
+
+# Up to format 2, a part of a message that had no text of its own was stored as a line with its type.
+_PLACEHOLDER = re.compile(r"^\[([\w-]{1,40})\]$", re.MULTILINE)
+
+
+def same_turn(stored: Record, text: str, sent: Draft | Turn) -> bool:
+    """Times are not compared: a retry may be given a new one."""
+    was_result = (stored.role, sent.role, stored.tool_text) == ("user", "tool", "")  # as format 2 stored one
+    if stored.role != sent.role and not was_result:
+        return False
+    if (stored.speaker, stored.session_id) != (sent.speaker_id or sent.name, sent.session_id):
+        return False
+    if stored.tool_text:
+        return _same_text(stored.text, text) and _same_text(stored.tool_text, sent.tool_text)
+    if stored.text == text or "message" in _PLACEHOLDER.findall(stored.text):  # its words were not kept to compare
+        return True
+    return _same_text(_PLACEHOLDER.sub(lambda found: "" if is_tool_type(found[1]) else found[0], stored.text), text)
+
+
+def _same_text(stored: str, sent: str) -> bool:
+    one, other = (without_echoes(without_citation_marks(text)) for text in (stored, sent))
+    if one != other and (REDACTED in one or REDACTED in other):
+        one, other = fully_redacted(one), fully_redacted(other)
+    return _lines(one) == _lines(other)
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
