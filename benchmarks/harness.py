@@ -69,9 +69,11 @@ class Client:
 
 
 @contextmanager
-def serve(**settings: object) -> Iterator[Client]:
+def serve(checkout: Path | None = None, /, **settings: object) -> Iterator[Client]:
+    """With `checkout`, it runs that one's code in this environment."""
     port, grpc_port = free_ports(2)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MEMSTREAM_")}
+    environment |= {"PYTHONPATH": str(checkout / "pipeline")} if checkout else {}
     for name, value in (settings | {"port": port, "grpc_port": grpc_port}).items():
         environment[f"MEMSTREAM_{name.upper()}"] = str(value)
     with subprocess.Popen([Path(sys.executable).with_name("memstream"), "serve"], env=environment) as process:

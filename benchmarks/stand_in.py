@@ -38,9 +38,7 @@ class StandIn:
 
     def answer(self, material: Fields) -> Fields:
         if "new" in material:
-            return {
-                "facts": [_extracted(fact, line["n"]) for line in material["new"] for fact in self._facts[line["text"]]]
-            }
+            return {"facts": [_extracted(fact, line) for line in material["new"] for fact in self._facts[line["text"]]]}
         if "messages" in material:
             said = [fact["text"] for line in material["messages"] for fact in self._facts[line["text"]]]
             return {"summary": " ".join([material["summary"], *said])}
@@ -64,12 +62,13 @@ class StandIn:
         )
 
 
-def _extracted(fact: Fields, number: int) -> Fields:
+def _extracted(fact: Fields, line: Fields) -> Fields:
     names = [name for name in _NAME.findall(fact["text"]) if name != fact["about"]]
     relations = [{"subject": fact["about"], "relation": "speaks_of", "object": name} for name in names]
     return {
         "text": fact["text"],
-        "sources": [number],
+        "quote": line["text"],
+        "sources": [line["n"]],
         "subject": fact["about"],
         "type": "event",
         "relations": relations,

@@ -19,7 +19,7 @@ class QuotingScript:
 
     def extraction(self, material: Json) -> Json:
         said = ((statement(line["text"]), line["n"]) for line in material["new"] if line["role"] == "user")
-        return {"facts": [fact(text, number) for text, number in said if text]}
+        return {"facts": [fact(text, number) | {"quote": text} for text, number in said if text]}
 
     def resolution(self, material: Json) -> Json:
         asked = [line for line in material["candidates"] if "near" in line]
