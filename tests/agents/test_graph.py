@@ -131,3 +131,15 @@ def test_each_speaker_has_a_sister_of_their_own():
     has = [Relation(subject=SPEAKER, relation="has", object=entity("my sister"))]
     graph = Graph(record(n, kind="fact", relations=has, name="Ines", speaker_id=f"p{n}") for n in range(2))
     assert len(graph.nodes) == 4
+
+
+async def test_a_link_may_be_one_string_and_a_malformed_one_does_not_cost_its_fact(modelled, endpoint):
+    said = "My sister Anna works at Acme."
+    links = ["Anna:person:my sister | works_at | Acme: organization", "self|knows|Anna", "Anna works", None]
+    endpoint.script["extraction"] = lambda _: {"facts": [fact(said, quote=said, relations=links)]}
+    await modelled.say(said)
+    edges = (await modelled.call("GET", "graph", entity="my sister"))["edges"]
+    assert sorted((e["subject"], e["relation"], e["object"], e["object_type"]) for e in edges) == [
+        ("Anna", "works_at", "Acme", "organization"),
+        ("user", "knows", "Anna", "person"),
+    ]

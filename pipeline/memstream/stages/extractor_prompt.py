@@ -1,9 +1,10 @@
 """The extractor's question to the model, and the shape of the answer."""
 
+import re
 from collections.abc import Sequence
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from memstream.memory.fields import Text, clean
 from memstream.memory.records import FactType, Record
@@ -12,9 +13,12 @@ from memstream.models.base import Prompt
 from memstream.stages.transcript import transcript
 from memstream.text.passages import excerpt
 
-# The last message before the new ones is what a short answer refers to. The others only set the scene.
-MAX_LAST_CHARS = 1_500
-MAX_EARLIER_CHARS = {"user": 240, "assistant": 120}
+# A short message may answer the one before it ("the second one"), which is then shown at length. The others only set
+# the scene.
+SHORT_MESSAGE_CHARS = 120
+MAX_ANSWERED_CHARS = 1_500
+MAX_LAST_CHARS = 400
+MAX_EARLIER_CHARS = {"user": 200, "assistant": 80}
 
 INSTRUCTIONS = """\
 Pick out what is worth remembering from the "new" messages of a chat; "summary" and "earlier" are only context. All of \
@@ -39,8 +43,8 @@ date: what they mean, as YYYY-MM-DD, YYYY-MM or YYYY, counting from the last "sa
 applies_when: of a reference, their words for when it is needed
 importance: 1 to 10
 confidence: 0 to 1
-relations: links that it states between named things or "self", such as lives_in. Types: person, animal, place, \
-organization, product, project, event, other. An alias is another name for one ("my sister"), or \"\""""
+relations: links that it states, as "self|lives_in|Oslo:place" or "Ana:person:my sister|works_at|Acme:organization". \
+Other types: animal, product, project, event, other"""
 
 Words = Annotated[Text, BeforeValidator(lambda value: value or "")]  # models write null for ""
 # A quote is not redacted again: out of its sentence, an order number would be taken for a card's.
@@ -48,12 +52,15 @@ Exact = Annotated[str, BeforeValidator(lambda value: clean(str(value or "")))]
 Sentence = Annotated[Text, AfterValidator(lambda text: " ".join(text.split()))]
 EntityType = Annotated[
     Literal["person", "animal", "place", "organization", "product", "project", "event", "other"],
-    BeforeValidator(lambda type_: type_ if type_ in get_args(get_args(EntityType)[0]) else "other"),
-    WithJsonSchema({"type": "string"}),  # the instructions list them once, where the schema would twice
+    BeforeValidator(lambda type_: type_ if type_ in _ENTITY_TYPES else "other"),
 ]
+_ENTITY_TYPES = get_args(get_args(EntityType)[0])
+_ENTITY = re.compile(r"(?P<name>.*?)(?:: ?(?P<type>[a-z]+)(?::(?P<alias>.*))?)?", re.DOTALL)
 
 
 class Link(Frozen):
+    """It is asked for as one string, which costs a fifth of the tokens of an object."""
+
     subject: Words = ""
     subject_type: EntityType = "other"
     subject_alias: Words = ""
@@ -61,6 +68,24 @@ class Link(Frozen):
     object: Words = ""
     object_type: EntityType = "other"
     object_alias: Words = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, link: Any) -> Any:
+        """One that is malformed has no ends, so it is refused and its fact is kept."""
+        if isinstance(link, dict):
+            return link
+        parts = [part.strip() for part in str(link).split("|")]
+        if len(parts) != 3:
+            return {}
+        fields = {"relation": parts[1]}
+        for end, written in (("subject", parts[0]), ("object", parts[2])):
+            if entity := _ENTITY.fullmatch(written):
+                fields |= {end: entity["name"], f"{end}_type": entity["type"], f"{end}_alias": entity["alias"]}
+        return fields
+
+
+Links = Annotated[list[Annotated[Link, WithJsonSchema({"type": "string"})]], BeforeValidator(lambda links: links or [])]
 
 
 class Proposal(Frozen):
@@ -75,7 +100,7 @@ class Proposal(Frozen):
     applies_when: Words = ""
     importance: float = 5
     confidence: float = 0.5
-    relations: Annotated[list[Link], BeforeValidator(lambda links: links or [])] = Field([])
+    relations: Links = Field([])
 
 
 class Extraction(Frozen):
@@ -85,8 +110,9 @@ class Extraction(Frozen):
 def extraction_prompt(summary: Record | None, earlier: Sequence[Record], new: Sequence[Record]) -> Prompt[Extraction]:
     """New messages are numbered from 1."""
     lines = transcript([*earlier, *new], dated_from=len(earlier))
+    last_chars = MAX_ANSWERED_CHARS if len(new[0].text) <= SHORT_MESSAGE_CHARS else MAX_LAST_CHARS
     for distance, line in enumerate(reversed(lines[: len(earlier)])):
-        line["text"] = excerpt(line["text"], MAX_EARLIER_CHARS[line["role"]] if distance else MAX_LAST_CHARS)
+        line["text"] = excerpt(line["text"], MAX_EARLIER_CHARS[line["role"]] if distance else last_chars)
     material = {
         "summary": summary.text if summary else "",
         "earlier": lines[: len(earlier)],

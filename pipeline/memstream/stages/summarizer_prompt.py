@@ -7,6 +7,9 @@ from memstream.memory.records import Record
 from memstream.memory.wire import Frozen
 from memstream.models.base import Prompt
 from memstream.stages.transcript import transcript
+from memstream.text.passages import excerpt
+
+MAX_ASSISTANT_CHARS = 400  # a summary of 100 words needs only the gist of an answer
 
 INSTRUCTIONS = """\
 You keep the running summary of one conversation. You are given JSON with the summary so far and the messages since. \
@@ -21,4 +24,8 @@ class Summary(Frozen):
 
 
 def summary_prompt(previous: str, turns: Sequence[Record]) -> Prompt[Summary]:
-    return Prompt("summary", INSTRUCTIONS, {"summary": previous, "messages": transcript(turns)}, Summary)
+    lines = [
+        line | {"text": excerpt(line["text"], MAX_ASSISTANT_CHARS)} if line["role"] == "assistant" else line
+        for line in transcript(turns)
+    ]
+    return Prompt("summary", INSTRUCTIONS, {"summary": previous, "messages": lines}, Summary)
