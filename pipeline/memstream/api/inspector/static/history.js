@@ -72,6 +72,7 @@ function entry(scope, version, head) {
     version,
     !standing && button(`Revert to v${version.version}`, revert, { tone: "quiet", key: `revert ${version.version}` }),
     version.op !== "delete" && !version.withdrawn && details(held),
+    version.quote && details(["from the words ", h("q", { dir: "auto" }, version.quote)]),
     version.turns.map(quoted),
   );
 }
