@@ -32,16 +32,16 @@ messages hold nothing.
 Reply in JSON with "facts", each with:
 quote: the words of one user's message that show it, copied exactly, typos too
 sources: [that message's n]
-text: one short first-person sentence on one thing, in the speaker's language. It must stand alone: name what "it" or \
-"there" means. Of a correction, give what now holds
+text: one short first-person sentence on one thing, in the speaker's language; a figure that may change gets its own. \
+It must stand alone: name what "it" or "there" means. Of a correction, give what now holds
 subject: "self", or whom else it is about
 type: profile, preference, rule (how the assistant must behave from now on), project (work in progress), reference \
 (where something is found) or event
 from_other_text: true if it rests on pasted text, or on a bare yes to the assistant's wording
-when: the message's exact words for its date, or ""
-date: what they mean, as YYYY-MM-DD, YYYY-MM or YYYY, counting from the last "said_on"
+when: the message's exact words for a one-time date, or ""
+date: what they mean, as YYYY-MM-DD, YYYY-Www, YYYY-MM or YYYY, counting from the last "said_on"
 applies_when: of a reference, their words for when it is needed
-importance: 1 to 10
+importance: 1 (trivia) to 10 (vital)
 confidence: 0 to 1
 relations: links that it states, as "self|lives_in|Oslo:place" or "Ana:person:my sister|works_at|Acme:organization". \
 Other types: animal, product, project, event, other"""
