@@ -36,6 +36,8 @@ MESSAGE = {"type": "message", "role": "assistant", "content": [{"type": "output_
         (OUTPUT, "tool", "", f"[tool result] {PLANTED}"),
         ({"role": "user", "content": [RESULT]}, "tool", "", f"[tool result] {PLANTED}"),
         ({"content": [RESULT, {"type": "text", "text": "Thanks."}]}, "user", "Thanks.", f"[tool result] {PLANTED}"),
+        ({"content": [RESULT, {"type": "text", "text": ""}]}, "tool", "", f"[tool result] {PLANTED}"),
+        ({"content": "", "tool_text": "Booked."}, "tool", "", "Booked."),
         (RESULT, "tool", PLANTED, ""),
         ({"type": "phone_call", "content": "Hello.", "tool_calls": []}, "user", "Hello.", ""),
     ],

@@ -10,7 +10,6 @@ from memstream.memory.fields import MAX_CONTENT_BYTES, MAX_TOOL_CHARS, head, joi
 from memstream.text.echoes import without_echoes
 
 MAX_TOOL_ITEMS = 50
-RESULT_LABEL = "[tool result]"
 
 _CALL = re.compile(
     r"(?:\w{1,40}_)?tool[_-](?:use|call)"
@@ -88,7 +87,7 @@ def _line(item: dict[str, Any]) -> str:
         return [text for key in keys if item.get(key) is not None and (text := _readable(item[key]))]
 
     if _RESULT.fullmatch(item["type"]):
-        return " ".join([RESULT_LABEL, *values(_NAMES), *values([*_OUTPUTS, "result"])])
+        return " ".join(["[tool result]", *values(_NAMES), *values([*_OUTPUTS, "result"])])
     name = values(_NAMES) or [item["type"].removesuffix("_call")]
     return " ".join(["[tool call]", *name, *values(_ARGUMENTS), *(f"→ {text}" for text in values(_OUTPUTS))])
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from memstream.errors import Unprocessable
-from memstream.memory.fields import Content, Id, Metadata, Name, OptionalId, Time, ToolText
+from memstream.memory.fields import Content, Id, Metadata, Name, OptionalId, Time, ToolText, joined
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
-from memstream.memory.tool_traffic import RESULT_LABEL, with_tools_apart
+from memstream.memory.tool_traffic import with_tools_apart
 from memstream.memory.wire import Frozen, Position, validate
 
 Role = Literal["user", "assistant", "system", "tool"]
@@ -30,6 +30,10 @@ def read_role(value: Any) -> Any:
 
 def _op(value: Any) -> Any:
     return value.strip().lower() or None if isinstance(value, str) else value
+
+
+def _is_blank(content: Any) -> bool:
+    return not str(joined(content) if isinstance(content, list) else content or "").strip()
 
 
 class TurnSender(Frozen):
@@ -82,8 +86,9 @@ class Turn(TurnSender):
         role, content = read_role(fields.get("role")), fields.get("content")
         if content is None and (fields.get("tool_text") or ("content" in fields and role in ("assistant", "tool"))):
             fields = fields | {"content": ""}
-        is_result = role == "user" and not content and str(fields.get("tool_text")).startswith(RESULT_LABEL)
-        return fields | {"role": "tool"} if is_result else fields
+        return (
+            fields | {"role": "tool"} if role == "user" and fields.get("tool_text") and _is_blank(content) else fields
+        )
 
 
 def read_json(data: bytes | str) -> Any:

@@ -112,7 +112,7 @@ def _needed_neighbour(ranking: Ranking, row: int) -> int | None:
 
 def _line(ranking: Ranking, row: int, result: Ranked | None, limit: int | None = None) -> Line:
     item = ranking.view.memory.items[row]
-    is_tools = ranking.matches_tool_text(row)
+    is_tools = ranking.matches_tool_text(row) if result else not item.text
     text, role = (item.tool_text, "tool" if item.role == "user" else item.role) if is_tools else (item.text, item.role)
     if result and (passage := ranking.passage(row)) and passage != text:
         text = ("" if text.startswith(passage) else "… ") + passage + ("" if text.endswith(passage) else " …")
