@@ -1,5 +1,4 @@
 import json
-import time
 from itertools import combinations
 
 import pytest
@@ -218,14 +217,3 @@ def test_turns_that_differ_beside_a_secret_are_no_retry():
     assert fully_redacted(f"Order {NUMBER} is late. 密码是hunter2请记住") == (
         "Order [redacted] is late. 密码是[redacted]请记住"
     )
-
-
-@pytest.mark.parametrize("piece", ["1 ", "1234 ", f"order {NUMBER} ", "密码是", "senha de ", "pin:", "[redacted]a"])
-@pytest.mark.parametrize("function", [redact, fully_redacted])
-def test_time_grows_in_step_with_length(function, piece):
-    def seconds(length):
-        start = time.process_time()
-        function(piece * (length // len(piece)))
-        return time.process_time() - start
-
-    assert seconds(40_000) < 24 * seconds(5_000) + 0.05

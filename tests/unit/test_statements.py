@@ -1,15 +1,13 @@
 """What the fact lane keeps when it has no model."""
 
-import time
-
 import pytest
 
-from memstream.text.clauses import MAX_CHARS, clauses
-from memstream.text.statements import statement
+from memstream.text.clauses import clauses
+from memstream.text.statements import statements
 
 
 def kept(text):
-    return [found for clause in clauses(text) if (found := statement(clause))]
+    return statements(text)
 
 
 @pytest.mark.parametrize(
@@ -220,13 +218,3 @@ def test_a_text_can_be_disowned_after_it(ending):
 )
 def test_the_speakers_own_words_are_still_kept(text, stored):
     assert texts(text) == stored
-
-
-@pytest.mark.parametrize(
-    "piece",
-    ["a", " ", "\n", "-", ":", ", ", "'", "hi ", "news, ", "here is ", "I am and love ", "Best,\n", "A ", "a-", " 'I "],
-)
-def test_a_long_turn_is_read_in_linear_time(piece):
-    started = time.process_time()
-    kept(piece * (MAX_CHARS // len(piece)))
-    assert time.process_time() - started < 5

@@ -21,8 +21,7 @@ from memstream.memory.records import Draft, Record
 from memstream.memory.wire import describe
 from memstream.models.base import with_passages
 from memstream.store.reader import Reader
-from memstream.text.clauses import clauses
-from memstream.text.statements import statement
+from memstream.text.statements import statements
 
 SENSITIVE = "sensitive"  # as a label, it means the same as the flag
 _METADATA: TypeAdapter[dict[str, Any]] = TypeAdapter(Metadata)
@@ -72,7 +71,7 @@ async def edit_memory(desk: Desk, request: requests.EditMemory) -> replies.Fact:
         if draft.text == held.text:
             return draft.model_copy(update={"amends": memory.statement(held.version)})
         # The person's own statement: the turns that said otherwise are now outdated, and no longer its sources.
-        plain = next(filter(None, map(statement, clauses(draft.text))), None)
+        plain = next(iter(statements(draft.text)), None)
         own = {
             "sources": (),
             "quoted": None,

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from memstream.memory.records import Draft, Entity, Relation, Vector, unpack
-from memstream.text.clauses import clauses
-from memstream.text.statements import NOT, statement
+from memstream.text.statements import NOT, statements
 from memstream.text.terms import fold
 
 SAME_ENTITY = 0.90  # the cosine of two names from which they are one, for the default embedder
@@ -34,7 +33,7 @@ def relations_of(fact: Draft) -> tuple[Relation, ...]:
     if fact.relations or fact.op == "delete" or fact.subject or len(fact.text) > _MAX_PLAIN_CHARS:
         return fact.relations
     found = []
-    for said in filter(None, map(statement, clauses(fact.text))):
+    for said in statements(fact.text):
         affirmed, denied, type_ = _ATTRIBUTES.get(str(said.attribute).partition(":")[0], (None, None, ""))
         if said.named and (relation := denied if str(said.value).startswith(NOT) else affirmed):
             found.append(Relation(subject=SPEAKER, relation=relation, object=Entity(name=said.named, type=type_)))

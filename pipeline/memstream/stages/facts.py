@@ -6,10 +6,9 @@ from typing import Any
 
 from memstream.memory.records import Draft, QuoteRef, Record
 from memstream.stages.transcript import MAX_USER_CHARS
-from memstream.text.clauses import clauses
 from memstream.text.dates import Period, absolute_period, relative_period
 from memstream.text.quotes import find_quote
-from memstream.text.statements import Statement, statement
+from memstream.text.statements import Statement, statements
 
 MAX_FACTS = 32  # per call of the resolver, and so per turn
 _IMPORTANCE = {"profile": 0.7, "preference": 0.5, "project": 0.5, "event": 0.4}
@@ -17,7 +16,7 @@ _EXTRACTIVE_CONFIDENCE = 0.8
 
 
 def statements_in(turn: Record) -> list[Statement]:
-    return [found for clause in clauses(turn.text) if (found := statement(clause))] if turn.can_state_facts else []
+    return statements(turn.text) if turn.can_state_facts else []
 
 
 def quote_in(turn: Record, words: str, *, whole_words: bool = True) -> QuoteRef | None:

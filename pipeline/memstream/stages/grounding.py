@@ -12,10 +12,10 @@ from memstream.metrics import Guard
 from memstream.stages.extractor_prompt import Proposal
 from memstream.stages.facts import candidate, in_own_words, quote_in
 from memstream.stages.strict_checks import Citable, support_for
-from memstream.text.clauses import Clause, clauses
+from memstream.text.clauses import Clause
 from memstream.text.dates import Period, absolute_period, named_period, relative_period
 from memstream.text.passages import PASSAGE_CHARS
-from memstream.text.statements import Statement, statement
+from memstream.text.statements import Statement, statement, statements
 from memstream.text.terms import fold, terms
 
 MAX_FACT_CHARS = PASSAGE_CHARS
@@ -53,7 +53,7 @@ def ground(proposal: Proposal, citable: Mapping[int, Citable], model: str, stric
 
 def _by_quote(proposal: Proposal, holder: Citable, sources: Sequence[Record], quoted: QuoteRef, model: str) -> Draft:
     turn, subject = holder.turn, _subject(proposal, holder.turn)
-    plain = None if subject else next(filter(None, map(statement, clauses(proposal.text))), None)
+    plain = None if subject else next(iter(statements(proposal.text)), None)
     period = _models_period(proposal, sources)
     if not period and (proposal.type == "event" or proposal.when):
         period = relative_period(proposal.text, turn.timestamp.date())

@@ -7,8 +7,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from memstream.text.clauses import OWN_LABEL, Clause, someone_else
+from memstream.text.clauses import Clause, clauses, someone_else
 from memstream.text.dates import MONTH, WEEKDAY
+from memstream.text.pasted import OWN_LABEL
 from memstream.text.terms import terms
 
 MAX_STATEMENT_CHARS = 300
@@ -129,6 +130,13 @@ _PLAIN: list[tuple[StatementType, re.Pattern[str]]] = [
         ),
     ),
 ]
+
+
+def statements(text: str) -> list[Statement]:
+    """Most turns have none even before pasted text is left out, and are spared the search for it."""
+    if not any(map(statement, clauses(text, find_pasted=False))):
+        return []
+    return [found for clause in clauses(text) if (found := statement(clause))]
 
 
 def statement(clause: Clause) -> Statement | None:
