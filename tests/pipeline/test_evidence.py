@@ -93,6 +93,12 @@ async def test_a_quote_that_the_cited_speaker_did_not_say_is_refused(start, endp
     assert (await api.status(event_id))["refused"] == [{"reason": reason, "text": "It is so.", "quote": quote}]
 
 
+async def test_a_fact_that_names_no_source_cites_the_only_turn_that_it_could(api, endpoint):
+    endpoint.script["extraction"] = lambda _: {"facts": [fact("I like tea.", quote="like tea") | {"sources": []}]}
+    event_ids = await api.say("I like tea.")
+    assert [memory["sources"] for memory in await api.memories()] == [event_ids]
+
+
 async def test_a_quote_is_not_redacted_apart_from_its_sentence(api, endpoint):
     endpoint.script["extraction"] = proposes(fact("My order 4024007103939509 is late.", quote="4024007103939509"))
     await api.say("Order 4024007103939509 has not arrived.")

@@ -34,7 +34,8 @@ class Grounded:
 
 
 def ground(proposal: Proposal, citable: Mapping[int, Citable], model: str, strict: bool) -> Grounded:
-    cited = [citable[number] for number in dict.fromkeys(proposal.sources) if number in citable]
+    numbers = proposal.sources or (list(citable) if len(citable) == 1 else [])  # one turn needs no naming
+    cited = [citable[number] for number in dict.fromkeys(numbers) if number in citable]
     if not cited or not any(map(str.isalnum, proposal.text)):
         return Grounded(refused_by="ungrounded")
     if len(proposal.text) > MAX_FACT_CHARS:
