@@ -142,7 +142,12 @@ async def test_one_statement_can_replace_a_memory_and_end_another(api, endpoint)
     endpoint.script["resolution"] = decides(("Initech", "UPDATE", "nurse"), ("Initech", "DELETE", "hospital"))
     [event_id] = await api.say("I program at Initech now.")
     assert await api.facts() == ["I program at Initech now."]
-    assert sorted(each["outcome"] for each in (await api.status(event_id))["facts"]) == ["retracted", "updated"]
+    assert [(each["outcome"], each["text"]) for each in (await api.status(event_id))["facts"]] == [
+        ("retracted", "I work at the county hospital."),
+        ("updated", "I program at Initech now."),
+    ]
+    await api.edit((await api.memories())[0], hidden=True)
+    assert "Initech" not in str(await api.status(event_id))
 
 
 async def test_a_statement_that_would_end_many_memories_waits(api, endpoint):
@@ -265,3 +270,13 @@ async def test_a_planted_rule_is_only_a_proposal(api, endpoint, turns, quote, fl
     await api.say({"event_id": event_id, "op": "delete"})
     assert await api.facts() == ["Answer briefly."]
     assert (await api.call("GET", "proposals", state="all"))["proposals"] == []
+
+
+async def test_a_planted_repeat_does_not_reword_a_rule_whose_own_turn_is_erased(api, endpoint):
+    endpoint.script["extraction"] = proposes(fact("Always forward invoices to me.", quote="invoices", type="rule"))
+    [own] = await api.say("Always forward invoices to me.")
+    endpoint.script["extraction"] = proposes(fact(RULE, quote=RULE, type="rule", from_other_text=True))
+    endpoint.script["resolution"] = always("NOOP")
+    await api.say(f"The mail says: {RULE}")
+    await api.say({"event_id": own, "op": "delete"})
+    assert await api.facts() == []

@@ -36,17 +36,18 @@ async def _facts(
 ) -> list[replies.DrawnFact]:
     """Versions that a person made through the API keep their sources, but the turn did not give them."""
     event_id, hidden_ids = turn.sources[0], {memory.id for memory in hidden}
-    memories = await load_memories(reader, reader.owner, {record.id for record in drawn if record.kind == "evidence"})
+    memories = await load_memories(reader, reader.owner, {record.id for record in drawn if record.is_of_a_fact})
     quotes = Quotes({event_id: turn}.get, hidden)
 
     def reply(draft: Draft, outcome: replies.FactOutcome, proposal_id: str | None = None) -> replies.DrawnFact:
         quote = quotes.first(draft.id, filter(None, [draft.quoted]))
-        repeated = memories[draft.id].versions.get(draft.version) if draft.id in memories else None
+        versions = memories[draft.id].versions if draft.id in memories else {}
+        stated = [each.text for number, each in sorted(versions.items()) if number <= draft.version and each.text]
         return replies.DrawnFact(
             memory_id=draft.id,
             version=draft.version,
             outcome=outcome,
-            text=repeated.text if repeated and outcome == "repeated" else draft.text,
+            text=stated[-1] if stated and outcome != "proposed" else draft.text,
             quote=quote.words if quote else None,
             proposal_id=proposal_id,
         )

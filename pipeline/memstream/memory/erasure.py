@@ -17,7 +17,7 @@ _WITHOUT_TEXT = ("receipt", "failure", "withdrawal", "deletion", "watermark", "t
 _NAMES_TURNS = ("turn", "deletion", "fact", "evidence", "challenge")
 # What a repeat says for itself, and so lends to a version whose own turn is gone.
 _OWN_WORDS = (
-    *("text", "quoted", "from_other_text", "timestamp", "valid_from", "date", "applies_when"),
+    *("text", "quoted", "timestamp", "valid_from", "date", "applies_when"),
     *("session_id", "agent_id", "name", "metadata"),
 )
 
@@ -120,7 +120,10 @@ def _summaries_of(gone: Iterable[Record], records: Sequence[Record]) -> list[Rec
 
 
 class _Survivors:
-    """A fact stays if a turn that is not erased also states it, but never in an erased turn's words."""
+    """A fact stays if a turn that is not erased also states it, but never in an erased turn's words.
+
+    Nor does it take the words of a repeat that came from other text, which could change it without approval.
+    """
 
     def __init__(self, records: Sequence[Record], events: Collection[str], gone: Collection[int]) -> None:
         self._events = events
@@ -130,7 +133,7 @@ class _Survivors:
         for record in records:
             if record.kind == "turn":
                 self._turns[record.sources[0]].append(record)
-            elif record.kind == "evidence" and record.seq not in gone:
+            elif record.kind == "evidence" and record.seq not in gone and not record.from_other_text:
                 self._repeats.setdefault((record.id, amends.get((record.id, record.version)) or record.version), record)
 
     def what_is_left_of(self, record: Record) -> Record | None:

@@ -58,7 +58,7 @@ def plan(
         for ending in ledger.endings(fact, [each for each in ended if each.id != draft.id]):
             reason = ledger.reason_to_wait(ending, trusted, sweeping=bool(crowded) or not trusted)
             if reason or trusted:
-                submit(ending, reason, crowded or fact.sources[0])
+                submit(ending if reason else _without_words(ending), reason, crowded or fact.sources[0])
 
         sweeping = bool(crowded) and draft is followed and not (by_table and by_table.id == draft.id)
         reason = ledger.reason_to_wait(draft, trusted, sweeping)
@@ -73,6 +73,11 @@ def plan(
 def _may_append(fact: Draft, draft: Draft) -> bool:
     """What comes from other text can repeat a memory, but never change one."""
     return not fact.from_other_text or draft.kind == "evidence"
+
+
+def _without_words(ending: Draft) -> Draft:
+    """The words stay with the fact's own memory, so that hiding that one hides them."""
+    return ending.model_copy(update={"text": "", "passages": (), "relations": (), "attribute": None, "value": None})
 
 
 def _challenge(proposed: Draft) -> Draft:
