@@ -1,0 +1,18 @@
+"""What the English patterns for clauses and for pasted text share."""
+
+import re
+
+PERSON = (
+    "wife|husband|partner|spouse|girlfriend|boyfriend|ex|mother|mom|mum|father|dad|parent|sister|brother|son|daughter"
+    "|kid|child|children|aunt|uncle|cousin|niece|nephew|grand\\w+|friend|boss|manager|colleague|coworker|neighbou?r"
+    "|roommate|flatmate|client|teacher|doctor|dog|cat"
+)
+
+
+def any_case(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+def at_a_word(pattern: str) -> re.Pattern[str]:
+    """Tried only where a word or the text begins, which about halves the time for a long list of alternatives."""
+    return any_case(rf"(?:^|\b(?=\w))(?:{pattern})")
