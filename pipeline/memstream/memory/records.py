@@ -11,7 +11,7 @@ from pydantic import AwareDatetime, Field
 from memstream.memory.turns import Role
 from memstream.memory.wire import Frozen, Owned, Position
 from memstream.text.statements import ATTRIBUTE_WORDS
-from memstream.text.terms import terms
+from memstream.text.terms import index_terms
 
 Vector = NDArray[np.float32]
 SearchKind = Literal["turn", "fact", "summary", "reflection"]
@@ -221,7 +221,7 @@ class Draft(Frozen):
 
     def passage(self, start: int, end: int, vector: Vector) -> Passage:
         asked_as = " ".join([ATTRIBUTE_WORDS.get(self.attribute or "", ""), self.applies_when or ""])
-        words = terms(f"{asked_as} {searched_text(self.text, self.tool_text)[start:end]}")
+        words = index_terms(f"{asked_as} {searched_text(self.text, self.tool_text)[start:end]}")
         return Passage(start=start, end=end, packed=pack(vector), terms=" ".join(words))
 
     def without_refused_text(self) -> Self:

@@ -18,6 +18,9 @@ class Embedder(Protocol):
     def identity(self) -> str:
         """Equal only for embedders whose vectors can be compared."""
 
+    def reads_whole(self, text: str) -> bool:
+        """False if the text has more tokens than the embedder reads."""
+
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
         """One unit vector for each text."""
 

@@ -46,6 +46,11 @@ class _Encoder:
         ][0]
         return output
 
+    def reads_whole(self, text: str) -> bool:
+        if len(text.encode()) <= MAX_TOKENS - 2:  # no token is shorter than a byte
+            return True
+        return len(self._tokenizer.encode(text, padding=None, truncation=None)) <= MAX_TOKENS
+
     def vector(self, text: str) -> Vector:
         output = self(text)
         return unit(output.sum(axis=0) if output.ndim == 2 else output)
@@ -66,6 +71,9 @@ class OnnxEmbedder:
         self._ingest_threads = ThreadPoolExecutor(THREADS, "embed", _yield_to_searches)
         self._query_threads = ThreadPoolExecutor(THREADS, "embed-query")
         self._queries = 0
+
+    def reads_whole(self, text: str) -> bool:
+        return self._encoder.reads_whole(text)
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
         """On every core, but a few texts at a time, so that one long turn lets other users' turns through."""

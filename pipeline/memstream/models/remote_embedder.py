@@ -9,8 +9,10 @@ from memstream.errors import Unavailable
 from memstream.memory.records import Vector
 from memstream.models.base import unit
 from memstream.models.endpoint import Endpoint, Rejected
+from memstream.text.tokens import estimate_tokens
 
 MAX_BATCH = 64  # of the widest passages, still inside OpenAI's 300,000 tokens a request
+MIN_TOKENS_READ = 512
 
 
 class _Incomplete(Unavailable):
@@ -22,6 +24,10 @@ class RemoteEmbedder:
         self._endpoint, self._model = endpoint, model
         self._batch = MAX_BATCH
         self.identity = f"endpoint model {model}"
+
+    def reads_whole(self, text: str) -> bool:
+        """An endpoint does not say what it reads. Few read less than this."""
+        return estimate_tokens(text) <= MIN_TOKENS_READ
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
         """Endpoints cap their batches without saying at what, so the batch is halved until one is accepted."""

@@ -27,6 +27,7 @@ class Filters:
     kinds: Collection[str] = KINDS
     types: Collection[str] | None = None  # only facts have one
     session_id: str | None = None
+    exclude_session_id: str | None = None
     agent_id: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     as_of: datetime | None = None
@@ -49,8 +50,10 @@ class View:
         self.allowed = _allowed(memory, filters)
         if filters.session_id or filters.agent_id:
             self.allowed &= self._said_there()
-        if self.concealed:
-            self.allowed[list(_rows_that_tell(memory, self.concealed))] = False
+        if filters.exclude_session_id:
+            self.allowed &= self._said_elsewhere(filters.exclude_session_id)
+        self.concealed_rows = frozenset(_rows_that_tell(memory, self.concealed))
+        self.allowed[list(self.concealed_rows)] = False
         if memory.overview_rows and not filters.overview:
             self.allowed[memory.overview_rows] = False
 
@@ -70,6 +73,15 @@ class View:
         for id in self.standing.repeated:
             there[[row for version, row in memory.version_rows[id].items() if self.telling(id, version)]] = True
         return there
+
+    def _said_elsewhere(self, session_id: str) -> NDArray[np.bool_]:
+        memory = self.memory
+        elsewhere: NDArray[np.bool_] = memory["session"] != memory.sessions.get(session_id, NONE)
+        for id in self.standing.repeated:
+            for version, row in memory.version_rows[id].items():
+                told = self.standing.memories[id].tellings(version)
+                elsewhere[row] |= any(record.session_id != session_id for record in told)
+        return elsewhere
 
     def quote(self, memory_id: str, version: int) -> str | None:
         quote = self._quotes.first(memory_id, quote_refs(self.standing.memories[memory_id], version))

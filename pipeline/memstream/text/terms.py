@@ -49,6 +49,16 @@ def terms(text: str) -> list[str]:
     return found
 
 
+def index_terms(text: str) -> list[str]:
+    """What a passage is found by."""
+    return terms(text)
+
+
+def query_terms(text: str) -> list[tuple[str, ...]]:
+    """For each word of a query, the index terms that can stand for it."""
+    return [(term,) for term in dict.fromkeys(terms(text))]
+
+
 def wording(text: str) -> str:
     """Equal for two texts that differ only in case, spacing or closing punctuation."""
     return " ".join(text.casefold().replace("’", "'").split()).rstrip(".!。 ")
