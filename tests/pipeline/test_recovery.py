@@ -18,7 +18,7 @@ from memstream.memory.messages import Command
 from memstream.memory.records import Draft
 from memstream.memory.tags import Tags
 from memstream.memory.wire import decode, encode
-from memstream.models.base import with_passages
+from memstream.models.indexing import with_passages
 from memstream.runtime import stamp
 from support.client import eventually
 from support.endpoint import always

@@ -19,7 +19,7 @@ from memstream.memory.ids import digest
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.records import Draft, Record
 from memstream.memory.wire import describe
-from memstream.models.base import with_passages
+from memstream.models.indexing import with_passages
 from memstream.store.reader import Reader
 from memstream.text.statements import statements
 

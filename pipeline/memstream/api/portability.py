@@ -8,7 +8,7 @@ from memstream.api.desk import Desk
 from memstream.errors import Conflict, NewerFormat, Unprocessable
 from memstream.memory.exports import is_exported, read_line, write_line
 from memstream.memory.records import VERSIONED, Record
-from memstream.models.base import reembedded
+from memstream.models.indexing import reembedded
 from memstream.store.reader import Reader
 
 _PAGE = 200  # records, of an export's page and of an import's command

@@ -14,7 +14,7 @@ from memstream.memory.fold import Memory
 from memstream.memory.ids import digest
 from memstream.memory.records import Draft, Record
 from memstream.memory.tags import proposals_of
-from memstream.models.base import with_passages
+from memstream.models.indexing import with_passages
 from memstream.store.queries import across_owners, load_memories
 from memstream.store.reader import Reader
 

@@ -10,7 +10,10 @@ from memstream.memory.messages import DeadLetter
 from memstream.memory.progress import State
 from memstream.memory.records import FactType, Record
 from memstream.retrieval.context import Block
+from memstream.retrieval.lines import Line
+from memstream.retrieval.quoting import passage_of
 from memstream.retrieval.ranking import Ranked, Ranking
+from memstream.retrieval.reasons import reasons
 
 
 class Failure(BaseModel):
@@ -117,12 +120,19 @@ Shares = Annotated[
     Field(description="With `explain`: each signal's share of the score.", exclude_if=lambda shares: shares is None),
 ]
 
+Reasons = Annotated[
+    list[str] | None,
+    Field(description="With `explain`: why it was returned, in sentences.", exclude_if=lambda said: said is None),
+]
+
 
 class Scored(Item):
     score: float = Field(description="Log-odds, comparable within one reply.")
+    relevance: float = Field(description="The chance that it bears on the request, comparable between replies.")
     outdated: bool = Field(description="A fact drawn from this turn has since been superseded or retracted.")
-    passage: str | None = Field(description="The part that matched, if the text is long.")
+    passage: str | None = Field(description="The part that matched best, if that is not the whole text.")
     explain: Shares = None
+    reasons: Reasons = None
 
 
 class FactResult(Fact, Scored):
@@ -143,13 +153,22 @@ class Citation(BaseModel):
     kind: str
     sources: list[str]
     version: int = 1
+    section: str = Field("", description="`profile`, `rule`, or else its kind.")
+    relevance: float | None = Field(None, description="Null for a line that is there whatever was asked.")
     explain: Shares = None
+    reasons: Reasons = None
+
+
+class Profile(BaseModel):
+    text: str
+    tokens: int
+    items: list[Citation] = Field(description="The text's [1] is the first.")
 
 
 class Context(BaseModel):
     text: str
     tokens: int
-    items: list[Citation] = Field(description="Best first. The text's [1] is the first.")
+    items: list[Citation] = Field(description="The profile, rules and blocks, then the best first. [1] is the first.")
     trace_id: str = Field("", description="Gives the versions that it was made of, at any later time.")
 
 
@@ -374,9 +393,10 @@ def result_of(ranking: Ranking, result: Ranked, explain: bool) -> FactResult | T
     view, item = ranking.view, ranking.view.memory.items[result.row]
     scored = {
         "score": round(result.score, 4),
+        "relevance": result.relevance,
         "outdated": bool(view.superseded_by(result.row)),
-        "passage": ranking.passage(result.row),
-        "explain": ranking.explain(result) if explain else None,
+        "passage": passage_of(view.memory, ranking.spans(result), result.row),
+        **(_explained(ranking, result) if explain else {}),
     }
     if item.kind == "fact":
         fields = fact_fields(view.standing.memories[item.id], view.standing.held[item.id])
@@ -391,16 +411,23 @@ def result_of(ranking: Ranking, result: Ranked, explain: bool) -> FactResult | T
 
 def context_of(ranking: Ranking, block: Block, explain: bool, trace_id: str = "") -> Context:
     items = [
-        Citation(
-            id=line.item.id,
-            kind=line.item.kind,
-            sources=ranking.view.sources(line.row),
-            version=line.item.version,
-            explain=ranking.explain(line.result) if explain and line.result else None,
-        )
-        for line in block.lines
+        _citation(line, _explained(ranking, line.result) if explain and line.result else {}) for line in block.lines
     ]
     return Context(text=block.text, tokens=block.tokens, items=items, trace_id=trace_id)
+
+
+def profile_of(block: Block) -> Profile:
+    return Profile(text=block.text, tokens=block.tokens, items=[_citation(line, {}) for line in block.lines])
+
+
+def _citation(line: Line, explained: dict[str, Any]) -> Citation:
+    item, relevance = line.item, line.result.relevance if line.result else None
+    where = {"id": item.id, "kind": item.kind, "version": item.version, "section": line.section}
+    return Citation(**where, sources=line.sources, relevance=relevance, **explained)
+
+
+def _explained(ranking: Ranking, result: Ranked) -> dict[str, Any]:
+    return {"explain": ranking.explain(result), "reasons": reasons(ranking, result)}
 
 
 def letter_of(letter: DeadLetter) -> Letter:

@@ -3,15 +3,18 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from memstream.memory.fields import Id, Metadata, Text, Time
+from memstream.memory.fields import Content, Id, Metadata, Text, Time
 from memstream.memory.records import FactType, SearchKind
-from memstream.memory.turns import Turn
+from memstream.memory.tool_traffic import with_tools_apart
+from memstream.memory.turns import Turn, read_role
 from memstream.settings import Feature
 
 MAX_TURNS = 1000
 MAX_RESULTS = 200
+MAX_MESSAGES = 10_000
+MESSAGES_READ = 50
 MAX_CONTEXT_TOKENS = 1_000_000
 MAX_PAGE = 1000
 MAX_TEXT_CHARS = 32_000
@@ -84,25 +87,72 @@ class MemoryAt(OneMemory, UserAt):
     pass
 
 
-class Search(User):
-    query: Words
-    limit: int = Field(10, ge=1, le=MAX_RESULTS)
+class Filtered(User):
     kinds: Annotated[list[SearchKind], Field(min_length=1)] | None = None
     types: Annotated[list[FactType], Field(min_length=1)] | None = Field(None, description="Only facts of these types.")
-    session_id: Id | None = None
     agent_id: Id | None = None
     metadata: Metadata = Field({}, description="Each key must be there with exactly this value.")
     as_of: Time = Field(None, description="Return what had been said, and what was true, at this time.")
     known_at: Time = Field(None, description="Use only what had been recorded by this time.")
     now: Time = Field(None, description="For dates in the query, recency and expiry. The default is the clock's.")
+
+
+class Profile(Filtered):
+    max_tokens: int = Field(2000, ge=1, le=MAX_CONTEXT_TOKENS, description="The budget of the context that it opens.")
+
+
+class Message(BaseModel):
+    """As OpenAI or Anthropic write one. Only the text of users and assistants is read."""
+
+    role: Annotated[str, BeforeValidator(read_role)] = "user"
+    content: Content = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_tools(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        spoken = with_tools_apart(fields)
+        return spoken | {"content": ""} if spoken.get("content") is None else spoken
+
+
+def _the_last(messages: Any) -> Any:
+    """The earlier ones would be redacted for nothing. A list over the limit is left whole, to be refused."""
+    return messages[-MESSAGES_READ:] if isinstance(messages, list) and len(messages) <= MAX_MESSAGES else messages
+
+
+class Search(Filtered):
+    query: Words | None = None
+    messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES), BeforeValidator(_the_last)] | None = Field(
+        None, description="In place of `query`: the end of the conversation."
+    )
+    limit: int = Field(10, ge=1, le=MAX_RESULTS)
+    min_relevance: float | None = Field(None, ge=0, le=1, description="Leave out results below this.")
+    session_id: Id | None = None
+    exclude_session_id: Id | None = Field(None, description="Leave out what was said in this session alone.")
     wait_for: list[Id] = Field([], max_length=MAX_TURNS, description="Event ids that must be searchable first.")
     explain: bool = False
     features: list[Literal[Feature, "none"]] | None = Field(None, description="In place of the service's --features.")
 
+    @property
+    def dialogue(self) -> list[Message]:
+        """Up to the user's last words: what an agent has said or done since is not the request."""
+        said = [each for each in self.messages or () if each.role in ("user", "assistant") and each.content.strip()]
+        return said[: max((n for n, each in enumerate(said, start=1) if each.role == "user"), default=len(said))]
+
+    @model_validator(mode="after")
+    def _has_one_request(self) -> Self:
+        if bool(self.query) == bool(self.messages):
+            raise ValueError("give either query or messages")
+        if self.messages and not self.dialogue:
+            raise ValueError(f"messages: none of the last {MESSAGES_READ} has text from a user or an assistant")
+        return self
+
 
 class Context(Search):
     limit: int = Field(MAX_RESULTS, ge=1, le=MAX_RESULTS)
-    max_tokens: int = Field(2000, ge=1, le=MAX_CONTEXT_TOKENS)
+    max_tokens: int = Field(2000, ge=1, le=MAX_CONTEXT_TOKENS, description="A ceiling.")
+    profile: bool = Field(True, description="False leaves the profile out.")
 
 
 class NewMemory(User):

@@ -8,11 +8,10 @@ from contextlib import asynccontextmanager
 from typing import Literal
 
 from memstream import metrics
-from memstream.api import admin, editing, history, memories, replies, requests
+from memstream.api import admin, editing, history, memories, replies, requests, retrieving
 from memstream.api.desk import Desk, now
 from memstream.api.refusals import NotFound, TooMany
 from memstream.api.requests import DEFAULT_WAIT_SECONDS, Context, LetterChoice, NewMemory, Search, Wait
-from memstream.api.traces import record_trace
 from memstream.api.turn_status import turn_status
 from memstream.api.waiting import Awaited, Waiter
 from memstream.errors import Unavailable, Unprocessable
@@ -20,13 +19,8 @@ from memstream.log.base import DRAIN_SECONDS, Outgoing
 from memstream.log.topics import BACKFILL, TURNS
 from memstream.memory.ids import DEFAULT_TENANT
 from memstream.memory.messages import Change
-from memstream.memory.records import Cite
 from memstream.memory.turns import Turn
 from memstream.memory.wire import encode
-from memstream.retrieval.context import pack
-from memstream.retrieval.ranking import Ranking
-from memstream.retrieval.view import Filters
-from memstream.retrieval.working_set import KINDS
 from memstream.runtime.backlog import POLL_SECONDS
 from memstream.runtime.node import Node
 from memstream.runtime.topology import STAGES
@@ -86,19 +80,12 @@ class Service(Desk):
     async def search(self, request: Search) -> replies.Results:
         await self._wait_for(request)
         with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
-            ranking = await self._rank(request)
-            return replies.Results(
-                results=[replies.result_of(ranking, each, request.explain) for each in ranking.results]
-            )
+            return await retrieving.search(self, request)
 
     async def context(self, request: Context) -> replies.Context:
         await self._wait_for(request)
         with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
-            ranking = await self._rank(request)
-            block = pack(ranking, request.max_tokens, self.count_tokens)
-            cites = [Cite(id=line.item.id, version=line.item.version) for line in block.lines]
-            trace_id = record_trace(self, self.owner(request.user_id, "read"), cites)
-            return replies.context_of(ranking, block, request.explain, trace_id)
+            return await retrieving.context(self, request)
 
     async def memories(self, user_id: str, limit: int, cursor: str = "") -> replies.MemoryPage:
         return await memories.list_memories(self, requests.Page(user_id=user_id, limit=limit, cursor=cursor))
@@ -135,23 +122,6 @@ class Service(Desk):
             raise Unprocessable(f"wait_for: {waiter.failed[0].event_id} failed: {waiter.failed[0].reason}")
         if waiter.unsettled:
             raise Unavailable(f"wait_for: {waiter.unsettled[0]} was not searchable within {WAIT_FOR_SECONDS:g} s")
-
-    async def _rank(self, request: Search) -> Ranking:
-        filters = Filters(
-            now=request.now or request.as_of or request.known_at or now(),
-            kinds=request.kinds or KINDS,
-            types=request.types,
-            session_id=request.session_id,
-            agent_id=request.agent_id,
-            metadata=request.metadata,
-            as_of=request.as_of,
-            known_at=request.known_at,
-            sensitive=self.caller.sees_sensitive,
-            features=self.features if request.features is None else request.features,
-            overview="levels" in (request.features or ()) if request.kinds else None,
-        )
-        owner = await self.readable(request.user_id)
-        return await self.searcher.search(owner, request.query, filters, request.limit, self.caller.tenant)
 
 
 @asynccontextmanager

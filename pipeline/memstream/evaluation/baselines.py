@@ -3,8 +3,10 @@
 import numpy as np
 
 from memstream.memory.records import Vector
-from memstream.retrieval.ranking import Ranked, Ranking
-from memstream.retrieval.signals import BM25_K1, Signals
+from memstream.retrieval.question import read_subject
+from memstream.retrieval.ranking import Ranked, Ranking, Search
+from memstream.retrieval.signals import Signals
+from memstream.retrieval.surroundings import BM25_K1
 from memstream.retrieval.view import View
 from memstream.retrieval.working_set import KINDS
 from memstream.text.terms import terms
@@ -25,11 +27,11 @@ def keyword_only(view: View, query: str, limit: int) -> Ranking:
             frequency += np.bincount(memory.postings[term], minlength=len(lengths))
         found = np.count_nonzero(frequency)
         scores += np.log1p((len(lengths) - found + 0.5) / (found + 0.5)) * frequency / (frequency + damping)
-    return _by_best_passage(view, scores, limit)
+    return _by_best_passage(view, query, scores, limit)
 
 
-def vector_only(view: View, vector: Vector, limit: int) -> Ranking:
-    return _by_best_passage(view, view.memory.vectors.values @ vector, limit)
+def vector_only(view: View, query: str, vector: Vector, limit: int) -> Ranking:
+    return _by_best_passage(view, query, view.memory.vectors.values @ vector, limit)
 
 
 def everything(view: View) -> tuple[str, list[list[str]]]:
@@ -44,8 +46,9 @@ def everything(view: View) -> tuple[str, list[list[str]]]:
     return "\n".join(lines), sources
 
 
-def _by_best_passage(view: View, passages: Vector, limit: int) -> Ranking:
+def _by_best_passage(view: View, query: str, passages: Vector, limit: int) -> Ranking:
     scores = np.maximum.reduceat(passages, view.memory["passages"])
     turns = np.flatnonzero(view.memory["kind"] == KINDS.index("turn"))
     best = turns[np.argsort(-scores[turns], kind="stable")[:limit]].tolist()
-    return Ranking(view, Signals({}, passages), {}, [Ranked(row, float(scores[row]), row) for row in best])
+    search = Search(read_subject(query, view.filters.now), Signals({}, passages))
+    return Ranking(view, [search], [Ranked(row, float(scores[row]), row) for row in best])

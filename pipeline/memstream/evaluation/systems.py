@@ -46,7 +46,7 @@ class Systems:
         ranking = await self._rank(system, owner, question.query, filters, MAX_RESULTS)
         blocks = {budget: pack(ranking, budget, self._service.count_tokens) for budget in self._budgets}
         by_budget = {
-            budget: (block.tokens, recall(question, (ranking.view.sources(line.row) for line in block.lines)))
+            budget: (block.tokens, recall(question, (line.sources for line in block.lines)))
             for budget, block in blocks.items()
         }
         recall_at = {depth: recall(question, sources, depth) for depth in DEPTHS}
@@ -60,7 +60,7 @@ class Systems:
             return keyword_only(View(memory, filters), query, limit)
         # Stored vectors hold no speakers' names, so leaving them in the query would handicap this baseline.
         vector = await self._searcher.embedder.embed_query(read_question(query, memory.names, filters.now).text)
-        return vector_only(View(memory, filters), vector, limit)
+        return vector_only(View(memory, filters), query, vector, limit)
 
     async def _everything(self, owner: str, filters: Filters, question: Question) -> Trial:
         if not self._full or self._full[0] != owner:

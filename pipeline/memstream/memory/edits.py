@@ -44,6 +44,8 @@ def _edited(turn: Draft, edit: Draft, version: int) -> Draft:
             "text": edit.text,
             "tool_text": edit.tool_text,
             "passages": edit.passages,
+            "statements": edit.statements if turn.role == "user" else (),
+            "index_version": edit.index_version,
             "edited_at": edit.edited_at,
             "metadata": turn.metadata | edit.metadata,
             "infer": turn.infer and edit.infer,

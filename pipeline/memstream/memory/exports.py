@@ -18,6 +18,8 @@ _NOWHERE = Position(topic="import", partition=0, offset=0, time=datetime(1970, 1
 _LOCAL = ("member", "tombstone", "watermark", "failure", "refusal")  # these describe one deployment's work
 _VECTORS: dict[str, Any] = {
     "passages": True,
+    "statements": True,
+    "index_version": True,
     "relations": {"__all__": {"packed": True, "subject": {"packed"}, "object": {"packed"}}},
 }
 _LEFT_OUT: dict[str, Any] = _VECTORS | {"through": True, "proposed": {"__all__": _VECTORS}}
@@ -69,6 +71,7 @@ class _Checked(Draft):
             "is not one that is exported": self.kind in _LOCAL
             or self.erasure
             or self.passages
+            or self.statements
             or self.refused
             or self.through >= 0,
             "needs a path": self.kind in ("block", "note") and not self.path,

@@ -39,6 +39,7 @@ Actor = Literal[
 ]
 
 RECORDS_PER_COMMAND = 1024
+INDEX_VERSION = 1
 VERSIONED = ("turn", "fact", "summary", "reflection", "proposal", "block", "note", "trace", "watermark", "tombstone")
 OF_A_FACT = ("fact", "evidence", "withdrawal", "challenge")
 
@@ -62,6 +63,14 @@ class Passage(Frozen):
     @property
     def vector(self) -> Vector:
         return unpack(self.packed)
+
+
+class StatementSpan(Frozen):
+    """A span of a user's turn in which they tell something of themselves."""
+
+    start: int
+    end: int
+    packed: str = Field("", description="As a passage's. Empty where the turn's first passage stands for it.")
 
 
 class TurnRef(Frozen):
@@ -146,6 +155,8 @@ class Draft(Frozen):
     text: str = ""
     tool_text: str = Field("", description="A turn's tool calls and results. No language model is shown it.")
     passages: tuple[Passage, ...] = ()
+    statements: tuple[StatementSpan, ...] = ()
+    index_version: int = Field(0, description="How its passages and statements were made. Formats 1 and 2 have 0.")
     timestamp: AwareDatetime = Field(description="When it was said, with the speaker's offset.")
     valid_from: AwareDatetime | None = Field(None, description="When it became true, if before it was said.")
     sources: tuple[str, ...] = Field((), description="Event ids.")

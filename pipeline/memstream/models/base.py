@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Protocol, TypeVar, get_args
+from typing import Any, Generic, Protocol
 
 import numpy as np
 
-from memstream.memory.records import Draft, Relation, SearchKind, Vector, pack, searched_text
+from memstream.memory.records import Vector
 from memstream.memory.wire import Model
-from memstream.text.passages import passage_spans
-
-D = TypeVar("D", bound=Draft)
 
 
 class Embedder(Protocol):
@@ -57,50 +54,3 @@ class LanguageModel(Protocol):
 
 def unit(vector: Vector) -> Vector:
     return (vector / max(float(np.linalg.norm(vector)), 1e-12)).astype(np.float32)
-
-
-async def with_passages(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
-    """The drafts, each cut into passages that carry their vectors, and with those of its relations."""
-    spans, wholes = list(map(_spans, drafts)), [searched_text(draft.text, draft.tool_text) for draft in drafts]
-    texts = [whole[start:end] for whole, own in zip(wholes, spans, strict=True) for start, end in own]
-    phrases = list({phrase for draft in drafts for relation in draft.relations for phrase in _phrases(relation)})
-    embedded = await embedder.embed([*texts, *phrases])
-    vectors, packed = iter(embedded), dict(zip(phrases, map(pack, embedded[len(texts) :]), strict=True))
-    return [
-        draft.model_copy(
-            update={
-                "passages": tuple(draft.passage(*span, next(vectors)) for span in own),
-                "relations": tuple(_with_vectors(relation, packed) for relation in draft.relations),
-            }
-        )
-        for draft, own in zip(drafts, spans, strict=True)
-    ]
-
-
-def _spans(draft: Draft) -> list[tuple[int, int]]:
-    """No passage mixes a speaker's words with a tool's."""
-    shift = len(draft.text) + 1 if draft.text else 0
-    return passage_spans(draft.text) + [(start + shift, end + shift) for start, end in passage_spans(draft.tool_text)]
-
-
-def _phrases(relation: Relation) -> list[str]:
-    ends = (relation.subject, relation.object)
-    return [relation.text, *(entity.name for entity in ends if entity.name.strip() and entity.type != "person")]
-
-
-def _with_vectors(relation: Relation, packed: dict[str, str]) -> Relation:
-    ends = {"subject": relation.subject, "object": relation.object}
-    named = {end: entity.model_copy(update={"packed": packed.get(entity.name, "")}) for end, entity in ends.items()}
-    return relation.model_copy(update=named | {"packed": packed[relation.text]})
-
-
-async def reembedded(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
-    """The same records, with every vector in them from this embedder."""
-    fresh = iter(await with_passages(embedder, [draft for draft in drafts if draft.kind in get_args(SearchKind)]))
-    done = [next(fresh) if draft.kind in get_args(SearchKind) else draft for draft in drafts]
-    return [
-        draft.model_copy(update={"proposed": tuple(await reembedded(embedder, draft.proposed))})
-        if draft.proposed
-        else draft
-        for draft in done
-    ]

@@ -1,102 +1,137 @@
-"""Packing a ranking into a block for a prompt. Pure."""
+"""Packing a profile and a ranking into a block for a prompt. Pure."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from memstream.memory.records import Record
+from memstream.retrieval.lines import Line, Printer, block_line
+from memstream.retrieval.profile import Entry
 from memstream.retrieval.ranking import Ranked, Ranking
-from memstream.retrieval.working_set import NONE, Item
+from memstream.retrieval.view import View
+from memstream.retrieval.working_set import NONE
 from memstream.text.echoes import CLOSE, HEADINGS, OPEN
-from memstream.text.passages import excerpt
 from memstream.text.traits import ends_in_question
 
+# With no cut-off from the caller, a context says nothing unless its best result reaches the first. It then goes down to
+# the second, since what is unlikely line by line still adds up to much of the evidence.
+WORTH_SPEAKING = 0.03
+WORTH_A_LINE = 0.005
+
+PROFILE_SHARE = 5  # it takes at most a fifth of the budget
+MAX_PROFILE_TOKENS = 250
+MAX_TOKENS_WITH_PREFERENCES = 80  # preferences only fill it up to here, since a request brings those that it needs
+MAX_PROFILE_LINE_CHARS = 240
 MAX_NEIGHBOUR_CHARS = 300
 MIN_CUT_CHARS = 80  # a shorter piece of the best hit is not worth its tokens
 MISSES_TO_STOP = 5
 
-_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _LEANS_BACK = re.compile(
     r"\W*(?:yes|yeah|yep|no|nope|sure|it|that|they|he|she|this|those|both|because)\b", re.IGNORECASE
 )
 _SHORT_ANSWER_CHARS = 80
 
-
-@dataclass(frozen=True)
-class Line:
-    row: int
-    item: Item
-    text: str  # as printed, after its number
-    result: Ranked | None  # None for a rule or a neighbour
-    section: str  # a key of HEADINGS
+Count = Callable[[str], int]
 
 
 @dataclass(frozen=True)
 class Block:
     text: str
     tokens: int
-    lines: list[Line]  # best first; the text's [1] is the first
+    lines: list[Line]  # the text's [1] is the first
 
 
-def pack(ranking: Ranking, max_tokens: int, count: Callable[[str], int]) -> Block:
-    """Takes the rules and blocks, then hits best first while they fit, each with the neighbour that it needs."""
-    lines: dict[int, Line] = {}
-    headings: set[str] = set()
-    left, misses = max_tokens - count(f"{OPEN}\n{CLOSE}"), 0
+class _Page:
+    """The lines that have been admitted, within a budget."""
 
-    def admit(line: Line) -> bool:
-        nonlocal left
-        new = {_heading(line)} - headings
-        cost = sum(count(f"{text}\n") for text in [*new, f"[{len(lines) + 1}] {line.text}"])
-        if cost <= left:
-            lines[line.row], left = line, left - cost
-            headings.update(new)
-        return line.row in lines
+    def __init__(self, max_tokens: int, count: Count) -> None:
+        self.lines: dict[str, Line] = {}  # by id
+        self.used = count(f"{OPEN}\n{CLOSE}")
+        self._max_tokens, self._count = max_tokens, count
+        self._headings: set[str] = set()
 
-    for rule in ranking.view.rules():
-        admit(_line(ranking, rule, None))
-    for number, block in enumerate(ranking.view.blocks()):
-        any(map(admit, _block_lines(block, NONE - number)))
-    standing = len(lines)
-    for result in ranking.results:
-        if result.row in lines:
+    def admit(self, line: Line, within: int | None = None) -> bool:
+        new = {_heading(line)} - self._headings
+        cost = sum(self._count(f"{text}\n") for text in [*new, f"[{len(self.lines) + 1}] {line.text}"])
+        if line.item.id not in self.lines and self.used + cost <= min(within or self._max_tokens, self._max_tokens):
+            self.lines[line.item.id], self.used = line, self.used + cost
+            self._headings |= new
+        return line.item.id in self.lines
+
+    def block(self) -> Block:
+        kept = list(self.lines.values())
+        while kept and self._count(_render(kept)) > self._max_tokens:  # a real tokenizer need not add up line by line
+            kept.pop()
+        text = _render(kept) if kept else ""
+        return Block(text, self._count(text), kept)
+
+
+def pack_profile(view: View, entries: Iterable[Entry], max_tokens: int, count: Count) -> Block:
+    """The profile of a context with this budget. Its tags count towards its share, so it can also be sent alone."""
+    page, printer, misses = _Page(min(max_tokens // PROFILE_SHARE, MAX_PROFILE_TOKENS), count), Printer(view), 0
+    for row, is_vital in entries:
+        line = printer.profile_line(row, MAX_PROFILE_LINE_CHARS)
+        misses += not page.admit(line, None if is_vital else MAX_TOKENS_WITH_PREFERENCES)
+        if misses == 2 * MISSES_TO_STOP:
+            break
+    return page.block()
+
+
+def worth_showing(results: Sequence[Ranked], min_relevance: float | None) -> list[Ranked]:
+    if min_relevance is None and not any(result.relevance >= WORTH_SPEAKING for result in results):
+        return []
+    return [each for each in results if each.relevance >= (WORTH_A_LINE if min_relevance is None else min_relevance)]
+
+
+def pack(
+    ranking: Ranking, max_tokens: int, count: Count, profile: Sequence[Line] = (), min_relevance: float | None = None
+) -> Block:
+    """Takes the profile, rules and blocks, then hits best first while they fit, each with the neighbour it needs."""
+    view, page, printer = ranking.view, _Page(max_tokens, count), Printer(ranking.view)
+    for line in [*profile, *map(printer.line, view.rules())]:
+        page.admit(line)
+    for block in view.blocks():
+        any(page.admit(block_line(block, limit)) for limit in _limits(len(block.text)))
+    standing, misses = len(page.lines), 0
+    for result in worth_showing(ranking.results, min_relevance):
+        if _is_shown(view, result.row, page.lines):
             continue
-        is_first = len(lines) == standing
-        versions = _shorter_and_shorter(ranking, result) if is_first else [_line(ranking, result.row, result)]
-        if any(admit(line) for line in versions):
-            if (row := _needed_neighbour(ranking, result.row)) is not None and row not in lines:
-                admit(_line(ranking, row, None, MAX_NEIGHBOUR_CHARS))
+        spans = ranking.spans(result)
+        lines = _shorter_and_shorter(printer, result, spans, cut=len(page.lines) == standing)
+        if any(map(page.admit, lines)):
+            if not spans and (row := _needed_neighbour(view, result.row)) is not None:
+                page.admit(printer.line(row, limit=MAX_NEIGHBOUR_CHARS))
         elif (misses := misses + 1) == MISSES_TO_STOP:
             break
-
-    kept = list(lines.values())
-    while kept and count(_render(kept)) > max_tokens:  # a real tokenizer need not add up line by line
-        kept.pop()
-    text = _render(kept) if kept else ""
-    return Block(text, count(text), kept)
+    return page.block()
 
 
-def _shorter_and_shorter(ranking: Ranking, result: Ranked) -> Iterator[Line]:
-    """Part of the best hit is worth more than all of a worse one."""
-    yield (whole := _line(ranking, result.row, result))
-    limit = len(whole.text)
-    while (limit := limit * 3 // 4) >= MIN_CUT_CHARS:
-        yield _line(ranking, result.row, result, limit)
+def _shorter_and_shorter(printer: Printer, result: Ranked, spans: list[tuple[int, int]], cut: bool) -> Iterator[Line]:
+    """Its quoted parts, and then fewer of them. Part of the best hit is worth more than all of a worse one."""
+    for kept in range(len(spans), 1, -1):
+        yield printer.line(result.row, result, spans[:kept])
+    yield (shortest := printer.line(result.row, result, spans[:1]))
+    if cut:
+        yield from (printer.line(result.row, result, spans[:1], limit) for limit in _limits(len(shortest.words)))
 
 
-def _block_lines(block: Record, row: int) -> Iterator[Line]:
-    """Whole, and then shorter and shorter. It has no row, so it is given a negative one."""
-    item, limit = Item(**{name: getattr(block, name) for name in Item._fields}), max(len(block.text), MIN_CUT_CHARS)
+def _limits(chars: int) -> Iterator[int]:
+    limit = max(chars, MIN_CUT_CHARS)
     while limit >= MIN_CUT_CHARS:
-        text = f"{block.timestamp:%Y-%m-%d} {block.path}: {excerpt(block.text, limit)}"
-        yield Line(row, item, _inert(text), None, "block")
+        yield limit
         limit = limit * 3 // 4
 
 
-def _needed_neighbour(ranking: Ranking, row: int) -> int | None:
+def _is_shown(view: View, row: int, lines: dict[str, Line]) -> bool:
+    """Itself or, for a fact, the turn that has its very words."""
+    item, turn = view.memory.items[row], int(view.memory["anchor"][row])
+    quoting = lines.get(view.memory.items[turn].id) if item.kind == "fact" and turn != NONE else None
+    return item.id in lines or bool(quoting and item.text in quoting.words and not view.superseded_by(turn))
+
+
+def _needed_neighbour(view: View, row: int) -> int | None:
     """The question that a short or dependent turn answers, or the answer to one that asks."""
-    memory = ranking.view.memory
+    memory = view.memory
     item, before, after = memory.items[row], int(memory["before"][row]), int(memory["after"][row])
     needed = NONE
     if before != NONE and (
@@ -107,34 +142,7 @@ def _needed_neighbour(ranking: Ranking, row: int) -> int | None:
     elif ends_in_question(item.text) and len(item.text) <= 2 * _SHORT_ANSWER_CHARS:
         needed = after
     in_dialogue = needed != NONE and memory.items[needed].role in ("user", "assistant")
-    return needed if in_dialogue and ranking.view.allowed[needed] else None
-
-
-def _line(ranking: Ranking, row: int, result: Ranked | None, limit: int | None = None) -> Line:
-    item = ranking.view.memory.items[row]
-    is_tools = ranking.matches_tool_text(row) if result else not item.text
-    text, role = (item.tool_text, "tool" if item.role == "user" else item.role) if is_tools else (item.text, item.role)
-    if result and (passage := ranking.passage(row)) and passage != text:
-        text = ("" if text.startswith(passage) else "… ") + passage + ("" if text.endswith(passage) else " …")
-    speaker = item.name or item.speaker_id or ""
-    if item.kind == "turn" and not (speaker and role == "user"):  # a name cannot pass a tool off as the user
-        speaker = f"{speaker[:60]} ({role})" if speaker else str(role)
-    elif item.kind == "fact" and item.sources:
-        speaker = speaker or "user"
-    fact = ranking.view.standing.memories[item.id].versions[item.version] if item.kind == "fact" else None
-    label = [
-        "" if item.kind == "turn" else f"{item.timestamp:%Y-%m-%d}",
-        "(outdated)" if ranking.view.superseded_by(row) else "",
-        f"{speaker[:80]}:" if speaker else "",
-    ]
-    occasion = f"(applies when: {fact.applies_when})" if fact and fact.applies_when else ""
-    printed = _inert(" ".join([*label, excerpt(text, limit) if limit else text, occasion]))
-    return Line(row, item, printed, result, "rule" if fact and fact.type == "rule" else item.kind)
-
-
-def _inert(text: str) -> str:
-    """On one line and without a tag, stored text cannot close the block or pose as another of its lines."""
-    return _BREAKS.sub(" ", text).strip().replace("<", "&lt;")
+    return needed if in_dialogue and view.allowed[needed] else None
 
 
 def _heading(line: Line) -> str:
@@ -142,7 +150,7 @@ def _heading(line: Line) -> str:
 
 
 def _render(lines: list[Line]) -> str:
-    """Rules, blocks, facts, insights and summaries, then turns by day and session in the order that they were said."""
+    """The sections in the order of HEADINGS, and turns by day and session in the order that they were said."""
 
     def place(numbered: tuple[int, Line]) -> tuple[object, ...]:
         number, line = numbered

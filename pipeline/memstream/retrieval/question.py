@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memstream.text.dates import asked_days
-from memstream.text.terms import terms
+from memstream.text.terms import query_terms, terms
 
 MAX_TERMS = 48
 MAX_CHARS = 2000  # the embedder reads no further either
@@ -28,22 +28,36 @@ _BROAD = re.compile(
     r"|(?:know|remember|tell me) about (?:me|myself)|what (?:have|did) (?:we|i) (?:talk|discuss)\w*(?: about)?\W*$)",
     re.IGNORECASE,
 )
+_OF_THE_ASKER = re.compile(r"\b(?:i|my|myself|we|our|us|about me|things)\b", re.IGNORECASE)
+_NO_SUBJECT_WORDS = 2
 _WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
 class Question:
+    query: str
     text: str  # without the speakers' names, which would match every greeting addressed to them
-    terms: list[str]
+    terms: list[tuple[str, ...]]  # for each word, the index terms that can stand for it
     speakers: list[int]  # codes of the names in it
     days: range | None
     now: datetime
-    asks_when: bool
-    asks_quantity: bool
-    asks_name: bool
-    asks_assistant: bool
-    asks_past: bool
+    asks_when: bool = False
+    asks_quantity: bool = False
+    asks_name: bool = False
+    asks_assistant: bool = False
+    asks_past: bool = False
     is_broad: bool = False
+
+    @property
+    def recalls(self) -> bool:
+        """Whether it is plainly about something that was said, and so no request for help."""
+        return bool(self.speakers) or self.asks_assistant
+
+    @property
+    def is_about_the_chat(self) -> bool:
+        """Whether it asks for what was said without naming a subject, as "What do you know about me?" does."""
+        is_personal = bool(self.speakers or _OF_THE_ASKER.search(self.query)) or not terms(_BROAD.sub("", self.query))
+        return (self.is_broad and is_personal) or (self.asks_assistant and len(self.terms) <= _NO_SUBJECT_WORDS)
 
 
 def read_question(query: str, names: Mapping[Hashable, int], now: datetime) -> Question:
@@ -61,8 +75,9 @@ def read_question(query: str, names: Mapping[Hashable, int], now: datetime) -> Q
     text = " ".join(text.split()) if _WORD.search(text) else query
     days = asked_days(query, now.date())
     return Question(
+        query=query,
         text=text,
-        terms=list(dict.fromkeys(terms(text)))[:MAX_TERMS],
+        terms=query_terms(text)[:MAX_TERMS],
         speakers=speakers,
         days=days,
         now=now,
@@ -73,3 +88,8 @@ def read_question(query: str, names: Mapping[Hashable, int], now: datetime) -> Q
         asks_past=bool(_PAST.search(query)) or bool(days and days.stop <= now.toordinal()),
         is_broad=bool(_BROAD.search(query)) and not _QUANTITY.search(query),
     )
+
+
+def read_subject(text: str, now: datetime) -> Question:
+    """For an earlier message, which gives a follow-up its subject but is not what is being asked."""
+    return Question(text, text, query_terms(text)[:MAX_TERMS], [], None, now)

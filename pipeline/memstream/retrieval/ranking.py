@@ -4,30 +4,33 @@ Pure. `signals.py` says what each signal is, and `weights.json` what it counts f
 """
 
 import heapq
-import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.resources import files
-from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 import orjson
 
-from memstream.memory.records import Vector, searched_text
+from memstream.memory.records import Vector
 from memstream.retrieval.question import Question
+from memstream.retrieval.quoting import quoted_spans
+from memstream.retrieval.reference import Reference
+from memstream.retrieval.relevance import relevances
 from memstream.retrieval.signals import Signals
 from memstream.retrieval.view import View
 from memstream.retrieval.working_set import KINDS, Item
+from memstream.text.quotes import Span
 
 _WEIGHTS = orjson.loads((files("memstream.retrieval") / "weights.json").read_bytes())
 WEIGHTS: Mapping[str, float] = _WEIGHTS["fitted"] | _WEIGHTS["set"]
+RELEVANCE: Mapping[str, Mapping[str, float]] = _WEIGHTS["relevance"]
 
 # Scores are log-odds. These two put an item behind others that are relevant, and leave it ahead of those that are not.
 ALREADY_CITED = -3.0
 OUTDATED = -3.5  # further, so that it is also behind the turn that replaced it
-SAID_AGAIN = 0.8  # the cosine from which two statements are the same one, perhaps with a new value
-STATEMENT_CHARS = 200  # longer texts reach that cosine merely by sharing a topic
+SAID_AGAIN = 0.78  # the likeness from which two statements are the same one, perhaps with a new value
+STATEMENT_CHARS = 200  # longer texts reach that merely by sharing a topic
 _ALIKE_WITHIN = {"keywords_covered": 0.01, "meaning": 1.0}
 _LOOKAHEAD = 3
 
@@ -37,69 +40,52 @@ class Ranked(NamedTuple):
     score: float
     matched_row: int  # whose signals earned the score: an old version's, or an outdated turn's, can lift what holds now
     adjustment: str | None = None  # why the score is not just the sum of those signals
-    part: int = 0  # which search of a plan found it; 0 is the question itself
+    part: int = 0  # which of the ranking's searches found it
+    relevance: float = 1.0
+
+
+class Search(NamedTuple):
+    question: Question
+    signals: Signals
 
 
 @dataclass(frozen=True)
 class Ranking:
     view: View
-    signals: Signals
-    weights: Mapping[str, float]
+    searches: Sequence[Search]
     results: list[Ranked]
-    parts: Sequence[Signals] = ()
 
     def explain(self, result: Ranked) -> dict[str, float]:
         """Each signal's share, largest first. They add up to the score."""
-        signals = [self.signals, *self.parts][result.part]
-        shares = {name: self.weights.get(name, 0) * float(x[result.matched_row]) for name, x in signals.rows.items()}
+        signals = self.searches[result.part].signals
+        shares = {name: WEIGHTS.get(name, 0) * float(x[result.matched_row]) for name, x in signals.rows.items()}
         if result.adjustment:
             shares[result.adjustment] = result.score - sum(shares.values())
         return {name: round(share, 4) for name, share in sorted(shares.items(), key=lambda s: -abs(s[1])) if share}
 
-    def passage(self, row: int) -> str | None:
-        """The part of a long text that matches best."""
-        item, span = self.view.memory.items[row], self._best_span(row)
-        return searched_text(item.text, item.tool_text)[span[0] : span[1]] if span else None
-
-    def matches_tool_text(self, row: int) -> bool:
-        item = self.view.memory.items[row]
-        return bool(item.tool_text) and (not item.text or (self._best_span(row) or (0,))[0] > len(item.text))
-
-    def _best_span(self, row: int) -> tuple[int, int] | None:
-        memory = self.view.memory
-        first = memory["passages"][row]
-        end = memory["passages"][row + 1] if row + 1 < len(memory.items) else len(memory.spans.values)
-        if end - first == 1:
-            return None
-        start, stop = memory.spans.values[first + self.signals.passages[first:end].argmax()]
-        return int(start), int(stop)
+    def spans(self, result: Ranked) -> list[Span]:
+        return quoted_spans(self.view.memory, self.searches[result.part].signals, result.row)
 
 
-def rank(
-    view: View, question: Question, signals: Signals, limit: int, weights: Mapping[str, float] = WEIGHTS
-) -> Ranking:
-    scores = np.zeros(len(view.memory.items), np.float32)
+def score(signals: Signals, rows: int, weights: Mapping[str, float] = WEIGHTS) -> Vector:
+    scores = np.zeros(rows, np.float32)
     for name, values in signals.rows.items():
         if weight := weights.get(name):
             scores += np.float32(weight) * values
+    return scores
+
+
+def rank(view: View, question: Question, signals: Signals, reference: Reference, limit: int) -> Ranking:
+    scores = score(signals, len(view.memory.items))
     results = _select(view, question, _best_first(view, scores, 2 * limit + 20), limit + _LOOKAHEAD)
-    if weights.get("recency") and not (question.asks_past or question.days):
-        results = _put_the_latest_first(view, signals, results)
-    return Ranking(view, signals, weights, results[:limit])
-
-
-def merge(whole: Ranking, parts: Sequence[Ranking], limit: int) -> Ranking:
-    """The searches of a plan take turns, so that each part of a question gets its share. Scores keep that order."""
-    if not parts:
-        return whole
-    numbered = ([result._replace(part=part) for result in each.results] for part, each in enumerate([whole, *parts]))
-    chosen: dict[int, Ranked] = {}
-    floor = math.inf
-    for result in filter(None, chain.from_iterable(zip_longest(*numbered))):
-        if result.row not in chosen:
-            floor = min(floor, result.score)
-            chosen[result.row] = result if result.score == floor else result._replace(score=floor, adjustment="planned")
-    return replace(whole, results=list(chosen.values())[:limit], parts=[each.signals for each in parts])
+    if not (question.asks_past or question.days):
+        results = _put_the_latest_first(view, signals, reference, results)
+    results = results[:limit]
+    chances = relevances(question, signals, scores, [result.matched_row for result in results], RELEVANCE)
+    rated = [
+        result._replace(relevance=round(chance, 4)) for result, chance in zip(results, chances.tolist(), strict=True)
+    ]
+    return Ranking(view, [Search(question, signals)], rated)
 
 
 def _best_first(view: View, scores: Vector, first_few: int) -> Iterator[Ranked]:
@@ -156,7 +142,7 @@ def _successors(view: View, row: int) -> Iterator[int]:
                     yield turn
 
 
-def _put_the_latest_first(view: View, signals: Signals, results: list[Ranked]) -> list[Ranked]:
+def _put_the_latest_first(view: View, signals: Signals, reference: Reference, results: list[Ranked]) -> list[Ranked]:
     """Of one speaker's near-identical statements, the later takes the better place, which a first mention has won."""
     short = (len(view.memory.items[result.row].text) <= STATEMENT_CHARS for result in results)
     places = [place for place, is_short in enumerate(short) if is_short and results[place].adjustment is None]
@@ -165,7 +151,7 @@ def _put_the_latest_first(view: View, signals: Signals, results: list[Ranked]) -
     vectors = view.memory.lead([results[place].row for place in places])
     grouped: set[int] = set()
     moves: dict[int, Ranked] = {}
-    alike = vectors @ vectors.T >= SAID_AGAIN
+    alike = reference.likeness(vectors @ vectors.T) >= SAID_AGAIN
     for leader in np.flatnonzero(alike.sum(axis=1) > 1).tolist():
         items = {places[n]: view.memory.items[results[places[n]].row] for n in np.flatnonzero(alike[leader])}
         first = items[places[leader]]

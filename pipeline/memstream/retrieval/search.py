@@ -1,24 +1,38 @@
-"""A search from end to end: get the user's working set, embed the query, and rank."""
+"""A search from end to end: get the user's working set, embed the request, and rank."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from memstream.errors import Unprocessable
-from memstream.memory.records import Vector
-from memstream.models.base import Embedder, LanguageModel, Reranker
-from memstream.retrieval import features
+from memstream.memory.records import Vector, searched_text
+from memstream.models.base import Embedder, LanguageModel, Reranker, unit
+from memstream.retrieval import features, profile
 from memstream.retrieval.cache import Cache
+from memstream.retrieval.conversation import Said, dependence, earlier_parts, request_parts
+from memstream.retrieval.merging import by_relevance, in_turns
 from memstream.retrieval.planner import plan
-from memstream.retrieval.question import Question, read_question
-from memstream.retrieval.ranking import Ranking, merge, rank
+from memstream.retrieval.question import Question, read_question, read_subject
+from memstream.retrieval.quoting import passage_of
+from memstream.retrieval.ranking import Ranking, rank
+from memstream.retrieval.reference import Reference, reference_of
 from memstream.retrieval.sample import sample
-from memstream.retrieval.signals import Signals, measure
+from memstream.retrieval.signals import measure
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
 from memstream.store.base import Store
 
 RERANKED = 30
+
+
+@dataclass(frozen=True)
+class _Asked:
+    question: Question
+    vector: Vector
+    weight: float = 1.0
+    is_earlier: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,33 +44,69 @@ class Searcher:
     feed_is_current: Callable[[], bool]
     model: LanguageModel | None = None
 
-    async def search(self, owner: str, query: str, filters: Filters, limit: int, tenant: str = "") -> Ranking:
-        """The ranking refers to rows of a live working set, so it must be used before the next `await`."""
-        parts = await self._plan(query, tenant) if "plan" in filters.features else []
-        memory = await self.working_set(owner)
-        names = memory.names if memory else {}
-        question = read_question(query, names, filters.now)
-        vector = await self.embedder.embed_query(question.text)
-        asked = [read_question(part, names, filters.now) for part in parts]
-        vectors = await asyncio.gather(*(self.embedder.embed_query(part.text) for part in asked)) if asked else []
+    async def search(
+        self, owner: str, request: str | Sequence[Said], filters: Filters, limit: int, tenant: str = ""
+    ) -> Ranking:
+        """For a query, or for the end of a conversation, whose own turns are then left out.
+
+        The ranking refers to rows of a live working set, so it must be used before the next `await`.
+        """
+        *earlier, last = [Said("user", request)] if isinstance(request, str) else request
+        plans = await self._plan(last.text, tenant) if "plan" in filters.features else []
+        reference, memory = await reference_of(self.embedder), await self.working_set(owner)
+        names, parts = memory.names if memory else {}, request_parts(last.text)
+        asked = await self._embed([(read_question(part.text, names, filters.now), part.weight) for part in parts])
+        if earlier:
+            parts = earlier_parts(earlier, dependence(asked[0].question, asked[0].vector, reference))
+            asked += await self._embed([(read_subject(part.text, filters.now), part.weight) for part in parts], True)
+        planned = await self._embed([(read_question(text, names, filters.now), 1.0) for text in plans])
         if memory is None:
-            terms = list(dict.fromkeys(term for each in [question, *asked] for term in each.terms))
-            memory = await sample(self.store, owner, terms, vector, filters)
-            question = read_question(query, memory.names, filters.now)
-        opinions = {}
-        if self.reranker:
-            first = _rank(memory, filters, question, vector, RERANKED)
-            texts = {}
-            for result in first.results:
-                item = memory.items[result.row]
-                texts[result.row] = (f"{item.name}: " if item.name else "") + (first.passage(result.row) or item.text)
-            opinions = dict(zip(texts, await self.reranker.score(query, list(texts.values())), strict=True))
-        whole = _rank(memory, filters, question, vector, limit, opinions)
-        return merge(whole, [_rank(memory, filters, *pair, limit) for pair in zip(asked, vectors, strict=True)], limit)
+            memory = await self._sample(owner, asked, planned, filters)
+            asked = [_with_speakers(each, memory) for each in asked]
+
+        in_prompt = [] if isinstance(request, str) else [said.text for said in request]
+        opinions = await self._rerank(_View(memory, filters, reference, in_prompt), asked[0]) if self.reranker else {}
+        view = _View(memory, filters, reference, in_prompt)
+        rankings = [view.rank(each, limit, opinions if each is asked[0] else {}) for each in asked]
+        whole = by_relevance(rankings, [each.weight for each in asked], limit)
+        return in_turns(whole, [view.rank(each, limit) for each in planned], limit)
 
     async def working_set(self, owner: str) -> WorkingSet | None:
         """None for a user who is too large to wait for."""
         return await (self.cache.get(owner) if self.feed_is_current() else self.cache.bypass(owner))
+
+    async def sample_profile(self, owner: str, filters: Filters) -> WorkingSet:
+        """For such a user: the facts that are nearest to what a profile is about, whatever the request."""
+        topics = (await reference_of(self.embedder)).topics
+        vector = unit(np.sum([topics[name].mean(axis=0) for name in profile.VITAL], axis=0))
+        return await sample(
+            self.store,
+            owner,
+            [],
+            vector,
+            Filters(filters.now, types=profile.TYPES, as_of=filters.as_of, sensitive=filters.sensitive),
+        )
+
+    async def _embed(self, questions: Sequence[tuple[Question, float]], are_earlier: bool = False) -> list[_Asked]:
+        calls = [self.embedder.embed_query(question.text) for question, _ in questions]
+        vectors = await asyncio.gather(*calls) if len(calls) > 1 else [await call for call in calls]
+        return [_Asked(q, vector, weight, are_earlier) for (q, weight), vector in zip(questions, vectors, strict=True)]
+
+    async def _sample(self, owner: str, asked: list[_Asked], planned: list[_Asked], filters: Filters) -> WorkingSet:
+        words = (word for each in [*asked, *planned] for word in each.question.terms)
+        terms = list(dict.fromkeys(term for word in words for term in word))
+        vector = np.sum([each.vector * np.float32(each.weight) for each in asked], axis=0)
+        return await sample(self.store, owner, terms, unit(vector), filters)
+
+    async def _rerank(self, view: "_View", asked: _Asked) -> dict[int, float]:
+        assert self.reranker
+        first, texts = view.rank(asked, RERANKED), {}
+        for result in first.results:
+            item = view.memory.items[result.row]
+            passage = passage_of(view.memory, first.spans(result), result.row)
+            text = passage or searched_text(item.text, item.tool_text)
+            texts[result.row] = (f"{item.name}: " if item.name else "") + text
+        return dict(zip(texts, await self.reranker.score(asked.question.query, list(texts.values())), strict=True))
 
     async def _plan(self, query: str, tenant: str) -> list[str]:
         if not self.model:
@@ -64,26 +114,34 @@ class Searcher:
         return await plan(self.model, query, tenant)
 
 
-def _rank(
-    memory: WorkingSet,
-    filters: Filters,
-    question: Question,
-    vector: Vector,
-    limit: int,
-    opinions: Mapping[int, float] | None = None,
-) -> Ranking:
-    is_broad = "levels" in filters.features and question.is_broad
-    view = View(memory, replace(filters, overview=is_broad) if filters.overview is None else filters)
-    signals = measure(memory, question, vector, opinions)
-    if memory.items and is_broad:
-        signals = _with(signals, features.level_signals(view, question))
-    if memory.items and "graph" in filters.features:
-        signals = _with(signals, features.graph_signals(view, question, vector))
-    if memory.items and "links" in filters.features:
-        best = [result.row for result in rank(view, question, signals, 10).results]
-        signals = _with(signals, features.link_signals(view, best))
-    return rank(view, question, signals, limit)
+def _with_speakers(asked: _Asked, memory: WorkingSet) -> _Asked:
+    if asked.is_earlier:
+        return asked
+    return replace(asked, question=read_question(asked.question.query, memory.names, asked.question.now))
 
 
-def _with(signals: Signals, rows: features.Rows) -> Signals:
-    return Signals(signals.rows | rows, signals.passages)
+class _View:
+    """Ranks the parts of one request. They share a view, which the first of them decides."""
+
+    def __init__(self, memory: WorkingSet, filters: Filters, reference: Reference, in_prompt: Sequence[str]) -> None:
+        self.memory, self._filters, self._reference = memory, filters, reference
+        self._in_prompt = np.flatnonzero(memory.turns_that_say(in_prompt)).tolist() if in_prompt else []
+        self._view: View | None = None
+
+    def rank(self, asked: _Asked, limit: int, opinions: Mapping[int, float] | None = None) -> Ranking:
+        memory, filters, question = self.memory, self._filters, asked.question
+        is_broad = "levels" in filters.features and question.is_broad
+        if not self._view:
+            self._view = View(memory, replace(filters, overview=is_broad) if filters.overview is None else filters)
+            self._view.allowed[self._in_prompt] = False
+        view = self._view
+        masked = view.concealed_rows.union(self._in_prompt)
+        signals = measure(memory, question, asked.vector, self._reference, masked, opinions)
+        if signals.match and is_broad:
+            signals = signals.plus(features.level_signals(view, question))
+        if signals.match and "graph" in filters.features:
+            signals = signals.plus(features.graph_signals(view, question, asked.vector))
+        if signals.match and "links" in filters.features:
+            best = [result.row for result in rank(view, question, signals, self._reference, 10).results]
+            signals = signals.plus(features.link_signals(view, best))
+        return rank(view, question, signals, self._reference, limit)

@@ -4,7 +4,7 @@ A turn's context is its neighbours and its session. A fact borrows the context o
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,123 +12,208 @@ from numpy.typing import NDArray
 
 from memstream.memory.records import Vector
 from memstream.retrieval.question import Question
-from memstream.retrieval.working_set import KINDS, NONE, WorkingSet
-from memstream.text.traits import TRAITS
+from memstream.retrieval.reference import Reference
+from memstream.retrieval.surroundings import BM25_K1, Rows, Surroundings, padded, surroundings, trait
+from memstream.retrieval.working_set import WorkingSet
 
-BM25_K1, BM25_B = 1.2, 0.5
-# Cosines are standardized so that any embedder fits. A handful of turns has no spread worth the name, hence the bounds.
-COSINE_SPREAD = (0.02, 0.12)
+# Closeness is standardized for each query. A handful of turns has no spread worth the name, hence the bounds.
+SPREAD = (0.06, 0.36)
+STATEMENT_SPREAD = 0.3
 DATE_FADE_DAYS = 7
 RECENCY_HALF_DAYS = 30
 
-_Rows = dict[str, NDArray[Any]]
 _f32 = np.float32
-_ZERO = np.zeros(1, _f32)
+
+
+@dataclass(frozen=True)
+class Match:
+    """How well rows match in absolute terms, which the signals, being relative to each other, do not say."""
+
+    closeness: Vector  # by row: that of its closest passage or statement
+    words: Vector  # by row: the share of the query's words that it has, by their rarity
+    visible: NDArray[np.bool_]
+    repeats: NDArray[np.bool_]  # the turns whose text is the query
+    statements: Vector  # by statement: its closeness
+    lasting: Vector
+    is_request: float  # from 0 for a question about the past to 1 for a request for help
+    small_talk: float  # how much the query resembles a greeting, thanks or a bare "yes"
 
 
 @dataclass(frozen=True)
 class Signals:
-    rows: _Rows  # a signal that is zero everywhere may be left out
+    rows: Rows  # a signal that is zero everywhere may be left out
     passages: Vector  # how well each passage matches, for choosing among those of one row
+    match: Match | None = None  # None if there is nothing to match
+
+    def plus(self, rows: Rows) -> "Signals":
+        return replace(self, rows=self.rows | rows)
 
 
 def measure(
-    memory: WorkingSet, question: Question, vector: Vector, reranked: Mapping[int, float] | None = None
+    memory: WorkingSet,
+    question: Question,
+    vector: Vector,
+    reference: Reference,
+    masked: frozenset[int] = frozenset(),
+    reranked: Mapping[int, float] | None = None,
 ) -> Signals:
-    if not memory.items:
+    """The words of masked rows have no effect on the others' signals."""
+    if len(masked) == len(memory.items):
         return Signals({}, np.zeros(0, _f32))
-    if not memory.derived:
-        memory.derived.update(_query_independent(memory))
-    by_meaning, cosines = _meaning(memory, question, vector)
-    by_words, bm25 = _words(memory, question)
-    rows = by_meaning | by_words | _asked_for(memory, question) | _dates(memory, question) | memory.derived["signals"]
+    place = surroundings(memory, reference, masked)
+    is_request = 0.0 if question.recalls else float(np.clip(0.5 + reference.request(vector), 0, 1))
+    small_talk = max(reference.resembles(vector, each) for each in (reference.courtesies, reference.follow_ups))
+    passages = reference.closeness(memory.vectors.values, vector)
+    closeness = _per_row(memory, passages, np.maximum)
+    centre, spread = closeness[place.visible].mean(), np.clip(closeness[place.visible].std(), *SPREAD)
+    by_statement, statements, best_statement = _statements(memory, place, reference, vector, centre)
+    by_words, bm25, covered = _words(memory, place, question)
+    rows = _meaning(memory, place, question, (closeness - centre) / spread) | by_statement | by_words
+    rows |= _asked_for(memory, place, question) | _dates(memory, question) | place.signals
+    if is_request:
+        rows |= {f"request_and_{name}": is_request * rows[name] for name in FOR_REQUESTS if name in rows}
     age_days = np.maximum(question.now.timestamp() - memory["since"], 0).astype(_f32) / 86400
     rows["recency"] = RECENCY_HALF_DAYS / (RECENCY_HALF_DAYS + age_days)
     if reranked:
         rows["reranker"] = np.zeros(len(memory.items), _f32)
         rows["reranker"][list(reranked)] = np.array(list(reranked.values())) - min(reranked.values())
-    return Signals(rows, cosines + bm25)
+    match = Match(
+        closeness=np.maximum(closeness, best_statement),
+        words=covered,
+        visible=place.visible,
+        repeats=memory.turns_that_say([question.query]),
+        statements=statements,
+        lasting=place.lasting,
+        is_request=is_request,
+        small_talk=small_talk,
+    )
+    return Signals(rows, (passages - centre) / spread + bm25, match)
 
 
-def _meaning(memory: WorkingSet, question: Question, vector: Vector) -> tuple[_Rows, Vector]:
-    place = memory.derived
-    passages = memory.vectors.values @ vector
-    cosine = _per_row(memory, passages, np.maximum)
-    centre, spread = cosine.mean(), _f32(min(max(float(cosine.std()), COSINE_SPREAD[0]), COSINE_SPREAD[1]))
-    cosine = (cosine - centre) / spread
-    padded = _padded(cosine)
-    best_in_session = np.full(len(memory.sessions), -np.inf, _f32)
-    np.maximum.at(best_in_session, memory["session"], cosine)
+# A request resembles the user's other requests. What bears on it is a statement, so these count differently for one.
+FOR_REQUESTS = (
+    "meaning",
+    "statement",
+    "lasting_statement",
+    "keywords",
+    "keywords_covered",
+    "meaning_of_reply",
+    "assistant",
+    "meaning_of_session",
+    "keywords_first_mention",
+    "keywords_nearby",
+    "keywords_of_session",
+    "opens_session",
+    "has_statement",
+)
+
+
+def _meaning(memory: WorkingSet, place: Surroundings, question: Question, meaning: Vector) -> Rows:
+    around = padded(meaning)
+    best_in_session = np.full(len(memory.sessions), meaning[place.visible].min(), _f32)
+    np.maximum.at(best_in_session, memory["session"][place.visible], meaning[place.visible])
     rows = {
-        "meaning": cosine,
+        "meaning": meaning,
         # An answer rarely repeats its question's words, and a reply restates what it was asked.
-        "meaning_before": padded[place["before"]],
-        "meaning_after": padded[place["after"]],
-        "meaning_two_before": padded[place["two_before"]],
+        "meaning_before": around[place.before],
+        "meaning_after": around[place.after],
+        "meaning_two_before": around[place.two_before],
         "meaning_of_session": best_in_session[memory["session"]],
     }
     if not question.asks_assistant:  # only ever a gain: a bare "Noted." is no evidence against what it answers
-        rows["meaning_of_reply"] = np.maximum(rows["meaning_after"], 0) * place["has_reply"]
-    return rows, (passages - centre) / spread
+        rows["meaning_of_reply"] = np.maximum(rows["meaning_after"], 0) * place.has_reply
+    return rows
 
 
-def _words(memory: WorkingSet, question: Question) -> tuple[_Rows, Vector]:
-    place, lengths, count = memory.derived, memory.lengths.values, len(memory.items)
-    postings = [memory.postings[term] for term in question.terms if term in memory.postings]
-    if not postings:
-        return {}, np.zeros(len(lengths), _f32)
-    frequency = np.array([np.bincount(found, minlength=len(lengths)) for found in postings], _f32)  # terms by passages
+def _statements(
+    memory: WorkingSet, place: Surroundings, reference: Reference, vector: Vector, centre: float
+) -> tuple[Rows, Vector, Vector]:
+    """The signals, each statement's closeness, and that of each row's closest."""
+    owners, count = memory.statement_rows.values, len(memory.items)
+    if not len(owners):
+        return {}, np.zeros(0, _f32), np.zeros(count, _f32)
+
+    def best(values: Vector) -> Vector:
+        found = np.zeros(count, _f32)
+        np.maximum.at(found, owners, values)
+        return found
+
+    closeness = reference.closeness(memory.statement_vectors.values, vector)
+    standard = (closeness - centre) / _f32(STATEMENT_SPREAD)
+    rows = {
+        "statement": best(standard),
+        "lasting_statement": best(standard + 2 * place.lasting + 1),
+        "has_statement": best(np.ones_like(standard)),
+    }
+    return rows, closeness, best(closeness)
+
+
+def _words(memory: WorkingSet, place: Surroundings, question: Question) -> tuple[Rows, Vector, Vector]:
+    """The signals, each passage's BM25, and the share of the query that each row has, words that none has included."""
+    passage_count, count = len(place.damping), len(memory.items)
+    counted = (
+        np.max([np.bincount(memory.postings[term], minlength=passage_count) for term in known], axis=0)
+        for word in question.terms
+        if (known := [term for term in word if term in memory.postings])
+    )
+    frequency = np.array(list(counted), _f32).reshape(-1, passage_count) * place.visible_passages  # words by passages
+    frequency = frequency[frequency.any(axis=1)]
+    if not len(frequency):
+        return {}, np.zeros(passage_count, _f32), np.zeros(count, _f32)
     per_row = _per_row(memory, frequency, np.add)
     has = per_row > 0
-    rarity = _rarity(has)
+    rarity = _rarity(has, place.rows)
     share = rarity / rarity.sum()
-    passages = rarity @ (frequency / (frequency + place["damping"]))
+    passages = rarity @ (frequency / (frequency + place.damping))
     bm25 = _per_row(memory, passages, np.maximum)
-    padded, has_padded = _padded(bm25), np.concatenate([has, np.zeros((len(has), 1), bool)], axis=1)
-    has_before = has_padded.take(place["before"], axis=1)
+    around, has_padded = padded(bm25), np.concatenate([has, np.zeros((len(has), 1), bool)], axis=1)
+    has_before = has_padded.take(place.before, axis=1)
     nearby = has | has_before
-    for neighbour in ("two_before", "after", "two_after"):
-        nearby |= has_padded.take(place[neighbour], axis=1)
+    for neighbour in (place.two_before, place.after, place.two_after):
+        nearby |= has_padded.take(neighbour, axis=1)
 
     # An assistant repeats the user's words at length. It gets credit for a word only if no user said it.
     users = memory["by_user"] if not question.asks_assistant else np.ones(count, bool)
     own = has & users
     own = np.where(own.any(axis=1, keepdims=True), own, has)
-    own_rarity = _rarity(own)
+    own_rarity = _rarity(own, place.rows)
     first_mention = np.bincount(own.argmax(axis=1), own_rarity / own_rarity.sum(), count).astype(_f32)
 
     in_session = np.array([np.bincount(memory["session"], row, len(memory.sessions)) for row in per_row], _f32)
-    return {
+    session_rarity = _rarity(in_session > 0, place.sessions)
+    unknown = (len(question.terms) - len(has)) * _rarity(np.zeros((1, 1), bool), place.rows)[0]
+    rows = {
         "keywords": bm25,
         "keywords_covered": (own_rarity / own_rarity.sum()) @ own,
-        "keywords_first_mention": np.maximum(first_mention, _padded(first_mention)[memory["anchor"]]),
+        "keywords_first_mention": np.maximum(first_mention, padded(first_mention)[place.anchor]),
         "keywords_echoed": share @ (has & has_before),
         "keywords_with_before": share @ (has | has_before),
         "keywords_nearby": share @ nearby,
-        "keywords_in_question_before": padded[place["before"]] * place["answers"],
-        "keywords_two_before": padded[place["two_before"]],
-        "keywords_of_session": (_rarity(in_session > 0) @ (in_session / (in_session + BM25_K1)))[memory["session"]],
+        "keywords_in_question_before": around[place.before] * place.answers,
+        "keywords_two_before": around[place.two_before],
+        "keywords_of_session": (session_rarity @ (in_session / (in_session + BM25_K1)))[memory["session"]],
         "keywords_covered_by_session": (share @ (in_session > 0))[memory["session"]],
-    }, passages
+    }
+    return rows, passages, rarity @ has / (rarity.sum() + unknown)
 
 
-def _asked_for(memory: WorkingSet, question: Question) -> _Rows:
-    rows = {"asked_of_assistant" if question.asks_assistant else "assistant": memory.derived["not_by_user"]}
+def _asked_for(memory: WorkingSet, place: Surroundings, question: Question) -> Rows:
+    rows = {"asked_of_assistant" if question.asks_assistant else "assistant": place.not_by_user}
     if question.speakers:
         named = np.zeros(len(memory.names), _f32)
         named[question.speakers] = 1
         rows["speaker_named"] = named[memory["name"]]
-    for name, asked, trait in (
+    for name, asked, wanted in (
         ("when_and_has_time", question.asks_when, "time"),
         ("how_many_and_has_number", question.asks_quantity, "number"),
         ("who_or_where_and_has_name", question.asks_name, "names"),
     ):
         if asked:
-            rows[name] = _trait(memory, trait)
+            rows[name] = trait(memory, wanted)
     return rows
 
 
-def _dates(memory: WorkingSet, question: Question) -> _Rows:
+def _dates(memory: WorkingSet, question: Question) -> Rows:
     """They boost and never filter: people tell of a thing days after it happened, and misremember when it was."""
     if not question.days:
         return {}
@@ -138,41 +223,7 @@ def _dates(memory: WorkingSet, question: Question) -> _Rows:
         "said_in_period": (days_away == 0).astype(_f32),
         "said_near_period": np.exp(-days_away / DATE_FADE_DAYS),
         "speaks_of_period": ((about[:, 0] < stop) & (about[:, 1] > start)).astype(_f32),
-        "period_and_has_time": _trait(memory, "time"),
-    }
-
-
-def _query_independent(memory: WorkingSet) -> dict[str, Any]:
-    before, after = (np.append(memory[side], NONE).astype(np.intp) for side in ("before", "after"))
-    anchor, lengths = memory["anchor"], memory.lengths.values
-    not_by_user, question = (~memory["by_user"]).astype(_f32), _trait(memory, "question")
-    likeness, passage_counts = memory["likeness"], np.diff(memory["passages"], append=len(lengths))
-    usual = np.nanmean(likeness) if np.isfinite(likeness).any() else 0
-    like_before, like_two_before = (_padded(side) for side in np.nan_to_num(likeness - usual).T)
-    return {
-        "before": before[anchor],
-        "after": after[anchor],
-        "two_before": before[before[anchor]],
-        "two_after": after[after[anchor]],
-        "answers": _padded(question)[before[anchor]],
-        "has_reply": _padded(not_by_user)[after[anchor]] * memory["by_user"],
-        "not_by_user": not_by_user,
-        "damping": BM25_K1 * (1 - BM25_B + BM25_B * lengths / lengths.mean()),
-        "signals": {
-            # News is told in new words, and changes the subject.
-            "new_words": _padded(memory["novelty"] * memory["by_user"])[anchor],
-            "like_before": like_before[anchor],
-            "like_two_before": like_two_before[anchor],
-            "like_after": like_before[after[anchor]],
-            "opens_session": ((before[before[anchor]] == NONE) & (anchor != NONE)).astype(_f32),
-            # The best of many passages scores high by chance, and a user's long turn is mostly what they pasted.
-            "many_passages": np.log(np.minimum(passage_counts, 3), dtype=_f32) * memory["by_user"],
-            "asks_another_speaker": question * (len(memory.names.keys() - {None}) > 1),
-            "fact": (memory["kind"] == KINDS.index("fact")).astype(_f32),
-            "summary": (memory["kind"] == KINDS.index("summary")).astype(_f32),
-            "reflection": (memory["kind"] == KINDS.index("reflection")).astype(_f32),
-            "importance": memory["importance"],
-        },
+        "period_and_has_time": trait(memory, "time"),
     }
 
 
@@ -181,18 +232,8 @@ def _per_row(memory: WorkingSet, by_passage: NDArray[Any], combine: np.ufunc) ->
     return by_passage if one_each else combine.reduceat(by_passage, memory["passages"], axis=-1)
 
 
-def _rarity(has: NDArray[np.bool_]) -> Vector:
+def _rarity(has: NDArray[np.bool_], among: int) -> Vector:
     """BM25's inverse document frequency, among this user's own rows or sessions."""
     found = np.count_nonzero(has, axis=1).astype(_f32)
-    rarity: Vector = np.log1p((has.shape[1] - found + 0.5) / (found + 0.5))
+    rarity: Vector = np.log1p((among - found + 0.5) / (found + 0.5))
     return rarity
-
-
-def _padded(values: NDArray[Any]) -> Vector:
-    """Indexed by NONE, it gives 0."""
-    return np.concatenate([values, _ZERO])
-
-
-def _trait(memory: WorkingSet, name: str) -> Vector:
-    values: Vector = memory["traits"][:, TRAITS.index(name)]
-    return values

@@ -11,7 +11,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from memstream.memory.graph import Graph
 from memstream.memory.records import Cite, FactType, Record, SearchKind, unpack
@@ -23,6 +23,7 @@ from memstream.text.traits import TRAITS, traits
 KINDS: tuple[str, ...] = get_args(SearchKind)
 TYPES: tuple[str | None, ...] = (None, *get_args(FactType))
 NONE = -1
+MAX_NEW_WORDS = 10  # of one row, that count as news
 _TIME = TRAITS.index("time")
 # Python's own cost of a row, a fact's record, a relation and a term. A test holds the estimate to tracemalloc's.
 _ROW_BYTES, _RECORD_BYTES, _RELATION_BYTES, _TERM_BYTES = 900, 4500, 5000, 220
@@ -68,6 +69,7 @@ _ROW = {
     "before": np.int32,  # a turn's neighbours in its session
     "after": np.int32,
     "likeness": np.float32,  # a turn's cosine with each of the two before it, or NaN
+    "text_hash": np.int64,
 }
 
 
@@ -80,7 +82,10 @@ class WorkingSet:
     def __init__(self, records: Iterable[Record] = (), *, whole: bool = True) -> None:
         self.items: list[Item] = []
         self.sessions, self.agents, self.names = Codes(), Codes(), Codes()
+        self.speakers: set[tuple[str | None, str | None]] = set()  # each name, with every id that has it
         self.vectors, self.spans, self.lengths = Column(np.float32), Column(np.int32), Column(np.float32)  # by passage
+        self.statement_vectors, self.statement_spans = Column(np.float32), Column(np.int32)
+        self.statement_rows = Column(np.int32)  # in order
         self.postings: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))  # a passage for each occurrence
         self.turn_rows: dict[str, int] = {}  # by event id
         self.version_rows: defaultdict[str, dict[int, int]] = defaultdict(dict)  # by id; of turns only once edited
@@ -91,10 +96,11 @@ class WorkingSet:
         self.blocks: defaultdict[str, list[Record]] = defaultdict(list)
         self.triples, self.triple_edges = Column(np.float32), list[int]()  # the graph's edges that have a vector
         self._graph, self._ungraphed = Graph(), list[Record]()
+        self.topics: dict[int, str] = {}  # of the facts that a profile has considered, by row
         self.last_seq = -1
         self.ceiling = -1  # the latest erasure before it was loaded
         self.derived: dict[str, Any] = {}  # what the ranker has worked out since the last new row
-        self._whole = whole
+        self.whole = whole
         self._columns = {name: Column(dtype) for name, dtype in _ROW.items()}
         self._seen: set[int] = set()
         self._last_turn: dict[int, int] = {}  # by session
@@ -109,6 +115,7 @@ class WorkingSet:
     @property
     def nbytes(self) -> int:
         columns = [self.triples, self.vectors, self.spans, self.lengths, *self._columns.values()]
+        columns += [self.statement_vectors, self.statement_spans, self.statement_rows]
         return self._object_bytes + _TERM_BYTES * len(self.postings) + sum(column.nbytes for column in columns)
 
     @property
@@ -130,6 +137,13 @@ class WorkingSet:
     def first_row(self, row: int) -> int:
         """That of its earliest version."""
         return min(self.version_rows.get(self.items[row].id, {}).values(), default=row)
+
+    def turns_that_say(self, texts: Iterable[str]) -> NDArray[np.bool_]:
+        same = np.zeros(len(self.items), bool)
+        for text in texts:
+            same |= self["text_hash"] == hash(text.strip())
+        found: NDArray[np.bool_] = same & (self["kind"] == KINDS.index("turn"))
+        return found
 
     def lead(self, rows: ArrayLike) -> Any:
         """The vectors of these rows' first passages."""
@@ -176,8 +190,11 @@ class WorkingSet:
             number += len(record.passages)
         for column, values in zip(self._columns.values(), zip(*rows, strict=True), strict=True):
             column.extend(values)
-        packed = b"".join([base64.b64decode(passage.packed) for passage in passages])
-        self.vectors.extend(np.frombuffer(packed, "<f2").reshape(len(passages), -1))
+        self.vectors.extend(_unpacked([passage.packed for passage in passages]))
+        if statements := [(row, *each) for row, record in enumerate(records, first) for each in _statements(record)]:
+            self.statement_rows.extend([row for row, _, _ in statements])
+            self.statement_spans.extend([span for _, span, _ in statements])
+            self.statement_vectors.extend(_unpacked([packed for _, _, packed in statements]))
         self.spans.extend([(passage.start, passage.end) for passage in passages])
         self.lengths.extend([passage.terms.count(" ") + 1 for passage in passages])
         rows_now = earlier = np.arange(first, len(self.items))
@@ -205,6 +222,7 @@ class WorkingSet:
         """Registers the record, and returns its values in the order of _ROW."""
         row, session = len(self.items), self.sessions[record.session_id]
         self.items.append(Item._make(_item_fields(record)))
+        self.speakers.update([(record.name, record.speaker_id)] if record.speaker_id else [])
         self._object_bytes += _ROW_BYTES + sys.getsizeof(record.text) + 4 * len(repr(record.metadata))
         self._object_bytes += sys.getsizeof(record.tool_text) if record.tool_text else 0
         anchor = before = NONE
@@ -216,7 +234,7 @@ class WorkingSet:
                 self._edits.append((row, other))
         elif record.kind == "turn":
             anchor = self.turn_rows[record.sources[0]] = row
-            if self._whole:
+            if self.whole:
                 before, self._last_turn[session] = self._last_turn.get(session, NONE), row
         else:
             self.version_rows[record.id][record.version] = row
@@ -250,10 +268,23 @@ class WorkingSet:
             (about.start, about.stop),
             1.0 if record.confirmed else record.importance or 0.0,
             own,
-            math.log1p(min(len(postings) - known, 10)) if self._whole else 0.0,
+            math.log1p(min(len(postings) - known, MAX_NEW_WORDS)) if self.whole else 0.0,
             first_passage,
             anchor,
             before,
             NONE,
             (math.nan, math.nan),
+            hash(record.text.strip()),
         )
+
+
+def _statements(record: Record) -> list[tuple[tuple[int, int], str]]:
+    """Their spans and vectors. A fact is one statement."""
+    whole = record.passages[0].packed
+    if record.kind == "fact":
+        return [((0, len(record.text)), whole)]
+    return [((each.start, each.end), each.packed or whole) for each in record.statements]
+
+
+def _unpacked(vectors: list[str]) -> Any:
+    return np.frombuffer(b"".join(map(base64.b64decode, vectors)), "<f2").reshape(len(vectors), -1)

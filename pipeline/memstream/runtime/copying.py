@@ -17,7 +17,7 @@ from memstream.memory.ids import epoch_id
 from memstream.memory.records import Record
 from memstream.memory.tags import EVERY_OWNER
 from memstream.memory.wire import decode, encode
-from memstream.models.base import reembedded
+from memstream.models.indexing import reembedded
 from memstream.runtime.replay import check_retained, replay
 from memstream.runtime.seams import Seams
 from memstream.runtime.stamp import Stamp, check_stamp, read_stamp

@@ -14,7 +14,8 @@ from memstream.memory.messages import Change, Command
 from memstream.memory.records import Record, first_seq
 from memstream.memory.tags import Tags
 from memstream.memory.wire import decode
-from memstream.models.base import Embedder, reembedded
+from memstream.models.base import Embedder
+from memstream.models.indexing import reembedded
 from memstream.stages.base import Casualty, Tools
 from memstream.stages.eraser import erase, remove_hidden
 from memstream.stages.scrubber import scrub

@@ -10,7 +10,8 @@ from memstream.memory.graph import relations_of
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.messages import Candidates
 from memstream.memory.records import Draft, Record
-from memstream.models.base import LanguageModel, with_passages
+from memstream.models.base import LanguageModel
+from memstream.models.indexing import with_passages
 from memstream.settings import Settings
 from memstream.stages.base import Casualty, Tools, read_dialogue_turn
 from memstream.stages.extractor_prompt import extraction_prompt

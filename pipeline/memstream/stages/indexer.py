@@ -11,7 +11,8 @@ from memstream.memory.messages import Command
 from memstream.memory.records import Draft, Erasure
 from memstream.memory.turns import Turn, TurnSender, read_json, read_turn
 from memstream.memory.wire import Position, validate
-from memstream.models.base import Embedder, with_passages
+from memstream.models.base import Embedder
+from memstream.models.indexing import with_passages
 from memstream.stages.base import Casualty, Tools
 
 MAX_BATCH_TURNS = 16  # the first turn of a batch waits for the last one's vectors

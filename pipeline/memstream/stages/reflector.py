@@ -14,7 +14,7 @@ from memstream.memory.ids import digest, overview_id
 from memstream.memory.messages import Command
 from memstream.memory.records import Draft, Record
 from memstream.memory.wire import Owned
-from memstream.models.base import with_passages
+from memstream.models.indexing import with_passages
 from memstream.stages.base import Tools, read_change
 from memstream.stages.reflector_prompt import Insight, overview_prompt, reflection_prompt
 from memstream.stages.strict_checks import NAME_OR_NUMBER

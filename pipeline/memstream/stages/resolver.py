@@ -11,7 +11,8 @@ from memstream.memory.ids import digest
 from memstream.memory.messages import Candidates, Command
 from memstream.memory.records import Draft, Record, TurnRef, oldest
 from memstream.memory.wire import decode
-from memstream.models.base import LanguageModel, reembedded
+from memstream.models.base import LanguageModel
+from memstream.models.indexing import reembedded
 from memstream.stages.base import Casualty, Tools
 from memstream.stages.facts import MAX_FACTS
 from memstream.stages.resolver_guards import Answer, admissible

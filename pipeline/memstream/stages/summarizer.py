@@ -7,7 +7,7 @@ from memstream.log.base import Message, Outgoing
 from memstream.memory.ids import summary_id
 from memstream.memory.messages import Command
 from memstream.memory.records import Draft, Record, TurnRef, oldest
-from memstream.models.base import with_passages
+from memstream.models.indexing import with_passages
 from memstream.stages import transcript
 from memstream.stages.base import Tools, read_change
 from memstream.stages.facts import statements_in

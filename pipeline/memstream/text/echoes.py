@@ -6,7 +6,9 @@ Remembering it would double what it quotes, and bring back whatever has been del
 import re
 
 OPEN, CLOSE = "<memory>", "</memory>"
+CONTINUED = "  | "  # opens each further line of an entry
 HEADINGS = {
+    "profile": "Profile",
     "rule": "Rules",
     "block": "Working memory",
     "fact": "Facts",
@@ -19,10 +21,11 @@ _HEADING = rf"(?:{'|'.join(HEADINGS.values())})(?: on \w{{3}} \d{{4}}-\d\d-\d\d)
 _GAP = r"(?:[\s>]|\\[nr]){0,20}"  # a chat client may flatten it, quote it or wrap it in JSON
 # Stored text has no "<" inside a block, so the first one ends it.
 _WHOLE = re.compile(rf"{OPEN}{_GAP}{_HEADING}{_GAP}\[\d+\] [^<]*+<\\?/memory>")
+_PROFILE = r"Profile:\r?\n\[1\] [^\n:]{1,140}: "
 # Cut off, or without its tags. A list of someone's own under "Facts:" has no date after its number.
 _LINES = re.compile(
-    rf"(?:{OPEN}\s{{0,4}}(?={_HEADING})|^(?={_HEADING}\r?\n\[\d+\] \d{{4}}-\d\d-\d\d |Conversation on ))"
-    rf"(?:{_HEADING}\r?\n(?:\[\d+\] [^\n]*+(?:\n|\Z))++)++(?:{CLOSE})?",
+    rf"(?:{OPEN}\s{{0,4}}(?={_HEADING})|^(?={_HEADING}\r?\n\[\d+\] \d{{4}}-\d\d-\d\d |Conversation on |{_PROFILE}))"
+    rf"(?:{_HEADING}\r?\n(?:(?:\[\d+\] |{re.escape(CONTINUED)})[^\n]*+(?:\n|\Z))++)++(?:{CLOSE})?",
     re.MULTILINE,
 )
 

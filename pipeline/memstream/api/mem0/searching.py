@@ -12,8 +12,10 @@ from memstream.api.mem0.filters import Filter
 from memstream.api.mem0.finding import selected, users_within
 from memstream.errors import Unprocessable
 from memstream.memory.records import Vector
-from memstream.retrieval.question import read_question
+from memstream.retrieval.conversation import request_parts
+from memstream.retrieval.merging import by_relevance
 from memstream.retrieval.ranking import Ranking, rank
+from memstream.retrieval.reference import reference_of
 from memstream.retrieval.view import Filters, View
 
 
@@ -35,14 +37,15 @@ async def _best_of(
 ) -> list[tuple[float, Entry]]:
     """The signals are ranked again with the filter in place: filtering a finished list would lose its rare matches."""
     filters = Filters(now=now(), kinds=("fact", "turn"), sensitive=desk.caller.sees_sensitive)
-    asked_at = request.reference_date or filters.now
+    asked_at, reference = request.reference_date or filters.now, await reference_of(desk.node.embedder)
     first = await desk.searcher.search(await desk.readable(user_id), request.query, replace(filters, now=asked_at), 1)
     view = View(first.view.memory, filters)  # a reference date moves "yesterday", and must not revive what has expired
     entries = {row: entry for row, entry in _entries(view, user_id).items() if wanted.matches(entry)}
     if not entries:
         return []
     view.allowed &= np.isin(np.arange(len(view.allowed)), list(entries))
-    ranking = rank(view, read_question(request.query, view.memory.names, asked_at), first.signals, request.top_k)
+    ranked = [rank(view, *search, reference, request.top_k) for search in first.searches]
+    ranking = by_relevance(ranked, [part.weight for part in request_parts(request.query)], request.top_k)
     return list(zip(_scores(ranking, vector), (entries[result.row] for result in ranking.results), strict=True))
 
 

@@ -1,0 +1,85 @@
+"""From the end of a conversation to the few texts that are searched for. Pure.
+
+One vector cannot stand for a pasted page and the question after it, or for "which would you pick?" and the choices that
+it refers to. Each gets a search of its own, and the results are merged by relevance.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memstream.memory.records import Vector
+from memstream.retrieval.question import Question
+from memstream.retrieval.reference import Reference
+from memstream.text.passages import excerpt
+from memstream.text.sentences import is_question, sentence_spans
+
+LONG_CHARS = 600  # a longer message is likely to hold pasted text
+END_CHARS = 300
+OPTIONS = 4  # sentences of an assistant's message that are searched for by themselves
+BESIDE_THE_QUESTION = 0.3  # the weight of the rest of a long message
+_MIN_OPTION_CHARS = 15
+_IS_ONE = 0.8  # the resemblance from which a message is a courtesy or a follow-up, whatever its length
+_WORDS_THAT_STAND_ALONE = 8
+_LEAST_DEPENDENCE = 0.1
+
+
+class Said(NamedTuple):
+    role: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Part:
+    text: str
+    weight: float = 1.0  # what the relevance of its results is multiplied by
+
+
+def request_parts(text: str) -> list[Part]:
+    """A short message whole. Of a long one, its two ends, where people put their own words, and then the rest."""
+    if len(text) <= LONG_CHARS or not (spans := list(sentence_spans(text))):
+        return [Part(text)]
+    opening, closing = _opening(text, spans), _closing(text, spans)
+    asks_first = is_question(opening) and not is_question(closing)
+    first, second = (opening, closing) if asks_first else (closing, opening)
+    second_weight = BESIDE_THE_QUESTION if is_question(first) and not is_question(second) else 1.0
+    parts = [Part(first), Part(second, second_weight), Part(excerpt(text, 2 * LONG_CHARS), BESIDE_THE_QUESTION)]
+    return list({part.text: part for part in reversed(parts)}.values())[::-1]
+
+
+def earlier_parts(earlier: Sequence[Said], weight: float) -> list[Part]:
+    """The last answer, each choice that it may offer, and the request that it answered."""
+    last = {said.role: said.text for said in earlier}
+    answer, texts = last.get("assistant", ""), list[str]()
+    if answer:
+        sentences = (answer[start:end] for start, end in sentence_spans(answer))
+        options = [sentence[:END_CHARS] for sentence in sentences if len(sentence) >= _MIN_OPTION_CHARS]
+        spread = options[:: -(-len(options) // OPTIONS)] if len(options) > 1 else []
+        texts += [excerpt(answer, LONG_CHARS), *spread]
+    if last.get("user"):
+        texts.append(request_parts(last["user"])[0].text)
+    return [Part(text, weight) for text in dict.fromkeys(texts)] if weight else []
+
+
+def dependence(question: Question, vector: Vector, reference: Reference) -> float:
+    """How far a message leans on those before it: not at all if it only greets or thanks, and less the more it says."""
+    courtesy, follow_up = (reference.resembles(vector, each) for each in (reference.courtesies, reference.follow_ups))
+    if max(courtesy, follow_up) >= _IS_ONE:
+        return float(follow_up > courtesy)
+    return min(max(1.25 - len(question.terms) / _WORDS_THAT_STAND_ALONE, _LEAST_DEPENDENCE), 1.0)
+
+
+def _opening(text: str, spans: Sequence[tuple[int, int]]) -> str:
+    start, end = spans[0]
+    for _, further in spans[1:]:
+        if further - start > END_CHARS or "\n" in text[end:further] or is_question(text[start:end]):
+            break
+        end = further
+    return text[start:end][:END_CHARS]
+
+
+def _closing(text: str, spans: Sequence[tuple[int, int]]) -> str:
+    """The last line if it is short. Where a question follows the pasted text on its line, that question alone."""
+    start, end = spans[-1]
+    line = text.rfind("\n", 0, start) + 1
+    return text[line if end - line <= END_CHARS else max(start, end - END_CHARS) : end]

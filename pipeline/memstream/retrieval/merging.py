@@ -1,0 +1,47 @@
+"""One ranking from those of a request's several searches. Pure."""
+
+import heapq
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate, chain, zip_longest
+
+from memstream.retrieval.ranking import Ranked, Ranking
+
+
+def by_relevance(rankings: Sequence[Ranking], weights: Sequence[float], limit: int) -> Ranking:
+    """For the parts of a conversation, of which any may turn out to have nothing behind it. Each keeps its own order."""
+    if len(rankings) == 1:
+        return rankings[0]
+    queues = []
+    for part, (ranking, weight) in enumerate(zip(rankings, weights, strict=True)):
+        results = [each._replace(part=part, relevance=round(each.relevance * weight, 4)) for each in ranking.results]
+        best_to_come = list(accumulate((result.relevance for result in reversed(results)), max))[::-1]
+        queues.append(zip(best_to_come, results, strict=True))
+    merged = (result for _, result in heapq.merge(*queues, key=lambda pair: -pair[0]))
+    return _of(rankings, merged, "merged", limit)
+
+
+def in_turns(whole: Ranking, parts: Sequence[Ranking], limit: int) -> Ranking:
+    """For the searches of a plan, so that each part of a question gets its share."""
+    if not parts:
+        return whole
+    numbered = ([r._replace(part=n) for r in part.results] for n, part in enumerate(parts, len(whole.searches)))
+    turns = filter(None, chain.from_iterable(zip_longest(whole.results, *numbered)))
+    return _of([whole, *parts], turns, "planned", limit)
+
+
+def _of(rankings: Sequence[Ranking], results: Iterable[Ranked], adjustment: str, limit: int) -> Ranking:
+    """Each row once, at its first place and with its highest relevance. Scores are lowered to keep that order."""
+    chosen: dict[int, Ranked] = {}
+    floor = math.inf
+    for result in results:
+        if first := chosen.get(result.row):
+            chosen[result.row] = first._replace(relevance=max(first.relevance, result.relevance))
+        else:
+            floor = min(floor, result.score)
+            chosen[result.row] = (
+                result if result.score == floor else result._replace(score=floor, adjustment=adjustment)
+            )
+    searches = [search for ranking in rankings for search in ranking.searches]
+    return replace(rankings[0], results=list(chosen.values())[:limit], searches=searches)

@@ -1,0 +1,92 @@
+"""Why a result was returned, in sentences. Pure.
+
+A signal's share alone can mislead: it is relative to the user's other rows, and a row can borrow it from another. So a
+reason is given only where its share is positive and what it says has been checked against the result itself.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from memstream.memory.records import searched_text
+from memstream.retrieval.question import Question
+from memstream.retrieval.ranking import Ranked, Ranking
+from memstream.retrieval.signals import Signals
+from memstream.retrieval.working_set import NONE, WorkingSet
+from memstream.text.terms import query_terms
+
+CLOSE, RELATED = 0.9, 0.45
+MAX_WORDS = 8
+_WORTH_SAYING = 0.2
+_WORD = re.compile(r"\w+")
+
+# Signals that are yes or no, and true of the row that has them.
+_PLAIN = {
+    "speaker_named": "The request names its speaker.",
+    "said_in_period": "It was said in the period that the request names.",
+    "speaks_of_period": "It speaks of the period that the request names.",
+    "when_and_has_time": "The request asks for a time, and it has a word for one.",
+    "how_many_and_has_number": "The request asks for an amount, and it has a number.",
+    "who_or_where_and_has_name": "The request may ask for a name, and it has a capitalized word.",
+    "asked_of_assistant": "The request is about what the assistant or a tool said, and it is not the user's.",
+    "broad_and_summary": "The request is broad, and it sums up.",
+    "broad_and_overview": "The request is broad, and it covers several sessions.",
+    "graph_near_entity": "It is connected to a person or thing that the request names.",
+    "linked": "It is one of the best facts, or linked to one.",
+    "reranker": "The reranker preferred it to at least one other result.",
+}
+_ADJUSTED = {
+    "outdated": "It was moved down, because something that it says has since been changed or retracted.",
+    "already_cited": "It was moved down, because a better result comes from the same turn.",
+    "said_again": "It changed places with a near-identical statement, so that the later one comes first.",
+    "planned": "It takes turns with the results for other parts of the request.",
+    "merged": "It was placed by relevance among the results for other parts of the conversation.",
+}
+
+
+def reasons(ranking: Ranking, result: Ranked) -> list[str]:
+    question, signals = ranking.searches[result.part]
+    found = ["It was found for another part of the request or conversation than the main one."] if result.part else []
+    if result.matched_row != result.row:
+        found.append("It holds in place of an earlier statement that matched the request.")
+    else:
+        found += _of_its_own(ranking.view.memory, question, signals, result.row, ranking.explain(result))
+    if not found:
+        found.append("Nothing in it matches the request well.")
+    return [*found, *([_ADJUSTED[result.adjustment]] if result.adjustment else [])]
+
+
+def _of_its_own(
+    memory: WorkingSet, question: Question, signals: Signals, row: int, shares: Mapping[str, float]
+) -> Iterator[str]:
+    if not (match := signals.match):
+        return
+    if match.closeness[row] >= RELATED:
+        yield f"Its meaning is {'close' if match.closeness[row] >= CLOSE else 'related'} to the request's."
+    if words := _shared_words(memory, question, row):
+        yield f"It has these words of the request, or forms of them: {', '.join(words)}."
+    own = memory.statement_rows.values == row
+    if (
+        shares.get("request_and_lasting", 0) > 0
+        and ((match.lasting[own] > 0) & (match.statements[own] >= RELATED)).any()
+    ):
+        yield "It reads as a lasting taste or constraint, and the request as one for help."
+    anchor = int(memory["anchor"][row])
+    for side in ("before", "after") if anchor != NONE else ():
+        beside = int(memory[side][anchor])
+        is_close = (
+            beside != NONE and match.visible[anchor] and match.visible[beside] and match.closeness[beside] >= CLOSE
+        )
+        if is_close and shares.get(f"meaning_{side}", 0) > 0:
+            yield f"The turn {side} {'it' if anchor == row else 'its source'} is close in meaning to the request."
+    yield from (sentence for name, sentence in _PLAIN.items() if shares.get(name, 0) >= _WORTH_SAYING)
+
+
+def _shared_words(memory: WorkingSet, question: Question, row: int) -> list[str]:
+    """By the text itself: a fact is also indexed under words that it does not have."""
+    item = memory.items[row]
+    own = {term for word in query_terms(searched_text(item.text, item.tool_text)[:20_000]) for term in word}
+    asked = own.intersection(term for word in question.terms for term in word)
+    words = dict.fromkeys(_WORD.findall(question.text)) if asked else {}
+    return [word for word in words if (its := query_terms(word)) and all(asked.intersection(t) for t in its)][
+        :MAX_WORDS
+    ]

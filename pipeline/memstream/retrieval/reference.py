@@ -1,0 +1,110 @@
+"""What an embedder's cosines mean, learned by embedding the sentences of `reference.json` with it.
+
+One model puts unrelated texts at 0.0 and another at 0.75. Measured against these sentences, both give the ranker the
+same numbers, so its weights hold for any embedder. The sentences also tell kinds of text apart, in whatever languages
+the embedder knows.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import orjson
+
+from memstream.memory.records import Vector
+from memstream.models.base import Embedder
+
+_SENTENCES = orjson.loads((files("memstream.retrieval") / "reference.json").read_bytes())
+_QUERIES_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Axis:
+    """From one kind of sentence at -1 to another at 1. The examples come in pairs on one subject, which cancels out."""
+
+    direction: Vector
+    middle: float
+
+    def __call__(self, vectors: Vector) -> Any:
+        return vectors @ self.direction - self.middle
+
+
+@dataclass(frozen=True)
+class Reference:
+    centre: Vector  # of statements on many subjects, so a query's product with it is its cosine with unrelated text
+    related: float  # how far above that a statement lies that bears on the query
+    unrelated_statements: float  # the cosine of two statements on different subjects
+    unrelated_queries: float
+    request: Axis  # from a question about the past to a request for help
+    lasting: Axis  # from a passing remark to a taste or a constraint
+    courtesies: Vector
+    follow_ups: Vector
+    topics: Mapping[str, Vector]
+
+    def closeness(self, vectors: Vector, query: Vector) -> Vector:
+        """About 0 for unrelated texts, and 1 for one that bears on the query."""
+        scaled: Vector = (vectors @ query - self.centre @ query) / np.float32(self.related)
+        return scaled
+
+    def likeness(self, cosines: Any) -> Any:
+        """Of two stored texts: about 0 if unrelated, and 1 if the same."""
+        return (cosines - self.unrelated_statements) / (1 - self.unrelated_statements)
+
+    def resembles(self, query: Vector, examples: Vector) -> float:
+        """The same between a query and the nearest of these."""
+        return (float((examples @ query).max()) - self.unrelated_queries) / (1 - self.unrelated_queries)
+
+    def topic(self, vector: Vector) -> str:
+        return max(self.topics, key=lambda name: float((self.topics[name] @ vector).max()))
+
+
+_known: WeakKeyDictionary[Embedder, Reference] = WeakKeyDictionary()
+
+
+async def reference_of(embedder: Embedder) -> Reference:
+    if embedder not in _known:
+        _known[embedder] = await _measure(embedder)
+    return _known[embedder]
+
+
+async def _measure(embedder: Embedder) -> Reference:
+    async def as_queries(texts: list[str]) -> Vector:
+        vectors: list[Vector] = []
+        for first in range(0, len(texts), _QUERIES_AT_ONCE):
+            vectors += await asyncio.gather(*map(embedder.embed_query, texts[first : first + _QUERIES_AT_ONCE]))
+        return np.array(vectors)
+
+    async def as_passages(texts: list[str]) -> Vector:
+        return np.array(await embedder.embed(texts))
+
+    def side(name: str, number: int) -> list[str]:
+        return [pair[number] for pair in _SENTENCES[name]]
+
+    queries = await as_queries(side("request_and_statement", 0))
+    statements = await as_passages(side("request_and_statement", 1))
+    cosines = queries @ statements.T
+    return Reference(
+        centre=statements.mean(axis=0),
+        related=max(float(cosines.diagonal().mean()) - _off_diagonal(cosines), 1e-3),
+        unrelated_statements=_off_diagonal(statements @ statements.T),
+        unrelated_queries=_off_diagonal(queries @ queries.T),
+        request=_axis(*[await as_queries(side("request_and_recall", number)) for number in (0, 1)]),
+        lasting=_axis(*[await as_passages(side("lasting_and_passing", number)) for number in (0, 1)]),
+        courtesies=await as_queries(_SENTENCES["courtesy"]),
+        follow_ups=await as_queries(_SENTENCES["follow_up"]),
+        topics={name: await as_passages(texts) for name, texts in _SENTENCES["profile"].items()},
+    )
+
+
+def _off_diagonal(cosines: Vector) -> float:
+    return min(float(cosines[~np.eye(len(cosines), dtype=bool)].mean()), 0.999)
+
+
+def _axis(high: Vector, low: Vector) -> Axis:
+    difference = high.mean(axis=0) - low.mean(axis=0)
+    direction = 2 * difference / max(float(difference @ difference), 1e-6)
+    return Axis(direction, float((high.mean(axis=0) + low.mean(axis=0)) @ direction) / 2)

@@ -1,0 +1,87 @@
+"""The chance that a result bears on the query. Pure.
+
+A score only says which of a user's rows fits best, and one always does. Relevance is the product of two logistic
+models: that this memory holds anything on the subject, and that, if it does, this row is part of it.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memstream.memory.records import Vector
+from memstream.retrieval.question import Question
+from memstream.retrieval.signals import Match, Signals
+
+_FEW = 3
+_LEAD = 2.0  # the best score counts as at most this far ahead, so that one perfect match does not devalue the rest
+_CLOSEST = 1.8  # beyond this, two texts are the same words
+_SMALL_TALK_FROM = 0.35
+
+Weights = Mapping[str, Mapping[str, float]]
+
+
+def relevances(
+    question: Question, signals: Signals, scores: Vector, rows: Sequence[int], weights: Weights
+) -> NDArray[Any]:
+    """A platform may store a request before it asks for its context. That copy says nothing for the other rows."""
+    match = signals.match
+    if not match or not rows:
+        return np.zeros(len(rows))
+    others = match.visible & ~match.repeats
+    chances = _chances(question, signals, match, scores, rows, others if others.any() else match.visible, weights)
+    if match.repeats[rows].any():
+        own = _chances(question, signals, match, scores, rows, match.visible, weights)
+        return np.where(match.repeats[rows], own, chances)
+    return chances
+
+
+def _chances(
+    question: Question,
+    signals: Signals,
+    match: Match,
+    scores: Vector,
+    rows: Sequence[int],
+    among: NDArray[np.bool_],
+    weights: Weights,
+) -> NDArray[Any]:
+    # "What did we discuss yesterday?" names no subject, and is still about this memory.
+    in_period = "said_in_period" in signals.rows and signals.rows["said_in_period"][among].any()
+    is_certain = question.is_about_the_chat or (in_period and question.asks_past)
+    on_subject = 1.0 if is_certain else logistic(subject_features(question, match, among), weights["subject"])
+    return on_subject * logistic(row_features(match, scores, rows, among), weights["row"])
+
+
+def subject_features(question: Question, match: Match, among: NDArray[np.bool_]) -> dict[str, float]:
+    closest = np.minimum(np.sort(match.closeness[among])[-_FEW:], _CLOSEST)
+    return {
+        "bias": 1.0,
+        "closest": float(closest[-1]),
+        "words": float(match.words[among].max()),
+        "small_talk": max(match.small_talk - _SMALL_TALK_FROM, 0),
+        "no_words": float(not question.terms),
+        "speaker_named": float(bool(question.speakers)),
+        "rows": math.log(among.sum()),
+    }
+
+
+def row_features(match: Match, scores: Vector, rows: Sequence[int], among: NDArray[np.bool_]) -> dict[str, Any]:
+    rivals = scores[among]
+    if len(rivals) > 1:
+        rivals = np.minimum(rivals, np.partition(rivals, -2)[-2] + _LEAD)
+    total = rivals.max() + np.log(np.exp(rivals - rivals.max()).sum())
+    return {
+        "bias": np.ones(len(rows)),
+        "share": np.minimum(scores[rows] - total, _LEAD),
+        "closeness": np.minimum(match.closeness[rows], _CLOSEST),
+        "words": match.words[rows],
+        "rows": np.full(len(rows), math.log(len(rivals))),
+    }
+
+
+def logistic(features: Mapping[str, Any], weights: Mapping[str, float]) -> NDArray[Any]:
+    odds = sum(weights[name] * value for name, value in features.items())
+    chance: NDArray[Any] = (1 + np.tanh(odds / 2)) / 2
+    return chance

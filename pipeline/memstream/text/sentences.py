@@ -1,0 +1,85 @@
+"""The sentences of a message, and those of them in which its speaker tells something.
+
+Unlike `statements.py`, this decides only what a message can be found and quoted by. It stores no fact, so it may err.
+"""
+
+import re
+from collections.abc import Iterator
+
+from memstream.text.quotes import Span
+
+MAX_STATEMENTS = 16  # of one turn; each costs an embedding
+MAX_STATEMENT_CHARS = 400
+MIN_STATEMENT_BYTES = 10
+_READ_AT_EACH_END = 8000  # people put their own words before or after what they paste
+
+_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_END = re.compile(
+    r"(?<!\b[A-Z])(?<!\b(?:St|Dr|Mr|Ms|Mt|vs))(?<!\b(?:Mrs|e\.g|i\.e))(?<![.!?…؟।])[.!?…؟।]++[\"'”’)]*+(?=\s|\Z)"
+    r"|[。！？]++[”」』]*+|\n"
+)
+_ASKS = re.compile(r"[?？؟][!\"'”’)]{0,4}\Z")
+_PAUSE = re.compile(r"[,;:，、；،—]| [-–] |(?=¿)| (?=(?:can|could|would) you\b)")
+# First-person pronouns, and "I am" and "I have" in languages that leave the pronoun out.
+_FIRST_PERSON = re.compile(
+    r"\b(?:i|im|ive|my|mine|we|our|yo|mis?|soy|estoy|tengo|nuestr[oa]s?|je|j(?=['’])|mon|ma|mes|nous|notre|ich|mein\w*"
+    r"|mich|mir|wir|unser\w*|io|mi[oae]|sono|ho|eu|meus?|minhas?|sou|estou|tenho|ik|mijn|jag|jeg|jestem|mam|mój|moja"
+    r"|ben|benim|saya|aku|tôi|я|меня|мне|мо[йяие]|мы|أنا|لدي|عندي|אני|שלי|मैं|मुझे|मेर)(?!\w)|मेर|[我私僕俺]|저는|나는|제가|내가",
+    re.IGNORECASE,
+)
+
+
+def sentence_spans(text: str) -> Iterator[Span]:
+    """Outside code blocks, and without the spaces around them. Of a very long text, those near its ends."""
+    tail = max(len(text) - _READ_AT_EACH_END, _READ_AT_EACH_END)
+    edges = [0, *(edge for block in _CODE.finditer(text) for edge in block.span()), len(text)]
+    for first, last in zip(edges[::2], edges[1::2], strict=True):
+        if first < _READ_AT_EACH_END < tail < last:
+            yield from _split(text, first, _READ_AT_EACH_END)
+            yield from _split(text, tail, last)
+        elif first < _READ_AT_EACH_END or last > tail:
+            yield from _split(text, first, last)
+
+
+def _split(text: str, start: int, last: int) -> Iterator[Span]:
+    for end in [*(found.end() for found in _END.finditer(text, start, last)), last]:
+        piece = text[start:end]
+        if piece.strip():
+            yield end - len(piece.lstrip()), start + len(piece.rstrip())
+        start = end
+
+
+def is_question(sentence: str) -> bool:
+    return bool(_ASKS.search(sentence[-5:]))
+
+
+def statement_spans(text: str) -> list[Span]:
+    """The sentences in the first person, and such lead-ins to a question as "Since I don't drive, ...".
+
+    Many languages, and people in a hurry, leave the pronoun out. So where a message tells something and then asks,
+    with no pronoun in what it tells, all of that counts.
+    """
+    told, lead_ins, asks = [], [], False
+    for start, end in sentence_spans(text):
+        if not is_question(text[start:end]):
+            told.append((start, end))
+        else:
+            asks = True
+            lead_ins += _lead_in(text, start, end)
+    sized = [span for span in told if _has_the_size(text, span)]
+    own = [span for span in sized if _FIRST_PERSON.search(text, *span)]
+    if asks and not own:
+        own = [span for span in sized if len(text[span[0] : span[1]].encode()) >= 2 * MIN_STATEMENT_BYTES]
+    found = sorted([*own, *lead_ins])
+    half = MAX_STATEMENTS // 2
+    return found if len(found) <= MAX_STATEMENTS else [*found[:half], *found[-half:]]
+
+
+def _lead_in(text: str, start: int, end: int) -> list[Span]:
+    pauses = [found.start() for found in _PAUSE.finditer(text, start, min(end, start + MAX_STATEMENT_CHARS))]
+    span = (start, start + len(text[start : pauses[-1]].rstrip())) if pauses else (start, start)
+    return [span] if _has_the_size(text, span) and _FIRST_PERSON.search(text, *span) else []
+
+
+def _has_the_size(text: str, span: Span) -> bool:
+    return span[1] - span[0] <= MAX_STATEMENT_CHARS and len(text[span[0] : span[1]].encode()) >= MIN_STATEMENT_BYTES
