@@ -1,12 +1,19 @@
 """Text to search terms. Both stores index these, so keyword search means the same on either.
 
-Stored indexes depend on this function: changing its output is a change of store format.
+Stored keys and indexes depend on `terms`: changing its output is a change of store format. `index_terms` adds
+stems for other languages, and a passage stored without them is still found by its exact words.
 """
 
 import re
 import unicodedata
+from collections.abc import Iterator, Sequence
 
 import Stemmer
+
+from memstream.text.folding import fold as fold
+from memstream.text.function_words import ENGLISH, NAMES
+from memstream.text.language_detection import Guess, of_passage, of_query
+from memstream.text.languages import TAG_MARK, lower, script_of
 
 MAX_TERM_CHARS = 40
 
@@ -14,28 +21,9 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, kana
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are not \w
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_INDIC}])+)")
 _WORD_BY_ITSELF = re.compile("[\u3400-\u9fff\uac00-\ud7af]")  # a Han character or Hangul syllable can be one
-_STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})  # these do not decompose
-_ACCENT = re.compile("[\u0300-\u036f]")
 _CONTRACTION = re.compile(r"\b(?:ca|wo)n['’]t\b|n['’]t\b|['’](?:s|m|d|re|ve|ll)\b")
-_STOPWORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a about after again all also am an and any are as at be because been before being both but by can could
-        did do does doing during each for from had has have having he her here hers herself him himself his how i if
-        in into is it its itself just me more most my myself no nor not of off on once only or other our ours out
-        over she should so some such than that the their theirs them then there these they this those through to too
-        until up very was we were what when where which while who whom why will with would you your yours""",
-    )
-)
+_WORD = re.compile(rf"(?:[^\W_]|[{_INDIC}\u0300-\u036f\u064b-\u065f])+|[.!?:¿¡\n]")  # or the end of a sentence
 _stemmer = Stemmer.Stemmer("english")
-
-
-def fold(text: str) -> str:
-    """The text without case or accents."""
-    if text.isascii():
-        return text.lower()
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_STROKES)
-    return unicodedata.normalize("NFC", bare)
 
 
 def terms(text: str) -> list[str]:
@@ -44,19 +32,69 @@ def terms(text: str) -> list[str]:
     for run, word in _TOKEN.findall(_CONTRACTION.sub("", fold(text))):
         if run:
             found += [run[i : i + 2] for i in range(len(run) - 1)] + _WORD_BY_ITSELF.findall(run) or [run]
-        elif word not in _STOPWORDS:
+        elif word not in ENGLISH:
             found.append(_stemmer.stemWord(word[:MAX_TERM_CHARS]))
     return found
 
 
 def index_terms(text: str) -> list[str]:
-    """What a passage is found by."""
-    return terms(text)
+    """What a passage is found by. For English it is `terms`.
+
+    In another language it is `terms` without the function words, then the tagged stems. The first part lets names
+    and exact words match whatever language a query is taken for.
+    """
+    languages = of_passage(text)
+    if not languages:
+        return terms(text)
+    words = list(_keywords(text, languages))
+    return [term for plain, _ in words for term in plain] + [stem for _, stems in words for stem in stems]
 
 
 def query_terms(text: str) -> list[tuple[str, ...]]:
-    """For each word of a query, the index terms that can stand for it."""
-    return [(term,) for term in dict.fromkeys(terms(text))]
+    """For each distinct word of a query, the index terms that can stand for it. Its `terms` form comes first."""
+    languages = of_query(text)
+    found: dict[str, list[str]] = {}
+    for plain, stems in _keywords(text, languages) if languages else ():
+        for term in plain or stems[:1]:
+            found.setdefault(term, [term])
+        if stems:
+            found[max(plain or stems[:1], key=len)] += stems  # `terms` cuts an Arabic word at its vowel marks
+    if not found:
+        return [(term,) for term in dict.fromkeys(terms(text))]
+    return [tuple(dict.fromkeys(alternatives)) for alternatives in found.values()]
+
+
+def word_count(indexed: list[str]) -> int:
+    """The length of a passage with these index terms. A stem repeats a word that is already counted."""
+    return len(indexed) - "".join(indexed).count(TAG_MARK)
+
+
+def _keywords(text: str, languages: Sequence[Guess]) -> Iterator[tuple[list[str], list[str]]]:
+    """The `terms` and the tagged stems of each word that is not a function word."""
+    by_script: dict[str | None, list[Guess]] = {}
+    for guess in languages:
+        by_script.setdefault(guess.language.script, []).append(guess)
+    starts_sentence, has_case = True, not text.isupper()
+    for typed in _WORD.findall(_CONTRACTION.sub("", unicodedata.normalize("NFC", text))):
+        if typed in ".!?:¿¡\n":
+            starts_sentence = True
+            continue
+        word = lower(typed)
+        has_capital = has_case and typed[0].isupper() and len(typed) > 1
+        is_name = has_capital and (not starts_sentence or typed.isupper() or word in NAMES)
+        starts_sentence = False
+        guesses = by_script.get(script_of(word), [])
+        likely = [guess.language for guess in guesses if guess.is_likely]
+        if likely and not is_name and all(word in language.function_words for language in likely):
+            continue
+        if is_name and not all(language.inflects_capitalised for language in likely):
+            guesses = []
+        stems = [
+            guess.language.stem(word[:MAX_TERM_CHARS])
+            for guess in guesses
+            if guess.is_likely or (word not in ENGLISH and guess.language.can_spell(word))
+        ]
+        yield terms(typed), list(dict.fromkeys(stems))
 
 
 def wording(text: str) -> str:
