@@ -232,7 +232,7 @@ class Draft(Frozen):
 
     def passage(self, start: int, end: int, vector: Vector) -> Passage:
         asked_as = " ".join([ATTRIBUTE_WORDS.get(self.attribute or "", ""), self.applies_when or ""])
-        words = index_terms(f"{asked_as} {searched_text(self.text, self.tool_text)[start:end]}")
+        words = index_terms(f"{asked_as}\n{searched_text(self.text, self.tool_text)[start:end]}")
         return Passage(start=start, end=end, packed=pack(vector), terms=" ".join(words))
 
     def without_refused_text(self) -> Self:

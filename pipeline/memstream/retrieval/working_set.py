@@ -18,6 +18,7 @@ from memstream.memory.records import Cite, FactType, Record, SearchKind, unpack
 from memstream.retrieval.columns import Codes, Column
 from memstream.retrieval.standing import Standing
 from memstream.text.dates import relative_period
+from memstream.text.terms import word_count
 from memstream.text.traits import TRAITS, traits
 
 KINDS: tuple[str, ...] = get_args(SearchKind)
@@ -196,7 +197,7 @@ class WorkingSet:
             self.statement_spans.extend([span for _, span, _ in statements])
             self.statement_vectors.extend(_unpacked([packed for _, _, packed in statements]))
         self.spans.extend([(passage.start, passage.end) for passage in passages])
-        self.lengths.extend([passage.terms.count(" ") + 1 for passage in passages])
+        self.lengths.extend([max(word_count(passage.terms.split()), 1) for passage in passages])
         rows_now = earlier = np.arange(first, len(self.items))
         for distance in range(2):
             earlier = self["before"][earlier]
