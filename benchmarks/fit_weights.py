@@ -1,137 +1,176 @@
-"""Fit the ranker's weights, and report recall@10 cross-validated by conversation.
+"""Fit the ranker's weights and its relevance, and report on users that were held out.
 
     python benchmarks/fit_weights.py DIR... [--write]
 
-One set of weights is fitted to all the folders together, on turns alone. A softmax over each user's turns finds the
-neighbourhood; a smoothed recall@10 then refines it, so that hopeless questions do not pull the weights about.
+One set of weights is fitted to all the folders together, on turns alone. Relevance is also fitted on small samples of
+each user's turns, since most users have said little, and on requests that no memory bears on.
 """
 
 import argparse
 import asyncio
 import hashlib
 import json
+import random
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
-from numpy.typing import NDArray
 
+from context import BUDGETS, OFF_TOPIC
+from fitting import Case, fit, fit_logistic
+from memstream.api.requests import MAX_RESULTS
 from memstream.api.service import open_service
 from memstream.evaluation.dataset import load
 from memstream.evaluation.run import ingest
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
+from memstream.memory.records import INDEX_VERSION, Record, Vector
 from memstream.memory.tags import Tags
 from memstream.retrieval import ranking
-from memstream.retrieval.question import read_question
-from memstream.retrieval.signals import measure
+from memstream.retrieval.context import pack, pack_profile
+from memstream.retrieval.profile import profile
+from memstream.retrieval.question import Question, read_question
+from memstream.retrieval.reference import Reference, reference_of
+from memstream.retrieval.relevance import row_features, subject_features
+from memstream.retrieval.signals import Signals, measure
+from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
 from memstream.runtime.node import run_node
 from memstream.settings import Settings
+from memstream.text.tokens import estimate_tokens
 
 WEIGHTS_FILE = Path(ranking.__file__).with_name("weights.json")
-INGESTED = Path.home() / ".cache" / "memstream" / "ingested"
+INGESTED = Path.home() / ".cache" / "memstream" / f"ingested-{INDEX_VERSION}"
 FOLDS = 5
-SHORTLIST = 120
-SOFTNESS = 0.5
-PULL_BACK = 0.1  # toward the softmax's weights
+SAMPLE_SIZES = (3, 10, 30, 100)
+SAMPLED_QUESTIONS = 150  # of each folder
+RATED = 60  # results of each question that relevance is fitted on
+BINS = (0, 0.01, 0.03, 0.1, 0.3, 0.6, 1.01)
 
-Array = NDArray[Any]
+Weights = dict[str, Any]
 
 
 @dataclass
-class Case:
+class Asked:
     folder: str
-    user: str
     category: str
-    signals: dict[str, Array]
-    gold: list[int]
+    evidence: set[str]  # empty for a request that nothing bears on
+    fold: int
     weight: float  # a small data set counts for more than its share of the questions, but not as much as a large one
-    x: Array = None  # type: ignore[assignment]  # fitted signals by turns
-    base: Array = None  # type: ignore[assignment]  # what the weights that are set by hand add
+    question: Question
+    vector: Vector
+    reference: Reference
+    turns: WorkingSet
+    everything: WorkingSet | None  # with its facts and summaries; None for a sample
+
+    def __post_init__(self) -> None:
+        self.signals: Signals = measure(self.turns, self.question, self.vector, self.reference)
+        self.gold = [self.turns.turn_rows[event_id] for event_id in sorted(self.evidence)]
 
 
-async def read_cases(folder: Path) -> list[Case]:
-    dataset = load(folder)
+async def read_folder(folder: Path) -> list[Asked]:
+    dataset, chance = load(folder), random.Random(0)
     data = INGESTED / hashlib.sha256((folder / "turns.jsonl").read_bytes()).hexdigest()[:16]
-    async with run_node(Settings(data=data)) as node, open_service(node) as service:
+    async with run_node(Settings(data=data, summary_delay=1)) as node, open_service(node) as service:
         await ingest(service, dataset.turns)
-        cases, memories = [], {}
-        for asked in dataset.questions:
-            if asked.user_id not in memories:
-                records = await node.store.find([Tags(owner_of(DEFAULT_TENANT, asked.user_id)).memory()])
-                memories[asked.user_id] = WorkingSet(record for record in records if record.kind == "turn")
-            memory = memories[asked.user_id]
-            question = read_question(asked.query, memory.names, asked.now or memory.items[-1].timestamp)
-            signals = measure(memory, question, await node.embedder.embed_query(question.text)).rows
-            gold = [memory.turn_rows[event_id] for event_id in set(asked.evidence)]
-            cases.append(
-                Case(folder.name, asked.user_id, asked.category, signals, gold, len(dataset.questions) ** -0.6)
-            )
-    return cases
+        reference, found = await reference_of(node.embedder), []
+        for number, user_id in enumerate(sorted({asked.user_id for asked in dataset.questions})):
+            records = await node.store.find([Tags(owner_of(DEFAULT_TENANT, user_id)).memory()])
+            turns, fold = [record for record in records if record.kind == "turn"], number % FOLDS
+            memories = WorkingSet(turns), WorkingSet(records)
+            real = [(q.query, q.category, set(q.evidence)) for q in dataset.questions if q.user_id == user_id]
+            # Each fold has requests of its own, so that those are held out too.
+            idle = [(query, kind, set[str]()) for kind, queries in OFF_TOPIC.items() for query in queries[fold::FOLDS]]
+            for query, category, evidence in [*real, *idle]:
+                question = read_question(query, memories[0].names, turns[-1].timestamp)
+                vector, weight = await node.embedder.embed_query(question.text), len(dataset.questions) ** -0.6
+                about = (folder.name, category, evidence, fold, weight, question, vector, reference)
+                found.append(Asked(*about, *memories))
+                if not evidence or chance.random() < SAMPLED_QUESTIONS / len(dataset.questions):
+                    found.append(Asked(*about, _sample(turns, evidence, chance), None))
+    return found
 
 
-def fit_softmax(cases: list[Case]) -> Array:
-    """Newton's method, with a unit Gaussian prior."""
-    scale = 1 / min(case.weight for case in cases)
-
-    def loss(weights: Array) -> float:
-        scores = [(case, weights @ case.x + case.base) for case in cases]
-        each = [case.weight * (np.logaddexp.reduce(s) - s[case.gold].mean()) for case, s in scores]
-        return float(scale * sum(each) + weights @ weights / 2)
-
-    weights = np.zeros(len(cases[0].x), np.float32)
-    for _ in range(7):
-        gradient, hessian = weights.astype(float), np.eye(len(weights))
-        for case in cases:
-            scores = weights @ case.x + case.base
-            chance = np.exp(scores - np.logaddexp.reduce(scores))
-            expected = case.x @ chance
-            gradient += scale * case.weight * (expected - case.x[:, case.gold].mean(axis=1))
-            hessian += scale * case.weight * ((case.x * chance) @ case.x.T - np.outer(expected, expected))
-        step, before = np.linalg.solve(hessian, gradient).astype(np.float32), loss(weights)
-        while loss(weights - step) > before and abs(step).max() > 1e-3:
-            step /= 2
-        weights -= step
-    return weights
+def _sample(turns: list[Record], evidence: set[str], chance: random.Random) -> WorkingSet:
+    kept = evidence | {turn.sources[0] for turn in chance.sample(turns, min(chance.choice(SAMPLE_SIZES), len(turns)))}
+    return WorkingSet(turn for turn in turns if turn.sources[0] in kept)
 
 
-def refine(cases: list[Case], start: Array) -> Array:
-    """Gradient ascent on the chance that a gold turn scores above the tenth best."""
-    x = np.zeros((len(cases), len(start), SHORTLIST), np.float32)
-    base, gold = np.full((len(cases), SHORTLIST), -20, np.float32), np.zeros((len(cases), SHORTLIST), np.float32)
-    for index, case in enumerate(cases):
-        top = np.argsort(-(start @ case.x + case.base))[:SHORTLIST]
-        x[index, :, : len(top)], base[index, : len(top)] = case.x[:, top], case.base[top]
-        gold[index, : len(top)] = np.isin(top, case.gold) * case.weight / len(case.gold)
-    gold /= gold.sum()
-    spread = x.std(axis=2).mean(axis=0) + x.std(axis=(0, 2)) + 1e-3
-    weights, momentum = start.copy(), np.zeros_like(start)
-    for _ in range(120):
-        scores = weights @ x + base
-        slope = 1 - np.tanh((scores - np.partition(scores, -10)[:, -10:-9]) / (2 * SOFTNESS)) ** 2
-        slope /= 4 * SOFTNESS
-        pull = gold * slope - (gold * slope).sum(axis=1, keepdims=True) * slope / slope.sum(axis=1, keepdims=True)
-        momentum = 0.8 * momentum + np.einsum("nkj,nj->k", x, pull) - PULL_BACK * (weights - start) * spread**2
-        weights += 0.3 * momentum / spread**2
-    return weights
+def fit_all(asked: Sequence[Asked], by_hand: dict[str, float]) -> Weights:
+    real = [each for each in asked if each.evidence and each.everything]
+    names = sorted({name for each in real for name in each.signals.rows} - by_hand.keys())
+    cases = []
+    for each in real:
+        nothing = np.zeros(len(each.turns.items), np.float32)
+        x = np.array([each.signals.rows.get(name, nothing) for name in names], np.float32)
+        cases.append(Case(x, ranking.score(each.signals, len(nothing), by_hand), each.gold, each.weight))
+    fitted = {name: round(float(weight), 3) for name, weight in zip(names, fit(cases), strict=True)}
+    return {"set": by_hand, "fitted": fitted, "relevance": fit_relevance(asked, fitted | by_hand)}
 
 
-def fit(cases: list[Case]) -> Array:
-    return refine(cases, fit_softmax(cases))
+def fit_relevance(asked: Sequence[Asked], weights: dict[str, float]) -> Weights:
+    """Half of all requests are taken to have something behind them, in small memories and large ones alike."""
+    groups = defaultdict(list)
+    for each in asked:
+        groups[each.folder, bool(each.evidence), each.everything is None].append(each)
+    subjects, rows = [], []
+    for group in groups.values():
+        for each in group:
+            assert (match := each.signals.match)
+            among = match.visible & ~match.repeats
+            subjects.append((subject_features(each.question, match, among), bool(each.evidence), 1 / len(group)))
+            if each.evidence:
+                scores = ranking.score(each.signals, len(among), weights)
+                best = np.argsort(-scores)[:RATED].tolist()
+                rows.append((row_features(match, scores, best, among), np.isin(best, each.gold), each.weight))
+    return {"subject": fit_logistic(subjects), "row": fit_logistic(rows)}
 
 
-def report(title: str, scored: list[tuple[Case, Array]]) -> None:
-    recalls = defaultdict(list)
-    for case, weights in scored:
-        found = np.isin(case.gold, np.argsort(-(weights @ case.x + case.base))[:10]).mean()
-        recalls[case.folder, ""].append(found)
-        recalls[case.folder, case.category].append(found)
-    print(title)
-    for (folder, category), values in sorted(recalls.items()):
-        error = 100 * np.std(values) / len(values) ** 0.5
-        print(f"  {'  ' + category if category else folder:<30}{100 * np.mean(values):5.1f} ± {error:.1f}")
+def trial(each: Asked, memory: WorkingSet, rated: list[tuple[float, bool]]) -> Iterator[tuple[str, float]]:
+    """A search and its contexts, as the service makes them."""
+    filters, reference = Filters(each.question.now, overview=False), each.reference
+    signals = measure(memory, each.question, each.vector, reference)
+    ranked = ranking.rank(View(memory, filters), each.question, signals, reference, MAX_RESULTS)
+    sources = [ranked.view.sources(result.row) for result in ranked.results[:20]]
+    rated += [
+        (r.relevance, not each.evidence.isdisjoint(s)) for r, s in zip(ranked.results, sources[:10], strict=False)
+    ]
+    if each.evidence:
+        cited = list(dict.fromkeys(source for own in sources for source in own))
+        yield "recall@10", 100 * len(each.evidence.intersection(cited[:10])) / len(each.evidence)
+    for budget in BUDGETS:
+        opening = pack_profile(*profile(memory, filters, reference), budget, estimate_tokens)
+        block = pack(ranked, budget, estimate_tokens, opening.lines)
+        if each.evidence:
+            shown = each.evidence.intersection(source for line in block.lines for source in line.sources)
+            yield f"gold turns in a context of {budget}", 100 * len(shown) / len(each.evidence)
+            yield f"tokens in a context of {budget}", block.tokens
+        elif budget == max(BUDGETS):
+            yield f"tokens for {each.category}", block.tokens
+
+
+def report(asked: Sequence[Asked], by_fold: Sequence[Weights]) -> None:
+    figures: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+    rated: list[tuple[float, bool]] = []
+    for fold, weights in enumerate(by_fold):
+        with (
+            patch.dict(ranking.WEIGHTS, weights["fitted"] | weights["set"], clear=True),
+            patch.dict(ranking.RELEVANCE, weights["relevance"]),
+        ):
+            for each in asked:
+                for name, value in trial(each, each.everything, rated) if each.fold == fold and each.everything else ():
+                    figures[each.folder, name].append(value)
+    print(f"{FOLDS} folds by user: mean ± one standard error, median")
+    for (folder, name), values in sorted(figures.items()):
+        error = np.std(values) / len(values) ** 0.5
+        print(f"  {folder:<10}{name:<34}{np.mean(values):7.1f} ± {error:<5.1f}{np.median(values):7.0f}")
+    print("relevance of the first ten results, against the share that cite a gold turn")
+    stated, is_gold = np.array(rated).T
+    for number in np.unique(bins := np.digitize(stated, BINS)):
+        print(f"  {stated[bins == number].mean():.3f}  {is_gold[bins == number].mean():.3f}  of {sum(bins == number)}")
 
 
 def main() -> None:
@@ -139,25 +178,13 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the fitted weights in the package")
     arguments = parser.parse_args()
-    cases = [case for folder in arguments.folders for case in asyncio.run(read_cases(folder))]
+    asked = [each for folder in arguments.folders for each in asyncio.run(read_folder(folder))]
     by_hand = json.loads(WEIGHTS_FILE.read_text())["set"]
-    names = sorted({name for case in cases for name in case.signals} - by_hand.keys())
-    for case in cases:
-        nothing = np.zeros_like(case.signals["meaning"])
-        case.x = np.array([case.signals.get(name, nothing) for name in names], np.float32)
-        case.base = sum((weight * case.signals.get(name, nothing) for name, weight in by_hand.items()), nothing)
-
-    users, held_out = sorted({(case.folder, case.user) for case in cases}), []
-    for fold in range(FOLDS):
-        weights = fit([case for case in cases if (case.folder, case.user) not in users[fold::FOLDS]])
-        held_out += [(case, weights) for case in cases if (case.folder, case.user) in users[fold::FOLDS]]
-    report(f"recall@10, {FOLDS}-fold by conversation (± one standard error)", held_out)
-    weights = fit(cases)
-    report("recall@10 on the data fitted to", [(case, weights) for case in cases])
-    fitted = {name: round(float(weight), 3) for name, weight in zip(names, weights, strict=True)}
-    print(json.dumps(fitted))
+    report(asked, [fit_all([each for each in asked if each.fold != fold], by_hand) for fold in range(FOLDS)])
+    weights = json.dumps(fit_all(asked, by_hand), indent=2)
+    print(weights)
     if arguments.write:
-        WEIGHTS_FILE.write_text(json.dumps({"set": by_hand, "fitted": fitted}, indent=2) + "\n")
+        WEIGHTS_FILE.write_text(weights + "\n")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memstream.memory.graph import MAX_EDGES_WALKED, NEAR_IN_MEANING, Edge
-from memstream.memory.records import Vector
+from memstream.memory.graph import MAX_EDGES_WALKED, Edge, Graph
+from memstream.memory.records import Vector, unpack
+from memstream.retrieval.reference import Reference
+from memstream.retrieval.surroundings import Rows
 from memstream.retrieval.question import Question
 from memstream.retrieval.view import View
 from memstream.retrieval.working_set import KINDS
@@ -15,33 +17,32 @@ from memstream.retrieval.working_set import KINDS
 HOPS = 2
 TRIPLES = 10  # the nearest to the query
 LINKED_FROM = 3  # the best facts
+LINKED_LIKENESS = 0.56
 
-Rows = dict[str, NDArray[Any]]
 
-
-def graph_signals(view: View, question: Question, vector: Vector) -> Rows:
+def graph_signals(view: View, question: Question, vector: Vector, reference: Reference) -> Rows:
     """From the entities that the query names outward, and from the query as a whole to whole triples."""
-    memory = view.memory
-    graph, near, alike = memory.graph, _zeros(view), _zeros(view)
+    (graph, triples, triple_edges), near, alike = _graph(view), _zeros(view), _zeros(view)
     for number, hop in graph.walk(graph.mentioned(question.text), HOPS, view.holds, MAX_EDGES_WALKED).items():
         row = _row(view, graph.edges[number])
         near[row] = max(near[row], 1 / hop)
-    if memory.triple_edges:
-        cosines = memory.triples.values @ vector
-        for best in np.argsort(-cosines)[:TRIPLES]:
-            if view.holds(edge := graph.edges[memory.triple_edges[best]]):
-                alike[_row(view, edge)] = max(alike[_row(view, edge)], cosines[best])
+    if triple_edges:
+        likeness = reference.likeness(triples @ vector)
+        for best in np.argsort(-likeness)[:TRIPLES]:
+            if view.holds(edge := graph.edges[triple_edges[best]]):
+                alike[_row(view, edge)] = max(alike[_row(view, edge)], likeness[best])
     return {"graph_near_entity": near, "graph_triple": alike}
 
 
-def link_signals(view: View, best: Sequence[int]) -> Rows:
+def link_signals(view: View, best: Sequence[int], reference: Reference) -> Rows:
     """The facts that share an entity with the best ones, or are near them in meaning."""
     memory, linked = view.memory, _zeros(view)
     seeds = [row for row in best if memory.items[row].kind == "fact"][:LINKED_FROM]
     if seeds:
         facts = np.flatnonzero(memory["kind"] == KINDS.index("fact"))
-        linked[facts[(memory.lead(facts) @ memory.lead(seeds).T).max(axis=1) >= NEAR_IN_MEANING]] = 1
-    sharing = (view.held_row(id) for row in seeds for id in memory.graph.shared(memory.items[row].id, view.holds))
+        likeness = reference.likeness(memory.lead(facts) @ memory.lead(seeds).T)
+        linked[facts[likeness.max(axis=1) >= LINKED_LIKENESS]] = 1
+    sharing = (view.held_row(id) for row in seeds for id in _graph(view)[0].shared(memory.items[row].id, view.holds))
     linked[[row for row in sharing if row is not None] + seeds] = 1  # or what a fact lifts could overtake it
     return {"linked": linked}
 
@@ -52,6 +53,24 @@ def level_signals(view: View, question: Question) -> Rows:
     overview[memory.overview_rows] = not question.days
     higher = np.isin(memory["kind"], [KINDS.index("summary"), KINDS.index("reflection")])
     return {"broad_and_summary": higher.astype(np.float32), "broad_and_overview": overview}
+
+
+def _graph(view: View) -> tuple[Graph, Vector, list[int]]:
+    """With the vectors of its triples, and their edges. A concealed fact must not name an entity, or join two."""
+    memory = view.memory
+    if not view.concealed:
+        return memory.graph, memory.triples.values, memory.triple_edges
+    if memory.derived.get("graph_without") != view.concealed:
+        records = (record for id, own in memory.fact_records.items() if id not in view.concealed for record in own)
+        facts = (
+            record for record in records if record.kind == "fact" and record.version in memory.version_rows[record.id]
+        )
+        graph = Graph(sorted(facts, key=lambda fact: fact.seq))
+        packed = {number: edge.packed for number, edge in enumerate(graph.edges) if edge.packed}
+        triples = np.array([unpack(each) for each in packed.values()])
+        memory.derived.update(graph_without=view.concealed, graph=(graph, triples, list(packed)))
+    found: tuple[Graph, Vector, list[int]] = memory.derived["graph"]
+    return found
 
 
 def _row(view: View, edge: Edge) -> int:

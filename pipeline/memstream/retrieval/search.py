@@ -140,8 +140,8 @@ class _View:
         if signals.match and is_broad:
             signals = signals.plus(features.level_signals(view, question))
         if signals.match and "graph" in filters.features:
-            signals = signals.plus(features.graph_signals(view, question, asked.vector))
+            signals = signals.plus(features.graph_signals(view, question, asked.vector, self._reference))
         if signals.match and "links" in filters.features:
             best = [result.row for result in rank(view, question, signals, self._reference, 10).results]
-            signals = signals.plus(features.link_signals(view, best))
+            signals = signals.plus(features.link_signals(view, best, self._reference))
         return rank(view, question, signals, self._reference, limit)

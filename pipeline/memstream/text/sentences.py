@@ -77,7 +77,7 @@ def statement_spans(text: str) -> list[Span]:
 
 def _lead_in(text: str, start: int, end: int) -> list[Span]:
     pauses = [found.start() for found in _PAUSE.finditer(text, start, min(end, start + MAX_STATEMENT_CHARS))]
-    span = (start, start + len(text[start : pauses[-1]].rstrip())) if pauses else (start, start)
+    span = (start, start + len(text[start : pauses[-1]].rstrip(", \t"))) if pauses else (start, start)
     return [span] if _has_the_size(text, span) and _FIRST_PERSON.search(text, *span) else []
 
 

@@ -1,0 +1,120 @@
+"""What a context holds and costs, over HTTP with default settings, and beside an earlier checkout in the same run."""
+
+import json
+import random
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import mean, median
+from typing import Any
+
+import click
+
+from harness import BATCH, Client, percentiles, serve
+from memstream.evaluation.dataset import Dataset, Question, load, recall
+from memstream.text.terms import terms
+
+BUDGETS = (500, 2000)
+OFF_TOPIC: dict[str, list[str]] = json.loads(Path(__file__).with_name("off_topic.json").read_text())["requests"]
+FOLLOW_UPS = ("which would you pick?", "go on", "and the cheapest?", "ok, what do you suggest then")
+PASTED_CHARS = 5000
+
+
+def context(client: Client, question: Question, **request: Any) -> Any:
+    body = {"user_id": question.user_id, "now": question.now and question.now.isoformat(), **request}
+    return json.loads(client.call("/v1/context", body))
+
+
+def held(question: Question, reply: Any) -> float:
+    return 100 * recall(question, (item["sources"] for item in reply["items"]))
+
+
+def figures(client: Client, question: Question, said: dict[str, str]) -> Iterator[tuple[str, float]]:
+    for budget in BUDGETS:
+        reply = context(client, question, query=question.query, max_tokens=budget)
+        yield f"gold turns in a context of {budget}", held(question, reply)
+        yield f"tokens in a context of {budget}", reply["tokens"]
+        # Citing a turn is not showing it. This counts a turn only if most of the answer's words in it are printed.
+        cited = {source for item in reply["items"] for source in item["sources"]}
+        answer, printed = set(terms(question.answer or "")), [set(terms(line)) for line in reply["text"].split("\n[")]
+        words = [answer.intersection(terms(said[event_id])) for event_id in set(question.evidence) & cited]
+        shown = sum(any(len(own & line) >= 0.75 * len(own) for line in printed) for own in words)
+        yield f"the same with the answer's words, in {budget}", 100 * shown / len(set(question.evidence))
+
+
+def conversations(client: Client, question: Question, pasted: str, follow_up: str) -> Iterator[tuple[str, float]]:
+    asked = [("user", question.query), ("assistant", "There are a few ways to go about that."), ("user", follow_up)]
+    for name, said in {"asked two messages before": asked, "asked after a pasted page": [("user", pasted)]}.items():
+        messages = [{"role": role, "content": content} for role, content in said]
+        yield (
+            f"gold turns in 500 when {name}",
+            held(question, context(client, question, messages=messages, max_tokens=500)),
+        )
+
+
+def ingest(clients: dict[str, Client], dataset: Dataset) -> dict[str, float]:
+    """The services take turns, so that whatever else the machine is doing slows them alike."""
+    seconds: defaultdict[str, float] = defaultdict(float)
+    for first in range(0, len(dataset.turns), 5 * BATCH):
+        for name, client in clients.items():
+            turns = dataset.turns[first : first + 5 * BATCH]
+            seconds[name] += len(turns) / client.ingest(turns)
+    return {name: len(dataset.turns) / spent for name, spent in seconds.items()}
+
+
+def measure(clients: dict[str, Client], dataset: Dataset, pages: Sequence[str]) -> dict[str, dict[str, float]]:
+    table = defaultdict[str, dict[str, float]](dict, {"turns a second": ingest(clients, dataset)})
+    values: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+    said, chance = {str(turn.event_id): turn.content for turn in dataset.turns}, random.Random(0)
+    for question in dataset.questions:
+        for name, client in clients.items():
+            millis, cited = client.search(question)
+            values["search p95, ms", name].append(millis)
+            values["recall@10", name].append(100 * recall(question, cited, 10))
+    for question in dataset.questions:
+        for name, client in clients.items():
+            for figure, value in figures(client, question, said):
+                values[figure, name].append(value)
+        if pages:
+            pasted = f"{chance.choice(pages)[:PASTED_CHARS]}\n\n{question.query}"
+            for figure, value in conversations(clients["this"], question, pasted, chance.choice(FOLLOW_UPS)):
+                values[figure, "this"].append(value)
+    users = list({question.user_id: question for question in dataset.questions}.values())
+    for kind, queries in OFF_TOPIC.items():
+        for name, client in clients.items():
+            replies = (context(client, users[n % len(users)], query=query) for n, query in enumerate(queries))
+            values[f"median tokens for {kind}", name] = [reply["tokens"] for reply in replies]
+    for (figure, name), each in values.items():
+        table[figure][name] = (
+            percentiles(each)[1] if "p95" in figure else (median if "median" in figure else mean)(each)
+        )
+    return table
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, path_type=Path))
+@click.option("--baseline", type=click.Path(exists=True, path_type=Path), help="A checkout to compare with.")
+@click.option(
+    "--paste-from",
+    type=click.Path(exists=True, path_type=Path),
+    help="Also ask as follow-ups, and after long turns of this folder.",
+)
+def main(folder: Path, baseline: Path | None, paste_from: Path | None) -> None:
+    pages = [turn.content for turn in load(paste_from).turns if len(turn.content) > 2000] if paste_from else []
+    with ExitStack() as stack:
+        checkouts = {"this": Path(__file__).parents[1]} | ({"baseline": baseline} if baseline else {})
+        clients = {
+            name: stack.enter_context(serve(checkout, data=stack.enter_context(tempfile.TemporaryDirectory())))
+            for name, checkout in checkouts.items()
+        }
+        table = measure(clients, load(folder), pages)
+    print(f"{folder.name:<52}" + "".join(f"{name:>10}" for name in clients))
+    for figure, row in table.items():
+        ratio = f"{row['this'] / row['baseline']:10.2f}" if row.get("baseline") else ""
+        print(f"{figure:<52}" + "".join(f"{value:10.1f}" for value in row.values()) + ratio)
+
+
+if __name__ == "__main__":
+    main()
