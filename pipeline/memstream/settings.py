@@ -63,6 +63,9 @@ class Settings:
 
     embedder: str = _setting("Xenova/all-MiniLM-L6-v2", "An ONNX model's hub name or folder, or an endpoint's model.")
     embedder_file: str = _setting("onnx/model_quantized.onnx", "The ONNX file within that model.")
+    embedder_query_prefix: str | None = _setting(None, "Put before each query, in place of the model's own prefix.")
+    embedder_passage_prefix: str | None = _setting(None, "The same for each text that is stored.")
+    embedder_plain: bool = _setting(False, "Ignore the ONNX model's configuration: mean pooling and 256 tokens.")
     embedder_base_url: str | None = _setting(None, "Embed through this OpenAI-compatible endpoint instead.")
     embedder_api_key: str | None = _setting(None, "Key for that endpoint.", secret=True)
 

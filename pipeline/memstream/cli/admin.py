@@ -129,5 +129,10 @@ def download(**options: Any) -> None:
 async def _download(options: dict[str, Any]) -> None:
     from memstream.models.open import open_embedder
 
-    async with open_embedder(Settings(**options)) as embedder:
+    settings = Settings(**options)
+    if not settings.embedder_base_url:
+        from memstream.models.local import published_config
+
+        published_config(settings)  # a start goes on without a configuration that it cannot fetch, but this must fail
+    async with open_embedder(settings) as embedder:
         click.echo(f"{options['embedder']} is ready ({embedder.identity})")

@@ -1,59 +1,97 @@
-"""Encoders run locally by ONNX Runtime: a sentence embedder with mean pooling, and a cross-encoder."""
+"""Encoders run locally by ONNX Runtime: a sentence embedder, and a cross-encoder."""
 
 import asyncio
 import hashlib
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from tokenizers import Truncation
+from tokenizers import Encoding, Truncation
 
+from memstream.errors import Misconfigured
 from memstream.memory.records import Vector
 from memstream.models.base import unit
-from memstream.models.files import load_tokenizer, locate
+from memstream.models.files import ModelFiles, load_tokenizer
+from memstream.models.model_config import DEFAULT_TOKENS, ModelConfig, Pooling, read_config, unsupported
 
-MAX_TOKENS = 256
 THREADS = min(os.cpu_count() or 1, 8)
 _INGEST_NICENESS = 10
 _SHORT_QUERY_CHARS = 200
 
+_POOLED_OUTPUT = "sentence_embedding"
+_INPUTS: dict[str, Callable[[Encoding], Sequence[int]]] = {
+    "input_ids": lambda encoding: encoding.ids,
+    "attention_mask": lambda encoding: encoding.attention_mask,
+    "token_type_ids": lambda encoding: encoding.type_ids,
+    "position_ids": lambda encoding: range(len(encoding)),
+}
+_INPUT_TYPES = {"tensor(int64)": "int64", "tensor(int32)": "int32", "tensor(float)": "float32", "tensor(bool)": "bool"}
 
-class _Encoder:
-    def __init__(self, model: str, file: str, option: str, threads: int = 1) -> None:
-        self.weights = locate(model, file, option)
+# A text runs alone, so there is no padding to mask.
+_POOL: dict[Pooling, Callable[[Vector], Vector]] = {
+    "mean": lambda tokens: tokens.sum(axis=0),
+    "cls": lambda tokens: tokens[0],
+    "last token": lambda tokens: tokens[-1],
+    "max": lambda tokens: tokens.max(axis=0),
+}
+
+
+class _Session:
+    def __init__(self, files: ModelFiles, threads: int = 1) -> None:
+        self.external_data = files.external_data()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.force_spinning_stop", "1")  # or helpers keep a core busy between runs
-        self._session = onnxruntime.InferenceSession(self.weights, options, providers=["CPUExecutionProvider"])
-        self._inputs = [found.name for found in self._session.get_inputs()]
-        self._tokenizer = load_tokenizer(model, option)
-        self._truncation = Truncation(MAX_TOKENS)
+        try:
+            # In the hub's cache this path is a link, and only beside the link do data files have their own names.
+            self._session = onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors have no narrower base
+            raise Misconfigured(f"{files.option}: cannot load {files.file} of {files.model}: {error}") from error
+        self.outputs: list[str] = [found.name for found in self._session.get_outputs()]
+        self._inputs = {}
+        for found in self._session.get_inputs():
+            if found.name not in _INPUTS or found.type not in _INPUT_TYPES:
+                raise Misconfigured(
+                    f"{files.option}: {files.file} of {files.model} needs the input {found.name}, a {found.type}."
+                    f" Export it with none but {', '.join(_INPUTS)}, as integers."
+                )
+            self._inputs[found.name] = _INPUT_TYPES[found.type]
 
-    def __call__(self, text: str | tuple[str, str]) -> Vector:
+    def run(self, encoding: Encoding, output: str) -> Vector:
         """One text at a time: int8 scales are shared across a batch, so an output would depend on its neighbours."""
-        encoding = self._tokenizer.encode(text, padding=None, truncation=self._truncation)
-        inputs = {
-            "input_ids": encoding.ids,
-            "attention_mask": encoding.attention_mask,
-            "token_type_ids": encoding.type_ids,
-        }
-        output: Vector = self._session.run(None, {name: np.array([inputs[name]], np.int64) for name in self._inputs})[
-            0
-        ][0]
-        return output
+        inputs = {name: np.array([_INPUTS[name](encoding)], dtype) for name, dtype in self._inputs.items()}
+        return np.asarray(self._session.run([output], inputs)[0][0], np.float32)
 
-    def reads_whole(self, text: str) -> bool:
-        if len(text.encode()) <= MAX_TOKENS - 2:  # no token is shorter than a byte
-            return True
-        return len(self._tokenizer.encode(text, padding=None, truncation=None)) <= MAX_TOKENS
 
-    def vector(self, text: str) -> Vector:
-        output = self(text)
-        return unit(output.sum(axis=0) if output.ndim == 2 else output)
+class OnnxModel:
+    """What is costly to load of an embedder, and the same under every configuration."""
+
+    def __init__(self, model: str, file: str) -> None:
+        self.files = ModelFiles.find(model, file, "--embedder")
+        # Ingestion wants throughput, so each text gets one core. A query wants latency, so it gets two.
+        self.on_one_core, self.on_two_cores = _Session(self.files), _Session(self.files, min(THREADS, 2))
+        self.tokenizer = load_tokenizer(model, "--embedder")
+        # By content, so that a file from the hub and a folder agree.
+        self.graph_digest = _digest([self.files.graph])
+        self.data_digest = _digest(data) if (data := self.on_one_core.external_data) else None
+
+    def published_config(self) -> ModelConfig:
+        return read_config(self.files, graph_pools=_POOLED_OUTPUT in self.on_one_core.outputs)
+
+
+def _digest(paths: Sequence[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as opened:
+            while block := opened.read(2**20):
+                digest.update(block)
+    return digest.hexdigest()[:16]
 
 
 def _yield_to_searches() -> None:
@@ -62,25 +100,51 @@ def _yield_to_searches() -> None:
 
 
 class OnnxEmbedder:
-    def __init__(self, model: str, file: str) -> None:
-        self._encoder = _Encoder(model, file, "--embedder")
-        # Ingestion wants throughput, so each text gets one core. A query wants latency, so it gets two.
-        self._query_encoder = _Encoder(model, file, "--embedder", min(THREADS, 2))
-        with self._encoder.weights.open("rb") as opened:  # by content, so that a file from the hub and a folder agree
-            self.identity = f"ONNX model {hashlib.file_digest(opened, 'sha256').hexdigest()[:16]}"
+    def __init__(
+        self,
+        model: OnnxModel,
+        config: ModelConfig | None,
+        query_prefix: str | None = None,
+        passage_prefix: str | None = None,
+    ) -> None:
+        """With no `config` it is plain: it has the vectors and identity of releases that read only the ONNX file."""
+        data = [f"data {model.data_digest}"] if config and model.data_digest else []
+        config = config or ModelConfig()
+        config = replace(
+            config,
+            query_prefix=config.query_prefix if query_prefix is None else query_prefix,
+            passage_prefix=config.passage_prefix if passage_prefix is None else passage_prefix,
+        )
+        first_output = model.on_one_core.outputs[0]
+        self._output = _POOLED_OUTPUT if config.pooling == "graph" else first_output
+        if config.pooling == "graph" and first_output == _POOLED_OUTPUT:
+            config = replace(config, pooling="mean")  # a plain embedder reads that output too, so they are the same
+        self._model, self._config, self._truncation = model, config, Truncation(config.max_tokens)
+        for prefix in filter(None, (config.query_prefix, config.passage_prefix)):
+            if not config.pools_prefix:
+                raise unsupported(model.files, "leaves a prefix's tokens out of its pooling")
+            if len(self._encode(prefix, None)) > config.max_tokens // 2:
+                raise Misconfigured(
+                    f"the prefix {prefix!r} takes over half of the embedder's {config.max_tokens} tokens"
+                )
+        self.identity = ", ".join([f"ONNX model {model.graph_digest}", *data, *config.differences()])
         self._ingest_threads = ThreadPoolExecutor(THREADS, "embed", _yield_to_searches)
         self._query_threads = ThreadPoolExecutor(THREADS, "embed-query")
         self._queries = 0
 
     def reads_whole(self, text: str) -> bool:
-        return self._encoder.reads_whole(text)
+        text, limit = self._config.passage_prefix + text, self._config.max_tokens
+        if len(text) <= limit // 2 and text.isascii():  # in other scripts one character can be many tokens
+            return True
+        return len(self._encode(text, None)) <= limit
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
         """On every core, but a few texts at a time, so that one long turn lets other users' turns through."""
         loop, vectors = asyncio.get_running_loop(), list[Vector]()
+        prefix, session = self._config.passage_prefix, self._model.on_one_core
         while chunk := texts[len(vectors) : len(vectors) + 8 * THREADS]:
             vectors += await asyncio.gather(
-                *(loop.run_in_executor(self._ingest_threads, self._encoder.vector, t) for t in chunk)
+                *(loop.run_in_executor(self._ingest_threads, self._vector, session, prefix + t) for t in chunk)
             )
         return vectors
 
@@ -89,19 +153,33 @@ class OnnxEmbedder:
         self._queries += 1
         try:
             await asyncio.sleep(0)  # lets any others that have arrived be counted
+            prefixed = self._config.query_prefix + text
             if self._queries == 1 and len(text) <= _SHORT_QUERY_CHARS:
-                return self._query_encoder.vector(text)
-            return await asyncio.get_running_loop().run_in_executor(self._query_threads, self._encoder.vector, text)
+                return self._vector(self._model.on_two_cores, prefixed)
+            loop = asyncio.get_running_loop()
+            return await loop.run_in_executor(self._query_threads, self._vector, self._model.on_one_core, prefixed)
         finally:
             self._queries -= 1
+
+    def _encode(self, text: str, truncation: Truncation | None) -> Encoding:
+        text = text.lower() if self._config.lower_case else text
+        return self._model.tokenizer.encode(text, padding=None, truncation=truncation)
+
+    def _vector(self, session: _Session, text: str) -> Vector:
+        output = session.run(self._encode(text, self._truncation), self._output)
+        return unit(_POOL[self._config.pooling](output) if output.ndim == 2 else output)
 
 
 class OnnxReranker:
     def __init__(self, model: str, file: str) -> None:
-        self._encoder = _Encoder(model, file, "--reranker")
+        self._session = _Session(ModelFiles.find(model, file, "--reranker"))
+        self._tokenizer, self._truncation = load_tokenizer(model, "--reranker"), Truncation(DEFAULT_TOKENS)
         self._threads = ThreadPoolExecutor(THREADS, "rerank")
 
     async def score(self, query: str, texts: Sequence[str]) -> list[float]:
         loop = asyncio.get_running_loop()
-        outputs = await asyncio.gather(*(loop.run_in_executor(self._threads, self._encoder, (query, t)) for t in texts))
-        return [float(output.ravel()[-1]) for output in outputs]
+        return await asyncio.gather(*(loop.run_in_executor(self._threads, self._logit, query, text) for text in texts))
+
+    def _logit(self, query: str, text: str) -> float:
+        encoding = self._tokenizer.encode((query, text), padding=None, truncation=self._truncation)
+        return float(self._session.run(encoding, self._session.outputs[0]).ravel()[-1])

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from functools import cache
 
 from memstream.models.base import Embedder, LanguageModel, Reranker
 from memstream.models.budget import Budget
@@ -10,24 +9,27 @@ from memstream.settings import Settings
 from memstream.text.tokens import estimate_tokens
 
 
-@cache
 def local_embedder(model: str, file: str) -> Embedder:
-    from memstream.models.onnx import OnnxEmbedder
+    from memstream.models.local import load_embedder
 
-    return OnnxEmbedder(model, file)
+    return load_embedder(Settings(embedder=model, embedder_file=file), None)
 
 
 @asynccontextmanager
-async def open_embedder(settings: Settings) -> AsyncIterator[Embedder]:
+async def open_embedder(settings: Settings, stored: str | None = None) -> AsyncIterator[Embedder]:
+    """`stored` is the identity of the embedder that filled the store, if there is one."""
     if not settings.embedder_base_url:
-        yield local_embedder(settings.embedder, settings.embedder_file)
+        from memstream.models.local import load_embedder
+
+        yield load_embedder(settings, stored)
         return
     from memstream.models.endpoint import Endpoint
     from memstream.models.remote_embedder import RemoteEmbedder
 
     endpoint = Endpoint(settings.embedder_base_url, settings.embedder_api_key, settings.llm_timeout, concurrency=64)
     async with endpoint.client:
-        yield RemoteEmbedder(endpoint, settings.embedder)
+        prefixes = settings.embedder_query_prefix or "", settings.embedder_passage_prefix or ""
+        yield RemoteEmbedder(endpoint, settings.embedder, *prefixes)
 
 
 @asynccontextmanager

@@ -20,14 +20,15 @@ class _Incomplete(Unavailable):
 
 
 class RemoteEmbedder:
-    def __init__(self, endpoint: Endpoint, model: str) -> None:
+    def __init__(self, endpoint: Endpoint, model: str, query_prefix: str = "", passage_prefix: str = "") -> None:
         self._endpoint, self._model = endpoint, model
+        self._query_prefix, self._passage_prefix = query_prefix, passage_prefix
         self._batch = MAX_BATCH
-        self.identity = f"endpoint model {model}"
+        self.identity = f"endpoint model {model}" + (f", passage prefix {passage_prefix!r}" if passage_prefix else "")
 
     def reads_whole(self, text: str) -> bool:
         """An endpoint does not say what it reads. Few read less than this."""
-        return estimate_tokens(text) <= MIN_TOKENS_READ
+        return estimate_tokens(self._passage_prefix + text) <= MIN_TOKENS_READ
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
         """Endpoints cap their batches without saying at what, so the batch is halved until one is accepted."""
@@ -35,7 +36,7 @@ class RemoteEmbedder:
         batch = self._batch
         while chunk := texts[len(vectors) : len(vectors) + batch]:
             try:
-                vectors += await self._request(chunk)
+                vectors += await self._request([self._passage_prefix + text for text in chunk])
             except (Rejected, _Incomplete):
                 if len(chunk) == 1:
                     raise
@@ -44,7 +45,7 @@ class RemoteEmbedder:
         return vectors
 
     async def embed_query(self, text: str) -> Vector:
-        return (await self._request([text]))[0]
+        return (await self._request([self._query_prefix + text]))[0]
 
     async def _request(self, texts: Sequence[str]) -> list[Vector]:
         create = self._endpoint.client.embeddings.create

@@ -102,12 +102,16 @@ class Seams:
         await asyncio.sleep(RECHECK_SECONDS + DRAIN_SECONDS if self.settings.kafka else 0)
 
 
+async def _stored_embedder(store: Store) -> str | None:
+    return stamp.embedder if (stamp := await read_stamp(store)) else None
+
+
 @asynccontextmanager
 async def open_seams(settings: Settings, *, read_only_log: bool = False) -> AsyncIterator[Seams]:
     async with (
         open_log(settings, read_only=read_only_log) as log,
         open_store(settings) as store,
-        open_embedder(settings) as embedder,
+        open_embedder(settings, await _stored_embedder(store)) as embedder,
     ):
         stamp = stamp_for(await log.layout(), embedder.identity, settings.embedder)
         yield Seams(log, store, embedder, stamp, settings)
