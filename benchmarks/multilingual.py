@@ -1,7 +1,7 @@
 """A small data set in Spanish, German and Chinese. A model wrote and labelled it, so read its figures as a hint.
 
 Each of three users makes the same 12 statements in their own language, among 36 other messages, and then makes one
-request that depends on each. The requests avoid the statements' words. Across languages, the same requests come in
+request that depends on each. The requests avoid the statements' key words. The same requests also come in
 English. With 48 turns a user, ten results drawn at random have a recall of 21%.
 """
 
