@@ -193,6 +193,7 @@ class Draft(Frozen):
     path: str | None = Field(None, description="The name of a block or note.")
     max_chars: int | None = None
     through: int = Field(-1, description="The seq up to which an overview or a watermark has read.")
+    omits: tuple[str, ...] = Field((), description="The keys of the outdated tellings that a summary leaves out.")
 
     reason: str | None = None
     covers: tuple[TurnRef, ...] = ()
@@ -215,6 +216,11 @@ class Draft(Frozen):
     @property
     def is_of_a_fact(self) -> bool:
         return self.kind in OF_A_FACT or self.was == "fact"
+
+    @property
+    def is_rebuilt(self) -> bool:
+        """Whether it is a summary that was written afresh, and so voids its earlier versions."""
+        return self.kind == "summary" and self.op == "add" and self.version > 1
 
     @property
     def cite(self) -> Cite:
