@@ -73,7 +73,7 @@ class Memory(Generic[R]):
         amended = {self.statement(number): version for number, version in self.versions.items()}
         said = [
             record
-            for record, sources in self._cited
+            for record, sources in self.cited
             if (version := amended.get(self.statement(record.version)))
             and not record.amends
             and (sources or not record.sources or record.actor == "api" or version.confirmed)
@@ -126,17 +126,17 @@ class Memory(Generic[R]):
     def sources(self, version: int | None = None) -> list[str]:
         """The turns that still state this version, or any."""
         wanted = version and self.statement(version)
-        own = (sources for record, sources in self._cited if wanted in (None, self.statement(record.version)))
+        own = (sources for record, sources in self.cited if wanted in (None, self.statement(record.version)))
         return list(dict.fromkeys(source for sources in own for source in sources))
 
     def tellings(self, version: int) -> list[R]:
         """The records that make or repeat this version's statement, unless their turns have all been edited."""
         wanted = self.statement(version)
-        own = ((record, sources) for record, sources in self._cited if self.statement(record.version) == wanted)
+        own = ((record, sources) for record, sources in self.cited if self.statement(record.version) == wanted)
         return [record for record, sources in own if sources or not record.sources]
 
     @cached_property
-    def _cited(self) -> list[tuple[R, list[str]]]:
+    def cited(self) -> list[tuple[R, list[str]]]:
         """Each version and repeat, with those of its sources that have not been edited since."""
         edited: set[str] = set()
         found = []

@@ -86,6 +86,10 @@ class Tags:
         """Versions of facts that are hidden or sensitive."""
         return self._tag("guarded")
 
+    def revised(self) -> str:
+        """A record of each fact that has changed or lost a turn, and the session summaries written afresh."""
+        return self._tag("revised")
+
     def tombstone(self, target: str) -> str:
         return self._tag("tombstone", target)
 
@@ -140,6 +144,10 @@ class Tags:
         )
         if is_listed or (record.was or record.kind) in ("block", "note"):
             yield self.kind(record.was or record.kind)
+        if ((record.was or record.kind) == "fact" and record.version == 2) or record.kind == "withdrawal":
+            yield self.revised()
+        if not record.cites and (record.is_rebuilt or (record.omits and record.op == "add")):
+            yield self.revised()
         if record.kind == "turn" and not record.in_dialogue:
             yield self.session(record.session_id)
         for turn in record.covers:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from memstream.memory.fold import Memory, Span, fold
 from memstream.memory.records import Record
+from memstream.memory.tellings import tellings
 
 
 class Standing:
@@ -15,6 +16,8 @@ class Standing:
         self.memories: dict[str, Memory[Record]] = {}
         self.held: dict[str, Span[Record]] = {}  # by memory id; a retracted fact has no entry
         self.outdated: dict[str, set[str]] = {}  # event id → the memories that have moved on from it
+        self.outdated_tellings: dict[str | None, set[str]] = {}  # their keys, by session
+        self._outdated_of: dict[str, list[tuple[str | None, str]]] = {}  # the same, by memory id
         self.rules: set[str] = set()  # of those that hold
         self.guarded: set[str] = set()  # hidden or sensitive
         self.repeated: set[str] = set()
@@ -33,6 +36,8 @@ class Standing:
                 self.guarded.add(id)
             if any(record.kind == "evidence" for record in memory.records):
                 self.repeated.add(id)
+            if memory.head > 1 or any(record.kind == "withdrawal" for record in memory.records):
+                self._note_tellings(memory)
             if not (span := memory.span_at(self._as_of)):
                 continue
             if span.version.op != "delete":
@@ -40,3 +45,11 @@ class Standing:
                 self.rules.update([id] if span.version.type == "rule" else [])
             for source in set(memory.sources()).difference(memory.sources(span.version.version)):
                 self.outdated.setdefault(source, set()).add(id)
+
+    def _note_tellings(self, memory: Memory[Record]) -> None:
+        for session_id, key in self._outdated_of.get(memory.id, ()):
+            self.outdated_tellings[session_id].discard(key)
+        outdated = (telling for telling in tellings(memory, self._as_of) if telling.outdated)
+        self._outdated_of[memory.id] = [(telling.record.session_id, telling.key) for telling in outdated]
+        for session_id, key in self._outdated_of[memory.id]:
+            self.outdated_tellings.setdefault(session_id, set()).add(key)

@@ -21,6 +21,7 @@ class Stamp(Frozen):
     replayed_at: float = 0  # a replay announces nothing, so this is how a cache learns of it
     has_roster: bool = False  # from format 2 on
     has_proposal_index: bool = False  # from format 3 on
+    has_revision_index: bool = False  # likewise
 
     # Of a store that was filled from a backup or from another store.
     copying: bool = False
@@ -30,7 +31,7 @@ class Stamp(Frozen):
     retired: bool = False  # another has taken over from it
 
     def as_upgraded(self) -> "Stamp":
-        return self.model_copy(update={"has_roster": True, "has_proposal_index": True})
+        return self.model_copy(update={"has_roster": True, "has_proposal_index": True, "has_revision_index": True})
 
 
 def stamp_for(layout: Layout, embedder: str, embedder_name: str) -> Stamp:

@@ -10,7 +10,8 @@ from memstream.memory.wire import FORMAT_VERSION, encode
 from memstream.runtime.stamp import RECHECK_SECONDS, Stamp
 from memstream.stages.eraser import remove_hidden
 from memstream.store.base import Store
-from memstream.store.queries import roster
+from memstream.store.queries import all_memories, roster
+from memstream.store.reader import open_reader
 
 _BATCH = 1000
 
@@ -25,6 +26,7 @@ async def upgrade(store: Store, stamp: Stamp, shared: bool) -> None:
     if not stamp.has_roster:
         await _add_roster(store)
     await _index_proposals(store)
+    await _index_revisions(store)
     await store.write_stamp(encode(stamp.as_upgraded()))
 
 
@@ -36,6 +38,16 @@ async def _index_proposals(store: Store) -> None:
         await store.write(found)
         for owner in {record.owner for record in found}:  # a process that upgraded sooner may have erased some
             await remove_hidden(store, owner, [record for record in found if record.owner == owner])
+
+
+async def _index_revisions(store: Store) -> None:
+    """Earlier formats do not list the facts that have changed. Writing their records again does."""
+    async for user in roster(store, EVERY_OWNER):
+        reader = await open_reader(store, user.owner)
+        changed = (record for memory in await all_memories(reader) for record in memory.records[1:])
+        if listed := [record for record in changed if reader.tags.revised() in reader.tags.of(record)]:
+            await store.write(listed)
+            await remove_hidden(store, user.owner, listed)
 
 
 async def _add_roster(store: Store) -> None:

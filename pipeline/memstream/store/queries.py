@@ -29,6 +29,13 @@ async def guarded_memories(reader: Reader) -> list[Memory[Record]]:
     return list((await load_memories(reader, reader.owner, ids)).values())
 
 
+async def revisions(reader: Reader) -> tuple[list[Memory[Record]], list[Record]]:
+    """The memories that have ever changed, and the session summaries that were written afresh, oldest first."""
+    found = await reader.find([reader.tags.revised()])
+    memories = await load_memories(reader, reader.owner, {record.id for record in found if record.is_of_a_fact})
+    return list(memories.values()), [record for record in found if record.kind == "summary"]
+
+
 async def unfinished(store: Store, owner: str, actor: Actor, turns: Sequence[TurnRef]) -> tuple[Reader, list[TurnRef]]:
     """The turns that this stage has yet to finish, each once, and a reader to go on with.
 
@@ -50,6 +57,15 @@ async def latest_summary(store: Finder, owner: str, session_id: str | None) -> R
     """It may be an erased one, which has a version and no text."""
     found = await store.find([Tags(owner).id(summary_id(owner, session_id))], limit=1, newest_first=True)
     return found[0] if found else None
+
+
+async def summary_to_refresh(reader: Reader, session_id: str | None) -> tuple[Record | None, bool]:
+    """The latest summary, and whether any fact may have changed. A user with no such change costs one query."""
+    id = summary_id(reader.owner, session_id)
+    found = await reader.find([reader.tags.id(id), reader.tags.revised()], limit=1, newest_first=True)
+    if found and found[0].id != id:
+        return await reader.latest(id), True
+    return (found[0], True) if found else (None, False)
 
 
 async def dialogue_before(reader: Reader, session_id: str | None, seq: int, limit: int) -> list[Record]:
