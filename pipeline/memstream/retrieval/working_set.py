@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from memstream.memory.graph import Graph
 from memstream.memory.records import Cite, FactType, Record, SearchKind, unpack
 from memstream.retrieval.columns import Codes, Column
+from memstream.retrieval.staleness import Summaries
 from memstream.retrieval.standing import Standing
 from memstream.text.dates import relative_period
 from memstream.text.terms import word_count
@@ -92,6 +93,7 @@ class WorkingSet:
         self.version_rows: defaultdict[str, dict[int, int]] = defaultdict(dict)  # by id; of turns only once edited
         self.fact_records: defaultdict[str, list[Record]] = defaultdict(list)
         self.standing = Standing()
+        self.summaries = Summaries()
         self.evidence: dict[int, tuple[Cite, ...]] = {}  # of each insight, by row
         self.overview_rows: list[int] = []
         self.blocks: defaultdict[str, list[Record]] = defaultdict(list)
@@ -158,6 +160,7 @@ class WorkingSet:
         self.last_seq = max(self.last_seq, *new)
         self._add_rows([record for record in new.values() if record.passages and record.op != "delete"])
         self._void([record for record in new.values() if record.kind in ("turn", "summary")])
+        self.summaries.add(new.values())
         facts = [record for record in new.values() if record.is_of_a_fact]
         for record in facts:
             self.fact_records[record.id].append(record.model_copy(update={"passages": ()}))
