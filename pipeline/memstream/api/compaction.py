@@ -4,6 +4,7 @@ from memstream.api import replies, requests
 from memstream.api.desk import Desk, now
 from memstream.memory.ids import summary_id
 from memstream.memory.records import searched_text
+from memstream.retrieval.staleness import without_stale_summaries
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
 from memstream.store.reader import open_reader
@@ -15,7 +16,7 @@ MAX_TURNS = 2000  # the latest; earlier ones are neither returned nor counted
 
 async def compact(desk: Desk, request: requests.Compaction) -> replies.Compacted:
     owner = await desk.readable(request.user_id)
-    memory = await desk.searcher.working_set(owner) or await _session(desk, owner, request.session_id)
+    memory = await desk.searcher.working_set(owner) or await _session(desk, owner, request)
     filters = Filters(now(), as_of=request.as_of, known_at=request.known_at, sensitive=desk.caller.sees_sensitive)
     view = View(memory, filters)
     own = (row for row in view.allowed.nonzero()[0].tolist() if memory.items[row].session_id == request.session_id)
@@ -43,11 +44,12 @@ async def compact(desk: Desk, request: requests.Compaction) -> replies.Compacted
     )
 
 
-async def _session(desk: Desk, owner: str, session_id: str | None) -> WorkingSet:
+async def _session(desk: Desk, owner: str, request: requests.Compaction) -> WorkingSet:
     """For a user who is too large to load: that session alone, and whatever conceals parts of it."""
-    reader = await open_reader(desk.node.store, owner)
+    reader, session_id = await open_reader(desk.node.store, owner), request.session_id
     tags = [reader.tags.session(session_id), reader.tags.dialogue(session_id)]
     turns = await reader.find(tags, limit=MAX_TURNS, newest_first=True)
     guarded = {record.id for record in await reader.find([reader.tags.guarded()])}
     others = await reader.by_id({summary_id(owner, session_id), *guarded})
+    others = await without_stale_summaries(reader, others, request.as_of, request.known_at)
     return WorkingSet(sorted([*turns, *others], key=lambda record: record.seq))

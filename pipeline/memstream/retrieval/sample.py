@@ -1,16 +1,21 @@
 """For a user who is not in the cache and too large to load: the store's own best candidates, as a working set."""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial
 
 from memstream.memory.ids import turn_id
-from memstream.memory.records import Vector
+from memstream.memory.records import Record, Vector
 from memstream.memory.tags import Tags
-from memstream.retrieval.view import Filters
+from memstream.retrieval.staleness import without_stale_summaries
+from memstream.retrieval.standing import Standing
+from memstream.retrieval.view import Filters, concealed, ids_that_tell
 from memstream.retrieval.working_set import WorkingSet
-from memstream.store.base import Scope, Store
-from memstream.store.reader import open_reader
+from memstream.store.base import Hit, Scope, Store
+from memstream.store.reader import Reader, open_reader
 
 CANDIDATES = 200  # from each search
+MAX_HITS = 10_000  # the most that Weaviate gives for one query
 
 
 async def sample(store: Store, owner: str, terms: list[str], vector: Vector, filters: Filters) -> WorkingSet:
@@ -18,22 +23,47 @@ async def sample(store: Store, owner: str, terms: list[str], vector: Vector, fil
     scope = Scope(owner, _narrowest(tags, filters), filters.as_of)
     facts = Scope(owner, [tags.kind("fact")], filters.as_of)
     reader = await open_reader(store, owner)
-    hits = await asyncio.gather(
-        store.nearest(scope, vector, CANDIDATES),
-        store.match(scope, terms, CANDIDATES),
-        store.nearest(Scope(owner, [tags.having("type", "rule")]), vector, CANDIDATES),
+    guarded = await reader.by_id({record.id for record in await reader.find([tags.guarded()])})
+    searches = [
+        partial(store.nearest, scope, vector),
+        partial(store.match, scope, terms),
+        partial(store.nearest, Scope(owner, [tags.having("type", "rule")]), vector),
         # A fact is indexed under the session and agent where it was first said, and may have been repeated elsewhere.
-        *([store.nearest(facts, vector, CANDIDATES)] if filters.session_id or filters.agent_id else []),
-    )
+        *([partial(store.nearest, facts, vector)] if filters.session_id or filters.agent_id else []),
+    ]
+    unseen = await _concealed_ids(reader, guarded, filters.sensitive)
+    hits = await asyncio.gather(*(_best(search, unseen) for search in searches))
     # The next version may be an edit or a rebuild, which has no passage if it is empty.
     versions = {tags.version(hit.id, hit.version + later) for each in hits for hit in each for later in (0, 1)}
-    found = await reader.find(versions | {tags.guarded(), tags.kind("block")})
+    found = await reader.find(versions | {tags.kind("block")})
+    found = await without_stale_summaries(reader, found, filters.as_of, filters.known_at)
     # A turn is outdated by a fact that may not have matched, and a fact is judged by all of its records.
     drawn = await reader.find({tags.drawn_from(record.sources[0]) for record in found if record.kind == "turn"})
     ids = {record.id for record in found + drawn if record.is_of_a_fact or record.edited_at}
-    ids |= {turn_id(owner, record.quoted.event_id) for record in found + drawn if record.quoted}
+    ids |= {turn_id(owner, record.quoted.event_id) for record in found + drawn + guarded if record.quoted}
     whole = await reader.by_id(ids | {cite.id for each in found if each.kind == "reflection" for cite in each.cites})
-    return WorkingSet(sorted(found + whole, key=lambda record: record.seq), whole=False)
+    return WorkingSet(sorted(found + whole + guarded, key=lambda record: record.seq), whole=False)
+
+
+async def _concealed_ids(reader: Reader, guarded: list[Record], may_see_sensitive: bool) -> set[str]:
+    """Of the memories that this caller may not see, and of the turns, summaries and insights that tell them."""
+    standing = Standing()
+    standing.settle(guarded)
+    ids = concealed(standing, may_see_sensitive)
+    citing = await reader.find({reader.tags.citing(id) for id in ids})
+    telling = {id for record in guarded if record.id in ids for id in ids_that_tell(record)}
+    return telling | {record.id for record in citing if record.kind == "reflection"}
+
+
+async def _best(search: Callable[[int], Awaitable[list[Hit]]], unseen: Collection[str]) -> list[Hit]:
+    """What is concealed takes no place, or its words would decide which of the others are candidates."""
+    limit = CANDIDATES + min(len(unseen), CANDIDATES)
+    while True:
+        hits = await search(limit)
+        seen = [hit for hit in hits if hit.id not in unseen]
+        if len(seen) >= CANDIDATES or len(hits) < limit or limit == MAX_HITS:
+            return seen[:CANDIDATES]
+        limit = min(4 * limit, MAX_HITS)
 
 
 def _narrowest(tags: Tags, filters: Filters) -> list[str]:

@@ -54,6 +54,8 @@ class View:
             self.allowed &= self._said_elsewhere(filters.exclude_session_id)
         self.concealed_rows = frozenset(_rows_that_tell(memory, self.concealed))
         self.allowed[list(self.concealed_rows)] = False
+        for id in memory.summaries.stale(self.standing, filters.known_at):
+            self.allowed[list(memory.version_rows.get(id, {}).values())] = False
         if memory.overview_rows and not filters.overview:
             self.allowed[memory.overview_rows] = False
 
@@ -155,12 +157,15 @@ def concealed(standing: Standing, may_see_sensitive: bool) -> set[str]:
     return {id for id in standing.guarded if standing.memories[id].latest.hidden or not may_see_sensitive}
 
 
-def _rows_that_tell(memory: WorkingSet, ids: Collection[str]) -> Iterator[int]:
+def ids_that_tell(record: Record) -> list[str]:
     """Concealing a fact means concealing the turns that state it, and the summaries that may quote those."""
+    summaries = [summary_id(record.owner, record.session_id), overview_id(record.owner)] if record.sources else []
+    return [record.id, *(turn_id(record.owner, source) for source in record.sources), *summaries]
+
+
+def _rows_that_tell(memory: WorkingSet, ids: Collection[str]) -> Iterator[int]:
     for record in (record for id in ids for record in memory.fact_records[id]):
-        telling = [record.id, *(turn_id(record.owner, source) for source in record.sources)]
-        telling += [summary_id(record.owner, record.session_id), overview_id(record.owner)] if record.sources else []
-        yield from (row for id in telling for row in memory.version_rows.get(id, {}).values())
+        yield from (row for id in ids_that_tell(record) for row in memory.version_rows.get(id, {}).values())
         yield from (memory.turn_rows[source] for source in record.sources if source in memory.turn_rows)
 
 
