@@ -48,11 +48,11 @@ _STAGES: list[Stage[Any]] = [
         CHANGES,
         summarizer.read,
         summarizer.lane,
-        transcript.fits,
+        summarizer.fits,
         summarizer.summarize,
         summarizer.casualty,
         linger=lambda settings: Linger(summarizer.TURNS_PER_REFRESH, settings.summary_delay),
-        is_urgent=summarizer.spoils_the_summary,
+        is_urgent=summarizer.spoils_a_summary,
     ),
     Stage(
         "reflector",

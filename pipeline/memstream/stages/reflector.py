@@ -18,7 +18,7 @@ from memstream.models.indexing import with_passages
 from memstream.stages.base import Tools, read_change
 from memstream.stages.reflector_prompt import Insight, overview_prompt, reflection_prompt
 from memstream.stages.strict_checks import NAME_OR_NUMBER
-from memstream.stages.summarizer import MAX_SUMMARY_CHARS
+from memstream.stages.summarizer_text import MAX_SUMMARY_CHARS
 from memstream.store.queries import load_memories
 from memstream.store.reader import Reader, open_reader
 from memstream.text.passages import excerpt
@@ -40,7 +40,7 @@ class Notice:
     whose: Owned
     has_facts: bool
     has_summaries: bool
-    spoils: bool  # something that the overview may tell has been edited or erased
+    spoils: bool  # something that the overview may tell has been corrected, edited or erased
 
 
 def read(message: Message) -> Notice | None:
@@ -49,7 +49,7 @@ def read(message: Message) -> Notice | None:
     summaries = [record for record in change.records if record.kind == "summary" and not record.cites]
     erases = any(record.erasure and record.erasure.scope not in ("user", "edit") for record in change.records)
     has_facts = any(record.kind == "fact" for record in change.records)
-    spoils = erases or any(map(_is_rebuilt, summaries))
+    spoils = erases or any(summary.is_rebuilt for summary in summaries)
     notice = Notice(Owned(**change.ownership), has_facts, bool(summaries) or erases, spoils)
     return notice if notice.has_facts or notice.has_summaries else None
 
@@ -138,7 +138,9 @@ async def _overview(reader: Reader, tools: Tools) -> Plan | None:
     id = overview_id(reader.owner)
     latest = await reader.latest(id)
     sessions = await _session_summaries(reader, latest.through if latest else -1)
-    afresh = not latest or latest.kind == "erased" or any(map(_is_rebuilt, sessions))
+    # Of more than were read, one may be a rebuild.
+    is_spoiled = any(summary.is_rebuilt for summary in sessions) or len(sessions) == _SUMMARIES_READ
+    afresh = not latest or latest.kind == "erased" or is_spoiled
     if latest and afresh:
         sessions = await _session_summaries(reader, -1)
     last = sorted({summary.id: summary for summary in sessions}.values(), key=lambda summary: summary.timestamp)
@@ -169,10 +171,6 @@ async def _overview(reader: Reader, tools: Tools) -> Plan | None:
 async def _session_summaries(reader: Reader, after: int) -> list[Record]:
     found = await reader.find([reader.tags.kind("summary")], after=after, limit=_SUMMARIES_READ, newest_first=True)
     return found[::-1]
-
-
-def _is_rebuilt(summary: Record) -> bool:
-    return summary.op == "add" and summary.version > 1
 
 
 def _digest(previous: str, summaries: Sequence[Record]) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from memstream.memory.fold import Memory, told_at
 from memstream.memory.ids import digest
 from memstream.memory.records import Cite, Draft
+from memstream.memory.tellings import SAID_BEFORE_A_CHANGE, is_believed
 from memstream.metrics import count_refusal
 from memstream.stages.resolver_guards import (
     MAX_RETIRED_PER_TURN,
@@ -181,7 +182,9 @@ def _restate(fact: Draft, memory: Memory[Draft], says_the_same: Callable[[Draft]
     for span in filter(None, (held, following)):
         if says_the_same(span.version):
             update = {"kind": "evidence", "id": memory.id, "version": span.version.version, "passages": ()}
-            return fact.model_copy(update=update | {"actor": "resolver", "relations": ()})
+            # The summarizer can then tell it from a plain repeat without reading the memory.
+            late = None if is_believed(memory, span.version.version) else SAID_BEFORE_A_CHANGE
+            return fact.model_copy(update=update | {"actor": "resolver", "relations": (), "reason": late})
     return _next_version(fact, memory, "update", reason)
 
 

@@ -1,42 +1,94 @@
-"""changes → commands. Rolls each session's turns into one short summary. Nothing waits for it."""
+"""changes → commands. Rolls each session's turns into one short summary. Nothing waits for it.
 
+When a fact changes, the summaries of the sessions that stated it are rebuilt. A rebuild covers every turn with an
+outdated statement, even one that is still queued here. So only a session's first summary has to look for them.
+"""
+
+import asyncio
 import uuid
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
-from memstream.log.base import Message, Outgoing
-from memstream.memory.ids import summary_id
-from memstream.memory.messages import Command
+from memstream.errors import Unprocessable
+from memstream.log.base import Message, Outgoing, addressed
+from memstream.log.topics import CHANGES
+from memstream.memory.fold import Memory
+from memstream.memory.ids import digest, summary_id
+from memstream.memory.messages import Change, Command, Outcome
 from memstream.memory.records import Draft, Record, TurnRef, oldest
+from memstream.memory.tellings import SAID_BEFORE_A_CHANGE, Telling, tellings
+from memstream.memory.wire import nameless
 from memstream.models.indexing import with_passages
 from memstream.stages import transcript
 from memstream.stages.base import Tools, read_change
-from memstream.stages.facts import statements_in
-from memstream.stages.summarizer_prompt import summary_prompt
+from memstream.stages.summarizer_cuts import Cuts, cuts
+from memstream.stages.summarizer_text import MAX_SUMMARY_CHARS, fold_in
 from memstream.store.base import END
-from memstream.store.queries import dialogue_before, latest_summary, unfinished
-from memstream.store.reader import Reader
-from memstream.text.clauses import clauses
-from memstream.text.passages import PASSAGE_CHARS, excerpt
-from memstream.text.terms import terms
+from memstream.store.queries import (
+    dialogue_before,
+    latest_summary,
+    load_memories,
+    revisions,
+    summary_to_refresh,
+    unfinished,
+)
+from memstream.store.reader import Reader, open_reader
+from memstream.text.passages import excerpt
 
-MAX_SUMMARY_CHARS = PASSAGE_CHARS  # one passage, so that a version can take the last one's place in the index
-MAX_LINE_CHARS = 200
 TURNS_PER_REFRESH = 10  # as many as the extractor is shown, so no turn is in neither its window nor the summary
 TURNS_PER_REBUILD = 200  # little of anything earlier would be left in so short a text
+CHANGES_PER_LOOK = 1000
+
+# By summary id. The committer settles a race, but a slow rebuild would lose each one to a busy session's refreshes.
+_writing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+
+@dataclass(frozen=True)
+class _Material:
+    """What the next version of a summary is written from."""
+
+    turns: list[Record]
+    covers: list[TurnRef]
+    omits: tuple[str, ...]
+    cuts: Cuts
+    previous: Record | None = None  # the version whose text it carries forward
 
 
 def read(message: Message) -> Record | None:
-    """A turn, or the place of a summary that was erased."""
-    records = change.records if (change := read_change(message, "turn", "erased")) else ()
-    return next((record for record in records if record.in_dialogue or spoils_the_summary(record)), None)
+    """A turn, the place of a summary that was erased, or a record that says to look at its user's changed facts."""
+    change = read_change(message, "turn", "erased", "fact", "evidence", "watermark")
+    return next((r for r in change.records if r.in_dialogue or spoils_a_summary(r)), None) if change else None
 
 
-def spoils_the_summary(record: Record) -> bool:
-    return bool(record.edited_at) or (record.was == "summary" and record.id == lane(record))
+def spoils_a_summary(record: Record) -> bool:
+    is_erased = record.was == "summary" and record.id == summary_id(record.owner, record.session_id)
+    return bool(record.edited_at) or is_erased or _asks_for_a_look(record)
 
 
-def lane(turn: Record) -> str:
-    return summary_id(turn.owner, turn.session_id)
+def _asks_for_a_look(record: Record) -> bool:
+    """A new fact or a plain repeat does not."""
+    if record.kind == "evidence":
+        return record.reason == SAID_BEFORE_A_CHANGE
+    return (record.kind == "fact" and record.version > 1) or (record.kind, record.actor) == ("watermark", "summarizer")
+
+
+def reminder(fact: Record) -> Outgoing:
+    """Asks for a look at this fact's user, whose summaries went stale with no change that this stage saw."""
+    whose, id = nameless(fact.tenant, fact.owner), digest("reminder", fact.owner)
+    stamp = fact.model_dump(include={"timestamp", "seq", "recorded_at", "origin"})
+    note = Record(**whose, **stamp, kind="watermark", id=id, actor="summarizer")
+    return addressed(CHANGES, Change(**whose, command_id="", position=fact.origin, outcome="skipped", records=(note,)))
+
+
+def lane(item: Record) -> str:
+    """A changed fact does not say which sessions stated it."""
+    return item.owner if _asks_for_a_look(item) else summary_id(item.owner, item.session_id)
+
+
+def fits(batch: Sequence[Record], item: Record) -> bool:
+    return len(batch) < CHANGES_PER_LOOK if _asks_for_a_look(item) else transcript.fits(batch, item)
 
 
 def casualty(_: Message) -> None:
@@ -44,72 +96,123 @@ def casualty(_: Message) -> None:
 
 
 async def summarize(items: Sequence[Record], tools: Tools) -> list[Outgoing]:
+    if not _asks_for_a_look(items[0]):
+        async with _writing.setdefault(lane(items[0]), asyncio.Lock()):
+            await _refresh(items, tools)
+    if any(map(spoils_a_summary, items)):  # editing or erasing a turn can also change what other sessions got right
+        while not await _rebuild_stale(await open_reader(tools.store, items[0].owner), tools):
+            pass
+    return []
+
+
+async def _refresh(items: Sequence[Record], tools: Tools) -> None:
     first, turns = items[0], [item for item in items if item.kind == "turn"]
     while True:
         reader, covers = await unfinished(tools.store, first.owner, "summarizer", [turn.ref for turn in turns])
         if not covers and len(turns) == len(items):
-            return []
+            return
         due = list({turn.id: turn for turn in turns if turn.ref in covers}.values())
-        latest = await latest_summary(reader, first.owner, first.session_id)
-        afresh = latest is not None and (latest.kind == "erased" or any(turn.edited_at for turn in due))
-        if afresh:
-            due, covers = await _whole_session(reader, first.session_id, covers)
-        if not covers and not (afresh and due):
-            return []
-        previous = latest.text if latest and not afresh else ""
-        text = await _fold_in(previous, [turn for turn in due if turn.in_dialogue], tools)
-        basis = [*due, *([latest] if latest and not afresh else [])]
-        draft = Draft(
-            kind="summary",
-            id=lane(first),
-            version=latest.version + 1 if latest else 1,
-            op="update" if latest and not afresh else "add",  # a later "add" voids the versions before it
-            actor="summarizer",
-            text=excerpt(text, MAX_SUMMARY_CHARS),
-            timestamp=max((record.timestamp for record in basis), default=first.timestamp),
-            session_id=first.session_id,
-            agent_id=due[-1].agent_id if due else None,
-            model=tools.model and tools.model.name,
-        )
-        command = Command(
-            id=uuid.uuid4().hex,
-            **first.ownership,
-            actor="summarizer",
-            embedder=tools.embedder.identity,
-            origin=oldest(record.origin for record in basis or [first]),
-            covers=tuple(covers),
-            reads={draft.id: draft.version - 1} | reader.reads,
-            drafts=tuple(await with_passages(tools.embedder, [draft] if afresh or text not in ("", previous) else [])),
-        )
-        if (await tools.submit(command)).outcome != "stale":
-            return []
+        latest, may_have_changed = await summary_to_refresh(reader, first.session_id)
+        is_spoiled = latest is not None and (latest.kind == "erased" or any(turn.edited_at for turn in due))
+        told = []
+        if is_spoiled or (may_have_changed and not latest):
+            told = _by_session((await revisions(reader))[0]).get(first.session_id, [])
+        if is_spoiled or _outdated(told):
+            material = await _whole_session(reader, first.session_id, told, covers)
+        else:
+            material = _Material(due, covers, latest.omits if latest else (), Cuts(), latest)
+        if not material.covers and not material.turns:
+            return
+        if await _write(first, latest, material, reader, tools) != "stale":
+            return
+
+
+async def _rebuild_stale(reader: Reader, tools: Tools) -> bool:
+    """False if another command got in first. A session that the model refuses does not hold up the others."""
+    memories, rebuilt = await revisions(reader)
+    last_rebuilt = {summary.session_id: summary for summary in rebuilt}
+    refusal = None
+    for session_id, told in _by_session(memories).items():
+        if not _is_due(last_rebuilt.get(session_id), told):
+            continue
+        async with _writing.setdefault(summary_id(reader.owner, session_id), asyncio.Lock()):
+            latest = await latest_summary(reader, reader.owner, session_id)
+            if not latest or latest.kind == "erased":  # its next refresh looks for itself
+                continue
+            if not _is_due(latest, told):
+                continue
+            material = await _whole_session(reader, session_id, told, [])
+            try:
+                if await _write(told[0].record, latest, material, reader, tools) in ("stale", "skipped"):
+                    return False
+            except Unprocessable as error:
+                refusal = error
+    if refusal:
+        raise refusal
+    return True
+
+
+def _by_session(memories: Iterable[Memory[Record]]) -> dict[str | None, list[Telling]]:
+    grouped = defaultdict(list)
+    for telling in (telling for memory in memories for telling in tellings(memory)):
+        grouped[telling.record.session_id].append(telling)
+    return grouped
+
+
+def _is_due(summary: Record | None, told: Sequence[Telling]) -> bool:
+    """Whether it may have a statement that is outdated, or lacks one that is believed again."""
+    omits, outdated = set(summary.omits if summary else ()), _outdated(told)
+    return any((telling.key in outdated) != (telling.key in omits) for telling in told)
+
+
+def _outdated(told: Iterable[Telling]) -> set[str]:
+    return {telling.key for telling in told if telling.outdated}
 
 
 async def _whole_session(
-    reader: Reader, session_id: str | None, covers: list[TurnRef]
-) -> tuple[list[Record], list[TurnRef]]:
-    """Its turns, and those of them that this command is the first to cover."""
+    reader: Reader, session_id: str | None, told: Sequence[Telling], covers: Sequence[TurnRef]
+) -> _Material:
     turns = sorted(await dialogue_before(reader, session_id, END, TURNS_PER_REBUILD), key=lambda turn: turn.timestamp)
-    refs = [*covers, *(turn.ref for turn in turns)]
-    return turns, (await unfinished(reader.store, reader.owner, "summarizer", refs))[1]
+    spoiled = await reader.turns({telling.event_id for telling in told if telling.outdated and not telling.withdrawn})
+    drawn = await reader.find({reader.tags.drawn_from(turn.sources[0]) for turn in turns if turn.sources[0] in spoiled})
+    beside = await load_memories(reader, reader.owner, {record.id for record in drawn})
+    refs = [*covers, *(turn.ref for turn in [*turns, *spoiled.values()])]
+    return _Material(
+        turns=turns,
+        covers=(await unfinished(reader.store, reader.owner, "summarizer", refs))[1],
+        omits=tuple(sorted(_outdated(told))),
+        cuts=cuts(turns, [telling for memory in beside.values() for telling in tellings(memory)]),
+    )
 
 
-async def _fold_in(text: str, turns: Sequence[Record], tools: Tools) -> str:
-    if not tools.model:
-        return _quote(text, turns)
-    for batch in transcript.batches(turns):
-        text = (await tools.model.ask(summary_prompt(text, batch).of(batch[0].tenant))).summary.strip()
-    return text
-
-
-def _quote(previous: str, turns: Sequence[Record]) -> str:
-    """With no model: the users' plain statements, or else their fullest clause, dated. The oldest lines give way."""
-    said = [(turn, found.text) for turn in turns for found in statements_in(turn)]
-    if not said:
-        spoken = [(turn, clause.text) for turn in turns if turn.can_state_facts for clause in clauses(turn.text)]
-        said = sorted(spoken, key=lambda pair: len(set(terms(pair[1]))))[-1:]
-    quoted = [excerpt(f"{turn.timestamp.date()} {turn.name or 'User'}: {text}", MAX_LINE_CHARS) for turn, text in said]
-    lines = list(dict.fromkeys([*previous.splitlines(), *quoted]))
-    while len("\n".join(lines)) > MAX_SUMMARY_CHARS:
-        del lines[0]
-    return "\n".join(lines)
+async def _write(cause: Record, latest: Record | None, material: _Material, reader: Reader, tools: Tools) -> Outcome:
+    """`cause` is any record of the session."""
+    turns, previous = material.turns, material.previous
+    before = previous.text if previous else ""
+    text = await fold_in(before, [turn for turn in turns if turn.in_dialogue], material.cuts, tools.model)
+    basis = [*turns, *([previous] if previous else [])] or [cause]
+    draft = Draft(
+        kind="summary",
+        id=summary_id(cause.owner, cause.session_id),
+        version=latest.version + 1 if latest else 1,
+        op="update" if previous else "add",  # a later "add" voids the versions before it
+        actor="summarizer",
+        text=excerpt(text, MAX_SUMMARY_CHARS),
+        timestamp=max(record.timestamp for record in basis),
+        session_id=cause.session_id,
+        agent_id=turns[-1].agent_id if turns else None,
+        model=tools.model and tools.model.name,
+        omits=material.omits,
+    )
+    is_news = draft.is_rebuilt or (draft.omits and not previous) or text not in ("", before)
+    command = Command(
+        id=uuid.uuid4().hex,
+        **cause.ownership,
+        actor="summarizer",
+        embedder=tools.embedder.identity,
+        origin=oldest(record.origin for record in basis),
+        covers=tuple(material.covers),
+        reads={draft.id: draft.version - 1} | reader.reads,
+        drafts=tuple(await with_passages(tools.embedder, [draft] if is_news else [])),
+    )
+    return (await tools.submit(command)).outcome
