@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, Self
 
 from memstream.api.access import Caller, Keys, Right
+from memstream.api.reminders import Reminders
 from memstream.api.requests import DEFAULT_WAIT_SECONDS
 from memstream.errors import Unavailable
 from memstream.memory.ids import owner_of
@@ -24,7 +25,7 @@ from memstream.store.reader import Reader, open_reader
 class Desk:
     def __init__(self, node: Node) -> None:
         self.node, self.caller, self.keys = node, Caller(), Keys(node.settings)
-        self.cache = Cache(node.store, node.settings.cache_mb * 1_000_000)
+        self.cache = Cache(node.store, node.settings.cache_mb * 1_000_000, Reminders(node.log).send)
         self.searcher = Searcher(
             node.store, self.cache, node.embedder, load_reranker(node.settings), node.feed.is_current, node.tools.model
         )

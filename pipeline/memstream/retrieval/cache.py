@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from memstream import metrics
@@ -27,8 +27,8 @@ class _Load:
 
 
 class Cache:
-    def __init__(self, store: Store, budget: int) -> None:
-        self._store, self._budget = store, budget
+    def __init__(self, store: Store, budget: int, on_load: Callable[[str, WorkingSet], Awaitable[None]]) -> None:
+        self._store, self._budget, self._on_load = store, budget, on_load
         self._sets: OrderedDict[str, WorkingSet] = OrderedDict()  # least recently searched first
         self._sizes: dict[str, int] = {}
         self._loads: dict[str, _Load] = {}
@@ -49,9 +49,7 @@ class Cache:
             return None
         if owner not in self._loads:
             self._loads[owner] = _Load()
-            task = asyncio.create_task(self._load(owner, self._loads[owner]))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self._in_background(self._load(owner, self._loads[owner]))
         return await asyncio.shield(self._loads[owner].at_once)
 
     async def whole(self, owner: str) -> WorkingSet:
@@ -107,6 +105,11 @@ class Cache:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
+    def _in_background(self, work: Awaitable[None]) -> None:
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
     async def _load(self, owner: str, load: _Load) -> None:
         try:
             reader = await open_reader(self._store, owner)
@@ -125,6 +128,7 @@ class Cache:
             if self._loads.get(owner) is load:
                 self._sets[owner] = memory
                 self._account(owner)
+            self._in_background(self._on_load(owner, memory))
         except Exception as error:
             if not load.at_once.done():
                 load.at_once.set_exception(error)
