@@ -1,6 +1,7 @@
 import pytest
 
 from support.client import eventually
+from support.endpoint import always
 from support.remains import in_store
 
 INSIGHT = "The user spends their free time outdoors."
@@ -53,6 +54,27 @@ async def test_an_insight_cites_its_facts_and_goes_with_them(reflected, endpoint
     assert await insights(api, withdrawn=True) == await insights(api, as_of="2021-01-01") == [INSIGHT]
     await api.say({"event_id": "kayaking", "op": "delete"})
     assert await in_store(api.node.store, "outdoors") == []
+
+
+@pytest.mark.parametrize("cached", [True, False])
+@pytest.mark.parametrize("change", ["a later turn", "a correction", "an end", "an edited turn"])
+async def test_an_insight_is_withheld_once_a_fact_that_it_cites_changes(start, endpoint, monkeypatch, cached, change):
+    monkeypatch.setattr("memstream.retrieval.cache.LOAD_AT_ONCE", 3000 if cached else 1)
+    endpoint.once["reflection"].append(lambda _: {"insights": [{"text": INSIGHT, "evidence": [0, 1]}]})
+    api = await start(**endpoint.as_model, reflect_after=1, summary_delay=0, cache_mb=512 * cached)
+    await api.say_each(*({"content": f"I love {x}.", "event_id": x} for x in ("hiking", "kayaking")))
+    await eventually(lambda: api.texts(kinds=["reflection"]))
+    hiking = (await api.memories())[0]
+    if change == "a later turn":
+        endpoint.once["resolution"].append(always("UPDATE"))
+        await api.say("I hate hiking.")
+    elif change == "an edited turn":
+        await api.say({"event_id": "hiking", "op": "edit", "content": "I love chess."})
+    else:
+        await api.edit(
+            hiking, **{"text": "I love chess."} if change == "a correction" else {"expires_at": "2020-01-01"}
+        )
+    assert await api.texts(kinds=["reflection"]) == await insights(api) == []
 
 
 async def test_what_needs_a_model_says_so(api):

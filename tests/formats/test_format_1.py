@@ -1,5 +1,8 @@
 """The two files are a data folder as the release with format version 1 left it, with one command still queued."""
 
+import pytest
+
+from support.client import eventually
 from support.remains import on_disk
 
 FORMAT = 1
@@ -13,13 +16,31 @@ async def test_it_opens_whole_and_takes_every_later_kind_of_change(upgraded, old
         ("I live in Oslo.", {"channel": "web"}),
         ("We moved to Busan.", {}),
     ]
-    assert "2022-06-01 User: I live in Oslo." in await api.summaries()
+    assert "Oslo" not in await api.summaries()
     assert [letter["event_ids"] for letter in await api.dead_letters()] == [["oslo"]]
     assert (await api.call("GET", "users", user_id=None))["users"] == ["u", "room"]
     await api.say("Charge 4111 1111 1111 1111 please.", event_id="card", session_id="s2")  # a retry, not a conflict
 
     await api.say({"event_id": "busan", "op": "delete"})
     assert (await api.facts())[0] == "I live in Oslo."
+    await api.summarized("2022-06-01 User: I live in Oslo.")
     await api.call("DELETE", "speakers", speaker="p7", user_id=None)
     assert await api.facts("room") == ["I work at Acme."]
     assert on_disk(old["data"], "quince") == on_disk(old["data"], "to Busan") == []
+
+
+@pytest.mark.parametrize("cached", [True, False])
+async def test_a_summary_that_was_already_stale_is_withheld_and_then_rebuilt(old, start, monkeypatch, cached):
+    monkeypatch.setattr("memstream.retrieval.cache.LOAD_AT_ONCE", 3000 if cached else 1)
+    api = await start(**old, stages=["committer"], cache_mb=512 * cached)
+    assert "Oslo" not in await api.summaries()
+    assert "Oslo" in str(await api.texts(kinds=["summary"], as_of="2023-01-01"))
+    await api.stop()
+
+    monkeypatch.undo()
+    api = await start(**old)
+
+    async def is_gone():
+        return "Oslo" not in str(await api.texts(kinds=["summary"], as_of="2023-01-01"))
+
+    await eventually(is_gone)
