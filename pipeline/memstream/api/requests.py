@@ -3,7 +3,16 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from memstream.memory.fields import Content, Id, Metadata, Text, Time
 from memstream.memory.records import FactType, SearchKind
@@ -101,6 +110,17 @@ class Profile(Filtered):
     max_tokens: int = Field(2000, ge=1, le=MAX_CONTEXT_TOKENS, description="The budget of the context that it opens.")
 
 
+def _spoken(message: Any) -> Any:
+    """A message's role and words. What is never searched for is dropped unread, so its size refuses no call."""
+    if not isinstance(message, dict):
+        return message
+    if read_role(message.get("role")) in ("user", "assistant") and message.get("type") != "reasoning":
+        message = with_tools_apart(message)
+        if (role := read_role(message.get("role"))) != "tool":
+            return {"role": role, "content": "" if message.get("content") is None else message["content"]}
+    return {"role": message.get("role")}
+
+
 class Message(BaseModel):
     """As OpenAI or Anthropic write one. Only the text of users and assistants is read."""
 
@@ -110,22 +130,41 @@ class Message(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_tools(cls, fields: Any) -> Any:
-        if not isinstance(fields, dict):
-            return fields
-        spoken = with_tools_apart(fields)
-        return spoken | {"content": ""} if spoken.get("content") is None else spoken
+        return _spoken(fields)
+
+
+def _is_users_words(message: Any) -> bool:
+    if isinstance(message, Message):
+        message = dict(message)
+    if not isinstance(message, dict) or read_role(message.get("role")) != "user":
+        return False
+    spoken = _spoken(message)
+    return spoken["role"] == "user" and bool(spoken.get("content"))
 
 
 def _the_last(messages: Any) -> Any:
-    """The earlier ones would be redacted for nothing. A list over the limit is left whole, to be refused."""
-    return messages[-MESSAGES_READ:] if isinstance(messages, list) and len(messages) <= MAX_MESSAGES else messages
+    """Those up to the user's last words, however many steps an agent has taken since.
+
+    The earlier ones would be redacted for nothing. They are blanked rather than cut, so that an error names the right
+    place. A list over the limit is left whole, to be refused.
+    """
+    if not isinstance(messages, list) or not MESSAGES_READ < len(messages) <= MAX_MESSAGES:
+        return messages
+    end = next((n for n in range(len(messages), 0, -1) if _is_users_words(messages[n - 1])), len(messages))
+    start = max(end - MESSAGES_READ, 0)
+    return [Message()] * start + messages[start:end]
+
+
+def _dialogue(messages: list[Message]) -> list[Message]:
+    said = [each for each in messages if each.content.strip()]
+    return said[: max((n for n, each in enumerate(said, start=1) if each.role == "user"), default=len(said))]
 
 
 class Search(Filtered):
-    query: Words | None = None
     messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES), BeforeValidator(_the_last)] | None = Field(
         None, description="In place of `query`: the end of the conversation."
     )
+    query: Words | None = Field(None, validate_default=True)  # after `messages`, which its check reads
     limit: int = Field(10, ge=1, le=MAX_RESULTS)
     min_relevance: float | None = Field(None, ge=0, le=1, description="Leave out results below this.")
     session_id: Id | None = None
@@ -137,16 +176,21 @@ class Search(Filtered):
     @property
     def dialogue(self) -> list[Message]:
         """Up to the user's last words: what an agent has said or done since is not the request."""
-        said = [each for each in self.messages or () if each.role in ("user", "assistant") and each.content.strip()]
-        return said[: max((n for n, each in enumerate(said, start=1) if each.role == "user"), default=len(said))]
+        return _dialogue(self.messages or [])
 
-    @model_validator(mode="after")
-    def _has_one_request(self) -> Self:
-        if bool(self.query) == bool(self.messages):
+    @field_validator("messages")
+    @classmethod
+    def _has_words(cls, messages: list[Message] | None) -> list[Message] | None:
+        if messages and not _dialogue(messages):
+            raise ValueError("none has text from a user or an assistant")
+        return messages
+
+    @field_validator("query")
+    @classmethod
+    def _is_the_one_request(cls, query: str | None, info: ValidationInfo) -> str | None:
+        if "messages" in info.data and bool(query) == bool(info.data["messages"]):
             raise ValueError("give either query or messages")
-        if self.messages and not self.dialogue:
-            raise ValueError(f"messages: none of the last {MESSAGES_READ} has text from a user or an assistant")
-        return self
+        return query
 
 
 class Context(Search):
