@@ -36,7 +36,7 @@ async def test_grpc_and_http_see_the_same_memory(api, stub):
     options = {"user_id": "u", "query": "Where do I live?", "now": "2030-01-01", "explain": True}
     results = (await stub.Search(pb.SearchRequest(**options))).results
     over_http = [
-        {key: value for key, value in each.items() if value or key == "metadata"}
+        {key: value for key, value in each.items() if value or key in ("metadata", "relevance")}
         for each in await api.search(**options)
     ]
     assert [MessageToDict(each, preserving_proto_field_name=True) for each in results] == over_http
@@ -58,6 +58,38 @@ async def test_grpc_and_http_see_the_same_memory(api, stub):
     ]
 
 
+async def test_messages_stand_in_for_a_query_and_a_session_can_be_left_out(api, stub):
+    await api.say("I live in Oslo.", session_id="old")
+    await api.say("I like tea.", session_id="this")
+    messages = [{"role": "assistant", "content": "Hello."}, {"role": "tool"}, {"content": "Where do I live?"}]
+    options = {"user_id": "u", "messages": messages, "exclude_session_id": "this", "now": "2999-01-01", "explain": True}
+    results = (await stub.Search(pb.SearchRequest(**options))).results
+    assert {each.text for each in results} == {"I live in Oslo."}
+    assert [(each.relevance, list(each.reasons)) for each in results] == [
+        (each["relevance"], each["reasons"]) for each in await api.search(None, **options)
+    ]
+
+
+async def test_a_zero_cut_off_and_a_false_profile_are_told_from_absent_ones(api, stub):
+    await api.say("I am allergic to peanuts.", "The ferry was late again.")
+
+    async def sections(**options):
+        context = await stub.GetContext(pb.GetContextRequest(user_id="u", query="Thanks!", explain=True, **options))
+        return {(each.section, each.HasField("relevance"), bool(each.reasons)) for each in context.items}
+
+    assert await sections() == {("profile", False, False)}
+    assert await sections(profile=False) == set()
+    assert await sections(min_relevance=0) >= {("profile", False, False), ("turn", True, True)}
+
+
+async def test_the_profile_is_the_same_as_over_http(api, stub):
+    await api.remember("I am allergic to peanuts.", metadata={"n": 7})
+    await api.remember("I live in Oslo.")
+    profile = await stub.GetProfile(pb.GetProfileRequest(user_id="u", kinds=["fact"], metadata={"n": 7}))
+    assert profile.text == (await api.get("/v1/profile", user_id="u", metadata='{"n": 7}'))["text"]
+    assert [each.section for each in profile.items] == ["profile"]
+
+
 @pytest.mark.parametrize(
     ("method", "message", "code", "detail"),
     [
@@ -72,8 +104,10 @@ async def test_grpc_and_http_see_the_same_memory(api, stub):
             "over the limit",
         ),
         ("GetMemory", pb.MemoryRequest(user_id="u", id="none"), "NOT_FOUND", "no such memory"),
+        ("Search", pb.SearchRequest(user_id="u"), "INVALID_ARGUMENT", "either query or messages"),
+        ("Search", pb.SearchRequest(user_id="u", query="x", messages=[{"content": "x"}]), "INVALID_ARGUMENT", "either"),
     ],
-    ids=["no user", "zero limit", "NaN", "unknown field", "too large", "unknown memory"],
+    ids=["no user", "zero limit", "NaN", "unknown field", "too large", "unknown memory", "neither", "both"],
 )
 async def test_an_error_has_its_code_and_names_the_cause(stub, method, message, code, detail):
     with pytest.raises(grpc.aio.AioRpcError) as raised:
@@ -109,6 +143,7 @@ def test_the_proto_takes_every_option_that_http_does(method):
 def test_the_proto_has_every_field_of_a_result():
     models = [replies.Blamed, replies.FactResult, replies.TextResult]
     assert set(pb.Item.DESCRIPTOR.fields_by_name) == {name for model in models for name in model.model_fields}
+    assert set(pb.Context.Citation.DESCRIPTOR.fields_by_name) == set(replies.Citation.model_fields)
 
 
 async def test_every_http_call_has_a_method(api):

@@ -1,5 +1,7 @@
 """The HTTP contract."""
 
+import json
+
 import pytest
 
 from memstream.api import door
@@ -91,6 +93,8 @@ async def test_a_tenant_cannot_be_chosen_over_http(api):
         ("/v1/search", {"user_id": "u", "query": "x", "limit": 201}, 422, "limit"),
         ("/v1/search", {"user_id": "u", "query": "x", "kinds": ["dream"]}, 422, "kinds[0]"),
         ("/v1/search", {"user_id": "u", "query": "x", "colour": "red"}, 422, "colour"),
+        ("/v1/search", {"user_id": "u", "query": "x", "min_relevance": 1.1}, 422, "min_relevance"),
+        ("/v1/search", {"user_id": "u", "query": "x", "profile": False}, 422, "profile"),
         ("/v1/memories", {"user_id": "u", "text": "x", "type": "wish"}, 422, "type"),
         ("/v1/memories?user_id=u&cursor=x", None, 422, "cursor"),
         ("/v1/memories?user_id=", None, 422, "user_id"),
@@ -120,3 +124,128 @@ async def test_a_bad_request_is_refused_at_the_door(api, monkeypatch, content, h
     monkeypatch.setattr(door, "MAX_BODY_BYTES", 200_000)
     reply = await api.http.post("/v1/turns", content=content, headers={"Content-Type": "application/json"} | headers)
     assert (reply.status_code, reply.headers["content-type"]) == (status, "application/problem+json")
+
+
+async def test_the_profile_is_what_a_context_opens_with(api):
+    await api.say("I am allergic to peanuts.", "I live in Oslo.")
+    profile, context = await api.get("/v1/profile", user_id="u"), await api.context("Thanks!")
+    assert ("peanuts" in profile["text"], "Oslo" in profile["text"]) == (True, True)
+    assert {(each["section"], each["relevance"]) for each in profile["items"]} == {("profile", None)}
+    assert context["items"][: len(profile["items"])] == profile["items"]
+    assert "Profile:" not in (await api.context("Thanks!", profile=False))["text"]
+    assert await api.get("/v1/profile", user_id="nobody") == {"text": "", "tokens": 0, "items": []}
+
+
+async def test_the_profile_takes_each_filter_from_the_query_string(api):
+    metadata = {"team": "a,b & c", "n": 7}
+    allergy = await api.remember("I am allergic to peanuts.", agent_id="chef", timestamp="2020-01-01")
+    tea = await api.remember("I prefer tea.", type="preference", metadata=metadata)
+    for filters, expected in [
+        ({}, [allergy, tea]),
+        ({"types": "preference"}, [tea]),
+        ({"types": "profile, preference"}, [allergy, tea]),
+        ({"types": ["profile", "event,preference"]}, [allergy, tea]),
+        ({"kinds": "turn,summary"}, []),
+        ({"kinds": ["fact", "turn"]}, [allergy, tea]),
+        ({"agent_id": "chef"}, [allergy]),
+        ({"metadata": json.dumps(metadata)}, [tea]),
+        ({"metadata": '{"n": "7"}'}, []),
+        ({"as_of": "2021-01-01T00:00:00+09:00"}, [allergy]),
+        ({"known_at": "2021-01-01"}, []),
+        ({"now": "2999-01-01", "max_tokens": 5}, []),
+    ]:
+        items = (await api.get("/v1/profile", user_id="u", **filters))["items"]
+        assert [each["id"] for each in items] == [each["id"] for each in expected], filters
+
+
+async def test_a_profile_filter_that_cannot_be_read_is_refused_by_name(api):
+    for name, value in [
+        ("user_id", ""),
+        ("query", "tea"),
+        ("kinds", "fact,dream"),
+        ("kinds", ""),
+        ("types", "wish"),
+        ("metadata", "{"),
+        ("metadata", ""),
+        ("metadata", "[1]"),
+        ("metadata", '"{}"'),
+        ("metadata", "[" * 3000),
+        ("as_of", "soon"),
+        ("max_tokens", 0),
+    ]:
+        reply = await api.http.get("/v1/profile", params={"user_id": "u", name: value})
+        assert (reply.status_code, reply.json()["field"].partition("[")[0]) == (422, name), value
+
+
+async def test_messages_are_read_as_each_provider_writes_them(api):
+    await api.say("I live in Oslo.", "My cello needs new strings.")
+    question, options = "Where do I live?", {"now": "2999-01-01", "limit": 3}
+    asked = {"role": "user", "content": question}
+    call = {"id": "c", "type": "function", "function": {"name": "cello", "arguments": "{}"}}
+    openai_step = [
+        {"role": "assistant", "content": None, "refusal": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "cello strings"},
+    ]
+    anthropic_step = [
+        {"role": "assistant", "content": [{"type": "text", "text": "A cello?"}, {"type": "tool_use", "name": "cello"}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": "cello strings"}]},
+    ]
+    responses_step = [
+        {"type": "reasoning", "summary": [], "content": [{"type": "reasoning_text", "text": "A cello?"}]},
+        {"type": "function_call", "name": "cello", "arguments": "{}"},
+        {"type": "function_call_output", "output": "cello strings"},
+    ]
+    expected = await api.search(question, **options)
+    for number, messages in enumerate(
+        [
+            [asked],
+            [{"content": question}],
+            [{"role": "Human", "content": [{"type": "text", "text": question}]}],
+            [{"type": "message", "role": "user", "content": [{"type": "input_text", "text": question}]}],
+            [{"role": "system", "content": "cello " * 200_000}, {"role": "developer", "content": "cello"}, asked],
+            [asked, {"role": "user", "content": None}],
+            [asked, *openai_step],
+            [asked, *anthropic_step],
+            [asked, *responses_step],
+            [asked, *(openai_step + anthropic_step + responses_step) * 30],
+            [*openai_step * 4999, asked],
+        ]
+    ):
+        assert await api.search(None, messages=messages, **options) == expected, number
+
+
+@pytest.mark.parametrize("path", ["/v1/search", "/v1/context"])
+async def test_a_request_without_one_readable_question_is_refused_by_name(api, path):
+    asked = {"role": "user", "content": "Hello."}
+    for number, (body, status, field) in enumerate(
+        [
+            ({}, 422, "query"),
+            ({"messages": []}, 422, "query"),
+            ({"query": "x", "messages": [asked]}, 422, "query"),
+            ({"messages": [{"role": "system", "content": "Be brief."}]}, 422, "messages"),
+            ({"messages": [{"role": "user", "content": None}, {"role": "tool", "content": "x"}]}, 422, "messages"),
+            ({"messages": "Hello."}, 422, "messages"),
+            ({"messages": asked}, 422, "messages"),
+            ({"messages": [asked] * 10_001}, 422, "messages"),
+            ({"messages": ["Hello."]}, 422, "messages[0]"),
+            ({"messages": [asked, None]}, 422, "messages[1]"),
+            ({"messages": [{"role": ["user"], "content": "x"}]}, 422, "messages[0].role"),
+            ({"messages": [{"content": 7}]}, 422, "messages[0].content"),
+            ({"messages": [{"content": [{"type": "text"}]}]}, 422, "messages[0].content"),
+            ({"messages": [*[asked] * 99, {"content": {"text": "x"}}]}, 422, "messages[99].content"),
+            ({"messages": [{"content": "x " * 600_000}]}, 413, "messages[0].content"),
+        ]
+    ):
+        reply = await api.post(path, {"user_id": "u", **body})
+        assert (reply.status_code, reply.json()["field"]) == (status, field), number
+
+
+async def test_a_message_of_any_words_is_searched_for(api):
+    await api.say("I live in Oslo.")
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    for content in ([image], "\ud83d\0", "?" * 1000, "x" * 100_000, "\n" * 1000 + "."):
+        for messages in (
+            [{"role": "assistant", "content": content}],
+            [{"content": content}, {"role": "assistant", "content": content}, {"content": "Why?"}],
+        ):
+            assert "Oslo" in (await api.context(None, messages=messages))["text"]

@@ -62,6 +62,8 @@ async def test_rights_and_a_users_key(keyed):
     as_key(keyed, "own")
     assert (await keyed.send("Mine.", {"user_id": "v", "content": "Not mine."})).status_code == 403
     await keyed.call("GET", "memories", user_id="v", expect=403)
+    await keyed.call("GET", "profile", user_id="v", expect=403)
+    await keyed.call("GET", "profile", key="r", user_id="v")
     await keyed.call("DELETE", "speakers", speaker="p", user_id=None, expect=403)
     await keyed.call("GET", "dead-letters", expect=403)
     assert (await keyed.call("GET", "users", user_id=None))["users"] == ["u"]
@@ -84,6 +86,7 @@ async def test_two_tenants_with_one_user_id_share_nothing(start, anywhere, endpo
         [],
     )
     await api.call("GET", f"memories/{theirs['id']}", expect=404)
+    assert "Oslo" not in (await api.call("GET", "profile"))["text"]
     assert not any("Oslo" in str(call) and "Busan" in str(call) for calls in endpoint.calls.values() for call in calls)
     await api.call("DELETE", "users")
     assert await as_key(api, "root").facts() == ["I live in Oslo."]
@@ -99,7 +102,7 @@ async def test_a_sensitive_memory_reaches_only_a_key_that_may_see_it(keyed, mark
     await keyed.say("I am no longer allergic to quince.", session_id="later")
 
     async def everything(key):
-        paths = ["memories", "log", "proposals", f"memories/{home['id']}/blame", f"traces/{trace}"]
+        paths = ["profile", "memories", "log", "proposals", f"memories/{home['id']}/blame", f"traces/{trace}"]
         found = [await as_key(keyed, key).call("GET", path) for path in paths]
         found += [await keyed.call("GET", "diff", since="2000-01-01"), await keyed.context("quince")]
         return [*found, await keyed.texts("quince"), await keyed.texts("quince", known_at=secret["recorded_at"])]

@@ -2,6 +2,8 @@ import asyncio
 import sys
 from pathlib import Path
 
+from memstream.api import requests
+
 
 async def test_no_request_that_schemathesis_makes_gets_a_500(api, tmp_path, monkeypatch):
     """One run has a real memory's id, or most calls would stop at a 404. A 503 is how `wait_for` gives up."""
@@ -29,3 +31,10 @@ async def test_no_request_that_schemathesis_makes_gets_a_500(api, tmp_path, monk
         output = (await process.communicate())[0].decode()
         assert (process.returncode, " passed" in output) == (0, True), output
     assert len(await api.history(memory)) > 2
+
+
+async def test_the_document_gives_the_profiles_filters_as_query_parameters(api):
+    parameters = (await api.get("/openapi.json"))["paths"]["/v1/profile"]["get"]["parameters"]
+    assert {each["name"]: each["in"] for each in parameters} == dict.fromkeys(requests.Profile.model_fields, "query")
+    assert [each["name"] for each in parameters if each["required"]] == ["user_id"]
+    assert [each["schema"]["type"] for each in parameters if each["name"] == "metadata"] == ["string"]

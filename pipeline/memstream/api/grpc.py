@@ -27,6 +27,7 @@ from memstream.api import (
     portability,
     proposals,
     requests,
+    retrieving,
     tools,
     traces,
 )
@@ -62,6 +63,7 @@ CALLS: dict[str, tuple[type[BaseModel], _Call]] = {
     "GetTurnStatus": (requests.Event, lambda service, r: service.status(r.user_id, r.event_id)),
     "Search": (requests.Search, Service.search),
     "GetContext": (requests.Context, Service.context),
+    "GetProfile": (requests.Profile, retrieving.get_profile),
     "GetTrace": (requests.OneMemory, traces.get_trace),
     "ListMemories": (requests.Page, memories.list_memories),
     "AddMemory": (requests.NewMemory, editing.add_memory),

@@ -20,10 +20,11 @@ from memstream.api import (
     proposals,
     replies,
     requests,
+    retrieving,
     traces,
 )
 from memstream.api.door import Door
-from memstream.api.http_parts import Acting, ForUser, acting, whole
+from memstream.api.http_parts import Acting, ForUser, ProfileQuery, acting, whole
 from memstream.api.operations import operations
 from memstream.api.problems import PROBLEMS, answer_with_problems
 from memstream.api.service import Service
@@ -61,6 +62,11 @@ async def search(request: Request, body: requests.Search) -> Response:
 @router.post("/context")
 async def context(service: Acting, body: requests.Context) -> replies.Context:
     return await service.context(body)
+
+
+@router.get("/profile")
+async def profile(service: Acting, query: Annotated[ProfileQuery, Query()]) -> replies.Profile:
+    return await retrieving.get_profile(service, query)
 
 
 @router.get("/traces/{id}")

@@ -112,8 +112,16 @@ class TurnStatus(_message.Message):
     refused: _containers.RepeatedCompositeFieldContainer[TurnStatus.RefusedFact]
     def __init__(self, state: _Optional[str] = ..., reason: _Optional[str] = ..., facts: _Optional[_Iterable[_Union[TurnStatus.DrawnFact, _Mapping]]] = ..., refused: _Optional[_Iterable[_Union[TurnStatus.RefusedFact, _Mapping]]] = ...) -> None: ...
 
+class ChatMessage(_message.Message):
+    __slots__ = ("role", "content")
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_FIELD_NUMBER: _ClassVar[int]
+    role: str
+    content: str
+    def __init__(self, role: _Optional[str] = ..., content: _Optional[str] = ...) -> None: ...
+
 class SearchRequest(_message.Message):
-    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "features")
+    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "features", "messages", "min_relevance", "exclude_session_id")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
@@ -128,6 +136,9 @@ class SearchRequest(_message.Message):
     WAIT_FOR_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
+    MESSAGES_FIELD_NUMBER: _ClassVar[int]
+    MIN_RELEVANCE_FIELD_NUMBER: _ClassVar[int]
+    EXCLUDE_SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     query: str
     limit: int
@@ -142,7 +153,10 @@ class SearchRequest(_message.Message):
     wait_for: _containers.RepeatedScalarFieldContainer[str]
     explain: bool
     features: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., features: _Optional[_Iterable[str]] = ...) -> None: ...
+    messages: _containers.RepeatedCompositeFieldContainer[ChatMessage]
+    min_relevance: float
+    exclude_session_id: str
+    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., features: _Optional[_Iterable[str]] = ..., messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., min_relevance: _Optional[float] = ..., exclude_session_id: _Optional[str] = ...) -> None: ...
 
 class SearchResponse(_message.Message):
     __slots__ = ("results",)
@@ -151,7 +165,7 @@ class SearchResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
 
 class GetContextRequest(_message.Message):
-    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "max_tokens", "features")
+    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "max_tokens", "features", "messages", "min_relevance", "exclude_session_id", "profile")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
@@ -167,6 +181,10 @@ class GetContextRequest(_message.Message):
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     MAX_TOKENS_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
+    MESSAGES_FIELD_NUMBER: _ClassVar[int]
+    MIN_RELEVANCE_FIELD_NUMBER: _ClassVar[int]
+    EXCLUDE_SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     query: str
     limit: int
@@ -182,12 +200,16 @@ class GetContextRequest(_message.Message):
     explain: bool
     max_tokens: int
     features: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., max_tokens: _Optional[int] = ..., features: _Optional[_Iterable[str]] = ...) -> None: ...
+    messages: _containers.RepeatedCompositeFieldContainer[ChatMessage]
+    min_relevance: float
+    exclude_session_id: str
+    profile: bool
+    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., max_tokens: _Optional[int] = ..., features: _Optional[_Iterable[str]] = ..., messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., min_relevance: _Optional[float] = ..., exclude_session_id: _Optional[str] = ..., profile: _Optional[bool] = ...) -> None: ...
 
 class Context(_message.Message):
     __slots__ = ("text", "tokens", "items", "trace_id")
     class Citation(_message.Message):
-        __slots__ = ("id", "kind", "sources", "explain", "version")
+        __slots__ = ("id", "kind", "sources", "explain", "version", "section", "relevance", "reasons")
         class ExplainEntry(_message.Message):
             __slots__ = ("key", "value")
             KEY_FIELD_NUMBER: _ClassVar[int]
@@ -200,12 +222,18 @@ class Context(_message.Message):
         SOURCES_FIELD_NUMBER: _ClassVar[int]
         EXPLAIN_FIELD_NUMBER: _ClassVar[int]
         VERSION_FIELD_NUMBER: _ClassVar[int]
+        SECTION_FIELD_NUMBER: _ClassVar[int]
+        RELEVANCE_FIELD_NUMBER: _ClassVar[int]
+        REASONS_FIELD_NUMBER: _ClassVar[int]
         id: str
         kind: str
         sources: _containers.RepeatedScalarFieldContainer[str]
         explain: _containers.ScalarMap[str, float]
         version: int
-        def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., explain: _Optional[_Mapping[str, float]] = ..., version: _Optional[int] = ...) -> None: ...
+        section: str
+        relevance: float
+        reasons: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., explain: _Optional[_Mapping[str, float]] = ..., version: _Optional[int] = ..., section: _Optional[str] = ..., relevance: _Optional[float] = ..., reasons: _Optional[_Iterable[str]] = ...) -> None: ...
     TEXT_FIELD_NUMBER: _ClassVar[int]
     TOKENS_FIELD_NUMBER: _ClassVar[int]
     ITEMS_FIELD_NUMBER: _ClassVar[int]
@@ -215,6 +243,38 @@ class Context(_message.Message):
     items: _containers.RepeatedCompositeFieldContainer[Context.Citation]
     trace_id: str
     def __init__(self, text: _Optional[str] = ..., tokens: _Optional[int] = ..., items: _Optional[_Iterable[_Union[Context.Citation, _Mapping]]] = ..., trace_id: _Optional[str] = ...) -> None: ...
+
+class GetProfileRequest(_message.Message):
+    __slots__ = ("user_id", "kinds", "types", "agent_id", "metadata", "as_of", "known_at", "now", "max_tokens")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    KINDS_FIELD_NUMBER: _ClassVar[int]
+    TYPES_FIELD_NUMBER: _ClassVar[int]
+    AGENT_ID_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_AT_FIELD_NUMBER: _ClassVar[int]
+    NOW_FIELD_NUMBER: _ClassVar[int]
+    MAX_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    kinds: _containers.RepeatedScalarFieldContainer[str]
+    types: _containers.RepeatedScalarFieldContainer[str]
+    agent_id: str
+    metadata: _struct_pb2.Struct
+    as_of: str
+    known_at: str
+    now: str
+    max_tokens: int
+    def __init__(self, user_id: _Optional[str] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., max_tokens: _Optional[int] = ...) -> None: ...
+
+class Profile(_message.Message):
+    __slots__ = ("text", "tokens", "items")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    tokens: int
+    items: _containers.RepeatedCompositeFieldContainer[Context.Citation]
+    def __init__(self, text: _Optional[str] = ..., tokens: _Optional[int] = ..., items: _Optional[_Iterable[_Union[Context.Citation, _Mapping]]] = ...) -> None: ...
 
 class ListMemoriesRequest(_message.Message):
     __slots__ = ("user_id", "limit", "cursor", "as_of", "known_at", "type", "label", "include_hidden")
@@ -295,7 +355,7 @@ class History(_message.Message):
     def __init__(self, versions: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
 
 class Item(_message.Message):
-    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "tool_text", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "quote", "from_other_text", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "sentence", "score", "outdated", "passage", "explain", "cites", "overview")
+    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "tool_text", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "quote", "from_other_text", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "sentence", "score", "outdated", "passage", "explain", "cites", "overview", "relevance", "reasons")
     class ExplainEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -347,6 +407,8 @@ class Item(_message.Message):
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
     CITES_FIELD_NUMBER: _ClassVar[int]
     OVERVIEW_FIELD_NUMBER: _ClassVar[int]
+    RELEVANCE_FIELD_NUMBER: _ClassVar[int]
+    REASONS_FIELD_NUMBER: _ClassVar[int]
     id: str
     kind: str
     text: str
@@ -391,7 +453,9 @@ class Item(_message.Message):
     explain: _containers.ScalarMap[str, float]
     cites: _containers.RepeatedScalarFieldContainer[str]
     overview: bool
-    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., tool_text: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., quote: _Optional[str] = ..., from_other_text: _Optional[bool] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., sentence: _Optional[str] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ..., cites: _Optional[_Iterable[str]] = ..., overview: _Optional[bool] = ...) -> None: ...
+    relevance: float
+    reasons: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., tool_text: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., quote: _Optional[str] = ..., from_other_text: _Optional[bool] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., sentence: _Optional[str] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ..., cites: _Optional[_Iterable[str]] = ..., overview: _Optional[bool] = ..., relevance: _Optional[float] = ..., reasons: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Trace(_message.Message):
     __slots__ = ("id", "time", "items")

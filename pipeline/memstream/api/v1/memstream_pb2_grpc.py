@@ -54,6 +54,11 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetContextRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Context.FromString,
                 _registered_method=True)
+        self.GetProfile = channel.unary_unary(
+                '/memstream.v1.Memstream/GetProfile',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetProfileRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Profile.FromString,
+                _registered_method=True)
         self.ListMemories = channel.unary_unary(
                 '/memstream.v1.Memstream/ListMemories',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListMemoriesRequest.SerializeToString,
@@ -290,6 +295,13 @@ class MemstreamServicer:
 
     def GetContext(self, request, context):
         """A block for a prompt, within a token budget.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetProfile(self, request, context):
+        """The lines that every context of this user opens with.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -581,6 +593,11 @@ def add_MemstreamServicer_to_server(servicer, server):
                     servicer.GetContext,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetContextRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Context.SerializeToString,
+            ),
+            'GetProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetProfile,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetProfileRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Profile.SerializeToString,
             ),
             'ListMemories': grpc.unary_unary_rpc_method_handler(
                     servicer.ListMemories,
@@ -901,6 +918,33 @@ class Memstream:
             '/memstream.v1.Memstream/GetContext',
             memstream_dot_api_dot_v1_dot_memstream__pb2.GetContextRequest.SerializeToString,
             memstream_dot_api_dot_v1_dot_memstream__pb2.Context.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetProfile',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetProfileRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Profile.FromString,
             options,
             channel_credentials,
             insecure,
