@@ -2,12 +2,16 @@
 
 import asyncio
 import inspect
+import json
 import pickle
 import ssl
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 import trustme
+from aiohttp import web
+from openai.types.chat import ChatCompletionMessage
+from relay import relaying
 
 from memstream.api.http import create_app
 from memstream.api.server import listen, serving
@@ -41,6 +45,54 @@ async def test_a_published_turn_is_found_cited_and_traced(client):
     assert "Busan" in context.text
     assert [item.id for item in (await client.trace(USER, context.trace_id)).items] == [i.id for i in context.items]
     assert (await client.blame(USER, (await client.list_memories(USER)).memories[0].id)).versions[0].turns[0].role
+
+
+async def test_both_clients_take_messages_with_the_openai_sdks_objects_among_them(api, client):
+    await api.say("I live in Busan.", session_id="old")
+    await api.say("I like tea.", session_id="this")
+    call = {"id": "c", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    messages = (
+        ChatCompletionMessage(role="assistant", content="Hello."),
+        {"role": "user", "content": "Where do I live?"},
+        ChatCompletionMessage(role="assistant", content=None, tool_calls=[call]),
+    )
+    found = (await client.search("u", messages=messages, exclude_session_id="this", explain=True)).results
+    assert {each.text for each in found} == {"I live in Busan."}
+    assert all(0 <= each.relevance <= 1 and each.reasons for each in found)
+    with Client(api.url) as blocking:
+        context = await asyncio.to_thread(blocking.context, "u", messages=messages, profile=False, min_relevance=0)
+    assert ("Busan" in context.text, "tea" in context.text, "Profile:" in context.text) == (True, True, False)
+    with pytest.raises(errors.Invalid, match="either query or messages"):
+        await client.search("u")
+
+
+async def test_the_profile_is_filtered_by_lists_times_and_metadata(client):
+    metadata = {"team": "a&b ü", "n": [7]}
+    kept = await client.add_memory(USER, "I am allergic to peanuts.", metadata=metadata)
+    await client.add_memory(USER, "I live in Busan.")
+    later = datetime(2999, 1, 1, tzinfo=timezone(timedelta(hours=9)))
+    profile = await client.profile(USER, kinds=("fact", "turn"), metadata=metadata, as_of=later)
+    assert [(each.id, each.section) for each in profile.items] == [(kept.id, "profile")]
+    assert len((await client.profile(USER, metadata={})).items) == 2
+    with pytest.raises(errors.Invalid, match="kinds"):
+        await client.profile(USER, kinds=[])
+
+
+async def test_an_older_service_is_sent_no_new_option_and_its_replies_are_read(api):
+    async def as_released(request, forward):
+        reply = json.loads((await forward()).body)
+        for each in reply.get("results") or reply["items"]:
+            del each["relevance"]
+            each.pop("section", None)
+        return web.json_response(reply)
+
+    await api.say("I live in Busan.")
+    async with relaying(api.url) as relay, AsyncClient(relay.url) as client:
+        relay.script += [as_released] * 2
+        found, context = await client.search("u", "Busan"), await client.context("u", "Busan")
+    assert {type(each) for each in found.results} == {replies.FactResult, replies.TextResult}
+    assert {each.relevance for each in [*found.results, *context.items]} == {None}
+    assert [json.loads(body) for _, _, body in relay.seen] == [{"user_id": "u", "query": "Busan"}] * 2
 
 
 async def test_a_memory_is_edited_retracted_and_reverted_with_its_history(client):

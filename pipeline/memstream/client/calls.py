@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 from types import EllipsisType
 from typing import Any, Literal
 
+from pydantic import BaseModel
+
 from memstream.client import replies
 from memstream.client.turns import Time, Turn, fixed
 from memstream.client.wire import Call, Effect, R
@@ -74,35 +76,52 @@ class TurnStatus(_OfUser[replies.TurnStatus]):
     event_id: str
 
 
-@dataclass
-class _Question(_AtTime[R], _OfUser[R]):
-    in_query, effect = (), Effect.READS
-
-    query: str
-    _: KW_ONLY
-    limit: int | None = None
+@dataclass(kw_only=True)
+class _Filtered(_AtTime[R], _OfUser[R]):
     kinds: Sequence[Kind] | None = None
     types: Sequence[FactType] | None = None
-    session_id: str | None = None
     agent_id: str | None = None
     metadata: Mapping[str, Any] | None = None
     now: Time | None = None
+
+
+@dataclass
+class _Question(_Filtered[R]):
+    in_query, effect = (), Effect.READS
+
+    query: str | None = None
+    _: KW_ONLY
+    messages: Sequence[Mapping[str, Any] | BaseModel] | None = None
+    limit: int | None = None
+    min_relevance: float | None = None
+    session_id: str | None = None
+    exclude_session_id: str | None = None
     wait_for: Sequence[str] | None = None
     explain: bool | None = None
     features: Sequence[Feature] | None = None
 
 
 class Search(_Question[replies.Results]):
-    """What the user's memory holds about the query, best first."""
+    """What the user's memory holds about `query`, or about the end of `messages`, best first."""
 
     route, reply = "POST /v1/search", replies.Results
 
 
 @dataclass(kw_only=True)
 class Context(_Question[replies.Context]):
-    """A block for a prompt, within a token budget."""
+    """A block for a prompt, within a token budget: the profile, and what bears on `query` or on `messages`."""
 
     route, reply = "POST /v1/context", replies.Context
+
+    max_tokens: int | None = None
+    profile: bool | None = None
+
+
+@dataclass(kw_only=True)
+class Profile(_Filtered[replies.Profile]):
+    """The lines that a context with these filters and this `max_tokens` opens with."""
+
+    route, reply = "GET /v1/profile", replies.Profile
 
     max_tokens: int | None = None
 

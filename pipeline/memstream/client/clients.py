@@ -27,6 +27,7 @@ class _Calls(Generic[Http]):
     turn_status = Method(calls.TurnStatus)
     search = Method(calls.Search)
     context = Method(calls.Context)
+    profile = Method(calls.Profile)
     trace = Method(calls.Trace)
 
     list_memories = Method(calls.ListMemories)

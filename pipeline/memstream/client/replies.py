@@ -122,9 +122,11 @@ class Blamed(Version):
 
 class Scored(Item):
     score: float
+    relevance: float | None = None  # an older service gives none
     outdated: bool
     passage: str | None
     explain: dict[str, float] | None = None
+    reasons: list[str] | None = None
 
 
 class FactResult(Fact, Scored):
@@ -147,7 +149,16 @@ class Citation(Reply):
     kind: str
     sources: list[str]
     version: int = 1
+    section: str = ""
+    relevance: float | None = None
     explain: dict[str, float] | None = None
+    reasons: list[str] | None = None
+
+
+class Profile(Reply):
+    text: str
+    tokens: int
+    items: list[Citation]
 
 
 class Context(Reply):

@@ -60,7 +60,7 @@ class Call(Generic[R]):
         return http.build_request(
             method,
             path.format(**segments),
-            params=json.loads(_json(query)),
+            params={name: _parameter(value) for name, value in json.loads(_json(query)).items()},
             content=content,
             headers={"Content-Type": kind} if kind else None,
             timeout=httpx.Timeout(**http.timeout.as_dict() | {"read": read and read + self.waits}),
@@ -80,6 +80,11 @@ def _json(value: Any) -> str:
 
 def _plain(value: Any) -> Any:
     return dict(value) if isinstance(value, Mapping) else _ANYTHING.dump_python(value, mode="json")
+
+
+def _parameter(value: Any) -> Any:
+    """An empty list is sent as an empty value, to be refused. Left out, it would filter nothing."""
+    return _json(value) if isinstance(value, dict) else "" if value == [] else value
 
 
 def _segment(name: str, value: str) -> str:
