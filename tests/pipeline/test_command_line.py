@@ -27,6 +27,7 @@ async def test_the_demo_learns_supersedes_and_recalls():
     assert "learned     I live in Tromsø" in output
     assert "superseded  I live in Tromsø  →  We moved to Busan" in output
     assert re.search(r"searchable after \d+ ms, resolved after \d+ ms", output)
+    assert re.search(r"profile, .*\n(?: .*\n)+ .*allergic to hazelnuts", output)
     assert re.search(r"recall: Where do I live\?.*\n.*fact .*Busan", output)
     assert re.search(r"recall as of .*\n.*fact .*Tromsø", output)
 
@@ -85,6 +86,32 @@ async def test_dead_letters_are_listed_replayed_and_discarded(api):
     await api.say("behind the replay")
     assert (await run("discard", "--all")).count("discarded") == 1
     assert await run("list") == "no dead letters\n"
+
+
+async def test_search_shows_relevance_and_reasons_and_can_leave_results_out(api):
+    await api.say("I live in Oslo.", session_id="old", infer=False)
+    await api.say("The ferry was late.", session_id="this", infer=False)
+
+    async def lines(*options):
+        return (await memstream("search", "--user", "u", *options, "Where do I live?", url=api.url))[1].splitlines()
+
+    best, other = await api.search("Where do I live?", explain=True)
+    first, *reasons = await lines("--explain", "--exclude-session", "this")
+    assert first.endswith("I live in Oslo.")
+    assert float(first.split()[0]) == pytest.approx(best["relevance"], abs=0.011)
+    assert [line.strip() for line in reasons] == best["reasons"]
+    assert await lines("--min-relevance", str((best["relevance"] + other["relevance"]) / 2)) == [first]
+
+
+async def test_the_profile_is_printed_alone_or_left_out_of_a_context(api):
+    await api.say("I am allergic to peanuts.", session_id="this")
+    await api.say("The ferry was late.")
+    _, output, _ = await memstream("profile", "--user", "u", "--kinds", "fact,turn", url=api.url)
+    assert ("Profile:" in output, "peanuts" in output, "ferry" in output) == (True, True, False)
+    options = ["--no-profile", "--min-relevance", "0", "--exclude-session", "this", "--explain"]
+    _, output, notes = await memstream("context", "--user", "u", *options, "Thanks!", url=api.url)
+    assert ("Profile:" in output, "peanuts" in output, "ferry" in output) == (False, False, True)
+    assert re.match(r"\[1\] turn, relevance \d\.\d\d\n +\w.*\.\n", notes)
 
 
 async def test_stored_text_cannot_drive_the_terminal(api):

@@ -4,6 +4,7 @@ import tempfile
 import time
 from importlib.resources import files
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 USER = "demo"
 QUESTIONS = [("Where do I live?", None), ("Where do I live?", "2025-06-01")]
+MIN_RELEVANCE = 0.01
 
 
 @click.command()
@@ -29,16 +31,20 @@ def demo(**options: Any) -> None:
 
 
 async def _demo(options: dict[str, Any]) -> None:
-    from memstream.api.requests import Search
+    from memstream.api.requests import Profile, Search
+    from memstream.api.retrieving import get_profile
     from memstream.api.service import open_service
     from memstream.runtime.node import run_node
 
     async with run_node(Settings(**options)) as node, open_service(node) as service:
         for number, line in enumerate((files("memstream.cli") / "demo.jsonl").read_bytes().splitlines()):
             await _play(service, Turn(user_id=USER, event_id=f"turn-{number}", **read_json(line)))
+        click.secho("\nprofile, which opens every context:", bold=True)
+        click.echo(indent((await get_profile(service, Profile(user_id=USER))).text, "    "))
         for question, as_of in QUESTIONS:
             start = time.perf_counter()
-            found = await service.search(Search(user_id=USER, query=question, limit=3, as_of=as_of))
+            asked = Search(user_id=USER, query=question, limit=3, min_relevance=MIN_RELEVANCE, as_of=as_of)
+            found = await service.search(asked)
             click.secho(f"\nrecall{f' as of {as_of}' if as_of else ''}: {question}  ({_since(start)})", bold=True)
             for result in found.results:
                 click.echo(f"   {result_line(result.model_dump())}")

@@ -1,50 +1,98 @@
-"""`memstream search` and `memstream context`."""
+"""`memstream search`, `memstream context` and `memstream profile`."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from memstream.cli.client import call, client_options, echo_json, one_line, show, user_option
-from memstream.cli.options import option
+from memstream.cli.client import call, client_options, one_line, show, user_option
+from memstream.cli.options import F, option
+
+_LINE_CHARS = 200
+
+
+def _question_options(command: F) -> F:
+    least = option("min_relevance", "Leave out what is below this. 0 leaves nothing out.", type=click.FloatRange(0, 1))
+    session = option("exclude_session", "Leave out what was said in this session alone.")
+    explain = option("explain", "Give the reasons for each result.", is_flag=True)
+    return least(session(explain(command)))
+
+
+def _filter_options(command: F) -> F:
+    kinds = option("kinds", "Only these: turn, fact, summary or reflection, separated by commas.")
+    as_of, known_at = (
+        option("as_of", "What was true at this time."),
+        option("known_at", "What was believed at this time."),
+    )
+    return kinds(as_of(known_at(command)))
 
 
 @click.command()
 @click.argument("query", nargs=-1, required=True)
 @option("user", "Whose memory to search.", required=True)
 @option("limit", "Results to show.", default=10)
-@option("kinds", "Only these: turn, fact, summary or reflection, separated by commas.")
-@option("as_of", "What was true at this time.")
-@option("known_at", "What was believed at this time.")
+@_filter_options
+@_question_options
 @client_options
-def search(query: Sequence[str], user: str, kinds: str | None, url: str, as_json: bool, **options: Any) -> None:
-    """Search one user's memory in a running service."""
-    body = {"user_id": user, "query": " ".join(query), **options}
-    if kinds:
-        body["kinds"] = kinds.replace(",", " ").split()
-    reply = call(url, "POST", "/v1/search", body).json()
-    if as_json:
-        echo_json(reply)
-    else:
-        click.echo("\n".join(map(result_line, reply["results"])) or "nothing found")
+def search(query: Sequence[str], url: str, as_json: bool, **options: Any) -> None:
+    """Search one user's memory in a running service.
+
+    Each line starts with the result's relevance, from 0 to 1.
+    """
+    reply = call(url, "POST", "/v1/search", _given(query=" ".join(query), **options)).json()
+    show(reply, as_json, lambda _: [line for each in reply["results"] for line in (result_line(each), *_reasons(each))])
 
 
 @click.command()
 @click.argument("query", nargs=-1, required=True)
 @user_option
-@option("max_tokens", "Size of the block.", default=2000)
+@option("max_tokens", "The most that the block may take.", default=2000)
+@option("no_profile", "Leave the profile out.", is_flag=True)
+@_filter_options
+@_question_options
 @client_options
-def context(query: Sequence[str], user: str, max_tokens: int, url: str, as_json: bool) -> None:
+def context(query: Sequence[str], no_profile: bool, url: str, as_json: bool, **options: Any) -> None:
     """Print the block for a prompt, and its trace id."""
-    reply = call(
-        url, "POST", "/v1/context", {"user_id": user, "query": " ".join(query), "max_tokens": max_tokens}
-    ).json()
+    body = _given(query=" ".join(query), profile=False if no_profile else None, **options)
+    reply = call(url, "POST", "/v1/context", body).json()
     show(reply, as_json, lambda _: [reply["text"]], "")
+    # On standard error, so that the output can still go into a prompt.
+    for number, item in enumerate(reply["items"] if options["explain"] and not as_json else (), start=1):
+        relevance = "" if item.get("relevance") is None else f", relevance {item['relevance']:.2f}"
+        heading = f"[{number}] {item.get('section') or item['kind']}{relevance}"
+        click.echo("\n".join([heading, *_reasons(item)]), err=True)
     click.echo(f"{reply['tokens']:,} tokens; trace {reply['trace_id']}", err=True)
+
+
+@click.command()
+@user_option
+@option("max_tokens", "The budget of the context that it opens.", default=2000)
+@_filter_options
+@client_options
+def profile(url: str, as_json: bool, **options: Any) -> None:
+    """Print the lines that every context of a user opens with."""
+    reply = call(url, "GET", "/v1/profile", **_given(**options)).json()
+    show(reply, as_json, lambda _: [reply["text"]], "")
+    click.echo(f"{reply['tokens']:,} tokens", err=True)
+
+
+def _given(
+    user: str, kinds: str | None, exclude_session: str | None = None, explain: bool = False, **options: Any
+) -> dict[str, Any]:
+    """By the API's names, and only those that were given, since an older service refuses one that it does not know."""
+    named: dict[str, Any] = {"user_id": user, "exclude_session_id": exclude_session, "explain": explain or None}
+    named |= {"kinds": kinds.replace(",", " ").split() if kinds else None}
+    return {name: value for name, value in (named | options).items() if value is not None}
 
 
 def result_line(result: dict[str, Any]) -> str:
     speaker = f"{result['name']}: " if result["name"] else ""
-    text = one_line(speaker + (result.get("passage") or result["text"]))
+    fits = len(speaker + result["text"]) <= _LINE_CHARS and not result.get("tool_text")
+    text = one_line(speaker + (result["text"] if fits else result.get("passage") or result["text"]), _LINE_CHARS)
     mark = "  [outdated]" if result["outdated"] else ""
-    return f"{result['score']:5.2f}  {result['kind']:<7}  {str(result['timestamp'])[:10]}  {text}{mark}"
+    rating = result.get("relevance", result["score"])  # an older service gives no relevance
+    return f"{rating:5.2f}  {result['kind']:<7}  {str(result['timestamp'])[:10]}  {text}{mark}"
+
+
+def _reasons(result: dict[str, Any]) -> list[str]:
+    return [f"       {one_line(reason)}" for reason in result.get("reasons", ())]
