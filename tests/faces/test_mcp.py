@@ -85,6 +85,33 @@ async def test_every_tool_works_on_the_memory_that_the_native_api_sees(api, conn
     assert await api.metric("memstream_search_seconds_count", transport="mcp") == searches + 5
 
 
+async def test_a_model_sees_relevance_and_can_leave_out_the_unrelated_the_profile_and_a_session(api):
+    await api.say("I am allergic to peanuts.", session_id="old")
+    await api.say("The ferry was late.", session_id="this")
+    async with over_http(api, user="u") as tools:
+        best, *_, worst = (await tools("search", query="What am I allergic to?"))["results"]
+        assert 0 <= worst["relevance"] < best["relevance"] <= 1
+        cut_off = (worst["relevance"] + best["relevance"]) / 2
+        assert worst["text"] not in await tools.found("What am I allergic to?", min_relevance=cut_off)
+        assert set(await tools.found("ferry", exclude_session_id="this")) == {"I am allergic to peanuts."}
+        assert "peanuts" in (await tools("context", query="Thanks!"))["text"]
+        assert (await tools("context", query="Thanks!", profile=False))["text"] == ""
+        assert "ferry" in (await tools("context", query="Thanks!", min_relevance=0))["text"]
+        assert await tools.refusal("context") == "query: Field required"
+
+
+async def test_a_model_gets_a_short_turn_whole_and_of_a_long_one_what_matched(api):
+    short, long = "If I lived in Lisbon, would I need a car?", "The ferry was late. " * 100 + "I live in Oslo."
+    await api.say(short, long, infer=False)
+    asked = {"query": "Where do I live?"}
+    result = await api.call("POST", "tools/call", {"user_id": "u", "name": "search_memory", "arguments": asked})
+    async with over_http(api, user="u") as tools:
+        for found in ((await tools("search", **asked))["results"], json.loads(result["content"])):
+            [part] = [each["text"] for each in found if each["text"] != short]
+            assert "Oslo" in part and len(part) < len(long)
+            assert all(0 <= each["relevance"] <= 1 for each in found)
+
+
 @pytest.mark.parametrize("connect", [over_http, over_stdio])
 async def test_a_key_bound_to_a_user_needs_no_user_id_and_reaches_no_other(start, connect):
     api = await start(api_keys=KEYS)

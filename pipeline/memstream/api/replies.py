@@ -144,6 +144,12 @@ class TextResult(Quoted, Scored):
     overview: bool = Field(False, description="The summary of all sessions.", exclude_if=lambda is_one: not is_one)
 
 
+def needed_passage(result: Scored, max_chars: int) -> str | None:
+    """None for a text that is short enough to give whole, since a clause alone can mislead a model."""
+    is_short = len(result.text) <= max_chars and not getattr(result, "tool_text", "")
+    return None if is_short else result.passage
+
+
 class Results(BaseModel):
     results: list[FactResult | TextResult]
 

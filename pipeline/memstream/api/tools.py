@@ -25,7 +25,10 @@ MAX_RESULT_CHARS = 800
 
 
 class _Search(Request):
-    """Search the user's long-term memory. Look for one thing at a time, and search again with what you learn."""
+    """Search the user's long-term memory. Look for one thing at a time, and search again with what you learn.
+
+    A result's relevance, from 0 to 1, is the chance that it bears on the query: the best can still be unrelated.
+    """
 
     query: Words
 
@@ -63,7 +66,10 @@ async def _search(service: Service, user_id: str, given: _Search) -> Any:
     return [
         {"id": each.id, "kind": each.kind, "said_on": f"{each.timestamp:%Y-%m-%d}"}
         | {"speaker": each.name or getattr(each, "role", None), "outdated": each.outdated}
-        | {"text": excerpt(each.passage or each.text, MAX_RESULT_CHARS)}
+        | {
+            "relevance": round(each.relevance, 2),
+            "text": excerpt(replies.needed_passage(each, MAX_RESULT_CHARS) or each.text, MAX_RESULT_CHARS),
+        }
         for each in found.results
     ]
 
@@ -120,7 +126,8 @@ async def list_tools(*_: object) -> replies.Tools:
             for key, field in fields.items()
         }
         schema = {"type": "object", "properties": plain, "required": list(plain), "additionalProperties": False}
-        return {"name": name, "description": arguments.__doc__, "parameters": schema, "strict": True}
+        description = " ".join(str(arguments.__doc__).split())
+        return {"name": name, "description": description, "parameters": schema, "strict": True}
 
     return replies.Tools(
         tools=[{"type": "function", "function": function(name, tool[0])} for name, tool in _TOOLS.items()]

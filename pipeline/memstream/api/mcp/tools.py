@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, SkipValidation
 
-from memstream.api import blocks, editing, erasing, history, memories, requests
+from memstream.api import blocks, editing, erasing, history, memories, replies, requests
 from memstream.api.service import Service
 from memstream.errors import Unprocessable
 from memstream.memory.fields import Content, Id, Name, Time
@@ -14,6 +14,8 @@ from memstream.memory.turns import Role, Turn
 from memstream.memory.wire import validate
 
 Json = dict[str, Any]
+
+WHOLE_CHARS = 400
 
 # Every field of a reply costs the model tokens, so it gets those that it can act on.
 _TOLD = {
@@ -23,7 +25,6 @@ _TOLD = {
         "type",
         "text",
         "tool_text",
-        "passage",
         "version",
         "timestamp",
         "role",
@@ -31,12 +32,20 @@ _TOLD = {
         "session_id",
         "agent_id",
     ),
-    *("metadata", "labels", "expires_at", "applies_when", "score", "outdated", "op", "current", "reason"),
+    *("metadata", "labels", "expires_at", "applies_when", "score", "relevance", "outdated", "op", "current", "reason"),
 }
 
 
+# A model writes its own query, so `messages` is not offered and `query` is required.
 class Search(requests.Search):
+    query: requests.Words
     include_outdated: bool = Field(False, description="Also messages whose facts were since changed or forgotten.")
+
+
+class Context(requests.Context):
+    query: requests.Words
+    min_relevance: float | None = Field(None, ge=0, le=1, description="With 0, it fills max_tokens with the best.")
+    profile: bool = Field(True, description="False leaves the profile out, for when you have it already.")
 
 
 class Message(requests.Request):
@@ -66,8 +75,8 @@ class Forgetting(requests.RetractMemory):
 
 def _told(item: BaseModel) -> Json:
     fields = item.model_dump(mode="json", include=_TOLD)
-    if passage := fields.pop("passage", None):  # the whole can be a megabyte
-        fields |= {"text": passage, "excerpt": True}
+    if isinstance(item, replies.Scored) and (passage := replies.needed_passage(item, WHOLE_CHARS)):
+        fields |= {"text": passage, "excerpt": True}  # the whole can be a megabyte
     return {name: value for name, value in fields.items() if value not in (None, {}, [])}
 
 
@@ -132,17 +141,22 @@ TOOLS = {
         "reads",
         _search,
         Search,
-        ("query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "include_outdated"),
+        (
+            *("query", "limit", "min_relevance", "kinds", "types", "session_id", "exclude_session_id"),
+            *("agent_id", "metadata", "as_of", "include_outdated"),
+        ),
         "Find facts, past messages and summaries by meaning and keywords, best first."
+        " A result's relevance, from 0 to 1, is the chance that it bears on the query: the best can still be unrelated."
         " The id of a result whose kind is fact can be given to update, forget and history.",
     ),
     "context": Tool(
         "Get context",
         "reads",
         _context,
-        requests.Context,
-        ("query", "max_tokens", "session_id", "agent_id", "as_of"),
-        "Get one block of text with the user's standing rules and what is known that bears on a question.",
+        Context,
+        ("query", "max_tokens", "min_relevance", "profile", "session_id", "exclude_session_id", "agent_id", "as_of"),
+        "Get one block of text with the user's profile, standing rules and what is known that bears on a request."
+        " It leaves out what seems unrelated, so use search before you conclude that something was never said.",
     ),
     "remember": Tool(
         "Remember a fact",
