@@ -3,6 +3,7 @@ import re
 
 from playwright.async_api import expect
 
+from memstream.retrieval.ranking import WEIGHTS
 from support.endpoint import completion, echo_users
 
 OSLO, BUSAN, ACME = "I live in Oslo.", "We moved to Busan.", "I work at Acme."
@@ -62,10 +63,16 @@ async def test_search_gives_the_services_order_with_every_reason(api, visit):
     await ui.enter("Query", "Where do I live?")
     results = await api.search("Where do I live?", explain=True)
     await expect(ui.texts("Results")).to_have_text([result["text"] for result in results])
-    await expect(ui.rows("Results").filter(has_text="outdated")).to_contain_text("Superseded since−3.50")
+    outdated = ui.rows("Results").filter(has_text="outdated")
+    await expect(outdated).to_contain_text("It was moved down")
+    await expect(outdated).to_contain_text("Adjustment for superseded facts−3.50")
 
     best = ui.rows("Results").first
-    await best.get_by_text("smaller reasons").click()
+    await expect(best.get_by_title("Relevance")).to_have_text(re.compile(r"\d+%"))
+    shown = int((await best.get_by_title("Relevance").inner_text()).strip("<%"))
+    assert abs(shown - 100 * results[0]["relevance"]) <= 1
+    await expect(best.get_by_role("list").first.get_by_role("listitem")).to_have_text(results[0]["reasons"])
+    await best.get_by_text("smaller signals").click()
     shares = await best.get_by_role("listitem").locator(".number").all_inner_texts()
     assert shares == [f"{share:+.2f}".replace("-", "−") for share in results[0]["explain"].values()]
 
@@ -74,6 +81,14 @@ async def test_search_gives_the_services_order_with_every_reason(api, visit):
     await ui.field("As of").press("ArrowLeft")
     await ui.field("As of").press("ArrowLeft")
     await expect(ui.texts("Results")).to_have_text([OSLO])
+
+
+async def test_every_weighted_signal_has_a_name_and_an_unknown_one_keeps_its_own(api, visit):
+    ui = await visit(api)
+    known, unknown = [*WEIGHTS, "statement", "request_and_lasting", "merged"], ["novel", "request_and_novel"]
+    named = "async (names) => names.map((await import('./inspector/signals.js')).signalName)"
+    assert set(await ui.page.evaluate(named, known)).isdisjoint(known)
+    assert await ui.page.evaluate(named, unknown) == unknown
 
 
 async def test_a_memory_is_confirmed_hidden_edited_and_retracted_but_never_over_a_newer_version(api, visit):
