@@ -23,11 +23,14 @@ def chat(memory: Client, llm: OpenAI, model: str, user_id: str) -> None:
     session_id = uuid.uuid4().hex
     messages: list[ChatCompletionMessageParam] = []
     for said in filter(None, map(str.strip, sys.stdin)):
-        # Recalled before it is published, or the question would be its own best match.
-        context = memory.context(user_id, said, max_tokens=1000)
-        system: ChatCompletionMessageParam = {"role": "system", "content": f"{INSTRUCTIONS}\n\n{context.text}"}
         messages.append({"role": "user", "content": said})
-        completion = llm.chat.completions.create(model=model, messages=[system, *messages[-RECENT_MESSAGES:]])
+        recent = messages[-RECENT_MESSAGES:]
+        # While all of this session is in the prompt, memory need not repeat it. After that, memory has its beginning.
+        in_prompt = session_id if recent == messages else None
+        # Recalled before it is published, or the question would be its own best match.
+        context = memory.context(user_id, messages=recent, exclude_session_id=in_prompt, max_tokens=1000)
+        system: ChatCompletionMessageParam = {"role": "system", "content": f"{INSTRUCTIONS}\n\n{context.text}"}
+        completion = llm.chat.completions.create(model=model, messages=[system, *recent])
         answer = completion.choices[0].message.content or ""
         messages.append({"role": "assistant", "content": answer})
         print(answer, flush=True)

@@ -11,7 +11,7 @@ import argparse
 import asyncio
 import uuid
 
-from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, convert_to_openai_messages
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.graph import END, START, MessagesState, StateGraph
@@ -38,7 +38,10 @@ def build(memory: AsyncClient, llm: ChatOpenAI, user_id: str, session_id: str) -
         return "\n".join(lines) or "Nothing was found."
 
     async def recall(state: State) -> dict[str, str]:
-        return {"recalled": (await memory.context(user_id, state["messages"][-1].text, max_tokens=500)).text}
+        # The whole session is in the prompt, so memory need not repeat it.
+        messages = convert_to_openai_messages(state["messages"])
+        context = await memory.context(user_id, messages=messages, exclude_session_id=session_id, max_tokens=500)
+        return {"recalled": context.text}
 
     async def think(state: State) -> dict[str, list[AnyMessage]]:
         system = SystemMessage(f"{INSTRUCTIONS}\n\n{state['recalled']}")

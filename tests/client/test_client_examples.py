@@ -59,6 +59,13 @@ async def test_the_chat_loop_remembers_what_an_earlier_run_was_told(api, model):
     assert [role for role, _ in await turns(api)] == ["assistant"] * 3 + ["user"] * 3
 
 
+async def test_the_chat_loop_recalls_its_own_session_only_once_the_prompt_has_lost_part_of_it(api, model):
+    typed = ["The locker code is 4471.", "What is the locker code?", "Ok.", "Ok.", "Ok.", "What is the locker code?"]
+    model.replies += [completion("Noted.") for _ in typed]
+    await example("chat_loop.py", model, typed="\n".join(typed))
+    assert ["4471" in model.asked[n]["messages"][0]["content"] for n in (1, 5)] == [False, True]
+
+
 async def test_the_langgraph_agent_recalls_searches_and_publishes_only_the_exchange(api, model):
     await api.remember("Is allergic to peanuts.")
     await api.remember("Is allergic to shellfish.", user_id="other")
