@@ -19,6 +19,7 @@ async def test_awkward_content_is_stored_and_images_are_never_embedded_or_sent(s
     texts = {result["sources"][0]: result["text"] for result in await api.search("animals", kinds=["turn"])}
     assert texts == {
         parts: "my heron photo\n[image]\nby the lake",
+        call: "[tool call] tool",
         inline: "a walrus ![]([image]) asleep",
         broken: "an otter den \ufffd and \U0001f600",
     }
