@@ -1,5 +1,7 @@
 """What both stores must do."""
 
+import re
+
 import pytest
 
 from memstream.memory.ids import owner_of
@@ -88,6 +90,50 @@ async def test_only_a_summarys_latest_version_is_searched(store):
     assert await store.nearest(EVERYTHING, EAST, 5) == [Hit("s", 2, 0)]
     assert await store.match(EVERYTHING, ["lake"], 5) == []
     assert await store.find([TAGS.id("s")]) == [first, second]
+
+
+def in_passages(seq, text, **fields):
+    """Each word is a passage."""
+    whole = record(seq, text, **fields)
+    spans = [word.span() for word in re.finditer(r"\w+", text)]
+    return whole.model_copy(update={"passages": tuple(whole.passage(*span, EAST) for span in spans)})
+
+
+async def test_a_second_write_takes_the_place_of_the_first(store):
+    first, second = record(1, "lake hill", NORTH, hidden=True), in_passages(1, "lake hill", index_version=1)
+    await store.write([first])
+    await store.write([second])
+    assert await store.find([TAGS.everything()]) == [second]
+    assert await store.find([TAGS.guarded()]) == []
+    assert await store.match(EVERYTHING, ["hill"], 5) == [Hit("id-1", 1, 1)]
+
+
+async def test_an_original_that_is_written_late_leaves_its_replacement_alone(store):
+    original, replacement = record(1, "lake", EAST), record(1, "hill", EAST, replaced_at=9)
+    await store.write([replacement])
+    await store.write([original])
+    await store.delete([original])
+    assert await store.find([TAGS.everything()]) == [replacement]
+
+
+async def test_a_deletion_takes_the_passages_that_a_record_gained_after_it_was_read(store):
+    await store.write([read := record(1, "lake hill moor", EAST), in_passages(2, "fen bog")])
+    await store.write([in_passages(1, "lake hill moor")])
+    await store.delete([read])
+    assert ids(await store.nearest(EVERYTHING, EAST, 9)) == ["id-2", "id-2"]
+    assert await store.match(EVERYTHING, ["lake", "hill", "moor"], 9) == []
+
+
+@pytest.mark.parametrize("together", [False, True])
+async def test_a_shorter_summary_leaves_no_passage_of_a_longer_one(store, together):
+    texts = enumerate(["lake hill moor", "fen bog"], start=1)
+    versions = [in_passages(n, text, kind="summary", id="s", version=n) for n, text in texts]
+    for batch in [versions] if together else [versions[:1], versions[1:]]:
+        await store.write(batch)
+    assert set(await store.nearest(EVERYTHING, EAST, 9)) == {Hit("s", 2, 0), Hit("s", 2, 1)}
+    assert await store.match(EVERYTHING, ["lake", "hill", "moor"], 9) == []
+    await store.delete(versions)
+    assert await store.nearest(EVERYTHING, EAST, 9) == []
 
 
 async def test_owners_that_look_alike_share_nothing(store):

@@ -32,13 +32,17 @@ class Store(Protocol):
     """Every method raises `Unavailable` if the store cannot answer. A failure is never an empty result."""
 
     async def write(self, records: Sequence[Record]) -> None:
-        """Writing a record again changes nothing, except to add tags that an earlier format did not have.
+        """A record takes the place of the stored one with its owner, seq and `replaced_at`, and so do its passages.
 
+        Hence an original never overwrites its replacement. A summary's passages replace all those of other versions.
         A record is readable only once it is searchable, and a receipt or tombstone only once those written with it are.
         """
 
     async def delete(self, records: Sequence[Record]) -> None:
-        """These records and their passages, which a replacement shares and must then be written again."""
+        """These records and their passages, which a replacement shares and must then be written again.
+
+        If a record has passages, all that are stored for it go, even if it was since written again with more.
+        """
 
     async def compact(self) -> None:
         """Remove the bytes of what was deleted, if this store can be made to."""

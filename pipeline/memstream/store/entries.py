@@ -22,20 +22,34 @@ class Entry:
 
 
 def entries(records: Iterable[Record]) -> list[Entry]:
+    """Of the records that share their passages' keys, the last one's."""
+    last = {_place(record): record for record in records if record.passages}
+    return [
+        Entry(
+            key=digest(*place, number),
+            hit=Hit(record.id, record.version, number),
+            scopes=[*Tags(record.owner).scopes(record), *(further_tags([record]) if number else [])],
+            since=millis(record.valid_from or record.timestamp),
+            terms=" ".join(owned_terms(record.owner, [*terms(record.name or ""), *passage.terms.split()])),
+            vector=passage.vector,
+        )
+        for place, record in last.items()
+        for number, passage in enumerate(record.passages)
+    ]
+
+
+def entry_keys(records: Iterable[Record]) -> list[str]:
+    return list({digest(*_place(record), number) for record in records for number in range(len(record.passages))})
+
+
+def further_tags(records: Iterable[Record]) -> list[str]:
+    """They find the entries after each record's first, of which another write may have left more than it knows of."""
+    return list({digest(*_place(record), "further") for record in records if record.passages})
+
+
+def _place(record: Record) -> tuple[str, str, int]:
     """Each version of a summary takes the place of the last, or a long session would crowd out every other hit."""
-    found = {}
-    for record in records:
-        for number, passage in enumerate(record.passages):
-            key = digest(record.owner, record.id, 0 if record.kind == "summary" else record.version, number)
-            found[key] = Entry(
-                key=key,
-                hit=Hit(record.id, record.version, number),
-                scopes=Tags(record.owner).scopes(record),
-                since=millis(record.valid_from or record.timestamp),
-                terms=" ".join(owned_terms(record.owner, [*terms(record.name or ""), *passage.terms.split()])),
-                vector=passage.vector,
-            )
-    return list(found.values())
+    return record.owner, record.id, 0 if record.kind == "summary" else record.version
 
 
 def owned_terms(owner: str, words: Sequence[str]) -> list[str]:

@@ -13,7 +13,7 @@ from memstream.memory.tags import Tags
 from memstream.memory.wire import FORMAT_VERSION, decode, encode
 from memstream.settings import Settings
 from memstream.store.base import END, Hit, Scope
-from memstream.store.entries import Entry, entries, millis, owned_terms, record_key
+from memstream.store.entries import Entry, entries, entry_keys, further_tags, millis, owned_terms, record_key
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS stamp (one INTEGER PRIMARY KEY, body BLOB NOT NULL);
@@ -64,9 +64,10 @@ class SqliteStore:
         self._writer, self._reader = writer, reader
 
     async def write(self, records: Sequence[Record]) -> None:
-        index = entries(records)
+        index, shortened = entries(records), further_tags(record for record in records if record.kind == "summary")
 
         def put(db: sqlite3.Connection) -> None:
+            _remove_entries(db, [], shortened)
             for record in records:
                 _put_record(db, record)
             for entry in index:
@@ -77,15 +78,12 @@ class SqliteStore:
 
     async def delete(self, records: Sequence[Record]) -> None:
         def remove(db: sqlite3.Connection) -> None:
-            mark_dirty(db)
-            for entry in entries(records):
-                for row in db.execute("DELETE FROM passages WHERE key = ? RETURNING row", (entry.key,)).fetchall():
-                    db.execute("DELETE FROM scopes WHERE passage = ?", row)
-                    db.execute("DELETE FROM terms WHERE rowid = ?", row)
-            for record in records:
-                gone = db.execute("DELETE FROM records WHERE key = ? RETURNING row", (record_key(record),)).fetchall()
-                rows = [(tag, record.seq, row) for (row,) in gone for tag in Tags(record.owner).of(record)]
-                db.executemany("DELETE FROM tags WHERE tag = ? AND seq = ? AND record = ?", rows)
+            if any(record.kind != "watermark" for record in records):  # which hold nothing worth rewriting the file
+                mark_dirty(db)
+            _remove_entries(db, entry_keys(records), further_tags(records))
+            for key in map(record_key, records):
+                for row, body in db.execute("DELETE FROM records WHERE key = ? RETURNING row, body", (key,)).fetchall():
+                    _remove_tags(db, row, body)
 
         if records:
             await self._writer.write(remove)
@@ -140,11 +138,29 @@ class SqliteStore:
 
 
 def _put_record(db: sqlite3.Connection, record: Record) -> None:
-    key = record_key(record)
-    inserted = db.execute("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?) RETURNING row", (key, encode(record)))
-    (row,) = inserted.fetchone() or db.execute("SELECT row FROM records WHERE key = ?", (key,)).fetchone()
+    key, body = record_key(record), encode(record)
+    inserted = db.execute("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?) RETURNING row, NULL", (key, body))
+    row, stored = inserted.fetchone() or db.execute("SELECT row, body FROM records WHERE key = ?", (key,)).fetchone()
+    if stored not in (None, body):
+        _remove_tags(db, row, stored)
+        db.execute("UPDATE records SET body = ? WHERE row = ?", (body, row))
     rows = [(tag, record.seq, row) for tag in Tags(record.owner).of(record)]
     db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)", rows)
+
+
+def _remove_tags(db: sqlite3.Connection, row: int, body: bytes) -> None:
+    record = decode(Record, body)
+    rows = [(tag, record.seq, row) for tag in Tags(record.owner).of(record)]
+    db.executemany("DELETE FROM tags WHERE tag = ? AND seq = ? AND record = ?", rows)
+
+
+def _remove_entries(db: sqlite3.Connection, keys: Sequence[str], tags: Sequence[str]) -> None:
+    rows = [row for key in keys for row in db.execute("SELECT row FROM passages WHERE key = ?", (key,))]
+    rows += [row for tag in tags for row in db.execute("SELECT passage FROM scopes WHERE tag = ?", (tag,))]
+    for row in rows:
+        db.execute("DELETE FROM passages WHERE row = ?", row)
+        db.execute("DELETE FROM scopes WHERE passage = ?", row)
+        db.execute("DELETE FROM terms WHERE rowid = ?", row)
 
 
 def _put_entry(db: sqlite3.Connection, entry: Entry) -> None:

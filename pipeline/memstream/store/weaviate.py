@@ -6,6 +6,7 @@ import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,7 +22,7 @@ from memstream.memory.tags import Tags
 from memstream.memory.wire import decode
 from memstream.settings import Settings
 from memstream.store.base import END, Hit, Scope
-from memstream.store.entries import entries, millis, owned_terms, record_key
+from memstream.store.entries import entries, entry_keys, further_tags, millis, owned_terms, record_key
 from memstream.store.weaviate_client import READ_DEADLINE, connect, weaviate_errors
 from memstream.store.weaviate_schema import Collections, create_missing
 from memstream.store.weaviate_writes import Inserter, batch_object, passage_object, record_object
@@ -52,6 +53,8 @@ class WeaviateStore:
         # A batch has no order and is not atomic, so the order that the seam promises takes one batch per step.
         passages = [passage_object(self._names, entry) for entry in entries(records)]
         await self._inserter.insert(passages)
+        summaries = [record for record in records if record.kind == "summary"]
+        await self._delete_further(summaries, but={entry.key for entry in entries(summaries)})
         for last in (False, True):
             step = [record for record in records if (record.kind in ("receipt", "tombstone")) == last]
             # Weaviate answers before a batch's vectors are in its write-ahead log; the shard's next batch puts them
@@ -62,7 +65,8 @@ class WeaviateStore:
 
     async def delete(self, records: Sequence[Record]) -> None:
         # Passages first: they can be found again only through their records.
-        await self._delete(self._passages, [entry.key for entry in entries(records)])
+        await self._delete(self._passages, entry_keys(records))
+        await self._delete_further(records)
         await self._delete(self._records, [record_key(record) for record in records])
 
     async def compact(self) -> None:
@@ -181,6 +185,17 @@ class WeaviateStore:
         with weaviate_errors():
             async with asyncio.timeout(READ_DEADLINE), self._slots:
                 return await call()
+
+    async def _delete_further(self, records: Sequence[Record], but: Collection[str] = ()) -> None:
+        tags, limit = further_tags(records), _PAGE + len(but)
+        for first in range(0, len(tags), _PAGE):
+            tagged = Filter.by_property("tags").contains_any(tags[first : first + _PAGE])
+            fetch = partial(self._passages.query.fetch_objects, filters=tagged, limit=limit, return_properties=[])
+            while True:
+                keys = [found.uuid.hex for found in (await self._read(fetch)).objects]
+                await self._delete(self._passages, [key for key in keys if key not in but])
+                if len(keys) < limit:
+                    break
 
     async def _delete(self, collection: Any, keys: Sequence[str]) -> None:
         for first in range(0, len(keys), _PAGE):  # one call stops at 10,000 without a word
