@@ -1,8 +1,13 @@
 """Giving a record what it is found by: its passages, its statements, and the vectors of those and of its relations."""
 
-from collections.abc import Mapping, Sequence
-from typing import TypeVar, get_args
+import asyncio
+import logging
+from collections import ChainMap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar, get_args
 
+from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.records import (
     INDEX_VERSION,
     Draft,
@@ -12,23 +17,34 @@ from memstream.memory.records import (
     Vector,
     pack,
     searched_text,
+    unpack,
 )
 from memstream.models.base import Embedder
-from memstream.text.passages import passage_spans
+from memstream.text.passages import passage_spans, subdivided
 from memstream.text.quotes import Span
 from memstream.text.sentences import statement_spans
 
 D = TypeVar("D", bound=Draft)
+T = TypeVar("T")
 
 _MOST_OF_A_TURN = 0.8  # a statement this long is found by its turn's vector, which saves an embedding
+_CHARS_ON_THE_LOOP = 8000  # less than this is cut and stemmed too quickly to hold up a search
+_HARMLESS = "Hello."
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Cut(Generic[D]):
+    draft: D
+    passages: list[Span]
+    statements: list[Span]
+    known: Mapping[str, Vector]  # by text
 
 
 async def with_passages(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
     """The drafts, each cut into passages and statements that carry their vectors, and with those of its relations."""
-    cuts = [(draft, _passages(embedder, draft), _statements(draft)) for draft in drafts]
-    texts = list(dict.fromkeys(text for cut in cuts for text in _texts_to_embed(*cut)))
-    vectors = dict(zip(texts, await embedder.embed(texts), strict=True))
-    return [_indexed(*cut, vectors) for cut in cuts]
+    return await _index(embedder, drafts, lambda _: {})
 
 
 async def reembedded(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
@@ -43,24 +59,86 @@ async def reembedded(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
     ]
 
 
+def has_old_index(draft: Draft) -> bool:
+    """What a proposal would append does not count, since it is indexed anew when it is approved."""
+    return bool(draft.passages) and draft.index_version < INDEX_VERSION
+
+
+async def reindexed(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
+    """The same records at `INDEX_VERSION`. Their vectors must be this embedder's: only new spans are embedded."""
+    if not (old := [draft for draft in drafts if has_old_index(draft)]):
+        return list(drafts)
+    try:
+        fresh = iter(await _index(embedder, old, _stored_vectors))
+    except Unprocessable:
+        fresh = iter([await _reindexed_alone(embedder, draft) for draft in old])
+    return [next(fresh) if has_old_index(draft) else draft for draft in drafts]
+
+
+async def _reindexed_alone(embedder: Embedder, draft: D) -> D:
+    """One that the embedder refuses keeps its passages, and gains the stems and statements that need no vector."""
+    try:
+        return (await _index(embedder, [draft], _stored_vectors))[0]
+    except Unprocessable as refusal:
+        try:
+            await embedder.embed([_HARMLESS])
+        except Unprocessable:
+            raise Unavailable(f"{refusal}, even to a harmless text") from None
+        logger.warning("a %s keeps its old vectors: %s", draft.kind, refusal)
+    return draft.model_copy(
+        update={
+            "passages": tuple(draft.passage(each.start, each.end, each.vector) for each in draft.passages),
+            "statements": tuple(StatementSpan(start=start, end=end) for start, end in _statements(draft)),
+            "index_version": INDEX_VERSION,
+        }
+    )
+
+
+async def _index(embedder: Embedder, drafts: Sequence[D], known: Callable[[Draft], Mapping[str, Vector]]) -> list[D]:
+    is_long = sum(len(draft.text) + len(draft.tool_text) for draft in drafts) > _CHARS_ON_THE_LOOP
+
+    async def run(work: Callable[[], T]) -> T:
+        return await asyncio.to_thread(work) if is_long else work()
+
+    cuts = await run(lambda: [_Cut(each, _passages(embedder, each), _statements(each), known(each)) for each in drafts])
+    texts = list(dict.fromkeys(text for cut in cuts for text in _texts_to_embed(cut) if text not in cut.known))
+    vectors = dict(zip(texts, await embedder.embed(texts), strict=True))
+    return await run(lambda: [_indexed(cut, ChainMap(dict(cut.known), vectors)) for cut in cuts])
+
+
+def _stored_vectors(draft: Draft) -> dict[str, Vector]:
+    whole = searched_text(draft.text, draft.tool_text)
+    packed = [(whole[each.start : each.end], each.packed) for each in draft.statements]
+    packed += [(whole[each.start : each.end], each.packed) for each in draft.passages]
+    for relation in draft.relations:
+        packed += [(relation.text, relation.packed), *((e.name, e.packed) for e in (relation.subject, relation.object))]
+    return {text: unpack(vector) for text, vector in packed if vector}
+
+
 def _passages(embedder: Embedder, draft: Draft) -> list[Span]:
     """No passage mixes a speaker's words with a tool's."""
+    spans = passage_spans(draft.text)
+    said = subdivided(draft.text, spans, embedder.reads_whole)
+    if draft.kind == "fact":  # facts are compared by their first passages, which so keep all the words that they can
+        said[:1] = spans[:1]
     shift = len(draft.text) + 1 if draft.text else 0
-    return passage_spans(draft.text) + [(start + shift, end + shift) for start, end in passage_spans(draft.tool_text)]
+    of_tools = subdivided(draft.tool_text, passage_spans(draft.tool_text), embedder.reads_whole)
+    return said + [(start + shift, end + shift) for start, end in of_tools]
 
 
 def _statements(draft: Draft) -> list[Span]:
     return statement_spans(draft.text) if draft.kind == "turn" and draft.role == "user" else []
 
 
-def _has_own_vector(draft: Draft, statement: Span) -> bool:
-    return statement[1] - statement[0] < _MOST_OF_A_TURN * len(draft.text)
+def _has_own_vector(cut: _Cut[D], statement: Span) -> bool:
+    start, end = statement
+    return end - start < _MOST_OF_A_TURN * len(cut.draft.text) or end > cut.passages[0][1]
 
 
-def _texts_to_embed(draft: Draft, passages: list[Span], statements: list[Span]) -> list[str]:
-    whole = searched_text(draft.text, draft.tool_text)
-    spans = [*passages, *(span for span in statements if _has_own_vector(draft, span))]
-    phrases = [phrase for relation in draft.relations for phrase in (relation.text, *_merged_names(relation))]
+def _texts_to_embed(cut: _Cut[D]) -> list[str]:
+    whole = searched_text(cut.draft.text, cut.draft.tool_text)
+    spans = [*cut.passages, *(span for span in cut.statements if _has_own_vector(cut, span))]
+    phrases = [phrase for relation in cut.draft.relations for phrase in (relation.text, *_merged_names(relation))]
     return [*(whole[start:end] for start, end in spans), *phrases]
 
 
@@ -68,19 +146,19 @@ def _merged_names(relation: Relation) -> list[str]:
     return [end.name for end in (relation.subject, relation.object) if end.name.strip() and end.type != "person"]
 
 
-def _indexed(draft: D, passages: list[Span], statements: list[Span], vectors: Mapping[str, Vector]) -> D:
-    whole = searched_text(draft.text, draft.tool_text)
+def _indexed(cut: _Cut[D], vectors: Mapping[str, Vector]) -> D:
+    draft, whole = cut.draft, searched_text(cut.draft.text, cut.draft.tool_text)
 
     def statement(start: int, end: int) -> StatementSpan:
-        packed = pack(vectors[whole[start:end]]) if _has_own_vector(draft, (start, end)) else ""
+        packed = pack(vectors[whole[start:end]]) if _has_own_vector(cut, (start, end)) else ""
         return StatementSpan(start=start, end=end, packed=packed)
 
     return draft.model_copy(
         update={
-            "passages": tuple(draft.passage(start, end, vectors[whole[start:end]]) for start, end in passages),
-            "statements": tuple(statement(*span) for span in statements),
+            "passages": tuple(draft.passage(start, end, vectors[whole[start:end]]) for start, end in cut.passages),
+            "statements": tuple(statement(*span) for span in cut.statements),
             "relations": tuple(_with_vectors(relation, vectors) for relation in draft.relations),
-            "index_version": INDEX_VERSION if passages else 0,
+            "index_version": INDEX_VERSION if cut.passages else 0,
         }
     )
 
