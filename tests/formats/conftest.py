@@ -1,5 +1,6 @@
 import gzip
 import sqlite3
+import uuid
 from contextlib import closing
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def old(request, embedded):
 async def upgraded(request, old, start, monkeypatch):
     file = old["data"] / "memstream.store.sqlite3"
     if request.param == "weaviate":  # the same records and stamp, under the same tags
-        old |= request.getfixturevalue("weaviate").settings | {"collection": f"format{request.module.FORMAT}"}
+        old |= request.getfixturevalue("weaviate").settings | {"collection": f"c{uuid.uuid4().hex[:12]}"}
         with closing(sqlite3.connect(file)) as db:
             records = [decode(Record, body) for (body,) in db.execute("SELECT body FROM records")]
             (stamp,) = db.execute("SELECT body FROM stamp").fetchone()

@@ -3,9 +3,18 @@
 import pytest
 
 from support.client import eventually
-from support.remains import on_disk
+from support.reindexing import finished, old_records
+from support.remains import on_disk, stored
 
 FORMAT = 1
+
+
+async def test_its_records_and_its_queued_command_gain_statements(upgraded):
+    await upgraded.reaches("resolved", "queued")
+    await finished(upgraded)
+    assert await old_records(upgraded.node.store) == []
+    turns = [record for record in await stored(upgraded.node.store) if record.kind == "turn"]
+    assert {"oslo", "queued"} <= {turn.sources[0] for turn in turns if turn.statements}
 
 
 async def test_it_opens_whole_and_takes_every_later_kind_of_change(upgraded, old):

@@ -31,7 +31,7 @@ def operations(node: Node) -> APIRouter:
     @router.get("/readyz")
     async def readyz() -> dict[str, Any]:
         await node.check_ready()
-        return health()
+        return health() | ({"reindexing": True} if node.gate.reindexing else {})
 
     @router.get("/metrics", response_class=Response)
     async def metrics() -> Response:

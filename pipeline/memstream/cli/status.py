@@ -41,6 +41,7 @@ def status(url: str, as_json: bool) -> None:
     columns = {name: _by(samples[metric], "stage") for name, metric in _STAGE_COLUMNS.items()}
     picture = {
         "health": call(url, "GET", "/healthz", accept=(503,)).json(),
+        "reindexing": bool(call(url, "GET", "/readyz", accept=(503,)).json().get("reindexing")),
         "lag": _percentiles(samples["ingest_to_available_seconds_bucket"], "lane"),
         "search": _percentiles(samples["search_seconds_bucket"], "transport"),
         "stages": {stage: {name: found.get(stage) for name, found in columns.items()} for stage in columns["waiting"]},
@@ -76,6 +77,7 @@ def _lines(picture: dict[str, Any]) -> list[str]:
         f"  retention deleted {count:,} messages before the {stage} read them"
         for stage, count in health.get("lost", {}).items()
     ]
+    lines += ["  records of an earlier format are being reindexed"] if picture["reindexing"] else []
     lines += ["", _row("seconds, at most", ["count", "p50", "p95", "p99"])]
     lines += [_row(f"{lane} lane lag", list(row.values())) for lane, row in picture["lag"].items()]
     lines += [_row(f"search, {transport}", list(row.values())) for transport, row in picture["search"].items()]

@@ -74,6 +74,7 @@ class Backlog:
     async def calm(self, gather_seconds: float, fact_lane_too: bool) -> None:
         fact_lane = FACT_LANE | {"extractor": FACT_LANE["extractor"] + gather_seconds}
         limits = TURN_LANE | (fact_lane if fact_lane_too else {})
+        self.watch(limits)
         while not all(self.lags[stage].is_known and self.lags[stage].oldest <= age for stage, age in limits.items()):
             await asyncio.sleep(POLL_SECONDS / 4)
 

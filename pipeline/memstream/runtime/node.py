@@ -15,6 +15,7 @@ from memstream.log.topics import CHANGES
 from memstream.models.base import Embedder, LanguageModel
 from memstream.models.open import open_language_model
 from memstream.runtime.backlog import FACT_LANE, TURN_LANE, Backlog
+from memstream.runtime.reindexing import keep_reindexing
 from memstream.runtime.runner import Runner
 from memstream.runtime.seams import open_seams, retention_ms
 from memstream.runtime.stamp import Gate
@@ -85,7 +86,8 @@ async def run_node(
         if serves or any(name == SWEEPER or STAGES[name].submits for name in names):
             upkeep.append(asyncio.create_task(feed.run()))
         running = [asyncio.create_task(runner.run()) for runner in runners]
-        running += [asyncio.create_task(keep_sweeping(tools, gate.check))] if SWEEPER in names else []
+        if SWEEPER in names:
+            running += [asyncio.create_task(job(tools, gate.check)) for job in (keep_sweeping, keep_reindexing)]
         try:
             async with asyncio.TaskGroup() as group:
                 watchdog = group.create_task(_first_failure([*upkeep, *running]))

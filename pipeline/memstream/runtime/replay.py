@@ -15,7 +15,7 @@ from memstream.log.base import Log
 from memstream.log.topics import COMMANDS
 from memstream.memory.wire import encode
 from memstream.models.base import Embedder
-from memstream.runtime.stamp import Stamp
+from memstream.runtime.stamp import RECHECK_SECONDS, Stamp, amend_stamp, read_stamp
 from memstream.stages import committer
 from memstream.store.base import Store
 
@@ -32,13 +32,21 @@ async def replay(
     The store serves nothing until this ends, even if it is interrupted. With `keep_position` it is a copy that is not
     yet in service, and will be caught up again when it is.
     """
-    marked = False
+    marked_at: float | None = None
     queued: defaultdict[str, list[committer.Delivery]] = defaultdict(list)
     count = held = 0
 
     async def flush() -> None:
         while queued:
-            await committer.apply(queued.popitem()[1], store)
+            await committer.apply(queued.popitem()[1], store, embedder)
+
+    async def mark() -> None:
+        nonlocal marked_at
+        if marked_at is None and not await read_stamp(store):
+            await store.write_stamp(encode(stamp.model_copy(update={"replaying": True})))
+        if marked_at is None or time.monotonic() - marked_at > RECHECK_SECONDS:
+            await amend_stamp(store, replaying=True, copying=stamp.copying, succeeds=stamp.succeeds)
+            marked_at = time.monotonic()
 
     first, end = await log.bounds(COMMANDS)
     await check_retained(log, stamp.position)
@@ -52,9 +60,7 @@ async def replay(
                 continue
             if delivery.command.embedder not in (None, stamp.embedder, *stamp.earlier_embedders):
                 raise Misconfigured(f"the commands carry vectors from {delivery.command.embedder}; use that embedder")
-            if not marked:
-                await store.write_stamp(encode(stamp.model_copy(update={"replaying": True})))
-                marked = True
+            await mark()
             if delivery.command.barrier:
                 await flush()
             own = await committer.with_own_vectors(delivery, embedder) if embedder else delivery
@@ -66,13 +72,14 @@ async def replay(
                 held = 0
     await flush()
     await store.compact()
-    done = {
+    done: dict[str, object] = {
         "replayed_at": time.time(),
         "replaying": False,
         "copying": False,
         "position": end if keep_position else None,
     }
-    await store.write_stamp(encode(stamp.model_copy(update=done)))
+    now = await read_stamp(store) or stamp  # it may have been retired or reindexed meanwhile
+    await store.write_stamp(encode(now.model_copy(update=done | {"succeeds": stamp.succeeds})))
     logger.info("replayed %d commands", count)
     return count
 

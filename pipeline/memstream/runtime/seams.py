@@ -14,7 +14,7 @@ from memstream.memory.wire import encode
 from memstream.models.base import Embedder
 from memstream.models.open import open_embedder
 from memstream.runtime.replay import replay
-from memstream.runtime.stamp import RECHECK_SECONDS, RETIRED, Stamp, check_stamp, read_stamp, stamp_for
+from memstream.runtime.stamp import RECHECK_SECONDS, RETIRED, Stamp, amend_stamp, check_stamp, read_stamp, stamp_for
 from memstream.runtime.upgrade import upgrade
 from memstream.settings import Settings
 from memstream.store.base import Store
@@ -97,8 +97,9 @@ class Seams:
     async def _retire(self, collection: str) -> None:
         """Committers of two stores would share one consumer group, and each store would miss the other's commands."""
         async with open_store(replace(self.settings, collection=collection or None)) as earlier:
-            if stamp := await read_stamp(earlier):
-                await earlier.write_stamp(encode(stamp.model_copy(update={"retired": True})))
+            await amend_stamp(earlier, retired=True)
+            await asyncio.sleep(RECHECK_SECONDS if self.settings.kafka else 0)
+            await amend_stamp(earlier, retired=True)
         await asyncio.sleep(RECHECK_SECONDS + DRAIN_SECONDS if self.settings.kafka else 0)
 
 

@@ -5,7 +5,8 @@ import time
 from memstream.errors import Misconfigured, NewerFormat, Unavailable
 from memstream.log.base import Layout
 from memstream.log.topics import TOPICS
-from memstream.memory.wire import Frozen, decode
+from memstream.memory.records import INDEX_VERSION
+from memstream.memory.wire import Frozen, decode, encode
 from memstream.store.base import Store
 
 RECHECK_SECONDS = 1.0
@@ -17,6 +18,7 @@ class Stamp(Frozen):
     embedder_name: str
     log: str
     partitions: dict[str, int]
+    index_version: int = 0  # no record has an older one
     replaying: bool = False
     replayed_at: float = 0  # a replay announces nothing, so this is how a cache learns of it
     has_roster: bool = False  # from format 2 on
@@ -37,7 +39,7 @@ class Stamp(Frozen):
 def stamp_for(layout: Layout, embedder: str, embedder_name: str) -> Stamp:
     partitions = {name: count for name, count in layout.partitions.items() if TOPICS[name].keyed_by_owner}
     stamp = Stamp(embedder=embedder, embedder_name=embedder_name, log=layout.identity, partitions=partitions)
-    return stamp.as_upgraded()
+    return stamp.as_upgraded().model_copy(update={"index_version": INDEX_VERSION})
 
 
 async def read_stamp(store: Store) -> Stamp | None:
@@ -46,6 +48,15 @@ async def read_stamp(store: Store) -> Stamp | None:
         return decode(Stamp, data) if data else None
     except NewerFormat as error:
         raise Misconfigured(f"this store's {error}") from None
+
+
+async def amend_stamp(store: Store, **changes: object) -> None:
+    """Change these fields of the stamp as it is now, so that what others have set since start-up stays.
+
+    Weaviate has no compare-and-set, so two writers can still cross. Each therefore repeats its call later.
+    """
+    if (stored := await read_stamp(store)) and (amended := stored.model_copy(update=changes)) != stored:
+        await store.write_stamp(encode(amended))
 
 
 def check_stamp(stored: Stamp, wanted: Stamp) -> None:
@@ -76,6 +87,7 @@ class Gate:
         self._store = store
         self._open_until = 0.0
         self.replayed_at = 0.0
+        self.reindexing = False
 
     async def check(self) -> None:
         if time.monotonic() < self._open_until:
@@ -88,3 +100,4 @@ class Gate:
         if stamp.retired:
             raise Unavailable(RETIRED)
         self._open_until, self.replayed_at = time.monotonic() + RECHECK_SECONDS, stamp.replayed_at
+        self.reindexing = stamp.index_version < INDEX_VERSION

@@ -15,7 +15,7 @@ from memstream.memory.records import Record, first_seq
 from memstream.memory.tags import Tags
 from memstream.memory.wire import decode
 from memstream.models.base import Embedder
-from memstream.models.indexing import reembedded
+from memstream.models.indexing import has_old_index, reembedded, reindexed
 from memstream.stages.base import Casualty, Tools
 from memstream.stages.eraser import erase, remove_hidden
 from memstream.stages.scrubber import scrub
@@ -62,7 +62,8 @@ def casualty(message: Message) -> Casualty:
 
 
 async def commit(deliveries: Sequence[Delivery], tools: Tools) -> list[Outgoing]:
-    changes = await apply([await with_own_vectors(delivery, tools.embedder) for delivery in deliveries], tools.store)
+    own = [await with_own_vectors(delivery, tools.embedder) for delivery in deliveries]
+    changes = await apply(own, tools.store, tools.embedder)
     await _scrub_after(deliveries, changes, tools)
     conflicts = [
         dead_letter(
@@ -78,7 +79,7 @@ async def commit(deliveries: Sequence[Delivery], tools: Tools) -> list[Outgoing]
 
 
 async def with_own_vectors(delivery: Delivery, embedder: Embedder) -> Delivery:
-    """The one time that a committer calls a model: for a command that was queued when the embedder was changed."""
+    """For a command that was queued when the embedder was changed."""
     command = delivery.command
     if command.embedder in (None, embedder.identity):
         return delivery
@@ -86,12 +87,12 @@ async def with_own_vectors(delivery: Delivery, embedder: Embedder) -> Delivery:
     return replace(delivery, command=command.model_copy(update=vectors))
 
 
-async def apply(deliveries: Sequence[Delivery], store: Store) -> list[Change]:
-    """Judge and write consecutive commands of one user."""
+async def apply(deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None = None) -> list[Change]:
+    """Judge and write consecutive commands of one user. The embedder is called only for those of an earlier format."""
     changes = []
     for are_erasures, run in groupby(deliveries, lambda delivery: bool(delivery.command.erasure)):
         if not are_erasures:
-            changes += await _write(list(run), store)
+            changes += await _write(list(run), store, embedder)
             continue
         for delivery in run:
             command, message = delivery.command, delivery.message
@@ -101,7 +102,7 @@ async def apply(deliveries: Sequence[Delivery], store: Store) -> list[Change]:
     return changes
 
 
-async def _write(deliveries: Sequence[Delivery], store: Store) -> list[Change]:
+async def _write(deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None) -> list[Change]:
     """Whatever these same commands wrote before a crash is left out of the verdict, and is written over."""
     began, at = time.monotonic(), deliveries[0].message.position
     owner, first = deliveries[0].command.owner, first_seq(at.offset)
@@ -112,6 +113,8 @@ async def _write(deliveries: Sequence[Delivery], store: Store) -> list[Change]:
     changes = [judge.apply(d.command, d.message.position, d.message.origin) for d in deliveries]
     if later:
         changes = await _without_what_is_erased(changes, store, owner)
+    if embedder:
+        changes = await _with_current_index(changes, embedder)
     records = [record for change in changes for record in change.records]
     await store.write(records)
     if later or time.monotonic() - began > SUSPECT_SECONDS:
@@ -137,6 +140,15 @@ async def _without_what_is_erased(changes: list[Change], store: Store, owner: st
         change.model_copy(update={"records": tuple(replacements.get(record.seq, record) for record in change.records)})
         for change in changes
     ]
+
+
+async def _with_current_index(changes: list[Change], embedder: Embedder) -> list[Change]:
+    """An old command as it came would undo the reindexing. This follows the verdict, so nothing erased is embedded."""
+    records = [record for change in changes for record in change.records]
+    if not any(map(has_old_index, records)):
+        return changes
+    fresh = iter(await reindexed(embedder, records))
+    return [change.model_copy(update={"records": tuple(next(fresh) for _ in change.records)}) for change in changes]
 
 
 async def _scrub_after(deliveries: Sequence[Delivery], changes: Sequence[Change], tools: Tools) -> None:

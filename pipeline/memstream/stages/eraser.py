@@ -73,10 +73,16 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
 async def remove_hidden(store: Store, owner: str, records: Sequence[Record]) -> None:
     """Delete those of these stored records that readers may no longer see."""
     reader = await open_reader(store, owner)
+    await _delete(store, reader, await hidden_among(reader, records))
+
+
+async def hidden_among(reader: Reader, records: Sequence[Record]) -> list[Record]:
+    """A replacement counts only once its tombstone is written: an erasure that is run again needs the original."""
     erasable = [record for record in records if record.seq < reader.ceiling and record.kind != "tombstone"]
-    replacements = await find_all(store, {reader.tags.replacing(record.seq) for record in erasable})
-    latest = {record.seq: record.replaced_at for record in sorted(replacements, key=lambda r: r.replaced_at)}
-    await _delete(store, reader, [r for r in erasable if r.seq < reader.floor or r.replaced_at < latest.get(r.seq, 0)])
+    replacements = await find_all(reader.store, {reader.tags.replacing(record.seq) for record in erasable})
+    made = (record for record in replacements if record.replaced_at <= reader.ceiling)
+    latest = {record.seq: record.replaced_at for record in sorted(made, key=lambda r: r.replaced_at)}
+    return [r for r in erasable if r.seq < reader.floor or r.replaced_at < latest.get(r.seq, 0)]
 
 
 async def _delete(store: Store, reader: Reader, records: Sequence[Record]) -> None:

@@ -1,0 +1,127 @@
+"""Bringing every stored record up to `INDEX_VERSION`, in place and user by user, while the service answers."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+
+from memstream.errors import Misconfigured, Unavailable
+from memstream.memory.records import INDEX_VERSION, Record
+from memstream.memory.tags import EVERY_OWNER
+from memstream.models.indexing import has_old_index, reindexed
+from memstream.runtime.backoff import FIRST_DELAY, MAX_DELAY
+from memstream.runtime.rewriting import Rewriter
+from memstream.runtime.stamp import amend_stamp, read_stamp
+from memstream.stages.base import Tools
+from memstream.store.queries import roster
+from memstream.store.reader import open_reader
+
+IDLE_SECONDS = 60.0
+_PAGE = 100
+_BATCH_RECORDS = 32
+_BATCH_CHARS = 20_000
+_REPORT_SECONDS = 30.0
+
+logger = logging.getLogger(__name__)
+
+
+async def keep_reindexing(tools: Tools, ready: Callable[[], Awaitable[None]]) -> None:
+    """It keeps looking when it is done: another process may leave a write unchecked, or an old backup be restored."""
+    job, delay = Reindexing(tools, ready), FIRST_DELAY
+    while True:
+        before = job.records
+        try:
+            await job.run()
+        except Misconfigured:  # a later release has taken the store over
+            await asyncio.sleep(IDLE_SECONDS)
+        except Unavailable as error:
+            logger.log(logging.WARNING if job.is_due else logging.DEBUG, "reindexing waits: %s", error)
+            delay = FIRST_DELAY if job.records > before else min(2 * delay, MAX_DELAY)
+            await asyncio.sleep(max(delay, error.retry_after))
+        else:
+            await asyncio.sleep(IDLE_SECONDS)
+
+
+class Reindexing:
+    def __init__(self, tools: Tools, ready: Callable[[], Awaitable[None]]) -> None:
+        self._tools, self._store, self._ready = tools, tools.store, ready
+        self._rewriter = Rewriter(tools.store)
+        self._reported_at = time.monotonic()
+        self.is_due = False
+        self.records = 0  # that this process has reindexed
+
+    async def run(self) -> None:
+        """Safe to run again from any point, and beside another process that runs it."""
+        stamp = await read_stamp(self._store)
+        self.is_due = bool(stamp and stamp.index_version < INDEX_VERSION)
+        await self._recover()
+        if self.is_due:
+            await self._every_user()
+            await self._recover()
+            await self._ready()
+            # Nothing was announced, so the caches learn of it as they do of a replay.
+            await amend_stamp(self._store, index_version=INDEX_VERSION, replayed_at=time.time())
+            logger.info("reindexing is done: %d records in this process", self.records)
+        await self._rewriter.tidy()
+
+    async def _recover(self) -> None:
+        """Recovering writes records as it read them, which may undo the work of another process."""
+        for owner in await self._rewriter.recover():
+            await self._user(owner)
+
+    async def _every_user(self) -> None:
+        await self._ready()
+        logger.info("reindexing the records of an earlier format in the background")
+        async for user in roster(self._store, EVERY_OWNER, after=self._rewriter.cursor):
+            self._rewriter.cursor = user.seq - 1  # users of other partitions may share its seq
+            await self._user(user.owner)
+        # An erasure never waits for the embedder, so what it kept of a record that it had read earlier is still old.
+        async for user in roster(self._store, EVERY_OWNER):
+            if (await open_reader(self._store, user.owner)).ceiling >= 0:
+                await self._user(user.owner)
+
+    async def _user(self, owner: str) -> None:
+        after = -1
+        while True:
+            reader = await open_reader(self._store, owner)
+            page = await reader.find([reader.tags.memory()], after=after, limit=_PAGE)
+            for batch in _batches([record for record in page if has_old_index(record)]):
+                if not await self._batch(owner, batch, reader.ceiling):
+                    break
+            else:
+                if len(page) < _PAGE:
+                    return
+                after = page[-1].seq
+
+    async def _batch(self, owner: str, records: Sequence[Record], ceiling: int) -> bool:
+        """False if something of this user's has been erased since they were read, so that they must be read again."""
+
+        async def is_current() -> bool:
+            await self._ready()
+            return (await open_reader(self._store, owner)).ceiling == ceiling
+
+        await self._tools.calm(False)
+        began = time.monotonic()
+        if not await is_current():
+            return False
+        fresh = await reindexed(self._tools.embedder, records)
+        if not await is_current():
+            return False
+        await self._rewriter.write(owner, fresh)
+        self.records += len(fresh)
+        if time.monotonic() - self._reported_at > _REPORT_SECONDS:
+            self._reported_at = time.monotonic()
+            logger.info("reindexed %d records so far", self.records)
+        await asyncio.sleep(time.monotonic() - began)  # leaves live work at least half of the embedder and the store
+        return True
+
+
+def _batches(records: Sequence[Record]) -> Iterator[list[Record]]:
+    batch: list[Record] = []
+    for record in records:
+        batch.append(record)
+        if len(batch) == _BATCH_RECORDS or sum(len(each.text) + len(each.tool_text) for each in batch) > _BATCH_CHARS:
+            yield batch
+            batch = []
+    if batch:
+        yield batch

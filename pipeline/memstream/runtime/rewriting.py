@@ -1,0 +1,110 @@
+"""Writing stored records again from beside the committer, without bringing back what it erases meanwhile.
+
+A store has no compare-and-set, so a write is checked afterwards. In case the writer dies before that, it first says in
+a checkpoint what it is about to write, and whoever finds the checkpoint makes the check.
+"""
+
+import random
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from memstream.memory.ids import digest
+from memstream.memory.records import INDEX_VERSION, Passage, Record
+from memstream.memory.tags import Tags
+from memstream.memory.wire import Position, nameless
+from memstream.stages.eraser import hidden_among
+from memstream.store.base import END, Store
+from memstream.store.reader import Reader, open_reader
+
+CHECKPOINTS = digest("checkpoints")  # an owner that is on no roster, so no backup holds them
+_ABANDONED_AFTER = timedelta(hours=1)  # until then a checkpoint's writer may only be paused, and still write
+_KEY_FIELDS = {"kind", "id", "version", "seq", "replaced_at"}
+_BLANK = Passage(start=0, end=0, packed="", terms="")
+
+
+class Rewriter:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._number = random.randrange(END)  # each process has a checkpoint of its own
+        self.cursor = -1  # the caller's place in its work, which is saved with each write
+
+    async def write(self, owner: str, records: Sequence[Record]) -> None:
+        """One user's records, in the order of the log."""
+        # A summary's versions share their entries, so the latest is written last.
+        summaries = [record for record in records if record.kind == "summary"]
+        records = [*records, *_others(await _searched(await open_reader(self._store, owner), summaries), records)]
+        while records:
+            await self._store.write([self._checkpoint(owner, records)])
+            await self._store.write(records)
+            reader = await open_reader(self._store, owner)
+            await self._store.delete(hidden := await hidden_among(reader, records))
+            summaries = [record for record in records if record.kind == "summary"]
+            displaced = _others(await _searched(reader, summaries), records)
+            records = list({each.seq: each for each in [*await _searched(reader, hidden), *displaced]}.values())
+
+    async def recover(self) -> set[str]:
+        """Finish every write that may be unchecked, and move the cursor to the furthest. Returns their users."""
+        checkpoints = await self._checkpoints()
+        self.cursor = max((each.through for each in checkpoints if each.version == INDEX_VERSION), default=-1)
+        for checkpoint in sorted(checkpoints, key=lambda each: each.seq != self._number):  # before it is written over
+            owner = checkpoint.metadata["owner"]
+            reader, written = await open_reader(self._store, owner), _listed(checkpoint)
+            await self._store.delete(await hidden_among(reader, written))
+            await self.write(owner, await _searched(reader, written))
+        return {checkpoint.metadata["owner"] for checkpoint in checkpoints}
+
+    async def tidy(self) -> None:
+        """After `recover`, remove the checkpoints that no write can follow."""
+        abandoned = datetime.now(UTC) - _ABANDONED_AFTER
+        found = await self._checkpoints()
+        await self._store.delete([each for each in found if each.seq == self._number or each.timestamp < abandoned])
+
+    async def _checkpoints(self) -> list[Record]:
+        return await self._store.find([Tags(CHECKPOINTS).everything()])
+
+    def _checkpoint(self, owner: str, records: Sequence[Record]) -> Record:
+        """It holds hashes and numbers alone, since no erasure reaches it."""
+        now = datetime.now(UTC)
+        listed = [each.model_dump(include=_KEY_FIELDS) | {"passages": len(each.passages)} for each in records]
+        return Record(
+            **nameless("", CHECKPOINTS),
+            kind="watermark",
+            id=CHECKPOINTS,
+            version=INDEX_VERSION,
+            actor="sweeper",
+            through=self.cursor,
+            metadata={"owner": owner, "records": listed},
+            seq=self._number,
+            timestamp=now,
+            recorded_at=now,
+            origin=Position(topic="commands", partition=0, offset=0, time=now),
+        )
+
+
+def _listed(checkpoint: Record) -> list[Record]:
+    """Enough of each record to delete it and its passages, which may have been written without it."""
+    owned = checkpoint.model_copy(update={"owner_hash": checkpoint.metadata["owner"], "metadata": {}})
+    return [
+        owned.model_copy(update=each | {"passages": (_BLANK,) * each["passages"]})
+        for each in checkpoint.metadata["records"]
+    ]
+
+
+async def _searched(reader: Reader, records: Sequence[Record]) -> list[Record]:
+    """The records whose passages belong where these have theirs: they, a replacement, or a later summary."""
+    found = await reader.find(
+        {reader.tags.version(each.id, each.version) for each in records if each.kind != "summary"}
+    )
+    for id in {each.id for each in records if each.kind == "summary"}:
+        before = END
+        while latest := await reader.find([reader.tags.id(id)], before=before, limit=1, newest_first=True):
+            if latest[0].passages or latest[0].kind == "erased":
+                break
+            before = latest[0].seq
+        found += latest
+    return [record for record in found if record.passages]
+
+
+def _others(found: Sequence[Record], known: Sequence[Record]) -> list[Record]:
+    keys = {(record.seq, record.replaced_at) for record in known}
+    return [record for record in found if (record.seq, record.replaced_at) not in keys]

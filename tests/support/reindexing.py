@@ -1,0 +1,19 @@
+"""Watching a store of an earlier format catch up."""
+
+from memstream.memory.records import INDEX_VERSION
+from memstream.models.indexing import has_old_index
+from memstream.runtime.stamp import read_stamp
+from support.client import eventually
+from support.remains import stored
+
+
+async def is_done(store):
+    return (await read_stamp(store)).index_version == INDEX_VERSION
+
+
+async def finished(api):
+    await eventually(lambda: is_done(api.node.store))
+
+
+async def old_records(store):
+    return [record for record in await stored(store) if has_old_index(record)]
