@@ -59,13 +59,14 @@ async def test_both_apis_see_and_edit_the_same_memories(api, client):
     assert await api.facts(user) == []
 
 
-async def test_without_infer_no_model_sees_the_messages_and_a_system_prompt_is_not_kept(modelled, endpoint):
+async def test_without_infer_no_model_extracts_from_the_messages_and_a_system_prompt_is_not_kept(modelled, endpoint):
     client = await connect(modelled)
     said = [{"role": role, "content": f"Said by the {role}"} for role in ("system", "user", "assistant")]
     assert texts(await client.add(said, user_id="u", infer=False)) == ["Said by the user", "Said by the assistant"]
+    assert "Said by" not in endpoint.everything_sent
     assert texts(await client.add("Likes kayaks", user_id="u", async_mode=False)) == ["Likes kayaks"]
     assert "kayaks" in endpoint.everything_sent
-    assert "Said by" not in endpoint.everything_sent
+    assert {purpose for purpose, calls in endpoint.calls.items() if "Said by" in str(calls)} == {"resolution"}
 
 
 async def test_a_message_that_gave_no_fact_is_found_changed_and_deleted_like_a_memory(api, client):

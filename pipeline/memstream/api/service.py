@@ -21,6 +21,7 @@ from memstream.memory.ids import DEFAULT_TENANT
 from memstream.memory.messages import Change
 from memstream.memory.turns import Turn
 from memstream.memory.wire import encode
+from memstream.retrieval.reference import reference_of
 from memstream.runtime.backlog import POLL_SECONDS
 from memstream.runtime.node import Node
 from memstream.runtime.topology import STAGES
@@ -129,6 +130,8 @@ async def open_service(node: Node) -> AsyncIterator[Service]:
     service = Service(node)
     node.feed.listen(service)
     node.backlog.watch(STAGES)
+    if not node.settings.embedder_base_url:  # an endpoint may be down, so its reference waits for the first search
+        await reference_of(node.embedder)
     lease = asyncio.create_task(node.feed.keep_lease())
     try:
         yield service

@@ -47,8 +47,7 @@ class Reference:
 
     def closeness(self, vectors: Vector, query: Vector) -> Vector:
         """About 0 for unrelated texts, and 1 for one that bears on the query."""
-        scaled: Vector = (vectors @ query - self.centre @ query) / np.float32(self.related)
-        return scaled
+        return np.asarray((vectors @ query - self.centre @ query) / self.related, np.float32)
 
     def likeness(self, cosines: Any) -> Any:
         """Of two stored texts: about 0 if unrelated, and 1 if the same."""
@@ -63,11 +62,17 @@ class Reference:
 
 
 _known: WeakKeyDictionary[Embedder, Reference] = WeakKeyDictionary()
+_measuring: dict[tuple[int, asyncio.AbstractEventLoop], asyncio.Future[Reference]] = {}
 
 
 async def reference_of(embedder: Embedder) -> Reference:
+    """Callers share one measurement. If it fails, the next caller starts another."""
     if embedder not in _known:
-        _known[embedder] = await _measure(embedder)
+        key = (id(embedder), asyncio.get_running_loop())
+        if key not in _measuring:
+            _measuring[key] = asyncio.ensure_future(_measure(embedder))
+            _measuring[key].add_done_callback(lambda _: _measuring.pop(key))
+        _known[embedder] = await asyncio.shield(_measuring[key])
     return _known[embedder]
 
 

@@ -51,7 +51,7 @@ def _chances(
     in_period = "said_in_period" in signals.rows and signals.rows["said_in_period"][among].any()
     is_certain = question.is_about_the_chat or (in_period and question.asks_past)
     on_subject = 1.0 if is_certain else logistic(subject_features(question, match, among), weights["subject"])
-    return on_subject * logistic(row_features(match, scores, rows, among), weights["row"])
+    return np.asarray(on_subject * logistic(row_features(match, scores, rows, among), weights["row"]))
 
 
 def subject_features(question: Question, match: Match, among: NDArray[np.bool_]) -> dict[str, float]:

@@ -22,6 +22,18 @@ STATEMENT_SPREAD = 0.3
 DATE_FADE_DAYS = 7
 RECENCY_HALF_DAYS = 30
 
+# A request resembles the user's other requests, and what bears on it was often said in passing, in a talk about
+# something else. So these fade as a query becomes a request, and a lasting statement that is close to it counts instead.
+_OF_THE_SURROUNDINGS = (
+    *("meaning_before", "meaning_after", "meaning_two_before", "meaning_of_reply", "meaning_of_session"),
+    *("keywords_echoed", "keywords_with_before", "keywords_nearby", "keywords_in_question_before"),
+    *("keywords_two_before", "keywords_of_session", "keywords_covered_by_session"),
+    *("like_before", "like_two_before", "like_after", "opens_session"),
+)
+REQUEST = (0.25, 0.7)  # where on the reference's axis that begins and ends
+LASTING = (0.4, 2.0)  # what a passing remark and a lasting statement count for
+CLOSE_ENOUGH = 1.2
+
 _f32 = np.float32
 
 
@@ -61,17 +73,18 @@ def measure(
     if len(masked) == len(memory.items):
         return Signals({}, np.zeros(0, _f32))
     place = surroundings(memory, reference, masked)
-    is_request = 0.0 if question.recalls else float(np.clip(0.5 + reference.request(vector), 0, 1))
+    is_request = 0.0 if question.recalls else float(np.interp(reference.request(vector), REQUEST, (0, 1)))
     small_talk = max(reference.resembles(vector, each) for each in (reference.courtesies, reference.follow_ups))
     passages = reference.closeness(memory.vectors.values, vector)
     closeness = _per_row(memory, passages, np.maximum)
     centre, spread = closeness[place.visible].mean(), np.clip(closeness[place.visible].std(), *SPREAD)
-    by_statement, statements, best_statement = _statements(memory, place, reference, vector, centre)
+    by_statement, statements, best_statement = _statements(memory, place, reference, vector, centre, is_request)
     by_words, bm25, covered = _words(memory, place, question)
     rows = _meaning(memory, place, question, (closeness - centre) / spread) | by_statement | by_words
     rows |= _asked_for(memory, place, question) | _dates(memory, question) | place.signals
     if is_request:
-        rows |= {f"request_and_{name}": is_request * rows[name] for name in FOR_REQUESTS if name in rows}
+        rows |= {name: rows[name] * _f32(1 - is_request) for name in _OF_THE_SURROUNDINGS if name in rows}
+        rows["request_and_assistant"] = _f32(is_request) * place.not_by_user
     age_days = np.maximum(question.now.timestamp() - memory["since"], 0).astype(_f32) / 86400
     rows["recency"] = RECENCY_HALF_DAYS / (RECENCY_HALF_DAYS + age_days)
     if reranked:
@@ -88,24 +101,6 @@ def measure(
         small_talk=small_talk,
     )
     return Signals(rows, (passages - centre) / spread + bm25, match)
-
-
-# A request resembles the user's other requests. What bears on it is a statement, so these count differently for one.
-FOR_REQUESTS = (
-    "meaning",
-    "statement",
-    "lasting_statement",
-    "keywords",
-    "keywords_covered",
-    "meaning_of_reply",
-    "assistant",
-    "meaning_of_session",
-    "keywords_first_mention",
-    "keywords_nearby",
-    "keywords_of_session",
-    "opens_session",
-    "has_statement",
-)
 
 
 def _meaning(memory: WorkingSet, place: Surroundings, question: Question, meaning: Vector) -> Rows:
@@ -126,7 +121,7 @@ def _meaning(memory: WorkingSet, place: Surroundings, question: Question, meanin
 
 
 def _statements(
-    memory: WorkingSet, place: Surroundings, reference: Reference, vector: Vector, centre: float
+    memory: WorkingSet, place: Surroundings, reference: Reference, vector: Vector, centre: float, is_request: float
 ) -> tuple[Rows, Vector, Vector]:
     """The signals, each statement's closeness, and that of each row's closest."""
     owners, count = memory.statement_rows.values, len(memory.items)
@@ -139,12 +134,10 @@ def _statements(
         return found
 
     closeness = reference.closeness(memory.statement_vectors.values, vector)
-    standard = (closeness - centre) / _f32(STATEMENT_SPREAD)
-    rows = {
-        "statement": best(standard),
-        "lasting_statement": best(standard + 2 * place.lasting + 1),
-        "has_statement": best(np.ones_like(standard)),
-    }
+    rows = {"statement": best((closeness - centre) / _f32(STATEMENT_SPREAD))}
+    if is_request:
+        lasting = np.clip(place.lasting + 1, *LASTING)
+        rows["request_and_lasting"] = _f32(is_request) * best(np.minimum(closeness, CLOSE_ENOUGH) * lasting)
     return rows, closeness, best(closeness)
 
 
