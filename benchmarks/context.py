@@ -68,11 +68,12 @@ def measure(clients: dict[str, Client], dataset: Dataset, pages: Sequence[str]) 
     table = defaultdict[str, dict[str, float]](dict, {"turns a second": ingest(clients, dataset)})
     values: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     said, chance = {str(turn.event_id): turn.content for turn in dataset.turns}, random.Random(0)
-    for question in dataset.questions:
+    for first in range(0, len(dataset.questions), 50):
         for name, client in clients.items():
-            millis, cited = client.search(question)
-            values["search p95, ms", name].append(millis)
-            values["recall@10", name].append(100 * recall(question, cited, 10))
+            for question in dataset.questions[first : first + 50]:
+                millis, cited = client.search(question)
+                values["search p95, ms", name].append(millis)
+                values["recall@10", name].append(100 * recall(question, cited, 10))
     for question in dataset.questions:
         for name, client in clients.items():
             for figure, value in figures(client, question, said):

@@ -1,6 +1,7 @@
 """Working sets stay whole, current and bounded."""
 
 import asyncio
+import functools
 import gc
 import tracemalloc
 
@@ -16,6 +17,9 @@ from memstream.memory.ids import owner_of
 from memstream.memory.records import Record
 from memstream.memory.wire import decode, encode
 from memstream.retrieval import cache
+from memstream.models.open import local_embedder
+from memstream.retrieval.reference import reference_of
+from memstream.settings import Settings
 from memstream.retrieval.question import read_question
 from memstream.retrieval.ranking import rank
 from memstream.retrieval.signals import measure
@@ -47,12 +51,17 @@ RECORDS += [
 ]
 
 
+@functools.cache
+def reference():
+    return asyncio.run(reference_of(local_embedder(Settings().embedder, Settings().embedder_file)))
+
+
 def ranked(memory):
     question = read_question("printer jam", memory.names, at(2025))
-    signals = measure(memory, question, RECORDS[3].passages[0].vector)
+    signals = measure(memory, question, RECORDS[3].passages[0].vector, reference())
     return [
         (result.row, round(result.score, 3))
-        for result in rank(View(memory, Filters(at(2025))), question, signals, 20).results
+        for result in rank(View(memory, Filters(at(2025))), question, signals, reference(), 20).results
     ]
 
 

@@ -33,7 +33,7 @@ async def test_an_allergy_is_there_whatever_is_asked_and_however_much_was_asked_
 
 async def test_it_takes_at_most_a_fifth_of_the_budget_and_keeps_the_vital_first(api):
     await api.say(
-        "I am allergic to peanuts.", *(f"I love {thing}." for thing in "jazz tea maps owls chess rain".split())
+        "I am allergic to peanuts.", *(f"I love {thing}." for thing in ["jazz", "tea", "maps", "owls", "chess", "rain"])
     )
     for budget in (50, 200, 500, 2000, 100_000):
         alone = await api.get("/v1/profile", user_id="u", max_tokens=budget)

@@ -11,7 +11,6 @@ from memstream.memory.progress import State
 from memstream.memory.records import FactType, Record
 from memstream.retrieval.context import Block
 from memstream.retrieval.lines import Line
-from memstream.retrieval.quoting import passage_of
 from memstream.retrieval.ranking import Ranked, Ranking
 from memstream.retrieval.reasons import reasons
 
@@ -401,7 +400,7 @@ def result_of(ranking: Ranking, result: Ranked, explain: bool) -> FactResult | T
         "score": round(result.score, 4),
         "relevance": result.relevance,
         "outdated": bool(view.superseded_by(result.row)),
-        "passage": passage_of(view.memory, ranking.spans(result), result.row),
+        "passage": ranking.passage(result),
         **(_explained(ranking, result) if explain else {}),
     }
     if item.kind == "fact":

@@ -22,12 +22,13 @@ from memstream.memory.records import (
 from memstream.models.base import Embedder
 from memstream.text.passages import passage_spans, subdivided
 from memstream.text.quotes import Span
-from memstream.text.sentences import statement_spans
+from memstream.text.sentences import asks, statement_spans
 
 D = TypeVar("D", bound=Draft)
 T = TypeVar("T")
 
-_MOST_OF_A_TURN = 0.8  # a statement this long is found by its turn's vector, which saves an embedding
+_MOST_OF_A_TURN, _MUCH_OF_A_TURN = 0.8, 0.4
+_SHORT_TURN_CHARS = 320
 _CHARS_ON_THE_LOOP = 8000  # less than this is cut and stemmed too quickly to hold up a search
 _HARMLESS = "Hello."
 
@@ -131,8 +132,11 @@ def _statements(draft: Draft) -> list[Span]:
 
 
 def _has_own_vector(cut: _Cut[D], statement: Span) -> bool:
-    start, end = statement
-    return end - start < _MOST_OF_A_TURN * len(cut.draft.text) or end > cut.passages[0][1]
+    """The turn's vector serves, and saves an embedding, where there is little else in the turn to tell it from."""
+    (start, end), text = statement, cut.draft.text
+    told = sum(last - first for first, last in cut.statements)
+    only_tells = len(text) <= _SHORT_TURN_CHARS and told >= _MUCH_OF_A_TURN * len(text) and not asks(text)
+    return end > cut.passages[0][1] or not (only_tells or end - start >= _MOST_OF_A_TURN * len(text))
 
 
 def _texts_to_embed(cut: _Cut[D]) -> list[str]:

@@ -11,6 +11,7 @@ from memstream.retrieval.ranking import Ranked, Ranking
 from memstream.retrieval.view import View
 from memstream.retrieval.working_set import NONE
 from memstream.text.echoes import CLOSE, HEADINGS, OPEN
+from memstream.text.quotes import Span
 from memstream.text.traits import ends_in_question
 
 # With no cut-off from the caller, a context says nothing unless its best result reaches the first. It then goes down to
@@ -106,13 +107,12 @@ def pack(
     return page.block()
 
 
-def _shorter_and_shorter(printer: Printer, result: Ranked, spans: list[tuple[int, int]], cut: bool) -> Iterator[Line]:
+def _shorter_and_shorter(printer: Printer, result: Ranked, parts: list[list[Span]], cut: bool) -> Iterator[Line]:
     """Its quoted parts, and then fewer of them. Part of the best hit is worth more than all of a worse one."""
-    for kept in range(len(spans), 1, -1):
-        yield printer.line(result.row, result, spans[:kept])
-    yield (shortest := printer.line(result.row, result, spans[:1]))
+    for kept in range(max(len(parts), 1), 0, -1):
+        yield (line := printer.line(result.row, result, spans := [span for part in parts[:kept] for span in part]))
     if cut:
-        yield from (printer.line(result.row, result, spans[:1], limit) for limit in _limits(len(shortest.words)))
+        yield from (printer.line(result.row, result, spans, limit) for limit in _limits(len(line.words)))
 
 
 def _limits(chars: int) -> Iterator[int]:

@@ -1,16 +1,14 @@
 """The parts of retrieval that can be switched on and off, as signals for the ranker. Pure."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memstream.memory.graph import MAX_EDGES_WALKED, Edge, Graph
 from memstream.memory.records import Vector, unpack
+from memstream.retrieval.question import Question
 from memstream.retrieval.reference import Reference
 from memstream.retrieval.surroundings import Rows
-from memstream.retrieval.question import Question
 from memstream.retrieval.view import View
 from memstream.retrieval.working_set import KINDS
 

@@ -7,7 +7,8 @@ import numpy as np
 from memstream.memory.records import searched_text
 from memstream.retrieval.signals import Signals
 from memstream.retrieval.working_set import WorkingSet
-from memstream.text.quotes import Span
+from memstream.text.clauses import clauses
+from memstream.text.quotes import Span, sentence_around
 from memstream.text.sentences import is_question, sentence_spans
 
 MAX_PASSAGES = 3
@@ -15,14 +16,33 @@ _NEARLY_AS_GOOD = 0.7  # of the best passage's lead over the turn's worst
 _CARRIES_THE_MATCH = 0.6  # a statement's closeness as a share of its turn's
 _NEARLY_AS_CLOSE = 0.3
 _BESIDE_CHARS = 200
+_FRAME_CHARS = 400
+_CHECKED_CHARS = 4000  # a longer turn is taken to hold pasted text
 _REFERS_BACK = re.compile(
     r"\b(?:it|its|that|those|them|they|these|there|one|ones|he|she|him|her|either|neither)\b", re.IGNORECASE
 )
 
 
-def quoted_spans(memory: WorkingSet, signals: Signals, row: int) -> list[Span]:
-    """Spans of its `searched_text`, best first. There are none where the whole text is to be shown."""
-    return _statements(memory, signals, row) or _passages(memory, signals, row)
+def best_passage(memory: WorkingSet, signals: Signals, row: int) -> str | None:
+    """The part of its `searched_text` that matches best, unless it matches as a whole."""
+    item = memory.items[row]
+    if statements := _statements(memory, signals, row) if _is_request(signals) else []:
+        sentence = sentence_around(item.text, statements[0])
+        return sentence if sentence != item.text else None
+    passages = _passages(memory, signals, row)
+    return searched_text(item.text, item.tool_text)[slice(*passages[0])] if passages else None
+
+
+def quoted_spans(memory: WorkingSet, signals: Signals, row: int) -> list[list[Span]]:
+    """The parts that match, best first, each with what it needs to keep its meaning. With none, it is the whole text."""
+    passages = [[span] for span in _passages(memory, signals, row)]
+    is_request = _is_request(signals)
+    if not (statements := _statements(memory, signals, row) if is_request or passages else []):
+        return passages
+    text = memory.items[row].text
+    is_framed, sentences = len(text) > _CHECKED_CHARS or _is_framed(memory, row), list(sentence_spans(text))
+    quoted = [_in_context(text, sentences, statement, is_framed) for statement in statements]
+    return quoted if is_request else [*passages, quoted[0]]
 
 
 def joined(text: str, spans: list[Span]) -> str:
@@ -50,38 +70,50 @@ def _passages(memory: WorkingSet, signals: Signals, row: int) -> list[Span]:
 
 
 def _statements(memory: WorkingSet, signals: Signals, row: int) -> list[Span]:
-    """For a request, what the speaker told and not what they asked. A question about the past may be about either."""
+    """Those that carry the turn's match, best first."""
     item, match = memory.items[row], signals.match
-    first, end = np.searchsorted(memory.statement_rows.values, [row, row + 1])
+    first, end = np.searchsorted(memory.statement_rows.values, (row, row + 1)).tolist()
     if not match or item.kind != "turn" or first == end:
         return []
-    closeness, lasting = match.statements[first:end], match.lasting[first:end]
-    if closeness.max() < _CARRIES_THE_MATCH * match.closeness[row]:
+    closeness, lasting = match.statements[first:end].tolist(), match.lasting[first:end].tolist()
+    if (best := max(closeness)) < _CARRIES_THE_MATCH * match.closeness[row]:
         return []
-    kept = (closeness >= closeness.max() - _NEARLY_AS_CLOSE) | ((lasting > 0) & (closeness > 0))
-    order = [number for number in np.argsort(-closeness - lasting / 2, kind="stable") if kept[number]]
-    sentences = list(sentence_spans(item.text))
-    spans = [_in_context(item.text, sentences, *memory.statement_spans.values[first + n].tolist()) for n in order]
-    if match.is_request >= 0.5:
-        return spans
-    passages = _passages(memory, signals, row)
-    return [*passages, spans[0]] if passages else []
+    rated = zip(closeness, lasting, memory.statement_spans.values[first:end].tolist(), strict=True)
+    kept = [
+        (near + lasts / 2, span)
+        for near, lasts, span in rated
+        if near >= best - _NEARLY_AS_CLOSE or min(near, lasts) > 0
+    ]
+    return [(start, stop) for _, (start, stop) in sorted(kept, reverse=True)]
 
 
-def _in_context(text: str, sentences: list[Span], start: int, end: int) -> Span:
-    """With the sentence before it, and the one after unless that asks: either may hold what it means, or take it back."""
-    before = [span for span in sentences if span[1] <= start][-1:]
-    after = [span for span in sentences if span[0] >= end][:1]
+def _in_context(text: str, sentences: list[Span], statement: Span, is_framed: bool) -> list[Span]:
+    """Its whole sentence, and a neighbour that may hold what it means or take it back."""
+    at = next((n for n, (_, end) in enumerate(sentences) if end > statement[0]), len(sentences) - 1)
+    (start, end), before, after = sentences[at], sentences[:at][-1:], sentences[at + 1 : at + 2]
+    if is_framed:
+        earliest = next(first for first, _ in sentences if first >= start - _FRAME_CHARS)
+        return [
+            (earliest, min(after[0][1], end + _BESIDE_CHARS) if after else end),
+            (sentences[0][0], min(sentences[0][1], sentences[0][0] + _BESIDE_CHARS)),
+        ]
     if before and before[0][1] - before[0][0] <= _BESIDE_CHARS:
         introduces = text[before[0][1] - 1] in ":："
-        start = before[0][0] if introduces or _REFERS_BACK.search(text, start, end) else start
+        start = before[0][0] if introduces or _REFERS_BACK.search(text, *statement) else start
     if after and after[0][1] - end <= _BESIDE_CHARS and not is_question(text[after[0][0] : after[0][1]]):
         end = after[0][1] if not text[end : after[0][0]].strip() else end
-    return start, end
+    return [(start, end)]
 
 
-def passage_of(memory: WorkingSet, spans: list[Span], row: int) -> str | None:
-    """The best of them, unless it is the whole text."""
-    whole = searched_text(memory.items[row].text, memory.items[row].tool_text)
-    passage = whole[spans[0][0] : spans[0][1]] if spans else whole
-    return passage if passage != whole else None
+def _is_framed(memory: WorkingSet, row: int) -> bool:
+    """Whether part of the turn may be pasted, reported or supposed, so that its "I" need not be its speaker."""
+    if row not in memory.framed:
+        text = memory.items[row].text
+        doubted = (each for each in clauses(text) if each.doubtful or not (each.asserted or is_question(each.text)))
+        memory.framed[row] = any(doubted)
+    return memory.framed[row]
+
+
+def _is_request(signals: Signals) -> bool:
+    """A request is served by what a speaker told. A question about the past may be about anything that they said."""
+    return signals.match is not None and signals.match.is_request >= 0.5

@@ -14,7 +14,7 @@ import orjson
 
 from memstream.memory.records import Vector
 from memstream.retrieval.question import Question
-from memstream.retrieval.quoting import quoted_spans
+from memstream.retrieval.quoting import best_passage, quoted_spans
 from memstream.retrieval.reference import Reference
 from memstream.retrieval.relevance import relevances
 from memstream.retrieval.signals import Signals
@@ -63,7 +63,10 @@ class Ranking:
             shares[result.adjustment] = result.score - sum(shares.values())
         return {name: round(share, 4) for name, share in sorted(shares.items(), key=lambda s: -abs(s[1])) if share}
 
-    def spans(self, result: Ranked) -> list[Span]:
+    def passage(self, result: Ranked) -> str | None:
+        return best_passage(self.view.memory, self.searches[result.part].signals, result.row)
+
+    def spans(self, result: Ranked) -> list[list[Span]]:
         return quoted_spans(self.view.memory, self.searches[result.part].signals, result.row)
 
 

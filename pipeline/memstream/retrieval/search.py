@@ -15,7 +15,6 @@ from memstream.retrieval.conversation import Said, dependence, earlier_parts, re
 from memstream.retrieval.merging import by_relevance, in_turns
 from memstream.retrieval.planner import plan
 from memstream.retrieval.question import Question, read_question, read_subject
-from memstream.retrieval.quoting import passage_of
 from memstream.retrieval.ranking import Ranking, rank
 from memstream.retrieval.reference import Reference, reference_of
 from memstream.retrieval.sample import sample
@@ -103,8 +102,7 @@ class Searcher:
         first, texts = view.rank(asked, RERANKED), {}
         for result in first.results:
             item = view.memory.items[result.row]
-            passage = passage_of(view.memory, first.spans(result), result.row)
-            text = passage or searched_text(item.text, item.tool_text)
+            text = first.passage(result) or searched_text(item.text, item.tool_text)
             texts[result.row] = (f"{item.name}: " if item.name else "") + text
         return dict(zip(texts, await self.reranker.score(asked.question.query, list(texts.values())), strict=True))
 

@@ -100,6 +100,7 @@ class WorkingSet:
         self.triples, self.triple_edges = Column(np.float32), list[int]()  # the graph's edges that have a vector
         self._graph, self._ungraphed = Graph(), list[Record]()
         self.topics: dict[int, str] = {}  # of the facts that a profile has considered, by row
+        self.framed: dict[int, bool] = {}  # of the turns that a context has quoted in part, by row
         self.last_seq = -1
         self.ceiling = -1  # the latest erasure before it was loaded
         self.derived: dict[str, Any] = {}  # what the ranker has worked out since the last new row

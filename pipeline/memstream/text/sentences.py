@@ -53,23 +53,27 @@ def is_question(sentence: str) -> bool:
     return bool(_ASKS.search(sentence[-5:]))
 
 
+def asks(text: str) -> bool:
+    return any(mark in text for mark in "?？؟")
+
+
 def statement_spans(text: str) -> list[Span]:
     """The sentences in the first person, and such lead-ins to a question as "Since I don't drive, ...".
 
     Many languages, and people in a hurry, leave the pronoun out. So where a message tells something and then asks,
     with no pronoun in what it tells, all of that counts.
     """
-    told, lead_ins, asks = [], [], False
+    told, lead_ins = [], []
     for start, end in sentence_spans(text):
         if not is_question(text[start:end]):
             told.append((start, end))
         else:
-            asks = True
             lead_ins += _lead_in(text, start, end)
     sized = [span for span in told if _has_the_size(text, span)]
     own = [span for span in sized if _FIRST_PERSON.search(text, *span)]
-    if asks and not own:
-        own = [span for span in sized if len(text[span[0] : span[1]].encode()) >= 2 * MIN_STATEMENT_BYTES]
+    if not own and asks(text):
+        plain = (span for span in sized if text[span[1] - 1] not in "!！")  # "What a great idea!" tells nothing
+        own = [span for span in plain if len(text[span[0] : span[1]].encode()) >= 2 * MIN_STATEMENT_BYTES]
     found = sorted([*own, *lead_ins])
     half = MAX_STATEMENTS // 2
     return found if len(found) <= MAX_STATEMENTS else [*found[:half], *found[-half:]]
