@@ -152,7 +152,7 @@ async def test_a_refused_parameter_is_dropped_for_good(modelled, endpoint, refus
     assert await modelled.facts() == [SAID, "I like tea."]
     assert [(refused in body, instead in body, body["store"]) for body in endpoint.requests[sent:]] == [
         (False, True, False)
-    ]
+    ] * 2  # an extraction and a resolution
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ async def live_a_little(api):
 
 async def picture(api, user_id="u"):
     found = [await api.call("GET", path, user_id=user_id) for path in ("memories", "log", "proposals")]
+    assert {proposal.pop("user_id") for proposal in found[-1]["proposals"]} == {user_id}
     results = await api.search("Where do I live?", user_id, now="2030-01-01")
     return found, sorted((r["kind"], r["text"], r["outdated"], r["recorded_at"]) for r in results)
 
