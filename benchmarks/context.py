@@ -17,7 +17,9 @@ from memstream.evaluation.dataset import Dataset, Question, load, recall
 from memstream.text.terms import terms
 
 BUDGETS = (500, 2000)
-OFF_TOPIC: dict[str, list[str]] = json.loads(Path(__file__).with_name("off_topic.json").read_text())["requests"]
+_WRITTEN = json.loads(Path(__file__).with_name("requests.json").read_text())
+OFF_TOPIC: dict[str, list[str]] = _WRITTEN["off topic"]
+SHORT_REQUESTS: list[str] = _WRITTEN["short requests"]
 FOLLOW_UPS = ("which would you pick?", "go on", "and the cheapest?", "ok, what do you suggest then")
 PASTED_CHARS = 5000
 

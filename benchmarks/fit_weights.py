@@ -20,7 +20,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from context import BUDGETS, OFF_TOPIC
+from context import BUDGETS, OFF_TOPIC, SHORT_REQUESTS
 from fitting import Case, fit, fit_logistic
 from memstream.api.requests import MAX_RESULTS
 from memstream.api.service import open_service
@@ -34,7 +34,7 @@ from memstream.retrieval.context import pack, pack_profile
 from memstream.retrieval.profile import profile
 from memstream.retrieval.question import Question, read_question
 from memstream.retrieval.reference import Reference, reference_of
-from memstream.retrieval.relevance import row_features, subject_features
+from memstream.retrieval.relevance import query_features, row_features, subject_features
 from memstream.retrieval.signals import Signals, measure
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
@@ -45,7 +45,8 @@ from memstream.text.tokens import estimate_tokens
 WEIGHTS_FILE = Path(ranking.__file__).with_name("weights.json")
 INGESTED = Path.home() / ".cache" / "memstream" / f"ingested-{INDEX_VERSION}"
 FOLDS = 5
-SAMPLE_SIZES = (3, 10, 30, 100)
+SHORT = "short requests"  # they have no gold turns, and only show that few words can have a subject
+SAMPLE_SIZES = (3, 10, 30, 100, 300, 1000)
 SAMPLED_QUESTIONS = 150  # of each folder
 RATED = 60  # results of each question that relevance is fitted on
 BINS = (0, 0.01, 0.03, 0.1, 0.3, 0.6, 1.01)
@@ -67,6 +68,7 @@ class Asked:
     everything: WorkingSet | None  # with its facts and summaries; None for a sample
 
     def __post_init__(self) -> None:
+        self.question = read_question(self.question.query, self.turns.names, self.question.now)  # by these turns' names
         self.signals: Signals = measure(self.turns, self.question, self.vector, self.reference)
         self.gold = [self.turns.turn_rows[event_id] for event_id in sorted(self.evidence)]
 
@@ -82,20 +84,27 @@ async def read_folder(folder: Path) -> list[Asked]:
             turns, fold = [record for record in records if record.kind == "turn"], number % FOLDS
             memories = WorkingSet(turns), WorkingSet(records)
             real = [(q.query, q.category, set(q.evidence)) for q in dataset.questions if q.user_id == user_id]
-            # Each fold has requests of its own, so that those are held out too.
-            idle = [(query, kind, set[str]()) for kind, queries in OFF_TOPIC.items() for query in queries[fold::FOLDS]]
+            # Each fold has written requests of its own, so that those are held out too.
+            written = OFF_TOPIC | {SHORT: SHORT_REQUESTS}
+            idle = [(query, kind, set[str]()) for kind, queries in written.items() for query in queries[fold::FOLDS]]
             for query, category, evidence in [*real, *idle]:
                 question = read_question(query, memories[0].names, turns[-1].timestamp)
                 vector, weight = await node.embedder.embed_query(question.text), len(dataset.questions) ** -0.6
                 about = (folder.name, category, evidence, fold, weight, question, vector, reference)
-                found.append(Asked(*about, *memories))
-                if not evidence or chance.random() < SAMPLED_QUESTIONS / len(dataset.questions):
-                    found.append(Asked(*about, _sample(turns, evidence, chance), None))
+                found.append(whole := Asked(*about, *memories))
+                is_sampled = chance.random() < SAMPLED_QUESTIONS / len(dataset.questions)
+                if is_sampled if evidence else category == "other subjects":
+                    found.append(Asked(*about, _sample(turns, whole, chance), None))
     return found
 
 
-def _sample(turns: list[Record], evidence: set[str], chance: random.Random) -> WorkingSet:
-    kept = evidence | {turn.sources[0] for turn in chance.sample(turns, min(chance.choice(SAMPLE_SIZES), len(turns)))}
+def _sample(turns: list[Record], asked: Asked, chance: random.Random) -> WorkingSet:
+    """The gold turns among some others. Those are on other subjects half the time, as if it was mentioned just once."""
+    assert (match := asked.signals.match)
+    others = [turns[row] for row in np.argsort(match.closeness)]
+    others = others[: int(len(others) * 0.85)] if asked.evidence and chance.random() < 0.5 else others
+    size = min(chance.choice(SAMPLE_SIZES), len(others))
+    kept = asked.evidence | {turn.sources[0] for turn in chance.sample(others, size)}
     return WorkingSet(turn for turn in turns if turn.sources[0] in kept)
 
 
@@ -112,21 +121,24 @@ def fit_all(asked: Sequence[Asked], by_hand: dict[str, float]) -> Weights:
 
 
 def fit_relevance(asked: Sequence[Asked], weights: dict[str, float]) -> Weights:
-    """Half of all requests are taken to have something behind them, in small memories and large ones alike."""
+    """Small talk, other subjects and real questions are taken to be equally common, in small and large memories."""
     groups = defaultdict(list)
     for each in asked:
-        groups[each.folder, bool(each.evidence), each.everything is None].append(each)
-    subjects, rows = [], []
+        groups[each.folder, bool(each.evidence) or each.category, each.everything is None].append(each)
+    queries, subjects, rows = [], [], []
     for group in groups.values():
         for each in group:
             assert (match := each.signals.match)
             among = match.visible & ~match.repeats
-            subjects.append((subject_features(each.question, match, among), bool(each.evidence), 1 / len(group)))
+            has_subject = bool(each.evidence) or each.category != "small talk"
+            queries.append((query_features(each.question, match), has_subject, 1 / len(group)))
+            if has_subject and each.category != SHORT:
+                subjects.append((subject_features(each.question, match, among), bool(each.evidence), 1 / len(group)))
             if each.evidence:
                 scores = ranking.score(each.signals, len(among), weights)
                 best = np.argsort(-scores)[:RATED].tolist()
                 rows.append((row_features(match, scores, best, among), np.isin(best, each.gold), each.weight))
-    return {"subject": fit_logistic(subjects), "row": fit_logistic(rows)}
+    return {"query": fit_logistic(queries), "subject": fit_logistic(subjects), "row": fit_logistic(rows)}
 
 
 def trial(each: Asked, memory: WorkingSet, rated: list[tuple[float, bool]]) -> Iterator[tuple[str, float]]:
@@ -148,7 +160,7 @@ def trial(each: Asked, memory: WorkingSet, rated: list[tuple[float, bool]]) -> I
             shown = each.evidence.intersection(source for line in block.lines for source in line.sources)
             yield f"gold turns in a context of {budget}", 100 * len(shown) / len(each.evidence)
             yield f"tokens in a context of {budget}", block.tokens
-        elif budget == max(BUDGETS):
+        elif budget == max(BUDGETS) and each.category != SHORT:
             yield f"tokens for {each.category}", block.tokens
 
 

@@ -16,17 +16,17 @@ from memstream.log.base import Outgoing
 from memstream.memory.ids import owner_of
 from memstream.memory.records import Record
 from memstream.memory.wire import decode, encode
-from memstream.retrieval import cache
 from memstream.models.open import local_embedder
-from memstream.retrieval.reference import reference_of
-from memstream.settings import Settings
+from memstream.retrieval import cache
 from memstream.retrieval.question import read_question
 from memstream.retrieval.ranking import rank
+from memstream.retrieval.reference import reference_of
 from memstream.retrieval.signals import measure
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
 from memstream.runtime import stamp
 from memstream.runtime.replay import replay
+from memstream.settings import Settings
 from support.chat import SMALL_TALK
 from support.client import eventually
 from support.records import at, direction, record

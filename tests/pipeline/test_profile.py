@@ -51,7 +51,7 @@ async def test_a_models_facts_are_chosen_by_their_meaning_or_their_importance(mo
         "I am a carpenter.": {},
         "I am diabetic.": {"from_other_text": True},
     }
-    endpoint.extraction = lambda material: {
+    endpoint.script["extraction"] = lambda material: {
         "facts": [fact(each["text"], each["n"], quote=each["text"], **facts[each["text"]]) for each in material["new"]]
     }
     await modelled.say(*facts)

@@ -51,7 +51,7 @@ class Question:
     @property
     def recalls(self) -> bool:
         """Whether it is plainly about something that was said, and so no request for help."""
-        return bool(self.speakers) or self.asks_assistant
+        return bool(self.speakers) or self.asks_assistant or self.is_broad
 
     @property
     def is_about_the_chat(self) -> bool:

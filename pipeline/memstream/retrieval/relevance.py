@@ -1,7 +1,7 @@
 """The chance that a result bears on the query. Pure.
 
-A score only says which of a user's rows fits best, and one always does. Relevance is the product of two logistic
-models: that this memory holds anything on the subject, and that, if it does, this row is part of it.
+A score only says which of a user's rows fits best, and one always does. Relevance is the product of three logistic
+models: that the query has a subject, that this memory holds anything on it, and that this row is part of that.
 """
 
 import math
@@ -15,10 +15,10 @@ from memstream.memory.records import Vector
 from memstream.retrieval.question import Question
 from memstream.retrieval.signals import Match, Signals
 
-_FEW = 3
 _LEAD = 2.0  # the best score counts as at most this far ahead, so that one perfect match does not devalue the rest
 _CLOSEST = 1.8  # beyond this, two texts are the same words
-_SMALL_TALK_FROM = 0.35
+_FAINT = 0.5  # below this closeness, texts have little to do with each other
+_MANY_WORDS, _MANY_ROWS = 6, 1000  # the data has no larger memories
 
 Weights = Mapping[str, Mapping[str, float]]
 
@@ -50,34 +50,41 @@ def _chances(
     # "What did we discuss yesterday?" names no subject, and is still about this memory.
     in_period = "said_in_period" in signals.rows and signals.rows["said_in_period"][among].any()
     is_certain = question.is_about_the_chat or (in_period and question.asks_past)
-    on_subject = 1.0 if is_certain else logistic(subject_features(question, match, among), weights["subject"])
-    return np.asarray(on_subject * logistic(row_features(match, scores, rows, among), weights["row"]))
+    chances = logistic(row_features(match, scores, rows, among), weights["row"])
+    if not is_certain:
+        chances *= logistic(query_features(question, match), weights["query"])
+        chances *= logistic(subject_features(question, match, among), weights["subject"])
+    return chances
+
+
+def query_features(question: Question, match: Match) -> dict[str, float]:
+    return {"bias": 1.0, "small_talk": match.small_talk, "length": min(len(question.terms), _MANY_WORDS)}
 
 
 def subject_features(question: Question, match: Match, among: NDArray[np.bool_]) -> dict[str, float]:
-    closest = np.minimum(np.sort(match.closeness[among])[-_FEW:], _CLOSEST)
     return {
         "bias": 1.0,
-        "closest": float(closest[-1]),
+        "closest": min(float(match.closeness[among].max()), _CLOSEST),
         "words": float(match.words[among].max()),
-        "small_talk": max(match.small_talk - _SMALL_TALK_FROM, 0),
-        "no_words": float(not question.terms),
         "speaker_named": float(bool(question.speakers)),
-        "rows": math.log(among.sum()),
+        "rows": math.log(min(int(among.sum()), _MANY_ROWS)),
     }
 
 
 def row_features(match: Match, scores: Vector, rows: Sequence[int], among: NDArray[np.bool_]) -> dict[str, Any]:
     rivals = scores[among]
+    behind, closeness = np.minimum(scores[rows] - rivals.max(), 0), np.minimum(match.closeness[rows], _CLOSEST)
     if len(rivals) > 1:
         rivals = np.minimum(rivals, np.partition(rivals, -2)[-2] + _LEAD)
     total = rivals.max() + np.log(np.exp(rivals - rivals.max()).sum())
     return {
         "bias": np.ones(len(rows)),
         "share": np.minimum(scores[rows] - total, _LEAD),
-        "closeness": np.minimum(match.closeness[rows], _CLOSEST),
+        "behind": behind,
+        "closeness": closeness,
+        "faint": np.minimum(closeness, _FAINT),
         "words": match.words[rows],
-        "rows": np.full(len(rows), math.log(len(rivals))),
+        "rows": np.full(len(rows), math.log(min(len(rivals), _MANY_ROWS))),
     }
 
 
