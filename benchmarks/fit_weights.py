@@ -35,7 +35,7 @@ from memstream.retrieval.profile import profile
 from memstream.retrieval.question import Question, read_question
 from memstream.retrieval.reference import Reference, reference_of
 from memstream.retrieval.relevance import query_features, row_features, subject_features
-from memstream.retrieval.signals import Signals, measure
+from memstream.retrieval.signals import Match, Signals, measure
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
 from memstream.runtime.node import run_node
@@ -70,7 +70,9 @@ class Asked:
     def __post_init__(self) -> None:
         self.question = read_question(self.question.query, self.turns.names, self.question.now)  # by these turns' names
         self.signals: Signals = measure(self.turns, self.question, self.vector, self.reference)
-        self.gold = [self.turns.turn_rows[event_id] for event_id in sorted(self.evidence)]
+        assert self.signals.match
+        self.match: Match = self.signals.match
+        self.gold = [self.turns.turn_rows[event_id] for event_id in sorted(self.evidence & self.turns.turn_rows.keys())]
 
 
 async def read_folder(folder: Path) -> list[Asked]:
@@ -99,12 +101,13 @@ async def read_folder(folder: Path) -> list[Asked]:
 
 
 def _sample(turns: list[Record], asked: Asked, chance: random.Random) -> WorkingSet:
-    """The gold turns among some others. Those are on other subjects half the time, as if it was mentioned just once."""
-    assert (match := asked.signals.match)
+    """One gold turn among some others. Those are on other subjects half the time, as if it was mentioned just once."""
+    match = asked.match
     others = [turns[row] for row in np.argsort(match.closeness)]
     others = others[: int(len(others) * 0.85)] if asked.evidence and chance.random() < 0.5 else others
     size = min(chance.choice(SAMPLE_SIZES), len(others))
-    kept = asked.evidence | {turn.sources[0] for turn in chance.sample(others, size)}
+    gold = chance.sample(sorted(asked.evidence), min(len(asked.evidence), 1))
+    kept = {*gold} | {turn.sources[0] for turn in chance.sample(others, size)}
     return WorkingSet(turn for turn in turns if turn.sources[0] in kept)
 
 
@@ -128,7 +131,7 @@ def fit_relevance(asked: Sequence[Asked], weights: dict[str, float]) -> Weights:
     queries, subjects, rows = [], [], []
     for group in groups.values():
         for each in group:
-            assert (match := each.signals.match)
+            match = each.match
             among = match.visible & ~match.repeats
             has_subject = bool(each.evidence) or each.category != "small talk"
             queries.append((query_features(each.question, match), has_subject, 1 / len(group)))

@@ -35,7 +35,7 @@ async def context(api, *messages, **options):
 async def test_a_statement_in_passing_comes_before_earlier_requests_and_is_quoted_by_itself(api):
     await api.say(*SMALL_TALK, *REQUESTS)
     [told] = await api.say(IN_PASSING, session_id="sheets")
-    best = (await api.search("Can you recommend a hotel for my week in Tallinn?"))[0]
+    best = (await api.search("Can you recommend a hotel for my week in Tallinn?", kinds=["turn"]))[0]
     assert best["sources"] == [told]
     assert best["passage"].startswith("I can't stand") and best["passage"].endswith("cabins.")
     text = (await api.context("Can you recommend a hotel for my week in Tallinn?"))["text"]
@@ -66,14 +66,18 @@ async def test_several_passages_of_one_long_turn_are_quoted(api):
 @pytest.mark.parametrize("said", [SMALL_TALK[:2], SMALL_TALK], ids=["two turns", "sixteen"])
 async def test_relevance_is_comparable_between_replies_and_cuts_only_when_asked(api, said):
     await api.say(*said, "My sister Ana keeps bees on her roof in Porto.")
-    bees, off_topic = await api.search("Who keeps bees?"), await api.search("How is tin smelted?")
+    bees, off_topic = await api.search("Who keeps bees?"), await api.search("What is the capital of Peru?")
     assert bees[0]["relevance"] > 0.5 > 0.05 > max(result["relevance"] for result in [*bees[1:], *off_topic])
     assert len(off_topic) == min(len(said) + 1, 10)
-    assert await api.texts("How is tin smelted?", min_relevance=0) == await api.texts("How is tin smelted?")
+    assert await api.texts("What is the capital of Peru?", min_relevance=0) == await api.texts(
+        "What is the capital of Peru?"
+    )
     assert await api.texts("Who keeps bees?", min_relevance=0.3) == [bees[0]["text"]]
 
 
-@pytest.mark.parametrize("query", ["thanks!", "Thank you, that's perfect", "hello again", "How is tin smelted?"])
+@pytest.mark.parametrize(
+    "query", ["thanks!", "Thank you, that's perfect", "hello again", "What is the capital of Peru?"]
+)
 async def test_a_context_is_silent_when_nothing_bears_on_the_request(api, query):
     await api.say(*SMALL_TALK, "Thanks so much!", "Hello!")
     assert (await api.context(query))["text"] == ""
@@ -82,9 +86,9 @@ async def test_a_context_is_silent_when_nothing_bears_on_the_request(api, query)
 
 async def test_a_request_that_was_stored_first_does_not_make_the_rest_relevant(api):
     await api.say(*SMALL_TALK)
-    [own] = await api.say("How is tin smelted?")
-    assert [item["sources"] for item in (await api.context("How is tin smelted?"))["items"]] == [[own]]
-    assert (await context(api, user("How is tin smelted?")))["items"] == []
+    [own] = await api.say("What is the capital of Peru?")
+    assert [item["sources"] for item in (await api.context("What is the capital of Peru?"))["items"]] == [[own]]
+    assert (await context(api, user("What is the capital of Peru?")))["items"] == []
 
 
 @pytest.mark.parametrize(

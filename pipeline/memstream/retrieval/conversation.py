@@ -12,14 +12,14 @@ from memstream.memory.records import Vector
 from memstream.retrieval.question import Question
 from memstream.retrieval.reference import Reference
 from memstream.text.passages import excerpt
-from memstream.text.sentences import is_question, sentence_spans
+from memstream.text.sentences import asks, is_question, sentence_spans
 
 LONG_CHARS = 600  # a longer message is likely to hold pasted text
 END_CHARS = 300
 OPTIONS = 4  # sentences of an assistant's message that are searched for by themselves
 BESIDE_THE_QUESTION = 0.3  # the weight of the rest of a long message
 _MIN_OPTION_CHARS = 15
-_IS_ONE = 0.8  # the resemblance from which a message is a courtesy or a follow-up, whatever its length
+_IS_COURTESY = 0.5  # the resemblance from which a message is only a greeting or thanks
 _WORDS_THAT_STAND_ALONE = 8
 _LEAST_DEPENDENCE = 0.1
 
@@ -64,8 +64,8 @@ def earlier_parts(earlier: Sequence[Said], weight: float) -> list[Part]:
 def dependence(question: Question, vector: Vector, reference: Reference) -> float:
     """How far a message leans on those before it: not at all if it only greets or thanks, and less the more it says."""
     courtesy, follow_up = (reference.resembles(vector, each) for each in (reference.courtesies, reference.follow_ups))
-    if max(courtesy, follow_up) >= _IS_ONE:
-        return float(follow_up > courtesy)
+    if courtesy > max(follow_up, _IS_COURTESY) and not asks(question.query):
+        return 0.0
     return min(max(1.25 - len(question.terms) / _WORDS_THAT_STAND_ALONE, _LEAST_DEPENDENCE), 1.0)
 
 

@@ -10,7 +10,7 @@ from memstream.retrieval.ranking import Ranked, Ranking
 
 
 def by_relevance(rankings: Sequence[Ranking], weights: Sequence[float], limit: int) -> Ranking:
-    """For the parts of a conversation, of which any may turn out to have nothing behind it. Each keeps its own order."""
+    """For the parts of a conversation, any of which may have nothing behind it. Each keeps its own order."""
     if len(rankings) == 1:
         return rankings[0]
     queues = []

@@ -12,7 +12,7 @@ from memstream.text.quotes import Span, sentence_around
 from memstream.text.sentences import is_question, sentence_spans
 
 MAX_PASSAGES = 3
-_NEARLY_AS_GOOD = 0.7  # of the best passage's lead over the turn's worst
+_NEARLY_AS_GOOD = 0.5  # of the best passage's lead over one that does not match
 _CARRIES_THE_MATCH = 0.6  # a statement's closeness as a share of its turn's
 _NEARLY_AS_CLOSE = 0.3
 _BESIDE_CHARS = 200
@@ -34,7 +34,7 @@ def best_passage(memory: WorkingSet, signals: Signals, row: int) -> str | None:
 
 
 def quoted_spans(memory: WorkingSet, signals: Signals, row: int) -> list[list[Span]]:
-    """The parts that match, best first, each with what it needs to keep its meaning. With none, it is the whole text."""
+    """The parts that match, best first, each with what it needs to keep its meaning. No parts means all of it."""
     passages = [[span] for span in _passages(memory, signals, row)]
     is_request = _is_request(signals)
     if not (statements := _statements(memory, signals, row) if is_request or passages else []):

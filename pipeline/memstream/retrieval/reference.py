@@ -24,7 +24,7 @@ _QUERIES_AT_ONCE = 8
 
 @dataclass(frozen=True)
 class Axis:
-    """From one kind of sentence at -1 to another at 1. The examples come in pairs on one subject, which cancels out."""
+    """From one kind of sentence at -1 to another at 1. Subjects vary on both sides, and so cancel out."""
 
     direction: Vector
     middle: float
@@ -41,6 +41,7 @@ class Reference:
     unrelated_queries: float
     request: Axis  # from a question about the past to a request for help
     lasting: Axis  # from a passing remark to a taste or a constraint
+    small_talk: Axis  # from a message with a subject to one without
     courtesies: Vector
     follow_ups: Vector
     topics: Mapping[str, Vector]
@@ -92,15 +93,20 @@ async def _measure(embedder: Embedder) -> Reference:
     queries = await as_queries(side("request_and_statement", 0))
     statements = await as_passages(side("request_and_statement", 1))
     cosines = queries @ statements.T
+    requests, recalls = [await as_queries(side("request_and_recall", number)) for number in (0, 1)]
+    courtesies, follow_ups, short = [
+        await as_queries(_SENTENCES[name]) for name in ("courtesy", "follow_up", "short_subject")
+    ]
     return Reference(
         centre=statements.mean(axis=0),
         related=max(float(cosines.diagonal().mean()) - _off_diagonal(cosines), 1e-3),
         unrelated_statements=_off_diagonal(statements @ statements.T),
         unrelated_queries=_off_diagonal(queries @ queries.T),
-        request=_axis(*[await as_queries(side("request_and_recall", number)) for number in (0, 1)]),
+        request=_axis(requests, recalls),
         lasting=_axis(*[await as_passages(side("lasting_and_passing", number)) for number in (0, 1)]),
-        courtesies=await as_queries(_SENTENCES["courtesy"]),
-        follow_ups=await as_queries(_SENTENCES["follow_up"]),
+        small_talk=_axis(np.concatenate([courtesies, follow_ups]), np.concatenate([short, queries, requests])),
+        courtesies=courtesies,
+        follow_ups=follow_ups,
         topics={name: await as_passages(texts) for name, texts in _SENTENCES["profile"].items()},
     )
 

@@ -58,7 +58,12 @@ def _chances(
 
 
 def query_features(question: Question, match: Match) -> dict[str, float]:
-    return {"bias": 1.0, "small_talk": match.small_talk, "length": min(len(question.terms), _MANY_WORDS)}
+    return {
+        "bias": 1.0,
+        "small_talk": match.small_talk,
+        "like_small_talk": match.like_small_talk,
+        "length": min(len(question.terms), _MANY_WORDS),
+    }
 
 
 def subject_features(question: Question, match: Match, among: NDArray[np.bool_]) -> dict[str, float]:
@@ -74,6 +79,8 @@ def subject_features(question: Question, match: Match, among: NDArray[np.bool_])
 def row_features(match: Match, scores: Vector, rows: Sequence[int], among: NDArray[np.bool_]) -> dict[str, Any]:
     rivals = scores[among]
     behind, closeness = np.minimum(scores[rows] - rivals.max(), 0), np.minimum(match.closeness[rows], _CLOSEST)
+    size = math.log(min(len(rivals), _MANY_ROWS))
+    few = 1 - size / math.log(_MANY_ROWS)
     if len(rivals) > 1:
         rivals = np.minimum(rivals, np.partition(rivals, -2)[-2] + _LEAD)
     total = rivals.max() + np.log(np.exp(rivals - rivals.max()).sum())
@@ -81,10 +88,11 @@ def row_features(match: Match, scores: Vector, rows: Sequence[int], among: NDArr
         "bias": np.ones(len(rows)),
         "share": np.minimum(scores[rows] - total, _LEAD),
         "behind": behind,
+        "closeness_among_few": closeness * few,
         "closeness": closeness,
         "faint": np.minimum(closeness, _FAINT),
         "words": match.words[rows],
-        "rows": np.full(len(rows), math.log(min(len(rivals), _MANY_ROWS))),
+        "rows": np.full(len(rows), size),
     }
 
 

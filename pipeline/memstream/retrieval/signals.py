@@ -23,7 +23,7 @@ DATE_FADE_DAYS = 7
 RECENCY_HALF_DAYS = 30
 
 # A request resembles the user's other requests, and what bears on it was often said in passing, in a talk about
-# something else. So these fade as a query becomes a request, and a lasting statement that is close to it counts instead.
+# something else. So these fade as a query becomes a request, and a close, lasting statement counts instead.
 _OF_THE_SURROUNDINGS = (
     *("meaning_before", "meaning_after", "meaning_two_before", "meaning_of_reply", "meaning_of_session"),
     *("keywords_echoed", "keywords_with_before", "keywords_nearby", "keywords_in_question_before"),
@@ -48,7 +48,8 @@ class Match:
     statements: Vector  # by statement: its closeness
     lasting: Vector
     is_request: float  # from 0 for a question about the past to 1 for a request for help
-    small_talk: float  # how much the query resembles a greeting, thanks or a bare "yes"
+    small_talk: float  # from -1 for a query with a subject to 1 for a greeting, thanks or a bare "yes"
+    like_small_talk: float  # how much it resembles the nearest example of those
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def measure(
         return Signals({}, np.zeros(0, _f32))
     place = surroundings(memory, reference, masked)
     is_request = 0.0 if question.recalls else float(np.interp(reference.request(vector), REQUEST, (0, 1)))
-    small_talk = max(reference.resembles(vector, each) for each in (reference.courtesies, reference.follow_ups))
+    like_small_talk = max(reference.resembles(vector, each) for each in (reference.courtesies, reference.follow_ups))
     passages = reference.closeness(memory.vectors.values, vector)
     closeness = _per_row(memory, passages, np.maximum)
     centre, spread = closeness[place.visible].mean(), np.clip(closeness[place.visible].std(), *SPREAD)
@@ -98,7 +99,8 @@ def measure(
         statements=statements,
         lasting=place.lasting,
         is_request=is_request,
-        small_talk=small_talk,
+        small_talk=float(reference.small_talk(vector)),
+        like_small_talk=like_small_talk,
     )
     return Signals(rows, (passages - centre) / spread + bm25, match)
 
