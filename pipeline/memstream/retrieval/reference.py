@@ -17,8 +17,10 @@ import orjson
 
 from memstream.memory.records import Vector
 from memstream.models.base import Embedder
+from memstream.text.terms import terms
 
 _SENTENCES = orjson.loads((files("memstream.retrieval") / "reference.json").read_bytes())
+COURTESY_TERMS = frozenset(terms(" ".join(_SENTENCES["courtesy"])))
 _QUERIES_AT_ONCE = 8
 
 

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from memstream.memory.records import Vector
 from memstream.retrieval.question import Question
+from memstream.retrieval.reference import COURTESY_TERMS
 from memstream.retrieval.signals import Match, Signals
+from memstream.text.sentences import asks
 
 _LEAD = 2.0  # the best score counts as at most this far ahead, so that one perfect match does not devalue the rest
 _CLOSEST = 1.8  # beyond this, two texts are the same words
@@ -58,8 +60,10 @@ def _chances(
 
 
 def query_features(question: Question, match: Match) -> dict[str, float]:
+    is_all_courtesy = question.terms and all(word[0] in COURTESY_TERMS for word in question.terms)
     return {
         "bias": 1.0,
+        "courtesy_words": float(bool(is_all_courtesy) and not asks(question.query)),
         "small_talk": match.small_talk,
         "like_small_talk": match.like_small_talk,
         "length": min(len(question.terms), _MANY_WORDS),

@@ -110,7 +110,7 @@ class WorkingSet:
         self._last_turn: dict[int, int] = {}  # by session
         self._rewritten: dict[str, tuple[int, float]] = {}  # by id: the version that voids those before it, and when
         self._edits: list[tuple[int, int]] = []  # new rows, and those whose place they have yet to take
-        self._object_bytes = 16_000
+        self._object_bytes = 20_000
         self.add(records)
 
     def __getitem__(self, column: str) -> Any:
