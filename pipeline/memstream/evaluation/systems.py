@@ -10,9 +10,11 @@ from memstream.api.service import Service
 from memstream.evaluation.baselines import everything, keyword_only, vector_only
 from memstream.evaluation.dataset import Question, recall
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
-from memstream.retrieval.context import pack
+from memstream.retrieval.context import pack, pack_profile
+from memstream.retrieval.profile import profile
 from memstream.retrieval.question import read_question
 from memstream.retrieval.ranking import Ranking
+from memstream.retrieval.reference import reference_of
 from memstream.retrieval.view import Filters, View
 
 MEMSTREAM, KEYWORD, VECTOR, FULL = SYSTEMS = ("memstream", "keyword only", "vector only", "full context")
@@ -43,8 +45,13 @@ class Systems:
         top = await self._rank(system, owner, question.query, filters, max(DEPTHS))
         millis = (time.perf_counter() - start) * 1000
         sources = [top.view.sources(result.row) for result in top.results]
+        reference, count = await reference_of(self._searcher.embedder), self._service.count_tokens
         ranking = await self._rank(system, owner, question.query, filters, MAX_RESULTS)
-        blocks = {budget: pack(ranking, budget, self._service.count_tokens) for budget in self._budgets}
+        view, entries = profile(ranking.view.memory, filters, reference) if system == MEMSTREAM else (ranking.view, [])
+        blocks = {
+            budget: pack(ranking, budget, count, pack_profile(view, entries, budget, count).lines)
+            for budget in self._budgets
+        }
         by_budget = {
             budget: (block.tokens, recall(question, (line.sources for line in block.lines)))
             for budget, block in blocks.items()
