@@ -1,6 +1,6 @@
 """Fit the ranker's weights and its relevance, and report on users that were held out.
 
-    python benchmarks/fit_weights.py DIR... [--write]
+    python benchmarks/fit_weights.py DIR... [--emphasis NUMBER...] [--write]
 
 One set of weights is fitted to all the folders together, on turns alone. Relevance is also fitted on small samples of
 each user's turns, since most users have said little, and on requests that no memory bears on.
@@ -75,7 +75,7 @@ class Asked:
         self.gold = [self.turns.turn_rows[event_id] for event_id in sorted(self.evidence & self.turns.turn_rows.keys())]
 
 
-async def read_folder(folder: Path) -> list[Asked]:
+async def read_folder(folder: Path, emphasis: float) -> list[Asked]:
     dataset, chance = load(folder), random.Random(0)
     data = INGESTED / hashlib.sha256((folder / "turns.jsonl").read_bytes()).hexdigest()[:16]
     async with run_node(Settings(data=data, summary_delay=1)) as node, open_service(node) as service:
@@ -91,7 +91,10 @@ async def read_folder(folder: Path) -> list[Asked]:
             idle = [(query, kind, set[str]()) for kind, queries in written.items() for query in queries[fold::FOLDS]]
             for query, category, evidence in [*real, *idle]:
                 question = read_question(query, memories[0].names, turns[-1].timestamp)
-                vector, weight = await node.embedder.embed_query(question.text), len(dataset.questions) ** -0.6
+                vector, weight = (
+                    await node.embedder.embed_query(question.text),
+                    emphasis * len(dataset.questions) ** -0.6,
+                )
                 about = (folder.name, category, evidence, fold, weight, question, vector, reference)
                 found.append(whole := Asked(*about, *memories))
                 is_sampled = chance.random() < SAMPLED_QUESTIONS / len(dataset.questions)
@@ -192,8 +195,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the fitted weights in the package")
+    parser.add_argument(
+        "--emphasis", nargs="+", type=float, help="what each folder's questions count for; 1 by default"
+    )
     arguments = parser.parse_args()
-    asked = [each for folder in arguments.folders for each in asyncio.run(read_folder(folder))]
+    folders = zip(arguments.folders, arguments.emphasis or [1] * len(arguments.folders), strict=True)
+    asked = [each for folder in folders for each in asyncio.run(read_folder(*folder))]
     by_hand = json.loads(WEIGHTS_FILE.read_text())["set"]
     report(asked, [fit_all([each for each in asked if each.fold != fold], by_hand) for fold in range(FOLDS)])
     weights = json.dumps(fit_all(asked, by_hand), indent=2)

@@ -49,7 +49,8 @@ async def test_a_user_moves_to_weaviate_and_back_without_loss(start, cluster, tm
     assert await back.export() == lines
     assert await picture(home) == await picture(away) == await picture(back)
     assert await away.call("GET", trace) == traced
-    assert await away.status("e") == {"state": "resolved"}
+    assert await away.status("e") == await home.status("e")
+    assert (await away.status("e"))["state"] == "resolved"
     assert not endpoint.calls
 
     await away.say("I love sleet.", event_id="gone")

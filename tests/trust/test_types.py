@@ -112,7 +112,7 @@ async def test_capacity_evicts_what_is_old_and_unused_before_the_rest(start):
     await api.say("I live in Oslo.", timestamp=days_ago(900))
     for thing, age in (("kayaking", 300), ("pottery", 300), ("chess", 200), ("opera", 1)):
         await api.say(f"I love {thing}.", timestamp=days_ago(age))
-    used = await api.context("kayaking", types=["preference"], limit=1)
+    used = await api.context("kayaking", types=["preference"], limit=1, profile=False)
     await api.call("GET", f"traces/{used['trace_id']}")
     assert await sweep(api.node.tools, datetime.now(UTC)) == 2
     assert await api.facts() == ["Answer briefly.", "I live in Oslo.", "I love kayaking.", "I love opera."]
