@@ -1,15 +1,19 @@
 """Weaviate's collections for one namespace."""
 
+import asyncio
 import re
 from dataclasses import dataclass
 from typing import Any
 
 from weaviate import WeaviateAsyncClient
 from weaviate.classes.config import Configure, DataType, Property, StopwordsPreset, Tokenization, VectorDistances
-from weaviate.exceptions import UnexpectedStatusCodeError
+from weaviate.exceptions import UnexpectedStatusCodeError, WeaviateQueryError
 
 from memstream.memory.ids import digest
 from memstream.settings import Settings
+from memstream.store.weaviate_client import READ_DEADLINE
+
+_ATTEMPTS = 120
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,24 @@ async def create_missing(client: WeaviateAsyncClient, settings: Settings) -> Col
     for name, properties, shards in definitions:
         if not await client.collections.exists(name):
             await _create(client, name, properties, shards, settings.replication)
+    for name, _, _ in definitions:
+        await _wait_for_index(client, name)
     return names
+
+
+async def _wait_for_index(client: WeaviateAsyncClient, name: str) -> None:
+    """A collection that another process is creating is listed a moment before it can be read."""
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        try:
+            await asyncio.wait_for(
+                client.collections.use(name).query.fetch_objects(limit=1, return_properties=[]), READ_DEADLINE
+            )
+        except WeaviateQueryError as error:
+            if not attempts_left or "non-existing index" not in str(error):
+                raise
+            await asyncio.sleep(0.25)
+        else:
+            return
 
 
 async def _create(client: WeaviateAsyncClient, name: str, properties: list[Property], shards: int, copies: int) -> None:
