@@ -17,7 +17,7 @@ from memstream.text.traits import ends_in_question
 # With no cut-off from the caller, a context says nothing unless its best result reaches the first. It then goes down to
 # the second, since what is unlikely line by line still adds up to much of the evidence.
 WORTH_SPEAKING = 0.03
-WORTH_A_LINE = 0.005
+WORTH_A_LINE = 0.006
 
 PROFILE_SHARE = 5  # it takes at most a fifth of the budget
 MAX_PROFILE_TOKENS = 250
