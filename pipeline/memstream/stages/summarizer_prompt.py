@@ -9,7 +9,7 @@ from memstream.models.base import Prompt
 from memstream.stages.transcript import transcript
 from memstream.text.passages import excerpt
 
-MAX_ASSISTANT_CHARS = 400  # a summary of 100 words needs only the gist of an answer
+MAX_ASSISTANT_CHARS = 200  # a summary of 100 words needs only the gist of an answer
 MAX_OUTDATED, MAX_OUTDATED_CHARS = 20, 200
 
 INSTRUCTIONS = """\
