@@ -64,11 +64,13 @@ class Searcher:
             asked = [_with_speakers(each, memory) for each in asked]
 
         in_prompt = [] if isinstance(request, str) else [said.text for said in request]
-        opinions = await self._rerank(_View(memory, filters, reference, in_prompt), asked[0]) if self.reranker else {}
-        view = _View(memory, filters, reference, in_prompt)
-        rankings = [view.rank(each, limit, opinions if each is asked[0] else {}) for each in asked]
+        opinions = (
+            await self._rerank(_PartRanker(memory, filters, reference, in_prompt), asked[0]) if self.reranker else {}
+        )
+        ranker = _PartRanker(memory, filters, reference, in_prompt)
+        rankings = [ranker.rank(each, limit, opinions if each is asked[0] else {}) for each in asked]
         whole = by_relevance(rankings, [each.weight for each in asked], limit)
-        return in_turns(whole, [view.rank(each, limit) for each in planned], limit)
+        return in_turns(whole, [ranker.rank(each, limit) for each in planned], limit)
 
     async def working_set(self, owner: str) -> WorkingSet | None:
         """None for a user who is too large to wait for."""
@@ -97,11 +99,11 @@ class Searcher:
         vector = np.sum([each.vector * np.float32(each.weight) for each in asked], axis=0)
         return await sample(self.store, owner, terms, unit(vector), filters)
 
-    async def _rerank(self, view: "_View", asked: _Asked) -> dict[int, float]:
+    async def _rerank(self, ranker: "_PartRanker", asked: _Asked) -> dict[int, float]:
         assert self.reranker
-        first, texts = view.rank(asked, RERANKED), {}
+        first, texts = ranker.rank(asked, RERANKED), {}
         for result in first.results:
-            item = view.memory.items[result.row]
+            item = ranker.memory.items[result.row]
             text = first.passage(result) or searched_text(item.text, item.tool_text)
             texts[result.row] = (f"{item.name}: " if item.name else "") + text
         return dict(zip(texts, await self.reranker.score(asked.question.query, list(texts.values())), strict=True))
@@ -118,7 +120,7 @@ def _with_speakers(asked: _Asked, memory: WorkingSet) -> _Asked:
     return replace(asked, question=read_question(asked.question.query, memory.names, asked.question.now))
 
 
-class _View:
+class _PartRanker:
     """Ranks the parts of one request. They share a view, which the first of them decides."""
 
     def __init__(self, memory: WorkingSet, filters: Filters, reference: Reference, in_prompt: Sequence[str]) -> None:

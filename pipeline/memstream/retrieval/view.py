@@ -164,6 +164,8 @@ def ids_that_tell(record: Record) -> list[str]:
 
 
 def _rows_that_tell(memory: WorkingSet, ids: Collection[str]) -> Iterator[int]:
+    insights = memory.evidence.items() if ids else ()
+    yield from (row for row, cites in insights if any(cite.id in ids for cite in cites))
     for record in (record for id in ids for record in memory.fact_records[id]):
         yield from (row for id in ids_that_tell(record) for row in memory.version_rows.get(id, {}).values())
         yield from (memory.turn_rows[source] for source in record.sources if source in memory.turn_rows)
