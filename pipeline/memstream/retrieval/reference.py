@@ -22,6 +22,12 @@ from memstream.text.terms import terms
 _SENTENCES = orjson.loads((files("memstream.retrieval") / "reference.json").read_bytes())
 COURTESY_TERMS = frozenset(terms(" ".join(_SENTENCES["courtesy"])))
 _QUERIES_AT_ONCE = 8
+# The weights were fitted with an embedder that keeps within these. One that does not is corrected until it does.
+_NOISE_MARGIN = 3.8  # related texts stand this many standard deviations above unrelated ones
+_PULL_OF_QUESTIONS = (
+    0.35,
+    0.6,
+)  # how much closer a query is to any question than to any statement, from mild to strong
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class Axis:
 @dataclass(frozen=True)
 class Reference:
     centre: Vector  # of statements on many subjects, so a query's product with it is its cosine with unrelated text
+    bias: Vector  # what is taken off every query, because it draws them all to texts that merely sound like one
     related: float  # how far above that a statement lies that bears on the query
     unrelated_statements: float  # the cosine of two statements on different subjects
     unrelated_queries: float
@@ -50,6 +57,7 @@ class Reference:
 
     def closeness(self, vectors: Vector, query: Vector) -> Vector:
         """About 0 for unrelated texts, and 1 for one that bears on the query."""
+        query = query - self.bias
         return np.asarray((vectors @ query - self.centre @ query) / self.related, np.float32)
 
     def likeness(self, cosines: Any) -> Any:
@@ -99,9 +107,14 @@ async def _measure(embedder: Embedder) -> Reference:
     courtesies, follow_ups, short = [
         await as_queries(_SENTENCES[name]) for name in ("courtesy", "follow_up", "short_subject")
     ]
+    related = max(float(cosines.diagonal().mean()) - _off_diagonal(cosines), 1e-3)
+    noise = float((cosines - cosines.mean(axis=1, keepdims=True))[~np.eye(len(cosines), dtype=bool)].std())
+    questions = await as_passages(side("request_and_recall", 0))
+    pull = (float((queries @ questions.T).mean()) - _off_diagonal(cosines)) / related
     return Reference(
         centre=statements.mean(axis=0),
-        related=max(float(cosines.diagonal().mean()) - _off_diagonal(cosines), 1e-3),
+        bias=queries.mean(axis=0) * np.float32(np.interp(pull, _PULL_OF_QUESTIONS, (0, 1))),
+        related=max(related, _NOISE_MARGIN * noise),
         unrelated_statements=_off_diagonal(statements @ statements.T),
         unrelated_queries=_off_diagonal(queries @ queries.T),
         request=_axis(requests, recalls),
