@@ -28,7 +28,7 @@ format: .venv/.dev
 	$(BIN)/ruff format .
 	$(BIN)/python topics/generate_schemas.py
 	$(BIN)/python dashboards/generate.py
-	$(BIN)/python -m grpc_tools.protoc -I pipeline --python_out=pipeline --pyi_out=pipeline --grpc_python_out=pipeline memstream/api/v1/memstream.proto
+	$(BIN)/python -m codegen
 
 # DATA is a folder of turns.jsonl and questions.jsonl; `memstream convert` makes one.
 benchmark: install

@@ -22,8 +22,8 @@ import numpy as np
 
 from context import BUDGETS, OFF_TOPIC, SHORT_REQUESTS
 from fitting import Case, fit, fit_logistic
-from memstream.api.requests import MAX_RESULTS
-from memstream.api.service import open_service
+from memstream.api.schema import MAX_RESULTS
+from memstream.api.service.base import open_service
 from memstream.evaluation.dataset import load
 from memstream.evaluation.run import ingest
 from memstream.memory.ids import DEFAULT_TENANT, owner_of

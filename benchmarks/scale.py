@@ -29,7 +29,7 @@ from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.memory.records import Record
 from memstream.memory.tags import Tags
 from memstream.memory.turns import Turn
-from memstream.runtime.seams import open_store
+from memstream.runtime.backends import open_store
 from memstream.settings import Settings
 
 HUGE_TURNS = 100_000

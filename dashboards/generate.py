@@ -20,25 +20,51 @@ BURN = "At 1 the objective is just met. It pages when 5m and 1h are over 14.4, a
 
 def freshness() -> Dashboard:
     turn, fact = 'lane="turn"', 'lane="fact"'
-    unseen = "Read from the log, so it grows while a stage is stuck or not running, when the percentiles are silent."
+    forbidden_memories = (
+        "Read from the log, so it grows while a stage is stuck or not running, when the percentiles are silent."
+    )
     searchable = "From the log's append until a search can return the turn. Objective: 99% within 1 s."
     resolved = "From the log's append until the turn's facts are resolved. Objective: 99% within 60 s."
     throughput = f"max by (lane) (rate({series(f'{AVAILABLE}_count')}[$__rate_interval]))"
     rows: Rows = {
         "Now": [
             figure("Turn to searchable, p95", searchable, "s", quantile(0.95, AVAILABLE, turn), bad_from=1),
-            figure("Oldest waiting in the turn lane", unseen, "s", f"max({series(OLDEST, TURN_STAGES)})", bad_from=60),
+            figure(
+                "Oldest waiting in the turn lane",
+                forbidden_memories,
+                "s",
+                f"max({series(OLDEST, TURN_STAGES)})",
+                bad_from=60,
+            ),
             figure("Turn to resolved, p95", resolved, "s", quantile(0.95, AVAILABLE, fact), bad_from=60),
-            figure("Oldest waiting in the fact lane", unseen, "s", f"max({series(OLDEST, FACT_STAGES)})", bad_from=600),
+            figure(
+                "Oldest waiting in the fact lane",
+                forbidden_memories,
+                "s",
+                f"max({series(OLDEST, FACT_STAGES)})",
+                bad_from=600,
+            ),
         ],
         "Turn lane": [
             graph("Turn to searchable", searchable, "s", percentiles(AVAILABLE, turn), bad_from=1),
-            graph("Oldest waiting message", unseen, "s", {"{{stage}}": series(OLDEST, TURN_STAGES)}, bad_from=60),
+            graph(
+                "Oldest waiting message",
+                forbidden_memories,
+                "s",
+                {"{{stage}}": series(OLDEST, TURN_STAGES)},
+                bad_from=60,
+            ),
             graph("Burn rate", BURN, "none", burn_rates("turn"), bad_from=14.4),
         ],
         "Fact lane": [
             graph("Turn to resolved", resolved, "s", percentiles(AVAILABLE, fact), bad_from=60),
-            graph("Oldest waiting message", unseen, "s", {"{{stage}}": series(OLDEST, FACT_STAGES)}, bad_from=600),
+            graph(
+                "Oldest waiting message",
+                forbidden_memories,
+                "s",
+                {"{{stage}}": series(OLDEST, FACT_STAGES)},
+                bad_from=600,
+            ),
             graph("Burn rate", BURN, "none", burn_rates("fact"), bad_from=14.4),
         ],
         "Flow": [

@@ -11,10 +11,10 @@ from hypothesis import settings as hypothesis_settings  # noqa: E402
 
 import servers  # noqa: E402
 import tools  # noqa: E402
-from memstream.api.grpc import serving_grpc  # noqa: E402
-from memstream.api.http import create_app  # noqa: E402
-from memstream.api.server import listen, serving  # noqa: E402
-from memstream.api.service import open_service  # noqa: E402
+from memstream.api.grpc.server import serving_grpc  # noqa: E402
+from memstream.api.http.app import create_app  # noqa: E402
+from memstream.api.http.server import listen, serving  # noqa: E402
+from memstream.api.service.base import open_service  # noqa: E402
 from memstream.runtime.node import run_node  # noqa: E402
 from memstream.settings import Settings  # noqa: E402
 from support.client import Client  # noqa: E402

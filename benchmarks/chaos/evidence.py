@@ -16,7 +16,7 @@ from memstream.memory.messages import Change, DeadLetter
 from memstream.memory.records import Record
 from memstream.memory.tags import Tags
 from memstream.memory.wire import decode
-from memstream.runtime.seams import open_store
+from memstream.runtime.backends import open_store
 from memstream.settings import Settings
 from memstream.store.base import Hit, Scope, Store
 from memstream.store.weaviate_schema import collection_names

@@ -13,8 +13,8 @@ from aiohttp import web
 from openai.types.chat import ChatCompletionMessage
 from relay import relaying
 
-from memstream.api.http import create_app
-from memstream.api.server import listen, serving
+from memstream.api.http.app import create_app
+from memstream.api.http.server import listen, serving
 from memstream.client import AsyncClient, Client, Turn, errors, replies
 from support.endpoint import always
 

@@ -11,7 +11,7 @@ import pytest
 from fastapi import FastAPI
 from mypy import api as mypy
 
-from memstream.api.http import router
+from memstream.api.http.app import router
 from memstream.client import Client, Turn, calls
 from memstream.client.methods import Method, Pager
 

@@ -10,7 +10,7 @@ import pytest
 from memstream.memory import tags
 from memstream.memory.records import Record
 from memstream.memory.wire import decode
-from memstream.runtime.seams import open_store
+from memstream.runtime.backends import open_store
 from memstream.settings import Settings
 
 

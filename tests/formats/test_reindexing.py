@@ -12,11 +12,11 @@ from memstream.memory.ids import owner_of
 from memstream.memory.records import INDEX_VERSION
 from memstream.memory.tags import Tags
 from memstream.runtime import reindexing
+from memstream.runtime.backends import open_backends
 from memstream.runtime.copying import back_up, restore
 from memstream.runtime.reindexing import Reindexing, keep_reindexing
 from memstream.runtime.replay import replay
 from memstream.runtime.rewriting import CHECKPOINTS
-from memstream.runtime.seams import open_seams
 from memstream.runtime.stamp import amend_stamp, read_stamp
 from memstream.runtime.topology import STAGES
 from memstream.settings import Settings
@@ -48,8 +48,8 @@ class Wrapped:
         return getattr(self.real, name)
 
 
-def job(api, **tools):
-    return Reindexing(replace(api.node.tools, **tools), api.node.gate.check)
+def job(api, **resources):
+    return Reindexing(replace(api.node.resources, **resources), api.node.store_check.check)
 
 
 @pytest.fixture
@@ -160,7 +160,9 @@ async def test_it_outlasts_outages_of_the_store_and_the_embedder(waiting, monkey
 
     store = Wrapped(node.store, write=failing(node.store.write, 1, 4, 9))
     embedder = Wrapped(node.embedder, embed=failing(node.embedder.embed, 0, 3))
-    running = asyncio.create_task(keep_reindexing(replace(node.tools, store=store, embedder=embedder), node.gate.check))
+    running = asyncio.create_task(
+        keep_reindexing(replace(node.resources, store=store, embedder=embedder), node.store_check.check)
+    )
     await finished(waiting)
     running.cancel()
     assert await old_records(node.store) == []
@@ -278,7 +280,7 @@ async def test_finishing_does_not_end_a_replay_that_has_just_begun(waiting):
     async def ready():
         await amend_stamp(waiting.node.store, replaying=True)
 
-    await Reindexing(waiting.node.tools, ready).run()
+    await Reindexing(waiting.node.resources, ready).run()
     assert await is_done(waiting.node.store) and (await read_stamp(waiting.node.store)).replaying
     await amend_stamp(waiting.node.store, replaying=False)
 
@@ -289,8 +291,8 @@ async def test_a_restored_backup_of_format_2_is_reindexed(waiting, start, old, t
     assert "index_version" not in json.loads(gzip.decompress(file.read_bytes()).splitlines()[0])
     for each in old["data"].glob("*.store.sqlite3*"):
         each.unlink()
-    async with open_seams(Settings(**old)) as seams:
-        await restore(seams, file)
-        assert not await is_done(seams.store)
+    async with open_backends(Settings(**old)) as backends:
+        await restore(backends, file)
+        assert not await is_done(backends.store)
     await finished(api := await start(**old))
     assert await old_records(api.node.store) == []

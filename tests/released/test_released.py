@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from memstream.api.http import create_app
+from memstream.api.http.app import create_app
 from memstream.settings import Settings
 from released import breaks
 from released.surface import PARTS, ROOT

@@ -1,1 +1,1 @@
-"""One service layer, and its HTTP face."""
+"""The service and its faces. Start with `calls.py`. Only `v1` is public."""

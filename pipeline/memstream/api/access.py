@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from memstream import metrics
-from memstream.api.refusals import Forbidden, TooMany, Unauthorized
+from memstream.api.errors import Forbidden, TooMany, Unauthorized
 from memstream.bucket import Bucket
 from memstream.errors import Misconfigured, Unprocessable
 from memstream.memory.fields import Id
@@ -22,7 +22,7 @@ _RIGHTS: tuple[str, ...] = get_args(Right)
 
 
 class Caller(BaseModel):
-    """As it stands, whoever calls a service that has no keys."""
+    """The defaults describe any caller of a service that has no keys."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -36,16 +36,19 @@ class Caller(BaseModel):
     def sees_sensitive(self) -> bool:
         return self.sensitive or self.rights == "admin"
 
-    def require(self, right: Right, user_id: str | None) -> None:
-        """No user means all of the tenant's."""
+    def require(self, right: Right) -> None:
         if _RIGHTS.index(self.rights) < _RIGHTS.index(right):
-            reason = f"this call needs a key with {right} rights"
-        elif self.user_id not in (None, user_id):
-            reason = "this key is bound to one user, and the call is not about that user alone"
-        else:
-            return
-        metrics.REFUSED.labels("rights").inc()
-        raise Forbidden(reason)
+            _forbid(f"this call needs a key with {right} rights")
+
+    def require_user(self, user_id: str | None) -> None:
+        """None stands for all of the tenant's users."""
+        if self.user_id not in (None, user_id):
+            _forbid("this key is bound to one user, and the call is not about that user alone")
+
+
+def _forbid(reason: str) -> None:
+    metrics.REFUSED.labels("rights").inc()
+    raise Forbidden(reason)
 
 
 class _Entry(Caller):
@@ -64,7 +67,7 @@ class Keys:
     def __bool__(self) -> bool:
         return bool(self._callers)
 
-    def admit(self, headers: Mapping[str, Any]) -> Caller:
+    def authenticate(self, headers: Mapping[str, Any]) -> Caller:
         """Keys are looked up by their hash, so the time taken says nothing about them."""
         if not self._callers:
             return Caller()

@@ -44,36 +44,36 @@ def store() -> None:
     """The store."""
 
 
-_seams = settings_options(
+_backend_options = settings_options(
     "data", "namespace", "collection", "kafka", "partitions", "used", "replication", "weaviate", "shards", "embedder"
 )
 
 
 @store.command()
-@_seams
+@_backend_options
 def replay(**options: Any) -> None:
     """Repair or rebuild the store from the commands topic. It serves nothing meanwhile."""
     run(_replay(options))
 
 
 async def _replay(options: dict[str, Any]) -> None:
-    from memstream.runtime.seams import open_seams
+    from memstream.runtime.backends import open_backends
 
-    async with open_seams(Settings(**options)) as seams:
-        click.echo(f"replayed {await seams.replay():,} commands")
+    async with open_backends(Settings(**options)) as backends:
+        click.echo(f"replayed {await backends.replay():,} commands")
 
 
 @store.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@_seams
+@_backend_options
 def backup(file: Path, **options: Any) -> None:
     """Copy the store to FILE while it serves, with its position in the commands topic."""
     run(_backup(file, options))
 
 
 async def _backup(file: Path, options: dict[str, Any]) -> None:
+    from memstream.runtime.backends import open_log, open_store
     from memstream.runtime.copying import back_up
-    from memstream.runtime.seams import open_log, open_store
 
     settings = Settings(**options)
     async with open_log(settings, read_only=True) as log, open_store(settings) as source:
@@ -82,7 +82,7 @@ async def _backup(file: Path, options: dict[str, Any]) -> None:
 
 @store.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@_seams
+@_backend_options
 def restore(file: Path, **options: Any) -> None:
     """Fill an empty store from a backup, and replay what has happened since, erasures included."""
     run(_restore(file, options))
@@ -90,15 +90,15 @@ def restore(file: Path, **options: Any) -> None:
 
 async def _restore(file: Path, options: dict[str, Any]) -> None:
     from memstream.runtime import copying
-    from memstream.runtime.seams import open_seams
+    from memstream.runtime.backends import open_backends
 
-    async with open_seams(Settings(**options)) as seams:
-        click.echo("restored {:,} records and replayed {:,} commands".format(*await copying.restore(seams, file)))
+    async with open_backends(Settings(**options)) as backends:
+        click.echo("restored {:,} records and replayed {:,} commands".format(*await copying.restore(backends, file)))
 
 
 @store.command()
 @click.option("--into", required=True, help="A name for the second store, to give as --collection afterwards.")
-@_seams
+@_backend_options
 def reembed(into: str, **options: Any) -> None:
     """Copy the store into a second one under --embedder, while the first still serves."""
     if into == options["collection"]:
@@ -108,11 +108,11 @@ def reembed(into: str, **options: Any) -> None:
 
 async def _reembed(into: str, options: dict[str, Any]) -> None:
     from memstream.runtime import copying
-    from memstream.runtime.seams import open_seams, open_store
+    from memstream.runtime.backends import open_backends, open_store
 
     settings = Settings(**options)
     async with (
-        open_seams(replace(settings, collection=into), read_only_log=True) as target,
+        open_backends(replace(settings, collection=into), read_only_log=True) as target,
         open_store(settings) as source,
     ):
         copied = await copying.reembed(source, settings.collection, target)

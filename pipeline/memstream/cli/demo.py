@@ -15,7 +15,7 @@ from memstream.memory.turns import Turn, read_json
 from memstream.settings import Settings
 
 if TYPE_CHECKING:
-    from memstream.api.service import Service
+    from memstream.api.service.base import Service
 
 USER = "demo"
 QUESTIONS = [("Where do I live?", None), ("Where do I live?", "2025-06-01")]
@@ -31,35 +31,37 @@ def demo(**options: Any) -> None:
 
 
 async def _demo(options: dict[str, Any]) -> None:
-    from memstream.api.requests import Profile, Search
-    from memstream.api.retrieving import get_profile
-    from memstream.api.service import open_service
+    from memstream.api import calls, schema
+    from memstream.api.service.base import open_service
     from memstream.runtime.node import run_node
 
     async with run_node(Settings(**options)) as node, open_service(node) as service:
         for number, line in enumerate((files("memstream.cli") / "demo.jsonl").read_bytes().splitlines()):
             await _play(service, Turn(user_id=USER, event_id=f"turn-{number}", **read_json(line)))
         click.secho("\nprofile, which opens every context:", bold=True)
-        click.echo(indent((await get_profile(service, Profile(user_id=USER))).text, "    "))
+        click.echo(indent((await calls.profile(service, schema.ProfileRequest(user_id=USER))).text, "    "))
         for question, as_of in QUESTIONS:
             start = time.perf_counter()
-            asked = Search(user_id=USER, query=question, limit=3, min_relevance=MIN_RELEVANCE, as_of=as_of)
-            found = await service.search(asked)
+            asked = schema.Search(user_id=USER, query=question, limit=3, min_relevance=MIN_RELEVANCE, as_of=as_of)
+            found = await calls.search(service, asked)
             click.secho(f"\nrecall{f' as of {as_of}' if as_of else ''}: {question}  ({_since(start)})", bold=True)
             for result in found.results:
                 click.echo(f"   {result_line(result.model_dump())}")
 
 
 async def _play(service: "Service", turn: Turn) -> None:
+    from memstream.api import calls, schema
+
     click.secho(f"{turn.timestamp:%Y-%m-%d} {turn.role}: {turn.content}", bold=True)
-    before = {memory.id: memory for memory in (await service.memories(USER, 100)).memories}
+    listing, event = schema.ListMemories(user_id=USER), schema.Event(user_id=USER, event_id=turn.event_id)
+    before = {memory.id: memory for memory in (await calls.list_memories(service, listing)).memories}
     start = time.perf_counter()
-    await service.publish([turn], "searchable")
+    await calls.publish(service, schema.Publish(turns=[turn], wait="searchable"))
     searchable = _since(start)
-    while (status := await service.status(USER, str(turn.event_id))).state in ("pending", "searchable"):
-        await service.publish([turn], "resolved")
+    while (status := await calls.turn_status(service, event)).state in ("pending", "searchable"):
+        await calls.publish(service, schema.Publish(turns=[turn], wait="resolved"))
     click.echo(f"    searchable after {searchable}, {status.reason or status.state} after {_since(start)}")
-    for memory in (await service.memories(USER, 100)).memories:
+    for memory in (await calls.list_memories(service, listing)).memories:
         if memory.id not in before:
             click.secho(f"    learned     {memory.text}", fg="green")
         elif memory.version != before[memory.id].version:

@@ -70,11 +70,11 @@ async def _process(
     """With no gRPC port it is a worker, whose HTTP port has only health and metrics."""
     # Imported here, so that the client commands start without the server's libraries.
     from memstream.api.access import Keys
-    from memstream.api.door import LOOPBACK
-    from memstream.api.grpc import serving_grpc
-    from memstream.api.http import create_app
-    from memstream.api.server import check_certificate, listen, serving
-    from memstream.api.service import open_service
+    from memstream.api.grpc.server import serving_grpc
+    from memstream.api.http.app import create_app
+    from memstream.api.http.middleware import LOOPBACK
+    from memstream.api.http.server import check_certificate, listen, serving
+    from memstream.api.service.base import open_service
     from memstream.runtime.node import run_node
 
     settings = Settings(**options)

@@ -1,57 +1,35 @@
-"""Every call, once: its route, arguments and reply, and whether it may be sent twice.
+# Generated from api/calls.py and api/schema by `make format`. Do not edit.
+"""Every call: its route, arguments and reply, and whether it may be sent twice.
 
 The service checks the arguments and holds their defaults.
 """
 
-import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from datetime import UTC, datetime
 from types import EllipsisType
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from memstream.client import replies
-from memstream.client.turns import Time, Turn, fixed
-from memstream.client.wire import Call, Effect, R
+from memstream.client import replies, special_calls
+from memstream.client.methods import Method, Pager
+from memstream.client.turns import Time, Turn
+from memstream.client.wire import Call, Effect
+from memstream.client.wire import Paging as Paging
 
 FactType = Literal["profile", "preference", "rule", "project", "reference", "event"]
 Kind = Literal["turn", "fact", "summary", "reflection"]
 Feature = Literal["graph", "links", "reflections", "levels", "plan", "none"]
 
-_DEFAULT_WAIT_SECONDS = 30.0
-_LONG_SECONDS = 600.0
-
 
 @dataclass
-class _OfUser(Call[R]):
-    user_id: str
-
-
-@dataclass
-class _OfOne(_OfUser[R]):
-    id: str
-
-
-@dataclass(kw_only=True)
-class Paging(Call[R]):
-    limit: int | None = None
-    cursor: str | None = None
-
-
-@dataclass(kw_only=True)
-class _AtTime(Call[R]):
-    as_of: Time | None = None
-    known_at: Time | None = None
-
-
-@dataclass
-class Publish(Call[replies.Published]):
+class Publish(special_calls.Publish):
     """Send up to 1,000 turns. It returns once they are durable or, with `wait`, once they have got that far."""
 
-    route, reply, effect = "POST /v1/turns", replies.Published, Effect.IDEMPOTENT
+    route = "POST /v1/turns"
+    reply = replies.Published
     in_query = ("wait", "timeout", "backfill")
+    effect = Effect.IDEMPOTENT
 
     turns: Iterable[Turn]
     _: KW_ONLY
@@ -59,38 +37,37 @@ class Publish(Call[replies.Published]):
     timeout: float | None = None
     backfill: bool | None = None
 
-    def __post_init__(self) -> None:
-        self.turns = fixed(self.turns)
-
-    @property
-    def waits(self) -> float:
-        return (self.timeout or _DEFAULT_WAIT_SECONDS) if self.wait else 0.0
-
 
 @dataclass
-class TurnStatus(_OfUser[replies.TurnStatus]):
+class TurnStatus(Call[replies.TurnStatus]):
     """Whether a turn is pending, searchable, resolved or failed, and which facts it gave or had refused."""
 
-    route, reply = "GET /v1/turns/status", replies.TurnStatus
+    route = "GET /v1/turns/status"
+    reply = replies.TurnStatus
 
+    user_id: str
     event_id: str
 
 
-@dataclass(kw_only=True)
-class _Filtered(_AtTime[R], _OfUser[R]):
+@dataclass
+class Search(Call[replies.Results]):
+    """What the user's memory holds about `query`, or about the end of `messages`, best first."""
+
+    route = "POST /v1/search"
+    reply = replies.Results
+    in_query = ()
+    effect = Effect.READS
+
+    user_id: str
+    query: str | None = None
+    _: KW_ONLY
     kinds: Sequence[Kind] | None = None
     types: Sequence[FactType] | None = None
     agent_id: str | None = None
     metadata: Mapping[str, Any] | None = None
+    as_of: Time | None = None
+    known_at: Time | None = None
     now: Time | None = None
-
-
-@dataclass
-class _Question(_Filtered[R]):
-    in_query, effect = (), Effect.READS
-
-    query: str | None = None
-    _: KW_ONLY
     messages: Sequence[Mapping[str, Any] | BaseModel] | None = None
     limit: int | None = None
     min_relevance: float | None = None
@@ -101,54 +78,93 @@ class _Question(_Filtered[R]):
     features: Sequence[Feature] | None = None
 
 
-class Search(_Question[replies.Results]):
-    """What the user's memory holds about `query`, or about the end of `messages`, best first."""
-
-    route, reply = "POST /v1/search", replies.Results
-
-
-@dataclass(kw_only=True)
-class Context(_Question[replies.Context]):
+@dataclass
+class Context(Call[replies.Context]):
     """A block for a prompt, within a token budget: the profile, and what bears on `query` or on `messages`."""
 
-    route, reply = "POST /v1/context", replies.Context
+    route = "POST /v1/context"
+    reply = replies.Context
+    in_query = ()
+    effect = Effect.READS
 
+    user_id: str
+    query: str | None = None
+    _: KW_ONLY
+    kinds: Sequence[Kind] | None = None
+    types: Sequence[FactType] | None = None
+    agent_id: str | None = None
+    metadata: Mapping[str, Any] | None = None
+    as_of: Time | None = None
+    known_at: Time | None = None
+    now: Time | None = None
+    messages: Sequence[Mapping[str, Any] | BaseModel] | None = None
+    limit: int | None = None
+    min_relevance: float | None = None
+    session_id: str | None = None
+    exclude_session_id: str | None = None
+    wait_for: Sequence[str] | None = None
+    explain: bool | None = None
+    features: Sequence[Feature] | None = None
     max_tokens: int | None = None
     profile: bool | None = None
 
 
-@dataclass(kw_only=True)
-class Profile(_Filtered[replies.Profile]):
+@dataclass
+class Profile(Call[replies.Profile]):
     """The lines that a context with these filters and this `max_tokens` opens with."""
 
-    route, reply = "GET /v1/profile", replies.Profile
+    route = "GET /v1/profile"
+    reply = replies.Profile
 
+    user_id: str
+    _: KW_ONLY
+    kinds: Sequence[Kind] | None = None
+    types: Sequence[FactType] | None = None
+    agent_id: str | None = None
+    metadata: Mapping[str, Any] | None = None
+    as_of: Time | None = None
+    known_at: Time | None = None
+    now: Time | None = None
     max_tokens: int | None = None
 
 
-class Trace(_OfOne[replies.Trace]):
+@dataclass
+class Trace(Call[replies.Trace]):
     """The versions that a context was made of. `id` is its `trace_id`."""
 
-    route, reply = "GET /v1/traces/{id}", replies.Trace
+    route = "GET /v1/traces/{id}"
+    reply = replies.Trace
+
+    user_id: str
+    id: str
 
 
-@dataclass(kw_only=True)
-class ListMemories(Paging[replies.MemoryPage], _AtTime[replies.MemoryPage], _OfUser[replies.MemoryPage]):
-    """Current facts, oldest first."""
+@dataclass
+class ListMemories(Paging[replies.MemoryPage]):
+    """Current facts, oldest first. A fact keeps its place when it is updated, so paging never repeats one."""
 
-    route, reply = "GET /v1/memories", replies.MemoryPage
+    route = "GET /v1/memories"
+    reply = replies.MemoryPage
 
+    user_id: str
+    _: KW_ONLY
+    as_of: Time | None = None
+    known_at: Time | None = None
     type: FactType | None = None
     label: str | None = None
     include_hidden: bool | None = None
 
 
 @dataclass
-class AddMemory(_OfUser[replies.Fact]):
+class AddMemory(special_calls.AddMemory):
     """Store a fact as it is given."""
 
-    route, reply, effect, in_query = "POST /v1/memories", replies.Fact, Effect.IDEMPOTENT, ()
+    route = "POST /v1/memories"
+    reply = replies.Fact
+    in_query = ()
+    effect = Effect.IDEMPOTENT
 
+    user_id: str
     text: str
     _: KW_ONLY
     type: FactType | None = None
@@ -164,106 +180,122 @@ class AddMemory(_OfUser[replies.Fact]):
     timestamp: Time | None = None
     idempotency_key: str | None = None
 
-    def __post_init__(self) -> None:
-        if self.idempotency_key is None:
-            self.idempotency_key = uuid.uuid4().hex
-        if self.timestamp is None:
-            self.timestamp = datetime.now(UTC)
+
+@dataclass
+class GetMemory(Call[replies.Fact]):
+    """A fact as it stands, or as it once stood."""
+
+    route = "GET /v1/memories/{id}"
+    reply = replies.Fact
+
+    user_id: str
+    id: str
+    _: KW_ONLY
+    as_of: Time | None = None
+    known_at: Time | None = None
 
 
 @dataclass
-class GetMemory(_AtTime[replies.Fact], _OfOne[replies.Fact]):
-    """A fact as it stands, or as it once stood."""
+class EditMemory(Call[replies.Fact]):
+    """Change what is given. Null clears `expires_at` or `applies_when`. `version` is the one that was read."""
 
-    route, reply = "GET /v1/memories/{id}", replies.Fact
-
-
-@dataclass(kw_only=True)
-class _Change(_OfOne[replies.Fact]):
+    route = "PATCH /v1/memories/{id}"
     reply = replies.Fact
+    in_query = ("user_id",)
+    guard = "version"
 
-    version: int | None = None
-    reason: str | None = None
-
-    @property
-    def effect(self) -> Effect:
-        return Effect.GUARDED if self.version else Effect.UNREPEATABLE
-
-
-@dataclass(kw_only=True)
-class EditMemory(_Change):
-    """Change what is given. None clears `expires_at` or `applies_when`. `version` is the one that was read."""
-
-    route, in_query = "PATCH /v1/memories/{id}", ("user_id",)
-
+    user_id: str
+    id: str
+    _: KW_ONLY
     text: str | None = None
     type: FactType | None = None
     expires_at: Time | EllipsisType | None = ...
-    metadata: Mapping[str, Any] | None = None
     applies_when: str | EllipsisType | None = ...
-    labels: Sequence[str] | None = None
     confirmed: bool | None = None
     hidden: bool | None = None
     sensitive: bool | None = None
-
-
-class RetractMemory(_Change):
-    """End a fact and keep its history. `version` is the one that was read."""
-
-    route = "DELETE /v1/memories/{id}"
+    labels: Sequence[str] | None = None
+    metadata: Mapping[str, Any] | None = None
+    version: int | None = None
+    reason: str | None = None
 
 
 @dataclass
-class RevertMemory(_OfOne[replies.Fact]):
+class RetractMemory(Call[replies.Fact]):
+    """End a fact and keep its history. `version` is the one that was read."""
+
+    route = "DELETE /v1/memories/{id}"
+    reply = replies.Fact
+    guard = "version"
+
+    user_id: str
+    id: str
+    _: KW_ONLY
+    version: int | None = None
+    reason: str | None = None
+
+
+@dataclass
+class RevertMemory(Call[replies.Fact]):
     """Go back to `version`. `expected_version` is the one that was read."""
 
-    route, reply, in_query = "POST /v1/memories/{id}/revert", replies.Fact, ("user_id",)
+    route = "POST /v1/memories/{id}/revert"
+    reply = replies.Fact
+    in_query = ("user_id",)
+    guard = "expected_version"
 
+    user_id: str
+    id: str
     version: int
     _: KW_ONLY
     expected_version: int | None = None
     reason: str | None = None
 
-    @property
-    def effect(self) -> Effect:
-        return Effect.GUARDED if self.expected_version else Effect.UNREPEATABLE
+
+@dataclass
+class History(Call[replies.History]):
+    """A fact's versions in the order recorded. A statement that arrived late comes last without being current."""
+
+    route = "GET /v1/memories/{id}/history"
+    reply = replies.History
+
+    user_id: str
+    id: str
 
 
-class History(_OfOne[replies.History]):
-    """A fact's versions, oldest first."""
+@dataclass
+class Blame(Call[replies.Blame]):
+    """A fact's versions, each with the turns that it came from."""
 
-    route, reply = "GET /v1/memories/{id}/history", replies.History
+    route = "GET /v1/memories/{id}/blame"
+    reply = replies.Blame
+
+    user_id: str
+    id: str
 
 
-@dataclass(kw_only=True)
-class DiffVersions(_OfOne[replies.Difference]):
+@dataclass
+class DiffVersions(Call[replies.Difference]):
     """How two versions of a fact differ; by default, the last two."""
 
-    route, reply = "GET /v1/memories/{id}/diff", replies.Difference
+    route = "GET /v1/memories/{id}/diff"
+    reply = replies.Difference
 
+    user_id: str
+    id: str
+    _: KW_ONLY
     from_version: int | None = None
     to_version: int | None = None
 
 
-class Blame(_OfOne[replies.Blame]):
-    """A fact's versions, each with the turns that it came from."""
-
-    route, reply = "GET /v1/memories/{id}/blame", replies.Blame
-
-
 @dataclass
-class Log(Paging[replies.Log], _OfUser[replies.Log]):
-    """Every version of every fact, newest first."""
-
-    route, reply = "GET /v1/log", replies.Log
-
-
-@dataclass
-class DiffTimes(_OfUser[replies.Differences]):
+class DiffTimes(Call[replies.Differences]):
     """The facts that were added, changed and removed between two times."""
 
-    route, reply = "GET /v1/diff", replies.Differences
+    route = "GET /v1/diff"
+    reply = replies.Differences
 
+    user_id: str
     since: Time
     _: KW_ONLY
     until: Time | None = None
@@ -271,37 +303,62 @@ class DiffTimes(_OfUser[replies.Differences]):
 
 
 @dataclass
+class Log(Paging[replies.Log]):
+    """Every version of every fact, newest first."""
+
+    route = "GET /v1/log"
+    reply = replies.Log
+
+    user_id: str
+
+
+@dataclass
 class ListProposals(Paging[replies.Proposals]):
     """Changes that wait for a person: one user's or, with no `user_id`, those of the whole tenant."""
 
-    route, reply = "GET /v1/proposals", replies.Proposals
+    route = "GET /v1/proposals"
+    reply = replies.Proposals
 
     user_id: str | None = None
     _: KW_ONLY
     state: Literal["pending", "stale", "withdrawn", "approved", "rejected", "all"] | None = None
 
 
-class Approve(_OfOne[replies.Proposal]):
+@dataclass
+class Approve(Call[replies.Proposal]):
     """Make a proposal's changes."""
 
-    route, reply, effect = "POST /v1/proposals/{id}/approve", replies.Proposal, Effect.IDEMPOTENT
+    route = "POST /v1/proposals/{id}/approve"
+    reply = replies.Proposal
+    effect = Effect.IDEMPOTENT
+
+    user_id: str
+    id: str
 
 
-@dataclass(kw_only=True)
-class Reject(_OfOne[replies.Proposal]):
+@dataclass
+class Reject(Call[replies.Proposal]):
     """Turn a proposal down. With `keep`, what was said becomes a memory of its own."""
 
-    route, reply, effect = "POST /v1/proposals/{id}/reject", replies.Proposal, Effect.IDEMPOTENT
+    route = "POST /v1/proposals/{id}/reject"
+    reply = replies.Proposal
+    effect = Effect.IDEMPOTENT
 
+    user_id: str
+    id: str
+    _: KW_ONLY
     keep: bool | None = None
 
 
-@dataclass(kw_only=True)
-class Graph(Paging[replies.Edges], _OfUser[replies.Edges]):
-    """The edges around an entity or, without one, all."""
+@dataclass
+class Graph(Paging[replies.Edges]):
+    """The edges around an entity or, without one, all edges."""
 
-    route, reply = "GET /v1/graph", replies.Edges
+    route = "GET /v1/graph"
+    reply = replies.Edges
 
+    user_id: str
+    _: KW_ONLY
     entity: str | None = None
     hops: int | None = None
     as_of: Time | None = None
@@ -309,108 +366,149 @@ class Graph(Paging[replies.Edges], _OfUser[replies.Edges]):
 
 
 @dataclass
-class Links(_AtTime[replies.Links], _OfOne[replies.Links]):
-    """The facts that share an entity with this one, or are near it in meaning."""
+class Links(Call[replies.Links]):
+    """The facts that share an entity with this one, and then those near it in meaning."""
 
-    route, reply = "GET /v1/memories/{id}/links", replies.Links
+    route = "GET /v1/memories/{id}/links"
+    reply = replies.Links
+
+    user_id: str
+    id: str
+    _: KW_ONLY
+    as_of: Time | None = None
+    known_at: Time | None = None
 
 
-@dataclass(kw_only=True)
-class Reflections(_OfUser[replies.Reflections]):
+@dataclass
+class Reflections(Call[replies.Reflections]):
     """Insights, each with the facts that it rests on."""
 
-    route, reply = "GET /v1/reflections", replies.Reflections
+    route = "GET /v1/reflections"
+    reply = replies.Reflections
 
+    user_id: str
+    _: KW_ONLY
     as_of: Time | None = None
     withdrawn: bool | None = None
 
 
 @dataclass
-class _OfBlock(_OfUser[R]):
-    name: str
-
-
-@dataclass
-class ListBlocks(_AtTime[replies.Blocks], _OfUser[replies.Blocks]):
+class ListBlocks(Call[replies.Blocks]):
     """The user's working memory."""
 
-    route, reply = "GET /v1/blocks", replies.Blocks
+    route = "GET /v1/blocks"
+    reply = replies.Blocks
+
+    user_id: str
+    _: KW_ONLY
+    as_of: Time | None = None
+    known_at: Time | None = None
 
 
 @dataclass
-class PutBlock(_OfBlock[replies.Document]):
+class PutBlock(Call[replies.Document]):
     """Set a block's text. `version` is the one that was read, or 0 for a new block."""
 
-    route, reply, in_query = "PUT /v1/blocks/{name}", replies.Document, ("user_id",)
+    route = "PUT /v1/blocks/{name}"
+    reply = replies.Document
+    in_query = ("user_id",)
+    guard = "version"
 
+    user_id: str
+    name: str
     text: str
     _: KW_ONLY
     limit: int | None = None
     version: int | None = None
 
-    @property
-    def effect(self) -> Effect:
-        # Version 0 is no guard: a block that has been deleted since is new again.
-        return Effect.GUARDED if self.version else Effect.UNREPEATABLE
+
+@dataclass
+class GetBlock(Call[replies.Document]):
+    """A block as it stands, or as it once stood."""
+
+    route = "GET /v1/blocks/{name}"
+    reply = replies.Document
+
+    user_id: str
+    name: str
+    _: KW_ONLY
+    as_of: Time | None = None
+    known_at: Time | None = None
 
 
 @dataclass
-class GetBlock(_AtTime[replies.Document], _OfBlock[replies.Document]):
-    """A block as it stands, or as it once stood."""
-
-    route, reply = "GET /v1/blocks/{name}", replies.Document
-
-
-class DeleteBlock(_OfBlock[replies.Document]):
+class DeleteBlock(Call[replies.Document]):
     """Take a block out of working memory and keep its history."""
 
-    route, reply = "DELETE /v1/blocks/{name}", replies.Document
+    route = "DELETE /v1/blocks/{name}"
+    reply = replies.Document
+
+    user_id: str
+    name: str
 
 
-class BlockHistory(_OfBlock[replies.Documents]):
+@dataclass
+class BlockHistory(Call[replies.Documents]):
     """A block's versions, oldest first."""
 
-    route, reply = "GET /v1/blocks/{name}/history", replies.Documents
+    route = "GET /v1/blocks/{name}/history"
+    reply = replies.Documents
+
+    user_id: str
+    name: str
 
 
-@dataclass(kw_only=True)
-class Compact(_AtTime[replies.Compacted], _OfUser[replies.Compacted]):
+@dataclass
+class Compact(Call[replies.Compacted]):
     """A session's summary and the latest turns that fit a token budget."""
 
-    route, reply, effect, in_query = "POST /v1/sessions/compact", replies.Compacted, Effect.READS, ()
+    route = "POST /v1/sessions/compact"
+    reply = replies.Compacted
+    in_query = ()
+    effect = Effect.READS
 
+    user_id: str
+    _: KW_ONLY
+    as_of: Time | None = None
+    known_at: Time | None = None
     session_id: str | None = None
     max_tokens: int | None = None
 
 
+@dataclass
 class ListTools(Call[replies.Tools]):
-    """Definitions of the memory tools, in OpenAI's format."""
+    """Definitions of the memory tools, for `tools=` of an OpenAI chat completion."""
 
-    route, reply = "GET /v1/tools", replies.Tools
+    route = "GET /v1/tools"
+    reply = replies.Tools
 
 
 @dataclass
-class CallTool(_OfUser[replies.ToolResult]):
-    """Run one of those tools, with the arguments as the model gave them."""
+class CallTool(special_calls.CallTool):
+    """Run one of the memory tools, with the arguments as the model gave them. All but a search need `write`."""
 
-    route, reply, in_query = "POST /v1/tools/call", replies.ToolResult, ()
+    route = "POST /v1/tools/call"
+    reply = replies.ToolResult
+    in_query = ()
 
+    user_id: str
     name: str
     arguments: str | Mapping[str, Any] | None = None
 
-    @property
-    def effect(self) -> Effect:
-        return Effect.READS if self.name == "search_memory" else Effect.UNREPEATABLE
-
 
 @dataclass
-class NoteCommand(_AtTime[replies.ToolResult], _OfUser[replies.ToolResult]):
-    """Run a command of Anthropic's memory tool on the user's notes."""
+class NoteCommand(special_calls.NoteCommand):
+    """Run a command of Anthropic's memory tool on the user's notes. All but `view` need `write`."""
 
-    route, reply, in_query = "POST /v1/notes", replies.ToolResult, ()
+    route = "POST /v1/notes"
+    reply = replies.ToolResult
+    in_query = ()
 
+    user_id: str
     command: Literal["view", "create", "str_replace", "insert", "delete", "rename"]
     _: KW_ONLY
+    as_of: Time | None = None
+    known_at: Time | None = None
     path: str | None = None
     view_range: Sequence[int] | None = None
     file_text: str | None = None
@@ -421,142 +519,222 @@ class NoteCommand(_AtTime[replies.ToolResult], _OfUser[replies.ToolResult]):
     old_path: str | None = None
     new_path: str | None = None
 
-    @property
-    def effect(self) -> Effect:
-        return Effect.READS if self.command == "view" else Effect.UNREPEATABLE
-
 
 @dataclass
-class ListNotes(_AtTime[replies.Notes], _OfUser[replies.Notes]):
+class ListNotes(Call[replies.Notes]):
     """The user's notes."""
 
-    route, reply = "GET /v1/notes", replies.Notes
+    route = "GET /v1/notes"
+    reply = replies.Notes
+
+    user_id: str
+    _: KW_ONLY
+    as_of: Time | None = None
+    known_at: Time | None = None
 
 
 @dataclass
-class NoteHistory(_OfUser[replies.Documents]):
+class NoteHistory(Call[replies.Documents]):
     """A note's versions, oldest first."""
 
-    route, reply = "GET /v1/notes/history", replies.Documents
+    route = "GET /v1/notes/history"
+    reply = replies.Documents
 
+    user_id: str
     path: str
 
 
-class ListUsers(Paging[replies.Users]):
-    """The tenant's users, in about the order that they first spoke."""
-
-    route, reply = "GET /v1/users", replies.Users
-
-
-class _Erasure(Call[replies.Erased]):
-    """A second one would also take whatever has been said since the first."""
-
-    reply, effect, waits = replies.Erased, Effect.UNREPEATABLE, _LONG_SECONDS
-
-
 @dataclass
-class EraseUser(_Erasure, _OfUser[replies.Erased]):
+class EraseUser(Call[replies.Erased]):
     """Remove all that is held of a user, for good."""
 
     route = "DELETE /v1/users"
+    reply = replies.Erased
+    waits = 600.0
+
+    user_id: str
 
 
 @dataclass
-class EraseSession(_Erasure, _OfUser[replies.Erased]):
+class EraseSession(Call[replies.Erased]):
     """Remove a session and what was drawn from it, for good."""
 
     route = "DELETE /v1/sessions"
+    reply = replies.Erased
+    waits = 600.0
 
+    user_id: str
     session_id: str
 
 
 @dataclass
-class EraseSpeaker(_Erasure):
+class EraseSpeaker(Call[replies.Erased]):
     """Remove what one speaker said in every room, for good."""
 
     route = "DELETE /v1/speakers"
+    reply = replies.Erased
+    waits = 600.0
 
     speaker: str
 
 
 @dataclass
-class EraseMemory(_Erasure, _OfOne[replies.Erased]):
-    """Remove a fact and its history, for good."""
+class EraseMemory(Call[replies.Erased]):
+    """Remove a fact, its history and the turns that stated it, for good."""
 
     route = "POST /v1/memories/{id}/erase"
+    reply = replies.Erased
+    waits = 600.0
+
+    user_id: str
+    id: str
 
 
 @dataclass
-class EraseBlock(_Erasure, _OfBlock[replies.Erased]):
+class EraseBlock(Call[replies.Erased]):
     """Remove a block and its history, for good."""
 
     route = "POST /v1/blocks/{name}/erase"
+    reply = replies.Erased
+    waits = 600.0
+
+    user_id: str
+    name: str
 
 
 @dataclass
-class EraseNote(_Erasure, _OfUser[replies.Erased]):
+class EraseNote(Call[replies.Erased]):
     """Remove a note and its history, for good."""
 
     route = "POST /v1/notes/erase"
+    reply = replies.Erased
+    waits = 600.0
 
+    user_id: str
     path: str
 
 
-class Export(_OfUser[replies.Export]):
-    """A user's whole ledger, as JSON Lines."""
+@dataclass
+class ListUsers(Paging[replies.Users]):
+    """The tenant's users, in about the order that they first spoke."""
 
-    route, reply = "GET /v1/export", replies.Export
-
-    def read(self, content: bytes) -> replies.Export:
-        # Split as bytes: as text, a U+2028 inside a record would end a line too.
-        return replies.Export(lines=[line.decode() for line in content.splitlines()])
+    route = "GET /v1/users"
+    reply = replies.Users
 
 
 @dataclass
-class Import(Call[replies.Imported]):
+class Export(special_calls.Export):
+    """A user's whole ledger, as JSON Lines. HTTP streams all of it, and gRPC gives a page at a time."""
+
+    route = "GET /v1/export"
+    reply = replies.Export
+
+    user_id: str
+
+
+@dataclass
+class Import(special_calls.Import):
     """Take in the lines of an export, as `user_id` if that is given. What is already there is skipped."""
 
-    route, reply, effect = "POST /v1/import", replies.Imported, Effect.IDEMPOTENT
-    in_query, waits = ("user_id", "first_line"), _LONG_SECONDS
+    route = "POST /v1/import"
+    reply = replies.Imported
+    in_query = ("user_id", "first_line")
+    effect = Effect.IDEMPOTENT
+    waits = 600.0
 
     lines: Iterable[str]
     _: KW_ONLY
     user_id: str | None = None
     first_line: int | None = None
 
-    def __post_init__(self) -> None:
-        if isinstance(self.lines, str):
-            raise TypeError("give a list of lines, or an open file")
-        self.lines = [line.rstrip("\r\n") for line in self.lines]
 
-    def body(self, given: dict[str, Any]) -> tuple[str, bytes]:
-        return "application/x-ndjson", "\n".join(self.lines).encode()
+@dataclass
+class Extract(Call[replies.Queued]):
+    """Queue stored turns that were never resolved. They wait behind the live traffic."""
 
+    route = "POST /v1/extract"
+    reply = replies.Queued
+    in_query = ()
+    effect = Effect.IDEMPOTENT
 
-@dataclass(kw_only=True)
-class Extract(_OfUser[replies.Queued]):
-    """Queue stored turns that were never resolved."""
-
-    route, reply, effect, in_query = "POST /v1/extract", replies.Queued, Effect.IDEMPOTENT, ()
-
+    user_id: str
+    _: KW_ONLY
     since: Time | None = None
     until: Time | None = None
     uninferred: bool | None = None
 
 
+@dataclass
 class ListDeadLetters(Call[replies.Letters]):
     """Messages that a stage gave up on."""
 
-    route, reply = "GET /v1/dead-letters", replies.Letters
+    route = "GET /v1/dead-letters"
+    reply = replies.Letters
 
 
 @dataclass
 class SettleDeadLetters(Call[replies.Letters]):
     """Replay or discard the dead letters with these `ids`, or `all`."""
 
-    route, reply, in_query = "POST /v1/dead-letters/{action}", replies.Letters, ()
+    route = "POST /v1/dead-letters/{action}"
+    reply = replies.Letters
+    in_query = ()
 
     action: Literal["replay", "discard"]
     _: KW_ONLY
     ids: Sequence[str] | None = None
     all: bool | None = None
+
+
+class Methods:
+    publish = Method(Publish)
+    turn_status = Method(TurnStatus)
+    search = Method(Search)
+    context = Method(Context)
+    profile = Method(Profile)
+    trace = Method(Trace)
+    list_memories = Method(ListMemories)
+    iter_memories = Pager(ListMemories, lambda page: page.memories)
+    add_memory = Method(AddMemory)
+    get_memory = Method(GetMemory)
+    edit_memory = Method(EditMemory)
+    retract_memory = Method(RetractMemory)
+    revert_memory = Method(RevertMemory)
+    history = Method(History)
+    blame = Method(Blame)
+    diff_versions = Method(DiffVersions)
+    diff_times = Method(DiffTimes)
+    log = Method(Log)
+    iter_log = Pager(Log, lambda page: page.versions)
+    list_proposals = Method(ListProposals)
+    iter_proposals = Pager(ListProposals, lambda page: page.proposals)
+    approve = Method(Approve)
+    reject = Method(Reject)
+    graph = Method(Graph)
+    iter_graph = Pager(Graph, lambda page: page.edges)
+    links = Method(Links)
+    reflections = Method(Reflections)
+    list_blocks = Method(ListBlocks)
+    put_block = Method(PutBlock)
+    get_block = Method(GetBlock)
+    delete_block = Method(DeleteBlock)
+    block_history = Method(BlockHistory)
+    compact = Method(Compact)
+    list_tools = Method(ListTools)
+    call_tool = Method(CallTool)
+    note_command = Method(NoteCommand)
+    list_notes = Method(ListNotes)
+    note_history = Method(NoteHistory)
+    erase_user = Method(EraseUser)
+    erase_session = Method(EraseSession)
+    erase_speaker = Method(EraseSpeaker)
+    erase_memory = Method(EraseMemory)
+    erase_block = Method(EraseBlock)
+    erase_note = Method(EraseNote)
+    list_users = Method(ListUsers)
+    iter_users = Pager(ListUsers, lambda page: page.users)
+    export = Method(Export)
+    import_lines = Method(Import)
+    extract = Method(Extract)
+    list_dead_letters = Method(ListDeadLetters)
+    settle_dead_letters = Method(SettleDeadLetters)

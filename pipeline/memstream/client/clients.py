@@ -11,10 +11,10 @@ from typing import Generic, Self, TypeVar
 
 import httpx
 
-from memstream.client import calls
-from memstream.client.methods import Method, Page, Pager, T
+from memstream.client.calls import Methods
+from memstream.client.methods import Awaiting, Blocking, Page, T
 from memstream.client.retries import Attempts
-from memstream.client.wire import Call, R
+from memstream.client.wire import Call, Paging, R
 
 DEFAULT_URL = "http://127.0.0.1:8480"
 _CONNECT_SECONDS = 5.0
@@ -22,65 +22,7 @@ _CONNECT_SECONDS = 5.0
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 
 
-class _Calls(Generic[Http]):
-    publish = Method(calls.Publish)
-    turn_status = Method(calls.TurnStatus)
-    search = Method(calls.Search)
-    context = Method(calls.Context)
-    profile = Method(calls.Profile)
-    trace = Method(calls.Trace)
-
-    list_memories = Method(calls.ListMemories)
-    iter_memories = Pager(calls.ListMemories, lambda page: page.memories)
-    add_memory = Method(calls.AddMemory)
-    get_memory = Method(calls.GetMemory)
-    edit_memory = Method(calls.EditMemory)
-    retract_memory = Method(calls.RetractMemory)
-    revert_memory = Method(calls.RevertMemory)
-
-    history = Method(calls.History)
-    blame = Method(calls.Blame)
-    diff_versions = Method(calls.DiffVersions)
-    diff_times = Method(calls.DiffTimes)
-    log = Method(calls.Log)
-    iter_log = Pager(calls.Log, lambda page: page.versions)
-    list_proposals = Method(calls.ListProposals)
-    iter_proposals = Pager(calls.ListProposals, lambda page: page.proposals)
-    approve = Method(calls.Approve)
-    reject = Method(calls.Reject)
-
-    graph = Method(calls.Graph)
-    iter_graph = Pager(calls.Graph, lambda page: page.edges)
-    links = Method(calls.Links)
-    reflections = Method(calls.Reflections)
-
-    list_blocks = Method(calls.ListBlocks)
-    put_block = Method(calls.PutBlock)
-    get_block = Method(calls.GetBlock)
-    delete_block = Method(calls.DeleteBlock)
-    block_history = Method(calls.BlockHistory)
-    compact = Method(calls.Compact)
-    list_tools = Method(calls.ListTools)
-    call_tool = Method(calls.CallTool)
-    note_command = Method(calls.NoteCommand)
-    list_notes = Method(calls.ListNotes)
-    note_history = Method(calls.NoteHistory)
-
-    erase_user = Method(calls.EraseUser)
-    erase_session = Method(calls.EraseSession)
-    erase_speaker = Method(calls.EraseSpeaker)
-    erase_memory = Method(calls.EraseMemory)
-    erase_block = Method(calls.EraseBlock)
-    erase_note = Method(calls.EraseNote)
-
-    list_users = Method(calls.ListUsers)
-    iter_users = Pager(calls.ListUsers, lambda page: page.users)
-    export = Method(calls.Export)
-    import_lines = Method(calls.Import)
-    extract = Method(calls.Extract)
-    list_dead_letters = Method(calls.ListDeadLetters)
-    settle_dead_letters = Method(calls.SettleDeadLetters)
-
+class _Base(Methods, Generic[Http]):
     _http_class: type[Http]
 
     def __init__(
@@ -109,7 +51,7 @@ class _Calls(Generic[Http]):
         )
 
 
-class Client(_Calls[httpx.Client]):
+class Client(_Base[httpx.Client], Blocking):
     """Keeps its connections open, and may be shared between threads."""
 
     _http_class = httpx.Client
@@ -136,7 +78,7 @@ class Client(_Calls[httpx.Client]):
         except httpx.RequestError as error:
             return error
 
-    def _walk(self, call: calls.Paging[Page], items: Callable[[Page], Iterable[T]]) -> Iterator[T]:
+    def _walk(self, call: Paging[Page], items: Callable[[Page], Iterable[T]]) -> Iterator[T]:
         while True:
             yield from items(page := self.send(call))
             if not page.next_cursor:
@@ -144,7 +86,7 @@ class Client(_Calls[httpx.Client]):
             call = replace(call, cursor=page.next_cursor)
 
 
-class AsyncClient(_Calls[httpx.AsyncClient]):
+class AsyncClient(_Base[httpx.AsyncClient], Awaiting):
     """The same calls for asyncio."""
 
     _http_class = httpx.AsyncClient
@@ -170,7 +112,7 @@ class AsyncClient(_Calls[httpx.AsyncClient]):
         except httpx.RequestError as error:
             return error
 
-    async def _walk(self, call: calls.Paging[Page], items: Callable[[Page], Iterable[T]]) -> AsyncIterator[T]:
+    async def _walk(self, call: Paging[Page], items: Callable[[Page], Iterable[T]]) -> AsyncIterator[T]:
         while True:
             for item in items(page := await self.send(call)):
                 yield item

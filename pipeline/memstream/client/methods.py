@@ -2,18 +2,22 @@
 
 import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self, TypeVar, overload
+from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
-from memstream.client.calls import Paging
 from memstream.client.replies import Paged
-from memstream.client.wire import Call, R
-
-if TYPE_CHECKING:
-    from memstream.client.clients import AsyncClient, Client
+from memstream.client.wire import Call, Paging, R
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Page = TypeVar("Page", bound=Paged)
+
+
+class Blocking:
+    """Tells a type checker that this client's methods return their replies."""
+
+
+class Awaiting:
+    """Tells a type checker that this client's methods are awaited."""
 
 
 class Method(Generic[P, R]):
@@ -23,9 +27,9 @@ class Method(Generic[P, R]):
     @overload
     def __get__(self, client: None, owner: type) -> Self: ...
     @overload
-    def __get__(self, client: "Client", owner: type) -> Callable[P, R]: ...
+    def __get__(self, client: Blocking, owner: type) -> Callable[P, R]: ...
     @overload
-    def __get__(self, client: "AsyncClient", owner: type) -> Callable[P, Coroutine[Any, Any, R]]: ...
+    def __get__(self, client: Awaiting, owner: type) -> Callable[P, Coroutine[Any, Any, R]]: ...
     def __get__(self, client: Any, owner: type) -> Any:
         return self if client is None else _Bound(self.call, client.send)
 
@@ -39,9 +43,9 @@ class Pager(Generic[P, T]):
     @overload
     def __get__(self, client: None, owner: type) -> Self: ...
     @overload
-    def __get__(self, client: "Client", owner: type) -> Callable[P, Iterator[T]]: ...
+    def __get__(self, client: Blocking, owner: type) -> Callable[P, Iterator[T]]: ...
     @overload
-    def __get__(self, client: "AsyncClient", owner: type) -> Callable[P, AsyncIterator[T]]: ...
+    def __get__(self, client: Awaiting, owner: type) -> Callable[P, AsyncIterator[T]]: ...
     def __get__(self, client: Any, owner: type) -> Any:
         return self if client is None else _Bound(self.call, lambda call: client._walk(call, self.items))
 

@@ -1,3 +1,4 @@
+# Generated from api/calls.py and api/schema by `make format`. Do not edit.
 """What the service answers.
 
 A later release may add fields, which are kept in `model_extra`, and values, so no field here is a closed set.
@@ -31,6 +32,10 @@ class Problem(Reply):
     detail: str
     field: str | None = None
     errors: list[Fault] = Field([])
+
+
+class Export(Reply):
+    lines: list[str]
 
 
 class Failure(Reply):
@@ -100,29 +105,9 @@ class Fact(Item):
     from_other_text: bool = False
 
 
-class Version(Fact):
-    op: str
-    current: bool
-    actor: str
-    model: str | None
-    author: str | None = None
-    reason: str | None = None
-    withdrawn: bool = False
-
-
-class Quoted(Item):
-    role: str | None
-    tool_text: str = ""
-
-
-class Blamed(Version):
-    turns: list[Quoted]
-    sentence: str | None = None
-
-
 class Scored(Item):
     score: float
-    relevance: float | None = None  # an older service gives none
+    relevance: float | None = None
     outdated: bool
     passage: str | None
     explain: dict[str, float] | None = None
@@ -133,9 +118,12 @@ class FactResult(Fact, Scored):
     pass
 
 
-class TextResult(Scored):
+class Quoted(Item):
     role: str | None
     tool_text: str = ""
+
+
+class TextResult(Quoted, Scored):
     cites: list[str] = Field([])
     overview: bool = False
 
@@ -155,17 +143,17 @@ class Citation(Reply):
     reasons: list[str] | None = None
 
 
-class Profile(Reply):
-    text: str
-    tokens: int
-    items: list[Citation]
-
-
 class Context(Reply):
     text: str
     tokens: int
     items: list[Citation]
     trace_id: str = ""
+
+
+class Profile(Reply):
+    text: str
+    tokens: int
+    items: list[Citation]
 
 
 class Trace(Reply):
@@ -176,14 +164,26 @@ class Trace(Reply):
 
 class MemoryPage(Paged):
     memories: list[Fact]
+    next_cursor: str | None
+
+
+class Version(Fact):
+    op: str
+    current: bool
+    actor: str
+    model: str | None
+    author: str | None = None
+    reason: str | None = None
+    withdrawn: bool = False
 
 
 class History(Reply):
     versions: list[Version]
 
 
-class Log(History, Paged):
-    pass
+class Blamed(Version):
+    turns: list[Quoted]
+    sentence: str | None = None
 
 
 class Blame(Reply):
@@ -206,6 +206,10 @@ class Differences(Reply):
     added: list[Fact]
     changed: list[Difference]
     removed: list[Fact]
+
+
+class Log(History, Paged):
+    next_cursor: str | None
 
 
 class Proposed(Reply):
@@ -249,6 +253,7 @@ class Edge(Reply):
 
 class Edges(Paged):
     edges: list[Edge]
+    next_cursor: str | None
 
 
 class Link(Reply):
@@ -289,16 +294,12 @@ class Document(Reply):
     author: str | None
 
 
-class Documents(Reply):
-    versions: list[Document]
-
-
 class Blocks(Reply):
     blocks: list[Document]
 
 
-class Notes(Reply):
-    notes: list[Document]
+class Documents(Reply):
+    versions: list[Document]
 
 
 class Compacted(Reply):
@@ -320,16 +321,17 @@ class ToolResult(Reply):
     is_error: bool = False
 
 
+class Notes(Reply):
+    notes: list[Document]
+
+
 class Erased(Reply):
     erased: bool = True
 
 
 class Users(Paged):
     users: list[str]
-
-
-class Export(Reply):
-    lines: list[str]
+    next_cursor: str | None
 
 
 class Imported(Reply):

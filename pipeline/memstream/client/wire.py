@@ -33,9 +33,12 @@ class Call(Generic[R]):
     route: ClassVar[str]
     reply: ClassVar[type[BaseModel]]
     in_query: ClassVar[tuple[str, ...] | None] = None  # the others go in the body; None if there is no body
+    guard: ClassVar[str | None] = None  # the field that names the version that was read
 
     @property
     def effect(self) -> Effect:
+        if self.guard and getattr(self, self.guard):  # version 0 is no guard: a block that was deleted is new again
+            return Effect.GUARDED
         return Effect.READS if self.route.startswith("GET ") else Effect.UNREPEATABLE
 
     @property
@@ -71,6 +74,12 @@ class Call(Generic[R]):
 
     def read(self, content: bytes) -> R:
         return self.reply.model_validate_json(content)  # type: ignore[return-value]  # a ClassVar cannot name R
+
+
+@dataclass(kw_only=True)
+class Paging(Call[R]):
+    limit: int | None = None
+    cursor: str | None = None
 
 
 def _json(value: Any) -> str:

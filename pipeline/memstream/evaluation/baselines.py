@@ -3,10 +3,10 @@
 import numpy as np
 
 from memstream.memory.records import Vector
+from memstream.retrieval.neighbourhood import BM25_K1
 from memstream.retrieval.question import read_subject
 from memstream.retrieval.ranking import Ranked, Ranking, Search
 from memstream.retrieval.signals import Signals
-from memstream.retrieval.surroundings import BM25_K1
 from memstream.retrieval.view import View
 from memstream.retrieval.working_set import KINDS
 from memstream.text.terms import terms

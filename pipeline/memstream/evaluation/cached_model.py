@@ -33,12 +33,12 @@ class CachedModel:
     async def ask(self, prompt: Prompt[Model]) -> Model:
         key = json.dumps([prompt.purpose, prompt.instructions, prompt.material, prompt.reply.model_json_schema()])
         if key not in self.replies:
-            self.replies.setdefault(key, await self._persist(prompt))
+            self.replies.setdefault(key, await self._retry(prompt))
         if isinstance(reply := self.replies[key], Unprocessable):
             raise reply.with_traceback(None)
         return cast(Model, reply)
 
-    async def _persist(self, prompt: Prompt[Model]) -> Model | Unprocessable:
+    async def _retry(self, prompt: Prompt[Model]) -> Model | Unprocessable:
         self._failures[call := object()] = 0
         try:
             while not self.outage:

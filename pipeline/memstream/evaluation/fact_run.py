@@ -10,9 +10,10 @@ from typing import Any
 
 from tqdm import tqdm
 
-from memstream.api import history
-from memstream.api.requests import LogPage
-from memstream.api.service import Service, open_service
+from memstream.api.schema import Paging, Publish
+from memstream.api.service import history
+from memstream.api.service.base import Service, open_service
+from memstream.api.service.turns import publish
 from memstream.errors import Misconfigured, Unavailable
 from memstream.evaluation.cached_model import CachedModel
 from memstream.evaluation.fact_cases import Case
@@ -97,7 +98,8 @@ async def _send(service: Service, turn: Turn) -> Outcome:
         # changes the prompt. A batch never spans sessions, so a turn in a session of its own keeps the two apart.
         spacer = {"event_id": f"{turn.event_id} spacer", "session_id": "memstream eval spacer", "content": "Hello."}
         turns.append(turn.model_copy(update=spacer))
-    published = await service.publish(turns, "resolved", math.inf)  # --llm-timeout bounds each call
+    # Unvalidated, to pass the limit on a wait: --llm-timeout bounds each call.
+    published = await publish(service, Publish.model_construct(turns=turns, wait="resolved", timeout=math.inf))
     failure = published.failed[0].reason if published.failed else None
     return Outcome(await _current(service, turn.user_id), failure)
 
@@ -107,7 +109,7 @@ async def _current(service: Service, user_id: str) -> list[Stored]:
     found: list[Stored] = []
     cursor: str | None = ""
     while cursor is not None:
-        page = await history.log(service, LogPage(user_id=user_id, cursor=cursor))
+        page = await history.log(service, Paging(user_id=user_id, cursor=cursor))
         held = (each for each in page.versions if each.op != "delete" and not each.valid_to)
         found += [Stored(each.id, each.version, each.text, each.date, each.sources) for each in held]
         cursor = page.next_cursor

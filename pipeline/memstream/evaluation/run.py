@@ -12,8 +12,10 @@ import numpy as np
 from tqdm import tqdm
 
 from memstream import metrics
-from memstream.api.requests import MAX_WAIT_SECONDS
-from memstream.api.service import Service, open_service
+from memstream.api.schema import MAX_WAIT_SECONDS, Event, Publish
+from memstream.api.service.base import Service, open_service
+from memstream.api.service.turn_status import turn_status
+from memstream.api.service.turns import publish
 from memstream.errors import Misconfigured, Unavailable, Unprocessable
 from memstream.evaluation.answers import answer_and_judge
 from memstream.evaluation.dataset import Dataset, Question
@@ -91,12 +93,15 @@ async def ingest(service: Service, turns: Sequence[Turn]) -> None:
     stored = set()
     for user_id in {turn.user_id for turn in turns}:
         for item in (await service.searcher.cache.whole(owner_of(DEFAULT_TENANT, user_id))).items:
-            if item.kind == "turn" and (await service.status(user_id, item.sources[0])).state == "resolved":
+            if item.kind != "turn":
+                continue
+            if (await turn_status(service, Event(user_id=user_id, event_id=item.sources[0]))).state == "resolved":
                 stored.add((user_id, item.sources[0], item.text))
     new = [turn for turn in numbered if (turn.user_id, turn.event_id, turn.content) not in stored]
     with tqdm(total=len(new), desc="ingest") as progress:
         for first in range(0, len(new), _BATCH):
-            published = await service.publish(batch := new[first : first + _BATCH], "resolved", MAX_WAIT_SECONDS)
+            batch = new[first : first + _BATCH]
+            published = await publish(service, Publish(turns=batch, wait="resolved", timeout=MAX_WAIT_SECONDS))
             for failure in published.failed:
                 raise Misconfigured(
                     f"turn {failure.event_id!r} failed, so the figures would be wrong: {failure.reason}"

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from memstream.api.requests import MAX_RESULTS
-from memstream.api.service import Service
+from memstream.api.schema import MAX_RESULTS
+from memstream.api.service.base import Service
 from memstream.evaluation.baselines import everything, keyword_only, vector_only
 from memstream.evaluation.dataset import Question, recall
 from memstream.memory.ids import DEFAULT_TENANT, owner_of

@@ -42,7 +42,7 @@ class Linger(Generic[T]):
 @dataclass
 class _Lane(Generic[T]):
     jobs: deque[Job[T]] = field(default_factory=deque)
-    ripe: asyncio.Event = field(default_factory=asyncio.Event)
+    ready: asyncio.Event = field(default_factory=asyncio.Event)
     busy: bool = False
 
 
@@ -121,7 +121,7 @@ class Dispatcher(Generic[T]):
         """False after a drain: admitting a message from before would let it vouch for the forgotten ones below it."""
         while condition() and epoch == self._epoch:
             for lane in self._lanes.values():
-                lane.ripe.set()
+                lane.ready.set()
             self._room.clear()
             await self._room.wait()
         return epoch == self._epoch and not self._draining
@@ -139,13 +139,13 @@ class Dispatcher(Generic[T]):
         lane = self._lanes[job.lane]
         lane.jobs.append(job)
         if self._linger and (job.urgent or len(lane.jobs) >= self._linger.jobs):
-            lane.ripe.set()
+            lane.ready.set()
 
     async def _work(self, name: str) -> None:
         lane = self._lanes[name]
         try:
             while lane.jobs and not self._draining:
-                await self._ripen(lane)
+                await self._linger_on(lane)
                 batch = self._take(lane.jobs)
                 lane.busy = True
                 await self._handle(batch)
@@ -166,13 +166,13 @@ class Dispatcher(Generic[T]):
         jobs.extendleft(reversed(passed))
         return batch
 
-    async def _ripen(self, lane: _Lane[T]) -> None:
+    async def _linger_on(self, lane: _Lane[T]) -> None:
         few = self._linger and len(lane.jobs) < self._linger.jobs
         if self._linger and few and not self._full and not any(job.urgent for job in lane.jobs):
-            lane.ripe.clear()
+            lane.ready.clear()
             with suppress(TimeoutError):
                 left = lane.jobs[0].queued_at + self._linger.seconds - time.monotonic()
-                await asyncio.wait_for(lane.ripe.wait(), max(left, 0))
+                await asyncio.wait_for(lane.ready.wait(), max(left, 0))
 
     def _finish(self, batch: list[Job[T]]) -> None:
         for job in batch:

@@ -20,7 +20,7 @@ def held(documents: Iterable[Sequence[Record]], as_of: datetime | None, known_at
     return sorted((record for record in latest if record.path and record.op != "delete"), key=lambda r: str(r.path))
 
 
-class Shelf:
+class DocumentSet:
     """Given the latest version of each, which may be a deletion or an erased one."""
 
     def __init__(self, owner: str, kind: Literal["block", "note"], latest: Iterable[Record]) -> None:

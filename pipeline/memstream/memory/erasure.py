@@ -10,7 +10,7 @@ from typing import Any
 
 from memstream.memory.ids import epoch_id, session_mark, speaker_mark, summary_id
 from memstream.memory.records import VERSIONED, Cite, Draft, Erasure, Record, first_seq
-from memstream.memory.wire import Position, nameless
+from memstream.memory.wire import Position, hashed_owner
 from memstream.text.terms import terms
 
 _WITHOUT_TEXT = ("receipt", "failure", "withdrawal", "deletion", "watermark", "tombstone", "erased")
@@ -49,7 +49,7 @@ def tombstone(tenant: str, owner: str, erasure: Erasure, previous: Record | None
         "ceiling": before.ceiling if erasure.scope == "edit" else seq,
     }
     return Record(
-        **nameless(tenant, owner),
+        **hashed_owner(tenant, owner),
         kind="tombstone",
         id=epoch_id(owner),
         version=previous.version + 1 if previous else 1,
@@ -86,10 +86,10 @@ def replacements(erasure: Erasure, events: Collection[str], records: Sequence[Re
             break
         gone |= derived
         new |= {at: _reasons_of(record, cites) for at, record in derived.items()}
-    return [(new[at] or husk(gone[at], erasure)).model_copy(update={"replaced_at": seq}) for at in sorted(new)]
+    return [(new[at] or placeholder(gone[at], erasure)).model_copy(update={"replaced_at": seq}) for at in sorted(new)]
 
 
-def husk(record: Record, erasure: Erasure | None = None) -> Record:
+def placeholder(record: Record, erasure: Erasure | None = None) -> Record:
     """A summary's keeps its session, so that it can be rebuilt from the turns that remain."""
     kept = ("id", "version", "op", "actor", "hidden", "sensitive", "seq", "recorded_at", "origin")
     rebuilt = record.kind == "summary" and erasure is not None and erasure.scope not in ("session", "expired")

@@ -31,8 +31,8 @@ def is_exported(record: Record) -> bool:
 
 def write_line(record: Record, user_id: str) -> str:
     fields = record.draft.model_dump(mode="json", exclude_defaults=True, exclude=_LEFT_OUT)
-    whose = {"format_version": FORMAT_VERSION, "user_id": user_id, "owner": record.owner}
-    return orjson.dumps(whose | fields | {"recorded_at": record.recorded_at}).decode()
+    owned = {"format_version": FORMAT_VERSION, "user_id": user_id, "owner": record.owner}
+    return orjson.dumps(owned | fields | {"recorded_at": record.recorded_at}).decode()
 
 
 def _in_range(moment: datetime) -> datetime:

@@ -129,7 +129,7 @@ class Memory(Generic[R]):
         own = (sources for record, sources in self.cited if wanted in (None, self.statement(record.version)))
         return list(dict.fromkeys(source for sources in own for source in sources))
 
-    def tellings(self, version: int) -> list[R]:
+    def mentions(self, version: int) -> list[R]:
         """The records that make or repeat this version's statement, unless their turns have all been edited."""
         wanted = self.statement(version)
         own = ((record, sources) for record, sources in self.cited if self.statement(record.version) == wanted)

@@ -14,7 +14,7 @@ from memstream.memory.messages import Change, Command, Outcome
 from memstream.memory.records import RECORDS_PER_COMMAND, Draft, Erasure, Record, first_seq
 from memstream.memory.roster import member, member_ids
 from memstream.memory.tags import Tags
-from memstream.memory.wire import Position, nameless
+from memstream.memory.wire import Position, hashed_owner
 
 _MAX_WITHDRAWALS = RECORDS_PER_COMMAND - 8
 
@@ -66,10 +66,10 @@ class Judge:
         outcome, drafts = self._verdict(command, position, origin)
         records = self._stamp(command, drafts, position, origin) if outcome == "applied" or drafts else []
         if outcome == "erased":  # an edit that follows it must find that it was erased
-            records = [erasure.husk(record) for record in records if record.kind == "turn"]
+            records = [erasure.placeholder(record) for record in records if record.kind == "turn"]
         self._learn(records)
         return Change(
-            **nameless(command.tenant, command.owner) if outcome != "applied" else command.ownership,
+            **hashed_owner(command.tenant, command.owner) if outcome != "applied" else command.ownership,
             command_id=command.id,
             position=position,
             outcome=outcome,

@@ -36,7 +36,7 @@ class Quote:
 
 def quote_refs(memory: Memory[Record], version: int) -> list[QuoteRef]:
     """The version's own and, in case that turn is gone, those of its latest repeats."""
-    refs = [record.quoted for record in memory.tellings(version) if record.quoted]
+    refs = [record.quoted for record in memory.mentions(version) if record.quoted]
     return refs[:1] + refs[1:][-2:]
 
 

@@ -193,7 +193,7 @@ class Draft(Frozen):
     path: str | None = Field(None, description="The name of a block or note.")
     max_chars: int | None = None
     through: int = Field(-1, description="The seq up to which an overview or a watermark has read.")
-    omits: tuple[str, ...] = Field((), description="The keys of the outdated tellings that a summary leaves out.")
+    omits: tuple[str, ...] = Field((), description="The keys of the outdated mentions that a summary leaves out.")
 
     reason: str | None = None
     covers: tuple[TurnRef, ...] = ()

@@ -35,7 +35,7 @@ class Owned(Frozen):
         return {"tenant": self.tenant, "user_id": self.user_id, "owner_hash": self.owner_hash}
 
 
-def nameless(tenant: str, owner: str) -> dict[str, Any]:
+def hashed_owner(tenant: str, owner: str) -> dict[str, Any]:
     """The same fields, without saying who it is."""
     return {"tenant": tenant, "user_id": "", "owner_hash": owner}
 

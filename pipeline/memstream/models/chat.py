@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 import orjson
-from pydantic import BaseModel
 
 from memstream import metrics
 from memstream.errors import Unavailable, Unprocessable
+from memstream.json_schema import strict_schema
 from memstream.memory.wire import Model
 from memstream.models.base import Prompt
 from memstream.models.budget import Budget
@@ -70,7 +70,7 @@ class ChatModel:
 
     async def _request(self, prompt: Prompt[Any], limit: int, accepted: set[str]) -> Any:
         """What is the same in every call comes first, so that a provider can cache it."""
-        schema, instructions = portable_schema(prompt.reply), prompt.instructions
+        schema, instructions = strict_schema(prompt.reply), prompt.instructions
         if not (self._enforces_schemas and "json_schema" in accepted):
             instructions += f"\n\nReply with one JSON object of this schema:\n{orjson.dumps(schema).decode()}"
         request: dict[str, Any] = {
@@ -122,19 +122,3 @@ def read_reply(content: object, reply: type[Model]) -> Model | None:
             found = reply.model_validate(fields)
         start = text.find("{", end)
     return found
-
-
-def portable_schema(reply: type[BaseModel]) -> dict[str, Any]:
-    """Inlined, with every field required and no others: the one dialect that all endpoints accept."""
-    schema = reply.model_json_schema()
-
-    def inline(node: dict[str, Any]) -> dict[str, Any]:
-        node = schema["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
-        plain = {key: node[key] for key in ("type", "enum") if key in node}
-        if "items" in node:
-            plain["items"] = inline(node["items"])
-        if properties := {name: inline(field) for name, field in node.get("properties", {}).items()}:
-            plain |= {"properties": properties, "required": list(properties), "additionalProperties": False}
-        return plain
-
-    return inline(schema)

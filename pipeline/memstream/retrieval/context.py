@@ -42,7 +42,7 @@ class Block:
     lines: list[Line]  # the text's [1] is the first
 
 
-class _Page:
+class _Budgeted:
     """The lines that have been admitted, within a budget."""
 
     def __init__(self, max_tokens: int, count: Count) -> None:
@@ -69,7 +69,7 @@ class _Page:
 
 def pack_profile(view: View, entries: Iterable[Entry], max_tokens: int, count: Count) -> Block:
     """The profile of a context with this budget. Its tags count towards its share, so it can also be sent alone."""
-    page, printer, misses = _Page(min(max_tokens // PROFILE_SHARE, MAX_PROFILE_TOKENS), count), Printer(view), 0
+    page, printer, misses = _Budgeted(min(max_tokens // PROFILE_SHARE, MAX_PROFILE_TOKENS), count), Printer(view), 0
     for row, is_vital in entries:
         line = printer.profile_line(row, MAX_PROFILE_LINE_CHARS)
         misses += not page.admit(line, None if is_vital else MAX_TOKENS_WITH_PREFERENCES)
@@ -88,7 +88,7 @@ def pack(
     ranking: Ranking, max_tokens: int, count: Count, profile: Sequence[Line] = (), min_relevance: float | None = None
 ) -> Block:
     """Takes the profile, rules and blocks, then hits best first while they fit, each with the neighbour it needs."""
-    view, page, printer = ranking.view, _Page(max_tokens, count), Printer(ranking.view)
+    view, page, printer = ranking.view, _Budgeted(max_tokens, count), Printer(ranking.view)
     for line in [*profile, *map(printer.line, view.rules())]:
         page.admit(line)
     for block in view.blocks():

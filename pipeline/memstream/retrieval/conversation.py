@@ -24,7 +24,7 @@ _WORDS_THAT_STAND_ALONE = 8
 _LEAST_DEPENDENCE = 0.1
 
 
-class Said(NamedTuple):
+class ChatMessage(NamedTuple):
     role: str
     text: str
 
@@ -47,7 +47,7 @@ def request_parts(text: str) -> list[Part]:
     return list({part.text: part for part in reversed(parts)}.values())[::-1]
 
 
-def earlier_parts(earlier: Sequence[Said], weight: float) -> list[Part]:
+def earlier_parts(earlier: Sequence[ChatMessage], weight: float) -> list[Part]:
     """The last answer, each choice that it may offer, and the request that it answered."""
     last = {said.role: said.text for said in earlier}
     answer, texts = last.get("assistant", ""), list[str]()

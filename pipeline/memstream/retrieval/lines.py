@@ -47,7 +47,7 @@ class Printer:
             shifted = ((start - shift, end - shift) for start, end in spans)
             words = joined(words, [span for span in shifted if span[0] >= 0 and span[1] <= len(words)])
         words = excerpt(words, limit) if limit else words
-        fact = view.standing.memories[item.id].versions[item.version] if item.kind == "fact" else None
+        fact = view.beliefs.memories[item.id].versions[item.version] if item.kind == "fact" else None
         label = [
             "" if item.kind == "turn" else f"{item.timestamp:%Y-%m-%d}",
             "(outdated)" if view.superseded_by(row) else "",

@@ -25,7 +25,7 @@ def profile(memory: WorkingSet, filters: Filters, reference: Reference) -> tuple
     view = View(memory, filters)
     groups: defaultdict[tuple[int, int], defaultdict[str | None, list[tuple[Record, int]]]]
     groups = defaultdict(lambda: defaultdict(list))
-    for id, span in view.standing.held.items():
+    for id, span in view.beliefs.held.items():
         fact = span.version
         row = memory.version_rows[id].get(fact.version)
         if row is not None and fact.type in TYPES and not fact.from_other_text:

@@ -138,7 +138,7 @@ def _successors(view: View, row: int) -> Iterator[int]:
     for memory_id in sorted(view.superseded_by(row)):
         if (held := view.held_row(memory_id)) is not None:
             yield held
-        if span := view.standing.memories[memory_id].span_at(view.filters.as_of):
+        if span := view.beliefs.memories[memory_id].span_at(view.filters.as_of):
             for source in span.version.sources[-1:]:
                 turn = view.memory.turn_rows.get(source)
                 if turn is not None and view.allowed[turn] and not view.superseded_by(turn):

@@ -7,9 +7,9 @@ from functools import partial
 from memstream.memory.ids import turn_id
 from memstream.memory.records import Record, Vector
 from memstream.memory.tags import Tags
+from memstream.retrieval.beliefs import Beliefs
 from memstream.retrieval.staleness import without_stale_summaries
-from memstream.retrieval.standing import Standing
-from memstream.retrieval.view import Filters, concealed, ids_that_tell
+from memstream.retrieval.view import Filters, concealed, ids_revealing
 from memstream.retrieval.working_set import WorkingSet
 from memstream.store.base import Hit, Scope, Store
 from memstream.store.reader import Reader, open_reader
@@ -47,12 +47,12 @@ async def sample(store: Store, owner: str, terms: list[str], vector: Vector, fil
 
 async def _concealed_ids(reader: Reader, guarded: list[Record], may_see_sensitive: bool) -> set[str]:
     """Of the memories that this caller may not see, and of the turns, summaries and insights that tell them."""
-    standing = Standing()
-    standing.settle(guarded)
-    ids = concealed(standing, may_see_sensitive)
+    beliefs = Beliefs()
+    beliefs.settle(guarded)
+    ids = concealed(beliefs, may_see_sensitive)
     citing = await reader.find({reader.tags.citing(id) for id in ids})
-    telling = {id for record in guarded if record.id in ids for id in ids_that_tell(record)}
-    return telling | {record.id for record in citing if record.kind == "reflection"}
+    revealing = {id for record in guarded if record.id in ids for id in ids_revealing(record)}
+    return revealing | {record.id for record in citing if record.kind == "reflection"}
 
 
 async def _best(search: Callable[[int], Awaitable[list[Hit]]], unseen: Collection[str]) -> list[Hit]:

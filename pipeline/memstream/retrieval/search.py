@@ -11,7 +11,7 @@ from memstream.memory.records import Vector, searched_text
 from memstream.models.base import Embedder, LanguageModel, Reranker, unit
 from memstream.retrieval import features, profile
 from memstream.retrieval.cache import Cache
-from memstream.retrieval.conversation import Said, dependence, earlier_parts, request_parts
+from memstream.retrieval.conversation import ChatMessage, dependence, earlier_parts, request_parts
 from memstream.retrieval.merging import by_relevance, in_turns
 from memstream.retrieval.planner import plan
 from memstream.retrieval.question import Question, read_question, read_subject
@@ -44,13 +44,13 @@ class Searcher:
     model: LanguageModel | None = None
 
     async def search(
-        self, owner: str, request: str | Sequence[Said], filters: Filters, limit: int, tenant: str = ""
+        self, owner: str, request: str | Sequence[ChatMessage], filters: Filters, limit: int, tenant: str = ""
     ) -> Ranking:
         """For a query, or for the end of a conversation, whose own turns are then left out.
 
         The ranking refers to rows of a live working set, so it must be used before the next `await`.
         """
-        *earlier, last = [Said("user", request)] if isinstance(request, str) else request
+        *earlier, last = [ChatMessage("user", request)] if isinstance(request, str) else request
         plans = await self._plan(last.text, tenant) if "plan" in filters.features else []
         reference, memory = await reference_of(self.embedder), await self.working_set(owner)
         names, parts = memory.names if memory else {}, request_parts(last.text)

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memstream.memory.records import Vector
+from memstream.retrieval.neighbourhood import BM25_K1, Neighbourhood, Rows, neighbourhood, padded, trait
 from memstream.retrieval.question import Question
 from memstream.retrieval.reference import Reference
-from memstream.retrieval.surroundings import BM25_K1, Rows, Surroundings, padded, surroundings, trait
 from memstream.retrieval.working_set import WorkingSet
 
 # Closeness is standardized for each query. A handful of turns has no spread worth the name, hence the bounds.
@@ -24,7 +24,7 @@ RECENCY_HALF_DAYS = 30
 
 # A request resembles the user's other requests, and what bears on it was often said in passing, in a talk about
 # something else. So these fade as a query becomes a request, and a close, lasting statement counts instead.
-_OF_THE_SURROUNDINGS = (
+_NEIGHBOURHOOD_SIGNALS = (
     *("meaning_before", "meaning_after", "meaning_two_before", "meaning_of_reply", "meaning_of_session"),
     *("keywords_echoed", "keywords_with_before", "keywords_nearby", "keywords_in_question_before"),
     *("keywords_two_before", "keywords_of_session", "keywords_covered_by_session"),
@@ -73,7 +73,7 @@ def measure(
     """The words of masked rows have no effect on the others' signals."""
     if len(masked) == len(memory.items):
         return Signals({}, np.zeros(0, _f32))
-    place = surroundings(memory, reference, masked)
+    place = neighbourhood(memory, reference, masked)
     is_request = 0.0 if question.recalls else float(np.interp(reference.request(vector), REQUEST, (0, 1)))
     like_small_talk = max(reference.resembles(vector, each) for each in (reference.courtesies, reference.follow_ups))
     passages = reference.closeness(memory.vectors.values, vector)
@@ -84,7 +84,7 @@ def measure(
     rows = _meaning(memory, place, question, (closeness - centre) / spread) | by_statement | by_words
     rows |= _asked_for(memory, place, question) | _dates(memory, question) | place.signals
     if is_request:
-        rows |= {name: rows[name] * _f32(1 - is_request) for name in _OF_THE_SURROUNDINGS if name in rows}
+        rows |= {name: rows[name] * _f32(1 - is_request) for name in _NEIGHBOURHOOD_SIGNALS if name in rows}
         rows["request_and_assistant"] = _f32(is_request) * place.not_by_user
     age_days = np.maximum(question.now.timestamp() - memory["since"], 0).astype(_f32) / 86400
     rows["recency"] = RECENCY_HALF_DAYS / (RECENCY_HALF_DAYS + age_days)
@@ -105,7 +105,7 @@ def measure(
     return Signals(rows, (passages - centre) / spread + bm25, match)
 
 
-def _meaning(memory: WorkingSet, place: Surroundings, question: Question, meaning: Vector) -> Rows:
+def _meaning(memory: WorkingSet, place: Neighbourhood, question: Question, meaning: Vector) -> Rows:
     around = padded(meaning)
     best_in_session = np.full(len(memory.sessions), meaning[place.visible].min(), _f32)
     np.maximum.at(best_in_session, memory["session"][place.visible], meaning[place.visible])
@@ -123,7 +123,7 @@ def _meaning(memory: WorkingSet, place: Surroundings, question: Question, meanin
 
 
 def _statements(
-    memory: WorkingSet, place: Surroundings, reference: Reference, vector: Vector, centre: float, is_request: float
+    memory: WorkingSet, place: Neighbourhood, reference: Reference, vector: Vector, centre: float, is_request: float
 ) -> tuple[Rows, Vector, Vector]:
     """The signals, each statement's closeness, and that of each row's closest."""
     owners, count = memory.statement_rows.values, len(memory.items)
@@ -143,7 +143,7 @@ def _statements(
     return rows, closeness, best(closeness)
 
 
-def _words(memory: WorkingSet, place: Surroundings, question: Question) -> tuple[Rows, Vector, Vector]:
+def _words(memory: WorkingSet, place: Neighbourhood, question: Question) -> tuple[Rows, Vector, Vector]:
     """The signals, each passage's BM25, and the share of the query that each row has, words that none has included."""
     passage_count, count = len(place.damping), len(memory.items)
     counted = (
@@ -192,7 +192,7 @@ def _words(memory: WorkingSet, place: Surroundings, question: Question) -> tuple
     return rows, passages, rarity @ has / (rarity.sum() + unknown)
 
 
-def _asked_for(memory: WorkingSet, place: Surroundings, question: Question) -> Rows:
+def _asked_for(memory: WorkingSet, place: Neighbourhood, question: Question) -> Rows:
     rows = {"asked_of_assistant" if question.asks_assistant else "assistant": place.not_by_user}
     if question.speakers:
         named = np.zeros(len(memory.names), _f32)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memstream.memory.ids import summary_id
 from memstream.memory.records import Record
-from memstream.retrieval.standing import Standing
+from memstream.retrieval.beliefs import Beliefs
 from memstream.store.queries import revisions
 from memstream.store.reader import Reader
 
@@ -41,10 +41,10 @@ class Summaries:
             if record.is_rebuilt and not record.cites:
                 insort(self._rebuilds, version, key=lambda each: each.seq)
 
-    def stale(self, standing: Standing, known_at: datetime | None = None) -> set[str]:
+    def stale(self, beliefs: Beliefs, known_at: datetime | None = None) -> set[str]:
         """Their ids. The overview is stale while any session's summary is, and until it has read the rebuilt one."""
         stale = set()
-        for session_id, outdated in standing.outdated_tellings.items():
+        for session_id, outdated in beliefs.outdated_mentions.items():
             latest = _latest(self._of_session.get(session_id, ()), known_at)
             if latest and not outdated <= latest.omits:
                 stale.add(latest.id)
@@ -62,13 +62,13 @@ async def without_stale_summaries(
     if not summaries:
         return list(records)
     memories, rebuilt = await revisions(reader)
-    standing = Standing(as_of, known_at)
-    standing.settle(record for memory in memories for record in memory.records)
+    beliefs = Beliefs(as_of, known_at)
+    beliefs.settle(record for memory in memories for record in memory.records)
     firsts = []
     if any(summary.cites for summary in summaries):  # the overview depends on sessions that did not match
-        ids = (summary_id(reader.owner, session_id) for session_id in standing.outdated_tellings)
+        ids = (summary_id(reader.owner, session_id) for session_id in beliefs.outdated_mentions)
         firsts = await reader.find({reader.tags.version(id, 1) for id in ids})
-    stale = Summaries([*firsts, *rebuilt, *summaries]).stale(standing, known_at)
+    stale = Summaries([*firsts, *rebuilt, *summaries]).stale(beliefs, known_at)
     return [record for record in records if record.id not in stale]
 
 

@@ -15,7 +15,7 @@ from memstream.memory.graph import Edge
 from memstream.memory.ids import overview_id, summary_id, turn_id
 from memstream.memory.quotes import Quotes, quote_refs
 from memstream.memory.records import Record
-from memstream.retrieval.standing import Standing
+from memstream.retrieval.beliefs import Beliefs
 from memstream.retrieval.working_set import KINDS, NONE, TYPES, Item, WorkingSet
 
 _FAR_FUTURE = 1e18
@@ -42,27 +42,27 @@ class View:
 
     def __init__(self, memory: WorkingSet, filters: Filters) -> None:
         self.memory, self.filters = memory, filters
-        self.concealed = concealed(memory.standing, filters.sensitive)
-        self.standing = memory.standing
+        self.concealed = concealed(memory.beliefs, filters.sensitive)
+        self.beliefs = memory.beliefs
         if filters.as_of or filters.known_at:
-            self.standing = Standing(filters.as_of, filters.known_at)
-            self.standing.settle(record for records in memory.fact_records.values() for record in records)
+            self.beliefs = Beliefs(filters.as_of, filters.known_at)
+            self.beliefs.settle(record for records in memory.fact_records.values() for record in records)
         self.allowed = _allowed(memory, filters)
         if filters.session_id or filters.agent_id:
             self.allowed &= self._said_there()
         if filters.exclude_session_id:
             self.allowed &= self._said_elsewhere(filters.exclude_session_id)
-        self.concealed_rows = frozenset(_rows_that_tell(memory, self.concealed))
+        self.concealed_rows = frozenset(_rows_revealing(memory, self.concealed))
         self.allowed[list(self.concealed_rows)] = False
-        for id in memory.summaries.stale(self.standing, filters.known_at):
+        for id in memory.summaries.stale(self.beliefs, filters.known_at):
             self.allowed[list(memory.version_rows.get(id, {}).values())] = False
         if memory.overview_rows and not filters.overview:
             self.allowed[memory.overview_rows] = False
 
-    def telling(self, memory_id: str, version: int) -> Record | None:
+    def mention(self, memory_id: str, version: int) -> Record | None:
         """The first time that this was said in the session, and to the agent, that the filters name."""
         session_id, agent_id = self.filters.session_id, self.filters.agent_id
-        told = self.standing.memories[memory_id].tellings(version)
+        told = self.beliefs.memories[memory_id].mentions(version)
         return next((r for r in told if session_id in (None, r.session_id) and agent_id in (None, r.agent_id)), None)
 
     def _said_there(self) -> NDArray[np.bool_]:
@@ -72,27 +72,27 @@ class View:
             there &= memory["session"] == memory.sessions.get(self.filters.session_id, NONE)
         if self.filters.agent_id:
             there &= memory["agent"] == memory.agents.get(self.filters.agent_id, NONE)
-        for id in self.standing.repeated:
-            there[[row for version, row in memory.version_rows[id].items() if self.telling(id, version)]] = True
+        for id in self.beliefs.repeated:
+            there[[row for version, row in memory.version_rows[id].items() if self.mention(id, version)]] = True
         return there
 
     def _said_elsewhere(self, session_id: str) -> NDArray[np.bool_]:
         memory = self.memory
         elsewhere: NDArray[np.bool_] = memory["session"] != memory.sessions.get(session_id, NONE)
-        for id in self.standing.repeated:
+        for id in self.beliefs.repeated:
             for version, row in memory.version_rows[id].items():
-                told = self.standing.memories[id].tellings(version)
+                told = self.beliefs.memories[id].mentions(version)
                 elsewhere[row] |= any(record.session_id != session_id for record in told)
         return elsewhere
 
     def quote(self, memory_id: str, version: int) -> str | None:
-        quote = self._quotes.first(memory_id, quote_refs(self.standing.memories[memory_id], version))
+        quote = self._quotes.first(memory_id, quote_refs(self.beliefs.memories[memory_id], version))
         return quote.words if quote else None
 
     @cached_property
     def _quotes(self) -> Quotes:
         rows, items = self.memory.turn_rows, self.memory.items
-        hidden = (self.memory.standing.memories[id] for id in self.concealed)
+        hidden = (self.memory.beliefs.memories[id] for id in self.concealed)
         return Quotes(lambda event_id: items[rows[event_id]] if event_id in rows else None, hidden)
 
     def stand_in(self, row: int) -> int | None:
@@ -107,7 +107,7 @@ class View:
             cites, filters = self.memory.evidence[row], self.filters
             is_wanted = "reflections" in filters.features or len(filters.kinds) < len(KINDS)
             is_open = is_wanted and self.concealed.isdisjoint(cite.id for cite in cites)
-            return row if is_open and still_holds(cites, self.standing.memories, filters.now, filters.as_of) else None
+            return row if is_open and still_holds(cites, self.beliefs.memories, filters.now, filters.as_of) else None
         return row
 
     def holds(self, edge: Edge) -> bool:
@@ -126,17 +126,17 @@ class View:
         filters = self.filters
         if "fact" not in filters.kinds or "rule" not in (filters.types or ["rule"]):
             return []
-        rows = (self._current_row(id) for id in self.standing.rules - self.concealed)
+        rows = (self._current_row(id) for id in self.beliefs.rules - self.concealed)
         items = {row: self.memory.items[row] for row in rows if row is not None}
 
         def agents(item: Item) -> set[str | None]:
-            return {item.agent_id, *(told.agent_id for told in self.standing.memories[item.id].tellings(item.version))}
+            return {item.agent_id, *(told.agent_id for told in self.beliefs.memories[item.id].mentions(item.version))}
 
         mine = (row for row, item in items.items() if not filters.agent_id or agents(item) & {None, filters.agent_id})
         return sorted(mine, key=lambda row: (items[row].timestamp, row), reverse=True)
 
     def _current_row(self, memory_id: str) -> int | None:
-        memory = self.standing.memories.get(memory_id)
+        memory = self.beliefs.memories.get(memory_id)
         span = memory.current(self.filters.now, self.filters.as_of) if memory else None
         return self.memory.version_rows[memory_id].get(span.version.version) if span else None
 
@@ -144,30 +144,30 @@ class View:
         if row < 0:  # a block's line in a context
             return []
         item = self.memory.items[row]
-        return self.standing.memories[item.id].sources(item.version) if item.kind == "fact" else list(item.sources)
+        return self.beliefs.memories[item.id].sources(item.version) if item.kind == "fact" else list(item.sources)
 
     def superseded_by(self, row: int) -> Collection[str]:
         """The memories that have moved on from what this turn said."""
         item = self.memory.items[row]
-        return self.standing.outdated.get(item.sources[0], ()) if item.kind == "turn" else ()
+        return self.beliefs.outdated.get(item.sources[0], ()) if item.kind == "turn" else ()
 
 
-def concealed(standing: Standing, may_see_sensitive: bool) -> set[str]:
+def concealed(beliefs: Beliefs, may_see_sensitive: bool) -> set[str]:
     """By how they are marked now, whatever time is asked about."""
-    return {id for id in standing.guarded if standing.memories[id].latest.hidden or not may_see_sensitive}
+    return {id for id in beliefs.guarded if beliefs.memories[id].latest.hidden or not may_see_sensitive}
 
 
-def ids_that_tell(record: Record) -> list[str]:
+def ids_revealing(record: Record) -> list[str]:
     """Concealing a fact means concealing the turns that state it, and the summaries that may quote those."""
     summaries = [summary_id(record.owner, record.session_id), overview_id(record.owner)] if record.sources else []
     return [record.id, *(turn_id(record.owner, source) for source in record.sources), *summaries]
 
 
-def _rows_that_tell(memory: WorkingSet, ids: Collection[str]) -> Iterator[int]:
+def _rows_revealing(memory: WorkingSet, ids: Collection[str]) -> Iterator[int]:
     insights = memory.evidence.items() if ids else ()
     yield from (row for row, cites in insights if any(cite.id in ids for cite in cites))
     for record in (record for id in ids for record in memory.fact_records[id]):
-        yield from (row for id in ids_that_tell(record) for row in memory.version_rows.get(id, {}).values())
+        yield from (row for id in ids_revealing(record) for row in memory.version_rows.get(id, {}).values())
         yield from (memory.turn_rows[source] for source in record.sources if source in memory.turn_rows)
 
 

@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from memstream.memory.graph import Graph
 from memstream.memory.records import Cite, FactType, Record, SearchKind, unpack
+from memstream.retrieval.beliefs import Beliefs
 from memstream.retrieval.columns import Codes, Column
 from memstream.retrieval.staleness import Summaries
-from memstream.retrieval.standing import Standing
 from memstream.text.dates import relative_period
 from memstream.text.terms import word_count
 from memstream.text.traits import TRAITS, traits
@@ -92,7 +92,7 @@ class WorkingSet:
         self.turn_rows: dict[str, int] = {}  # by event id
         self.version_rows: defaultdict[str, dict[int, int]] = defaultdict(dict)  # by id; of turns only once edited
         self.fact_records: defaultdict[str, list[Record]] = defaultdict(list)
-        self.standing = Standing()
+        self.beliefs = Beliefs()
         self.summaries = Summaries()
         self.evidence: dict[int, tuple[Cite, ...]] = {}  # of each insight, by row
         self.overview_rows: list[int] = []
@@ -170,7 +170,7 @@ class WorkingSet:
         for block in (record for record in new.values() if record.kind == "block"):
             self.blocks[block.id].append(block)
             self._object_bytes += _RECORD_BYTES + sys.getsizeof(block.text)
-        self.standing.settle(record for id in {fact.id for fact in facts} for record in self.fact_records[id])
+        self.beliefs.settle(record for id in {fact.id for fact in facts} for record in self.fact_records[id])
 
     def _void(self, records: list[Record]) -> None:
         for record in records:

@@ -71,7 +71,7 @@ class Backlog:
                 for gauge in _GAUGES:  # an old reading would say that all is well
                     gauge.remove(unknown)
 
-    async def calm(self, gather_seconds: float, fact_lane_too: bool) -> None:
+    async def wait_for_headroom(self, gather_seconds: float, fact_lane_too: bool) -> None:
         fact_lane = FACT_LANE | {"extractor": FACT_LANE["extractor"] + gather_seconds}
         limits = TURN_LANE | (fact_lane if fact_lane_too else {})
         self.watch(limits)

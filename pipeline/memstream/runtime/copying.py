@@ -18,8 +18,8 @@ from memstream.memory.records import Record
 from memstream.memory.tags import EVERY_OWNER
 from memstream.memory.wire import decode, encode
 from memstream.models.indexing import reembedded
+from memstream.runtime.backends import Backends
 from memstream.runtime.replay import check_retained, replay
-from memstream.runtime.seams import Seams
 from memstream.runtime.stamp import Stamp, check_stamp, read_stamp
 from memstream.store.base import END, Store
 from memstream.store.queries import roster
@@ -47,25 +47,25 @@ async def back_up(log: Log, store: Store, name: str | None, file: Path) -> int:
     return count
 
 
-async def restore(seams: Seams, file: Path) -> tuple[int, int]:
+async def restore(backends: Backends, file: Path) -> tuple[int, int]:
     """Returns how many records were restored and how many commands replayed. Nothing is served until both are done."""
-    existing = await read_stamp(seams.store)
+    existing = await read_stamp(backends.store)
     if existing and not existing.copying:
         raise Misconfigured("the store is not empty. Remove it first, or restore beside it with a new --collection.")
     lines = _lines(file)
     stamp, count = _read(Stamp, next(lines, b""), file), 0
-    check_stamp(stamp, seams.stamp)
-    if not (beside := stamp.succeeds != (seams.settings.collection or "")):
+    check_stamp(stamp, backends.stamp)
+    if not (beside := stamp.succeeds != (backends.settings.collection or "")):
         stamp = stamp.model_copy(update={"succeeds": None})
-    await check_retained(seams.log, stamp.position)
-    await seams.store.write_stamp(encode(stamp.model_copy(update={"copying": True, "replaying": True})))
+    await check_retained(backends.log, stamp.position)
+    await backends.store.write_stamp(encode(stamp.model_copy(update={"copying": True, "replaying": True})))
     while page := [_read(Record, line, file) for _, line in zip(range(_BATCH), lines, strict=False)]:
-        await seams.store.write(page)
+        await backends.store.write(page)
         count += len(page)
-    return count, await replay(seams.log, seams.store, stamp, seams.embedder, keep_position=beside)
+    return count, await replay(backends.log, backends.store, stamp, backends.embedder, keep_position=beside)
 
 
-async def reembed(source: Store, source_name: str | None, target: Seams) -> int:
+async def reembed(source: Store, source_name: str | None, target: Backends) -> int:
     """Returns how many records were copied. Run again, it only catches up with the log."""
     stamp, count = await read_stamp(target.store), 0
     if stamp:

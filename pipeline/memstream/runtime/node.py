@@ -14,15 +14,15 @@ from memstream.log.feed import Feed
 from memstream.log.topics import CHANGES
 from memstream.models.base import Embedder, LanguageModel
 from memstream.models.open import open_language_model
+from memstream.runtime.backends import open_backends, retention_ms
 from memstream.runtime.backlog import FACT_LANE, TURN_LANE, Backlog
 from memstream.runtime.reindexing import keep_reindexing
 from memstream.runtime.runner import Runner
-from memstream.runtime.seams import open_seams, retention_ms
-from memstream.runtime.stamp import Gate
+from memstream.runtime.stamp import StoreCheck
 from memstream.runtime.sweeper import keep_sweeping
 from memstream.runtime.topology import EVERYTHING, STAGES, SWEEPER
 from memstream.settings import Settings
-from memstream.stages.base import Tools
+from memstream.stages.base import Resources
 from memstream.store.base import Store
 
 READY_DEADLINE = 3.0
@@ -37,15 +37,15 @@ class Node:
     store: Store
     embedder: Embedder
     feed: Feed
-    gate: Gate
+    store_check: StoreCheck
     runners: list[Runner[Any]]
     backlog: Backlog
-    tools: Tools
+    resources: Resources
 
     async def check_ready(self) -> None:
         try:
             async with asyncio.timeout(READY_DEADLINE):
-                await self.gate.check()
+                await self.store_check.check()
                 await self.log.bounds(CHANGES)
         except TimeoutError:
             raise Unavailable("the log or the store does not answer") from None
@@ -71,23 +71,34 @@ async def run_node(
 
     A `model` is used in place of the one that the settings name.
     """
-    async with open_seams(settings) as seams, nullcontext(model) if model else open_language_model(settings) as model:
-        await seams.prepare()
+    async with (
+        open_backends(settings) as backends,
+        nullcontext(model) if model else open_language_model(settings) as model,
+    ):
+        await backends.prepare()
         names = dict.fromkeys(stages)
-        feed, gate = Feed(seams.log, (await seams.log.bounds(CHANGES))[1]), Gate(seams.store)
+        feed, store_check = Feed(backends.log, (await backends.log.bounds(CHANGES))[1]), StoreCheck(backends.store)
         watched = [*names.keys() & STAGES, *(TURN_LANE | FACT_LANE if "backfill" in names else ())]
-        backlog = Backlog(seams.log, watched, await retention_ms(settings))
+        backlog = Backlog(backends.log, watched, await retention_ms(settings))
         await backlog.refresh()  # before a consumer moves past whatever retention has deleted
-        calm = partial(backlog.calm, settings.gather_seconds)
-        tools = Tools(seams.store, seams.embedder, model, feed.submit, settings, seams.log, calm)
-        runners = [Runner(STAGES[name], seams.log, tools, gate.check) for name in names if name != SWEEPER]
-        node = Node(settings, seams.log, seams.store, seams.embedder, feed, gate, runners, backlog, tools)
+        wait_for_headroom = partial(backlog.wait_for_headroom, settings.gather_seconds)
+        resources = Resources(
+            backends.store, backends.embedder, model, feed.submit, settings, backends.log, wait_for_headroom
+        )
+        runners = [
+            Runner(STAGES[name], backends.log, resources, store_check.check) for name in names if name != SWEEPER
+        ]
+        node = Node(
+            settings, backends.log, backends.store, backends.embedder, feed, store_check, runners, backlog, resources
+        )
         upkeep = [asyncio.create_task(job) for job in (backlog.run(), _keep_compacting(node))]
         if serves or any(name == SWEEPER or STAGES[name].submits for name in names):
             upkeep.append(asyncio.create_task(feed.run()))
         running = [asyncio.create_task(runner.run()) for runner in runners]
         if SWEEPER in names:
-            running += [asyncio.create_task(job(tools, gate.check)) for job in (keep_sweeping, keep_reindexing)]
+            running += [
+                asyncio.create_task(job(resources, store_check.check)) for job in (keep_sweeping, keep_reindexing)
+            ]
         try:
             async with asyncio.TaskGroup() as group:
                 watchdog = group.create_task(_first_failure([*upkeep, *running]))

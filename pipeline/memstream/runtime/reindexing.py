@@ -12,7 +12,7 @@ from memstream.models.indexing import has_old_index, reindexed
 from memstream.runtime.backoff import FIRST_DELAY, MAX_DELAY
 from memstream.runtime.rewriting import Rewriter
 from memstream.runtime.stamp import amend_stamp, read_stamp
-from memstream.stages.base import Tools
+from memstream.stages.base import Resources
 from memstream.store.queries import roster
 from memstream.store.reader import open_reader
 
@@ -25,9 +25,9 @@ _REPORT_SECONDS = 30.0
 logger = logging.getLogger(__name__)
 
 
-async def keep_reindexing(tools: Tools, ready: Callable[[], Awaitable[None]]) -> None:
+async def keep_reindexing(resources: Resources, ready: Callable[[], Awaitable[None]]) -> None:
     """It keeps looking when it is done: another process may leave a write unchecked, or an old backup be restored."""
-    job, delay = Reindexing(tools, ready), FIRST_DELAY
+    job, delay = Reindexing(resources, ready), FIRST_DELAY
     while True:
         before = job.records
         try:
@@ -43,9 +43,9 @@ async def keep_reindexing(tools: Tools, ready: Callable[[], Awaitable[None]]) ->
 
 
 class Reindexing:
-    def __init__(self, tools: Tools, ready: Callable[[], Awaitable[None]]) -> None:
-        self._tools, self._store, self._ready = tools, tools.store, ready
-        self._rewriter = Rewriter(tools.store)
+    def __init__(self, resources: Resources, ready: Callable[[], Awaitable[None]]) -> None:
+        self._resources, self._store, self._ready = resources, resources.store, ready
+        self._rewriter = Rewriter(resources.store)
         self._reported_at = time.monotonic()
         self.is_due = False
         self.records = 0  # that this process has reindexed
@@ -62,7 +62,7 @@ class Reindexing:
             # Nothing was announced, so the caches learn of it as they do of a replay.
             await amend_stamp(self._store, index_version=INDEX_VERSION, replayed_at=time.time())
             logger.info("reindexing is done: %d records in this process", self.records)
-        await self._rewriter.tidy()
+        await self._rewriter.remove_checkpoints()
 
     async def _recover(self) -> None:
         """Recovering writes records as it read them, which may undo the work of another process."""
@@ -100,11 +100,11 @@ class Reindexing:
             await self._ready()
             return (await open_reader(self._store, owner)).ceiling == ceiling
 
-        await self._tools.calm(False)
+        await self._resources.wait_for_headroom(False)
         began = time.monotonic()
         if not await is_current():
             return False
-        fresh = await reindexed(self._tools.embedder, records)
+        fresh = await reindexed(self._resources.embedder, records)
         if not await is_current():
             return False
         await self._rewriter.write(owner, fresh)

@@ -16,7 +16,7 @@ from memstream.log.topics import COMMANDS
 from memstream.memory.wire import encode
 from memstream.models.base import Embedder
 from memstream.runtime.stamp import RECHECK_SECONDS, Stamp, amend_stamp, read_stamp
-from memstream.stages import committer
+from memstream.stages.commit import committer
 from memstream.store.base import Store
 
 _HELD_BYTES = 8 * 1024 * 1024

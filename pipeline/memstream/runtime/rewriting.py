@@ -11,8 +11,8 @@ from datetime import UTC, datetime, timedelta
 from memstream.memory.ids import digest
 from memstream.memory.records import INDEX_VERSION, Passage, Record
 from memstream.memory.tags import Tags
-from memstream.memory.wire import Position, nameless
-from memstream.stages.eraser import hidden_among
+from memstream.memory.wire import Position, hashed_owner
+from memstream.stages.commit.eraser import hidden_among
 from memstream.store.base import END, Store
 from memstream.store.reader import Reader, open_reader
 
@@ -53,7 +53,7 @@ class Rewriter:
             await self.write(owner, await _searched(reader, written))
         return {checkpoint.metadata["owner"] for checkpoint in checkpoints}
 
-    async def tidy(self) -> None:
+    async def remove_checkpoints(self) -> None:
         """After `recover`, remove the checkpoints that no write can follow."""
         abandoned = datetime.now(UTC) - _ABANDONED_AFTER
         found = await self._checkpoints()
@@ -67,7 +67,7 @@ class Rewriter:
         now = datetime.now(UTC)
         listed = [each.model_dump(include=_KEY_FIELDS) | {"passages": len(each.passages)} for each in records]
         return Record(
-            **nameless("", CHECKPOINTS),
+            **hashed_owner("", CHECKPOINTS),
             kind="watermark",
             id=CHECKPOINTS,
             version=INDEX_VERSION,

@@ -18,7 +18,7 @@ from memstream.memory.ids import digest
 from memstream.memory.messages import Command
 from memstream.memory.records import Draft
 from memstream.runtime.backoff import Backoff
-from memstream.stages.base import Casualty, Stage, Tools
+from memstream.stages.base import AffectedTurns, Resources, Stage
 from memstream.text.redaction import UNREDACTED
 
 ATTEMPTS_ON_A_BUG = 3
@@ -30,10 +30,14 @@ T = TypeVar("T")
 class Runner(Generic[T]):
     """A job's body is the stage's item, or the exception that reading its message raised."""
 
-    def __init__(self, stage: Stage[T], log: Log, tools: Tools, ready: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, stage: Stage[T], log: Log, resources: Resources, ready: Callable[[], Awaitable[None]]) -> None:
         self.stage, self._log, self._ready = stage, log, ready
-        self._tools = replace(tools, submit=self._excused(tools.submit), calm=self._excused(tools.calm))
-        self._backoff, self._linger = Backoff(), stage.linger(tools.settings)
+        self._resources = replace(
+            resources,
+            submit=self._not_a_stall(resources.submit),
+            wait_for_headroom=self._not_a_stall(resources.wait_for_headroom),
+        )
+        self._backoff, self._linger = Backoff(), stage.linger(resources.settings)
         self._waiting_on_other_stages = 0
         self._progress_at = time.monotonic()
         self._partitions: Callable[[], Mapping[int, int]] = dict
@@ -51,7 +55,7 @@ class Runner(Generic[T]):
         return self._backoff.waiting_on
 
     async def run(self) -> None:
-        UNREDACTED.set(self._tools.settings.unredacted_kinds())  # for this task, and those that it starts
+        UNREDACTED.set(self._resources.settings.unredacted_kinds())  # for this task, and those that it starts
         linger = _over_bodies(self._linger) if self._linger else None
         dispatcher = Dispatcher(self._route, self._handle, self._fits, linger)
         self._partitions = dispatcher.finished
@@ -59,13 +63,13 @@ class Runner(Generic[T]):
 
     def is_stuck(self, ages: Mapping[int, float]) -> bool:
         """Given the age of each partition's oldest unfinished message, whoever holds the partition."""
-        patience = self._tools.settings.stall_timeout + (self._linger.seconds if self._linger else 0)
+        patience = self._resources.settings.stall_timeout + (self._linger.seconds if self._linger else 0)
         if self.waiting_on or self._waiting_on_other_stages or time.monotonic() - self._progress_at < patience:
             return False
         return any(ages.get(partition, 0) > patience for partition in self._partitions())
 
-    def _excused(self, wait: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
-        async def excused(*arguments: Any) -> Any:
+    def _not_a_stall(self, wait: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+        async def waiting(*arguments: Any) -> Any:
             self._waiting_on_other_stages += 1
             try:
                 return await wait(*arguments)
@@ -73,7 +77,7 @@ class Runner(Generic[T]):
                 self._waiting_on_other_stages -= 1
                 self._progress_at = time.monotonic()
 
-        return excused
+        return waiting
 
     def _route(self, message: Message) -> Job[T | Exception] | None:
         try:
@@ -95,7 +99,7 @@ class Runner(Generic[T]):
                 raise batch[0].body.with_traceback(None)
             await self._ready()
             began = time.monotonic()
-            await self._log.publish(await self.stage.run(_items(batch), self._tools))
+            await self._log.publish(await self.stage.run(_items(batch), self._resources))
             self._progress_at = time.monotonic()
             metrics.STAGE_SECONDS.labels(self.stage.name).observe(self._progress_at - began)
             metrics.STAGE_MESSAGES.labels(self.stage.name).inc(len(batch))
@@ -103,15 +107,15 @@ class Runner(Generic[T]):
                 logger.debug("%s finished %s", self.stage.name, job.message.position, extra=self._about(job.message))
 
         try:
-            await self._persist(attempt, batch[0].message)
+            await self._retry(attempt, batch[0].message)
         except Unprocessable as error:
             if len(batch) == 1:
-                await self._bury(batch[0].message, str(error))
+                await self._dead_letter(batch[0].message, str(error))
             else:  # find the one that is hopeless, if any is: a smaller batch may simply fit
                 await self._handle(batch[: len(batch) // 2])
                 await self._handle(batch[len(batch) // 2 :])
 
-    async def _persist(self, attempt: Callable[[], Awaitable[None]], first: Message) -> None:
+    async def _retry(self, attempt: Callable[[], Awaitable[None]], first: Message) -> None:
         reason, failures, bugs = "", 0, 0
         while True:
             try:
@@ -138,41 +142,46 @@ class Runner(Generic[T]):
         finally:
             self._progress_at = time.monotonic()
 
-    async def _bury(self, message: Message, reason: str) -> None:
+    async def _dead_letter(self, message: Message, reason: str) -> None:
         """The letter, and a command that marks its turns as failed, are durable before the offset can be committed."""
-        name, hurt = self.stage.name, self._casualty(message)
+        name, affected = self.stage.name, self._affected_turns(message)
         outgoing: list[Outgoing] = [
-            dead_letter(name, message, reason, hurt.user_id, hurt.event_ids, hurt.tenant)
-            if hurt
+            dead_letter(name, message, reason, affected.user_id, affected.event_ids, affected.tenant)
+            if affected
             else dead_letter(name, message, reason)
         ]
-        if hurt and hurt.event_ids:
+        if affected and affected.event_ids:
             id = digest("failure", name, str(message.position))
             failure = Draft(
                 kind="failure",
                 id=id,
                 actor=name,
                 timestamp=message.position.time,
-                sources=hurt.event_ids,
+                sources=affected.event_ids,
                 reason=f"{name}: {reason}"[:MAX_REASON_CHARS],
             )
             command = Command(
-                id=id, tenant=hurt.tenant, user_id=hurt.user_id, actor=name, origin=message.origin, drafts=(failure,)
+                id=id,
+                tenant=affected.tenant,
+                user_id=affected.user_id,
+                actor=name,
+                origin=message.origin,
+                drafts=(failure,),
             )
             outgoing.append(addressed(COMMANDS, command))
-        await self._persist(lambda: self._log.publish(outgoing), message)
+        await self._retry(lambda: self._log.publish(outgoing), message)
         metrics.DEAD_LETTERS.labels(name).inc()
         logger.error("%s dead-lettered %s: %s", name, message.position, reason, extra=self._about(message))
 
-    def _casualty(self, message: Message) -> Casualty | None:
+    def _affected_turns(self, message: Message) -> AffectedTurns | None:
         with suppress(Exception):  # whatever made it hopeless can also hide whose it is
-            return self.stage.casualty(message)
+            return self.stage.affected_turns(message)
         return None
 
     def _about(self, message: Message) -> dict[str, Any]:
         """The fields of a JSON log line."""
-        hurt = self._casualty(message)
-        event_ids = list(hurt.event_ids) if hurt else []
+        affected = self._affected_turns(message)
+        event_ids = list(affected.event_ids) if affected else []
         events = {"event_id": event_ids[0], "event_ids": event_ids} if event_ids else {}
         return {"fields": {"stage": self.stage.name, "position": str(message.position), **events}}
 

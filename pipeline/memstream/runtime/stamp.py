@@ -80,7 +80,7 @@ def check_stamp(stored: Stamp, wanted: Stamp) -> None:
             )
 
 
-class Gate:
+class StoreCheck:
     """Keeps a process off a store that is being replayed, or that has lost its data since start-up."""
 
     def __init__(self, store: Store) -> None:

@@ -12,9 +12,9 @@ from memstream.memory.lifecycle import is_protected, last_said, over_capacity
 from memstream.memory.messages import Command
 from memstream.memory.records import Erasure, Record
 from memstream.memory.tags import EVERY_OWNER
-from memstream.memory.wire import nameless
+from memstream.memory.wire import hashed_owner
 from memstream.settings import Settings
-from memstream.stages.base import Tools
+from memstream.stages.base import Resources
 from memstream.store.queries import all_memories, roster, uncovered
 from memstream.store.reader import Reader, open_reader
 
@@ -23,37 +23,39 @@ MAX_TARGETS = 1000  # of one command
 logger = logging.getLogger(__name__)
 
 
-async def keep_sweeping(tools: Tools, ready: Callable[[], Awaitable[None]]) -> None:
+async def keep_sweeping(resources: Resources, ready: Callable[[], Awaitable[None]]) -> None:
     while True:
-        await asyncio.sleep(min(tools.settings.sweep_interval, 60))  # not an hour: restarts would put it off for ever
+        await asyncio.sleep(
+            min(resources.settings.sweep_interval, 60)
+        )  # not an hour: restarts would put it off for ever
         try:
             await ready()
-            if removed := await sweep(tools, datetime.now(UTC)):
+            if removed := await sweep(resources, datetime.now(UTC)):
                 logger.info("retention removed %d turns, facts and other records", removed)
         except Unavailable as error:
             logger.warning("the sweep is put off: %s", error)
         else:
-            await asyncio.sleep(max(tools.settings.sweep_interval - 60, 0))
+            await asyncio.sleep(max(resources.settings.sweep_interval - 60, 0))
 
 
-async def sweep(tools: Tools, now: datetime) -> int:
+async def sweep(resources: Resources, now: datetime) -> int:
     """Returns how many ids were removed."""
     removed = 0
-    if not (tools.settings.retain or tools.settings.capacity):
+    if not (resources.settings.retain or resources.settings.capacity):
         return removed
-    async for user in roster(tools.store, EVERY_OWNER):
-        due = await _due(await open_reader(tools.store, user.owner), tools.settings, now)
+    async for user in roster(resources.store, EVERY_OWNER):
+        due = await _due(await open_reader(resources.store, user.owner), resources.settings, now)
         ids = list(due)
         for first in range(0, len(ids), MAX_TARGETS):
             targets = tuple(ids[first : first + MAX_TARGETS])
             command = Command(
                 id=uuid.uuid4().hex,
-                **nameless(user.tenant, user.owner),
+                **hashed_owner(user.tenant, user.owner),
                 actor="sweeper",
                 reads={id: due[id] for id in targets},
                 erasure=Erasure(scope="expired", targets=targets),
             )
-            removed += len(targets) * ((await tools.submit(command)).outcome == "applied")
+            removed += len(targets) * ((await resources.submit(command)).outcome == "applied")
     return removed
 
 

@@ -14,11 +14,17 @@ from typing import Any
 
 from memstream.log.dispatch import Linger
 from memstream.log.topics import BACKFILL, CANDIDATES, CHANGES, COMMANDS, TURNS
-from memstream.stages import backfill, committer, extractor, indexer, reflector, resolver, summarizer, transcript
+from memstream.stages import transcript
 from memstream.stages.base import Stage, read_dialogue_turn
+from memstream.stages.commit import committer
+from memstream.stages.facts import extractor, resolver
+from memstream.stages.summaries import reflector, summarizer
+from memstream.stages.turns import backfill, indexer
 
 _STAGES: list[Stage[Any]] = [
-    Stage("indexer", TURNS, indexer.read, indexer.lane, indexer.fits, indexer.index, indexer.casualty, submits=False),
+    Stage(
+        "indexer", TURNS, indexer.read, indexer.lane, indexer.fits, indexer.index, indexer.affected_turns, submits=False
+    ),
     Stage(
         "committer",
         COMMANDS,
@@ -26,7 +32,7 @@ _STAGES: list[Stage[Any]] = [
         committer.lane,
         committer.fits,
         committer.commit,
-        committer.casualty,
+        committer.affected_turns,
         is_barrier=committer.is_barrier,
         submits=False,
     ),
@@ -37,12 +43,14 @@ _STAGES: list[Stage[Any]] = [
         extractor.lane,
         transcript.fits,
         extractor.extract,
-        extractor.casualty,
+        extractor.affected_turns,
         linger=extractor.linger,
         is_urgent=extractor.is_urgent,
         submits=False,
     ),
-    Stage("resolver", CANDIDATES, resolver.read, resolver.lane, resolver.fits, resolver.resolve, resolver.casualty),
+    Stage(
+        "resolver", CANDIDATES, resolver.read, resolver.lane, resolver.fits, resolver.resolve, resolver.affected_turns
+    ),
     Stage(
         "summarizer",
         CHANGES,
@@ -50,9 +58,9 @@ _STAGES: list[Stage[Any]] = [
         summarizer.lane,
         summarizer.fits,
         summarizer.summarize,
-        summarizer.casualty,
+        summarizer.affected_turns,
         linger=lambda settings: Linger(summarizer.TURNS_PER_REFRESH, settings.summary_delay),
-        is_urgent=summarizer.spoils_a_summary,
+        is_urgent=summarizer.invalidates_a_summary,
     ),
     Stage(
         "reflector",
@@ -61,11 +69,11 @@ _STAGES: list[Stage[Any]] = [
         reflector.lane,
         reflector.fits,
         reflector.reflect,
-        summarizer.casualty,
-        linger=lambda settings: Linger(reflector.CHANGES_PER_LOOK, settings.summary_delay),
+        summarizer.affected_turns,
+        linger=lambda settings: Linger(reflector.CHANGES_PER_CHECK, settings.summary_delay),
         is_urgent=reflector.is_urgent,
     ),
-    Stage("backfill", BACKFILL, backfill.read, backfill.lane, backfill.fits, backfill.backfill, indexer.casualty),
+    Stage("backfill", BACKFILL, backfill.read, backfill.lane, backfill.fits, backfill.backfill, indexer.affected_turns),
 ]
 STAGES: dict[str, Stage[Any]] = {stage.name: stage for stage in _STAGES}
 SWEEPER = "sweeper"

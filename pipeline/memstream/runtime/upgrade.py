@@ -8,7 +8,7 @@ from memstream.memory.roster import member, member_ids
 from memstream.memory.tags import EVERY_OWNER, Tags
 from memstream.memory.wire import FORMAT_VERSION, encode
 from memstream.runtime.stamp import RECHECK_SECONDS, Stamp
-from memstream.stages.eraser import remove_hidden
+from memstream.stages.commit.eraser import remove_hidden
 from memstream.store.base import Store
 from memstream.store.queries import all_memories, roster
 from memstream.store.reader import open_reader

@@ -22,18 +22,20 @@ async def _at_once(_: bool) -> None:
 
 
 @dataclass(frozen=True)
-class Tools:
+class Resources:
     store: Store  # only the committer writes to it
     embedder: Embedder
     model: LanguageModel | None
     submit: Callable[..., Awaitable[Change]]  # see `Feed.submit`
     settings: Settings = field(default_factory=Settings)
     log: Log | None = None  # only to scrub it
-    calm: Callable[[bool], Awaitable[None]] = _at_once  # waits until the turn lane, and the fact lane if asked, keep up
+    wait_for_headroom: Callable[[bool], Awaitable[None]] = (
+        _at_once  # waits until the turn lane, and the fact lane if asked, keep up
+    )
 
 
 @dataclass(frozen=True)
-class Casualty:
+class AffectedTurns:
     """The turns that fail if a message does."""
 
     tenant: str
@@ -50,12 +52,12 @@ class Stage(Generic[T]):
     read: Callable[[Message], T | None]  # None for a message that is not for this stage
     lane: Callable[[T], str]  # items of one lane are run in order
     fits: Callable[[Sequence[T], T], bool]  # whether a batch has room for one more
-    run: Callable[[Sequence[T], Tools], Awaitable[list[Outgoing]]]
-    casualty: Callable[[Message], Casualty | None]
+    run: Callable[[Sequence[T], Resources], Awaitable[list[Outgoing]]]
+    affected_turns: Callable[[Message], AffectedTurns | None]
     linger: Callable[[Settings], Linger[T] | None] = lambda _: None  # how a lane with few items waits for more
     is_urgent: Callable[[T], bool] = lambda _: False  # unless one of them is this
     is_barrier: Callable[[T], bool] = lambda _: False  # it runs alone in its partition
-    submits: bool = True  # it calls `Tools.submit`, which returns only in a process that follows the change feed
+    submits: bool = True  # it calls `Resources.submit`, which returns only in a process that follows the change feed
 
 
 def read_change(message: Message, *kinds: str) -> Change | None:

@@ -61,7 +61,7 @@ class WeaviateStore:
             # there. So the passages go again, unchanged, or a crash would take their vectors for good.
             again = [] if last else passages
             await self._inserter.insert([*again, *(record_object(self._names, record) for record in step)])
-            await self._mend(step)
+            await self._repair_torn_writes(step)
 
     async def delete(self, records: Sequence[Record]) -> None:
         # Passages first: they can be found again only through their records.
@@ -144,7 +144,7 @@ class WeaviateStore:
     async def finish_writes(self) -> None:
         await self._inserter.finish()
 
-    async def _mend(self, written: Sequence[Record]) -> None:
+    async def _repair_torn_writes(self, written: Sequence[Record]) -> None:
         """A crash of Weaviate can keep a record but lose its tags, and then the same write again changes nothing.
 
         Unlike a passage, a record is indexed anew only if it must be: for that moment no reader would find it.

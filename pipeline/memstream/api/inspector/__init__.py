@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from fastapi import FastAPI, Response
 
-from memstream.api.refusals import NotFound
+from memstream.api.errors import NotFound
 
 PAGE = "index.html"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

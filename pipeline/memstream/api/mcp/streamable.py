@@ -11,11 +11,11 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from memstream import metrics
-from memstream.api.mcp.schemas import input_schema
+from memstream.api.errors import STATUSES
+from memstream.api.http.middleware import service_of
 from memstream.api.mcp.server import server_of, tool_error
-from memstream.api.mcp.tools import TOOLS
-from memstream.api.refusals import STATUSES
-from memstream.api.service import Service
+from memstream.api.mcp.tools import TOOLS, input_schema
+from memstream.api.service.base import Service
 from memstream.memory.fields import clean
 from memstream.memory.wire import describe
 
@@ -24,10 +24,10 @@ MAX_BODY_BYTES = 4 * 1024 * 1024
 
 async def answer(scope: Scope, receive: Receive, send: Send) -> None:
     request = Request(scope)
-    service: Service = request.app.state.service.acting(request.state.caller)
+    service = service_of(request)
     user_id = request.query_params.get("user_id") or service.caller.user_id
     server = server_of(partial(_list_tools, user_id), partial(_call_tool, service, user_id))
-    # The Door has checked Host and Origin, which is all that the SDK's own security settings would.
+    # The middleware has checked Host and Origin, which is all that the SDK's own security settings would.
     manager = StreamableHTTPSessionManager(
         server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
     )
@@ -42,7 +42,7 @@ async def _list_tools(user_id: str | None) -> types.ListToolsResult:
                 name=name,
                 title=tool.title,
                 description=tool.description,
-                input_schema=input_schema(tool.request, tool.arguments, needs_user=not user_id),
+                input_schema=input_schema(tool, needs_user=not user_id),
                 annotations=types.ToolAnnotations(
                     read_only_hint=tool.effect == "reads",
                     destructive_hint=tool.effect == "replaces",

@@ -2,13 +2,16 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, SkipValidation
 
-from memstream.api import blocks, editing, erasing, history, memories, replies, requests
-from memstream.api.service import Service
+from memstream.api import calls, schema
+from memstream.api.service import replies
+from memstream.api.service.base import Service
 from memstream.errors import Unprocessable
+from memstream.json_schema import flat_schema
 from memstream.memory.fields import Content, Id, Name, Time
 from memstream.memory.turns import Role, Turn
 from memstream.memory.wire import validate
@@ -18,37 +21,24 @@ Json = dict[str, Any]
 WHOLE_CHARS = 400
 
 # Every field of a reply costs the model tokens, so it gets those that it can act on.
-_TOLD = {
-    *(
-        "id",
-        "kind",
-        "type",
-        "text",
-        "tool_text",
-        "version",
-        "timestamp",
-        "role",
-        "name",
-        "session_id",
-        "agent_id",
-    ),
-    *("metadata", "labels", "expires_at", "applies_when", "score", "relevance", "outdated", "op", "current", "reason"),
-}
+_SHOWN = {"id", "kind", "type", "text", "tool_text", "version", "timestamp", "role", "name", "session_id", "agent_id"}
+_SHOWN |= {"metadata", "labels", "expires_at", "applies_when", "op", "current", "reason"}
+_SHOWN |= {"score", "relevance", "outdated"}
 
 
 # A model writes its own query, so `messages` is not offered and `query` is required.
-class Search(requests.Search):
-    query: requests.Words
+class Search(schema.Search):
+    query: schema.NonBlank
     include_outdated: bool = Field(False, description="Also messages whose facts were since changed or forgotten.")
 
 
-class Context(requests.Context):
-    query: requests.Words
+class Context(schema.ContextRequest):
+    query: schema.NonBlank
     min_relevance: float | None = Field(None, ge=0, le=1, description="With 0, it fills max_tokens with the best.")
     profile: bool = Field(True, description="False leaves the profile out, for when you have it already.")
 
 
-class Message(requests.Request):
+class Message(schema.Request):
     role: Role = "user"
     content: Annotated[Content, SkipValidation]  # it is checked as a turn, which keeps tool blocks apart
     name: Name = Field(None, description="The speaker, where there are several.")
@@ -56,73 +46,74 @@ class Message(requests.Request):
     event_id: Id | None = Field(None, description="Sent again with the same id, it is not recorded again.")
 
 
-class Conversation(requests.User):
-    turns: list[Message] = Field(min_length=1, max_length=requests.MAX_TURNS)
+class Conversation(schema.User):
+    turns: list[Message] = Field(min_length=1, max_length=schema.MAX_TURNS)
     session_id: Id | None = Field(None, description="The conversation that they belong to.")
     agent_id: Id | None = None
-    wait: requests.Wait = Field("searchable", description="With resolved, it returns once their facts are stored too.")
+    wait: schema.Wait = Field("searchable", description="With resolved, it returns once their facts are stored too.")
 
 
-class Correction(requests.EditMemory):
+class Correction(schema.EditMemory):
     expires_at: Time = Field(None, description="In ISO 8601. An empty string means never.")
 
 
-class Forgetting(requests.RetractMemory):
+class Forgetting(schema.RetractMemory):
     erase: bool = Field(
         False, description="Destroy it, its history and the messages that stated it. Needs an admin key."
     )
 
 
-def _told(item: BaseModel) -> Json:
-    fields = item.model_dump(mode="json", include=_TOLD)
-    if isinstance(item, replies.Scored) and (passage := replies.needed_passage(item, WHOLE_CHARS)):
+def _shown(item: BaseModel) -> Json:
+    fields = item.model_dump(mode="json", include=_SHOWN)
+    if isinstance(item, schema.Scored) and (passage := replies.needed_passage(item, WHOLE_CHARS)):
         fields |= {"text": passage, "excerpt": True}  # the whole can be a megabyte
     return {name: value for name, value in fields.items() if value not in (None, {}, [])}
 
 
 async def _search(service: Service, request: Search) -> Json:
     spare = 1 if request.include_outdated else 2
-    found = await service.search(request.model_copy(update={"limit": request.limit * spare}))
+    found = await calls.search(service, request.model_copy(update={"limit": request.limit * spare}))
     results = [each for each in found.results if request.include_outdated or not each.outdated]
-    return {"results": [_told(each) for each in results[: request.limit]]}
+    return {"results": [_shown(each) for each in results[: request.limit]]}
 
 
-async def _context(service: Service, request: requests.Context) -> Json:
-    return (await service.context(request)).model_dump(include={"text", "tokens", "trace_id"})
+async def _context(service: Service, request: schema.ContextRequest) -> Json:
+    return (await calls.context(service, request)).model_dump(include={"text", "tokens", "trace_id"})
 
 
-async def _remember(service: Service, request: requests.NewMemory) -> Json:
-    return _told(await service.add_memory(request))
+async def _remember(service: Service, request: schema.NewMemory) -> Json:
+    return _shown(await calls.add_memory(service, request))
 
 
 async def _record_turns(service: Service, request: Conversation) -> Json:
     shared = request.model_dump(include={"user_id", "session_id", "agent_id"})
-    published = await service.publish([validate(Turn, dict(turn) | shared) for turn in request.turns], request.wait)
+    turns = [validate(Turn, dict(turn) | shared) for turn in request.turns]
+    published = await calls.publish(service, schema.Publish(turns=turns, wait=request.wait))
     if failed := published.failed:
         raise Unprocessable(f"{len(failed)} of {len(request.turns)} failed; {failed[0].event_id}: {failed[0].reason}")
     return {"event_ids": published.event_ids, "state": request.wait if published.reached else "pending"}
 
 
-async def _list(service: Service, request: requests.Page) -> Json:
-    page = await memories.list_memories(service, request)
-    return {"memories": [_told(each) for each in page.memories], "next_cursor": page.next_cursor}
+async def _list(service: Service, request: schema.ListMemories) -> Json:
+    page = await calls.list_memories(service, request)
+    return {"memories": [_shown(each) for each in page.memories], "next_cursor": page.next_cursor}
 
 
-async def _update(service: Service, request: requests.EditMemory) -> Json:
-    return _told(await editing.edit_memory(service, request))
+async def _update(service: Service, request: schema.EditMemory) -> Json:
+    return _shown(await calls.edit_memory(service, request))
 
 
 async def _forget(service: Service, request: Forgetting) -> Json:
-    await (erasing.erase_memory if request.erase else editing.retract_memory)(service, request)
+    await (calls.erase_memory if request.erase else calls.retract_memory)(service, request)
     return {"id": request.id, "state": "erased" if request.erase else "retracted"}
 
 
-async def _history(service: Service, request: requests.OneMemory) -> Json:
-    return {"versions": [_told(each) for each in (await history.history(service, request)).versions]}
+async def _history(service: Service, request: schema.ById) -> Json:
+    return {"versions": [_shown(each) for each in (await calls.history(service, request)).versions]}
 
 
-async def _set_block(service: Service, request: requests.PutBlock) -> Json:
-    return _told(await blocks.put_block(service, request))
+async def _set_block(service: Service, request: schema.PutBlock) -> Json:
+    return _shown(await calls.put_block(service, request))
 
 
 @dataclass(frozen=True)
@@ -133,6 +124,18 @@ class Tool:
     request: type[BaseModel]
     arguments: tuple[str, ...]  # the request's fields that are offered, besides user_id
     description: str
+
+
+@cache
+def input_schema(tool: Tool, needs_user: bool) -> Json:
+    whole = flat_schema(tool.request)
+    user = {"type": "string", "description": "Whose memory." if needs_user else "Leave out for the current user."}
+    return {
+        "type": "object",
+        "properties": {name: whole["properties"][name] for name in tool.arguments} | {"user_id": user},
+        "required": [name for name in whole["required"] if needs_user or name != "user_id"],
+        "additionalProperties": False,
+    }
 
 
 TOOLS = {
@@ -162,7 +165,7 @@ TOOLS = {
         "Remember a fact",
         "adds",
         _remember,
-        requests.NewMemory,
+        schema.NewMemory,
         ("text", "type", "expires_at", "applies_when", "labels", "sensitive", "metadata", "idempotency_key"),
         "Store one self-contained fact, word for word. It is never merged with another: to correct one, use update.",
     ),
@@ -178,7 +181,7 @@ TOOLS = {
         "List facts",
         "reads",
         _list,
-        requests.Page,
+        schema.ListMemories,
         ("limit", "cursor", "type", "label"),
         "List current facts, oldest first. For the next page, pass next_cursor as cursor.",
     ),
@@ -203,7 +206,7 @@ TOOLS = {
         "Show a fact's history",
         "reads",
         _history,
-        requests.OneMemory,
+        schema.ById,
         ("id",),
         "List every version of a fact, oldest first, with the reason for each change.",
     ),
@@ -211,7 +214,7 @@ TOOLS = {
         "Set a working-memory block",
         "replaces",
         _set_block,
-        requests.PutBlock,
+        schema.PutBlock,
         ("name", "text", "version"),
         "Replace the whole text of a named block, such as the current task. Every context includes the user's blocks.",
     ),

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from memstream.api import editing, requests
+from memstream.api import schema
 from memstream.api.mem0 import options
 from memstream.api.mem0.entries import Json, events, of_fact
 from memstream.api.mem0.ids import APP_KEY, ENTITIES, STAND_IN, Address, user_for
 from memstream.api.mem0.options import checked
-from memstream.api.memories import visible
-from memstream.api.service import Service
+from memstream.api.service import editing
+from memstream.api.service.base import Service
+from memstream.api.service.memories import visible
+from memstream.api.service.turns import publish
 from memstream.errors import Unprocessable
 from memstream.memory.tool_traffic import is_tool_type
 from memstream.memory.turns import Turn
@@ -20,13 +22,14 @@ _OF_A_MESSAGE = ("role", "content", "name", "tool_calls", "function_call")  # so
 
 async def add(service: Service, request: options.Add) -> Json:
     shared = _shared(service, request)
-    service.owner(shared["user_id"], "write")
+    service.caller.require_user(shared["user_id"])
     turns = [_turn(message, shared, f"messages.{number}") for number, message in enumerate(request.messages)]
     if not request.infer:
         return {"status": "SUCCEEDED", "results": await _store(service, turns, shared, request)}
     if request.expiration_date:
         raise Unprocessable("expiration_date: is supported only with infer=False")
-    published = await service.publish(turns, None if request.async_mode else "resolved", WAIT_SECONDS)
+    sent = schema.Publish(turns=turns, wait=None if request.async_mode else "resolved", timeout=WAIT_SECONDS)
+    published = await publish(service, sent)
     if published.failed:
         raise Unprocessable(f"messages: {published.failed[0].reason}")
     return {
@@ -65,7 +68,7 @@ async def _store(service: Service, turns: Sequence[Turn], shared: Json, request:
     """All are checked before any is stored. As in mem0, a system prompt is no memory."""
     memories = [
         checked(
-            requests.NewMemory, shared | {"text": turn.content, "expires_at": request.expiration_date}, f"messages.{n}"
+            schema.NewMemory, shared | {"text": turn.content, "expires_at": request.expiration_date}, f"messages.{n}"
         )
         for n, turn in enumerate(turns)
         if turn.role != "system" and turn.content.strip()

@@ -1,14 +1,15 @@
 """delete_all and delete_users."""
 
-from memstream.api import erasing, requests
+from memstream.api import schema
 from memstream.api.mem0 import options
 from memstream.api.mem0.changing import remove
 from memstream.api.mem0.entries import Json, of_fact, of_turn, stating
 from memstream.api.mem0.filters import Filter, read_filter
 from memstream.api.mem0.finding import users_within
 from memstream.api.mem0.ids import ENTITIES, user_for
-from memstream.api.memories import visible
-from memstream.api.service import Service
+from memstream.api.service import erasure
+from memstream.api.service.base import Service
+from memstream.api.service.memories import visible
 from memstream.errors import Unprocessable
 from memstream.store.queries import all_memories
 
@@ -24,24 +25,23 @@ async def delete_all(service: Service, request: options.DeleteAll) -> Json:
 
 async def delete_entity(service: Service, request: options.Entity) -> Json:
     field = f"{request.type}_id"
-    await erasing.erase_user(service, options.checked(requests.User, {"user_id": user_for({field: request.name})}))
+    await erasure.erase_user(service, options.checked(schema.User, {"user_id": user_for({field: request.name})}))
     if request.type != "user":
         await _clear(service, read_filter({field: [request.name]}))  # in a list, a * is only a name
     return {"message": "Entity deleted successfully."}
 
 
 async def _clear(service: Service, wanted: Filter) -> None:
-    service.caller.require("write", service.caller.user_id)
     users = await users_within(service, wanted, limit=None)
     for user_id in users:
-        service.owner(user_id, "write")
+        service.caller.require_user(user_id)
     for user_id in users:
         await _clear_user(service, user_id, wanted)
 
 
 async def _clear_user(service: Service, user_id: str, wanted: Filter) -> None:
     """Matching turns go too, unless a fact that stays was drawn from them: deleting a turn takes its facts along."""
-    reader = await service.reader(user_id, "write")
+    reader = await service.reader(user_id)
     memories = await all_memories(reader)
     seen = [(memory, of_fact(user_id, memory)) for memory in visible(service, memories)]
     facts = {memory.id: entry.address for memory, entry in seen if not memory.retracted and wanted.matches(entry)}
@@ -53,5 +53,5 @@ async def _clear_user(service: Service, user_id: str, wanted: Filter) -> None:
     ]
     await remove(service, facts.values())
     # It reaches no further than deleting each turn, which a write key may do, and is one command in place of many.
-    for first in range(0, len(turns), requests.MAX_TURNS):
-        await erasing.erase_ids(service, reader.owner, turns[first : first + requests.MAX_TURNS])
+    for first in range(0, len(turns), schema.MAX_TURNS):
+        await erasure.erase_ids(service, reader.owner, turns[first : first + schema.MAX_TURNS])

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from memstream.api import replies
 from memstream.api.mem0.ids import APP_KEY, Address, entity_of
+from memstream.api.service import replies
 from memstream.memory.fold import Memory
 from memstream.memory.records import Record
 from memstream.retrieval.working_set import Item
@@ -23,7 +23,7 @@ SHOWN = (
 class Entry:
     address: Address
     said: Record | Item
-    tellings: Collection[Record | Item]  # a repeat in another run makes no new fact, yet belongs to that run too
+    mentions: Collection[Record | Item]  # a repeat in another run makes no new fact, yet belongs to that run too
     categories: list[str]
     created_at: datetime
     expires_at: datetime | None = None
@@ -46,7 +46,7 @@ def of_fact(user_id: str, memory: Memory[Record], version: int | None = None) ->
     return Entry(
         Address("fact", memory.id, user_id),
         said,
-        [said, *memory.tellings(said.version)],
+        [said, *memory.mentions(said.version)],
         categories=[*filter(None, [said.type]), *replies.marks(memory)["labels"]],
         created_at=memory.versions[min(memory.versions)].timestamp,
         expires_at=memory.expiry(said.version),

@@ -29,9 +29,9 @@ def _present(*values: Any) -> list[Any]:
 _OF_NAMES, _OF_TIMES = (*EQUALITIES, *SUBSTRINGS), ("eq", "ne", *ORDERS)
 _FIELDS = {
     "user_id": _Field(lambda entry: _present(entry.user_id), as_id, _OF_NAMES),
-    "agent_id": _Field(lambda entry: _present(*(each.agent_id for each in entry.tellings)), as_id, _OF_NAMES),
-    "app_id": _Field(lambda entry: _present(*(t.metadata.get(APP_KEY) for t in entry.tellings)), as_id, _OF_NAMES),
-    "run_id": _Field(lambda entry: _present(*(each.session_id for each in entry.tellings)), as_id, _OF_NAMES),
+    "agent_id": _Field(lambda entry: _present(*(each.agent_id for each in entry.mentions)), as_id, _OF_NAMES),
+    "app_id": _Field(lambda entry: _present(*(t.metadata.get(APP_KEY) for t in entry.mentions)), as_id, _OF_NAMES),
+    "run_id": _Field(lambda entry: _present(*(each.session_id for each in entry.mentions)), as_id, _OF_NAMES),
     "created_at": _Field(lambda entry: [entry.created_at], Period, _OF_TIMES),
     "updated_at": _Field(lambda entry: [entry.updated_at], Period, _OF_TIMES),
     "timestamp": _Field(lambda entry: [entry.said.timestamp], Period, _OF_TIMES),

@@ -2,14 +2,14 @@
 
 from collections.abc import AsyncIterator
 
-from memstream.api import admin, requests
-from memstream.api.access import Right
-from memstream.api.desk import Desk
+from memstream.api import schema
 from memstream.api.mem0.entries import Entry, Json, of_fact, of_turn, stating
 from memstream.api.mem0.filters import Filter, read_filter
 from memstream.api.mem0.ids import ENTITIES, address_of, no_such_memory, user_for
 from memstream.api.mem0.options import Selection
-from memstream.api.memories import find_memory, unseen
+from memstream.api.service import admin
+from memstream.api.service.base import Service
+from memstream.api.service.memories import find_memory, forbidden_memories
 from memstream.errors import Unprocessable
 from memstream.memory.ids import turn_id
 
@@ -22,18 +22,18 @@ def selected(request: Selection, *more: Json) -> Filter:
     return read_filter(*filter(None, [request.filters, categories, metadata, *more]))
 
 
-async def every_user(desk: Desk) -> AsyncIterator[str]:
+async def every_user(service: Service) -> AsyncIterator[str]:
     cursor: str | None = ""
     while cursor is not None:
-        page = await admin.list_users(desk, requests.UserPage(limit=requests.MAX_PAGE, cursor=cursor))
+        page = await admin.list_users(service, schema.UserPage(limit=schema.MAX_PAGE, cursor=cursor))
         cursor = page.next_cursor
         for user_id in page.users:
             yield user_id
 
 
-async def users_within(desk: Desk, wanted: Filter, limit: int | None = MAX_USERS_READ) -> list[str]:
+async def users_within(service: Service, wanted: Filter, limit: int | None = MAX_USERS_READ) -> list[str]:
     """Nothing indexes agents or runs across users, so a filter that leaves the user open reads every one."""
-    if wanted.fields.isdisjoint(ENTITIES) and not desk.caller.user_id:
+    if wanted.fields.isdisjoint(ENTITIES) and not service.caller.user_id:
         raise Unprocessable(f"filters: name at least one of {', '.join(ENTITIES)}")
     users, agents = (wanted.bounds.get(name, frozenset([None])) for name in ("user_id", "agent_id"))
     if None not in users:
@@ -42,7 +42,7 @@ async def users_within(desk: Desk, wanted: Filter, limit: int | None = MAX_USERS
         found = sorted([*filter(None, users), *(str(user_for({"agent_id": agent})) for agent in agents)])
     else:
         found = []
-        async for user_id in every_user(desk):
+        async for user_id in every_user(service):
             found.append(user_id)
             if limit and len(found) > limit:
                 break
@@ -54,24 +54,24 @@ async def users_within(desk: Desk, wanted: Filter, limit: int | None = MAX_USERS
     return found
 
 
-async def versions_of(desk: Desk, memory_id: str, right: Right = "read") -> list[Entry]:
+async def versions_of(service: Service, memory_id: str) -> list[Entry]:
     """Oldest first, also if it is deleted."""
     kind, id, user_id = address_of(memory_id)
-    reader = await desk.reader(user_id, right)
+    reader = await service.reader(user_id)
     if kind == "fact":
-        memory = await find_memory(desk, reader, id)
+        memory = await find_memory(service, reader, id)
         return [of_fact(user_id, memory, number) for number in sorted(memory.versions)]
     turns = [record for record in await reader.by_id([turn_id(reader.owner, id)]) if record.kind == "turn"]
-    if not turns or id in stating(await unseen(desk, reader)):
+    if not turns or id in stating(await forbidden_memories(service, reader)):
         raise no_such_memory()
     return [of_turn(user_id, turn) for turn in turns]
 
 
-async def entry_of(desk: Desk, memory_id: str, right: Right = "read") -> Entry:
+async def entry_of(service: Service, memory_id: str) -> Entry:
     kind, id, user_id = address_of(memory_id)
     if kind == "turn":
-        return (await versions_of(desk, memory_id, right))[-1]
-    memory = await find_memory(desk, await desk.reader(user_id, right), id)
+        return (await versions_of(service, memory_id))[-1]
+    memory = await find_memory(service, await service.reader(user_id), id)
     if memory.retracted:
         raise no_such_memory()
     return of_fact(user_id, memory)

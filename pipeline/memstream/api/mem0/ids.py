@@ -4,7 +4,7 @@ import base64
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from memstream.api.refusals import NotFound
+from memstream.api.errors import NotFound
 
 ENTITIES = ("user_id", "agent_id", "app_id", "run_id")  # the first that is given owns the memory
 APP_KEY = "mem0_app_id"  # in metadata, for want of a field

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
 from memstream.api.mem0.entries import known_field
-from memstream.api.requests import MAX_PAGE, MAX_RESULTS, MAX_TURNS, Number, Request, Words
+from memstream.api.schema import MAX_PAGE, MAX_RESULTS, MAX_TURNS, NonBlank, Number, Request
 from memstream.errors import Unprocessable
 from memstream.memory.fields import YEARS, Id, Metadata, Time
 
@@ -116,7 +116,7 @@ class GetAll(Selection):
 
 
 class Search(Selection):
-    query: Words
+    query: NonBlank
     top_k: int = Field(10, ge=1, le=MAX_RESULTS)
     threshold: float = Field(0, ge=0, le=1)
     reference_date: Time = None
@@ -134,7 +134,7 @@ class Delete(One):
 
 
 class Update(One):
-    text: Words | None = None
+    text: NonBlank | None = None
     metadata: Metadata = Field({})
     expiration_date: LastDay = None
 

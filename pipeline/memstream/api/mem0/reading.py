@@ -1,35 +1,35 @@
 """ping, get, get_all, history and users."""
 
-from memstream.api.desk import Desk, now
 from memstream.api.mem0 import options
 from memstream.api.mem0.entries import Entry, Json, events, of_fact, shown
 from memstream.api.mem0.finding import entry_of, every_user, selected, users_within, versions_of
 from memstream.api.mem0.ids import entity_of
-from memstream.api.memories import visible
-from memstream.api.requests import Request
+from memstream.api.schema import Request
+from memstream.api.service.base import Service, now
+from memstream.api.service.memories import visible
 from memstream.store.queries import all_memories
 
 
-async def ping(desk: Desk, _: Request) -> Json:
+async def ping(service: Service, _: Request) -> Json:
     """The client does not start without an organization and a project."""
-    return {"status": "ok", "org_id": "memstream", "project_id": desk.caller.tenant, "user_email": None}
+    return {"status": "ok", "org_id": "memstream", "project_id": service.caller.tenant, "user_email": None}
 
 
-async def get(desk: Desk, request: options.One) -> Json:
-    return shown(await entry_of(desk, request.memory_id))
+async def get(service: Service, request: options.One) -> Json:
+    return shown(await entry_of(service, request.memory_id))
 
 
-async def history(desk: Desk, request: options.One) -> list[Json]:
-    return events(await versions_of(desk, request.memory_id))
+async def history(service: Service, request: options.One) -> list[Json]:
+    return events(await versions_of(service, request.memory_id))
 
 
-async def get_all(desk: Desk, request: options.GetAll) -> Json:
+async def get_all(service: Service, request: options.GetAll) -> Json:
     """Oldest first, so that what is added meanwhile moves no page. `next` and `previous` are page numbers here."""
     dates = {"gte": request.start_date, "lte": request.end_date}
     wanted = selected(request, *({"created_at": {operator: day}} for operator, day in dates.items() if day))
     found: list[Entry] = []
-    for user_id in await users_within(desk, wanted):
-        for memory in visible(desk, await all_memories(await desk.reader(user_id))):
+    for user_id in await users_within(service, wanted):
+        for memory in visible(service, await all_memories(await service.reader(user_id))):
             held = not memory.retracted if request.show_expired else memory.current(now())
             if held and not memory.latest.hidden and wanted.matches(entry := of_fact(user_id, memory)):
                 found.append(entry)
@@ -42,8 +42,8 @@ async def get_all(desk: Desk, request: options.GetAll) -> Json:
     }
 
 
-async def users(desk: Desk, _: Request) -> Json:
+async def users(service: Service, _: Request) -> Json:
     """All at once: the client asks for no further page, and `reset` deletes only those that it is told of."""
-    entities = [(user_id, *entity_of(user_id)) async for user_id in every_user(desk)]
+    entities = [(user_id, *entity_of(user_id)) async for user_id in every_user(service)]
     results = [{"id": user_id, "type": kind, "name": name} for user_id, kind, name in entities]
     return {"count": len(results), "next": None, "previous": None, "results": results}

@@ -6,11 +6,13 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from memstream.api import requests
+from memstream.api import schema
+from memstream.api.access import Right
+from memstream.api.errors import STATUSES
+from memstream.api.http.middleware import service_of
+from memstream.api.http.problems import refused
 from memstream.api.mem0 import adding, changing, clearing, options, reading, searching
-from memstream.api.problems import refused
-from memstream.api.refusals import STATUSES
-from memstream.api.service import Service
+from memstream.api.service.base import Service
 from memstream.errors import Unprocessable
 from memstream.memory.turns import read_json
 
@@ -27,11 +29,12 @@ _UNSUPPORTED = {
 }
 
 
-def _endpoint(model: type[options.M], call: Callable[[Service, options.M], Awaitable[Any]]) -> Endpoint:
+def _endpoint(right: Right, model: type[options.M], call: Callable[[Service, options.M], Awaitable[Any]]) -> Endpoint:
     async def answer(request: Request) -> Response:
         try:
             asked = options.checked(model, await _fields(request))
-            reply = await call(request.app.state.service.acting(request.state.caller), asked)
+            (service := service_of(request)).caller.require(right)
+            reply = await call(service, asked)
         except tuple(STATUSES) as error:
             return _refusal(error)
         if isinstance(asked, options.GetAll):
@@ -69,18 +72,18 @@ def _refusal(error: Exception) -> Response:
 
 
 ROUTES: list[tuple[str, str, Endpoint]] = [
-    ("GET", "/v1/ping/", _endpoint(requests.Request, reading.ping)),
-    ("POST", "/v3/memories/add/", _endpoint(options.Add, adding.add)),
-    ("POST", "/v3/memories/search/", _endpoint(options.Search, searching.search)),
-    ("POST", "/v3/memories/", _endpoint(options.GetAll, reading.get_all)),
-    ("DELETE", "/v1/memories/", _endpoint(options.DeleteAll, clearing.delete_all)),
-    ("GET", "/v1/memories/{memory_id}/", _endpoint(options.One, reading.get)),
-    ("PUT", "/v1/memories/{memory_id}/", _endpoint(options.Update, changing.update)),
-    ("DELETE", "/v1/memories/{memory_id}/", _endpoint(options.Delete, changing.delete)),
-    ("GET", "/v1/memories/{memory_id}/history/", _endpoint(options.One, reading.history)),
-    ("PUT", "/v1/batch/", _endpoint(options.Updates, changing.batch_update)),
-    ("DELETE", "/v1/batch/", _endpoint(options.Deletes, changing.batch_delete)),
-    ("GET", "/v1/entities/", _endpoint(requests.Request, reading.users)),
-    ("DELETE", "/v2/entities/{type}/{name:path}/", _endpoint(options.Entity, clearing.delete_entity)),
+    ("GET", "/v1/ping/", _endpoint("read", schema.Request, reading.ping)),
+    ("POST", "/v3/memories/add/", _endpoint("write", options.Add, adding.add)),
+    ("POST", "/v3/memories/search/", _endpoint("read", options.Search, searching.search)),
+    ("POST", "/v3/memories/", _endpoint("read", options.GetAll, reading.get_all)),
+    ("DELETE", "/v1/memories/", _endpoint("write", options.DeleteAll, clearing.delete_all)),
+    ("GET", "/v1/memories/{memory_id}/", _endpoint("read", options.One, reading.get)),
+    ("PUT", "/v1/memories/{memory_id}/", _endpoint("write", options.Update, changing.update)),
+    ("DELETE", "/v1/memories/{memory_id}/", _endpoint("write", options.Delete, changing.delete)),
+    ("GET", "/v1/memories/{memory_id}/history/", _endpoint("read", options.One, reading.history)),
+    ("PUT", "/v1/batch/", _endpoint("write", options.Updates, changing.batch_update)),
+    ("DELETE", "/v1/batch/", _endpoint("write", options.Deletes, changing.batch_delete)),
+    ("GET", "/v1/entities/", _endpoint("read", schema.Request, reading.users)),
+    ("DELETE", "/v2/entities/{type}/{name:path}/", _endpoint("admin", options.Entity, clearing.delete_entity)),
     ("GET POST PUT PATCH DELETE", "/{path:path}", _unsupported),
 ]

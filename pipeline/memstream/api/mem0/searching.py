@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from memstream import metrics
-from memstream.api.desk import Desk, now
 from memstream.api.mem0 import options
 from memstream.api.mem0.entries import Entry, Json, of_fact, of_turn, shown, stating
 from memstream.api.mem0.filters import Filter
 from memstream.api.mem0.finding import selected, users_within
+from memstream.api.service.base import Service, now
 from memstream.errors import Unprocessable
 from memstream.memory.records import Vector
 from memstream.retrieval.conversation import request_parts
@@ -19,26 +19,28 @@ from memstream.retrieval.reference import reference_of
 from memstream.retrieval.view import Filters, View
 
 
-async def search(desk: Desk, request: options.Search) -> Json:
-    if request.rerank and not desk.searcher.reranker:
+async def search(service: Service, request: options.Search) -> Json:
+    if request.rerank and not service.searcher.reranker:
         raise Unprocessable("rerank: this service has no reranker; start it with --reranker, or leave rerank out")
     wanted, found = selected(request), list[tuple[float, Entry]]()
     with metrics.SEARCH.labels("mem0").time():
-        users = await users_within(desk, wanted)
-        vector = await desk.node.embedder.embed_query(request.query)
+        users = await users_within(service, wanted)
+        vector = await service.node.embedder.embed_query(request.query)
         for user_id in users:
-            found += await _best_of(desk, user_id, request, wanted, vector)
+            found += await _best_of(service, user_id, request, wanted, vector)
     best = sorted((pair for pair in found if pair[0] >= request.threshold), key=lambda pair: -pair[0])
     return {"results": [shown(entry, request.fields, score=score) for score, entry in best[: request.top_k]]}
 
 
 async def _best_of(
-    desk: Desk, user_id: str, request: options.Search, wanted: Filter, vector: Vector
+    service: Service, user_id: str, request: options.Search, wanted: Filter, vector: Vector
 ) -> list[tuple[float, Entry]]:
     """The signals are ranked again with the filter in place: filtering a finished list would lose its rare matches."""
-    filters = Filters(now=now(), kinds=("fact", "turn"), sensitive=desk.caller.sees_sensitive)
-    asked_at, reference = request.reference_date or filters.now, await reference_of(desk.node.embedder)
-    first = await desk.searcher.search(await desk.readable(user_id), request.query, replace(filters, now=asked_at), 1)
+    filters = Filters(now=now(), kinds=("fact", "turn"), sensitive=service.caller.sees_sensitive)
+    asked_at, reference = request.reference_date or filters.now, await reference_of(service.node.embedder)
+    first = await service.searcher.search(
+        await service.readable(user_id), request.query, replace(filters, now=asked_at), 1
+    )
     view = View(first.view.memory, filters)  # a reference date moves "yesterday", and must not revive what has expired
     entries = {row: entry for row, entry in _entries(view, user_id).items() if wanted.matches(entry)}
     if not entries:
@@ -51,8 +53,8 @@ async def _best_of(
 
 def _entries(view: View, user_id: str) -> dict[int, Entry]:
     """By row. A turn counts only if it is the user's and gave no fact: any other would echo a deleted memory."""
-    memories = view.standing.memories
-    facts = {id: of_fact(user_id, memories[id]) for id in view.standing.held}
+    memories = view.beliefs.memories
+    facts = {id: of_fact(user_id, memories[id]) for id in view.beliefs.held}
     spoken_for, found = stating(memories.values()), {}
     for row, item in enumerate(view.memory.items):
         if item.kind == "fact" and item.id in facts:

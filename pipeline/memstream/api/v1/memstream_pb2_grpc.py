@@ -59,6 +59,11 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetProfileRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Profile.FromString,
                 _registered_method=True)
+        self.GetTrace = channel.unary_unary(
+                '/memstream.v1.Memstream/GetTrace',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Trace.FromString,
+                _registered_method=True)
         self.ListMemories = channel.unary_unary(
                 '/memstream.v1.Memstream/ListMemories',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListMemoriesRequest.SerializeToString,
@@ -73,16 +78,6 @@ class MemstreamStub:
                 '/memstream.v1.Memstream/GetMemory',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Item.FromString,
-                _registered_method=True)
-        self.GetMemoryHistory = channel.unary_unary(
-                '/memstream.v1.Memstream/GetMemoryHistory',
-                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
-                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.History.FromString,
-                _registered_method=True)
-        self.GetTrace = channel.unary_unary(
-                '/memstream.v1.Memstream/GetTrace',
-                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
-                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Trace.FromString,
                 _registered_method=True)
         self.EditMemory = channel.unary_unary(
                 '/memstream.v1.Memstream/EditMemory',
@@ -99,10 +94,15 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.RevertMemoryRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Item.FromString,
                 _registered_method=True)
-        self.GetLog = channel.unary_unary(
-                '/memstream.v1.Memstream/GetLog',
-                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetLogRequest.SerializeToString,
-                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Log.FromString,
+        self.GetMemoryHistory = channel.unary_unary(
+                '/memstream.v1.Memstream/GetMemoryHistory',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.History.FromString,
+                _registered_method=True)
+        self.BlameMemory = channel.unary_unary(
+                '/memstream.v1.Memstream/BlameMemory',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.History.FromString,
                 _registered_method=True)
         self.DiffVersions = channel.unary_unary(
                 '/memstream.v1.Memstream/DiffVersions',
@@ -114,10 +114,10 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DiffTimesRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Differences.FromString,
                 _registered_method=True)
-        self.BlameMemory = channel.unary_unary(
-                '/memstream.v1.Memstream/BlameMemory',
-                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
-                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.History.FromString,
+        self.GetLog = channel.unary_unary(
+                '/memstream.v1.Memstream/GetLog',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetLogRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Log.FromString,
                 _registered_method=True)
         self.ListProposals = channel.unary_unary(
                 '/memstream.v1.Memstream/ListProposals',
@@ -133,31 +133,6 @@ class MemstreamStub:
                 '/memstream.v1.Memstream/RejectProposal',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DecisionRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Proposal.FromString,
-                _registered_method=True)
-        self.ListUsers = channel.unary_unary(
-                '/memstream.v1.Memstream/ListUsers',
-                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListUsersRequest.SerializeToString,
-                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Users.FromString,
-                _registered_method=True)
-        self.EraseUser = channel.unary_unary(
-                '/memstream.v1.Memstream/EraseUser',
-                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UserRequest.SerializeToString,
-                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
-                _registered_method=True)
-        self.EraseSession = channel.unary_unary(
-                '/memstream.v1.Memstream/EraseSession',
-                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSessionRequest.SerializeToString,
-                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
-                _registered_method=True)
-        self.EraseSpeaker = channel.unary_unary(
-                '/memstream.v1.Memstream/EraseSpeaker',
-                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSpeakerRequest.SerializeToString,
-                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
-                _registered_method=True)
-        self.EraseMemory = channel.unary_unary(
-                '/memstream.v1.Memstream/EraseMemory',
-                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
-                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
                 _registered_method=True)
         self.GetGraph = channel.unary_unary(
                 '/memstream.v1.Memstream/GetGraph',
@@ -199,11 +174,6 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Documents.FromString,
                 _registered_method=True)
-        self.EraseBlock = channel.unary_unary(
-                '/memstream.v1.Memstream/EraseBlock',
-                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.SerializeToString,
-                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
-                _registered_method=True)
         self.CompactSession = channel.unary_unary(
                 '/memstream.v1.Memstream/CompactSession',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.CompactSessionRequest.SerializeToString,
@@ -234,10 +204,40 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Documents.FromString,
                 _registered_method=True)
+        self.EraseUser = channel.unary_unary(
+                '/memstream.v1.Memstream/EraseUser',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UserRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+                _registered_method=True)
+        self.EraseSession = channel.unary_unary(
+                '/memstream.v1.Memstream/EraseSession',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSessionRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+                _registered_method=True)
+        self.EraseSpeaker = channel.unary_unary(
+                '/memstream.v1.Memstream/EraseSpeaker',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSpeakerRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+                _registered_method=True)
+        self.EraseMemory = channel.unary_unary(
+                '/memstream.v1.Memstream/EraseMemory',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+                _registered_method=True)
+        self.EraseBlock = channel.unary_unary(
+                '/memstream.v1.Memstream/EraseBlock',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+                _registered_method=True)
         self.EraseNote = channel.unary_unary(
                 '/memstream.v1.Memstream/EraseNote',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+                _registered_method=True)
+        self.ListUsers = channel.unary_unary(
+                '/memstream.v1.Memstream/ListUsers',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListUsersRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Users.FromString,
                 _registered_method=True)
         self.Export = channel.unary_unary(
                 '/memstream.v1.Memstream/Export',
@@ -275,59 +275,36 @@ class MemstreamServicer:
     """Missing associated documentation comment in .proto file."""
 
     def PublishTurns(self, request, context):
-        """Returns once the turns are durable or, with `wait`, once they have got that far.
+        """Send up to 1,000 turns. It returns once they are durable or, with `wait`, once they have got that far.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetTurnStatus(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Whether a turn is pending, searchable, resolved or failed, and which facts it gave or had refused.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Search(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """What the user's memory holds about `query`, or about the end of `messages`, best first.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetContext(self, request, context):
-        """A block for a prompt, within a token budget.
+        """A block for a prompt, within a token budget: the profile, and what bears on `query` or on `messages`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetProfile(self, request, context):
-        """The lines that every context of this user opens with.
+        """The lines that a context with these filters and this `max_tokens` opens with.
         """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def ListMemories(self, request, context):
-        """Current facts, oldest first.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def AddMemory(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def GetMemory(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def GetMemoryHistory(self, request, context):
-        """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -339,21 +316,72 @@ class MemstreamServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListMemories(self, request, context):
+        """Current facts, oldest first. A fact keeps its place when it is updated, so paging never repeats one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddMemory(self, request, context):
+        """Store a fact as it is given.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetMemory(self, request, context):
+        """A fact as it stands, or as it once stood.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def EditMemory(self, request, context):
-        """Each of these three appends a version.
+        """Change what is given. Null clears `expires_at` or `applies_when`. `version` is the one that was read.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RetractMemory(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """End a fact and keep its history. `version` is the one that was read.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RevertMemory(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Go back to `version`. `expected_version` is the one that was read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetMemoryHistory(self, request, context):
+        """A fact's versions in the order recorded. A statement that arrived late comes last without being current.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BlameMemory(self, request, context):
+        """A fact's versions, each with the turns that it came from.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiffVersions(self, request, context):
+        """How two versions of a fact differ; by default, the last two.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiffTimes(self, request, context):
+        """The facts that were added, changed and removed between two times.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -365,208 +393,212 @@ class MemstreamServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def DiffVersions(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def DiffTimes(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def BlameMemory(self, request, context):
-        """The history, with each version's `turns`.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
     def ListProposals(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Changes that wait for a person: one user's or, with no `user_id`, those of the whole tenant.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ApproveProposal(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def RejectProposal(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def ListUsers(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def EraseUser(self, request, context):
-        """Each of these four returns once no replica can read what it named.
+        """Make a proposal's changes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def EraseSession(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def EraseSpeaker(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def EraseMemory(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+    def RejectProposal(self, request, context):
+        """Turn a proposal down. With `keep`, what was said becomes a memory of its own.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetGraph(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """The edges around an entity or, without one, all edges.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetLinks(self, request, context):
-        """The facts that share an entity with this one, or are near it in meaning.
+        """The facts that share an entity with this one, and then those near it in meaning.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListReflections(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Insights, each with the facts that it rests on.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListBlocks(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """The user's working memory.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def PutBlock(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Set a block's text. `version` is the one that was read, or 0 for a new block.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetBlock(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """A block as it stands, or as it once stood.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DeleteBlock(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Take a block out of working memory and keep its history.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetBlockHistory(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def EraseBlock(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """A block's versions, oldest first.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CompactSession(self, request, context):
-        """A session's summary, and the latest turns that fit a budget.
+        """A session's summary and the latest turns that fit a token budget.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListTools(self, request, context):
-        """Definitions in OpenAI's format, and their dispatcher.
+        """Definitions of the memory tools, for `tools=` of an OpenAI chat completion.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def CallTool(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Run one of the memory tools, with the arguments as the model gave them. All but a search need `write`.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RunNoteCommand(self, request, context):
-        """A command of Anthropic's memory tool.
+        """Run a command of Anthropic's memory tool on the user's notes. All but `view` need `write`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListNotes(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """The user's notes.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetNoteHistory(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """A note's versions, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseUser(self, request, context):
+        """Remove all that is held of a user, for good.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseSession(self, request, context):
+        """Remove a session and what was drawn from it, for good.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseSpeaker(self, request, context):
+        """Remove what one speaker said in every room, for good.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseMemory(self, request, context):
+        """Remove a fact, its history and the turns that stated it, for good.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseBlock(self, request, context):
+        """Remove a block and its history, for good.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def EraseNote(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Remove a note and its history, for good.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListUsers(self, request, context):
+        """The tenant's users, in about the order that they first spoke.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Export(self, request, context):
-        """One page of JSON Lines.
+        """A user's whole ledger, as JSON Lines. HTTP streams all of it, and gRPC gives a page at a time.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Import(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Take in the lines of an export, as `user_id` if that is given. What is already there is skipped.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Extract(self, request, context):
-        """Queues stored turns that were never resolved.
+        """Queue stored turns that were never resolved. They wait behind the live traffic.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListDeadLetters(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Messages that a stage gave up on.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ReplayDeadLetters(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Replay or discard the dead letters with these `ids`, or `all`.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DiscardDeadLetters(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Replay or discard the dead letters with these `ids`, or `all`.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -599,6 +631,11 @@ def add_MemstreamServicer_to_server(servicer, server):
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetProfileRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Profile.SerializeToString,
             ),
+            'GetTrace': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTrace,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Trace.SerializeToString,
+            ),
             'ListMemories': grpc.unary_unary_rpc_method_handler(
                     servicer.ListMemories,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListMemoriesRequest.FromString,
@@ -613,16 +650,6 @@ def add_MemstreamServicer_to_server(servicer, server):
                     servicer.GetMemory,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Item.SerializeToString,
-            ),
-            'GetMemoryHistory': grpc.unary_unary_rpc_method_handler(
-                    servicer.GetMemoryHistory,
-                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
-                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.History.SerializeToString,
-            ),
-            'GetTrace': grpc.unary_unary_rpc_method_handler(
-                    servicer.GetTrace,
-                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
-                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Trace.SerializeToString,
             ),
             'EditMemory': grpc.unary_unary_rpc_method_handler(
                     servicer.EditMemory,
@@ -639,10 +666,15 @@ def add_MemstreamServicer_to_server(servicer, server):
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.RevertMemoryRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Item.SerializeToString,
             ),
-            'GetLog': grpc.unary_unary_rpc_method_handler(
-                    servicer.GetLog,
-                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetLogRequest.FromString,
-                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Log.SerializeToString,
+            'GetMemoryHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetMemoryHistory,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.History.SerializeToString,
+            ),
+            'BlameMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.BlameMemory,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.History.SerializeToString,
             ),
             'DiffVersions': grpc.unary_unary_rpc_method_handler(
                     servicer.DiffVersions,
@@ -654,10 +686,10 @@ def add_MemstreamServicer_to_server(servicer, server):
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DiffTimesRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Differences.SerializeToString,
             ),
-            'BlameMemory': grpc.unary_unary_rpc_method_handler(
-                    servicer.BlameMemory,
-                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
-                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.History.SerializeToString,
+            'GetLog': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetLog,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetLogRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Log.SerializeToString,
             ),
             'ListProposals': grpc.unary_unary_rpc_method_handler(
                     servicer.ListProposals,
@@ -673,31 +705,6 @@ def add_MemstreamServicer_to_server(servicer, server):
                     servicer.RejectProposal,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DecisionRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Proposal.SerializeToString,
-            ),
-            'ListUsers': grpc.unary_unary_rpc_method_handler(
-                    servicer.ListUsers,
-                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListUsersRequest.FromString,
-                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Users.SerializeToString,
-            ),
-            'EraseUser': grpc.unary_unary_rpc_method_handler(
-                    servicer.EraseUser,
-                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UserRequest.FromString,
-                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
-            ),
-            'EraseSession': grpc.unary_unary_rpc_method_handler(
-                    servicer.EraseSession,
-                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSessionRequest.FromString,
-                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
-            ),
-            'EraseSpeaker': grpc.unary_unary_rpc_method_handler(
-                    servicer.EraseSpeaker,
-                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSpeakerRequest.FromString,
-                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
-            ),
-            'EraseMemory': grpc.unary_unary_rpc_method_handler(
-                    servicer.EraseMemory,
-                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
-                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
             ),
             'GetGraph': grpc.unary_unary_rpc_method_handler(
                     servicer.GetGraph,
@@ -739,11 +746,6 @@ def add_MemstreamServicer_to_server(servicer, server):
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Documents.SerializeToString,
             ),
-            'EraseBlock': grpc.unary_unary_rpc_method_handler(
-                    servicer.EraseBlock,
-                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.FromString,
-                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
-            ),
             'CompactSession': grpc.unary_unary_rpc_method_handler(
                     servicer.CompactSession,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.CompactSessionRequest.FromString,
@@ -774,10 +776,40 @@ def add_MemstreamServicer_to_server(servicer, server):
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Documents.SerializeToString,
             ),
+            'EraseUser': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseUser,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UserRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
+            ),
+            'EraseSession': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseSession,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSessionRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
+            ),
+            'EraseSpeaker': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseSpeaker,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSpeakerRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
+            ),
+            'EraseMemory': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseMemory,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
+            ),
+            'EraseBlock': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseBlock,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
+            ),
             'EraseNote': grpc.unary_unary_rpc_method_handler(
                     servicer.EraseNote,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
+            ),
+            'ListUsers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListUsers,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListUsersRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Users.SerializeToString,
             ),
             'Export': grpc.unary_unary_rpc_method_handler(
                     servicer.Export,
@@ -956,6 +988,33 @@ class Memstream:
             _registered_method=True)
 
     @staticmethod
+    def GetTrace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetTrace',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Trace.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListMemories(request,
             target,
             options=(),
@@ -1026,60 +1085,6 @@ class Memstream:
             '/memstream.v1.Memstream/GetMemory',
             memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
             memstream_dot_api_dot_v1_dot_memstream__pb2.Item.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def GetMemoryHistory(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/memstream.v1.Memstream/GetMemoryHistory',
-            memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
-            memstream_dot_api_dot_v1_dot_memstream__pb2.History.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def GetTrace(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/memstream.v1.Memstream/GetTrace',
-            memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
-            memstream_dot_api_dot_v1_dot_memstream__pb2.Trace.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1172,7 +1177,7 @@ class Memstream:
             _registered_method=True)
 
     @staticmethod
-    def GetLog(request,
+    def GetMemoryHistory(request,
             target,
             options=(),
             channel_credentials=None,
@@ -1185,9 +1190,36 @@ class Memstream:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/memstream.v1.Memstream/GetLog',
-            memstream_dot_api_dot_v1_dot_memstream__pb2.GetLogRequest.SerializeToString,
-            memstream_dot_api_dot_v1_dot_memstream__pb2.Log.FromString,
+            '/memstream.v1.Memstream/GetMemoryHistory',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.History.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BlameMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/BlameMemory',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.History.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1253,7 +1285,7 @@ class Memstream:
             _registered_method=True)
 
     @staticmethod
-    def BlameMemory(request,
+    def GetLog(request,
             target,
             options=(),
             channel_credentials=None,
@@ -1266,9 +1298,9 @@ class Memstream:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/memstream.v1.Memstream/BlameMemory',
-            memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
-            memstream_dot_api_dot_v1_dot_memstream__pb2.History.FromString,
+            '/memstream.v1.Memstream/GetLog',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetLogRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Log.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1350,141 +1382,6 @@ class Memstream:
             '/memstream.v1.Memstream/RejectProposal',
             memstream_dot_api_dot_v1_dot_memstream__pb2.DecisionRequest.SerializeToString,
             memstream_dot_api_dot_v1_dot_memstream__pb2.Proposal.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def ListUsers(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/memstream.v1.Memstream/ListUsers',
-            memstream_dot_api_dot_v1_dot_memstream__pb2.ListUsersRequest.SerializeToString,
-            memstream_dot_api_dot_v1_dot_memstream__pb2.Users.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def EraseUser(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/memstream.v1.Memstream/EraseUser',
-            memstream_dot_api_dot_v1_dot_memstream__pb2.UserRequest.SerializeToString,
-            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def EraseSession(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/memstream.v1.Memstream/EraseSession',
-            memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSessionRequest.SerializeToString,
-            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def EraseSpeaker(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/memstream.v1.Memstream/EraseSpeaker',
-            memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSpeakerRequest.SerializeToString,
-            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def EraseMemory(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/memstream.v1.Memstream/EraseMemory',
-            memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
-            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1712,33 +1609,6 @@ class Memstream:
             _registered_method=True)
 
     @staticmethod
-    def EraseBlock(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/memstream.v1.Memstream/EraseBlock',
-            memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.SerializeToString,
-            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
     def CompactSession(request,
             target,
             options=(),
@@ -1901,6 +1771,141 @@ class Memstream:
             _registered_method=True)
 
     @staticmethod
+    def EraseUser(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/EraseUser',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.UserRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseSession(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/EraseSession',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSessionRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseSpeaker(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/EraseSpeaker',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.EraseSpeakerRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseMemory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/EraseMemory',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseBlock(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/EraseBlock',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.BlockRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def EraseNote(request,
             target,
             options=(),
@@ -1917,6 +1922,33 @@ class Memstream:
             '/memstream.v1.Memstream/EraseNote',
             memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.SerializeToString,
             memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListUsers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListUsers',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListUsersRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.Users.FromString,
             options,
             channel_credentials,
             insecure,

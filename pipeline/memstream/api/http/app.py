@@ -1,0 +1,35 @@
+"""The HTTP app: the calls, the other faces that share its port, and health."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from memstream.api import inspector, mcp, mem0
+from memstream.api.http.health import health_routes
+from memstream.api.http.middleware import RequestChecks
+from memstream.api.http.problems import answer_with_problems
+from memstream.api.http.routes import router
+from memstream.api.service.base import Service
+from memstream.runtime.node import Node
+
+
+def create_app(node: Node, service: Service | None, *, loopback_only: bool = True) -> FastAPI:
+    """Without a service it serves health and metrics alone, as a worker does."""
+    app = FastAPI(
+        title="Memstream",
+        version=version("memstream"),
+        description="If the service has API keys, send one as `Authorization: Bearer KEY`.",
+        docs_url=None,  # both pages load their scripts from elsewhere
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.service, keys = service, service.keys if service else None
+    if service:
+        app.include_router(router)
+        for face in (mem0, mcp, inspector):
+            face.mount(app)
+    app.include_router(health_routes(node))
+    kept = node.settings.unredacted_kinds()
+    app.add_middleware(RequestChecks, loopback_only=loopback_only and not keys, keys=keys, unredacted=kept)
+    answer_with_problems(app)
+    return app

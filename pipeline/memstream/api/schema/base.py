@@ -1,0 +1,82 @@
+"""What the requests and replies of several subjects share."""
+
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    model_validator,
+)
+
+from memstream.memory.fields import Id, Text, Time
+
+MAX_TURNS = 1000
+MAX_CONTEXT_TOKENS = 1_000_000
+MAX_PAGE = 1000
+MAX_TEXT_CHARS = 32_000
+MAX_PHRASE_CHARS = 1000
+
+NonBlank = Annotated[Text, Field(max_length=MAX_TEXT_CHARS, pattern=r"\S")]
+Phrase = Annotated[Text, Field(max_length=MAX_PHRASE_CHARS)]
+Cursor = Annotated[str, Field(pattern=r"^[0-9]{0,15}$")]
+TenantCursor = Annotated[str, Field(pattern=r"^(?:[0-9]{1,15}\.[0-9a-f]{32})?$")]
+Number = Annotated[int, Field(ge=1, le=2**31 - 1)]
+
+
+def omitted_if_none(description: str | None = None) -> Any:
+    return Field(None, description=description, exclude_if=lambda value: value is None)
+
+
+class Request(BaseModel):
+    """An unknown option is an error, because ignoring a filter would return what it was meant to exclude."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class User(Request):
+    user_id: Id
+
+
+class UserAt(User):
+    as_of: Time = Field(None, description="What was true at this time.")
+    known_at: Time = Field(None, description="What was believed at this time.")
+
+
+class ById(User):
+    id: str
+
+
+class Paging(User):
+    limit: int = Field(100, ge=1, le=MAX_PAGE)
+    cursor: Cursor = ""
+
+
+class Item(BaseModel):
+    id: str
+    kind: str
+    text: str
+    sources: list[str] = Field(description="Event ids of the turns that it quotes or was extracted from.")
+    version: int
+    timestamp: datetime = Field(description="When it was said.")
+    recorded_at: datetime
+    session_id: str | None
+    agent_id: str | None
+    name: str | None
+    speaker_id: str | None
+    metadata: dict[str, Any]
+
+
+class Quoted(Item):
+    role: str | None
+    tool_text: str = Field(
+        "",
+        description="A turn's tool calls and results. If it has nothing else, they are its `text` too.",
+        exclude_if=lambda text: not text,
+    )
+
+    @model_validator(mode="after")
+    def _is_never_blank(self) -> Self:
+        self.text = self.text or self.tool_text
+        return self

@@ -1,0 +1,56 @@
+"""Changes that wait for a person."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import (
+    BaseModel,
+    Field,
+)
+
+from memstream.api.schema.base import (
+    MAX_PAGE,
+    ById,
+    Request,
+    TenantCursor,
+    omitted_if_none,
+)
+from memstream.memory.fields import Id
+
+ProposalState = Literal["pending", "stale", "withdrawn", "approved", "rejected"]
+
+
+class ProposalQuery(Request):
+    user_id: Id | None = Field(None, description="Without it, those of every user that the key may read.")
+    limit: int | None = Field(None, ge=1, le=MAX_PAGE, description="The default is all of one user's, or else 100.")
+    cursor: TenantCursor = ""
+    state: Literal[ProposalState, "all"] = "pending"
+
+
+class Rejection(ById):
+    keep: bool = Field(False, description="Keep what was said as a memory of its own.")
+
+
+class Proposed(BaseModel):
+    memory_id: str
+    op: Literal["add", "update", "delete"]
+    before: str = Field(description="Empty for an add.")
+    after: str = Field(description="The new text or, of a delete, what was said to end it.")
+
+
+class Proposal(BaseModel):
+    id: str
+    user_id: str = ""
+    state: ProposalState
+    reason: str | None = Field(
+        description="Why it waits: `confirmed`, `from_other_text`, `rule` or `retires_too_many`."
+    )
+    timestamp: datetime
+    sources: list[str]
+    model: str | None
+    changes: list[Proposed]
+
+
+class Proposals(BaseModel):
+    proposals: list[Proposal]
+    next_cursor: str | None = omitted_if_none()

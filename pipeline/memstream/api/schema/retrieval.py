@@ -1,0 +1,188 @@
+"""Search, context, profile and traces."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from memstream.api.schema.base import (
+    MAX_CONTEXT_TOKENS,
+    MAX_TURNS,
+    Item,
+    NonBlank,
+    Quoted,
+    User,
+    omitted_if_none,
+)
+from memstream.api.schema.memories import Fact
+from memstream.memory.fields import Content, Id, Metadata, Time
+from memstream.memory.records import FactType, SearchKind
+from memstream.memory.tool_traffic import with_tools_apart
+from memstream.memory.turns import read_role
+from memstream.settings import Feature
+
+MAX_RESULTS = 200
+MAX_MESSAGES = 10_000
+MESSAGES_READ = 50
+
+
+class Filtered(User):
+    kinds: Annotated[list[SearchKind], Field(min_length=1)] | None = None
+    types: Annotated[list[FactType], Field(min_length=1)] | None = Field(None, description="Only facts of these types.")
+    agent_id: Id | None = None
+    metadata: Metadata = Field({}, description="Each key must be there with exactly this value.")
+    as_of: Time = Field(None, description="Return what had been said, and what was true, at this time.")
+    known_at: Time = Field(None, description="Use only what had been recorded by this time.")
+    now: Time = Field(None, description="For dates in the query, recency and expiry. The default is the clock's.")
+
+
+class ProfileRequest(Filtered):
+    max_tokens: int = Field(2000, ge=1, le=MAX_CONTEXT_TOKENS, description="The budget of the context that it opens.")
+
+
+def _spoken(message: Any) -> Any:
+    """A message's role and words. What is never searched for is dropped unread, so its size refuses no call."""
+    if not isinstance(message, dict):
+        return message
+    if read_role(message.get("role")) in ("user", "assistant") and message.get("type") != "reasoning":
+        message = with_tools_apart(message)
+        if (role := read_role(message.get("role"))) != "tool":
+            return {"role": role, "content": "" if message.get("content") is None else message["content"]}
+    return {"role": message.get("role")}
+
+
+class Message(BaseModel):
+    """As OpenAI or Anthropic write one. Only the text of users and assistants is read."""
+
+    role: Annotated[str, BeforeValidator(read_role)] = "user"
+    content: Content = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_tools(cls, fields: Any) -> Any:
+        return _spoken(fields)
+
+
+def _is_users_words(message: Any) -> bool:
+    if isinstance(message, Message):
+        message = dict(message)
+    if not isinstance(message, dict) or read_role(message.get("role")) != "user":
+        return False
+    spoken = _spoken(message)
+    return spoken["role"] == "user" and bool(spoken.get("content"))
+
+
+def _the_last(messages: Any) -> Any:
+    """Those up to the user's last words, however many steps an agent has taken since.
+
+    The earlier ones would be redacted for nothing. They are blanked rather than cut, so that an error names the right
+    place. A list over the limit is left whole, to be refused.
+    """
+    if not isinstance(messages, list) or not MESSAGES_READ < len(messages) <= MAX_MESSAGES:
+        return messages
+    end = next((n for n in range(len(messages), 0, -1) if _is_users_words(messages[n - 1])), len(messages))
+    start = max(end - MESSAGES_READ, 0)
+    return [Message()] * start + messages[start:end]
+
+
+def _dialogue(messages: list[Message]) -> list[Message]:
+    said = [each for each in messages if each.content.strip()]
+    return said[: max((n for n, each in enumerate(said, start=1) if each.role == "user"), default=len(said))]
+
+
+class Search(Filtered):
+    messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES), BeforeValidator(_the_last)] | None = Field(
+        None, description="In place of `query`: the end of the conversation."
+    )
+    query: NonBlank | None = Field(None, validate_default=True)  # after `messages`, which its check reads
+    limit: int = Field(10, ge=1, le=MAX_RESULTS)
+    min_relevance: float | None = Field(None, ge=0, le=1, description="Leave out results below this.")
+    session_id: Id | None = None
+    exclude_session_id: Id | None = Field(None, description="Leave out what was said in this session alone.")
+    wait_for: list[Id] = Field([], max_length=MAX_TURNS, description="Event ids that must be searchable first.")
+    explain: bool = False
+    features: list[Literal[Feature, "none"]] | None = Field(None, description="In place of the service's --features.")
+
+    @property
+    def dialogue(self) -> list[Message]:
+        """Up to the user's last words: what an agent has said or done since is not the request."""
+        return _dialogue(self.messages or [])
+
+    @field_validator("messages")
+    @classmethod
+    def _has_words(cls, messages: list[Message] | None) -> list[Message] | None:
+        if messages and not _dialogue(messages):
+            raise ValueError("none has text from a user or an assistant")
+        return messages
+
+    @field_validator("query")
+    @classmethod
+    def _is_the_one_request(cls, query: str | None, info: ValidationInfo) -> str | None:
+        if "messages" in info.data and bool(query) == bool(info.data["messages"]):
+            raise ValueError("give either query or messages")
+        return query
+
+
+class ContextRequest(Search):
+    limit: int = Field(MAX_RESULTS, ge=1, le=MAX_RESULTS)
+    max_tokens: int = Field(2000, ge=1, le=MAX_CONTEXT_TOKENS, description="A ceiling.")
+    profile: bool = Field(True, description="False leaves the profile out.")
+
+
+class Scored(Item):
+    score: float = Field(description="Log-odds, comparable within one reply.")
+    relevance: float = Field(description="The chance that it bears on the request, comparable between replies.")
+    outdated: bool = Field(description="A fact drawn from this turn has since been superseded or retracted.")
+    passage: str | None = Field(description="The part that matched best, if that is not the whole text.")
+    explain: dict[str, float] | None = omitted_if_none("With `explain`: each signal's share of the score.")
+    reasons: list[str] | None = omitted_if_none("With `explain`: why it was returned, in sentences.")
+
+
+class FactResult(Fact, Scored):
+    pass
+
+
+class TextResult(Quoted, Scored):
+    cites: list[str] = Field([], description="The memories that an insight rests on.", exclude_if=lambda ids: not ids)
+    overview: bool = Field(False, description="The summary of all sessions.", exclude_if=lambda is_one: not is_one)
+
+
+class Results(BaseModel):
+    results: list[FactResult | TextResult]
+
+
+class Citation(BaseModel):
+    id: str
+    kind: str
+    sources: list[str]
+    version: int = 1
+    section: str = Field("", description="`profile`, `rule`, or else its kind.")
+    relevance: float | None = Field(None, description="Null for a line that is there whatever was asked.")
+    explain: dict[str, float] | None = omitted_if_none()
+    reasons: list[str] | None = omitted_if_none()
+
+
+class Profile(BaseModel):
+    text: str
+    tokens: int
+    items: list[Citation] = Field(description="The text's [1] is the first.")
+
+
+class Context(BaseModel):
+    text: str
+    tokens: int
+    items: list[Citation] = Field(description="The profile, rules and blocks, then the best first. [1] is the first.")
+    trace_id: str = Field("", description="Gives the versions that it was made of, at any later time.")
+
+
+class Trace(BaseModel):
+    id: str
+    time: datetime | None
+    items: list[Quoted] = Field(description="As they then stood, without any that are erased.")

@@ -1,0 +1,67 @@
+"""Sending turns, and asking how far they have come."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from memstream.api.schema.base import MAX_TURNS, Request, User, omitted_if_none
+from memstream.memory.fields import Id
+from memstream.memory.progress import State
+from memstream.memory.turns import Turn
+
+DEFAULT_WAIT_SECONDS = 30.0
+MAX_WAIT_SECONDS = 600.0
+Wait = Literal["searchable", "resolved"]
+FactOutcome = Literal["added", "updated", "retracted", "repeated", "proposed"]
+
+
+class TurnBatch(BaseModel):
+    turns: list[Turn] = Field(max_length=MAX_TURNS)
+
+
+class Waiting(Request):
+    wait: Wait | None = Field(None, description="Return only once the turns have got this far.")
+    timeout: float = Field(DEFAULT_WAIT_SECONDS, ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait.")
+    backfill: bool = Field(False, description="It is history: take it only as fast as the live traffic allows.")
+
+
+class Publish(Waiting, TurnBatch):
+    pass
+
+
+class Failure(BaseModel):
+    user_id: str
+    event_id: str
+    reason: str
+
+
+class Published(BaseModel):
+    event_ids: list[str]
+    failed: list[Failure] = Field([], description="Turns that were dead-lettered while the call waited.")
+    reached: bool = Field(False, description="Whether every turn got as far as `wait`.")
+
+
+class Event(User):
+    event_id: Id
+
+
+class DrawnFact(BaseModel):
+    memory_id: str
+    version: int
+    outcome: FactOutcome
+    text: str
+    quote: str | None = omitted_if_none()
+    proposal_id: str | None = omitted_if_none()
+
+
+class RefusedFact(BaseModel):
+    reason: str = Field(description="The check that refused it, as in `memstream_guard_refusals_total`.")
+    text: str | None = omitted_if_none("Absent where it could tell something that is concealed or erased.")
+    quote: str | None = omitted_if_none("What the model gave as the speaker's words.")
+
+
+class TurnStatus(BaseModel):
+    state: State
+    reason: str | None = omitted_if_none()
+    facts: list[DrawnFact] = Field([], exclude_if=lambda facts: not facts)
+    refused: list[RefusedFact] = Field([], exclude_if=lambda facts: not facts)

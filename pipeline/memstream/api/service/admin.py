@@ -1,0 +1,94 @@
+"""Calls for whoever runs a tenant: its users, its dead letters, and extraction of stored turns."""
+
+import orjson
+
+from memstream.api import schema
+from memstream.api.errors import NotFound
+from memstream.api.service.base import Service
+from memstream.log import dead_letters
+from memstream.log.base import Outgoing
+from memstream.log.topics import BACKFILL
+from memstream.memory.messages import DeadLetter
+from memstream.memory.tags import users_of
+from memstream.memory.wire import FORMAT_VERSION
+from memstream.stages.commit.scrubber import letter_is_erased, tenant_and_owner
+from memstream.stages.turns.backfill import EXTRACT
+from memstream.store.queries import roster, uncovered
+from memstream.store.reader import open_reader
+
+
+async def list_users(service: Service, request: schema.UserPage) -> schema.Users:
+    """The tenant's users, in about the order that they first spoke."""
+    if service.caller.user_id:
+        return schema.Users(users=[service.caller.user_id], next_cursor=None)
+    await service.node.store_check.check()
+    seq, _, owner = request.cursor.partition(".")
+    last, found = (int(seq or -1), owner), list[str]()
+    async for user in roster(service.node.store, users_of(service.caller.tenant), last[0] - 1):
+        if (user.seq, user.owner) > last and user.seq > (await open_reader(service.node.store, user.owner)).floor:
+            if len(found) == request.limit:
+                return schema.Users(users=found, next_cursor=f"{last[0]}.{last[1]}")
+            found.append(user.user_id)
+            last = (user.seq, user.owner)
+    return schema.Users(users=found, next_cursor=None)
+
+
+async def extract(service: Service, request: schema.Extraction) -> schema.Queued:
+    """Queue stored turns that were never resolved. They wait behind the live traffic."""
+    reader, queued = await service.reader(request.user_id), 0
+    whose_turn = {
+        "format_version": FORMAT_VERSION,
+        "op": EXTRACT,
+        "tenant": service.caller.tenant,
+        "user_id": request.user_id,
+    }
+    async for page in reader.pages(reader.tags.memory()):
+        turns = [
+            turn
+            for turn in (each.model_copy(update={"infer": each.infer or request.uninferred}) for each in page)
+            if turn.in_dialogue and (request.since or turn.timestamp) <= turn.timestamp
+            if request.until is None or turn.timestamp < request.until
+        ]
+        stating = [turn.ref for turn in turns if turn.can_state_facts]
+        due = await uncovered(service.node.store, reader.owner, "resolver", stating)
+        # An assistant's turns go along as context where the store would not offer them as such.
+        sessions = {turn.session_id for turn in turns if turn.ref in due} if request.uninferred else set()
+        sent = [turn for turn in turns if turn.ref in due or (turn.role == "assistant" and turn.session_id in sessions)]
+        values = (orjson.dumps(whose_turn | {"event_id": turn.sources[0]}) for turn in sent)
+        await service.node.log.publish([Outgoing(BACKFILL, reader.owner.encode(), value) for value in values])
+        queued += len(due)
+    return schema.Queued(queued=queued)
+
+
+async def list_letters(service: Service, _: schema.Request) -> schema.Letters:
+    """Messages that a stage gave up on."""
+    return _reply(await _letters(service))
+
+
+async def settle_letters(service: Service, request: schema.SettleLetters) -> schema.Letters:
+    """Replay or discard the dead letters with these `ids`, or `all`."""
+    letters = [letter for letter in await _letters(service) if request.all or letter.id in request.ids]
+    if unknown := set(request.ids) - {letter.id for letter in letters}:
+        raise NotFound("ids", f"no unsettled dead letter has the id {min(unknown)!r}")
+    for letter in letters:
+        if request.action == "replay":
+            await dead_letters.replay(service.node.log, letter)
+        else:
+            await dead_letters.settle(service.node.log, letter, "discarded")
+    return _reply(letters)
+
+
+def _reply(letters: list[DeadLetter]) -> schema.Letters:
+    fields = (dict(letter) | {"position": str(letter.position), "time": letter.position.time} for letter in letters)
+    return schema.Letters(dead_letters=[schema.Letter(**each) for each in fields])
+
+
+async def _letters(service: Service) -> list[DeadLetter]:
+    """Kafka cannot delete a single message, so the letters of anything erased are filtered out on every read."""
+    service.caller.require_user(None)
+    own = (
+        letter
+        for letter in await dead_letters.unsettled(service.node.log)
+        if tenant_and_owner(letter)[0] == service.caller.tenant
+    )
+    return [letter for letter in own if not await letter_is_erased(service.node.store, letter)]

@@ -1,0 +1,129 @@
+"""What every handler works with: the node, its cache, and the caller."""
+
+import asyncio
+import copy
+import time
+import uuid
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from memstream import metrics
+from memstream.api.access import Caller, Keys
+from memstream.api.schema import DEFAULT_WAIT_SECONDS
+from memstream.api.service.stale_summaries import StaleSummaryNotifier
+from memstream.errors import Unavailable
+from memstream.log.base import DRAIN_SECONDS
+from memstream.memory.ids import owner_of
+from memstream.memory.messages import Change, Command
+from memstream.memory.records import Draft
+from memstream.models.open import load_reranker, load_token_counter
+from memstream.retrieval.cache import Cache
+from memstream.retrieval.reference import reference_of
+from memstream.retrieval.search import Searcher
+from memstream.runtime.node import Node
+from memstream.runtime.topology import STAGES
+from memstream.store.reader import Reader, open_reader
+
+
+class Service:
+    """It acts as an admin of the default tenant, until `for_caller` gives it another caller."""
+
+    def __init__(self, node: Node) -> None:
+        self.node, self.caller, self.keys = node, Caller(), Keys(node.settings)
+        self.cache = Cache(node.store, node.settings.cache_mb * 1_000_000, StaleSummaryNotifier(node.log).send)
+        reranker, model = load_reranker(node.settings), node.resources.model
+        self.searcher = Searcher(node.store, self.cache, node.embedder, reranker, node.feed.is_current, model)
+        self.count_tokens = load_token_counter(node.settings)
+        self.features = node.settings.default_features()
+        self.unredacted = node.settings.unredacted_kinds()
+        self.background: set[asyncio.Task[Any]] = set()
+
+    def for_caller(self, caller: Caller) -> Self:
+        bound = copy.copy(self)
+        bound.caller = caller
+        return bound
+
+    def owner(self, user_id: str) -> str:
+        """The hash that a user's records are kept under. Handlers get it only here, which checks a bound key."""
+        self.caller.require_user(user_id)
+        return owner_of(self.caller.tenant, user_id)
+
+    async def readable(self, user_id: str) -> str:
+        """The owner. Raises `Unavailable` while the store is being replayed or has lost its data."""
+        owner = self.owner(user_id)
+        await self.node.store_check.check()
+        self.cache.forget_if_replayed(self.node.store_check.replayed_at)
+        return owner
+
+    async def reader(self, user_id: str) -> Reader:
+        return await open_reader(self.node.store, await self.readable(user_id))
+
+    async def write(self, user_id: str, drafts: Sequence[Draft], reads: dict[str, int], **fields: Any) -> Change:
+        """Sends a command straight to the committer, so it never waits for a language model."""
+        command = Command(
+            id=uuid.uuid4().hex,
+            tenant=self.caller.tenant,
+            user_id=user_id,
+            actor="api",
+            embedder=self.node.embedder.identity,
+            reads=reads,
+            drafts=tuple(draft.model_copy(update={"author": self.caller.name}) for draft in drafts),
+            **fields,
+        )
+        return await self.submit(command)
+
+    async def submit(
+        self, command: Command, seconds: float = DEFAULT_WAIT_SECONDS, partition: int | None = None
+    ) -> Change:
+        try:
+            return await asyncio.wait_for(self.node.feed.submit(command, partition=partition), seconds)
+        except TimeoutError:
+            raise Unavailable("no committer answered in time; the change is queued and may still be made") from None
+
+    def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self.background.add(task)
+        task.add_done_callback(self.background.discard)
+        return task
+
+    def on_change(self, change: Change) -> None:
+        self.cache.apply(change.owner, change.records if change.outcome == "applied" else ())
+        _observe_lag(change)
+
+    def on_missed(self, owner: str | None) -> None:
+        self.cache.forget(owner)
+
+
+@asynccontextmanager
+async def open_service(node: Node) -> AsyncIterator[Service]:
+    service = Service(node)
+    node.feed.listen(service)
+    node.backlog.watch(STAGES)
+    if not node.settings.embedder_base_url:  # an endpoint may be down, so its reference waits for the first search
+        await reference_of(node.embedder)
+    lease = asyncio.create_task(node.feed.keep_lease())
+    try:
+        yield service
+    finally:
+        lease.cancel()
+        if service.background:
+            await asyncio.wait(service.background, timeout=DRAIN_SECONDS)
+        for task in service.background:
+            task.cancel()
+        await service.cache.close()
+
+
+def _observe_lag(change: Change) -> None:
+    for record in () if change.restored else change.records:
+        resolved = record.covers if record.actor == "resolver" else ()
+        arrivals = [("turn", record.ref)] if record.kind == "turn" else [("fact", turn) for turn in resolved]
+        for lane, turn in arrivals:
+            if not turn.history:
+                metrics.INGEST_TO_AVAILABLE.labels(lane).observe(max(0.0, time.time() - turn.origin.time.timestamp()))
+
+
+def now() -> datetime:
+    """The current time, cut to milliseconds so that it compares correctly with the log's times."""
+    return datetime.fromtimestamp(int(time.time() * 1000) / 1000, UTC)

@@ -1,0 +1,64 @@
+"""Named, versioned texts. Working-memory blocks and notes are both kept this way."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal
+
+from memstream.api import schema
+from memstream.api.errors import NotFound
+from memstream.api.service.base import Service
+from memstream.api.service.erasure import erase_ids
+from memstream.memory.documents import DocumentSet, document_id, held
+from memstream.memory.records import Draft, Record
+from memstream.store.reader import Reader
+
+Kind = Literal["block", "note"]
+
+
+async def load_documents(reader: Reader, kind: Kind, paths: Iterable[str] | None = None) -> DocumentSet:
+    """The latest version of these, or of all."""
+    if paths is not None:
+        ids = [document_id(reader.owner, kind, path) for path in paths]
+        return DocumentSet(reader.owner, kind, filter(None, [await reader.latest(id) for id in ids]))
+    latest = {record.id: record async for page in reader.pages(reader.tags.kind(kind)) for record in page}
+    return DocumentSet(reader.owner, kind, latest.values())
+
+
+async def change(
+    service: Service, user_id: str, kind: Kind, paths: Sequence[str] | None, make: Callable[[DocumentSet], list[Draft]]
+) -> list[Record]:
+    """`make` is asked again if another change gets in first."""
+    while True:
+        reader = await service.reader(user_id)
+        if not (drafts := make(await load_documents(reader, kind, paths))):
+            return []
+        reads = {draft.id: draft.version - 1 for draft in drafts} | reader.reads
+        if (outcome := await service.write(user_id, drafts, reads)).outcome == "applied":
+            return list(outcome.records[: len(drafts)])
+
+
+async def versions(service: Service, user_id: str, kind: Kind, path: str) -> list[Record]:
+    reader = await service.reader(user_id)
+    found = [record for record in await reader.by_id([document_id(reader.owner, kind, path)]) if record.kind == kind]
+    if not found:
+        raise NotFound("name" if kind == "block" else "path", f"this user has no such {kind}")
+    return found
+
+
+async def listing(service: Service, request: schema.UserAt, kind: Kind) -> list[Record]:
+    reader = await service.reader(request.user_id)
+    grouped: defaultdict[str, list[Record]] = defaultdict(list)
+    async for page in reader.pages(reader.tags.kind(kind)):
+        for record in page:
+            grouped[record.id].append(record)
+    return held(grouped.values(), request.as_of, request.known_at)
+
+
+async def erase(service: Service, user_id: str, kind: Kind, path: str) -> schema.Erased:
+    owner = service.owner(user_id)
+    return await erase_ids(service, owner, [document_id(owner, kind, path)])
+
+
+def reply(record: Record) -> schema.Document:
+    fields: dict[str, Any] = {"name": record.path, "limit": record.max_chars, "deleted": record.op == "delete"}
+    return schema.Document(**vars(record) | fields)

@@ -1,0 +1,187 @@
+"""Adding, editing, retracting and reverting facts. Each appends a version."""
+
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from memstream.api import schema
+from memstream.api.errors import NotFound
+from memstream.api.service import replies
+from memstream.api.service.base import Service, now
+from memstream.api.service.memories import find_memory
+from memstream.api.service.quotes import add_quotes
+from memstream.errors import Conflict, Unprocessable
+from memstream.memory.fields import Metadata
+from memstream.memory.fold import Memory, told_at
+from memstream.memory.graph import relations_of
+from memstream.memory.ids import digest
+from memstream.memory.lifecycle import with_lifetime
+from memstream.memory.records import Draft, Record
+from memstream.memory.wire import describe
+from memstream.models.indexing import with_passages
+from memstream.store.reader import Reader
+from memstream.text.statements import statements
+
+SENSITIVE = "sensitive"  # as a label, it means the same as the flag
+_METADATA: TypeAdapter[dict[str, Any]] = TypeAdapter(Metadata)
+
+
+async def add_memory(service: Service, request: schema.NewMemory) -> schema.Fact:
+    """Store a fact as it is given."""
+    owner = service.owner(request.user_id)
+    given = request.model_dump(exclude={"user_id", "idempotency_key", "timestamp", "labels", "sensitive"})
+    draft = Draft(
+        kind="fact",
+        id=digest("memory", owner, request.idempotency_key) if request.idempotency_key else uuid.uuid4().hex,
+        actor="api",
+        timestamp=request.timestamp or now(),
+        confidence=1.0,
+        labels=tuple(dict.fromkeys(request.labels)),
+        sensitive=request.sensitive or _says_sensitive(request.labels),
+        **given,
+    )
+    draft = draft.model_copy(update={"relations": relations_of(draft)})
+    drafts = await with_passages(service.node.embedder, [with_lifetime(draft, service.node.settings.project_days)])
+    change = await service.write(request.user_id, drafts, {draft.id: 0})
+    if change.outcome == "applied":
+        return _reply(Memory(change.records[:1]), 1)
+    try:
+        memory = await find_memory(service, await service.reader(request.user_id), draft.id)
+    except NotFound:
+        raise Conflict("idempotency_key: the memory that was added with this key has been erased") from None
+    if 1 not in memory.versions or memory.versions[1].text != draft.text:
+        raise Conflict("idempotency_key: this key was used for another memory")
+    return _reply(memory, 1)
+
+
+async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fact:
+    """Change what is given. Null clears `expires_at` or `applies_when`. `version` is the one that was read."""
+
+    def edited(memory: Memory[Record]) -> Draft | None:
+        if memory.retracted:
+            raise Conflict("this memory is retracted or withdrawn; revert it to a version before editing it")
+        held = memory.last_stated.draft.model_copy(update=replies.marks(memory) | _renewed(memory))
+        changes = _changes(held, request)
+        if all(getattr(held, name) == value for name, value in changes.items()):
+            return None
+        draft = held.model_copy(update=changes)
+        if draft.type != held.type and "expires_at" not in changes:
+            undated = draft.model_copy(update={"expires_at": None if held.type == "project" else held.expires_at})
+            lasting = with_lifetime(undated.model_copy(update={"timestamp": now()}), service.node.settings.project_days)
+            draft = draft.model_copy(update={"expires_at": lasting.expires_at})
+        if draft.text == held.text:
+            return draft.model_copy(update={"amends": memory.statement(held.version)})
+        # The person's own statement: the turns that said otherwise are now outdated, and no longer its sources.
+        plain = next(iter(statements(draft.text)), None)
+        own = {
+            "sources": (),
+            "quoted": None,
+            "from_other_text": False,
+            "relations": (),
+            "date": None,
+            "model": None,
+            "confidence": 1.0,
+            "confirmed": request.confirmed is not False,
+        }
+        meaning = {"attribute": plain and plain.attribute, "value": plain and plain.value} if held.attribute else {}
+        return restated(draft, memory).model_copy(update=own | meaning)
+
+    return await _append(service, request, request.version, edited)
+
+
+async def retract_memory(service: Service, request: schema.RetractMemory) -> schema.Fact:
+    """End a fact and keep its history. `version` is the one that was read."""
+    return await _append(
+        service, request, request.version, lambda memory: None if memory.retracted else _retraction(memory)
+    )
+
+
+async def revert_memory(service: Service, request: schema.RevertMemory) -> schema.Fact:
+    """Go back to `version`. `expected_version` is the one that was read."""
+
+    def reverted(memory: Memory[Record]) -> Draft:
+        if not (earlier := memory.versions.get(request.version)):
+            raise NotFound("version", f"this memory has no version {request.version}")
+        reason = {"reason": f"revert to version {request.version}"}
+        if earlier.op == "delete":
+            return _retraction(memory).model_copy(update=reason)
+        kept = {"sources": tuple(memory.sources(earlier.version) or earlier.sources), "confirmed": True}
+        return restated(earlier.draft, memory).model_copy(update=replies.marks(memory) | kept | reason)
+
+    return await _append(service, request, request.expected_version, reverted)
+
+
+def restated(draft: Draft, memory: Memory[Record]) -> Draft:
+    """As said now, and so after everything else, even a turn that claims a time in the future."""
+    said = (told_at(record) for record in memory.records if record.kind in ("fact", "evidence"))
+    return draft.model_copy(update={"timestamp": max(now(), *said), "valid_from": None, "amends": None, "reason": None})
+
+
+async def _append(
+    service: Service,
+    request: schema.EditMemory | schema.RetractMemory | schema.RevertMemory,
+    expected: int | None,
+    make: Callable[[Memory[Record]], Draft | None],
+) -> schema.Fact:
+    """If another change gets in first it is made again on top of that, unless the caller named a version."""
+    while True:
+        reader = await service.reader(request.user_id)
+        memory = await find_memory(service, reader, request.id)
+        current = memory.spans[-1].version.version if memory.spans else memory.last_stated.version
+        if expected not in (None, current, memory.head):
+            raise Conflict(f"version: the memory is at version {current}, not {expected}")
+        if not (draft := make(memory)):
+            return await _quoted_reply(service, reader, memory, current)
+        reason = request.reason or (draft.reason if isinstance(request, schema.RevertMemory) else None)
+        place = {"version": memory.head + 1, "actor": "api", "reason": reason}
+        draft = draft.model_copy(update=place | {"op": "delete" if draft.op == "delete" else "update"})
+        drafts = await with_passages(
+            service.node.embedder, [draft.model_copy(update={"relations": relations_of(draft)})]
+        )
+        change = await service.write(request.user_id, drafts, {memory.id: memory.head} | reader.reads)
+        if change.outcome == "applied":
+            return await _quoted_reply(service, reader, Memory((*memory.records, change.records[0])), draft.version)
+
+
+async def _quoted_reply(service: Service, reader: Reader, memory: Memory[Record], version: int) -> schema.Fact:
+    await add_quotes(service, reader, [reply := _reply(memory, version)], [memory])
+    return reply
+
+
+def _reply(memory: Memory[Record], version: int) -> schema.Fact:
+    return schema.Fact(**dict(replies.version_of(memory, version)))
+
+
+def _changes(held: Draft, request: schema.EditMemory) -> dict[str, Any]:
+    given = request.model_dump(include=set(request.model_fields_set), exclude={"user_id", "id", "version", "reason"})
+    changes = {name: value for name, value in given.items() if value is not None or name in request.clearable}
+    if "metadata" in changes:
+        merged = held.metadata | changes["metadata"]
+        try:
+            kept = {key: value for key, value in merged.items() if changes["metadata"].get(key, True) is not None}
+            changes["metadata"] = _METADATA.validate_python(kept)
+        except ValidationError as error:
+            raise Unprocessable(f"metadata, with what it already has, {describe(error)}") from None
+    if "labels" in changes:
+        changes["labels"] = tuple(dict.fromkeys(changes["labels"]))
+        if _says_sensitive(changes["labels"]) or _says_sensitive(held.labels):
+            changes["sensitive"] = _says_sensitive(changes["labels"]) or bool(request.sensitive)
+    elif request.sensitive is False:
+        changes["labels"] = tuple(label for label in held.labels if not _says_sensitive([label]))
+    return changes
+
+
+def _renewed(memory: Memory[Record]) -> dict[str, Any]:
+    return {"expires_at": memory.expiry(memory.last_stated.version)}
+
+
+def _says_sensitive(labels: Any) -> bool:
+    return any(label.strip().lower() == SENSITIVE for label in labels)
+
+
+def _retraction(memory: Memory[Record]) -> Draft:
+    """With no text, session or sources of its own, so that no erasure of a turn takes it away and revives the fact."""
+    bare = Draft(kind="fact", id=memory.id, op="delete", actor="api", timestamp=now(), type=memory.last_stated.type)
+    return restated(bare, memory).model_copy(update=replies.marks(memory))

@@ -1,0 +1,89 @@
+"""Erasure. When a call here returns, no replica can read what it named, and the embedded files no longer hold it."""
+
+import asyncio
+import uuid
+from collections.abc import Awaitable, Sequence
+
+from memstream.api import schema
+from memstream.api.service.base import Service
+from memstream.api.service.memories import find_memory
+from memstream.log.feed import LEASE_SECONDS
+from memstream.log.topics import COMMANDS, INPUTS
+from memstream.memory.erasure import erased_events
+from memstream.memory.ids import partition_owner, session_mark, speaker_mark, turn_id
+from memstream.memory.messages import Command
+from memstream.memory.records import Erasure
+from memstream.memory.tags import rooms_of
+from memstream.memory.wire import hashed_owner
+from memstream.stages.commit.scrubber import scrub_inputs
+from memstream.store.queries import roster
+
+_ROOMS_AT_ONCE = 16
+
+
+async def erase_user(service: Service, request: schema.User) -> schema.Erased:
+    """Remove all that is held of a user, for good."""
+    owner = service.owner(request.user_id)
+    return await _see_through(service, _erase(service, owner, Erasure(scope="user", targets=(owner,))))
+
+
+async def erase_session(service: Service, request: schema.Session) -> schema.Erased:
+    """Remove a session and what was drawn from it, for good."""
+    owner = service.owner(request.user_id)
+    erasure = Erasure(scope="session", targets=(session_mark(owner, request.session_id),))
+    return await _see_through(service, _erase(service, owner, erasure))
+
+
+async def erase_memory(service: Service, request: schema.ById) -> schema.Erased:
+    """Remove a fact, its history and the turns that stated it, for good."""
+    reader = await service.reader(request.user_id)
+    memory = await find_memory(service, reader, request.id)
+    sources = sorted(erased_events(memory.records))  # the committer adds any that arrive meanwhile
+    return await erase_ids(service, reader.owner, [memory.id, *(turn_id(reader.owner, source) for source in sources)])
+
+
+async def erase_ids(service: Service, owner: str, ids: Sequence[str]) -> schema.Erased:
+    return await _see_through(service, _erase(service, owner, Erasure(scope="memory", targets=tuple(ids))))
+
+
+async def erase_speaker(service: Service, request: schema.Speaker) -> schema.Erased:
+    """Remove what one speaker said in every room, for good."""
+    service.caller.require_user(None)
+    return await _see_through(service, _erase_speaker(service, speaker_mark(service.caller.tenant, request.speaker)))
+
+
+async def _erase_speaker(service: Service, mark: str) -> None:
+    """First every partition refuses what the speaker has queued. Only then is the list of their rooms complete."""
+    node, erasure = service.node, await _with_frontier(service, Erasure(scope="speaker", targets=(mark,)))
+    partitions = range((await node.log.layout()).partitions[COMMANDS])
+    await asyncio.gather(*(_erase(service, partition_owner(service.caller.tenant, n), erasure, n) for n in partitions))
+    rooms = [room.owner async for room in roster(node.store, rooms_of(mark))]
+    for first in range(0, len(rooms), _ROOMS_AT_ONCE):
+        await asyncio.gather(*(_erase(service, room, erasure) for room in rooms[first : first + _ROOMS_AT_ONCE]))
+    await scrub_inputs(node.log, node.store)
+
+
+async def _erase(service: Service, owner: str, erasure: Erasure, partition: int | None = None) -> None:
+    command = Command(
+        id=uuid.uuid4().hex,
+        **hashed_owner(service.caller.tenant, owner),
+        actor="api",
+        erasure=erasure if erasure.frontier else await _with_frontier(service, erasure),
+        barrier=partition is not None,
+    )
+    await service.submit(command, schema.MAX_WAIT_SECONDS, partition)
+
+
+async def _with_frontier(service: Service, erasure: Erasure) -> Erasure:
+    ends = {topic: (await service.node.log.bounds(topic))[1] for topic in INPUTS}
+    return erasure.model_copy(update={"frontier": ends})
+
+
+async def _see_through(service: Service, erasing: Awaitable[None]) -> schema.Erased:
+    async def to_the_end() -> None:
+        await erasing
+        # By then every replica has either seen it on the feed or stopped trusting its cache.
+        await asyncio.gather(service.node.compact(), asyncio.sleep(LEASE_SECONDS if service.node.settings.kafka else 0))
+
+    await asyncio.shield(service.in_background(to_the_end()))  # also if the caller hangs up
+    return schema.Erased()

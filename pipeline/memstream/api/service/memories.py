@@ -1,0 +1,79 @@
+"""Reading facts, now or as they once stood."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from memstream.api import schema
+from memstream.api.errors import NotFound
+from memstream.api.service import replies
+from memstream.api.service.base import Service, now
+from memstream.api.service.quotes import add_quotes
+from memstream.memory.fold import Memory, Span, fold
+from memstream.memory.records import Record
+from memstream.store.queries import guarded_memories, load_memories
+from memstream.store.reader import Reader
+
+
+async def list_memories(service: Service, request: schema.ListMemories) -> schema.MemoryPage:
+    """Current facts, oldest first. A fact keeps its place when it is updated, so paging never repeats one."""
+    reader, limit = await service.reader(request.user_id), request.limit
+    found: list[tuple[int, schema.Fact]] = []
+    after, memories = int(request.cursor or -1), list[Memory[Record]]()
+    while len(found) <= limit:
+        firsts = await reader.find([reader.tags.first_versions()], after=after, limit=limit + 1)
+        for memory in visible(service, (await load_memories(reader, reader.owner, [f.id for f in firsts])).values()):
+            fact = believed(memory, request.as_of, request.known_at)
+            if fact and _is_wanted(fact, request):
+                found.append((memory.records[0].seq, fact))
+                memories.append(memory)
+        if len(firsts) <= limit:
+            break
+        after = firsts[-1].seq
+    page = [fact for _, fact in found[:limit]]
+    await add_quotes(service, reader, page, memories)
+    await service.cache.catch_up(reader.owner)
+    next_cursor = str(found[limit - 1][0]) if len(found) > limit else None
+    return schema.MemoryPage(memories=page, next_cursor=next_cursor)
+
+
+async def get_memory(service: Service, request: schema.MemoryAt) -> schema.Fact:
+    """A fact as it stands, or as it once stood."""
+    reader = await service.reader(request.user_id)
+    memory = await find_memory(service, reader, request.id)
+    if not (fact := believed(memory, request.as_of, request.known_at)):
+        raise NotFound(
+            "id", "this memory is retracted, withdrawn or expired, or did not hold then; its history remains"
+        )
+    await add_quotes(service, reader, [fact], [memory])
+    return fact
+
+
+async def find_memory(service: Service, reader: Reader, id: str) -> Memory[Record]:
+    """To a key that may not see it, a sensitive memory does not exist."""
+    for memory in visible(service, (await load_memories(reader, reader.owner, [id])).values()):
+        return memory
+    raise NotFound("id", "this user has no such memory")
+
+
+def visible(service: Service, memories: Iterable[Memory[Record]]) -> list[Memory[Record]]:
+    return [memory for memory in memories if service.caller.sees_sensitive or not memory.latest.sensitive]
+
+
+async def forbidden_memories(service: Service, reader: Reader) -> list[Memory[Record]]:
+    """The memories that this caller may not see, nor therefore the turns that state them."""
+    if service.caller.sees_sensitive:
+        return []
+    return [memory for memory in await guarded_memories(reader) if memory.latest.sensitive]
+
+
+def believed(memory: Memory[Record], as_of: datetime | None, known_at: datetime | None) -> schema.Fact | None:
+    then: Memory[Record] | None = memory
+    if known_at:
+        then = fold(record for record in memory.records if record.recorded_at <= known_at).get(memory.id)
+    span: Span[Record] | None = then.current(known_at or now(), as_of) if then else None
+    return schema.Fact(**replies.fact_fields(then, span) | replies.marks(memory)) if then and span else None
+
+
+def _is_wanted(fact: schema.Fact, request: schema.ListMemories) -> bool:
+    labelled = request.label is None or request.label in fact.labels
+    return labelled and request.type in (None, fact.type) and (request.include_hidden or not fact.hidden)

@@ -1,0 +1,125 @@
+"""Export and import of a user's whole ledger, one record a line."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Sequence
+
+from memstream.api import schema
+from memstream.api.service.base import Service
+from memstream.errors import Conflict, NewerFormat, Unprocessable
+from memstream.memory.exports import is_exported, read_line, write_line
+from memstream.memory.records import VERSIONED, Record
+from memstream.models.indexing import reembedded
+from memstream.store.reader import Reader
+
+_PAGE = 200  # records, of an export's page and of an import's command
+_COMMAND_CHARS = 500_000
+
+
+async def export_page(service: Service, request: schema.ExportPage) -> schema.Lines:
+    """A user's whole ledger, as JSON Lines. HTTP streams all of it, and gRPC gives a page at a time."""
+    reader = await service.reader(request.user_id)
+    page = await reader.find([reader.tags.everything()], after=int(request.cursor or -1), limit=_PAGE)
+    sent = next(_batches(page), [])
+    more = len(sent) < len(page) or len(page) == _PAGE
+    lines = [write_line(record, request.user_id) for record in sent if is_exported(record)]
+    return schema.Lines(lines=lines, next_cursor=str(sent[-1].seq) if more else None)
+
+
+async def export_all(service: Service, user_id: str, first: schema.Lines) -> AsyncIterator[str]:
+    page = first
+    while True:
+        yield "".join(f"{line}\n" for line in page.lines)
+        if not page.next_cursor:
+            return
+        page = await export_page(service, schema.ExportPage(user_id=user_id, cursor=page.next_cursor))
+
+
+async def import_lines(service: Service, request: schema.Import) -> schema.Imported:
+    """Take in the lines of an export, as `user_id` if that is given. What is already there is skipped.
+
+    Nothing is written unless every line can be read.
+    """
+    service.caller.require_user(request.user_id or service.caller.user_id)
+    by_user: defaultdict[str, list[Record]] = defaultdict(list)
+    read = 0
+    for number, line in enumerate(request.lines, start=request.first_line):
+        try:
+            record = read_line(line, service.caller.tenant, request.user_id) if line.strip() else None
+        except (Unprocessable, NewerFormat) as error:
+            raise Unprocessable(f"line {number}: {error}") from None
+        read += bool(line.strip())
+        if record:
+            service.owner(record.user_id)
+            by_user[record.user_id].append(record)
+    written = 0
+    for user_id, records in by_user.items():
+        for batch in _batches(records):
+            written += await _import(service, user_id, batch)
+    return schema.Imported(imported=written, skipped=read - written)
+
+
+async def _import(service: Service, user_id: str, records: Sequence[Record]) -> int:
+    while True:
+        reader = await service.reader(user_id)
+        new, reads = await _missing(reader, records)
+        if not new:
+            return 0
+        copies = [
+            each.model_copy(update={"seq": n}) for n, each in enumerate(await reembedded(service.node.embedder, new))
+        ]
+        if (await service.write(user_id, [], reads | reader.reads, records=tuple(copies))).outcome == "applied":
+            return len(new)
+
+
+async def _missing(reader: Reader, records: Sequence[Record]) -> tuple[list[Record], dict[str, int]]:
+    """Those that the user lacks, and the latest version of each id as it now stands."""
+    covered = {reader.tags.covered(record.actor, turn) for record in records for turn in record.covers}
+    known: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in await reader.find({reader.tags.id(record.id) for record in records} | covered):
+        known[record.id].append(record)
+    reads = {record.id: _head(known[record.id]) for record in records if record.kind != "receipt"}
+    new = []
+    for record in records:
+        if not _is_there(record, known[record.id]):
+            new.append(record)
+            known[record.id].append(record)
+    return new, reads
+
+
+def _is_there(record: Record, known: Sequence[Record]) -> bool:
+    if record.kind == "turn" and any(each.kind == "deletion" for each in known):
+        return True
+    if not _is_numbered(record):  # a repeat of an erased fact must not bring its words back
+        erased = (each.kind == "erased" and each.version == record.version for each in known)
+        same = (
+            (each.kind, each.recorded_at, each.sources) == (record.kind, record.recorded_at, record.sources)
+            for each in known
+        )
+        return any(same) or (record.kind == "evidence" and any(erased))
+    if record.version > _head(known):
+        return False
+    versions = (each for each in known if _is_numbered(each) and each.version == record.version)
+    if any("erased" in (each.kind, record.kind) or each.text == record.text for each in versions):
+        return True
+    raise Conflict(f"this user already has another version {record.version} of {record.kind} {record.id}")
+
+
+def _is_numbered(record: Record) -> bool:
+    return (record.was or record.kind) in VERSIONED
+
+
+def _head(records: Sequence[Record]) -> int:
+    return max((record.version for record in records if _is_numbered(record)), default=0)
+
+
+def _batches(records: Sequence[Record]) -> Iterator[list[Record]]:
+    batch: list[Record] = []
+    chars = 0
+    for record in records:
+        batch.append(record)
+        chars += len(record.text) + len(record.tool_text) + len(str(record.metadata)) * (1 + len(record.proposed))
+        if len(batch) == _PAGE or chars > _COMMAND_CHARS:
+            yield batch
+            batch, chars = [], 0
+    if batch:
+        yield batch

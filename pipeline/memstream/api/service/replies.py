@@ -1,0 +1,80 @@
+"""Building replies from memories and rankings."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from memstream.api import schema
+from memstream.memory.fold import Memory, Span
+from memstream.memory.records import Record
+from memstream.retrieval.context import Block
+from memstream.retrieval.lines import Line
+from memstream.retrieval.ranking import Ranked, Ranking
+from memstream.retrieval.reasons import reasons
+
+
+def fact_fields(memory: Memory[Record], span: Span[Record]) -> dict[str, Any]:
+    number = span.version.version
+    times = {"valid_from": span.valid_from, "valid_to": span.valid_to, "expires_at": memory.expiry(number)}
+    return vars(span.version) | times | {"sources": memory.sources(number)}
+
+
+def marks(memory: Memory[Record]) -> dict[str, Any]:
+    """What a person has said of the memory as a whole, rather than of one version."""
+    labels = memory.versions[max(memory.versions)].labels
+    return {"hidden": memory.latest.hidden, "sensitive": memory.latest.sensitive, "labels": labels}
+
+
+def version_of(memory: Memory[Record], number: int) -> schema.Version:
+    record, span, current = memory.versions[number], memory.span_of(number), memory.current(datetime.now(UTC))
+    fields = fact_fields(memory, span or Span(record, record.timestamp, record.timestamp))
+    if not record.text:  # a person's retraction is shown with what it retracted
+        retracted = [each for earlier, each in memory.versions.items() if earlier < number and each.text][-1:]
+        fields |= {name: getattr(each, name) for each in retracted for name in ("text", "metadata")}
+    return schema.Version(**fields, current=bool(current and current.version.version == number), withdrawn=span is None)
+
+
+def result_of(ranking: Ranking, result: Ranked, explain: bool) -> schema.FactResult | schema.TextResult:
+    view, item = ranking.view, ranking.view.memory.items[result.row]
+    scored = {
+        "score": round(result.score, 4),
+        "relevance": result.relevance,
+        "outdated": bool(view.superseded_by(result.row)),
+        "passage": ranking.passage(result),
+        **(_explained(ranking, result) if explain else {}),
+    }
+    if item.kind == "fact":
+        fields = fact_fields(view.beliefs.memories[item.id], view.beliefs.held[item.id])
+        fields["quote"] = view.quote(item.id, item.version)
+        if (view.filters.session_id or view.filters.agent_id) and (told := view.mention(item.id, item.version)):
+            fields |= {"session_id": told.session_id, "agent_id": told.agent_id}
+        return schema.FactResult(**fields | marks(view.memory.beliefs.memories[item.id]), **scored)
+    cites = [cite.id for cite in view.memory.evidence.get(result.row, ())]
+    overview = item.kind == "summary" and result.row in view.memory.overview_rows
+    return schema.TextResult(**item._asdict(), **scored, cites=cites, overview=overview)
+
+
+def needed_passage(result: schema.Scored, max_chars: int) -> str | None:
+    """None for a text that is short enough to give whole, since a clause alone can mislead a model."""
+    is_short = len(result.text) <= max_chars and not getattr(result, "tool_text", "")
+    return None if is_short else result.passage
+
+
+def context_of(ranking: Ranking, block: Block, explain: bool, trace_id: str = "") -> schema.Context:
+    items = [
+        _citation(line, _explained(ranking, line.result) if explain and line.result else {}) for line in block.lines
+    ]
+    return schema.Context(text=block.text, tokens=block.tokens, items=items, trace_id=trace_id)
+
+
+def profile_of(block: Block) -> schema.Profile:
+    return schema.Profile(text=block.text, tokens=block.tokens, items=[_citation(line, {}) for line in block.lines])
+
+
+def _citation(line: Line, explained: dict[str, Any]) -> schema.Citation:
+    item, relevance = line.item, line.result.relevance if line.result else None
+    where = {"id": item.id, "kind": item.kind, "version": item.version, "section": line.section}
+    return schema.Citation(**where, sources=line.sources, relevance=relevance, **explained)
+
+
+def _explained(ranking: Ranking, result: Ranked) -> dict[str, Any]:
+    return {"explain": ranking.explain(result), "reasons": reasons(ranking, result)}

@@ -1,0 +1,96 @@
+"""Search, context and profile: from a request to a ranking, and from that to the reply."""
+
+from dataclasses import replace
+
+from memstream import metrics
+from memstream.api import schema
+from memstream.api.service import replies
+from memstream.api.service.base import Service, now
+from memstream.api.service.traces import record_trace
+from memstream.api.service.waiting import Awaited, Waiter
+from memstream.errors import Unavailable, Unprocessable
+from memstream.memory.records import Cite
+from memstream.retrieval.context import Block, pack, pack_profile
+from memstream.retrieval.conversation import ChatMessage
+from memstream.retrieval.profile import profile
+from memstream.retrieval.ranking import Ranking
+from memstream.retrieval.reference import reference_of
+from memstream.retrieval.view import Filters
+from memstream.retrieval.working_set import KINDS, WorkingSet
+
+WAIT_FOR_SECONDS = 10.0
+
+
+async def search(service: Service, request: schema.Search) -> schema.Results:
+    """What the user's memory holds about `query`, or about the end of `messages`, best first."""
+    await _wait_for(service, request)
+    with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
+        ranking = await _rank(service, request)
+        kept = (each for each in ranking.results if each.relevance >= (request.min_relevance or 0))
+        return schema.Results(results=[replies.result_of(ranking, each, request.explain) for each in kept])
+
+
+async def context(service: Service, request: schema.ContextRequest) -> schema.Context:
+    """A block for a prompt, within a token budget: the profile, and what bears on `query` or on `messages`."""
+    await _wait_for(service, request)
+    with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
+        ranking = await _rank(service, request)
+        opening = await _profile(service, request, request.max_tokens, ranking.view.memory) if request.profile else None
+        lines = opening.lines if opening else []
+        block = pack(ranking, request.max_tokens, service.count_tokens, lines, request.min_relevance)
+        cites = [Cite(id=line.item.id, version=line.item.version) for line in block.lines]
+        trace_id = record_trace(service, service.owner(request.user_id), cites)
+        return replies.context_of(ranking, block, request.explain, trace_id)
+
+
+async def get_profile(service: Service, request: schema.ProfileRequest) -> schema.Profile:
+    """The lines that a context with these filters and this `max_tokens` opens with."""
+    memory = await service.searcher.working_set(await service.readable(request.user_id))
+    return replies.profile_of(await _profile(service, request, request.max_tokens, memory))
+
+
+async def _profile(service: Service, request: schema.Filtered, max_tokens: int, memory: WorkingSet | None) -> Block:
+    """Given a whole working set this never yields to the event loop, so a ranking of that set stays valid."""
+    filters, reference = _filters(service, request), await reference_of(service.node.embedder)
+    if not memory or not memory.whole:
+        memory = await service.searcher.sample_profile(service.owner(request.user_id), filters)
+    return pack_profile(*profile(memory, filters, reference), max_tokens, service.count_tokens)
+
+
+async def _wait_for(service: Service, request: schema.Search) -> None:
+    if not request.wait_for:
+        return
+    awaited = [Awaited(request.user_id, event_id, tenant=service.caller.tenant) for event_id in request.wait_for]
+    waiter = Waiter(awaited, "searchable", service.node.store, service.cache, sent_at=None)
+    with service.node.feed.watch(await service.readable(request.user_id)) as changes:
+        await waiter.wait(changes, WAIT_FOR_SECONDS)
+    if waiter.failed:
+        raise Unprocessable(f"wait_for: {waiter.failed[0].event_id} failed: {waiter.failed[0].reason}")
+    if waiter.unsettled:
+        raise Unavailable(f"wait_for: {waiter.unsettled[0]} was not searchable within {WAIT_FOR_SECONDS:g} s")
+
+
+async def _rank(service: Service, request: schema.Search) -> Ranking:
+    filters = replace(
+        _filters(service, request),
+        session_id=request.session_id,
+        exclude_session_id=request.exclude_session_id,
+        features=service.features if request.features is None else request.features,
+        overview="levels" in (request.features or ()) if request.kinds else None,
+    )
+    asked = request.query or [ChatMessage(message.role, message.content) for message in request.dialogue]
+    owner = await service.readable(request.user_id)
+    return await service.searcher.search(owner, asked, filters, request.limit, service.caller.tenant)
+
+
+def _filters(service: Service, request: schema.Filtered) -> Filters:
+    return Filters(
+        now=request.now or request.as_of or request.known_at or now(),
+        kinds=request.kinds or KINDS,
+        types=request.types,
+        agent_id=request.agent_id,
+        metadata=request.metadata,
+        as_of=request.as_of,
+        known_at=request.known_at,
+        sensitive=service.caller.sees_sensitive,
+    )

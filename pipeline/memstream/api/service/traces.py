@@ -1,0 +1,79 @@
+"""Which versions a context was made of. A trace holds ids and numbers: no query, no text and no user id."""
+
+import asyncio
+import logging
+import re
+import secrets
+import time
+from collections.abc import Sequence
+
+from memstream.api import schema
+from memstream.api.errors import NotFound
+from memstream.api.service.base import Service, now
+from memstream.api.service.memories import forbidden_memories
+from memstream.errors import Unavailable
+from memstream.log.base import addressed
+from memstream.log.topics import COMMANDS
+from memstream.memory.ids import overview_id, summary_id, turn_id
+from memstream.memory.messages import Command
+from memstream.memory.records import Cite, Draft
+from memstream.memory.wire import hashed_owner
+
+EMPTY = "empty"  # the trace of every context that held nothing, so that asking about a user stores nothing of them
+MAX_UNSENT = 10_000
+_ARRIVES_WITHIN = 10.0
+
+logger = logging.getLogger(__name__)
+
+
+def record_trace(service: Service, owner: str, cites: Sequence[Cite]) -> str:
+    """It is sent after the reply, so a context neither waits for the log nor fails with it."""
+    if not cites:
+        return EMPTY
+    id = f"{int(time.time()):010x}{secrets.token_hex(11)}"
+    draft = Draft(kind="trace", id=id, actor="api", timestamp=now(), cites=tuple(cites), author=service.caller.name)
+    command = Command(id=id, **hashed_owner(service.caller.tenant, owner), actor="api", reads={id: 0}, drafts=(draft,))
+    if len(service.background) < MAX_UNSENT:
+        service.in_background(_send(service, command))
+    else:
+        logger.warning("a trace is not kept: %d are waiting for the log", MAX_UNSENT)
+    return id
+
+
+async def _send(service: Service, command: Command) -> None:
+    while True:
+        try:
+            return await service.node.log.publish([addressed(COMMANDS, command)])
+        except Unavailable:
+            await asyncio.sleep(5)
+
+
+async def get_trace(service: Service, request: schema.ById) -> schema.Trace:
+    """The versions that a context was made of. `id` is its `trace_id`."""
+    reader = await service.reader(request.user_id)
+    if request.id == EMPTY:
+        return schema.Trace(id=EMPTY, time=None, items=[])
+    made_at = int(request.id[:10], 16) if re.fullmatch(r"[0-9a-f]{32}", request.id) else 0
+    while not (trace := await reader.latest(request.id)) and 0 <= time.time() - made_at < _ARRIVES_WITHIN:
+        if reader.ceiling >= 0 and time.time() - made_at > 2:  # more likely erased than late
+            break
+        await asyncio.sleep(0.05)
+    cites = trace.cites if trace and trace.kind == "trace" else ()
+    found = await reader.find({reader.tags.version(cite.id, cite.version) for cite in cites})
+    used = {record.cite: record for record in found if record.kind != "erased"}
+    if not trace or not used:
+        raise NotFound("id", "this user has no such trace, or all that it used is erased")
+    secret = {
+        id
+        for memory in await forbidden_memories(service, reader)
+        for record in memory.records
+        for id in (
+            record.id,
+            summary_id(reader.owner, record.session_id),
+            overview_id(reader.owner),
+            *(turn_id(reader.owner, s) for s in record.sources),
+        )
+    }
+    shown = (used[cite] for cite in cites if cite in used and cite.id not in secret)
+    items = [schema.Quoted(**vars(each)) for each in shown if secret.isdisjoint(cited.id for cited in each.cites)]
+    return schema.Trace(id=trace.id, time=trace.timestamp, items=items)

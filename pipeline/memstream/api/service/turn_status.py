@@ -1,0 +1,72 @@
+"""How far a turn has come, which facts it gave, and which were refused."""
+
+from collections.abc import Collection, Sequence
+
+from memstream.api import schema
+from memstream.api.service.base import Service
+from memstream.api.service.quotes import concealed
+from memstream.memory.fold import Memory
+from memstream.memory.progress import Progress, advance
+from memstream.memory.quotes import Quotes
+from memstream.memory.records import Draft, Record
+from memstream.store.queries import load_memories
+from memstream.store.reader import Reader
+
+_OUTCOMES: dict[str, schema.FactOutcome] = {"add": "added", "update": "updated", "delete": "retracted"}
+
+
+async def turn_status(service: Service, request: schema.Event) -> schema.TurnStatus:
+    """Whether a turn is pending, searchable, resolved or failed, and which facts it gave or had refused."""
+    progress, event_id, reader = Progress(), request.event_id, await service.reader(request.user_id)
+    records = await reader.find([reader.tags.progress(event_id), reader.tags.drawn_from(event_id)])
+    advance({event_id: progress}, records)
+    if progress.turn or progress.deleted:
+        await service.cache.catch_up(reader.owner)
+    status = schema.TurnStatus(state=progress.state, reason="deleted" if progress.deleted else progress.reason)
+    turn = progress.turn
+    drawn = [r for r in records if turn and r.seq > turn.seq and r.kind in ("fact", "evidence", "proposal", "refusal")]
+    if turn and drawn:
+        hidden = await concealed(service, reader)
+        status.facts = await _facts(reader, turn, drawn, hidden)
+        status.refused = _refused(turn, drawn, hidden)
+    return status
+
+
+async def _facts(
+    reader: Reader, turn: Record, drawn: Sequence[Record], hidden: Collection[Memory[Record]]
+) -> list[schema.DrawnFact]:
+    """Versions that a person made through the API keep their sources, but the turn did not give them."""
+    event_id, hidden_ids = turn.sources[0], {memory.id for memory in hidden}
+    memories = await load_memories(reader, reader.owner, {record.id for record in drawn if record.is_of_a_fact})
+    quotes = Quotes({event_id: turn}.get, hidden)
+
+    def reply(draft: Draft, outcome: schema.FactOutcome, proposal_id: str | None = None) -> schema.DrawnFact:
+        quote = quotes.first(draft.id, filter(None, [draft.quoted]))
+        versions = memories[draft.id].versions if draft.id in memories else {}
+        stated = [each.text for number, each in sorted(versions.items()) if number <= draft.version and each.text]
+        return schema.DrawnFact(
+            memory_id=draft.id,
+            version=draft.version,
+            outcome=outcome,
+            text=stated[-1] if stated and outcome != "proposed" else draft.text,
+            quote=quote.words if quote else None,
+            proposal_id=proposal_id,
+        )
+
+    found = []
+    for record in (record for record in drawn if record.actor != "api"):
+        found += [reply(draft, "proposed", record.id) for draft in record.proposed if event_id in draft.sources]
+        if record.kind in ("fact", "evidence"):
+            found.append(reply(record, "repeated" if record.kind == "evidence" else _OUTCOMES[record.op]))
+    return [each for each in found if each.memory_id not in hidden_ids]
+
+
+def _refused(turn: Record, drawn: Sequence[Record], hidden: Collection[Memory[Record]]) -> list[schema.RefusedFact]:
+    """A refused fact can repeat anything in its session, so its text is withheld wherever the summary would be."""
+    sessions = {record.session_id for memory in hidden for record in memory.records if record.sources}
+    shown = (record.without_refused_text() if turn.session_id in sessions else record for record in drawn)
+    return [
+        schema.RefusedFact(reason=each.reason, text=each.text or None, quote=each.quote or None)
+        for record in shown
+        for each in record.refused
+    ]

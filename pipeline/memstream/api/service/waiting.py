@@ -1,0 +1,132 @@
+"""Waiting until turns are searchable or resolved on this replica."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from memstream.api.schema import Failure, Wait
+from memstream.errors import Unavailable
+from memstream.memory.ids import DEFAULT_TENANT, owner_of, turn_id
+from memstream.memory.messages import Change
+from memstream.memory.progress import Progress, advance
+from memstream.memory.records import Record
+from memstream.memory.retries import same_turn
+from memstream.memory.turns import Turn
+from memstream.retrieval.cache import Cache
+from memstream.stages.commit.committer import CONFLICT
+from memstream.store.base import Store
+from memstream.store.reader import open_reader
+
+POLL_SECONDS = 2.0  # the feed brings the news; the store is the fallback, and knows of turns sent before
+ERASED = "erased: the turn, or its session, speaker or user, was erased after it was sent"
+
+
+@dataclass(frozen=True)
+class Awaited:
+    user_id: str
+    event_id: str
+    turn: Turn | None = None  # as it was just sent, if it was
+    tenant: str = DEFAULT_TENANT
+
+
+class Waiter:
+    def __init__(
+        self, awaited: Iterable[Awaited], wait: Wait, store: Store, cache: Cache, sent_at: datetime | None
+    ) -> None:
+        self._wait, self._store, self._cache, self._sent_at = wait, store, cache, sent_at
+        self._open: defaultdict[str, list[Awaited]] = defaultdict(list)
+        self._progress: defaultdict[str, dict[str, Progress]] = defaultdict(dict)
+        self._erased: set[str] = set()  # ids of turns
+        self.failed: list[Failure] = []
+        for each in awaited:
+            owner = owner_of(each.tenant, each.user_id)
+            self._open[owner].append(each)
+            self._progress[owner][each.event_id] = Progress()
+
+    @property
+    def unsettled(self) -> list[str]:
+        return [each.event_id for awaited in self._open.values() for each in awaited]
+
+    async def wait(self, changes: asyncio.Queue[Change], seconds: float) -> None:
+        """Returns when every turn has got there or failed, or the time is up."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                stored_already = self._sent_at is None
+                while self._open:
+                    if stored_already and changes.empty():
+                        await self._poll()
+                        stored_already = False
+                    elif change := await _next(changes):
+                        self._erased.update(change.dropped)
+                        self._see(change.owner, change.records if change.outcome == "applied" else ())
+                        erases = any(r.erasure and r.erasure.scope not in ("edit", "message") for r in change.records)
+                        stored_already |= erases or change.outcome in ("skipped", "conflict", "erased")
+                    else:
+                        stored_already = True
+
+    async def _poll(self) -> None:
+        with suppress(Unavailable):  # the turns are durable, so the answer is still 202
+            for owner, awaited in list(self._open.items()):
+                reader = await open_reader(self._store, owner)
+                records = await reader.find({reader.tags.progress(each.event_id) for each in awaited})
+                await self._cache.catch_up(owner)
+                seen = {entry.turn.id for entry in self._progress[owner].values() if entry.turn}
+                self._erased.update(seen - {record.id for record in records})
+                self._see(owner, records, polled=True)
+
+    def _see(self, owner: str, records: Sequence[Record], polled: bool = False) -> None:
+        moved = advance(self._progress[owner], (each for each in records if not self._is_an_earlier_refusal(each)))
+        awaited = self._open.pop(owner, [])
+        if polled:  # only the store tells a turn that was deleted, which is no failure, from one that was erased
+            moved |= {each.event_id for each in awaited if turn_id(owner, each.event_id) in self._erased}
+        if waiting := [each for each in awaited if not (each.event_id in moved and self._settle(each, owner))]:
+            self._open[owner] = waiting
+
+    def _is_an_earlier_refusal(self, record: Record) -> bool:
+        """It says nothing about a turn that has since been mended and sent again."""
+        return (
+            record.kind == "failure"
+            and record.actor == "indexer"
+            and bool(self._sent_at and record.timestamp < self._sent_at)
+        )
+
+    def _settle(self, each: Awaited, owner: str) -> bool:
+        progress = self._progress[owner][each.event_id]
+        reason, op = progress.reason, (each.turn.op or "add") if each.turn else None
+        if progress.deleted:
+            return True
+        if op != "delete" and self._erased and turn_id(owner, each.event_id) in self._erased:
+            reason = ERASED
+        elif (
+            each.turn
+            and op == "add"
+            and progress.original
+            and not same_turn(progress.original, each.turn.content, each.turn)
+        ):
+            reason = CONFLICT
+        elif not _has_landed(each.turn, progress.turn):
+            reason = None if progress.turn else reason
+        elif progress.state == "resolved" or self._wait == "searchable":
+            return True
+        if reason:
+            self.failed.append(Failure(user_id=each.user_id, event_id=each.event_id, reason=reason))
+        return bool(reason)
+
+
+def _has_landed(sent: Turn | None, stored: Record | None) -> bool:
+    """An edit has, once it or a later one is what is stored."""
+    if not stored or not sent or sent.op not in ("edit", "delete"):
+        return bool(stored)
+    if sent.op == "delete" or not stored.edited_at or not sent.timestamp:
+        return False
+    return stored.edited_at > sent.timestamp or (stored.edited_at == sent.timestamp and stored.text == sent.content)
+
+
+async def _next(changes: asyncio.Queue[Change]) -> Change | None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(POLL_SECONDS):
+            return await changes.get()
+    return None

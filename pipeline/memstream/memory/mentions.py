@@ -1,0 +1,61 @@
+"""Which of the things that turns said are no longer believed. Pure.
+
+A summary cannot be searched for a statement, since a model words it freely. So a summary names the mentions that it
+was written without, and is stale while its session has an outdated mention that it does not name.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from memstream.memory.fold import Memory, R
+from memstream.memory.ids import digest
+from memstream.memory.records import Record
+from memstream.text.terms import wording
+
+SAID_BEFORE_A_CHANGE = "what it repeats is no longer believed"  # the `reason` of such evidence
+_KEY_CHARS = 10  # a key need only differ from the others of its session
+
+
+@dataclass(frozen=True)
+class Mention:
+    """One turn's making or repeating of one statement."""
+
+    record: Record
+    event_id: str
+    key: str  # holds no text, and is the same after an export and import
+    outdated: bool
+    withdrawn: bool  # the turn was edited, so its text no longer has the statement
+
+
+def mentions(memory: Memory[Record], as_of: datetime | None = None) -> Iterator[Mention]:
+    """Those said by that time. A retraction without words only ends this memory on behalf of another."""
+    standing = {(record.seq, source) for record, sources in memory.cited for source in sources}
+    for record, _ in memory.cited:
+        if record.amends or not record.text or (as_of and record.timestamp > as_of):
+            continue
+        believed = is_believed(memory, record.version, as_of)
+        for source in record.sources:
+            withdrawn = (record.seq, source) not in standing
+            key = digest(memory.id, memory.statement(record.version), source, int(withdrawn))[:_KEY_CHARS]
+            yield Mention(record, source, key, withdrawn or not believed, withdrawn)
+
+
+def is_believed(memory: Memory[R], version: int, as_of: datetime | None = None) -> bool:
+    """Whether the memory still says what this version did. After a revert it says so under another number."""
+    span, own = memory.span_at(as_of), memory.versions.get(version)
+    if not span or not own or _was_given_an_end(memory, span.version):
+        return False
+    if "delete" in (own.op, span.version.op):
+        return own.op == span.version.op
+    return wording(own.text) == wording(span.version.text)
+
+
+def _was_given_an_end(memory: Memory[R], version: R) -> bool:
+    """True if a person set `expires_at`. Nothing announces that moment, so summaries drop the statement at once.
+
+    Project state that merely runs out was not wrong, and stays in summaries as the dated history of that project.
+    """
+    if not (version.amends and version.expires_at):
+        return False
+    return all(record.expires_at != version.expires_at for record in memory.records if not record.amends)

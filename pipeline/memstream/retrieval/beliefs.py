@@ -1,0 +1,55 @@
+"""Which version of each fact holds, and which turns that makes outdated."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from memstream.memory.fold import Memory, Span, fold
+from memstream.memory.mentions import mentions
+from memstream.memory.records import Record
+
+
+class Beliefs:
+    """As of one valid time (by default the latest), from what was recorded by one time (by default everything)."""
+
+    def __init__(self, as_of: datetime | None = None, known_at: datetime | None = None) -> None:
+        self._as_of, self._known_at = as_of, known_at
+        self.memories: dict[str, Memory[Record]] = {}
+        self.held: dict[str, Span[Record]] = {}  # by memory id; a retracted fact has no entry
+        self.outdated: dict[str, set[str]] = {}  # event id → the memories that have moved on from it
+        self.outdated_mentions: dict[str | None, set[str]] = {}  # their keys, by session
+        self._outdated_of: dict[str, list[tuple[str | None, str]]] = {}  # the same, by memory id
+        self.rules: set[str] = set()  # of those that hold
+        self.guarded: set[str] = set()  # hidden or sensitive
+        self.repeated: set[str] = set()
+
+    def settle(self, records: Iterable[Record]) -> None:
+        """Takes all the records of each memory that it is given."""
+        known = (record for record in records if not self._known_at or record.recorded_at <= self._known_at)
+        for id, memory in fold(sorted(known, key=lambda record: record.seq)).items():
+            self.memories[id] = memory
+            self.held.pop(id, None)
+            self.rules.discard(id)
+            self.guarded.discard(id)
+            for source in (source for record in memory.records for source in record.sources):
+                self.outdated.get(source, set()).discard(id)
+            if memory.latest.hidden or memory.latest.sensitive:
+                self.guarded.add(id)
+            if any(record.kind == "evidence" for record in memory.records):
+                self.repeated.add(id)
+            if memory.head > 1 or any(record.kind == "withdrawal" for record in memory.records):
+                self._note_mentions(memory)
+            if not (span := memory.span_at(self._as_of)):
+                continue
+            if span.version.op != "delete":
+                self.held[id] = span
+                self.rules.update([id] if span.version.type == "rule" else [])
+            for source in set(memory.sources()).difference(memory.sources(span.version.version)):
+                self.outdated.setdefault(source, set()).add(id)
+
+    def _note_mentions(self, memory: Memory[Record]) -> None:
+        for session_id, key in self._outdated_of.get(memory.id, ()):
+            self.outdated_mentions[session_id].discard(key)
+        outdated = (mention for mention in mentions(memory, self._as_of) if mention.outdated)
+        self._outdated_of[memory.id] = [(mention.record.session_id, mention.key) for mention in outdated]
+        for session_id, key in self._outdated_of[memory.id]:
+            self.outdated_mentions.setdefault(session_id, set()).add(key)

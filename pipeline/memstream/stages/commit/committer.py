@@ -1,0 +1,187 @@
+"""commands → store and changes. The only writer."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from memstream import metrics
+from memstream.log.base import Message, Outgoing, addressed
+from memstream.log.dead_letters import dead_letter
+from memstream.log.topics import CHANGES
+from memstream.memory.judge import Judge, tags_to_judge
+from memstream.memory.messages import Change, Command
+from memstream.memory.records import Record, first_seq
+from memstream.memory.tags import Tags
+from memstream.memory.wire import decode
+from memstream.models.base import Embedder
+from memstream.models.indexing import has_old_index, reembedded, reindexed
+from memstream.stages.base import AffectedTurns, Resources
+from memstream.stages.commit.eraser import erase, remove_hidden
+from memstream.stages.commit.scrubber import scrub
+from memstream.store.base import Store
+from memstream.store.reader import find_all, latest_tombstone, open_reader
+
+MAX_BATCH_COMMANDS = 100
+MAX_BATCH_BYTES = 2 * 1024 * 1024
+CONFLICT = "conflict: this event_id is already stored with other content"
+# A batch that took longer may have been paused, while another committer took its partition and erased its user.
+SUSPECT_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Delivery:
+    command: Command
+    message: Message
+
+
+def read(message: Message) -> Delivery:
+    return Delivery(decode(Command, message.value), message)
+
+
+def lane(delivery: Delivery) -> str:
+    return delivery.command.owner
+
+
+def is_barrier(delivery: Delivery) -> bool:
+    return delivery.command.barrier
+
+
+def fits(batch: Sequence[Delivery], delivery: Delivery) -> bool:
+    """An erasure runs alone, so that nothing that it removes is announced after it."""
+    if delivery.command.erasure or batch[0].command.erasure:
+        return False
+    return len(batch) < MAX_BATCH_COMMANDS and sum(len(d.message.value) for d in [*batch, delivery]) <= MAX_BATCH_BYTES
+
+
+def affected_turns(message: Message) -> AffectedTurns:
+    command = decode(Command, message.value)
+    turns = [draft.sources[0] for draft in command.drafts if draft.kind in ("turn", "deletion")]
+    resolved = [turn.event_id for turn in command.covers if command.actor == "resolver"]
+    return AffectedTurns(command.tenant, command.user_id, (*turns, *resolved))
+
+
+async def commit(deliveries: Sequence[Delivery], resources: Resources) -> list[Outgoing]:
+    own = [await with_own_vectors(delivery, resources.embedder) for delivery in deliveries]
+    changes = await apply(own, resources.store, resources.embedder)
+    await _scrub_after(deliveries, changes, resources)
+    conflicts = [
+        dead_letter(
+            "committer", d.message, CONFLICT, d.command.user_id, affected_turns(d.message).event_ids, d.command.tenant
+        )
+        for d, change in zip(deliveries, changes, strict=True)
+        if change.outcome == "conflict"
+    ]
+    metrics.DEAD_LETTERS.labels("committer").inc(len(conflicts))
+    for change in changes:
+        metrics.COMMANDS.labels(change.outcome).inc()
+    return [*conflicts, *(addressed(CHANGES, part) for change in changes for part in _announcements(change))]
+
+
+async def with_own_vectors(delivery: Delivery, embedder: Embedder) -> Delivery:
+    """For a command that was queued when the embedder was changed."""
+    command = delivery.command
+    if command.embedder in (None, embedder.identity):
+        return delivery
+    vectors = {name: tuple(await reembedded(embedder, getattr(command, name))) for name in ("drafts", "records")}
+    return replace(delivery, command=command.model_copy(update=vectors))
+
+
+async def apply(deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None = None) -> list[Change]:
+    """Judge and write consecutive commands of one user. The embedder is called only for those of an earlier format."""
+    changes = []
+    for are_erasures, run in groupby(deliveries, lambda delivery: bool(delivery.command.erasure)):
+        if not are_erasures:
+            changes += await _write(list(run), store, embedder)
+            continue
+        for delivery in run:
+            command, message = delivery.command, delivery.message
+            assert command.erasure
+            origin = command.origin or message.origin
+            changes.append(await erase(command, command.erasure, message.position, origin, store))
+    return changes
+
+
+async def _write(deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None) -> list[Change]:
+    """Whatever these same commands wrote before a crash is left out of the verdict, and is written over."""
+    began, at = time.monotonic(), deliveries[0].message.position
+    owner, first = deliveries[0].command.owner, first_seq(at.offset)
+    found = await find_all(store, {tag for d in deliveries for tag in tags_to_judge(d.command, at.partition)})
+    found += await _for_edits(deliveries, found, store, first)
+    later = [record for record in found if record.seq >= first]
+    judge = Judge(owner, (record for record in found if record.seq < first), later)
+    changes = [judge.apply(d.command, d.message.position, d.message.origin) for d in deliveries]
+    if later:
+        changes = await _without_what_is_erased(changes, store, owner)
+    if embedder:
+        changes = await _with_current_index(changes, embedder)
+    records = [record for change in changes for record in change.records]
+    await store.write(records)
+    if later or time.monotonic() - began > SUSPECT_SECONDS:
+        await remove_hidden(store, owner, records)
+    return changes
+
+
+async def _for_edits(deliveries: Sequence[Delivery], found: list[Record], store: Store, before: int) -> list[Record]:
+    drafts = [draft for delivery in deliveries for draft in delivery.command.drafts]
+    edited = {turn.sources[0] for turn in [*drafts, *found] if turn.edited_at}
+    if not edited:
+        return []
+    owner = deliveries[0].command.owner
+    drawn = await store.find({Tags(owner).drawn_from(event_id) for event_id in edited}, before=before)
+    return [*drawn, *filter(None, [await latest_tombstone(store, owner, before)])]
+
+
+async def _without_what_is_erased(changes: list[Change], store: Store, owner: str) -> list[Change]:
+    after, before = first_seq(changes[0].position.offset) - 1, first_seq(changes[-1].position.offset + 1)
+    found = await store.find([Tags(owner).replacements()], after=after, before=before)
+    replacements = {record.seq: record for record in sorted(found, key=lambda record: record.replaced_at)}
+    return [
+        change.model_copy(update={"records": tuple(replacements.get(record.seq, record) for record in change.records)})
+        for change in changes
+    ]
+
+
+async def _with_current_index(changes: list[Change], embedder: Embedder) -> list[Change]:
+    """An old command as it came would undo the reindexing. This follows the verdict, so nothing erased is embedded."""
+    records = [record for change in changes for record in change.records]
+    if not any(map(has_old_index, records)):
+        return changes
+    fresh = iter(await reindexed(embedder, records))
+    return [change.model_copy(update={"records": tuple(next(fresh) for _ in change.records)}) for change in changes]
+
+
+async def _scrub_after(deliveries: Sequence[Delivery], changes: Sequence[Change], resources: Resources) -> None:
+    """After an erasure, and after anything that may have been in flight during one."""
+    pairs = zip(deliveries, changes, strict=True)
+    late = [d for d, change in pairs if d.command.erasure or change.outcome in ("erased", "stale")]
+    if not late or not resources.log:
+        return
+    merely_stale = not late[0].command.erasure and all(change.outcome != "erased" for change in changes)
+    if merely_stale and (await open_reader(resources.store, changes[0].owner)).ceiling < 0:
+        return
+    command, since = late[0].command, min((d.command.origin or d.message.origin).time for d in late)
+    naming: list[str] = []
+    if command.erasure and command.erasure.scope == "message":  # these are frequent, and mostly of a recent turn
+        versions = await resources.store.find([Tags(command.owner).id(command.erasure.targets[0])])
+        since = min([since, *(version.origin.time for version in versions)])
+        naming = [*command.drafts[0].sources, *changes[0].dropped]
+    whole = command.erasure and command.erasure.scope != "message"
+    await scrub(
+        resources.log,
+        resources.store,
+        command.owner,
+        None if whole else since,
+        deliveries[-1].message.position.offset,
+        naming,
+    )
+
+
+def _announcements(change: Change) -> list[Change]:
+    """Each summary that an erasure removed is announced by itself, since each is rebuilt in a lane of its own."""
+    summaries = [record for record in change.records if record.was == "summary" and not change.restored]
+    if not summaries or change.records[0].kind != "tombstone":
+        return [change]
+    rest = tuple(record for record in change.records if record.was != "summary")
+    parts = (change.model_copy(update={"records": (summary,), "command_id": ""}) for summary in summaries)
+    return [*parts, change.model_copy(update={"records": rest})]

@@ -1,0 +1,202 @@
+"""Taking what is erased out of the log: out of dead letters on both logs, and out of every topic of the embedded one.
+
+It goes by the store alone, so it can be run again whenever something that was in flight lands late.
+"""
+
+import base64
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import orjson
+
+from memstream.errors import NewerFormat, Unprocessable
+from memstream.log.base import Log, Message
+from memstream.log.topics import CANDIDATES, CHANGES, COMMANDS, DEAD_LETTERS, INPUTS
+from memstream.memory.erasure import marks, predates
+from memstream.memory.fields import Name, OptionalId
+from memstream.memory.ids import DEFAULT_TENANT, owner_of, partition_owner, turn_id
+from memstream.memory.messages import Candidates, Change, Command, DeadLetter
+from memstream.memory.records import RECORDS_PER_COMMAND, Record, first_seq
+from memstream.memory.tags import Tags
+from memstream.memory.turns import TurnSender, read_json
+from memstream.memory.wire import Model, Position, decode, encode, hashed_owner, validate
+from memstream.store.base import Store
+from memstream.store.queries import without_erased_text
+from memstream.store.reader import Reader, find_all, open_reader
+
+_OFFSETS_PER_QUERY = 64
+
+Revisions = dict[int, bytes | None]
+
+
+class _TurnHeader(TurnSender):
+    """What an erasure goes by, which can be read even from a turn that is refused."""
+
+    session_id: OptionalId = None
+    name: Name = None
+    speaker_id: OptionalId = None
+
+
+async def scrub(
+    log: Log, store: Store, owner: str, since: datetime | None = None, until: int = -1, naming: Sequence[str] = ()
+) -> None:
+    """This owner's messages appended since then and, if any ids are given, only those that name one of them.
+
+    `until` is the last offset of `commands` that has been judged.
+    """
+    key, reader, needles = owner.encode(), await open_reader(store, owner), [orjson.dumps(id) for id in naming]
+    await scrub_inputs(log, store, key, since, needles)
+    await log.rewrite(COMMANDS, key, since, partial(_commands, reader, until), needles)
+    await log.rewrite(CHANGES, key, since, partial(_changes, reader), needles)
+    await log.rewrite(CANDIDATES, key, since, partial(_candidates, reader), needles)
+
+
+async def scrub_inputs(
+    log: Log, store: Store, key: bytes | None = None, since: datetime | None = None, needles: Sequence[bytes] = ()
+) -> None:
+    async def turns(messages: Sequence[Message]) -> Revisions:
+        sent = {m.position.offset: (turn, m.origin) for m in messages if (turn := _read(_TurnHeader, m.value))}
+        return {at: None for at, gone in zip(sent, await _are_erased(store, list(sent.values())), strict=True) if gone}
+
+    async def letters(messages: Sequence[Message]) -> Revisions:
+        read = ((message.position.offset, _read(DeadLetter, message.value)) for message in messages)
+        return {offset: None for offset, letter in read if letter and await letter_is_erased(store, letter)}
+
+    for topic in INPUTS:
+        await log.rewrite(topic, key, since, turns, needles)
+    await log.rewrite(DEAD_LETTERS, None, since, letters)
+
+
+def tenant_and_owner(letter: DeadLetter) -> tuple[str, str | None]:
+    """Its tenant and owner. A message that does not say counts as the default tenant's."""
+    fields = _inner(letter)
+    tenant = letter.tenant or (fields["tenant"] if isinstance(fields.get("tenant"), str) else None) or DEFAULT_TENANT
+    if letter.position.topic not in INPUTS and letter.key:
+        return tenant, base64.b64decode(letter.key).decode("latin-1")
+    return tenant, owner_of(tenant, letter.user_id) if letter.user_id else None
+
+
+async def letter_is_erased(store: Store, letter: DeadLetter) -> bool:
+    (tenant, owner), fields = tenant_and_owner(letter), _inner(letter)
+    if not owner:
+        return False
+    if any(letter.origin.time <= each.recorded_at for each in await store.find([Tags(owner).tombstone(owner)])):
+        return True
+    sender = {"tenant": tenant, "user_id": letter.user_id or fields.get("user_id")}
+    origin = letter.origin
+    if letter.position.topic in INPUTS:
+        turns = [fields]
+    else:  # the turns that it carries, or that its facts were drawn from
+        carried = (each for name in ("drafts", "records", "facts") for each in fields.get(name, ()))
+        turns = [each | {"event_id": source} for each in carried for source in each.get("sources", ())]
+        origins = (each.get("origin") for each in [fields, *fields.get("records", ()), *fields.get("covers", ())])
+        origin = next((Position.model_validate(each) for each in origins if each), origin)
+    turns += [{"event_id": event_id} for event_id in letter.event_ids]
+    sent = [(turn, origin) for each in turns if (turn := _validated(_TurnHeader, each | sender))]
+    return any(await _are_erased(store, sent))
+
+
+async def _are_erased(store: Store, sent: Sequence[tuple[_TurnHeader, Position]]) -> list[bool]:
+    """A speaker's tombstones are alike on every partition, so the first one's serve."""
+    asked = []
+    for turn, origin in sent:
+        tenant, tags = turn.tenant or DEFAULT_TENANT, Tags(turn.owner)
+        id, speaker = turn_id(tags.owner, turn.event_id_at(origin)), turn.speaker_id or turn.name
+        own = marks(tenant, tags.owner, id, turn.session_id, speaker)
+        shared = [Tags(partition_owner(tenant, 0)).tombstone(own[-1])] if speaker else []
+        asked.append([tags.id(id), *map(tags.tombstone, own), *shared])
+    found: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in await find_all(store, {tag for tags_of_one in asked for tag in tags_of_one}):
+        for tag in Tags(record.owner).of(record) if record.kind in ("tombstone", "deletion", "erased") else ():
+            found[tag].append(record)
+
+    def erases(record: Record, origin: Position) -> bool:
+        if record.kind == "erased":
+            return origin.time <= record.origin.time
+        return origin != record.origin if record.kind == "deletion" else predates(origin, record)
+
+    return [
+        any(erases(record, origin) for tag in tags_of_one for record in found.get(tag, ()))
+        for tags_of_one, (_, origin) in zip(asked, sent, strict=True)
+    ]
+
+
+async def _commands(reader: Reader, until: int, messages: Sequence[Message]) -> Revisions:
+    """One that wrote something since erased becomes a copy of what is left. One that wrote nothing is of no use."""
+    judged = [message.position.offset for message in messages if message.position.offset <= until]
+    stored: list[Record] = []
+    for _, run in groupby(judged, lambda offset: offset // _OFFSETS_PER_QUERY):
+        offsets = list(run)
+        after, before = first_seq(offsets[0]) - 1, first_seq(offsets[-1] + 1)
+        stored += await reader.store.find([reader.tags.everything()], after=after, before=before)
+    left: defaultdict[int, list[Record]] = defaultdict(list)
+    for record in {record.seq: record for record in sorted(stored, key=lambda r: (r.seq, r.replaced_at))}.values():
+        if record.seq >= reader.floor or record.kind == "tombstone":
+            left[record.seq // RECORDS_PER_COMMAND].append(record)
+    revised: Revisions = {}
+    for message in messages[: len(judged)]:
+        offset = message.position.offset
+        if not left[offset]:
+            revised[offset] = None
+        elif first_seq(offset) < reader.floor or any(r.replaced_at or r.kind == "erased" for r in left[offset]):
+            was = decode(Command, message.value)
+            copy = Command(
+                **hashed_owner(was.tenant, reader.owner),
+                id=was.id,
+                actor=was.actor,
+                embedder=was.embedder,
+                records=tuple(left[offset]),
+            )
+            if copy != was:
+                revised[offset] = encode(copy)
+    return revised
+
+
+async def _changes(reader: Reader, messages: Sequence[Message]) -> Revisions:
+    changes = {m.position.offset: change for m in messages if (change := _read(Change, m.value)) and change.records}
+    found = await reader.find({reader.tags.replacing(r.seq) for change in changes.values() for r in change.records})
+    replacements = {record.seq: record for record in found}
+    revised: Revisions = {}
+    for offset, change in changes.items():
+        records = tuple(replacements.get(record.seq, record) for record in change.records)
+        if records[0].seq < reader.floor:
+            revised[offset] = None
+        elif records != change.records:
+            revised[offset] = encode(change.model_copy(update={"records": records}))
+    return revised
+
+
+async def _candidates(reader: Reader, messages: Sequence[Message]) -> Revisions:
+    read = {m.position.offset: candidates for m in messages if (candidates := _read(Candidates, m.value))}
+    live = set(await reader.live([turn for candidates in read.values() for turn in candidates.covers]))
+    revised: Revisions = {}
+    for offset, candidates in read.items():
+        if rest := candidates.only(live):
+            rest = rest.model_copy(update={"refusals": tuple(await without_erased_text(reader, rest.refusals))})
+        if rest != candidates:
+            revised[offset] = encode(rest) if rest else None
+    return revised
+
+
+def _inner(letter: DeadLetter) -> dict[str, Any]:
+    with suppress(Unprocessable):
+        fields = read_json(base64.b64decode(letter.value or ""))
+        return fields if isinstance(fields, dict) else {}
+    return {}
+
+
+def _read(model: type[Model], value: bytes) -> Model | None:
+    with suppress(Unprocessable):
+        return _validated(model, read_json(value))
+    return None
+
+
+def _validated(model: type[Model], fields: Any) -> Model | None:
+    with suppress(Unprocessable, NewerFormat):
+        return validate(model, fields)
+    return None

@@ -1,0 +1,160 @@
+"""From a model's proposal to a candidate fact. Language is the model's job: code checks that the quote was said."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from memstream import metrics
+from memstream.memory.graph import SPEAKER
+from memstream.memory.records import Draft, Entity, QuoteRef, Record, Relation
+from memstream.metrics import Guard
+from memstream.stages.facts.candidates import candidate, in_own_words, quote_in
+from memstream.stages.facts.extractor_prompt import Proposal
+from memstream.stages.facts.strict_checks import Citable, support_for
+from memstream.text.clauses import Clause
+from memstream.text.dates import Period, absolute_period, named_period, relative_period
+from memstream.text.passages import PASSAGE_CHARS
+from memstream.text.statements import Statement, statement, statements
+from memstream.text.terms import fold, terms
+
+MAX_FACT_CHARS = PASSAGE_CHARS
+MAX_SUBJECT_CHARS = 60
+MAX_RELATIONS = 4
+
+_SELF = frozenset(["", "self", "i", "me", "user", "the user", "speaker", "the speaker"])
+
+
+@dataclass(frozen=True)
+class Grounded:
+    """Both are set where a fact is kept in the speaker's own words, in place of the model's."""
+
+    fact: Draft | None = None
+    refused_by: Guard | None = None
+
+
+def ground(proposal: Proposal, citable: Mapping[int, Citable], model: str, strict: bool) -> Grounded:
+    numbers = proposal.sources or (list(citable) if len(citable) == 1 else [])  # one turn needs no naming
+    cited = [citable[number] for number in dict.fromkeys(numbers) if number in citable]
+    if not cited or not any(map(str.isalnum, proposal.text)):
+        return Grounded(refused_by="ungrounded")
+    if len(proposal.text) > MAX_FACT_CHARS:
+        return Grounded(refused_by="too_long")
+    if not proposal.quote.strip():
+        return _by_english_checks(proposal, cited, None, model)
+    for holder in cited:
+        if quoted := quote_in(holder.turn, proposal.quote):
+            own = [each for each in cited if each.turn.speaker == holder.turn.speaker]
+            if strict:
+                return _by_english_checks(proposal, own, quoted, model)
+            return Grounded(_by_quote(proposal, holder, [each.turn for each in own], quoted, model))
+    is_fragment = any(quote_in(each.turn, proposal.quote, whole_words=False) for each in cited)
+    return Grounded(refused_by="quote_is_a_fragment" if is_fragment else "quote_not_said")
+
+
+def _by_quote(proposal: Proposal, holder: Citable, sources: Sequence[Record], quoted: QuoteRef, model: str) -> Draft:
+    turn, subject = holder.turn, _subject(proposal, holder.turn)
+    plain = None if subject else next(iter(statements(proposal.text)), None)
+    period = _models_period(proposal, sources)
+    if not period and (proposal.type == "event" or proposal.when):
+        period = relative_period(proposal.text, turn.timestamp.date())
+    fields = _described(proposal, plain, set(terms(f"{proposal.text} {turn.text[:20_000]}")), turn, model)
+    fields["from_other_text"] |= proposal.type == "rule" and _is_in_anothers_words(proposal.text, holder)
+    return candidate(proposal.text, sources, period, subject=subject, quoted=quoted, **fields)
+
+
+def _by_english_checks(proposal: Proposal, cited: Sequence[Citable], quoted: QuoteRef | None, model: str) -> Grounded:
+    support = support_for(proposal, _subject(proposal, cited[0].turn), cited)
+    if isinstance(support, str):
+        return Grounded(refused_by=support)
+    plain = statement(support.clause)
+    if not support.is_faithful:
+        own = in_own_words(plain, support.turn, proposal.from_other_text) if plain else None
+        return Grounded(own, "unfaithful")
+    is_cited = quoted and any(quoted.event_id in turn.sources for turn in support.sources)
+    fact = candidate(
+        proposal.text,
+        support.sources,
+        _patterns_period(proposal, support.clause, support.turn),
+        subject=None if plain and plain.attribute else support.subject,
+        quoted=quoted if is_cited else None,
+        **_described(proposal, plain, support.vocabulary, support.turn, model),
+    )
+    return Grounded(fact)
+
+
+def _described(
+    proposal: Proposal, plain: Statement | None, vocabulary: set[str], turn: Record, model: str
+) -> dict[str, Any]:
+    return {
+        "type": proposal.type,
+        "attribute": plain and plain.attribute,
+        "value": plain and plain.value,
+        "applies_when": _applies_when(proposal, turn),
+        "relations": _relations(proposal, vocabulary, turn),
+        "importance": _share(proposal.importance / 10),
+        "confidence": _share(proposal.confidence),
+        "from_other_text": proposal.from_other_text,
+        "model": model,
+    }
+
+
+def _is_in_anothers_words(rule: str, holder: Citable) -> bool:
+    """True if the message before has all of the rule's terms, and its own turn has fewer than half."""
+    wanted = set(terms(rule))
+    before = [turn for turn in holder.before[-1:] if (turn.role, turn.speaker) != ("user", holder.turn.speaker)]
+    is_borrowed = any(wanted.issubset(terms(turn.text)) for turn in before)
+    return is_borrowed and 2 * len(wanted.intersection(terms(holder.turn.text))) < len(wanted)
+
+
+def _subject(proposal: Proposal, turn: Record) -> str | None:
+    subject = re.sub(r"^my | \(\d+\)$", "", fold(proposal.subject).strip())[:MAX_SUBJECT_CHARS]
+    return None if subject in _SELF or subject == fold(turn.name or "") else subject
+
+
+def _relations(proposal: Proposal, vocabulary: set[str], turn: Record) -> tuple[Relation, ...]:
+    """Only between what the speaker named."""
+
+    def is_said(name: str) -> bool:
+        return len(name) <= MAX_SUBJECT_CHARS and bool(words := terms(name)) and vocabulary.issuperset(words)
+
+    def entity(name: str, type_: str, alias: str) -> Entity | None:
+        name, alias = " ".join(name.split()), " ".join(alias.split())
+        if name and (fold(name) in _SELF or fold(name) == fold(turn.name or "")):
+            return SPEAKER
+        return Entity(name=name, type=type_, aliases=(alias,) if is_said(alias) else ()) if is_said(name) else None
+
+    found = []
+    for link in proposal.relations[:MAX_RELATIONS]:
+        subject = entity(link.subject, link.subject_type, link.subject_alias)
+        object_ = entity(link.object, link.object_type, link.object_alias)
+        verb = "_".join(re.findall(r"[^\W_]+", link.relation.lower()))[:MAX_SUBJECT_CHARS]
+        if subject and object_ and verb and subject != object_:
+            found.append(Relation(subject=subject, relation=verb, object=object_))
+        else:
+            metrics.count_refusal("ungrounded_relation")
+    return tuple(dict.fromkeys(found))
+
+
+def _applies_when(proposal: Proposal, turn: Record) -> str | None:
+    words = " ".join(proposal.applies_when.split())
+    if not words or proposal.type != "reference" or len(words) > MAX_FACT_CHARS:
+        return None
+    return words if set(terms(words)) <= set(terms(turn.text)) else None
+
+
+def _models_period(proposal: Proposal, sources: Sequence[Record]) -> Period | None:
+    """The model's date counts only for words that a turn has."""
+    is_said = proposal.when and any(quote_in(turn, proposal.when) for turn in sources)
+    return named_period(proposal.date.strip().partition("T")[0]) if is_said else None
+
+
+def _patterns_period(proposal: Proposal, clause: Clause, turn: Record) -> Period | None:
+    """A weak model cannot count days, so here the English patterns come first."""
+    if period := relative_period(clause.text, turn.timestamp.date()):
+        return period
+    return None if absolute_period(clause.text) else _models_period(proposal, [turn])
+
+
+def _share(value: float) -> float:
+    return round(min(1.0, max(0.0, value)), 2)

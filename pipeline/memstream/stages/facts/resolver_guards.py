@@ -1,0 +1,142 @@
+"""Checks on the resolver's decisions. One that is refused here counts as not given.
+
+A decision on a trusted fact stands if it is well formed. Others must also pass checks on their words.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from memstream.memory.records import Draft
+from memstream.metrics import Guard, count_refusal
+from memstream.stages.facts.resolver_prompt import NO_TARGET, Decision
+from memstream.stages.facts.strict_checks import FRAMING, MIN_SUPPORT
+from memstream.text.clauses import is_negative
+from memstream.text.statements import NOT
+from memstream.text.terms import terms, wording
+
+MAX_RETIRED_PER_TURN = 3
+RETIRING = ("UPDATE", "DELETE")
+_PRECEDENCE = ("NOOP", "UPDATE", "ADD", "DELETE")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the model decided for one candidate."""
+
+    decision: Decision | None = None  # where the candidate itself goes
+    also_ends: tuple[int, ...] = ()
+
+    @property
+    def retires(self) -> int:
+        return len(self.also_ends) + bool(self.decision and self.decision.op in RETIRING)
+
+
+def is_trusted(fact: Draft, strict: bool) -> bool:
+    """True if a model gave it with a quote that was found. A model that gives none is treated as a weak one."""
+    return bool(fact.model and fact.quoted) and not strict
+
+
+def same_person(one: Draft, other: Draft) -> bool:
+    return (one.speaker, one.subject) == (other.speaker, other.subject)
+
+
+def in_one_turn(one: Draft, other: Draft) -> bool:
+    if one.quoted and other.quoted:  # a correction may also cite the turn that it corrects
+        return (one.quoted.event_id, one.quoted.version) == (other.quoted.event_id, other.quoted.version)
+    return not set(one.sources).isdisjoint(other.sources)
+
+
+def repeats(fact: Draft, known: Draft) -> bool:
+    """The same words, about the same person: no model is needed to tell."""
+    return same_person(fact, known) and not _has_fixed_expiry(known) and wording(fact.text) == wording(known.text)
+
+
+def can_take_over(fact: Draft, known: Draft) -> bool:
+    """Whether both set one attribute. "I don't live in Paris" says nothing against living in Oslo."""
+    denies_another = str(fact.value).startswith(NOT) and known.value not in (fact.value, str(fact.value)[len(NOT) :])
+    return bool(fact.attribute) and fact.attribute == known.attribute and not denies_another
+
+
+def admissible(
+    decisions: Sequence[Decision], facts: Mapping[int, Draft], near: Mapping[int, Sequence[int]], strict: bool
+) -> dict[int, Answer]:
+    """The decisions that answer what was asked, by candidate."""
+    given: defaultdict[int, list[Decision]] = defaultdict(list)
+    for decision in dict.fromkeys(decisions):
+        was_shown = decision.candidate in near and (decision.op == "ADD" or decision.target in near[decision.candidate])
+        if not was_shown:
+            count_refusal("target_not_shown")
+        elif decision.op in RETIRING and facts[decision.candidate].from_other_text:
+            count_refusal("from_other_text")
+        else:
+            given[decision.candidate].append(decision)
+    return {number: _answer(own, is_trusted(facts[number], strict)) for number, own in given.items()}
+
+
+def _answer(decisions: Sequence[Decision], trusted: bool) -> Answer:
+    """A candidate can end several memories ("I have no pets now"), but goes into only one."""
+    first, *others = sorted(decisions, key=lambda decision: _PRECEDENCE.index(decision.op))
+    if not others:
+        return Answer(first)
+    targets = [decision.target for decision in decisions if decision.op != "ADD"]
+    if not trusted or len(set(targets)) < len(targets):
+        count_refusal("several_answers", len(decisions))
+        ended = tuple(decision.target for decision in decisions if decision.op == "DELETE")
+        return Answer(None, ended if len(ended) > 1 else ())
+    if first.op == "DELETE":
+        return Answer(Decision(candidate=first.candidate, op="ADD", target=NO_TARGET), tuple(targets))
+    return Answer(first, tuple(decision.target for decision in others if decision.op in RETIRING))
+
+
+def may_repeat(fact: Draft, target: Draft, trusted: bool) -> bool:
+    if _has_fixed_expiry(target):
+        return _allowed("not_a_repeat")
+    if trusted:
+        return True
+    if fact.attribute and target.attribute:
+        differs = (fact.attribute, fact.value) != (target.attribute, target.value)
+    else:
+        differs = _share_of_terms(fact, target) <= MIN_SUPPORT or is_negative(fact.text) != is_negative(target.text)
+    return _allowed("not_a_repeat" if differs or fact.date not in (None, target.date) else None)
+
+
+def may_retire(fact: Draft, target: Draft, trusted: bool, is_replaced: bool) -> bool:
+    """`is_replaced`: an earlier candidate has taken the target's place, and would be lost with it."""
+    both_set_one = bool(fact.attribute and target.attribute)
+    objections: dict[Guard, bool] = {
+        "same_turn": in_one_turn(fact, target),  # said in one breath, so both hold
+        "already_replaced": is_replaced,
+        "other_person": not trusted and not same_person(fact, target),
+        "other_attribute": not trusted and both_set_one and not can_take_over(fact, target),
+        "unrelated": not trusted and not both_set_one and not _share_of_terms(fact, target),
+    }
+    return _allowed(next((guard for guard, objects in objections.items() if objects), None))
+
+
+def needs_approval(target: Draft, trusted: bool, sweeping: bool) -> Guard | None:
+    """Why a change to this memory must wait for a person, if it must."""
+    reasons: dict[Guard, bool] = {
+        "confirmed": target.confirmed,
+        "rule": target.type == "rule" and not trusted,
+        "retires_too_many": sweeping,
+    }
+    reason = next((guard for guard, holds in reasons.items() if holds), None)
+    _allowed(reason)
+    return reason
+
+
+def _share_of_terms(fact: Draft, target: Draft) -> float:
+    own = set(terms(fact.text)) - FRAMING
+    return len(own.intersection(terms(target.text))) / max(len(own), 1)
+
+
+def _has_fixed_expiry(known: Draft) -> bool:
+    """True if `expires_at` was set through the API. A repeat must not extend it, so the repeat is stored separately."""
+    return bool(known.expires_at) and known.actor == "api"
+
+
+def _allowed(objection: Guard | None) -> bool:
+    if objection:
+        count_refusal(objection)
+    return objection is None

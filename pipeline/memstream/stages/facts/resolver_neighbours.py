@@ -1,0 +1,53 @@
+"""Which memories the model is shown beside each candidate. Pure.
+
+They are chosen by rank alone. A low cosine does not show that two facts are compatible: "I am single", "I got married".
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from memstream.memory.fold import Memory
+from memstream.memory.records import Draft, Record
+from memstream.stages.facts.resolver_guards import in_one_turn, is_trusted, repeats, same_person
+
+NEIGHBOURS = 10
+_BY_KEYWORD = 3  # of those, the most that are chosen for their words
+
+
+def neighbours(memories: Sequence[Memory[Record]], facts: Sequence[Draft], strict: bool) -> dict[int, list[int]]:
+    """By number, as in the prompt, nearest first. A candidate that needs no decision is left out."""
+    numbered: list[Draft] = [*(memory.last_stated for memory in memories), *facts]
+    near = {}
+    for number, fact in enumerate(facts, start=len(memories)):
+        earlier = facts[: number - len(memories)]
+        if is_trusted(fact, strict):
+            # An old version that is said again, or what was only pasted before, may contradict what holds now.
+            held = [*(memory.last_stated for memory in memories if not memory.retracted), *earlier]
+            settled = [known for known in held if fact.from_other_text or not known.from_other_text]
+            eligible = {
+                n: known
+                for n, known in enumerate(numbered[:number])
+                if known.speaker == fact.speaker and (n < len(memories) or not in_one_turn(fact, known))
+            }
+        else:
+            settled = [*(version for memory in memories for version in memory.versions.values()), *earlier]
+            eligible = {n: known for n, known in enumerate(numbered[:number]) if same_person(fact, known)}
+        if eligible and not any(repeats(fact, known) for known in settled):
+            near[number] = _nearest(fact, eligible)
+    return near
+
+
+def _nearest(fact: Draft, known: Mapping[int, Draft]) -> list[int]:
+    vector, words = fact.passages[0].vector, set(fact.passages[0].terms.split())
+
+    def closeness(number: int) -> tuple[bool, float]:
+        other = known[number]
+        is_rival = (bool(fact.attribute) and fact.attribute == other.attribute) or fact.type == other.type == "rule"
+        return is_rival, float(vector @ other.passages[0].vector)
+
+    ranked = sorted(known, key=closeness, reverse=True)
+    first, rest = ranked[: NEIGHBOURS - _BY_KEYWORD], ranked[NEIGHBOURS - _BY_KEYWORD :]
+    shared = {number: words.intersection(other.passages[0].terms.split()) for number, other in known.items()}
+    counts = Counter(term for terms in shared.values() for term in terms)
+    rest.sort(key=lambda number: -sum(1 / counts[term] for term in sorted(shared[number])))  # rare words count most
+    return first + rest[:_BY_KEYWORD]

@@ -1,0 +1,198 @@
+"""From candidates and decisions to the versions, evidence and proposals to append. Pure."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from memstream.memory.fold import Memory, told_at
+from memstream.memory.ids import digest
+from memstream.memory.mentions import SAID_BEFORE_A_CHANGE, is_believed
+from memstream.memory.records import Cite, Draft
+from memstream.metrics import count_refusal
+from memstream.stages.facts.resolver_guards import (
+    MAX_RETIRED_PER_TURN,
+    RETIRING,
+    Answer,
+    can_take_over,
+    is_trusted,
+    may_repeat,
+    may_retire,
+    needs_approval,
+    repeats,
+    same_person,
+)
+from memstream.stages.facts.resolver_prompt import Decision
+
+
+def plan(
+    memories: Sequence[Memory[Any]], facts: Sequence[Draft], answers: Mapping[int, Answer], seed: str, strict: bool
+) -> list[Draft]:
+    """Drafts for each fact, each building on those before it. Those that need approval go into proposals.
+
+    Memories and then facts are numbered in order, as in the prompt. New ids derive from `seed`.
+    """
+    ledger = _Plan(memories)
+    placed: dict[int, Draft] = {number: memory.last_stated for number, memory in enumerate(memories)}
+    numbered = {number: (fact, answers.get(number, Answer())) for number, fact in enumerate(facts, start=len(memories))}
+    retired = Counter(source for fact, answer in numbered.values() for source in fact.sources * answer.retires)
+    drafts: list[Draft] = []
+    waiting: dict[tuple[str, str], list[Draft]] = {}
+
+    def submit(draft: Draft, reason: str | None, group: str) -> None:
+        if reason:
+            waiting.setdefault((reason, group), []).append(draft)
+        else:
+            drafts.append(ledger.append(draft))
+
+    for number, (fact, answer) in numbered.items():
+        trusted, decision = is_trusted(fact, strict), answer.decision
+        target = placed.get(decision.target) if decision and decision.op != "ADD" else None
+        repeat, by_table = ledger.repeat(fact), None if trusted else ledger.set_attribute(fact)
+        followed = ledger.follow(fact, decision, target, trusted) if decision and target and not repeat else None
+        fallback = None if decision and decision.op == "ADD" else by_table
+        draft = next((each for each in (repeat, followed, fallback) if each and _may_append(fact, each)), None)
+        draft = draft or _version(fact, digest(seed, number), 1, "add", "nothing known is the same or contradicts it")
+        crowded = next((source for source in fact.sources if retired[source] > MAX_RETIRED_PER_TURN), None)
+
+        ended = [placed[each] for each in answer.also_ends if each in placed]
+        ended += [target] if repeat and target and decision and decision.op in RETIRING else []
+        for ending in ledger.endings(fact, [each for each in ended if each.id != draft.id]):
+            reason = ledger.reason_to_wait(ending, trusted, sweeping=bool(crowded) or not trusted)
+            if reason or trusted:
+                submit(ending if reason else _without_words(ending), reason, crowded or fact.sources[0])
+
+        sweeping = bool(crowded) and draft is followed and not (by_table and by_table.id == draft.id)
+        reason = ledger.reason_to_wait(draft, trusted, sweeping)
+        submit(draft, reason, crowded if sweeping and crowded else str(number))
+        if not reason or draft.op != "add":
+            placed[number] = ledger.last_stated(draft.id) if reason else draft
+    proposals = [_proposal(digest(seed, *key), key[0], proposed) for key, proposed in waiting.items()]
+    changes = (draft for proposal in proposals for draft in proposal.proposed if draft.op != "add")
+    return [*drafts, *proposals, *map(_challenge, changes)]
+
+
+def _may_append(fact: Draft, draft: Draft) -> bool:
+    """What comes from other text can repeat a memory, but never change one."""
+    return not fact.from_other_text or draft.kind == "evidence"
+
+
+def _without_words(ending: Draft) -> Draft:
+    """The words stay with the fact's own memory, so that hiding that one hides them."""
+    return ending.model_copy(update={"text": "", "passages": (), "relations": (), "attribute": None, "value": None})
+
+
+def _challenge(proposed: Draft) -> Draft:
+    kept = {name: getattr(proposed, name) for name in ("id", "actor", "timestamp", "sources", "session_id")}
+    return Draft(kind="challenge", **kept)
+
+
+def _proposal(id: str, reason: str, proposed: Sequence[Draft]) -> Draft:
+    first, proposed = proposed[0], list({draft.id: draft for draft in proposed}.values())  # one change to each memory
+    return Draft(
+        kind="proposal",
+        id=id,
+        actor="resolver",
+        timestamp=first.timestamp,
+        sources=tuple(dict.fromkeys(source for draft in proposed for source in draft.sources)),
+        session_id=first.session_id,
+        name=first.name,
+        speaker_id=first.speaker_id,
+        model=first.model,
+        reason=reason,
+        cites=tuple(Cite(id=draft.id, version=draft.version - 1) for draft in proposed if draft.op != "add"),
+        proposed=tuple(proposed),
+    )
+
+
+class _Plan:
+    def __init__(self, memories: Sequence[Memory[Draft]]) -> None:
+        self._memories = {memory.id: memory for memory in memories}
+        self._restated: dict[str, int] = {}  # by memory, the last version with a statement that this plan has added
+
+    def append(self, draft: Draft) -> Draft:
+        self._memories[draft.id] = self._with(draft)
+        if draft.kind == "fact" and self.last_stated(draft.id) is draft:
+            self._restated[draft.id] = draft.version
+        return draft
+
+    def last_stated(self, id: str) -> Draft:
+        return self._memories[id].last_stated
+
+    def reason_to_wait(self, draft: Draft, trusted: bool, sweeping: bool) -> str | None:
+        """Only what would change the present: a late statement that becomes history needs nobody's approval."""
+        memory = self._memories.get(draft.id)
+        if not memory and draft.type == "rule" and draft.from_other_text:
+            count_refusal("from_other_text")
+            return "from_other_text"
+        if not memory or memory.retracted or draft.kind != "fact" or self._with(draft).spans[-1].version is not draft:
+            return None
+        return needs_approval(memory.last_stated, trusted, sweeping)
+
+    def endings(self, fact: Draft, targets: Sequence[Draft]) -> list[Draft]:
+        memories = {target.id: self._memories[target.id] for target in targets if not self._is_replaced(target)}
+        held = (memory for memory in memories.values() if not memory.retracted)
+        return [_next_version(fact, memory, "delete", "the model chose DELETE") for memory in held]
+
+    def repeat(self, fact: Draft) -> Draft | None:
+        found = [
+            _restate(fact, memory, lambda version: repeats(fact, version), "an earlier version was said again")
+            for memory in self._memories.values()
+            if any(repeats(fact, version) for version in memory.versions.values())
+        ]
+        return min(found, key=lambda draft: draft.kind != "evidence", default=None)
+
+    def set_attribute(self, fact: Draft) -> Draft | None:
+        for memory in self._memories.values():
+            if same_person(fact, memory.last_stated) and can_take_over(fact, memory.last_stated):
+                reason = f"{str(fact.attribute).partition(':')[0]} has one value at a time"
+                return _restate(fact, memory, lambda version: version.value == fact.value, reason)
+        return None
+
+    def follow(self, fact: Draft, decision: Decision, target: Draft, trusted: bool) -> Draft | None:
+        memory, reason = self._memories[target.id], f"the model chose {decision.op}"
+        if decision.op == "NOOP":
+            if not may_repeat(fact, memory.versions[target.version], trusted):
+                return None
+            same = memory.statement(target.version)
+            return _restate(fact, memory, lambda version: memory.statement(version.version) == same, reason)
+        if not may_retire(fact, memory.last_stated, trusted, self._is_replaced(target)):
+            return None
+        # A weak model says DELETE also where an attribute has a new value: "I can't stand it any more".
+        op = "delete" if decision.op == "DELETE" and (trusted or not fact.attribute) else "update"
+        return _next_version(_as_correction(fact, memory.last_stated) if trusted else fact, memory, op, reason)
+
+    def _is_replaced(self, target: Draft) -> bool:
+        return self._restated.get(target.id, target.version) > target.version
+
+    def _with(self, draft: Draft) -> Memory[Draft]:
+        earlier = self._memories[draft.id].records if draft.id in self._memories else ()
+        return Memory((*earlier, draft))
+
+
+def _as_correction(fact: Draft, target: Draft) -> Draft:
+    """Recollections are ordered by the dates that they name, but "1989, not 1990" must come after what it corrects."""
+    is_backdated = told_at(fact) < told_at(target) < target.timestamp <= fact.timestamp
+    return fact.model_copy(update={"valid_from": target.valid_from}) if is_backdated else fact
+
+
+def _restate(fact: Draft, memory: Memory[Draft], says_the_same: Callable[[Draft], bool], reason: str) -> Draft:
+    """Evidence for the version that held when it was said, or that came next. Otherwise it is a change."""
+    held = memory.span_at(told_at(fact))
+    following = next((span for span in memory.spans if span.valid_from > told_at(fact)), None)
+    for span in filter(None, (held, following)):
+        if says_the_same(span.version):
+            update = {"kind": "evidence", "id": memory.id, "version": span.version.version, "passages": ()}
+            # The summarizer can then tell it from a plain repeat without reading the memory.
+            late = None if is_believed(memory, span.version.version) else SAID_BEFORE_A_CHANGE
+            return fact.model_copy(update=update | {"actor": "resolver", "relations": (), "reason": late})
+    return _next_version(fact, memory, "update", reason)
+
+
+def _next_version(fact: Draft, memory: Memory[Draft], op: str, reason: str) -> Draft:
+    """How a person marked a memory holds for all that it later says."""
+    marked = {name: getattr(memory.latest, name) for name in ("hidden", "sensitive", "labels")}
+    return _version(fact.model_copy(update=marked), memory.id, memory.head + 1, op, reason)
+
+
+def _version(fact: Draft, id: str, version: int, op: str, reason: str) -> Draft:
+    return fact.model_copy(update={"id": id, "version": version, "op": op, "actor": "resolver", "reason": reason})

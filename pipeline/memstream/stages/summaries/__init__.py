@@ -1,0 +1,1 @@
+"""Session summaries, the overview of all sessions, and insights. No other stage waits for them."""

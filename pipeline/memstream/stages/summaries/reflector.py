@@ -1,0 +1,185 @@
+"""changes → commands. Draws insights from new facts, and rolls session summaries up into one of the user.
+
+It reacts to facts and to session summaries, and writes neither. Each job keeps its own place in the user's ledger, so
+a message only says whom to look at.
+"""
+
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from memstream import metrics
+from memstream.log.base import Message, Outgoing
+from memstream.memory.ids import digest, overview_id
+from memstream.memory.messages import Command
+from memstream.memory.records import Draft, Record
+from memstream.memory.wire import Owned
+from memstream.models.indexing import with_passages
+from memstream.stages.base import Resources, read_change
+from memstream.stages.facts.strict_checks import NAME_OR_NUMBER
+from memstream.stages.summaries.reflector_prompt import Insight, overview_prompt, reflection_prompt
+from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS
+from memstream.store.queries import load_memories
+from memstream.store.reader import Reader, open_reader
+from memstream.text.passages import excerpt
+from memstream.text.terms import terms, wording
+
+CHANGES_PER_CHECK = 20
+MAX_FACTS = 100  # shown at once
+MAX_INSIGHTS = 3
+MAX_INSIGHT_CHARS = 400
+MAX_SESSIONS = 20  # folded in at once
+_SUMMARIES_READ = 200
+_MAX_LINE_CHARS = 130
+
+Plan = tuple[list[Draft], dict[str, int]]  # what to write, and the versions that it read
+
+
+@dataclass(frozen=True)
+class Notice:
+    owned: Owned
+    has_facts: bool
+    has_summaries: bool
+    invalidates: bool  # something that the overview may tell has been corrected, edited or erased
+
+
+def read(message: Message) -> Notice | None:
+    if not (change := read_change(message, "fact", "summary", "tombstone")):
+        return None
+    summaries = [record for record in change.records if record.kind == "summary" and not record.cites]
+    erases = any(record.erasure and record.erasure.scope not in ("user", "edit") for record in change.records)
+    has_facts = any(record.kind == "fact" for record in change.records)
+    invalidates = erases or any(summary.is_rebuilt for summary in summaries)
+    notice = Notice(Owned(**change.ownership), has_facts, bool(summaries) or erases, invalidates)
+    return notice if notice.has_facts or notice.has_summaries else None
+
+
+def lane(notice: Notice) -> str:
+    return notice.owned.owner
+
+
+def fits(batch: Sequence[Notice], _: Notice) -> bool:
+    return len(batch) < 50 * CHANGES_PER_CHECK
+
+
+def is_urgent(notice: Notice) -> bool:
+    return notice.invalidates
+
+
+async def reflect(notices: Sequence[Notice], resources: Resources) -> list[Outgoing]:
+    owned = notices[-1].owned
+    if any(notice.has_summaries for notice in notices):
+        await _see_through(_overview, owned, resources)
+    if resources.model and resources.settings.reflect_after and any(notice.has_facts for notice in notices):
+        while await _see_through(_insights, owned, resources):
+            pass
+    return []
+
+
+async def _see_through(
+    job: Callable[[Reader, Resources], Awaitable[Plan | None]], owned: Owned, resources: Resources
+) -> bool:
+    """Whether there was anything to write."""
+    while plan := await job(reader := await open_reader(resources.store, owned.owner), resources):
+        command = Command(
+            id=uuid.uuid4().hex,
+            **owned.ownership,
+            actor="reflector",
+            embedder=resources.embedder.identity,
+            reads=plan[1] | reader.reads,
+            drafts=tuple(await with_passages(resources.embedder, plan[0])),
+        )
+        if (await resources.submit(command)).outcome != "stale":
+            return True
+    return False
+
+
+async def _insights(reader: Reader, resources: Resources) -> Plan | None:
+    id = digest("reflected", reader.owner)
+    mark = await reader.latest(id)
+    new = await reader.find([reader.tags.kind("fact")], after=mark.through if mark else -1, limit=MAX_FACTS)
+    weight = sum(fact.importance or 0.5 for fact in new if not fact.amends)
+    if not resources.model or not new or (weight < resources.settings.reflect_after and len(new) < MAX_FACTS):
+        return None
+    memories = await load_memories(reader, reader.owner, {fact.id for fact in new})
+    open_to_all = (each for each in memories.values() if not (each.latest.hidden or each.latest.sensitive))
+    facts = [each.last_stated for each in open_to_all if not each.retracted and each.last_stated.type != "rule"]
+    reply = await resources.model.ask(reflection_prompt(facts).of(new[0].tenant)) if len(facts) > 1 else None
+    version = mark.version + 1 if mark else 1
+    drafts = {
+        wording(insight.text): Draft(
+            kind="reflection",
+            id=digest(id, new[-1].seq, wording(insight.text)),
+            actor="reflector",
+            text=" ".join(insight.text.split()),
+            timestamp=max(fact.timestamp for fact in cited),
+            cites=tuple(fact.cite for fact in cited),
+            model=resources.model.name,
+        )
+        for insight in (reply.insights[:MAX_INSIGHTS] if reply else ())
+        if (cited := _evidence(insight, facts))
+    }
+    moved = Draft(
+        kind="watermark", id=id, version=version, actor="reflector", timestamp=new[-1].recorded_at, through=new[-1].seq
+    )
+    return [*drafts.values(), moved], {id: version - 1}
+
+
+def _evidence(insight: Insight, facts: Sequence[Record]) -> list[Record]:
+    """Nothing, unless it rests on two facts that were shown and brings no name or number of its own."""
+    cited = [facts[n] for n in dict.fromkeys(insight.evidence) if 0 <= n < len(facts)]
+    words = {term for fact in cited for term in terms(f"user {fact.name or ''} {fact.text} {fact.timestamp:%Y}")}
+    invents = not words.issuperset(terms(" ".join(NAME_OR_NUMBER.findall(insight.text))))
+    if len(cited) < 2 or invents or not 0 < len(insight.text.strip()) <= MAX_INSIGHT_CHARS:
+        metrics.count_refusal("unfounded_insight")
+        return []
+    return cited
+
+
+async def _overview(reader: Reader, resources: Resources) -> Plan | None:
+    id = overview_id(reader.owner)
+    latest = await reader.latest(id)
+    sessions = await _session_summaries(reader, latest.through if latest else -1)
+    # Of more than were read, one may be a rebuild.
+    is_invalid = any(summary.is_rebuilt for summary in sessions) or len(sessions) == _SUMMARIES_READ
+    afresh = not latest or latest.kind == "erased" or is_invalid
+    if latest and afresh:
+        sessions = await _session_summaries(reader, -1)
+    last = sorted({summary.id: summary for summary in sessions}.values(), key=lambda summary: summary.timestamp)
+    due = [summary for summary in last if summary.text][-MAX_SESSIONS:]
+    if not sessions or (not latest and len(due) < 2):  # one session's summary is the overview
+        return None
+    previous = [latest] if latest and not afresh else []
+    text = "".join(each.text for each in previous)
+    if resources.model and due:
+        text = (await resources.model.ask(overview_prompt(text, due).of(due[0].tenant))).summary.strip()
+    elif due:
+        text = _digest(text, due)
+    draft = Draft(
+        kind="summary",
+        id=id,
+        version=latest.version + 1 if latest else 1,
+        op="add" if afresh else "update",
+        actor="reflector",
+        text=excerpt(text, MAX_SUMMARY_CHARS),
+        timestamp=max(record.timestamp for record in [*last, *previous]),
+        cites=tuple(record.cite for record in [*(due or last), *previous]),
+        through=sessions[-1].seq,
+        model=resources.model and resources.model.name,
+    )
+    return [draft], {id: draft.version - 1}
+
+
+async def _session_summaries(reader: Reader, after: int) -> list[Record]:
+    found = await reader.find([reader.tags.kind("summary")], after=after, limit=_SUMMARIES_READ, newest_first=True)
+    return found[::-1]
+
+
+def _digest(previous: str, summaries: Sequence[Record]) -> str:
+    """With no model: each session's fullest line, one to a day. Those in the middle give way, so it keeps its span."""
+    fullest = (max(summary.text.splitlines(), key=lambda line: len(set(terms(line)))) for summary in summaries)
+    by_day = {line[:10]: excerpt(line, _MAX_LINE_CHARS) for line in [*previous.splitlines(), *fullest]}
+    lines = sorted(by_day.values())
+    while len("\n".join(lines)) > MAX_SUMMARY_CHARS:
+        del lines[len(lines) // 3]
+    return "\n".join(lines)

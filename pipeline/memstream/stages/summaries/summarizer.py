@@ -1,0 +1,222 @@
+"""changes → commands. Rolls each session's turns into one short summary. Nothing waits for it.
+
+When a fact changes, the summaries of the sessions that stated it are rebuilt. A rebuild covers every turn with an
+outdated statement, even one that is still queued here. So only a session's first summary has to look for them.
+"""
+
+import asyncio
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from weakref import WeakValueDictionary
+
+from memstream.errors import Unprocessable
+from memstream.log.base import Message, Outgoing, addressed
+from memstream.log.topics import CHANGES
+from memstream.memory.fold import Memory
+from memstream.memory.ids import digest, summary_id
+from memstream.memory.mentions import SAID_BEFORE_A_CHANGE, Mention, mentions
+from memstream.memory.messages import Change, Command, Outcome
+from memstream.memory.records import Draft, Record, TurnRef, oldest
+from memstream.memory.wire import hashed_owner
+from memstream.models.indexing import with_passages
+from memstream.stages import transcript
+from memstream.stages.base import Resources, read_change
+from memstream.stages.summaries.summarizer_cuts import Cuts, cuts
+from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS, fold_in
+from memstream.store.base import END
+from memstream.store.queries import (
+    dialogue_before,
+    latest_summary,
+    load_memories,
+    revisions,
+    summary_to_refresh,
+    unfinished,
+)
+from memstream.store.reader import Reader, open_reader
+from memstream.text.passages import excerpt
+
+TURNS_PER_REFRESH = 10  # as many as the extractor is shown, so no turn is in neither its window nor the summary
+TURNS_PER_REBUILD = 200  # little of anything earlier would be left in so short a text
+CHANGES_PER_CHECK = 1000
+
+# By summary id. The committer settles a race, but a slow rebuild would lose each one to a busy session's refreshes.
+_writing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+
+@dataclass(frozen=True)
+class _Material:
+    """What the next version of a summary is written from."""
+
+    turns: list[Record]
+    covers: list[TurnRef]
+    omits: tuple[str, ...]
+    cuts: Cuts
+    previous: Record | None = None  # the version whose text it carries forward
+
+
+def read(message: Message) -> Record | None:
+    """A turn, the place of a summary that was erased, or a record that says to look at its user's changed facts."""
+    change = read_change(message, "turn", "erased", "fact", "evidence", "watermark")
+    return next((r for r in change.records if r.in_dialogue or invalidates_a_summary(r)), None) if change else None
+
+
+def invalidates_a_summary(record: Record) -> bool:
+    is_erased = record.was == "summary" and record.id == summary_id(record.owner, record.session_id)
+    return bool(record.edited_at) or is_erased or _may_outdate_summaries(record)
+
+
+def _may_outdate_summaries(record: Record) -> bool:
+    """A new fact or a plain repeat does not."""
+    if record.kind == "evidence":
+        return record.reason == SAID_BEFORE_A_CHANGE
+    return (record.kind == "fact" and record.version > 1) or (record.kind, record.actor) == ("watermark", "summarizer")
+
+
+def staleness_notice(fact: Record) -> Outgoing:
+    """Asks for a look at this fact's user, whose summaries went stale with no change that this stage saw."""
+    owned, id = hashed_owner(fact.tenant, fact.owner), digest("reminder", fact.owner)
+    stamp = fact.model_dump(include={"timestamp", "seq", "recorded_at", "origin"})
+    note = Record(**owned, **stamp, kind="watermark", id=id, actor="summarizer")
+    return addressed(CHANGES, Change(**owned, command_id="", position=fact.origin, outcome="skipped", records=(note,)))
+
+
+def lane(item: Record) -> str:
+    """A changed fact does not say which sessions stated it."""
+    return item.owner if _may_outdate_summaries(item) else summary_id(item.owner, item.session_id)
+
+
+def fits(batch: Sequence[Record], item: Record) -> bool:
+    return len(batch) < CHANGES_PER_CHECK if _may_outdate_summaries(item) else transcript.fits(batch, item)
+
+
+def affected_turns(_: Message) -> None:
+    """A turn that is left out of a summary has not failed."""
+
+
+async def summarize(items: Sequence[Record], resources: Resources) -> list[Outgoing]:
+    if not _may_outdate_summaries(items[0]):
+        async with _writing.setdefault(lane(items[0]), asyncio.Lock()):
+            await _refresh(items, resources)
+    if any(
+        map(invalidates_a_summary, items)
+    ):  # editing or erasing a turn can also change what other sessions got right
+        while not await _rebuild_stale(await open_reader(resources.store, items[0].owner), resources):
+            pass
+    return []
+
+
+async def _refresh(items: Sequence[Record], resources: Resources) -> None:
+    first, turns = items[0], [item for item in items if item.kind == "turn"]
+    while True:
+        reader, covers = await unfinished(resources.store, first.owner, "summarizer", [turn.ref for turn in turns])
+        if not covers and len(turns) == len(items):
+            return
+        due = list({turn.id: turn for turn in turns if turn.ref in covers}.values())
+        latest, may_have_changed = await summary_to_refresh(reader, first.session_id)
+        is_invalid = latest is not None and (latest.kind == "erased" or any(turn.edited_at for turn in due))
+        told = []
+        if is_invalid or (may_have_changed and not latest):
+            told = _by_session((await revisions(reader))[0]).get(first.session_id, [])
+        if is_invalid or _outdated(told):
+            material = await _whole_session(reader, first.session_id, told, covers)
+        else:
+            material = _Material(due, covers, latest.omits if latest else (), Cuts(), latest)
+        if not material.covers and not material.turns:
+            return
+        if await _write(first, latest, material, reader, resources) != "stale":
+            return
+
+
+async def _rebuild_stale(reader: Reader, resources: Resources) -> bool:
+    """False if another command got in first. A session that the model refuses does not hold up the others."""
+    memories, rebuilt = await revisions(reader)
+    last_rebuilt = {summary.session_id: summary for summary in rebuilt}
+    refusal = None
+    for session_id, told in _by_session(memories).items():
+        if not _is_due(last_rebuilt.get(session_id), told):
+            continue
+        async with _writing.setdefault(summary_id(reader.owner, session_id), asyncio.Lock()):
+            latest = await latest_summary(reader, reader.owner, session_id)
+            if not latest or latest.kind == "erased":  # its next refresh looks for itself
+                continue
+            if not _is_due(latest, told):
+                continue
+            material = await _whole_session(reader, session_id, told, [])
+            try:
+                if await _write(told[0].record, latest, material, reader, resources) in ("stale", "skipped"):
+                    return False
+            except Unprocessable as error:
+                refusal = error
+    if refusal:
+        raise refusal
+    return True
+
+
+def _by_session(memories: Iterable[Memory[Record]]) -> dict[str | None, list[Mention]]:
+    grouped = defaultdict(list)
+    for mention in (mention for memory in memories for mention in mentions(memory)):
+        grouped[mention.record.session_id].append(mention)
+    return grouped
+
+
+def _is_due(summary: Record | None, told: Sequence[Mention]) -> bool:
+    """Whether it may have a statement that is outdated, or lacks one that is believed again."""
+    omits, outdated = set(summary.omits if summary else ()), _outdated(told)
+    return any((mention.key in outdated) != (mention.key in omits) for mention in told)
+
+
+def _outdated(told: Iterable[Mention]) -> set[str]:
+    return {mention.key for mention in told if mention.outdated}
+
+
+async def _whole_session(
+    reader: Reader, session_id: str | None, told: Sequence[Mention], covers: Sequence[TurnRef]
+) -> _Material:
+    turns = sorted(await dialogue_before(reader, session_id, END, TURNS_PER_REBUILD), key=lambda turn: turn.timestamp)
+    spoiled = await reader.turns({mention.event_id for mention in told if mention.outdated and not mention.withdrawn})
+    drawn = await reader.find({reader.tags.drawn_from(turn.sources[0]) for turn in turns if turn.sources[0] in spoiled})
+    beside = await load_memories(reader, reader.owner, {record.id for record in drawn})
+    refs = [*covers, *(turn.ref for turn in [*turns, *spoiled.values()])]
+    return _Material(
+        turns=turns,
+        covers=(await unfinished(reader.store, reader.owner, "summarizer", refs))[1],
+        omits=tuple(sorted(_outdated(told))),
+        cuts=cuts(turns, [mention for memory in beside.values() for mention in mentions(memory)]),
+    )
+
+
+async def _write(
+    cause: Record, latest: Record | None, material: _Material, reader: Reader, resources: Resources
+) -> Outcome:
+    """`cause` is any record of the session."""
+    turns, previous = material.turns, material.previous
+    before = previous.text if previous else ""
+    text = await fold_in(before, [turn for turn in turns if turn.in_dialogue], material.cuts, resources.model)
+    basis = [*turns, *([previous] if previous else [])] or [cause]
+    draft = Draft(
+        kind="summary",
+        id=summary_id(cause.owner, cause.session_id),
+        version=latest.version + 1 if latest else 1,
+        op="update" if previous else "add",  # a later "add" voids the versions before it
+        actor="summarizer",
+        text=excerpt(text, MAX_SUMMARY_CHARS),
+        timestamp=max(record.timestamp for record in basis),
+        session_id=cause.session_id,
+        agent_id=turns[-1].agent_id if turns else None,
+        model=resources.model and resources.model.name,
+        omits=material.omits,
+    )
+    is_news = draft.is_rebuilt or (draft.omits and not previous) or text not in ("", before)
+    command = Command(
+        id=uuid.uuid4().hex,
+        **cause.ownership,
+        actor="summarizer",
+        embedder=resources.embedder.identity,
+        origin=oldest(record.origin for record in basis),
+        covers=tuple(material.covers),
+        reads={draft.id: draft.version - 1} | reader.reads,
+        drafts=tuple(await with_passages(resources.embedder, [draft] if is_news else [])),
+    )
+    return (await resources.submit(command)).outcome

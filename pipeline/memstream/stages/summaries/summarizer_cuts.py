@@ -1,0 +1,47 @@
+"""Taking what is no longer believed out of turns, before they are summarized again. Pure."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from memstream.memory.mentions import Mention
+from memstream.memory.records import Record
+
+GAP = "[…]"
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """By turn id, for those turns alone that lost something."""
+
+    left: dict[str, str] = field(default_factory=dict)
+    outdated: dict[str, list[str]] = field(default_factory=dict)
+
+    def applied_to(self, turns: Sequence[Record]) -> list[Record]:
+        """Without those that have no words left."""
+        cut = (turn.model_copy(update={"text": self.left[turn.id]}) if turn.id in self.left else turn for turn in turns)
+        return [turn for turn in cut if turn.id not in self.left or any(map(str.isalnum, turn.text))]
+
+
+def cuts(turns: Sequence[Record], told: Collection[Mention]) -> Cuts:
+    """A turn loses the words that an outdated fact quotes or, if it quotes none there, all of them.
+
+    A fact that is still believed and loses its own words that way is put back in the fact's words.
+    """
+    made = Cuts()
+    for turn in turns:
+        own = [each for each in told if each.event_id == turn.sources[0] and not each.withdrawn]
+        if not (outdated := [each for each in own if each.outdated]):
+            continue
+        text = turn.text
+        for words in sorted((_words(each, turn) for each in outdated), key=len, reverse=True):
+            text = text.replace(words, GAP)
+        lost = (each.record.text for each in own if not each.outdated and _words(each, turn) not in text)
+        made.left[turn.id] = "\n".join([text, *dict.fromkeys(lost)])
+        made.outdated[turn.id] = [each.record.text for each in outdated]
+    return made
+
+
+def _words(mention: Mention, turn: Record) -> str:
+    ref = mention.record.quoted
+    is_here = ref and (ref.event_id, ref.version, ref.turn_chars) == (turn.sources[0], turn.version, len(turn.text))
+    return (turn.text[ref.start : ref.end] if ref and is_here else "") or turn.text

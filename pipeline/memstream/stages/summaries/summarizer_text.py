@@ -1,0 +1,46 @@
+"""The words of a session's summary, with a model or without one."""
+
+from collections.abc import Sequence
+
+from memstream.memory.records import Record
+from memstream.models.base import LanguageModel
+from memstream.stages import transcript
+from memstream.stages.facts.candidates import statements_in
+from memstream.stages.summaries.summarizer_cuts import Cuts
+from memstream.stages.summaries.summarizer_prompt import summary_prompt
+from memstream.text.clauses import clauses
+from memstream.text.passages import PASSAGE_CHARS, excerpt
+from memstream.text.terms import terms, wording
+
+MAX_SUMMARY_CHARS = PASSAGE_CHARS  # one passage, so that a version can take the last one's place in the index
+MAX_LINE_CHARS = 200
+
+
+async def fold_in(text: str, turns: Sequence[Record], cuts: Cuts, model: LanguageModel | None) -> str:
+    """The model is also told what was cut, since any later message may repeat it in other words."""
+    if not model:
+        return _quote(text, turns, cuts)
+    places = {turn.id: place for place, turn in enumerate(turns)}
+    for batch in transcript.batches(cuts.applied_to(turns)):
+        outdated = [said for id, own in cuts.outdated.items() if places[id] <= places[batch[-1].id] for said in own]
+        text = (await model.ask(summary_prompt(text, batch, outdated).of(batch[0].tenant))).summary.strip()
+    return text
+
+
+def _quote(previous: str, turns: Sequence[Record], cuts: Cuts) -> str:
+    """With no model: the users' plain statements, or else their fullest clause, dated. The oldest lines give way."""
+    said = [
+        (turn, found.text)
+        for turn in turns
+        for found in statements_in(turn)
+        if turn.id not in cuts.left or wording(found.text) in wording(cuts.left[turn.id])
+    ]
+    if not said:
+        whole = (turn for turn in turns if turn.can_state_facts and turn.id not in cuts.left)
+        spoken = [(turn, clause.text) for turn in whole for clause in clauses(turn.text)]
+        said = sorted(spoken, key=lambda pair: len(set(terms(pair[1]))))[-1:]
+    quoted = [excerpt(f"{turn.timestamp.date()} {turn.name or 'User'}: {text}", MAX_LINE_CHARS) for turn, text in said]
+    lines = list(dict.fromkeys([*previous.splitlines(), *quoted]))
+    while len("\n".join(lines)) > MAX_SUMMARY_CHARS:
+        del lines[0]
+    return "\n".join(lines)

@@ -1,0 +1,67 @@
+"""backfill → commands, changes. Indexes history, and hands stored turns to the fact lane, behind the live traffic."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from memstream.log.base import Message, Outgoing, addressed
+from memstream.log.topics import CHANGES
+from memstream.memory.messages import Change
+from memstream.memory.turns import Turn, TurnSender, read_json
+from memstream.memory.wire import Position, validate
+from memstream.stages.base import Resources
+from memstream.stages.turns import indexer
+from memstream.store.reader import open_reader
+
+EXTRACT = "extract"  # the `op` of a request to put a stored turn through the fact lane
+MAX_BATCH = 8
+
+_one_at_a_time: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Item:
+    sender: TurnSender  # a whole turn, unless it asks for extraction
+    origin: Position
+
+
+def read(message: Message) -> Item:
+    fields = read_json(message.value)
+    asks = isinstance(fields, dict) and fields.get("op") == EXTRACT
+    return Item(validate(TurnSender if asks else Turn, fields), message.origin)
+
+
+def lane(item: Item) -> str:
+    return item.sender.owner
+
+
+def fits(batch: Sequence[Item], item: Item) -> bool:
+    chars = sum(len(each.sender.content) for each in [*batch, item] if isinstance(each.sender, Turn))
+    return type(item.sender) is type(batch[0].sender) and len(batch) < MAX_BATCH and chars <= indexer.MAX_BATCH_CHARS
+
+
+async def backfill(items: Sequence[Item], resources: Resources) -> list[Outgoing]:
+    """One small batch at a time, each seen through to the store: so a live turn never finds more than that ahead."""
+    arrivals = [indexer.Arrival(item.sender, item.origin) for item in items if isinstance(item.sender, Turn)]
+    await resources.wait_for_headroom(not arrivals or any(arrival.turn.infer for arrival in arrivals))
+    async with _one_at_a_time.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+        await resources.wait_for_headroom(not arrivals or any(arrival.turn.infer for arrival in arrivals))
+        if not arrivals:
+            return await _hand_to_the_fact_lane(items, resources)
+        await resources.submit(*await indexer.commands_for(arrivals, resources.embedder))
+    return []
+
+
+async def _hand_to_the_fact_lane(items: Sequence[Item], resources: Resources) -> list[Outgoing]:
+    """As if just committed, and open to a model. A stage skips a turn that it has already finished."""
+    reader = await open_reader(resources.store, items[0].sender.owner)
+    turns = await reader.turns(item.sender.event_id_at(item.origin) for item in items)
+    copies = (turn.model_copy(update={"infer": True, "actor": "backfill"}) for turn in turns.values())
+    return [
+        addressed(
+            CHANGES,
+            Change(**turn.ownership, command_id="", position=items[0].origin, outcome="skipped", records=(turn,)),
+        )
+        for turn in copies
+    ]

@@ -1,0 +1,164 @@
+"""What both stores must do."""
+
+import re
+
+import pytest
+
+from memstream.memory.ids import owner_of
+from memstream.memory.tags import Tags
+from memstream.runtime.backends import open_store
+from memstream.settings import Settings
+from memstream.store.base import Hit, Scope
+from memstream.text.terms import terms
+from support.records import at, direction, record
+
+OWNER = owner_of("default", "u")
+TAGS = Tags(OWNER)
+EVERYTHING = Scope(OWNER, [TAGS.everything()])
+EAST, NORTH = direction(1, 0, 0), direction(0, 1, 0)
+
+
+@pytest.fixture(params=[0, 1, 3], ids=["sqlite", "weaviate", "sharded weaviate"])
+def settings(request, embedded):
+    if not request.param:
+        return Settings(**embedded)
+    return Settings(**embedded, **request.getfixturevalue("weaviate").settings, shards=request.param)
+
+
+@pytest.fixture
+async def store(settings):
+    async with open_store(settings) as store:
+        yield store
+
+
+def ids(hits):
+    return [hit.id for hit in hits]
+
+
+async def test_a_record_comes_back_whole_and_once_however_often_it_is_written(settings):
+    written = record(2**52, " Grüße 😀 \n", EAST, metadata={"a": [1, {"b": None}]}, timestamp=at(8999), name="Ines")
+    async with open_store(settings) as store:
+        await store.write([written])
+        await store.write([written])
+    async with open_store(settings) as store:
+        assert await store.find([TAGS.everything(), TAGS.id(written.id)], after=2**52 - 1) == [written]
+        assert await store.nearest(EVERYTHING, EAST, 10) == [Hit(written.id, 1, 0)]
+        assert await store.match(EVERYTHING, terms("grusse"), 10) == [Hit(written.id, 1, 0)]
+
+
+async def test_find_is_ordered_and_bounded_by_seq(store):
+    await store.write([record(seq) for seq in (5, 0, 30, 10, 20)])
+
+    async def seqs(**options):
+        return [found.seq for found in await store.find([TAGS.everything()], **options)]
+
+    assert await seqs() == [0, 5, 10, 20, 30]
+    assert await seqs(after=0, before=30) == [5, 10, 20]
+    assert await seqs(before=0) == []
+    assert await seqs(limit=2) == [0, 5]
+    assert await seqs(before=30, limit=2, newest_first=True) == [20, 10]
+    assert await store.find([]) == []
+
+
+async def test_find_goes_past_ten_thousand_records(store):
+    await store.write([record(seq) for seq in range(10_050)])
+    assert [found.seq for found in await store.find([TAGS.everything()])] == list(range(10_050))
+    assert (await store.find([TAGS.everything()], limit=1500, newest_first=True))[-1].seq == 10_050 - 1500
+
+
+async def test_searches_are_best_first_within_their_scope(store):
+    await store.write(
+        [
+            record(1, "painted a lake", direction(1, 1, 0), timestamp=at(2020)),
+            record(2, "painting a sunrise", EAST),
+            record(3, "a sunrise", NORTH, kind="fact"),
+        ]
+    )
+    turns, early = Scope(OWNER, [TAGS.kind("turn")]), Scope(OWNER, [TAGS.everything()], at(2021))
+    assert ids(await store.nearest(EVERYTHING, EAST, 2)) == ["id-2", "id-1"]
+    assert ids(await store.nearest(turns, NORTH, 5)) == ["id-1", "id-2"]
+    assert ids(await store.nearest(early, EAST, 5)) == ["id-1"]
+    assert sorted(ids(await store.match(turns, terms("paints sunrises"), 5))) == ["id-1", "id-2"]
+    assert ids(await store.match(early, terms("paints sunrises"), 5)) == ["id-1"]
+    assert await store.match(EVERYTHING, [], 5) == []
+
+
+async def test_only_a_summarys_latest_version_is_searched(store):
+    first, second = (record(n, text, EAST, kind="summary", id="s", version=n) for n, text in [(1, "lake"), (2, "hill")])
+    await store.write([first])
+    await store.write([second])
+    assert await store.nearest(EVERYTHING, EAST, 5) == [Hit("s", 2, 0)]
+    assert await store.match(EVERYTHING, ["lake"], 5) == []
+    assert await store.find([TAGS.id("s")]) == [first, second]
+
+
+def in_passages(seq, text, **fields):
+    """Each word is a passage."""
+    whole = record(seq, text, **fields)
+    spans = [word.span() for word in re.finditer(r"\w+", text)]
+    return whole.model_copy(update={"passages": tuple(whole.passage(*span, EAST) for span in spans)})
+
+
+async def test_a_second_write_takes_the_place_of_the_first(store):
+    first, second = record(1, "lake hill", NORTH, hidden=True), in_passages(1, "lake hill", index_version=1)
+    await store.write([first])
+    await store.write([second])
+    assert await store.find([TAGS.everything()]) == [second]
+    assert await store.find([TAGS.guarded()]) == []
+    assert await store.match(EVERYTHING, ["hill"], 5) == [Hit("id-1", 1, 1)]
+
+
+async def test_an_original_that_is_written_late_leaves_its_replacement_alone(store):
+    original, replacement = record(1, "lake", EAST), record(1, "hill", EAST, replaced_at=9)
+    await store.write([replacement])
+    await store.write([original])
+    await store.delete([original])
+    assert await store.find([TAGS.everything()]) == [replacement]
+
+
+async def test_a_deletion_takes_the_passages_that_a_record_gained_after_it_was_read(store):
+    await store.write([read := record(1, "lake hill moor", EAST), in_passages(2, "fen bog")])
+    await store.write([in_passages(1, "lake hill moor")])
+    await store.delete([read])
+    assert ids(await store.nearest(EVERYTHING, EAST, 9)) == ["id-2", "id-2"]
+    assert await store.match(EVERYTHING, ["lake", "hill", "moor"], 9) == []
+
+
+@pytest.mark.parametrize("together", [False, True])
+async def test_a_shorter_summary_leaves_no_passage_of_a_longer_one(store, together):
+    texts = enumerate(["lake hill moor", "fen bog"], start=1)
+    versions = [in_passages(n, text, kind="summary", id="s", version=n) for n, text in texts]
+    for batch in [versions] if together else [versions[:1], versions[1:]]:
+        await store.write(batch)
+    assert set(await store.nearest(EVERYTHING, EAST, 9)) == {Hit("s", 2, 0), Hit("s", 2, 1)}
+    assert await store.match(EVERYTHING, ["lake", "hill", "moor"], 9) == []
+    await store.delete(versions)
+    assert await store.nearest(EVERYTHING, EAST, 9) == []
+
+
+async def test_owners_that_look_alike_share_nothing(store):
+    users = ["mira", "Mira", "mira-kade", "mira ", "the", "*", "mira_kade"]
+    owners = [*(("default", user) for user in users), ("other", "mira")]
+    await store.write([record(1, "secret", EAST, id=f"{t}/{u}", tenant=t, user_id=u) for t, u in owners])
+    for tenant, user in owners:
+        owner = owner_of(tenant, user)
+        scope = Scope(owner, [Tags(owner).everything()])
+        assert ids(await store.find(scope.tags)) == [f"{tenant}/{user}"]
+        assert ids(await store.nearest(scope, EAST, 20)) == [f"{tenant}/{user}"]
+        assert ids(await store.match(scope, ["secret"], 20)) == [f"{tenant}/{user}"]
+
+
+async def test_an_empty_store_has_no_stamp_and_no_hits(store):
+    assert await store.read_stamp() is None
+    assert await store.nearest(EVERYTHING, EAST, 5) == []
+    await store.write_stamp(b"first")
+    await store.write_stamp(b"second")
+    assert await store.read_stamp() == b"second"
+
+
+async def test_the_best_hits_are_the_best_of_every_shard(store):
+    """Each shard has BM25 statistics of its own, so keyword order means something only with enough in each."""
+    await store.write([record(n, "kite " + "string " * n, direction(1, n / 10, 0)) for n in range(30)])
+    assert ids(await store.nearest(EVERYTHING, EAST, 5)) == [f"id-{n}" for n in range(5)]
+    await store.write([record(100, "heron kite", NORTH)])
+    assert ids(await store.match(EVERYTHING, ["heron", "kite"], 3))[0] == "id-100"
