@@ -27,8 +27,9 @@ from memstream.api.service.base import open_service
 from memstream.evaluation.dataset import load
 from memstream.evaluation.run import ingest
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
-from memstream.memory.records import INDEX_VERSION, Record, Vector
+from memstream.memory.records import INDEX_VERSION, TurnRecord
 from memstream.memory.tags import Tags
+from memstream.memory.values import Vector
 from memstream.retrieval import ranking
 from memstream.retrieval.context import pack, pack_profile
 from memstream.retrieval.profile import profile
@@ -103,7 +104,7 @@ async def read_folder(folder: Path, emphasis: float) -> list[Asked]:
     return found
 
 
-def _sample(turns: list[Record], asked: Asked, chance: random.Random) -> WorkingSet:
+def _sample(turns: list[TurnRecord], asked: Asked, chance: random.Random) -> WorkingSet:
     """One gold turn among some others. Those are on other subjects half the time, as if it was mentioned just once."""
     match = asked.match
     others = [turns[row] for row in np.argsort(match.closeness)]

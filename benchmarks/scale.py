@@ -26,7 +26,7 @@ import servers
 from harness import Client, percentiles, serve, verdict
 from memstream.evaluation.dataset import Question, load
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
-from memstream.memory.records import Record
+from memstream.memory.records import TurnRecord
 from memstream.memory.tags import Tags
 from memstream.memory.turns import Turn
 from memstream.runtime.backends import open_store
@@ -75,26 +75,26 @@ def under_ingest(client: Client, turns: Sequence[Turn], rate: float, questions: 
         thread.join()
 
 
-async def stored_turns(data: str, users: Sequence[str]) -> list[Record]:
+async def stored_turns(data: str, users: Sequence[str]) -> list[TurnRecord]:
     async with open_store(Settings(data=Path(data))) as store:
         found = [await store.find([Tags(owner_of(DEFAULT_TENANT, user)).memory()]) for user in users]
     return [record for records in found for record in records if record.kind == "turn"]
 
 
-async def fill(data: str, records: Iterator[Record]) -> None:
+async def fill(data: str, records: Iterator[TurnRecord]) -> None:
     async with open_store(Settings(data=Path(data))) as store:
         while batch := list(itertools.islice(records, 5000)):
             await store.write(batch)
 
 
-def copies(originals: Sequence[Record], count: int, per_user: int, prefix: str) -> Iterator[Record]:
+def copies(originals: Sequence[TurnRecord], count: int, per_user: int, prefix: str) -> Iterator[TurnRecord]:
     for n, original in zip(range(count), itertools.cycle(originals)):
         session = f"{original.session_id}/{n // len(originals)}"
         fields = {"user_id": f"{prefix}{n // per_user}", "id": str(n), "sources": (str(n),), "session_id": session}
         yield original.model_copy(update=fields | {"seq": n})
 
 
-def cold_on_weaviate(turns: Sequence[Turn], records: Sequence[Record], questions: Sequence[Question]) -> None:
+def cold_on_weaviate(turns: Sequence[Turn], records: Sequence[TurnRecord], questions: Sequence[Question]) -> None:
     """With no cache, every search is the first. The two kinds of request take turns."""
     with tempfile.TemporaryDirectory() as folder:
         server = servers.weaviate(Path(folder, "weaviate"), ports := servers.free_ports(6))
@@ -128,7 +128,7 @@ def cold_on_weaviate(turns: Sequence[Turn], records: Sequence[Record], questions
     )
 
 
-def _bare_collection(client: Any, records: Sequence[Record]) -> Any:
+def _bare_collection(client: Any, records: Sequence[TurnRecord]) -> Any:
     properties = [
         Property(name="user", data_type=DataType.TEXT, tokenization=Tokenization.FIELD),
         Property(name="text", data_type=DataType.TEXT),

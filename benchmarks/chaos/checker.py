@@ -10,7 +10,7 @@ from chaos.findings import Check, Finding
 from chaos.workload import MARK, Event, Expected, expectations
 from memstream.memory.fold import fold
 from memstream.memory.messages import Change
-from memstream.memory.records import VERSIONED, Record
+from memstream.memory.records import VERSIONED, ReceiptRecord, Record, only
 from memstream.store.entries import entries
 
 Flaws = Iterator[tuple[Check, str]]
@@ -73,26 +73,28 @@ def _feed(user: UserEvidence) -> Flaws:
 
 
 def _erases(change: Change) -> bool:
-    return any(record.erasure and record.erasure.scope != "edit" for record in change.records)
+    return any(record.kind == "tombstone" and record.erasure.scope != "edit" for record in change.records)
 
 
 def _versions(user: UserEvidence) -> Flaws:
     numbers: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-    for record in _standing(user):
-        if (kind := record.was or record.kind) in VERSIONED:
+    for record in _visible(user):
+        if (kind := record.original_kind) in VERSIONED:
             numbers[kind, record.id].append(record.version)
     for (name, id), versions in numbers.items():
         if versions != list(range(1, len(versions) + 1)):
             yield "versions", f"{name} {id} has the versions {versions}"
     now = datetime.now(UTC)
-    current = [(id, span.version.version) for id, each in fold(_standing(user)).items() if (span := each.current(now))]
+    current = [(id, span.version.version) for id, each in fold(_visible(user)).items() if (span := each.current(now))]
     if sorted(current) != sorted((memory["id"], memory["version"]) for memory in user.memories):
         yield "versions", "the service does not list exactly the current version of each memory"
 
 
 def _resolution(expected: Expected, user: UserEvidence) -> Flaws:
     """The scripted model draws one fact from each turn of a user, so one fact or one repeat must bear its mark."""
-    receipts = Counter((r.actor, turn.event_id, turn.version) for r in user.records for turn in r.covers)
+    receipts = Counter(
+        (r.actor, turn.event_id, turn.version) for r in only(ReceiptRecord, user.records) for turn in r.covers
+    )
     originals = (r for r in user.records if r.kind in ("fact", "evidence") and not r.replaced_at)
     drawn = Counter(mark for record in originals for mark in _marks(record.text))
     yield from (("duplicate", f"{key} was finished {count} times") for key, count in receipts.items() if count > 1)
@@ -107,7 +109,7 @@ def _resolution(expected: Expected, user: UserEvidence) -> Flaws:
 
 
 def _index(user: UserEvidence) -> Flaws:
-    wanted = {entry.key: entry for entry in entries(_standing(user))}
+    wanted = {entry.key: entry for entry in entries(_visible(user))}
     yield from (("index", f"passage {key} has no record") for key in user.passages.keys() - wanted.keys())
     for key, entry in wanted.items():
         if user.passages.get(key) != entry.terms:
@@ -127,7 +129,7 @@ def _erasure(user_id: str, expected: Expected, user: UserEvidence) -> Flaws:
             yield "erased", f"{place} holds {sorted(left)}"
 
 
-def _standing(user: UserEvidence) -> list[Record]:
+def _visible(user: UserEvidence) -> list[Record]:
     """Of the records at one seq, the latest replacement."""
     return list({record.seq: record for record in user.records}.values())
 

@@ -116,7 +116,7 @@ class Deployment:
         """Waits until each stage in turn has committed all that its topic held, and returns those offsets."""
         reached = []
         for stage in stages:
-            ends, topic = None, STAGES[stage].topic
+            ends, topic = None, STAGES[stage].reads
             while True:
                 with suppress(Unavailable):
                     ends = ends or (await self.log.bounds(topic))[1]

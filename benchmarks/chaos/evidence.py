@@ -13,7 +13,7 @@ from memstream.log.base import Log
 from memstream.log.topics import CHANGES, DEAD_LETTERS
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.memory.messages import Change, DeadLetter
-from memstream.memory.records import Record
+from memstream.memory.records import Record, with_index
 from memstream.memory.tags import Tags
 from memstream.memory.wire import decode
 from memstream.runtime.backends import open_store
@@ -85,7 +85,7 @@ async def _passages(settings: Settings) -> list[dict[str, Any]]:
 
 async def _ask_the_index(store: Store, owner: str, user: UserEvidence) -> None:
     """An object can be stored without its vector being indexed, which only a search by vector shows."""
-    if passage := next((passage for record in user.records for passage in record.passages), None):
+    if passage := next((passage for record in with_index(user.records) for passage in record.passages), None):
         user.by_vector = set(await store.nearest(Scope(owner, [Tags(owner).everything()]), passage.vector, _MAX_HITS))
 
 

@@ -76,7 +76,7 @@ class Arrivals:
                 for record in decode(Change, message.value).records:
                     if record.kind == "turn":
                         self.searchable.setdefault(record.sources[0], now)
-                    for turn in record.covers if record.actor == "resolver" else ():
+                    for turn in record.covers if record.kind == "receipt" and record.actor == "resolver" else ():
                         self.resolved.setdefault(turn.event_id, now)
 
 

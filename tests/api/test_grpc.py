@@ -9,7 +9,8 @@ import pytest
 from google.protobuf.json_format import MessageToDict
 
 from memstream.api import schema
-from memstream.api.grpc.server import CALLS, SERVICE
+from memstream.api.grpc.methods import METHODS
+from memstream.api.grpc.server import SERVICE
 from memstream.api.v1 import memstream_pb2 as pb
 from memstream.api.v1.memstream_pb2_grpc import MemstreamStub
 from memstream.memory.wire import encode
@@ -137,7 +138,9 @@ async def test_grpcurl_needs_only_reflection(api, grpcurl, monkeypatch):
 @pytest.mark.parametrize("method", list(SERVICE.methods), ids=lambda method: method.name)
 def test_the_proto_takes_every_option_that_http_does(method):
     shared = {"as_of", "known_at"} if method.input_type.name == "MemoryRequest" else set()
-    assert set(method.input_type.fields_by_name) - shared == set(CALLS[method.name][0].model_fields) - shared
+    own = METHODS[method.name]
+    given = set(method.input_type.fields_by_name) - set(own.ignored) | set(own.implied)
+    assert given - shared == set(own.call.request.model_fields) - shared
 
 
 def test_the_proto_has_every_field_of_a_result():

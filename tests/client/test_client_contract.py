@@ -1,4 +1,4 @@
-"""The client is written apart from the service, so these hold the two together."""
+"""The generated client against the OpenAPI document, which FastAPI derives from the same table by itself."""
 
 import copy
 import dataclasses
@@ -11,7 +11,7 @@ import pytest
 from fastapi import FastAPI
 from mypy import api as mypy
 
-from memstream.api.http.app import router
+from memstream.api.http.routes import router
 from memstream.client import Client, Turn, calls
 from memstream.client.methods import Method, Pager
 

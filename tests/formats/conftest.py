@@ -8,7 +8,7 @@ import orjson
 import pytest
 
 from memstream.memory import tags
-from memstream.memory.records import Record
+from memstream.memory.records import RECORD
 from memstream.memory.wire import decode
 from memstream.runtime.backends import open_store
 from memstream.settings import Settings
@@ -29,7 +29,7 @@ async def upgraded(request, old, start, monkeypatch):
     if request.param == "weaviate":  # the same records and stamp, under the same tags
         old |= request.getfixturevalue("weaviate").settings | {"collection": f"c{uuid.uuid4().hex[:12]}"}
         with closing(sqlite3.connect(file)) as db:
-            records = [decode(Record, body) for (body,) in db.execute("SELECT body FROM records")]
+            records = [decode(RECORD, body) for (body,) in db.execute("SELECT body FROM records")]
             (stamp,) = db.execute("SELECT body FROM stamp").fetchone()
         assert orjson.loads(stamp)["format_version"] == request.module.FORMAT
         with monkeypatch.context() as patched:

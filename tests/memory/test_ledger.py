@@ -7,7 +7,7 @@ from memstream.memory.fold import fold
 from memstream.memory.ids import owner_of
 from memstream.memory.judge import Judge
 from memstream.memory.messages import Command
-from memstream.memory.records import Draft
+from memstream.memory.records import FactDraft
 from support.records import at, position, record, ref
 
 OWNER = owner_of("default", "u")
@@ -49,7 +49,7 @@ def test_the_first_command_to_cover_a_turn_wins():
 
 
 def test_a_command_is_stale_if_a_memory_that_it_read_has_moved_on():
-    second = Draft(kind="fact", id="m", version=2, op="update", actor="resolver", timestamp=at(2025))
+    second = FactDraft(kind="fact", id="m", version=2, op="update", actor="resolver", timestamp=at(2025))
     updates = [command(event_id, reads={"m": 1}, drafts=[second]) for event_id in "ab"]
     assert outcomes(*updates, command("b", reads={"m": 2})) == ["applied", "stale", "applied"]
 

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from memstream.api import schema
+from memstream.api import calls, schema
 from memstream.api.service import editing, erasure
 from memstream.api.service.base import open_service
 from memstream.errors import Conflict
@@ -82,7 +82,9 @@ class Ledger(RuleBasedStateMachine):
 
     def send(self, **fields):
         time = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(hours=self.words)
-        assert self.loop.run(self.service.publish([Turn(**fields, timestamp=time)], "resolved")).reached
+        assert self.loop.run(
+            calls.publish(self.service, schema.Publish(turns=[Turn(**fields, timestamp=time)], wait="resolved"))
+        ).reached
 
     def forget(self, user, event_ids):
         for event_id in list(event_ids):
@@ -116,7 +118,7 @@ class Ledger(RuleBasedStateMachine):
 
     @rule(user=USERS)
     def add(self, user):
-        memory = self.loop.run(self.service.add_memory(schema.NewMemory(user_id=user, text=self.word())))
+        memory = self.loop.run(calls.add_memory(self.service, schema.NewMemory(user_id=user, text=self.word())))
         self.users[user].notes[memory.id] = [memory.text]
 
     @precondition(lambda self: self.having("notes"))
@@ -203,17 +205,25 @@ class Ledger(RuleBasedStateMachine):
 
     async def compare(self):
         for name, user in self.users.items():
-            assert sorted(fact.text for fact in (await self.service.memories(name, 1000)).memories) == user.facts()
-            found = (await self.service.search(schema.Search(user_id=name, query="live", limit=200))).results
+            assert (
+                sorted(
+                    fact.text
+                    for fact in (
+                        await calls.list_memories(self.service, schema.ListMemories(user_id=name, limit=1000))
+                    ).memories
+                )
+                == user.facts()
+            )
+            found = (await calls.search(self.service, schema.Search(user_id=name, query="live", limit=200))).results
             assert sorted(each.text for each in found if each.kind == "fact") == user.facts()
             assert {each.sources[0]: each.text for each in found if each.kind == "turn"} == {
                 event_id: turn["text"] for event_id, turn in user.turns.items()
             }
             for id, versions in user.notes.items():
-                history = (await self.service.history(name, id)).versions
+                history = (await calls.history(self.service, schema.ById(user_id=name, id=id))).versions
                 assert [None if each.op == "delete" else each.text for each in history] == versions
         assert [word for word in self.erased if await in_store(self.service.node.store, word)] == []
-        assert (await self.service.dead_letters()).dead_letters == []
+        assert (await calls.list_dead_letters(self.service, schema.Request())).dead_letters == []
 
 
 def test_the_ledger_agrees_with_its_model(embedded, monkeypatch):

@@ -14,7 +14,7 @@ from memstream.errors import Unavailable
 from memstream.log import feed
 from memstream.log.base import Outgoing
 from memstream.memory.ids import owner_of
-from memstream.memory.records import Record
+from memstream.memory.records import RECORD
 from memstream.memory.wire import decode, encode
 from memstream.models.open import local_embedder
 from memstream.retrieval import cache
@@ -88,7 +88,7 @@ def test_the_size_that_is_charged_is_near_the_real_one(kind, count):
     ]
     ranked(WorkingSet(RECORDS))
     tracemalloc.start()
-    memory = WorkingSet([decode(Record, data) for data in stored])
+    memory = WorkingSet([decode(RECORD, data) for data in stored])
     ranked(memory)
     gc.collect()
     real = tracemalloc.get_traced_memory()[0]

@@ -15,7 +15,7 @@ from memstream.log.base import Outgoing, addressed
 from memstream.log.topics import CANDIDATES, CHANGES, COMMANDS, TOPICS, TURNS
 from memstream.memory.ids import owner_of
 from memstream.memory.messages import Command
-from memstream.memory.records import Draft
+from memstream.memory.records import FactDraft
 from memstream.memory.tags import Tags
 from memstream.memory.wire import decode, encode
 from memstream.models.indexing import with_passages
@@ -74,7 +74,9 @@ async def test_a_decision_that_went_stale_is_made_again(modelled, endpoint):
     await modelled.send("I drive a Saab.", event_id="e")
     await eventually(lambda: endpoint.calls["resolution"])
     fields = {"kind": "fact", "id": memory["id"], "version": 2, "op": "update", "actor": "api", "type": "profile"}
-    drafts = await with_passages(modelled.node.embedder, [Draft(**fields, text="I drive a Fiat.", timestamp=at(2020))])
+    drafts = await with_passages(
+        modelled.node.embedder, [FactDraft(**fields, text="I drive a Fiat.", timestamp=at(2020))]
+    )
     await modelled.node.feed.submit(Command(id="c", tenant="default", user_id="u", actor="api", drafts=drafts))
     released.set()
     await modelled.reaches("resolved", "e")

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 import numpy as np
 
 from memstream.log.base import Message
-from memstream.memory.records import Record, TurnRef
+from memstream.memory.records import RECORD
+from memstream.memory.values import TurnRef
 from memstream.memory.wire import Position
 from memstream.models.base import unit
 
@@ -32,7 +33,14 @@ def direction(*components):
 
 
 def record(seq, text="", vector=None, **fields):
-    defaults = {"kind": "turn", "id": f"id-{seq}", "actor": "indexer", "timestamp": at(2025), "sources": (f"e{seq}",)}
+    defaults = {
+        "kind": "turn",
+        "id": f"id-{seq}",
+        "actor": "indexer",
+        "role": "tool",
+        "timestamp": at(2025),
+        "sources": (f"e{seq}",),
+    }
     stamp = {"tenant": "default", "user_id": "u", "seq": seq, "recorded_at": at(2025), "origin": position(0)}
-    bare = Record(**defaults | stamp | {"text": text} | fields)
+    bare = RECORD.validate_python(defaults | stamp | {"text": text} | fields)
     return bare if vector is None else bare.model_copy(update={"passages": (bare.passage(0, len(text), vector),)})

@@ -6,16 +6,17 @@ import logging
 import os
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from memstream.cli.logs import set_log_format
 from memstream.cli.options import F, option, run, settings_options
 from memstream.errors import Misconfigured
+from memstream.memory.wire import StageName
 from memstream.settings import DEFAULT_GRPC_PORT, DEFAULT_PORT, Settings
 
-STAGE_NAMES = ("indexer", "committer", "extractor", "resolver", "summarizer", "reflector", "backfill", "sweeper")
+STAGE_NAMES = get_args(StageName)
 BACKGROUND_NICENESS = 10  # where workers share cores, the turn lane goes first
 
 logger = logging.getLogger(__name__)

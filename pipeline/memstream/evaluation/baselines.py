@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from memstream.memory.records import Vector
+from memstream.memory.values import Vector
 from memstream.retrieval.neighbourhood import BM25_K1
 from memstream.retrieval.question import read_subject
 from memstream.retrieval.ranking import Ranked, Ranking, Search

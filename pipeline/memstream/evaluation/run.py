@@ -16,6 +16,7 @@ from memstream.api.schema import MAX_WAIT_SECONDS, Event, Publish
 from memstream.api.service.base import Service, open_service
 from memstream.api.service.turn_status import turn_status
 from memstream.api.service.turns import publish
+from memstream.batching import chunks
 from memstream.errors import Misconfigured, Unavailable, Unprocessable
 from memstream.evaluation.answers import answer_and_judge
 from memstream.evaluation.dataset import Dataset, Question
@@ -99,8 +100,8 @@ async def ingest(service: Service, turns: Sequence[Turn]) -> None:
                 stored.add((user_id, item.sources[0], item.text))
     new = [turn for turn in numbered if (turn.user_id, turn.event_id, turn.content) not in stored]
     with tqdm(total=len(new), desc="ingest") as progress:
-        for first in range(0, len(new), _BATCH):
-            batch = new[first : first + _BATCH]
+        for chunk in chunks(new, _BATCH):
+            batch = chunk
             published = await publish(service, Publish(turns=batch, wait="resolved", timeout=MAX_WAIT_SECONDS))
             for failure in published.failed:
                 raise Misconfigured(

@@ -3,29 +3,31 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from memstream.memory.records import Draft, Record
+from memstream.memory.records import Record, TurnDraft, TurnRecord
 from memstream.memory.retries import same_turn
 from memstream.memory.wire import Position
 
 Refusal = Literal["skipped", "conflict", "erased"]
 
 
-def next_version(draft: Draft, origin: Position, stored: Sequence[Record]) -> Draft | Refusal:
+def next_version(draft: TurnDraft, origin: Position, stored: Sequence[Record]) -> TurnDraft | Refusal:
     """An edit changes the text and the metadata that it gives. Who spoke, where and when stay as first sent."""
     if not stored:
         return draft
     head = max(stored, key=lambda record: record.version)
-    if head.kind == "erased":  # it may be sent anew, but an edit must not bring it back
+    if head.kind != "turn":  # it was erased: it may be sent anew, but an edit must not bring it back
         return "erased" if draft.edited_at else draft.model_copy(update={"version": head.version + 1})
     if draft.edited_at:
-        return _edited(head.draft, draft, head.version + 1) if _is_later(draft, origin, head) else "skipped"
+        return (
+            _edited(TurnDraft(**vars(head)), draft, head.version + 1) if _is_later(draft, origin, head) else "skipped"
+        )
     original = next((record for record in stored if record.kind == "turn" and record.op == "add"), None)
     if original is None:  # its edit came first
         return _edited(draft, head, head.version + 1).model_copy(update={"op": "add"})
     return "skipped" if original.edited_at or same_turn(original, draft.text, draft) else "conflict"
 
 
-def _is_later(edit: Draft, origin: Position, head: Record) -> bool:
+def _is_later(edit: TurnDraft, origin: Position, head: TurnRecord) -> bool:
     """By the edits' own times. Where a platform stamps all alike, by their arrival."""
     if not head.edited_at or not edit.edited_at:
         return True
@@ -36,7 +38,7 @@ def _is_later(edit: Draft, origin: Position, head: Record) -> bool:
     return arrived_later and edited != (head.text, head.tool_text, head.metadata)
 
 
-def _edited(turn: Draft, edit: Draft, version: int) -> Draft:
+def _edited(turn: TurnDraft, edit: TurnDraft, version: int) -> TurnDraft:
     return turn.model_copy(
         update={
             "version": version,

@@ -4,13 +4,14 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
 import orjson
-from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, model_validator
 
 from memstream.memory.documents import document_id
 from memstream.memory.fields import YEARS, Id, Metadata, Text, ToolText
 from memstream.memory.ids import epoch_id, overview_id, owner_of, summary_id, turn_id
-from memstream.memory.records import Draft, Record, Relation
+from memstream.memory.records import RECORD, Committed, DocumentRecord, Head, Record
 from memstream.memory.turns import read_json_line
+from memstream.memory.values import Relation
 from memstream.memory.wire import FORMAT_VERSION, Position, validate
 from memstream.text.redaction import redact_json
 
@@ -22,15 +23,17 @@ _VECTORS: dict[str, Any] = {
     "index_version": True,
     "relations": {"__all__": {"packed": True, "subject": {"packed"}, "object": {"packed"}}},
 }
-_LEFT_OUT: dict[str, Any] = _VECTORS | {"through": True, "proposed": {"__all__": _VECTORS}}
+_LEFT_OUT: dict[str, Any] = (
+    _VECTORS | dict.fromkeys(Committed.model_fields, True) | {"through": True, "proposed": {"__all__": _VECTORS}}
+)
 
 
 def is_exported(record: Record) -> bool:
-    return record.kind not in _LOCAL and record.was in (None, "turn", "fact")
+    return record.was in ("turn", "fact") if record.kind == "erased" else record.kind not in _LOCAL
 
 
 def write_line(record: Record, user_id: str) -> str:
-    fields = record.draft.model_dump(mode="json", exclude_defaults=True, exclude=_LEFT_OUT)
+    fields = record.model_dump(mode="json", exclude_defaults=True, exclude=_LEFT_OUT)
     owned = {"format_version": FORMAT_VERSION, "user_id": user_id, "owner": record.owner}
     return orjson.dumps(owned | fields | {"recorded_at": record.recorded_at}).decode()
 
@@ -44,8 +47,13 @@ def _in_range(moment: datetime) -> datetime:
 _Moment = Annotated[AwareDatetime, AfterValidator(_in_range)]
 
 
-class _Checked(Draft):
-    """A file can be edited, so it gets the limits and the redaction of any other way in."""
+class _Checked(Head):
+    """A file can be edited, so it gets the limits and the redaction of any other way in.
+
+    These are the fields, of any kind, that need either. The others are checked when the line becomes a record.
+    """
+
+    model_config = ConfigDict(extra="allow")
 
     id: Id
     version: int = Field(1, ge=1, le=10**9)
@@ -62,28 +70,28 @@ class _Checked(Draft):
     reason: Text | None = None
     labels: tuple[Text, ...] = ()
     relations: Annotated[tuple[Relation, ...], BeforeValidator(redact_json)] = Field((), max_length=100)
+    amends: int | None = None
     path: Text | None = None
     proposed: tuple["_Checked", ...] = ()
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
+        other = self.model_extra or {}
+        was = other.get("was")
+        is_local = self.kind in _LOCAL or other.get("through", -1) != -1
         faults = {
-            "is not one that is exported": self.kind in _LOCAL
-            or self.erasure
-            or self.passages
-            or self.statements
-            or self.refused
-            or self.through >= 0,
+            "is not one that is exported": is_local
+            or any(map(other.get, ("erasure", "passages", "statements", "refused"))),
             "needs a path": self.kind in ("block", "note") and not self.path,
-            "needs its event id as its one source": (self.was or self.kind) in ("turn", "deletion")
+            "needs its event id as its one source": (was or self.kind) in ("turn", "deletion")
             and len(self.sources) != 1,
-            "needs a role": self.kind == "turn" and not self.role,
+            "needs a role": self.kind == "turn" and not other.get("role"),
             "needs a type and, unless it retracts, a text": self.kind == "fact"
-            and not (self.type and (self.text.strip() or self.op == "delete")),
+            and not (other.get("type") and (self.text.strip() or self.op == "delete")),
             "must begin with an add": self.kind == "fact" and self.version == 1 and self.op != "add",
             "can amend only an earlier version": self.amends is not None and not 0 < self.amends < self.version,
-            "has a field of another kind": (self.kind == "erased") != (self.was in ("turn", "fact"))
-            or (self.kind == "receipt") != bool(self.covers)
+            "has a field of another kind": (self.kind == "erased") != (was in ("turn", "fact"))
+            or (self.kind == "receipt") != bool(other.get("covers"))
             or any(draft.kind != "fact" or draft.proposed for draft in self.proposed),
         }
         if fault := next((fault for fault, found in faults.items() if found), None):
@@ -120,16 +128,19 @@ def read_line(line: str, tenant: str, user_id: str | None) -> Record | None:
         epoch_id(owner),
     ):
         return None
-    fields = _plain(read)
-    if (read.was or read.kind) in ("turn", "deletion"):
-        fields["id"] = turn_id(owner, read.sources[0])
-    elif read.kind == "summary":
-        fields["id"] = overview_id(owner) if read.cites else summary_id(owner, read.session_id)
-    elif read.kind in ("block", "note"):
-        fields["id"] = document_id(owner, read.kind, str(read.path))
-    return Record(**fields, tenant=tenant, user_id=user_id, seq=0, recorded_at=read.recorded_at, origin=_NOWHERE)
+    stamp = dict(Committed(tenant=tenant, user_id=user_id, seq=0, recorded_at=read.recorded_at, origin=_NOWHERE))
+    record = validate(RECORD, _plain(read) | stamp)
+    return record.model_copy(update={"id": _id_under(owner, record)})
 
 
 def _plain(checked: _Checked) -> dict[str, Any]:
-    fields = {name: getattr(checked, name) for name in Draft.model_fields}
-    return fields | {"proposed": tuple(Draft(**_plain(draft)) for draft in checked.proposed)}
+    return dict(checked) | {"proposed": list(map(_plain, checked.proposed))}
+
+
+def _id_under(owner: str, record: Record) -> str:
+    """The ids of these kinds are hashes that include the owner."""
+    if record.original_kind in ("turn", "deletion"):
+        return turn_id(owner, record.sources[0])
+    if record.kind == "summary":
+        return overview_id(owner) if record.cites else summary_id(owner, record.session_id)
+    return document_id(owner, record.kind, record.path) if isinstance(record, DocumentRecord) else record.id

@@ -5,18 +5,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic
 
-from memstream.memory.records import Cite, Draft
+from typing_extensions import TypeVar
+
+from memstream.memory.records import ErasedRecord, FactDraft, FactRecord, MarkerRecord, Record, only
+from memstream.memory.values import Cite
 
 # "I moved to Busan last week" is news, and outranks anything said before it. "I moved to Rome in 2009" is a
 # recollection, and takes its place in 2009.
 RECOLLECTION_AGE = timedelta(days=2 * 365)
 
-R = TypeVar("R", bound=Draft)
+R = TypeVar("R", bound=FactDraft, default=FactRecord)  # the resolver also folds versions that it has yet to send
 
 
-def told_at(record: Draft) -> datetime:
+def told_at(record: FactDraft) -> datetime:
     """A statement's place among the others about the same thing."""
     if record.valid_from and record.timestamp - record.valid_from > RECOLLECTION_AGE:
         return record.valid_from
@@ -39,20 +42,25 @@ class Memory(Generic[R]):
     A version makes a statement of its own, or amends an earlier one's properties and takes its place in time.
     """
 
-    records: tuple[R, ...]
+    records: tuple[R | MarkerRecord | ErasedRecord, ...]
 
     @property
     def id(self) -> str:
         return self.records[0].id
 
-    @cached_property
-    def versions(self) -> dict[int, R]:
-        return {record.version: record for record in self.records if record.kind == "fact"}
+    @property
+    def statements(self) -> list[R]:
+        """Its versions and their evidence."""
+        return [record for record in self.records if isinstance(record, FactDraft)]
 
     @cached_property
-    def latest(self) -> R:
+    def versions(self) -> dict[int, R]:
+        return {record.version: record for record in self.statements if record.kind == "fact"}
+
+    @cached_property
+    def latest(self) -> R | ErasedRecord:
         """The last version recorded, even if it is erased. It says whether the whole memory is hidden or sensitive."""
-        numbered = (record for record in self.records if record.kind in ("fact", "erased"))
+        numbered: list[R | ErasedRecord] = [*self.versions.values(), *only(ErasedRecord, self.records)]
         return max(numbered, key=lambda record: record.version)
 
     @property
@@ -111,7 +119,7 @@ class Memory(Generic[R]):
         own = self.versions[version]
         if not own.expires_at or own.actor == "api":
             return own.expires_at
-        return max(record.expires_at or own.expires_at for record in self.records if record.version == version)
+        return max(record.expires_at or own.expires_at for record in self.statements if record.version == version)
 
     @property
     def retracted(self) -> bool:
@@ -143,7 +151,7 @@ class Memory(Generic[R]):
         for record in reversed(self.records):
             if record.kind == "withdrawal":
                 edited.update(record.sources)
-            elif record.kind in ("fact", "evidence"):
+            elif isinstance(record, FactDraft):
                 found.append((record, [source for source in record.sources if source not in edited]))
         return found[::-1]
 
@@ -160,11 +168,11 @@ def still_holds(
     return True
 
 
-def fold(records: Iterable[R]) -> dict[str, Memory[R]]:
+def fold(records: Iterable[Record]) -> dict[str, Memory]:
     """The facts among these records, by id. The records come in the order that they were recorded."""
-    grouped: defaultdict[str, list[R]] = defaultdict(list)
+    grouped: defaultdict[str, list[FactRecord | MarkerRecord | ErasedRecord]] = defaultdict(list)
     for record in records:
-        if record.is_of_a_fact:
+        if record.is_of_a_fact and isinstance(record, FactRecord | MarkerRecord | ErasedRecord):
             grouped[record.id].append(record)
     # A store without transactions can show the rest of a command a moment before a fact's first version.
     return {

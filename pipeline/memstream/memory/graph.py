@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from memstream.memory.records import Draft, Entity, Relation, Vector, unpack
+from memstream.memory.records import FactDraft
+from memstream.memory.values import Entity, Relation, Vector, unpack
 from memstream.text.statements import NOT, statements
 from memstream.text.terms import fold
 
@@ -28,7 +29,7 @@ _ATTRIBUTES = {
 SPEAKER = Entity(name="", type="person")
 
 
-def relations_of(fact: Draft) -> tuple[Relation, ...]:
+def relations_of(fact: FactDraft) -> tuple[Relation, ...]:
     """The model's, or else what the table of attributes makes of its words."""
     if fact.relations or fact.op == "delete" or fact.subject or len(fact.text) > _MAX_PLAIN_CHARS:
         return fact.relations
@@ -63,7 +64,7 @@ class Edge:
 class Graph:
     """Every version's edges. Adding one looks only at entities of its own type or name."""
 
-    def __init__(self, facts: Iterable[Draft] = ()) -> None:
+    def __init__(self, facts: Iterable[FactDraft] = ()) -> None:
         self.nodes: list[Node] = []
         self.edges: list[Edge] = []
         self._speakers: dict[str | None, int] = {}
@@ -72,7 +73,7 @@ class Graph:
         for fact in facts:
             self.add(fact)
 
-    def add(self, fact: Draft) -> None:
+    def add(self, fact: FactDraft) -> None:
         for relation in relations_of(fact):
             ends = [self._node(entity, fact) for entity in (relation.subject, relation.object)]
             for end in set(ends):
@@ -108,7 +109,7 @@ class Graph:
         pairs = ((self.edges[number], node) for node in nodes if not node.is_speaker for number in node.edges)
         return {edge.memory_id: node.name for edge, node in pairs if edge.memory_id != memory_id and holds(edge)}
 
-    def _node(self, entity: Entity, fact: Draft) -> int:
+    def _node(self, entity: Entity, fact: FactDraft) -> int:
         if not entity.name:
             if fact.speaker not in self._speakers:
                 self._speakers[fact.speaker] = self._new(Node(fact.name or fact.speaker or "user", "person", True))
@@ -164,7 +165,7 @@ def _key(name: str) -> str:
     return " ".join(re.findall(r"\w+", re.sub(r"^(?:the|an?) |['’]s\b", "", fold(name))))
 
 
-def _own(name: str, fact: Draft) -> str:
+def _own(name: str, fact: FactDraft) -> str:
     """Each speaker's "my sister" is another person."""
     return f"{_key(name)}/{fact.speaker}" if _is_kinship(_key(name)) else _key(name)
 

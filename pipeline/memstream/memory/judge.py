@@ -7,13 +7,26 @@ here, so a redelivered command gives the same records again. The one exception i
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from memstream.memory import erasure
 from memstream.memory.edits import next_version
-from memstream.memory.ids import digest, epoch_id, partition_owner
+from memstream.memory.erasure.reach import placeholder
+from memstream.memory.erasure.tombstones import predates, tombstone, tombstone_tags
+from memstream.memory.ids import digest, epoch_id
 from memstream.memory.messages import Change, Command, Outcome
-from memstream.memory.records import RECORDS_PER_COMMAND, Draft, Erasure, Record, first_seq
+from memstream.memory.records import (
+    RECORDS_PER_COMMAND,
+    Draft,
+    MarkerDraft,
+    ReceiptDraft,
+    Record,
+    TombstoneRecord,
+    TurnDraft,
+    committed,
+    first_seq,
+    only,
+)
 from memstream.memory.roster import member, member_ids
 from memstream.memory.tags import Tags
+from memstream.memory.values import Erasure
 from memstream.memory.wire import Position, hashed_owner
 
 _MAX_WITHDRAWALS = RECORDS_PER_COMMAND - 8
@@ -28,17 +41,15 @@ def tags_to_judge(command: Command, partition: int = 0) -> list[str]:
         *(tags.id(id) for id in member_ids(command.tenant, command.owner, drafts)),
         *(tags.id(draft.id) for draft in command.drafts if draft.kind == "turn"),
         *(tags.replacing(record.seq) for record in command.records),
-        *tombstone_tags(command, partition),
+        *_tombstone_tags(command, partition),
     ]
 
 
-def tombstone_tags(command: Command, partition: int) -> list[str]:
-    """Of the erasures that could name this command's user or its turns."""
-    tags, shared = Tags(command.owner), Tags(partition_owner(command.tenant, partition))
-    found = [tags.tombstone(command.owner)]
-    for turn in (draft for draft in command.drafts if draft.kind == "turn"):
-        marks = erasure.marks(command.tenant, command.owner, turn.id, turn.session_id, turn.speaker)
-        found += [*map(tags.tombstone, marks[1:]), *([shared.tombstone(marks[-1])] if turn.speaker else [])]
+def _tombstone_tags(command: Command, partition: int) -> list[str]:
+    """The tags of the erasures that could name this command's user or its turns."""
+    found = [Tags(command.owner).tombstone(command.owner)]
+    for turn in only(TurnDraft, command.drafts):
+        found += tombstone_tags(command.tenant, command.owner, turn.id, turn.session_id, turn.speaker, partition)
     return found
 
 
@@ -66,7 +77,7 @@ class Judge:
         outcome, drafts = self._verdict(command, position, origin)
         records = self._stamp(command, drafts, position, origin) if outcome == "applied" or drafts else []
         if outcome == "erased":  # an edit that follows it must find that it was erased
-            records = [erasure.placeholder(record) for record in records if record.kind == "turn"]
+            records = [placeholder(record) for record in records if record.kind == "turn"]
         self._learn(records)
         return Change(
             **hashed_owner(command.tenant, command.owner) if outcome != "applied" else command.ownership,
@@ -80,30 +91,31 @@ class Judge:
 
     def is_erased(self, command: Command, position: Position, origin: Position) -> bool:
         """Whether it predates an erasure of its whole user."""
-        tombstones = self._found(self._tags.tombstone(command.owner))
-        tombstones += [each for each in self._later if each.erasure and each.erasure.scope == "user"]
-        return any(erasure.predates(at, each) for each in tombstones for at in (position, origin))
+        tombstones = self._tombstones(self._tags.tombstone(command.owner))
+        tombstones += [each for each in only(TombstoneRecord, self._later) if each.erasure.scope == "user"]
+        return any(predates(at, each) for each in tombstones for at in (position, origin))
 
     def _verdict(self, command: Command, position: Position, origin: Position) -> tuple[Outcome, Sequence[Draft]]:
         covered = [bool(self._found(self._tags.covered(command.actor, turn))) for turn in command.covers]
         if covered and all(covered):
             return "skipped", ()
-        is_turn = any(draft.kind == "turn" for draft in command.drafts)
+        turns = only(TurnDraft, command.drafts)
         moved_on = any(self._found(self._tags.version(id, version + 1)) for id, version in _reads(command).items())
-        if not is_turn and (moved_on or any(covered)):
+        if not turns and (moved_on or any(covered)):
             return "stale", ()
         if self.is_erased(command, position, origin):
             return "erased", ()
-        return self._turn_verdict(command, position, origin) if is_turn else ("applied", command.drafts)
+        return self._turn_verdict(command, turns[0], position, origin) if turns else ("applied", command.drafts)
 
-    def _turn_verdict(self, command: Command, position: Position, origin: Position) -> tuple[Outcome, Sequence[Draft]]:
-        turn = command.drafts[0]
+    def _turn_verdict(
+        self, command: Command, turn: TurnDraft, position: Position, origin: Position
+    ) -> tuple[Outcome, Sequence[Draft]]:
         stored = self._found(self._tags.id(turn.id))
         erased_since = (r.id == turn.id and r.replaced_at > first_seq(position.offset) for r in stored + self._later)
         if any(erased_since) or any(record.kind == "deletion" for record in stored):
             return "erased", ()
-        tombstones = (each for tag in tombstone_tags(command, position.partition) for each in self._found(tag))
-        if any(erasure.predates(origin, each) for each in tombstones):
+        tombstones = (each for tag in _tombstone_tags(command, position.partition) for each in self._tombstones(tag))
+        if any(predates(origin, each) for each in tombstones):
             return "erased", () if stored else [turn]
         version = next_version(turn, origin, stored)
         return (version, ()) if isinstance(version, str) else ("applied", [version])
@@ -115,20 +127,18 @@ class Judge:
         if command.covers:
             id = digest("receipt", command.owner, position.offset)
             drafts.append(
-                Draft(kind="receipt", id=id, actor=command.actor, timestamp=position.time, covers=command.covers)
+                ReceiptDraft(kind="receipt", id=id, actor=command.actor, timestamp=position.time, covers=command.covers)
             )
         records = [
-            Record(**vars(draft), **command.ownership, seq=first + place, recorded_at=position.time, origin=origin)
+            committed(draft, **command.ownership, seq=first + place, recorded_at=position.time, origin=origin)
             for place, draft in enumerate(drafts)
         ]
         records += [copy.model_copy(update={"seq": first + copy.seq % RECORDS_PER_COMMAND}) for copy in command.records]
         if edit:
-            epochs = self._found(self._tags.id(epoch_id(command.owner)))
+            epochs = self._tombstones(self._tags.id(epoch_id(command.owner)))
             previous = max(epochs, key=lambda record: record.version, default=None)
             notice = Erasure(scope="edit")
-            records.append(
-                erasure.tombstone(command.tenant, command.owner, notice, previous, first + len(records), position)
-            )
+            records.append(tombstone(command.tenant, command.owner, notice, previous, first + len(records), position))
         listed = {record.id for record in records if record.kind == "member"}
         for number, id in enumerate(member_ids(command.tenant, command.owner, records)):
             if id not in listed and not any(record.kind == "member" for record in self._found(self._tags.id(id))):
@@ -138,12 +148,15 @@ class Judge:
     def _withdrawals(self, edit: Draft, position: Position) -> list[Draft]:
         drawn = dict.fromkeys(record.id for record in self._found(self._tags.drawn_from(edit.sources[0])))
         return [
-            Draft(kind="withdrawal", id=id, actor="committer", timestamp=position.time, sources=edit.sources)
+            MarkerDraft(kind="withdrawal", id=id, actor="committer", timestamp=position.time, sources=edit.sources)
             for id in sorted(drawn)[:_MAX_WITHDRAWALS]
         ]
 
     def _found(self, tag: str) -> list[Record]:
         return list(self._known[tag].values()) if tag in self._known else []
+
+    def _tombstones(self, tag: str) -> list[TombstoneRecord]:
+        return only(TombstoneRecord, self._found(tag))
 
     def _learn(self, records: Iterable[Record]) -> None:
         for record in records:

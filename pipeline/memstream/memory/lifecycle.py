@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, time, timedelta
 
 from memstream.memory.fold import Memory, R
-from memstream.memory.records import Record
 from memstream.text.dates import named_period
 
 HALF_LIFE_DAYS = 90  # of a fact's worth, while nobody says or uses it
@@ -25,20 +24,20 @@ def with_lifetime(fact: R, project_days: float) -> R:
     return fact.model_copy(update={"expires_at": end})
 
 
-def last_said(memory: Memory[Record]) -> datetime:
-    return max(record.timestamp for record in memory.records if record.kind in ("fact", "evidence"))
+def last_said(memory: Memory) -> datetime:
+    return max(record.timestamp for record in memory.statements)
 
 
-def is_protected(memory: Memory[Record]) -> bool:
+def is_protected(memory: Memory) -> bool:
     return not memory.retracted and (memory.last_stated.type == "rule" or memory.last_stated.confirmed)
 
 
 def over_capacity(
-    memories: Sequence[Memory[Record]], uses: Mapping[str, Sequence[datetime]], capacity: int, now: datetime
+    memories: Sequence[Memory], uses: Mapping[str, Sequence[datetime]], capacity: int, now: datetime
 ) -> list[str]:
     """The current facts worth least. Rules and confirmed facts never go, and profile facts go last."""
 
-    def worth(memory: Memory[Record]) -> tuple[bool, float]:
+    def worth(memory: Memory) -> tuple[bool, float]:
         fact, used = memory.last_stated, uses.get(memory.id, ())
         idle_days = max((now - max([last_said(memory), *used])) / timedelta(days=1), 0)
         use = 1 + math.log1p(len(used) + len(memory.sources()))

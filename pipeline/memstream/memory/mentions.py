@@ -10,7 +10,7 @@ from datetime import datetime
 
 from memstream.memory.fold import Memory, R
 from memstream.memory.ids import digest
-from memstream.memory.records import Record
+from memstream.memory.records import FactRecord
 from memstream.text.terms import wording
 
 SAID_BEFORE_A_CHANGE = "what it repeats is no longer believed"  # the `reason` of such evidence
@@ -21,14 +21,14 @@ _KEY_CHARS = 10  # a key need only differ from the others of its session
 class Mention:
     """One turn's making or repeating of one statement."""
 
-    record: Record
+    record: FactRecord
     event_id: str
     key: str  # holds no text, and is the same after an export and import
     outdated: bool
     withdrawn: bool  # the turn was edited, so its text no longer has the statement
 
 
-def mentions(memory: Memory[Record], as_of: datetime | None = None) -> Iterator[Mention]:
+def mentions(memory: Memory, as_of: datetime | None = None) -> Iterator[Mention]:
     """Those said by that time. A retraction without words only ends this memory on behalf of another."""
     standing = {(record.seq, source) for record, sources in memory.cited for source in sources}
     for record, _ in memory.cited:
@@ -58,4 +58,4 @@ def _was_given_an_end(memory: Memory[R], version: R) -> bool:
     """
     if not (version.amends and version.expires_at):
         return False
-    return all(record.expires_at != version.expires_at for record in memory.records if not record.amends)
+    return all(record.expires_at != version.expires_at for record in memory.statements if not record.amends)

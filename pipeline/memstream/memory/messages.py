@@ -5,7 +5,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from memstream.memory.records import RECORDS_PER_COMMAND, Actor, Draft, Erasure, Record, TurnRef
+from memstream.memory.records import (
+    RECORDS_PER_COMMAND,
+    Actor,
+    AnyDraft,
+    AnyRecord,
+    FactDraft,
+    RefusalDraft,
+)
+from memstream.memory.values import Erasure, TurnRef
 from memstream.memory.wire import Frozen, Owned, Position
 
 Outcome = Literal["applied", "skipped", "stale", "conflict", "erased"]
@@ -20,8 +28,8 @@ class Command(Owned):
     origin: Position | None = Field(None, description="The oldest input that it derives from; if absent, itself.")
     covers: tuple[TurnRef, ...] = Field((), description="The turns that it finishes for its actor.")
     reads: dict[str, int] = Field({}, description="The latest version of each id that it relied on; 0 for a new id.")
-    drafts: tuple[Draft, ...] = Field((), max_length=RECORDS_PER_COMMAND - 1)
-    records: tuple[Record, ...] = Field((), description="Written as they are: an import, or what an erasure left.")
+    drafts: tuple[AnyDraft, ...] = Field((), max_length=RECORDS_PER_COMMAND - 1)
+    records: tuple[AnyRecord, ...] = Field((), description="Written as they are: an import, or what an erasure left.")
     erasure: Erasure | None = None
     barrier: bool = Field(False, description="It concerns every user of its partition, so it runs alone.")
 
@@ -32,7 +40,7 @@ class Change(Owned):
     command_id: str
     position: Position
     outcome: Outcome
-    records: tuple[Record, ...] = ()
+    records: tuple[AnyRecord, ...] = ()
     dropped: tuple[str, ...] = Field((), description="Ids of turns kept out, or of all that a deleted message took.")
     restored: bool = Field(False, description="The records are copies, so no stage reacts to them.")
 
@@ -41,8 +49,8 @@ class Candidates(Owned):
     """What the extractor made of some turns, which may be no facts at all."""
 
     covers: tuple[TurnRef, ...] = Field(min_length=1)
-    facts: tuple[Draft, ...] = ()
-    refusals: tuple[Draft, ...] = ()
+    facts: tuple[FactDraft, ...] = ()
+    refusals: tuple[RefusalDraft, ...] = ()
     embedder: str | None = Field(None, description="What made their vectors.")
 
     def only(self, turns: Collection[TurnRef]) -> "Candidates | None":

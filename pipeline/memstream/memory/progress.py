@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from memstream.memory.records import Record
+from memstream.memory.records import FailureRecord, Record, TurnRecord
 
 State = Literal["pending", "searchable", "resolved", "failed"]
 
 
 @dataclass
 class Progress:
-    turn: Record | None = None  # its latest version
+    turn: TurnRecord | None = None  # its latest version
     receipt: bool = False  # for that version
-    failure: Record | None = None
-    original: Record | None = None  # as first sent
+    failure: FailureRecord | None = None
+    original: TurnRecord | None = None  # as first sent
     deleted: bool = False
     resolved: set[int] = field(default_factory=set)
 
@@ -38,7 +38,8 @@ def advance(progress: dict[str, Progress], records: Iterable[Record]) -> set[str
     """Bring the progress of some event ids up to date, and say which. Seeing a record twice changes nothing."""
     mentioned = set()
     for record in records:
-        for event_id in progress.keys() & {*record.sources, *(turn.event_id for turn in record.covers)}:
+        event_ids = [turn.event_id for turn in record.covers] if record.kind == "receipt" else record.sources
+        for event_id in progress.keys() & event_ids:
             entry = progress[event_id]
             mentioned.add(event_id)
             if record.kind == "turn":

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from memstream.memory.fold import Memory
-from memstream.memory.records import QuoteRef, Record
+from memstream.memory.values import QuoteRef
 from memstream.text.quotes import sentence_around
 
 
@@ -34,7 +34,7 @@ class Quote:
         return sentence_around(self.turn_text, (self.ref.start, self.ref.end))
 
 
-def quote_refs(memory: Memory[Record], version: int) -> list[QuoteRef]:
+def quote_refs(memory: Memory, version: int) -> list[QuoteRef]:
     """The version's own and, in case that turn is gone, those of its latest repeats."""
     refs = [record.quoted for record in memory.mentions(version) if record.quoted]
     return refs[:1] + refs[1:][-2:]
@@ -43,7 +43,7 @@ def quote_refs(memory: Memory[Record], version: int) -> list[QuoteRef]:
 class Quotes:
     """`turn` gives the latest version of the turn with an event id. `concealed` are hidden from this reader."""
 
-    def __init__(self, turn: Callable[[str], TurnText | None], concealed: Iterable[Memory[Record]]) -> None:
+    def __init__(self, turn: Callable[[str], TurnText | None], concealed: Iterable[Memory]) -> None:
         self._turn = turn
         self._concealed_by: defaultdict[str, set[str]] = defaultdict(set)
         for record in (record for memory in concealed for record in memory.records):

@@ -1,185 +1,156 @@
-"""The one immutable record that turns, facts, summaries and the pipeline's own notes all share."""
+"""Everything that is stored: a common head, and a body for each kind.
 
-import base64
+A stage proposes a draft, and the committer stamps it to make a record. Both are immutable, and both are encoded as one
+flat object. `Draft` and `Record` are unions that a type checker narrows by `kind`.
+"""
+
 from collections.abc import Iterable
-from typing import Any, Literal, Self
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, TypeAdapter
 
 from memstream.memory.turns import Role
-from memstream.memory.wire import Frozen, Owned, Position
+from memstream.memory.values import (
+    Cite,
+    Erasure,
+    Passage,
+    QuoteRef,
+    RefusedFact,
+    Relation,
+    StatementSpan,
+    TurnRef,
+    Vector,
+    pack,
+)
+from memstream.memory.wire import Frozen, Owned, Position, StageName
 from memstream.text.statements import ATTRIBUTE_WORDS
 from memstream.text.terms import index_terms
 
-Vector = NDArray[np.float32]
 SearchKind = Literal["turn", "fact", "summary", "reflection"]
-Kind = Literal[
-    SearchKind,
-    "evidence",
-    "withdrawal",
-    "challenge",
-    "proposal",
-    "block",
-    "note",
-    "trace",
-    "watermark",
-    "receipt",
-    "failure",
-    "refusal",
-    "member",
-    "deletion",
-    "tombstone",
-    "erased",
-]
+VersionedKind = Literal[SearchKind, "proposal", "block", "note", "trace", "watermark", "tombstone"]
+MarkerKind = Literal["withdrawal", "challenge", "member", "deletion"]
+Kind = Literal[VersionedKind, MarkerKind, "evidence", "receipt", "failure", "refusal", "erased"]
 FactType = Literal["profile", "preference", "rule", "project", "reference", "event"]
-Actor = Literal[
-    "indexer", "committer", "extractor", "resolver", "summarizer", "reflector", "backfill", "sweeper", "api"
-]
+Actor = Literal[StageName, "api"]
 
 RECORDS_PER_COMMAND = 1024
 INDEX_VERSION = 1
-VERSIONED = ("turn", "fact", "summary", "reflection", "proposal", "block", "note", "trace", "watermark", "tombstone")
-OF_A_FACT = ("fact", "evidence", "withdrawal", "challenge")
+VERSIONED = get_args(VersionedKind)  # a record of these kinds is one version of the thing with its id
+
+T = TypeVar("T")
 
 
-def pack(vector: Vector) -> str:
-    return base64.b64encode(vector.astype("<f2").tobytes()).decode()
-
-
-def unpack(packed: str) -> Vector:
-    return np.frombuffer(base64.b64decode(packed), "<f2").astype(np.float32)
-
-
-class Passage(Frozen):
-    """A span of a record's `searched_text`, and what it is found by. Both are made once, so a user loads quickly."""
-
-    start: int
-    end: int
-    packed: str = Field(description="The unit vector, as little-endian float16 in base64.")
-    terms: str = Field(description="Search terms, separated by spaces.")
-
-    @property
-    def vector(self) -> Vector:
-        return unpack(self.packed)
-
-
-class StatementSpan(Frozen):
-    """A span of a user's turn in which they tell something of themselves."""
-
-    start: int
-    end: int
-    packed: str = Field("", description="As a passage's. Empty where the turn's first passage stands for it.")
-
-
-class TurnRef(Frozen):
-    """One version of a turn, and where it entered the log."""
-
-    event_id: str
-    version: int = 1
-    origin: Position
-    history: bool = Field(False, description="It came by the backfill, so its lag says nothing about freshness.")
-
-
-class Entity(Frozen):
-    name: str = Field(description="Empty for the fact's speaker.")
-    type: str
-    aliases: tuple[str, ...] = ()
-    packed: str = Field("", description="The name's vector, if it is of a type that is merged by embedding.")
-
-
-class Relation(Frozen):
-    subject: Entity
-    relation: str
-    object: Entity
-    packed: str = Field("", description="The whole triple's vector.")
-
-    @property
-    def text(self) -> str:
-        return f"{self.subject.name or 'I'} {self.relation.replace('_', ' ')} {self.object.name or 'me'}"
-
-
-class Cite(Frozen):
-    """One version of another record."""
-
-    id: str
-    version: int = 1
-
-
-class QuoteRef(Frozen):
-    """Where in one version of a turn its speaker states a fact."""
-
-    event_id: str
-    version: int = 1
-    start: int = Field(ge=0)
-    end: int = Field(ge=0)
-    turn_chars: int = Field(description="The turn's length. An import that redacts it further moves the words.")
-
-
-class RefusedFact(Frozen):
-    """What a model proposed and a check did not let through."""
-
-    reason: str
-    text: str = ""
-    quote: str = ""
-
-
-class Erasure(Frozen):
-    """What to erase, in hashes alone. `edit` erases nothing: it only tells commands in flight that a turn changed."""
-
-    scope: Literal["user", "session", "speaker", "memory", "message", "expired", "edit"]
-    targets: tuple[str, ...] = Field((), description="See `memory.erasure.marks`.")
-    frontier: dict[str, dict[int, int]] = Field({}, description="The input topics' end offsets when it was asked for.")
-    floor: int = Field(-1, description="On a tombstone: the seq of the latest erasure of the whole user.")
-    ceiling: int = Field(-1, description="On a tombstone: the seq of the latest erasure of anything.")
-
-
-class Draft(Frozen):
-    """A record as a stage proposes it.
-
-    A record of a `VERSIONED` kind is one version of the thing with that id. A `watermark` says how far a job has read.
-    `evidence` repeats that version of a fact, and a `withdrawal` says that its sources were edited since.
-    A `challenge` ties a fact to the turns behind a proposal to change it, so that they are hidden and erased with it.
-    A `receipt` says that its actor has finished the turns that it covers; a `failure`, that it gave up on its sources.
-    A `refusal` lists the facts that were refused of one turn. It cites that turn, then all else that the model saw.
-    A `member` puts a user, or a speaker in a room, on the roster. A `deletion` keeps an event id from being used.
-    A `tombstone` records an erasure, and `erased` holds the place of a record that one removed.
-    """
+class Head(Frozen):
+    """What every kind has: its identity, who wrote it, and what it derives from, which is what erasure follows."""
 
     kind: Kind
     id: str
     version: int = 1
     op: Literal["add", "update", "delete"] = "add"
     actor: Actor
-    text: str = ""
-    tool_text: str = Field("", description="A turn's tool calls and results. No language model is shown it.")
-    passages: tuple[Passage, ...] = ()
-    statements: tuple[StatementSpan, ...] = ()
-    index_version: int = Field(0, description="How its passages and statements were made. Formats 1 and 2 have 0.")
+    author: str | None = Field(None, description="The name of the API key that wrote it.")
     timestamp: AwareDatetime = Field(description="When it was said, with the speaker's offset.")
-    valid_from: AwareDatetime | None = Field(None, description="When it became true, if before it was said.")
-    sources: tuple[str, ...] = Field((), description="Event ids.")
-
     session_id: str | None = None
-    agent_id: str | None = None
-    role: Role | None = None
+    sources: tuple[str, ...] = Field((), description="The event ids of the turns that it derives from.")
+    cites: tuple[Cite, ...] = Field((), description="The other records that it derives from.")
+
+    @property
+    def cite(self) -> Cite:
+        return Cite(id=self.id, version=self.version)
+
+    @property
+    def speaker(self) -> str | None:
+        return None
+
+    @property
+    def original_kind(self) -> Kind:
+        """Its kind or, for the placeholder of an erased record, that record's."""
+        return self.kind
+
+    @property
+    def is_of_a_fact(self) -> bool:
+        return self.original_kind == "fact" or self.kind in ("evidence", "withdrawal", "challenge")
+
+    @property
+    def in_memory(self) -> bool:
+        """True if a search depends on it, unlike the pipeline's bookkeeping."""
+        return self.kind in ("turn", "summary", "reflection", "block") or self.is_of_a_fact
+
+
+class Attributed(Head):
     name: str | None = None
     speaker_id: str | None = None
-    infer: bool = True
-    metadata: dict[str, Any] = Field({})
-    edited_at: AwareDatetime | None = Field(None, description="Of a turn whose text is an edit's.")
 
+    @property
+    def speaker(self) -> str | None:
+        return self.speaker_id or self.name
+
+
+class Searchable(Attributed):
+    text: str = ""
+    agent_id: str | None = None
+    metadata: dict[str, Any] = Field({})
+    passages: tuple[Passage, ...] = ()
+    index_version: int = Field(0, description="How its passages and statements were made. Formats 1 and 2 have 0.")
+
+    @property
+    def searched_text(self) -> str:
+        """The text that its passages are spans of."""
+        return self.text
+
+    @property
+    def since(self) -> datetime:
+        """The valid time from which a search can return it."""
+        return self.timestamp
+
+    def passage(self, start: int, end: int, vector: Vector) -> Passage:
+        words = index_terms(f"{self._further_keywords()}\n{self.searched_text[start:end]}")
+        return Passage(start=start, end=end, packed=pack(vector), terms=" ".join(words))
+
+    def _further_keywords(self) -> str:
+        return ""
+
+
+class TurnDraft(Searchable):
+    """One version of a message. Its one source is its own event id."""
+
+    kind: Literal["turn"]
+    role: Role
+    tool_text: str = Field("", description="Tool calls and results. No language model is shown them.")
+    statements: tuple[StatementSpan, ...] = ()
+    infer: bool = True
+    edited_at: AwareDatetime | None = Field(None, description="When it was edited, if this version is an edit.")
+
+    @property
+    def searched_text(self) -> str:
+        return searched_text(self.text, self.tool_text)
+
+    @property
+    def in_dialogue(self) -> bool:
+        """True if a model may be shown it as part of the conversation. System prompts and tool output never are."""
+        return self.infer and self.role in ("user", "assistant") and bool(self.passages) and bool(self.text)
+
+    @property
+    def can_state_facts(self) -> bool:
+        return self.in_dialogue and self.role == "user"
+
+
+class FactDraft(Searchable):
+    """One version of a fact or, as `evidence`, a later turn's repetition of that version."""
+
+    kind: Literal["fact", "evidence"]
     type: FactType | None = None
-    subject: str | None = Field(None, description="Whom a fact is about, if not its speaker.")
+    subject: str | None = Field(None, description="Whom it is about, if not its speaker.")
     quoted: QuoteRef | None = None
     from_other_text: bool = Field(False, description="It rests on pasted text, or on agreeing to an assistant's words.")
     importance: float | None = None
     confidence: float | None = None
-    date: str | None = Field(None, description="The ISO 8601 day, week, month or year that a fact names.")
-    attribute: str | None = Field(None, description="The single-valued attribute that a fact sets, such as home.")
-    value: str | None = None
+    date: str | None = Field(None, description="The ISO 8601 day, week, month or year that it names.")
+    valid_from: AwareDatetime | None = Field(None, description="When it became true, if before it was said.")
     expires_at: AwareDatetime | None = None
+    attribute: str | None = Field(None, description="The single-valued attribute that it sets, such as home.")
+    value: str | None = None
     applies_when: str | None = None
     relations: tuple[Relation, ...] = ()
     confirmed: bool = Field(False, description="Given by a person, so a change to it needs approval.")
@@ -188,85 +159,232 @@ class Draft(Frozen):
     labels: tuple[str, ...] = ()
     amends: int | None = Field(None, description="The version whose statement this one keeps, with other properties.")
     model: str | None = None
-    author: str | None = Field(None, description="The name of the API key that wrote it.")
-
-    path: str | None = Field(None, description="The name of a block or note.")
-    max_chars: int | None = None
-    through: int = Field(-1, description="The seq up to which an overview or a watermark has read.")
-    omits: tuple[str, ...] = Field((), description="The keys of the outdated mentions that a summary leaves out.")
-
     reason: str | None = None
-    covers: tuple[TurnRef, ...] = ()
-    cites: tuple[Cite, ...] = Field((), description="What it derives from, other than turns.")
-    proposed: tuple["Draft", ...] = Field((), description="The versions that approving a proposal appends.")
-    refused: tuple[RefusedFact, ...] = ()
-    decision: Literal["approved", "rejected"] | None = None
-    erasure: Erasure | None = None
-    was: Kind | None = Field(None, description="The kind of the record whose place an `erased` one holds.")
 
     @property
-    def speaker(self) -> str | None:
-        return self.speaker_id or self.name
+    def since(self) -> datetime:
+        return self.valid_from or self.timestamp
 
-    @property
-    def in_memory(self) -> bool:
-        """Whether a search depends on it, unlike the pipeline's own notes."""
-        return self.kind in ("turn", "summary", "reflection", "block") or self.is_of_a_fact
+    def _further_keywords(self) -> str:
+        return f"{ATTRIBUTE_WORDS.get(self.attribute or '', '')} {self.applies_when or ''}"
 
-    @property
-    def is_of_a_fact(self) -> bool:
-        return self.kind in OF_A_FACT or self.was == "fact"
+
+class SummaryDraft(Searchable):
+    """One version of a session's summary or, if it cites those, of the overview of all sessions."""
+
+    kind: Literal["summary"]
+    model: str | None = None
+    through: int = Field(-1, description="The seq up to which an overview has read.")
+    omits: tuple[str, ...] = Field((), description="The keys of the outdated mentions that it leaves out.")
 
     @property
     def is_rebuilt(self) -> bool:
-        """Whether it is a summary that was written afresh, and so voids its earlier versions."""
-        return self.kind == "summary" and self.op == "add" and self.version > 1
+        """True if it was written afresh, which voids its earlier versions."""
+        return self.op == "add" and self.version > 1
 
-    @property
-    def cite(self) -> Cite:
-        return Cite(id=self.id, version=self.version)
 
-    @property
-    def in_dialogue(self) -> bool:
-        """Whether a model may be shown this as part of the conversation. System prompts and tool output never are."""
-        has_words = bool(self.passages) and bool(self.text)
-        return self.kind == "turn" and self.infer and self.role in ("user", "assistant") and has_words
+class ReflectionDraft(Searchable):
+    """An insight. It cites the facts that it rests on."""
 
-    @property
-    def can_state_facts(self) -> bool:
-        return self.in_dialogue and self.role == "user"
+    kind: Literal["reflection"]
+    model: str | None = None
 
-    def passage(self, start: int, end: int, vector: Vector) -> Passage:
-        asked_as = " ".join([ATTRIBUTE_WORDS.get(self.attribute or "", ""), self.applies_when or ""])
-        words = index_terms(f"{asked_as}\n{searched_text(self.text, self.tool_text)[start:end]}")
-        return Passage(start=start, end=end, packed=pack(vector), terms=" ".join(words))
+
+class ProposalDraft(Attributed):
+    """Changes that wait for a person. Version 2 is the decision."""
+
+    kind: Literal["proposal"]
+    proposed: tuple[FactDraft, ...] = Field((), description="The versions that approving it appends.")
+    reason: str | None = None
+    model: str | None = None
+    decision: Literal["approved", "rejected"] | None = None
+
+
+class DocumentDraft(Head):
+    """One version of a working-memory block or a note."""
+
+    kind: Literal["block", "note"]
+    path: str
+    text: str = ""
+    max_chars: int | None = None
+    reason: str | None = None
+
+
+class TraceDraft(Head):
+    """It cites the versions that one context was made of."""
+
+    kind: Literal["trace"]
+
+
+class WatermarkDraft(Head):
+    """How far a job has read."""
+
+    kind: Literal["watermark"]
+    through: int = Field(-1, description="The last seq that was read.")
+    metadata: dict[str, Any] = Field({})
+
+
+class ReceiptDraft(Head):
+    """Its actor has finished these turns."""
+
+    kind: Literal["receipt"]
+    covers: tuple[TurnRef, ...] = ()
+
+
+class FailureDraft(Head):
+    """Its actor gave up on its sources."""
+
+    kind: Literal["failure"]
+    reason: str | None = None
+
+
+class RefusalDraft(Head):
+    """The facts that were refused of one turn. It cites that turn, and then all else that the model saw."""
+
+    kind: Literal["refusal"]
+    refused: tuple[RefusedFact, ...] = ()
 
     def without_refused_text(self) -> Self:
-        """A refusal's reasons alone, for when something that the model was shown has been erased."""
+        """The reasons alone, for when something that the model was shown has been erased."""
         reasons = tuple(RefusedFact(reason=each.reason) for each in self.refused)
         return self.model_copy(update={"refused": reasons, "cites": self.cites[:1]})
 
 
-class Record(Draft, Owned):
-    """A draft that the committer accepted, stamped from its command's position alone."""
+class MarkerDraft(Head):
+    """The kinds that need no body.
+
+    A `withdrawal` says that these sources of the fact with its id have been edited.
+    A `challenge` ties a fact to the turns behind a proposal to change it, so that they are hidden and erased with it.
+    A `member` puts a user, or a speaker in a room, on the roster.
+    A `deletion` keeps the event id of a deleted message from being used again.
+    """
+
+    kind: MarkerKind
+
+
+class TombstoneDraft(Head):
+    kind: Literal["tombstone"]
+    erasure: Erasure
+
+
+class ErasedDraft(Head):
+    """The placeholder of a record that an erasure removed. It has that record's seq and version, and no text."""
+
+    kind: Literal["erased"]
+    was: Kind
+    hidden: bool = False
+    sensitive: bool = False
+
+    @property
+    def original_kind(self) -> Kind:
+        return self.was
+
+
+class Committed(Owned):
+    """What the committer adds to a draft. All of it follows from the command and its position."""
 
     seq: int = Field(description=f"The command's offset times {RECORDS_PER_COMMAND}, plus the record's place in it.")
     recorded_at: AwareDatetime
     origin: Position = Field(description="The oldest input that it derives from.")
     replaced_at: int = Field(0, description="The seq of the erasure that put this in place of the record at its seq.")
 
-    @property
-    def draft(self) -> Draft:
-        return Draft(**{name: getattr(self, name) for name in Draft.model_fields})
 
+class TurnRecord(TurnDraft, Committed):
     @property
     def ref(self) -> TurnRef:
         history = "backfill" in (self.actor, self.origin.topic)
         return TurnRef(event_id=self.sources[0], version=self.version, origin=self.origin, history=history)
 
 
+class FactRecord(FactDraft, Committed): ...
+
+
+class SummaryRecord(SummaryDraft, Committed): ...
+
+
+class ReflectionRecord(ReflectionDraft, Committed): ...
+
+
+class ProposalRecord(ProposalDraft, Committed): ...
+
+
+class DocumentRecord(DocumentDraft, Committed): ...
+
+
+class TraceRecord(TraceDraft, Committed): ...
+
+
+class WatermarkRecord(WatermarkDraft, Committed): ...
+
+
+class ReceiptRecord(ReceiptDraft, Committed): ...
+
+
+class FailureRecord(FailureDraft, Committed): ...
+
+
+class RefusalRecord(RefusalDraft, Committed): ...
+
+
+class MarkerRecord(MarkerDraft, Committed): ...
+
+
+class TombstoneRecord(TombstoneDraft, Committed): ...
+
+
+class ErasedRecord(ErasedDraft, Committed): ...
+
+
+SearchableDraft = TurnDraft | FactDraft | SummaryDraft | ReflectionDraft
+Draft = (
+    SearchableDraft
+    | ProposalDraft
+    | DocumentDraft
+    | TraceDraft
+    | WatermarkDraft
+    | ReceiptDraft
+    | FailureDraft
+    | RefusalDraft
+    | MarkerDraft
+    | TombstoneDraft
+    | ErasedDraft
+)
+SearchableRecord = TurnRecord | FactRecord | SummaryRecord | ReflectionRecord
+Record = (
+    SearchableRecord
+    | ProposalRecord
+    | DocumentRecord
+    | TraceRecord
+    | WatermarkRecord
+    | ReceiptRecord
+    | FailureRecord
+    | RefusalRecord
+    | MarkerRecord
+    | TombstoneRecord
+    | ErasedRecord
+)
+
+# For fields and for decoding, so that pydantic goes straight to the class of the kind.
+AnyDraft = Annotated[Draft, Field(discriminator="kind")]
+AnyRecord = Annotated[Record, Field(discriminator="kind")]
+RECORD: TypeAdapter[Record] = TypeAdapter(AnyRecord)
+
+
+def committed(draft: Draft, **stamp: Any) -> Record:
+    """The record of this draft, given the fields of `Committed`."""
+    return RECORD.validate_python(vars(draft) | stamp)
+
+
+def only(kind: type[T], records: Iterable[object]) -> list[T]:
+    return [record for record in records if isinstance(record, kind)]
+
+
+def with_index(records: Iterable[Record]) -> list[SearchableRecord]:
+    """The records that have passages."""
+    return [record for record in records if isinstance(record, SearchableRecord) and record.passages]
+
+
 def searched_text(text: str, tool_text: str) -> str:
-    """What a record's passages are spans of."""
     return f"{text}\n{tool_text}" if text and tool_text else text or tool_text
 
 

@@ -6,7 +6,7 @@ without anything that those change.
 
 import re
 
-from memstream.memory.records import Draft, Record
+from memstream.memory.records import TurnDraft, TurnRecord
 from memstream.memory.tool_traffic import is_tool_type
 from memstream.memory.turns import Turn
 from memstream.text.citations import without_citation_marks
@@ -17,7 +17,7 @@ from memstream.text.redaction import REDACTED, fully_redacted
 _PLACEHOLDER = re.compile(r"^\[([\w-]{1,40})\]$", re.MULTILINE)
 
 
-def same_turn(stored: Record, text: str, sent: Draft | Turn) -> bool:
+def same_turn(stored: TurnRecord, text: str, sent: TurnDraft | Turn) -> bool:
     """Times are not compared: a retry may be given a new one."""
     was_result = (stored.role, sent.role, stored.tool_text) == ("user", "tool", "")  # as format 2 stored one
     if stored.role != sent.role and not was_result:

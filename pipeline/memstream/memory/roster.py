@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from memstream.memory.ids import speaker_mark
-from memstream.memory.records import RECORDS_PER_COMMAND, Draft, Record
+from memstream.memory.records import RECORDS_PER_COMMAND, Draft, MarkerRecord, Record
 
 
 def member_ids(tenant: str, owner: str, drafts: Iterable[Draft]) -> list[str]:
@@ -13,9 +13,9 @@ def member_ids(tenant: str, owner: str, drafts: Iterable[Draft]) -> list[str]:
     return [owner, *speakers] if remembered else []
 
 
-def member(id: str, number: int, beside: Record) -> Record:
+def member(id: str, number: int, beside: Record) -> MarkerRecord:
     """Members take a command's last places, which nothing else reaches."""
-    return Record(
+    return MarkerRecord(
         **beside.ownership,
         kind="member",
         id=id,

@@ -8,7 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memstream.memory.ids import digest
-from memstream.memory.records import VERSIONED, Actor, Draft, Record, TurnRef
+from memstream.memory.records import (
+    VERSIONED,
+    Actor,
+    ErasedRecord,
+    FactDraft,
+    FactRecord,
+    Record,
+    SearchableRecord,
+)
+from memstream.memory.values import TurnRef
 from memstream.text.terms import wording
 
 EVERY_OWNER = digest("roster")
@@ -99,71 +108,67 @@ class Tags:
     def replacing(self, seq: int) -> str:
         return self._tag("replacing", seq)
 
-    def alike(self, fact: Draft) -> list[str]:
+    def alike(self, fact: FactDraft) -> list[str]:
         """The same speaker's facts with the same wording or attribute, however far apart their vectors are."""
         same_attribute = [self._tag("attribute", fact.speaker, fact.attribute)] if fact.attribute else []
         return [self._tag("wording", fact.speaker, wording(fact.text)), *same_attribute]
 
-    def of(self, record: Draft) -> list[str]:
-        return [self.everything(), *dict.fromkeys([*self._of_memory(record), *self._of_upkeep(record)])]
+    def of(self, record: Record) -> list[str]:
+        return [self.everything(), *dict.fromkeys([*self._of_head(record), *self._of_body(record)])]
 
-    def scopes(self, record: Draft) -> list[str]:
+    def scopes(self, record: SearchableRecord) -> list[str]:
         """The tags that a search can be confined to."""
-        by_speaker = [self.facts_by(record.speaker)] if record.kind == "fact" else []
-        fields = {"session": record.session_id, "agent": record.agent_id, "type": record.type}
+        by_speaker, type_ = ([self.facts_by(record.speaker)], record.type) if record.kind == "fact" else ([], None)
+        fields = {"session": record.session_id, "agent": record.agent_id, "type": type_}
         having = [self.having(field, value) for field, value in fields.items() if value]
         metadata = [self.having_metadata(*pair) for pair in record.metadata.items()]
         return [self.everything(), self.kind(record.kind), *by_speaker, *having, *metadata]
 
-    def _of_memory(self, record: Draft) -> Iterator[str]:
-        kind = record.was or record.kind  # what is erased keeps its number, so that versions still count up by one
+    def _of_head(self, record: Record) -> Iterator[str]:
+        kind = record.original_kind  # a placeholder keeps its number, so that versions still count up by one
         if record.in_memory:
             yield self.memory()
         if kind not in ("receipt", "failure"):
             yield self.id(record.id)
         if kind in VERSIONED:
             yield self.version(record.id, record.version)
+        if kind in ("block", "note") or record.kind in ("fact", "reflection", "proposal", "trace"):
+            yield self.kind(kind)
         if record.kind in ("turn", "failure", "refusal", "deletion"):
             yield from map(self.progress, record.sources)
         if record.kind in ("fact", "evidence", "challenge", "proposal"):
             yield from map(self.drawn_from, record.sources)
-        if record.kind == "fact":
-            yield from self.alike(record)
-        if kind == "fact" and record.version == 1:
+        if (kind, record.version) == ("fact", 1):
             yield self.first_versions()
-        if record.hidden or record.sensitive:
-            yield self.guarded()
-        if record.in_dialogue:
-            yield self.dialogue(record.session_id)
-        if record.kind != "trace":  # they are many, each cites much, and none holds text
+        if (kind, record.version) == ("fact", 2) or record.kind == "withdrawal":
+            yield self.revised()
+        if record.kind != "trace":  # traces are many, each cites much, and none holds text
             yield from (self.citing(cited.id) for cited in record.cites)
-
-    def _of_upkeep(self, record: Draft) -> Iterator[str]:
-        is_listed = record.kind in ("fact", "reflection", "proposal", "trace") or (
-            record.kind == "summary" and not record.cites
-        )
-        if is_listed or (record.was or record.kind) in ("block", "note"):
-            yield self.kind(record.was or record.kind)
-        if ((record.was or record.kind) == "fact" and record.version == 2) or record.kind == "withdrawal":
-            yield self.revised()
-        if not record.cites and (record.is_rebuilt or (record.omits and record.op == "add")):
-            yield self.revised()
-        if record.kind == "turn" and not record.in_dialogue:
-            yield self.session(record.session_id)
-        for turn in record.covers:
-            yield self.covered(record.actor, turn)
-            if record.actor == "resolver":
-                yield self.progress(turn.event_id)
-        if record.erasure:
-            yield from map(self.tombstone, record.erasure.targets)
-        if record.kind == "tombstone" and record.version == 1:
-            yield EVERY_OWNER
-        if isinstance(record, Record) and record.kind == "member":
-            yield from [EVERY_OWNER, users_of(record.tenant)] if record.id == self.owner else [rooms_of(record.id)]
-        if isinstance(record, Record) and record.proposed:
-            yield proposals_of(record.tenant)
-        if isinstance(record, Record) and record.replaced_at:
+        if record.replaced_at:
             yield from (self.replacements(), self.replacing(record.seq))
+
+    def _of_body(self, record: Record) -> Iterator[str]:
+        if isinstance(record, FactRecord | ErasedRecord) and (record.hidden or record.sensitive):
+            yield self.guarded()
+        if record.kind == "turn":
+            yield (self.dialogue if record.in_dialogue else self.session)(record.session_id)
+        elif record.kind == "fact":
+            yield from self.alike(record)
+        elif record.kind == "summary" and not record.cites:
+            yield self.kind("summary")
+            if record.is_rebuilt or (record.omits and record.op == "add"):
+                yield self.revised()
+        elif record.kind == "proposal" and record.proposed:
+            yield proposals_of(record.tenant)
+        elif record.kind == "receipt":
+            yield from (self.covered(record.actor, turn) for turn in record.covers)
+            yield from (self.progress(turn.event_id) for turn in record.covers if record.actor == "resolver")
+        elif record.kind == "tombstone":
+            yield from map(self.tombstone, record.erasure.targets)
+            if record.version == 1:
+                yield EVERY_OWNER
+        elif record.kind == "member":
+            yield from [EVERY_OWNER, users_of(record.tenant)] if record.id == self.owner else [rooms_of(record.id)]
 
     def _tag(self, *parts: str | int | None) -> str:
         return digest(self.owner, *parts)

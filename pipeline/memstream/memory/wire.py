@@ -1,18 +1,20 @@
 """How messages and records become bytes, and the format version that they carry."""
 
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import orjson
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from memstream.errors import NewerFormat, Unprocessable
 from memstream.memory.ids import owner_of
 
 FORMAT_VERSION = 3
 
+StageName = Literal["indexer", "committer", "extractor", "resolver", "summarizer", "reflector", "backfill", "sweeper"]
+
 
 class Frozen(BaseModel):
-    """Immutable, and blind to fields that a later release adds.
+    """Immutable. It ignores fields that a later release adds.
 
     A field at its default is left out when encoded, so the defaults are part of the format.
     """
@@ -36,7 +38,7 @@ class Owned(Frozen):
 
 
 def hashed_owner(tenant: str, owner: str) -> dict[str, Any]:
-    """The same fields, without saying who it is."""
+    """Ownership by hash alone, for what must not name the user because it outlives an erasure."""
     return {"tenant": tenant, "user_id": "", "owner_hash": owner}
 
 
@@ -59,7 +61,7 @@ def encode(message: BaseModel) -> bytes:
     return orjson.dumps({"format_version": FORMAT_VERSION, **message.model_dump(mode="json", exclude_defaults=True)})
 
 
-def decode(model: type[Model], data: bytes | str) -> Model:
+def decode(model: type[Model] | TypeAdapter[Model], data: bytes | str) -> Model:
     try:
         fields = orjson.loads(data)
     except orjson.JSONDecodeError as error:
@@ -67,14 +69,14 @@ def decode(model: type[Model], data: bytes | str) -> Model:
     return validate(model, fields)
 
 
-def validate(model: type[Model], fields: Any) -> Model:
+def validate(model: type[Model] | TypeAdapter[Model], fields: Any) -> Model:
     if not isinstance(fields, dict):
         raise Unprocessable("not a JSON object")
     version = fields.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise NewerFormat(f"format version {version} needs a later release; this one reads up to {FORMAT_VERSION}")
     try:
-        return model.model_validate(fields)
+        return model.validate_python(fields) if isinstance(model, TypeAdapter) else model.model_validate(fields)
     except ValidationError as error:
         raise Unprocessable(describe(error)) from None
 

@@ -6,7 +6,7 @@ from typing import Any, Generic, Protocol
 
 import numpy as np
 
-from memstream.memory.records import Vector
+from memstream.memory.values import Vector
 from memstream.memory.wire import Model
 
 

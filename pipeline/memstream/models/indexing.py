@@ -5,26 +5,26 @@ import logging
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar, get_args
+from typing import Any, Generic, TypeVar
 
 from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.records import (
     INDEX_VERSION,
-    Draft,
-    Relation,
-    SearchKind,
-    StatementSpan,
-    Vector,
-    pack,
-    searched_text,
-    unpack,
+    FactDraft,
+    Head,
+    ProposalDraft,
+    Searchable,
+    TurnDraft,
+    only,
 )
+from memstream.memory.values import Passage, Relation, StatementSpan, Vector, pack, unpack
 from memstream.models.base import Embedder
 from memstream.text.passages import passage_spans, subdivided
 from memstream.text.quotes import Span
 from memstream.text.sentences import asks, statement_spans
 
-D = TypeVar("D", bound=Draft)
+D = TypeVar("D", bound=Head)
+S = TypeVar("S", bound=Searchable)
 T = TypeVar("T")
 
 _MOST_OF_A_TURN, _MUCH_OF_A_TURN = 0.8, 0.4
@@ -36,47 +36,50 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Cut(Generic[D]):
-    draft: D
+class _Cut(Generic[S]):
+    draft: S
     passages: list[Span]
     statements: list[Span]
     known: Mapping[str, Vector]  # by text
 
 
 async def with_passages(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
-    """The drafts, each cut into passages and statements that carry their vectors, and with those of its relations."""
-    return await _index(embedder, drafts, lambda _: {})
+    """The same drafts, with passages, statements and vectors from this embedder wherever a search can return them."""
+    searchable = [draft for draft in only(Searchable, drafts) if draft.kind != "evidence"]
+    return _replaced(drafts, searchable, await _index(embedder, searchable, lambda _: {}))
 
 
 async def reembedded(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
-    """The same records, with every vector in them from this embedder."""
-    fresh = iter(await with_passages(embedder, [draft for draft in drafts if draft.kind in get_args(SearchKind)]))
-    done = [next(fresh) if draft.kind in get_args(SearchKind) else draft for draft in drafts]
+    """The same, and also for the versions inside proposals."""
     return [
-        draft.model_copy(update={"proposed": tuple(await reembedded(embedder, draft.proposed))})
-        if draft.proposed
+        draft.model_copy(update={"proposed": tuple(await with_passages(embedder, draft.proposed))})
+        if isinstance(draft, ProposalDraft) and draft.proposed
         else draft
-        for draft in done
+        for draft in await with_passages(embedder, drafts)
     ]
 
 
-def has_old_index(draft: Draft) -> bool:
+def has_old_index(draft: Head) -> bool:
     """What a proposal would append does not count, since it is indexed anew when it is approved."""
-    return bool(draft.passages) and draft.index_version < INDEX_VERSION
+    return isinstance(draft, Searchable) and bool(draft.passages) and draft.index_version < INDEX_VERSION
 
 
 async def reindexed(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
     """The same records at `INDEX_VERSION`. Their vectors must be this embedder's: only new spans are embedded."""
-    if not (old := [draft for draft in drafts if has_old_index(draft)]):
+    if not (old := [draft for draft in only(Searchable, drafts) if has_old_index(draft)]):
         return list(drafts)
     try:
-        fresh = iter(await _index(embedder, old, _stored_vectors))
+        return _replaced(drafts, old, await _index(embedder, old, _stored_vectors))
     except Unprocessable:
-        fresh = iter([await _reindexed_alone(embedder, draft) for draft in old])
-    return [next(fresh) if has_old_index(draft) else draft for draft in drafts]
+        return _replaced(drafts, old, [await _reindexed_alone(embedder, draft) for draft in old])
 
 
-async def _reindexed_alone(embedder: Embedder, draft: D) -> D:
+def _replaced(drafts: Sequence[D], old: Sequence[Head], new: Sequence[Any]) -> list[D]:
+    by_identity = dict(zip(map(id, old), new, strict=True))
+    return [by_identity.get(id(draft), draft) for draft in drafts]
+
+
+async def _reindexed_alone(embedder: Embedder, draft: S) -> S:
     """One that the embedder refuses keeps its passages, and gains the stems and statements that need no vector."""
     try:
         return (await _index(embedder, [draft], _stored_vectors))[0]
@@ -86,17 +89,16 @@ async def _reindexed_alone(embedder: Embedder, draft: D) -> D:
         except Unprocessable:
             raise Unavailable(f"{refusal}, even to a harmless text") from None
         logger.warning("a %s keeps its old vectors: %s", draft.kind, refusal)
-    return draft.model_copy(
-        update={
-            "passages": tuple(draft.passage(each.start, each.end, each.vector) for each in draft.passages),
-            "statements": tuple(StatementSpan(start=start, end=end) for start, end in _statements(draft)),
-            "index_version": INDEX_VERSION,
-        }
-    )
+    passages = tuple(draft.passage(each.start, each.end, each.vector) for each in draft.passages)
+    spans = tuple(StatementSpan(start=start, end=end) for start, end in _statements(draft))
+    statements = {"statements": spans} if spans else {}
+    return draft.model_copy(update={"passages": passages, "index_version": INDEX_VERSION, **statements})
 
 
-async def _index(embedder: Embedder, drafts: Sequence[D], known: Callable[[Draft], Mapping[str, Vector]]) -> list[D]:
-    is_long = sum(len(draft.text) + len(draft.tool_text) for draft in drafts) > _CHARS_ON_THE_LOOP
+async def _index(
+    embedder: Embedder, drafts: Sequence[S], known: Callable[[Searchable], Mapping[str, Vector]]
+) -> list[S]:
+    is_long = sum(len(draft.searched_text) for draft in drafts) > _CHARS_ON_THE_LOOP
 
     async def run(work: Callable[[], T]) -> T:
         return await asyncio.to_thread(work) if is_long else work()
@@ -107,31 +109,40 @@ async def _index(embedder: Embedder, drafts: Sequence[D], known: Callable[[Draft
     return await run(lambda: [_indexed(cut, ChainMap(dict(cut.known), vectors)) for cut in cuts])
 
 
-def _stored_vectors(draft: Draft) -> dict[str, Vector]:
-    whole = searched_text(draft.text, draft.tool_text)
-    packed = [(whole[each.start : each.end], each.packed) for each in draft.statements]
-    packed += [(whole[each.start : each.end], each.packed) for each in draft.passages]
-    for relation in draft.relations:
+def _stored_vectors(draft: Searchable) -> dict[str, Vector]:
+    whole = draft.searched_text
+    spans: list[StatementSpan | Passage] = [
+        *(draft.statements if isinstance(draft, TurnDraft) else ()),
+        *draft.passages,
+    ]
+    packed = [(whole[each.start : each.end], each.packed) for each in spans]
+    for relation in _relations(draft):
         packed += [(relation.text, relation.packed), *((e.name, e.packed) for e in (relation.subject, relation.object))]
     return {text: unpack(vector) for text, vector in packed if vector}
 
 
-def _passages(embedder: Embedder, draft: Draft) -> list[Span]:
+def _passages(embedder: Embedder, draft: Searchable) -> list[Span]:
     """No passage mixes a speaker's words with a tool's."""
     spans = passage_spans(draft.text)
     said = subdivided(draft.text, spans, embedder.reads_whole)
     if draft.kind == "fact":  # facts are compared by their first passages, which so keep all the words that they can
         said[:1] = spans[:1]
+    if not isinstance(draft, TurnDraft):
+        return said
     shift = len(draft.text) + 1 if draft.text else 0
     of_tools = subdivided(draft.tool_text, passage_spans(draft.tool_text), embedder.reads_whole)
     return said + [(start + shift, end + shift) for start, end in of_tools]
 
 
-def _statements(draft: Draft) -> list[Span]:
-    return statement_spans(draft.text) if draft.kind == "turn" and draft.role == "user" else []
+def _statements(draft: Searchable) -> list[Span]:
+    return statement_spans(draft.text) if isinstance(draft, TurnDraft) and draft.role == "user" else []
 
 
-def _has_own_vector(cut: _Cut[D], statement: Span) -> bool:
+def _relations(draft: Searchable) -> Sequence[Relation]:
+    return draft.relations if isinstance(draft, FactDraft) else ()
+
+
+def _has_own_vector(cut: _Cut[S], statement: Span) -> bool:
     """The turn's vector serves, and saves an embedding, where there is little else in the turn to tell it from."""
     (start, end), text = statement, cut.draft.text
     told = sum(last - first for first, last in cut.statements)
@@ -139,10 +150,10 @@ def _has_own_vector(cut: _Cut[D], statement: Span) -> bool:
     return end > cut.passages[0][1] or not (only_tells or end - start >= _MOST_OF_A_TURN * len(text))
 
 
-def _texts_to_embed(cut: _Cut[D]) -> list[str]:
-    whole = searched_text(cut.draft.text, cut.draft.tool_text)
+def _texts_to_embed(cut: _Cut[S]) -> list[str]:
+    whole = cut.draft.searched_text
     spans = [*cut.passages, *(span for span in cut.statements if _has_own_vector(cut, span))]
-    phrases = [phrase for relation in cut.draft.relations for phrase in (relation.text, *_merged_names(relation))]
+    phrases = [phrase for relation in _relations(cut.draft) for phrase in (relation.text, *_merged_names(relation))]
     return [*(whole[start:end] for start, end in spans), *phrases]
 
 
@@ -150,21 +161,22 @@ def _merged_names(relation: Relation) -> list[str]:
     return [end.name for end in (relation.subject, relation.object) if end.name.strip() and end.type != "person"]
 
 
-def _indexed(cut: _Cut[D], vectors: Mapping[str, Vector]) -> D:
-    draft, whole = cut.draft, searched_text(cut.draft.text, cut.draft.tool_text)
+def _indexed(cut: _Cut[S], vectors: Mapping[str, Vector]) -> S:
+    draft, whole = cut.draft, cut.draft.searched_text
 
     def statement(start: int, end: int) -> StatementSpan:
         packed = pack(vectors[whole[start:end]]) if _has_own_vector(cut, (start, end)) else ""
         return StatementSpan(start=start, end=end, packed=packed)
 
-    return draft.model_copy(
-        update={
-            "passages": tuple(draft.passage(start, end, vectors[whole[start:end]]) for start, end in cut.passages),
-            "statements": tuple(statement(*span) for span in cut.statements),
-            "relations": tuple(_with_vectors(relation, vectors) for relation in draft.relations),
-            "index_version": INDEX_VERSION if cut.passages else 0,
-        }
-    )
+    index: dict[str, Any] = {
+        "passages": tuple(draft.passage(start, end, vectors[whole[start:end]]) for start, end in cut.passages),
+        "index_version": INDEX_VERSION if cut.passages else 0,
+    }
+    if isinstance(draft, TurnDraft):
+        index["statements"] = tuple(statement(*span) for span in cut.statements)
+    elif isinstance(draft, FactDraft):
+        index["relations"] = tuple(_with_vectors(relation, vectors) for relation in draft.relations)
+    return draft.model_copy(update=index)
 
 
 def _with_vectors(relation: Relation, vectors: Mapping[str, Vector]) -> Relation:

@@ -15,7 +15,7 @@ import onnxruntime
 from tokenizers import Encoding, Truncation
 
 from memstream.errors import Misconfigured
-from memstream.memory.records import Vector
+from memstream.memory.values import Vector
 from memstream.models.base import unit
 from memstream.models.files import ModelFiles, load_tokenizer
 from memstream.models.model_config import DEFAULT_TOKENS, ModelConfig, Pooling, read_config, unsupported

@@ -6,7 +6,7 @@ import numpy as np
 
 from memstream import metrics
 from memstream.errors import Unavailable
-from memstream.memory.records import Vector
+from memstream.memory.values import Vector
 from memstream.models.base import unit
 from memstream.models.endpoint import Endpoint, Rejected
 from memstream.text.tokens import estimate_tokens

@@ -13,8 +13,8 @@ class Beliefs:
 
     def __init__(self, as_of: datetime | None = None, known_at: datetime | None = None) -> None:
         self._as_of, self._known_at = as_of, known_at
-        self.memories: dict[str, Memory[Record]] = {}
-        self.held: dict[str, Span[Record]] = {}  # by memory id; a retracted fact has no entry
+        self.memories: dict[str, Memory] = {}
+        self.held: dict[str, Span] = {}  # by memory id; a retracted fact has no entry
         self.outdated: dict[str, set[str]] = {}  # event id → the memories that have moved on from it
         self.outdated_mentions: dict[str | None, set[str]] = {}  # their keys, by session
         self._outdated_of: dict[str, list[tuple[str | None, str]]] = {}  # the same, by memory id
@@ -46,7 +46,7 @@ class Beliefs:
             for source in set(memory.sources()).difference(memory.sources(span.version.version)):
                 self.outdated.setdefault(source, set()).add(id)
 
-    def _note_mentions(self, memory: Memory[Record]) -> None:
+    def _note_mentions(self, memory: Memory) -> None:
         for session_id, key in self._outdated_of.get(memory.id, ()):
             self.outdated_mentions[session_id].discard(key)
         outdated = (mention for mention in mentions(memory, self._as_of) if mention.outdated)

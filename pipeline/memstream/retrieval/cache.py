@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from memstream import metrics
 from memstream.errors import Unavailable
-from memstream.memory.records import Record
+from memstream.memory.records import Record, TombstoneRecord, only
 from memstream.retrieval.working_set import WorkingSet
 from memstream.store.base import Store
 from memstream.store.reader import Reader, open_reader
@@ -65,7 +65,7 @@ class Cache:
     def apply(self, owner: str, records: Sequence[Record]) -> None:
         """What is announced again from before an erasure is ignored: the store has already given what is left of it."""
         ceiling = self._sets[owner].ceiling if owner in self._sets else -1
-        if any(record.erasure and record.erasure.ceiling == record.seq > ceiling for record in records):
+        if any(each.erasure.ceiling == each.seq > ceiling for each in only(TombstoneRecord, records)):
             self.forget(owner)
         elif owner in self._loads:
             self._loads[owner].arrived += records

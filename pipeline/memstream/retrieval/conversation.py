@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memstream.memory.records import Vector
+from memstream.memory.values import Vector
 from memstream.retrieval.question import Question
 from memstream.retrieval.reference import Reference
 from memstream.text.passages import excerpt

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from memstream.memory.graph import MAX_EDGES_WALKED, Edge, Graph
-from memstream.memory.records import Vector, unpack
+from memstream.memory.values import Vector, unpack
 from memstream.retrieval.neighbourhood import Rows
 from memstream.retrieval.question import Question
 from memstream.retrieval.reference import Reference

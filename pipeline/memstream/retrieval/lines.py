@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from memstream.memory.records import Record, searched_text
+from memstream.memory.records import DocumentRecord, searched_text
 from memstream.retrieval.quoting import joined
 from memstream.retrieval.ranking import Ranked
 from memstream.retrieval.view import View
@@ -73,8 +73,8 @@ class Printer:
         return f"{speaker}:" if speaker else ""
 
 
-def block_line(block: Record, limit: int) -> Line:
-    item, words = Item(**{name: getattr(block, name) for name in Item._fields}), excerpt(block.text, limit)
+def block_line(block: DocumentRecord, limit: int) -> Line:
+    item, words = Item.of(block), excerpt(block.text, limit)
     return Line(item, [], words, _printed([f"{block.timestamp:%Y-%m-%d} {block.path}:"], words), "block")
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memstream.memory.records import Vector
+from memstream.memory.values import Vector
 from memstream.retrieval.reference import Reference
 from memstream.retrieval.working_set import KINDS, MAX_NEW_WORDS, NONE, WorkingSet
 from memstream.text.traits import TRAITS

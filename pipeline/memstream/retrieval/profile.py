@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from memstream.memory.records import Record
+from memstream.memory.records import FactRecord
 from memstream.retrieval.reference import Reference
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
@@ -23,7 +23,7 @@ class Entry(NamedTuple):
 def profile(memory: WorkingSet, filters: Filters, reference: Reference) -> tuple[View, list[Entry]]:
     """Health and safety, name, language and home, then standing preferences. Speakers take turns within each."""
     view = View(memory, filters)
-    groups: defaultdict[tuple[int, int], defaultdict[str | None, list[tuple[Record, int]]]]
+    groups: defaultdict[tuple[int, int], defaultdict[str | None, list[tuple[FactRecord, int]]]]
     groups = defaultdict(lambda: defaultdict(list))
     for id, span in view.beliefs.held.items():
         fact = span.version
@@ -39,7 +39,7 @@ def profile(memory: WorkingSet, filters: Filters, reference: Reference) -> tuple
     return view, entries
 
 
-def _topic(memory: WorkingSet, reference: Reference, fact: Record, row: int) -> str:
+def _topic(memory: WorkingSet, reference: Reference, fact: FactRecord, row: int) -> str:
     if fact.attribute and (known := _TOPIC_OF_ATTRIBUTE.get(fact.attribute.partition(":")[0])):
         return known
     if row not in memory.topics:
@@ -47,7 +47,7 @@ def _topic(memory: WorkingSet, reference: Reference, fact: Record, row: int) -> 
     return memory.topics[row]
 
 
-def _place(fact: Record, topic: str) -> tuple[int, int] | None:
+def _place(fact: FactRecord, topic: str) -> tuple[int, int] | None:
     """A child's allergy matters to every meal. Anything else about another person waits until it is asked for."""
     is_own = not fact.subject
     if topic == "health" or (topic in VITAL and is_own):
@@ -57,7 +57,7 @@ def _place(fact: Record, topic: str) -> tuple[int, int] | None:
     return (1, 0) if is_own and (fact.type == "preference" or fact.confirmed) else None
 
 
-def _precedence(entry: tuple[Record, int]) -> tuple[object, ...]:
+def _precedence(entry: tuple[FactRecord, int]) -> tuple[object, ...]:
     fact = entry[0]
     return fact.confirmed, fact.importance or 0, bool(fact.attribute), fact.timestamp, fact.id
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from memstream.memory.records import Vector
+from memstream.memory.values import Vector
 from memstream.retrieval.question import Question
 from memstream.retrieval.quoting import best_passage, quoted_spans
 from memstream.retrieval.reference import Reference

@@ -15,7 +15,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import orjson
 
-from memstream.memory.records import Vector
+from memstream.batching import chunks
+from memstream.memory.values import Vector
 from memstream.models.base import Embedder
 from memstream.text.terms import terms
 
@@ -90,8 +91,8 @@ async def reference_of(embedder: Embedder) -> Reference:
 async def _measure(embedder: Embedder) -> Reference:
     async def as_queries(texts: list[str]) -> Vector:
         vectors: list[Vector] = []
-        for first in range(0, len(texts), _QUERIES_AT_ONCE):
-            vectors += await asyncio.gather(*map(embedder.embed_query, texts[first : first + _QUERIES_AT_ONCE]))
+        for chunk in chunks(texts, _QUERIES_AT_ONCE):
+            vectors += await asyncio.gather(*map(embedder.embed_query, chunk))
         return np.array(vectors)
 
     async def as_passages(texts: list[str]) -> Vector:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memstream.memory.records import Vector
+from memstream.memory.values import Vector
 from memstream.retrieval.question import Question
 from memstream.retrieval.reference import COURTESY_TERMS
 from memstream.retrieval.signals import Match, Signals

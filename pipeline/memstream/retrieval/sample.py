@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 
 from memstream.memory.ids import turn_id
-from memstream.memory.records import Record, Vector
+from memstream.memory.records import FactRecord, Record, only
 from memstream.memory.tags import Tags
+from memstream.memory.values import Vector
 from memstream.retrieval.beliefs import Beliefs
 from memstream.retrieval.staleness import without_stale_summaries
 from memstream.retrieval.view import Filters, concealed, ids_revealing
@@ -39,8 +40,10 @@ async def sample(store: Store, owner: str, terms: list[str], vector: Vector, fil
     found = await without_stale_summaries(reader, found, filters.as_of, filters.known_at)
     # A turn is outdated by a fact that may not have matched, and a fact is judged by all of its records.
     drawn = await reader.find({tags.drawn_from(record.sources[0]) for record in found if record.kind == "turn"})
-    ids = {record.id for record in found + drawn if record.is_of_a_fact or record.edited_at}
-    ids |= {turn_id(owner, record.quoted.event_id) for record in found + drawn + guarded if record.quoted}
+    ids = {record.id for record in found + drawn if record.is_of_a_fact or (record.kind == "turn" and record.edited_at)}
+    ids |= {
+        turn_id(owner, record.quoted.event_id) for record in only(FactRecord, found + drawn + guarded) if record.quoted
+    }
     whole = await reader.by_id(ids | {cite.id for each in found if each.kind == "reflection" for cite in each.cites})
     return WorkingSet(sorted(found + whole + guarded, key=lambda record: record.seq), whole=False)
 

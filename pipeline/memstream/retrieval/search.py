@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from memstream.errors import Unprocessable
-from memstream.memory.records import Vector, searched_text
+from memstream.memory.records import searched_text
+from memstream.memory.values import Vector
 from memstream.models.base import Embedder, LanguageModel, Reranker, unit
 from memstream.retrieval import features, profile
 from memstream.retrieval.cache import Cache

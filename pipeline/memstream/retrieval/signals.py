@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memstream.memory.records import Vector
+from memstream.memory.values import Vector
 from memstream.retrieval.neighbourhood import BM25_K1, Neighbourhood, Rows, neighbourhood, padded, trait
 from memstream.retrieval.question import Question
 from memstream.retrieval.reference import Reference

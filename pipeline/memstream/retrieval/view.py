@@ -14,7 +14,7 @@ from memstream.memory.fold import still_holds
 from memstream.memory.graph import Edge
 from memstream.memory.ids import overview_id, summary_id, turn_id
 from memstream.memory.quotes import Quotes, quote_refs
-from memstream.memory.records import Record
+from memstream.memory.records import DocumentRecord, FactRecord, Record
 from memstream.retrieval.beliefs import Beliefs
 from memstream.retrieval.working_set import KINDS, NONE, TYPES, Item, WorkingSet
 
@@ -59,7 +59,7 @@ class View:
         if memory.overview_rows and not filters.overview:
             self.allowed[memory.overview_rows] = False
 
-    def mention(self, memory_id: str, version: int) -> Record | None:
+    def mention(self, memory_id: str, version: int) -> FactRecord | None:
         """The first time that this was said in the session, and to the agent, that the filters name."""
         session_id, agent_id = self.filters.session_id, self.filters.agent_id
         told = self.beliefs.memories[memory_id].mentions(version)
@@ -114,7 +114,7 @@ class View:
         row = self.held_row(edge.memory_id)
         return row is not None and self.memory.items[row].version == edge.version
 
-    def blocks(self) -> list[Record]:
+    def blocks(self) -> list[DocumentRecord]:
         return held(self.memory.blocks.values(), self.filters.as_of, self.filters.known_at)
 
     def held_row(self, memory_id: str) -> int | None:

@@ -7,14 +7,23 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from memstream.memory.graph import Graph
-from memstream.memory.records import Cite, FactType, Record, SearchKind, unpack
+from memstream.memory.records import (
+    DocumentRecord,
+    FactRecord,
+    FactType,
+    Record,
+    SearchableRecord,
+    SearchKind,
+    with_index,
+)
+from memstream.memory.values import Cite, unpack
 from memstream.retrieval.beliefs import Beliefs
 from memstream.retrieval.columns import Codes, Column
 from memstream.retrieval.staleness import Summaries
@@ -49,8 +58,13 @@ class Item(NamedTuple):
     speaker_id: str | None
     metadata: dict[str, Any]
 
+    @classmethod
+    def of(cls, record: Record) -> "Item":
+        return cls._make(_item_fields(_ITEM_DEFAULTS | vars(record)))
 
-_item_fields = attrgetter(*Item._fields)
+
+_ITEM_DEFAULTS = dict.fromkeys(Item._fields) | {"text": "", "tool_text": "", "metadata": {}}
+_item_fields = itemgetter(*Item._fields)
 _ROW = {
     "kind": np.int8,
     "type": np.int8,
@@ -96,9 +110,9 @@ class WorkingSet:
         self.summaries = Summaries()
         self.evidence: dict[int, tuple[Cite, ...]] = {}  # of each insight, by row
         self.overview_rows: list[int] = []
-        self.blocks: defaultdict[str, list[Record]] = defaultdict(list)
+        self.blocks: defaultdict[str, list[DocumentRecord]] = defaultdict(list)
         self.triples, self.triple_edges = Column(np.float32), list[int]()  # the graph's edges that have a vector
-        self._graph, self._ungraphed = Graph(), list[Record]()
+        self._graph, self._ungraphed = Graph(), list[FactRecord]()
         self.topics: dict[int, str] = {}  # of the facts that a profile has considered, by row
         self.framed: dict[int, bool] = {}  # of the turns that a context has quoted in part, by row
         self.last_seq = -1
@@ -159,14 +173,17 @@ class WorkingSet:
             return
         self._seen.update(new)
         self.last_seq = max(self.last_seq, *new)
-        self._add_rows([record for record in new.values() if record.passages and record.op != "delete"])
+        self._add_rows([record for record in with_index(new.values()) if record.op != "delete"])
         self._void([record for record in new.values() if record.kind in ("turn", "summary")])
         self.summaries.add(new.values())
         facts = [record for record in new.values() if record.is_of_a_fact]
         for record in facts:
-            self.fact_records[record.id].append(record.model_copy(update={"passages": ()}))
-            self._object_bytes += _RECORD_BYTES + _RELATION_BYTES * len(record.relations)
-            self._ungraphed += self.fact_records[record.id][-1:] if record.kind == "fact" and record.passages else []
+            if isinstance(record, FactRecord):
+                is_indexed, record = bool(record.passages), record.model_copy(update={"passages": ()})
+                self._object_bytes += _RELATION_BYTES * len(record.relations)
+                self._ungraphed += [record] if is_indexed else []
+            self.fact_records[record.id].append(record)
+            self._object_bytes += _RECORD_BYTES
         for block in (record for record in new.values() if record.kind == "block"):
             self.blocks[block.id].append(block)
             self._object_bytes += _RECORD_BYTES + sys.getsizeof(block.text)
@@ -185,7 +202,7 @@ class WorkingSet:
                     own = record.recorded_at.timestamp() if self.items[row].version < record.version else at
                     self["voided"][row] = min(self["voided"][row], own)
 
-    def _add_rows(self, records: list[Record]) -> None:
+    def _add_rows(self, records: list[SearchableRecord]) -> None:
         if not records:
             return
         first, passages = len(self.items), [passage for record in records for passage in record.passages]
@@ -223,13 +240,13 @@ class WorkingSet:
         self["novelty"][new] = max(self["novelty"][new], self["novelty"][old])
         self._last_turn.update({session: new for session, row in self._last_turn.items() if row == old})
 
-    def _row(self, record: Record, first_passage: int) -> tuple[Any, ...]:
+    def _row(self, record: SearchableRecord, first_passage: int) -> tuple[Any, ...]:
         """Registers the record, and returns its values in the order of _ROW."""
         row, session = len(self.items), self.sessions[record.session_id]
-        self.items.append(Item._make(_item_fields(record)))
+        self.items.append(item := Item.of(record))
         self.speakers.update([(record.name, record.speaker_id)] if record.speaker_id else [])
         self._object_bytes += _ROW_BYTES + sys.getsizeof(record.text) + 4 * len(repr(record.metadata))
-        self._object_bytes += sys.getsizeof(record.tool_text) if record.tool_text else 0
+        self._object_bytes += sys.getsizeof(item.tool_text) if item.tool_text else 0
         anchor = before = NONE
         if record.kind == "turn" and (other := self.turn_rows.get(record.sources[0])) is not None:
             anchor = row
@@ -256,22 +273,23 @@ class WorkingSet:
             for term in words:
                 postings[term].append(number)
 
-        own, day = traits(record.text or record.tool_text), record.timestamp.date()
+        own, day = traits(item.text or item.tool_text), record.timestamp.date()
         period = relative_period(record.text[:2000], day) if own[_TIME] else None
         about = period.days if period else range(0)
+        fact = record if record.kind == "fact" else None
         return (
             KINDS.index(record.kind),
-            TYPES.index(record.type),
-            record.role in (None, "user"),
+            TYPES.index(fact.type if fact else None),
+            item.role in (None, "user"),
             session,
             self.agents[record.agent_id],
             self.names[record.name],
-            (record.valid_from or record.timestamp).timestamp(),
+            record.since.timestamp(),
             record.recorded_at.timestamp(),
             math.inf,
             day.toordinal(),
             (about.start, about.stop),
-            1.0 if record.confirmed else record.importance or 0.0,
+            0.0 if not fact else 1.0 if fact.confirmed else fact.importance or 0.0,
             own,
             math.log1p(min(len(postings) - known, MAX_NEW_WORDS)) if self.whole else 0.0,
             first_passage,
@@ -283,12 +301,14 @@ class WorkingSet:
         )
 
 
-def _statements(record: Record) -> list[tuple[tuple[int, int], str]]:
+def _statements(record: SearchableRecord) -> list[tuple[tuple[int, int], str]]:
     """Their spans and vectors. A fact is one statement."""
     whole = record.passages[0].packed
     if record.kind == "fact":
         return [((0, len(record.text)), whole)]
-    return [((each.start, each.end), each.packed or whole) for each in record.statements]
+    return (
+        [((each.start, each.end), each.packed or whole) for each in record.statements] if record.kind == "turn" else []
+    )
 
 
 def _unpacked(vectors: list[str]) -> Any:

@@ -64,7 +64,7 @@ class Backlog:
             with suppress(Unavailable, TimeoutError):
                 async with asyncio.timeout(STALE_SECONDS):
                     self.lags[stage] = lag = await self._measure(stage)
-                kept_for = self._retention_ms[STAGES[stage].topic] / 1000
+                kept_for = self._retention_ms[STAGES[stage].reads] / 1000
                 for gauge, value in zip(_GAUGES, (lag.messages, lag.oldest, kept_for - lag.oldest), strict=True):
                     gauge.labels(stage).set(value)
             for unknown in (name for name, lag in self.lags.items() if not lag.is_known):
@@ -79,7 +79,7 @@ class Backlog:
             await asyncio.sleep(POLL_SECONDS / 4)
 
     async def _measure(self, stage: str) -> Lag:
-        topic = STAGES[stage].topic
+        topic = STAGES[stage].reads
         committed = await self._log.committed(stage, topic)
         first, end = await self._log.bounds(topic)
         for partition, offset in committed.items():
@@ -95,7 +95,7 @@ class Backlog:
         """A partition may hold nothing but the markers of transactions, which nobody has to read."""
         unknown = {p: offset for p, offset in behind.items() if self._seen.get((stage, p), (-1,))[0] != offset}
         times = {p: self._seen[stage, p][1] for p in behind.keys() - unknown.keys()}
-        times |= await self._log.first_times(STAGES[stage].topic, unknown, end) if unknown else {}
+        times |= await self._log.first_times(STAGES[stage].reads, unknown, end) if unknown else {}
         self._seen |= {(stage, p): (unknown[p], times[p]) for p in unknown if p in times}
         return times
 
@@ -107,5 +107,5 @@ class Backlog:
             logger.critical(
                 "offset out of range: retention deleted %d messages of %s-%d, from offset %d, before the %s read them."
                 " It goes on from the oldest that is left; the runbook says how to recover the rest.",
-                *(missed, STAGES[stage].topic, partition, first - missed, stage),
+                *(missed, STAGES[stage].reads, partition, first - missed, stage),
             )

@@ -14,7 +14,7 @@ from memstream.errors import Misconfigured, NewerFormat, Unprocessable
 from memstream.log.base import Log
 from memstream.log.topics import COMMANDS
 from memstream.memory.ids import epoch_id
-from memstream.memory.records import Record
+from memstream.memory.records import RECORD, Record
 from memstream.memory.tags import EVERY_OWNER
 from memstream.memory.wire import decode, encode
 from memstream.models.indexing import reembedded
@@ -59,7 +59,7 @@ async def restore(backends: Backends, file: Path) -> tuple[int, int]:
         stamp = stamp.model_copy(update={"succeeds": None})
     await check_retained(backends.log, stamp.position)
     await backends.store.write_stamp(encode(stamp.model_copy(update={"copying": True, "replaying": True})))
-    while page := [_read(Record, line, file) for _, line in zip(range(_BATCH), lines, strict=False)]:
+    while page := [_read(RECORD, line, file) for _, line in zip(range(_BATCH), lines, strict=False)]:
         await backends.store.write(page)
         count += len(page)
     return count, await replay(backends.log, backends.store, stamp, backends.embedder, keep_position=beside)

@@ -6,12 +6,13 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from memstream.errors import Unavailable
 from memstream.log.base import Log
 from memstream.log.feed import Feed
 from memstream.log.topics import CHANGES
+from memstream.memory.wire import StageName
 from memstream.models.base import Embedder, LanguageModel
 from memstream.models.open import open_language_model
 from memstream.runtime.backends import open_backends, retention_ms
@@ -57,9 +58,9 @@ class Node:
     def stuck(self) -> list[str]:
         """Stages that have work and, for no reason that they know, get none of it done. A restart may help those."""
         return [
-            runner.stage.name
+            runner.name
             for runner in self.runners
-            if (lag := self.backlog.lags[runner.stage.name]).is_known and runner.is_stuck(lag.ages)
+            if (lag := self.backlog.lags[runner.name]).is_known and runner.is_stuck(lag.ages)
         ]
 
 
@@ -86,13 +87,15 @@ async def run_node(
             backends.store, backends.embedder, model, feed.submit, settings, backends.log, wait_for_headroom
         )
         runners = [
-            Runner(STAGES[name], backends.log, resources, store_check.check) for name in names if name != SWEEPER
+            Runner[Any](cast(StageName, name), STAGES[name], backends.log, resources, store_check.check)
+            for name in names
+            if name != SWEEPER
         ]
         node = Node(
             settings, backends.log, backends.store, backends.embedder, feed, store_check, runners, backlog, resources
         )
         upkeep = [asyncio.create_task(job) for job in (backlog.run(), _keep_compacting(node))]
-        if serves or any(name == SWEEPER or STAGES[name].submits for name in names):
+        if serves or any(name == SWEEPER or STAGES[name].processor.submits for name in names):
             upkeep.append(asyncio.create_task(feed.run()))
         running = [asyncio.create_task(runner.run()) for runner in runners]
         if SWEEPER in names:

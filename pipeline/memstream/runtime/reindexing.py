@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
+from memstream.batching import batches
 from memstream.errors import Misconfigured, Unavailable
-from memstream.memory.records import INDEX_VERSION, Record
+from memstream.memory.records import INDEX_VERSION, Record, with_index
 from memstream.memory.tags import EVERY_OWNER
 from memstream.models.indexing import has_old_index, reindexed
 from memstream.runtime.backoff import FIRST_DELAY, MAX_DELAY
@@ -85,7 +86,8 @@ class Reindexing:
         while True:
             reader = await open_reader(self._store, owner)
             page = await reader.find([reader.tags.memory()], after=after, limit=_PAGE)
-            for batch in _batches([record for record in page if has_old_index(record)]):
+            old = filter(has_old_index, with_index(page))
+            for batch in batches(old, _BATCH_RECORDS, _BATCH_CHARS, lambda record: len(record.searched_text)):
                 if not await self._batch(owner, batch, reader.ceiling):
                     break
             else:
@@ -114,14 +116,3 @@ class Reindexing:
             logger.info("reindexed %d records so far", self.records)
         await asyncio.sleep(time.monotonic() - began)  # leaves live work at least half of the embedder and the store
         return True
-
-
-def _batches(records: Sequence[Record]) -> Iterator[list[Record]]:
-    batch: list[Record] = []
-    for record in records:
-        batch.append(record)
-        if len(batch) == _BATCH_RECORDS or sum(len(each.text) + len(each.tool_text) for each in batch) > _BATCH_CHARS:
-            yield batch
-            batch = []
-    if batch:
-        yield batch

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from memstream.memory.ids import digest
-from memstream.memory.records import INDEX_VERSION, Passage, Record
+from memstream.memory.records import INDEX_VERSION, RECORD, Record, WatermarkRecord, only, with_index
 from memstream.memory.tags import Tags
+from memstream.memory.values import Passage
 from memstream.memory.wire import Position, hashed_owner
 from memstream.stages.commit.eraser import hidden_among
 from memstream.store.base import END, Store
@@ -59,14 +60,16 @@ class Rewriter:
         found = await self._checkpoints()
         await self._store.delete([each for each in found if each.seq == self._number or each.timestamp < abandoned])
 
-    async def _checkpoints(self) -> list[Record]:
-        return await self._store.find([Tags(CHECKPOINTS).everything()])
+    async def _checkpoints(self) -> list[WatermarkRecord]:
+        return only(WatermarkRecord, await self._store.find([Tags(CHECKPOINTS).everything()]))
 
     def _checkpoint(self, owner: str, records: Sequence[Record]) -> Record:
         """It holds hashes and numbers alone, since no erasure reaches it."""
         now = datetime.now(UTC)
-        listed = [each.model_dump(include=_KEY_FIELDS) | {"passages": len(each.passages)} for each in records]
-        return Record(
+        listed = [
+            each.model_dump(include=_KEY_FIELDS) | {"passages": len(each.passages)} for each in with_index(records)
+        ]
+        return WatermarkRecord(
             **hashed_owner("", CHECKPOINTS),
             kind="watermark",
             id=CHECKPOINTS,
@@ -81,13 +84,15 @@ class Rewriter:
         )
 
 
-def _listed(checkpoint: Record) -> list[Record]:
+def _listed(checkpoint: WatermarkRecord) -> list[Record]:
     """Enough of each record to delete it and its passages, which may have been written without it."""
-    owned = checkpoint.model_copy(update={"owner_hash": checkpoint.metadata["owner"], "metadata": {}})
-    return [
-        owned.model_copy(update=each | {"passages": (_BLANK,) * each["passages"]})
-        for each in checkpoint.metadata["records"]
-    ]
+    shared: dict[str, object] = vars(checkpoint) | {
+        "owner_hash": checkpoint.metadata["owner"],
+        "metadata": {},
+        "role": "user",
+    }
+    keys = checkpoint.metadata["records"]
+    return [RECORD.validate_python(shared | key | {"passages": (_BLANK,) * key["passages"]}) for key in keys]
 
 
 async def _searched(reader: Reader, records: Sequence[Record]) -> list[Record]:
@@ -98,11 +103,11 @@ async def _searched(reader: Reader, records: Sequence[Record]) -> list[Record]:
     for id in {each.id for each in records if each.kind == "summary"}:
         before = END
         while latest := await reader.find([reader.tags.id(id)], before=before, limit=1, newest_first=True):
-            if latest[0].passages or latest[0].kind == "erased":
+            if with_index(latest) or latest[0].kind == "erased":
                 break
             before = latest[0].seq
         found += latest
-    return [record for record in found if record.passages]
+    return list(with_index(found))
 
 
 def _others(found: Sequence[Record], known: Sequence[Record]) -> list[Record]:

@@ -13,12 +13,13 @@ from memstream.errors import NewerFormat, Unavailable, Unprocessable
 from memstream.log.base import Log, Message, Outgoing, addressed
 from memstream.log.dead_letters import MAX_REASON_CHARS, dead_letter
 from memstream.log.dispatch import Dispatcher, Job, Linger
-from memstream.log.topics import COMMANDS
+from memstream.log.topics import COMMANDS, DEAD_LETTERS
 from memstream.memory.ids import digest
 from memstream.memory.messages import Command
-from memstream.memory.records import Draft
+from memstream.memory.records import FailureDraft
+from memstream.memory.wire import StageName
 from memstream.runtime.backoff import Backoff
-from memstream.stages.base import AffectedTurns, Resources, Stage
+from memstream.stages.base import AffectedTurns, Processor, Resources, Stage
 from memstream.text.redaction import UNREDACTED
 
 ATTEMPTS_ON_A_BUG = 3
@@ -30,14 +31,17 @@ T = TypeVar("T")
 class Runner(Generic[T]):
     """A job's body is the stage's item, or the exception that reading its message raised."""
 
-    def __init__(self, stage: Stage[T], log: Log, resources: Resources, ready: Callable[[], Awaitable[None]]) -> None:
-        self.stage, self._log, self._ready = stage, log, ready
+    def __init__(
+        self, name: StageName, stage: Stage, log: Log, resources: Resources, ready: Callable[[], Awaitable[None]]
+    ) -> None:
+        self.name, self._stage, self._log, self._ready = name, stage, log, ready
+        self._processor: Processor[T] = stage.processor
         self._resources = replace(
             resources,
             submit=self._not_a_stall(resources.submit),
             wait_for_headroom=self._not_a_stall(resources.wait_for_headroom),
         )
-        self._backoff, self._linger = Backoff(), stage.linger(resources.settings)
+        self._backoff, self._linger = Backoff(), self._processor.linger(resources.settings)
         self._waiting_on_other_stages = 0
         self._progress_at = time.monotonic()
         self._partitions: Callable[[], Mapping[int, int]] = dict
@@ -48,7 +52,7 @@ class Runner(Generic[T]):
             metrics.STALLED,
             metrics.DEAD_LETTERS,
         ):
-            metrics.start_at_zero(metric, (stage.name,))
+            metrics.start_at_zero(metric, (name,))
 
     @property
     def waiting_on(self) -> Mapping[str, int]:
@@ -59,7 +63,7 @@ class Runner(Generic[T]):
         linger = _over_bodies(self._linger) if self._linger else None
         dispatcher = Dispatcher(self._route, self._handle, self._fits, linger)
         self._partitions = dispatcher.finished
-        await self._log.consume(self.stage.name, self.stage.topic, dispatcher)
+        await self._log.consume(self.name, self._stage.reads, dispatcher)
 
     def is_stuck(self, ages: Mapping[int, float]) -> bool:
         """Given the age of each partition's oldest unfinished message, whoever holds the partition."""
@@ -81,9 +85,15 @@ class Runner(Generic[T]):
 
     def _route(self, message: Message) -> Job[T | Exception] | None:
         try:
-            if (item := None if message.erased else self.stage.read(message)) is None:
+            if (item := None if message.erased else self._processor.read(message)) is None:
                 return None
-            return Job(self.stage.lane(item), message, item, self.stage.is_barrier(item), self.stage.is_urgent(item))
+            return Job(
+                self._processor.lane(item),
+                message,
+                item,
+                self._processor.is_barrier(item),
+                self._processor.is_urgent(item),
+            )
         except NewerFormat as error:  # it holds up its own user, whose order matters, and nobody else
             return Job(message.key.decode("latin-1") if message.key else str(message.position), message, error)
         except Exception as error:
@@ -91,7 +101,7 @@ class Runner(Generic[T]):
 
     def _fits(self, batch: Sequence[Job[T | Exception]], job: Job[T | Exception]) -> bool:
         items = _items([*batch, job])
-        return len(items) > len(batch) and self.stage.fits(items[:-1], items[-1])
+        return len(items) > len(batch) and self._processor.fits(items[:-1], items[-1])
 
     async def _handle(self, batch: list[Job[T | Exception]]) -> None:
         async def attempt() -> None:
@@ -99,12 +109,14 @@ class Runner(Generic[T]):
                 raise batch[0].body.with_traceback(None)
             await self._ready()
             began = time.monotonic()
-            await self._log.publish(await self.stage.run(_items(batch), self._resources))
+            outgoing = await self._processor.run(_items(batch), self._resources)
+            assert {each.topic for each in outgoing} <= {*self._stage.writes, DEAD_LETTERS}, "not in the topology"
+            await self._log.publish(outgoing)
             self._progress_at = time.monotonic()
-            metrics.STAGE_SECONDS.labels(self.stage.name).observe(self._progress_at - began)
-            metrics.STAGE_MESSAGES.labels(self.stage.name).inc(len(batch))
+            metrics.STAGE_SECONDS.labels(self.name).observe(self._progress_at - began)
+            metrics.STAGE_MESSAGES.labels(self.name).inc(len(batch))
             for job in batch if logger.isEnabledFor(logging.DEBUG) else ():
-                logger.debug("%s finished %s", self.stage.name, job.message.position, extra=self._about(job.message))
+                logger.debug("%s finished %s", self.name, job.message.position, extra=self._about(job.message))
 
         try:
             await self._retry(attempt, batch[0].message)
@@ -133,18 +145,18 @@ class Runner(Generic[T]):
             await self._back_off(reason, first, failures := failures + 1, asked)
 
     async def _back_off(self, reason: str, first: Message, failures: int, at_least: float) -> None:
-        metrics.RETRIES.labels(self.stage.name).inc()
+        metrics.RETRIES.labels(self.name).inc()
         if reason not in self.waiting_on:  # once for an outage, not once for each user
-            logger.warning("%s at %s: %s; retrying", self.stage.name, first.position, reason, extra=self._about(first))
+            logger.warning("%s at %s: %s; retrying", self.name, first.position, reason, extra=self._about(first))
         try:
-            with metrics.STALLED.labels(self.stage.name).track_inprogress():
+            with metrics.STALLED.labels(self.name).track_inprogress():
                 await self._backoff.wait(reason, failures, at_least)
         finally:
             self._progress_at = time.monotonic()
 
     async def _dead_letter(self, message: Message, reason: str) -> None:
         """The letter, and a command that marks its turns as failed, are durable before the offset can be committed."""
-        name, affected = self.stage.name, self._affected_turns(message)
+        name, affected = self.name, self._affected_turns(message)
         outgoing: list[Outgoing] = [
             dead_letter(name, message, reason, affected.user_id, affected.event_ids, affected.tenant)
             if affected
@@ -152,7 +164,7 @@ class Runner(Generic[T]):
         ]
         if affected and affected.event_ids:
             id = digest("failure", name, str(message.position))
-            failure = Draft(
+            failure = FailureDraft(
                 kind="failure",
                 id=id,
                 actor=name,
@@ -175,7 +187,7 @@ class Runner(Generic[T]):
 
     def _affected_turns(self, message: Message) -> AffectedTurns | None:
         with suppress(Exception):  # whatever made it hopeless can also hide whose it is
-            return self.stage.affected_turns(message)
+            return self._processor.affected_turns(message)
         return None
 
     def _about(self, message: Message) -> dict[str, Any]:
@@ -183,7 +195,7 @@ class Runner(Generic[T]):
         affected = self._affected_turns(message)
         event_ids = list(affected.event_ids) if affected else []
         events = {"event_id": event_ids[0], "event_ids": event_ids} if event_ids else {}
-        return {"fields": {"stage": self.stage.name, "position": str(message.position), **events}}
+        return {"fields": {"stage": self.name, "position": str(message.position), **events}}
 
 
 def _over_bodies(linger: Linger[T]) -> Linger[T | Exception]:

@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
 
+from memstream.batching import chunks
 from memstream.errors import Unavailable
 from memstream.memory.lifecycle import is_protected, last_said, over_capacity
 from memstream.memory.messages import Command
-from memstream.memory.records import Erasure, Record
+from memstream.memory.records import Record
 from memstream.memory.tags import EVERY_OWNER
+from memstream.memory.values import Erasure
 from memstream.memory.wire import hashed_owner
 from memstream.settings import Settings
 from memstream.stages.base import Resources
@@ -46,8 +48,8 @@ async def sweep(resources: Resources, now: datetime) -> int:
     async for user in roster(resources.store, EVERY_OWNER):
         due = await _due(await open_reader(resources.store, user.owner), resources.settings, now)
         ids = list(due)
-        for first in range(0, len(ids), MAX_TARGETS):
-            targets = tuple(ids[first : first + MAX_TARGETS])
+        for chunk in chunks(ids, MAX_TARGETS):
+            targets = tuple(chunk)
             command = Command(
                 id=uuid.uuid4().hex,
                 **hashed_owner(user.tenant, user.owner),

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 
+from memstream.batching import chunks
 from memstream.memory.records import Record
 from memstream.memory.roster import member, member_ids
 from memstream.memory.tags import EVERY_OWNER, Tags
@@ -33,8 +34,8 @@ async def upgrade(store: Store, stamp: Stamp, shared: bool) -> None:
 async def _index_proposals(store: Store) -> None:
     """Format 2 lists proposals by user only. Writing one again adds it to its tenant's list."""
     owners = [user.owner async for user in roster(store, EVERY_OWNER)]
-    for first in range(0, len(owners), _BATCH):
-        found = await store.find([Tags(owner).kind("proposal") for owner in owners[first : first + _BATCH]])
+    for chunk in chunks(owners, _BATCH):
+        found = await store.find([Tags(owner).kind("proposal") for owner in chunk])
         await store.write(found)
         for owner in {record.owner for record in found}:  # a process that upgraded sooner may have erased some
             await remove_hidden(store, owner, [record for record in found if record.owner == owner])
@@ -60,5 +61,5 @@ async def _add_roster(store: Store) -> None:
                 if known is None or record.seq < known.seq:
                     members[record.owner, id] = member(id, number, record)
     listed = list(members.values())
-    for first in range(0, len(listed), _BATCH):
-        await store.write(listed[first : first + _BATCH])
+    for chunk in chunks(listed, _BATCH):
+        await store.write(chunk)

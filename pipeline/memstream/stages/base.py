@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeGuard, TypeVar
 
 from memstream.log.base import Log, Message, Outgoing
 from memstream.log.dispatch import Linger
 from memstream.memory.messages import Change
-from memstream.memory.records import Actor, Record
+from memstream.memory.records import Record, TurnRecord
 from memstream.memory.wire import FORMAT_VERSION, decode
 from memstream.models.base import Embedder, LanguageModel
 from memstream.settings import Settings
@@ -29,39 +29,45 @@ class Resources:
     submit: Callable[..., Awaitable[Change]]  # see `Feed.submit`
     settings: Settings = field(default_factory=Settings)
     log: Log | None = None  # only to scrub it
-    wait_for_headroom: Callable[[bool], Awaitable[None]] = (
-        _at_once  # waits until the turn lane, and the fact lane if asked, keep up
-    )
+    # Waits until the turn lane keeps up with its topic and, if given True, the fact lane too.
+    wait_for_headroom: Callable[[bool], Awaitable[None]] = _at_once
 
 
 @dataclass(frozen=True)
 class AffectedTurns:
-    """The turns that fail if a message does."""
+    """The turns that are marked as failed if a message is dead-lettered."""
 
     tenant: str
     user_id: str
     event_ids: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Stage(Generic[T]):
-    """`run` may be called again with the same items, or a different grouping of them, after any failure."""
+@dataclass(frozen=True, kw_only=True)
+class Processor(Generic[T]):
+    """What a stage does with its messages. After a failure `run` gets its items again, perhaps in other batches."""
 
-    name: Actor
-    topic: str
-    read: Callable[[Message], T | None]  # None for a message that is not for this stage
-    lane: Callable[[T], str]  # items of one lane are run in order
-    fits: Callable[[Sequence[T], T], bool]  # whether a batch has room for one more
+    read: Callable[[Message], T | None]  # parses a message, or returns None if it is not for this stage
+    lane: Callable[[T], str]  # the items of one lane run in order, and lanes run concurrently
+    fits: Callable[[Sequence[T], T], bool]  # whether a batch has room for one more item
     run: Callable[[Sequence[T], Resources], Awaitable[list[Outgoing]]]
-    affected_turns: Callable[[Message], AffectedTurns | None]
+    affected_turns: Callable[[Message], AffectedTurns | None] = lambda _: None
     linger: Callable[[Settings], Linger[T] | None] = lambda _: None  # how a lane with few items waits for more
-    is_urgent: Callable[[T], bool] = lambda _: False  # unless one of them is this
-    is_barrier: Callable[[T], bool] = lambda _: False  # it runs alone in its partition
-    submits: bool = True  # it calls `Resources.submit`, which returns only in a process that follows the change feed
+    is_urgent: Callable[[T], bool] = lambda _: False  # such an item ends that wait
+    is_barrier: Callable[[T], bool] = lambda _: False  # such an item runs alone in its partition
+    submits: bool = False  # it calls `Resources.submit`, so its process must follow the change feed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """A processor's place in the topology."""
+
+    reads: str
+    processor: Processor[Any]
+    writes: tuple[str, ...]  # besides the dead-letter topic
 
 
 def read_change(message: Message, *kinds: str) -> Change | None:
-    """None if it is a copy, or plainly has no record of these kinds: most have not, and need not be parsed."""
+    """None if it is restored, or has no record of these kinds. A search of the bytes spares parsing most changes."""
     value = message.value
     if value.startswith(_OUR_FORMAT) and not any(b'"kind":"%s"' % kind.encode() in value for kind in kinds):
         return None
@@ -69,7 +75,5 @@ def read_change(message: Message, *kinds: str) -> Change | None:
     return None if change.restored else change
 
 
-def read_dialogue_turn(message: Message) -> Record | None:
-    """The extractor and the summarizer react to turns alone, so nothing feeds on its own output."""
-    change = read_change(message, "turn")
-    return next((record for record in change.records if record.in_dialogue), None) if change else None
+def is_dialogue(record: Record) -> TypeGuard[TurnRecord]:
+    return record.kind == "turn" and record.in_dialogue

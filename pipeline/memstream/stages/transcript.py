@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from memstream.memory.records import Record
+from memstream.memory.records import TurnRecord
 from memstream.text.passages import excerpt
 
 MAX_USER_CHARS = 12_000
@@ -14,14 +14,14 @@ MAX_BATCH_TURNS = 20
 MAX_BATCH_CHARS = 16_000
 
 
-def fits(batch: Sequence[Record], turn: Record) -> bool:
+def fits(batch: Sequence[TurnRecord], turn: TurnRecord) -> bool:
     """Whether one more turn can go into the same model call."""
     size = sum(min(len(other.text), _limit(other)) for other in [*batch, turn])
     return turn.session_id == batch[0].session_id and len(batch) < MAX_BATCH_TURNS and size <= MAX_BATCH_CHARS
 
 
-def batches(turns: Sequence[Record]) -> Iterator[list[Record]]:
-    batch: list[Record] = []
+def batches(turns: Sequence[TurnRecord]) -> Iterator[list[TurnRecord]]:
+    batch: list[TurnRecord] = []
     for turn in turns:
         if batch and not fits(batch, turn):
             yield batch
@@ -31,7 +31,7 @@ def batches(turns: Sequence[Record]) -> Iterator[list[Record]]:
         yield batch
 
 
-def transcript(turns: Sequence[Record], dated_from: int = 0) -> list[dict[str, Any]]:
+def transcript(turns: Sequence[TurnRecord], dated_from: int = 0) -> list[dict[str, Any]]:
     """Speakers who share a name are told apart by a number. Their ids are never shown.
 
     To save tokens, a line has no speaker where its role says as much, and a day only where that changes.
@@ -54,5 +54,5 @@ def transcript(turns: Sequence[Record], dated_from: int = 0) -> list[dict[str, A
     return lines
 
 
-def _limit(turn: Record) -> int:
+def _limit(turn: TurnRecord) -> int:
     return MAX_USER_CHARS if turn.role == "user" else MAX_ASSISTANT_CHARS

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from memstream.memory.records import Record, Vector
+from memstream.memory.records import Record
+from memstream.memory.values import Vector
 
 END = 2**53  # above every seq, and still exact as a float
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memstream.memory.ids import digest
-from memstream.memory.records import Record, Vector
+from memstream.memory.records import Record, with_index
 from memstream.memory.tags import Tags
+from memstream.memory.values import Vector
 from memstream.store.base import END, Hit
 from memstream.text.terms import terms
 
@@ -23,13 +24,13 @@ class Entry:
 
 def entries(records: Iterable[Record]) -> list[Entry]:
     """Of the records that share their passages' keys, the last one's."""
-    last = {_place(record): record for record in records if record.passages}
+    last = {_place(record): record for record in with_index(records)}
     return [
         Entry(
             key=digest(*place, number),
             hit=Hit(record.id, record.version, number),
             scopes=[*Tags(record.owner).scopes(record), *(further_tags([record]) if number else [])],
-            since=millis(record.valid_from or record.timestamp),
+            since=millis(record.since),
             terms=" ".join(owned_terms(record.owner, [*terms(record.name or ""), *passage.terms.split()])),
             vector=passage.vector,
         )
@@ -39,12 +40,14 @@ def entries(records: Iterable[Record]) -> list[Entry]:
 
 
 def entry_keys(records: Iterable[Record]) -> list[str]:
-    return list({digest(*_place(record), number) for record in records for number in range(len(record.passages))})
+    return list(
+        {digest(*_place(record), number) for record in with_index(records) for number in range(len(record.passages))}
+    )
 
 
 def further_tags(records: Iterable[Record]) -> list[str]:
     """They find the entries after each record's first, of which another write may have left more than it knows of."""
-    return list({digest(*_place(record), "further") for record in records if record.passages})
+    return list({digest(*_place(record), "further") for record in with_index(records)})
 
 
 def _place(record: Record) -> tuple[str, str, int]:

@@ -4,32 +4,42 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 
 from memstream.memory.fold import Memory, fold
 from memstream.memory.ids import epoch_id, summary_id
-from memstream.memory.records import Actor, Draft, Record, TurnRef
+from memstream.memory.records import (
+    Actor,
+    ReceiptRecord,
+    Record,
+    RefusalDraft,
+    SummaryRecord,
+    TombstoneRecord,
+    TurnRecord,
+    only,
+)
 from memstream.memory.tags import Tags
+from memstream.memory.values import TurnRef
 from memstream.store.base import Store
 from memstream.store.reader import Finder, Reader, open_reader
 
 _ROSTER_PAGE = 1000  # more than there can be partitions, whose offsets, and so seqs, coincide
 
 
-async def load_memories(store: Finder, owner: str, ids: Iterable[str]) -> dict[str, Memory[Record]]:
+async def load_memories(store: Finder, owner: str, ids: Iterable[str]) -> dict[str, Memory]:
     return fold(await store.find({Tags(owner).id(id) for id in ids}))
 
 
-async def all_memories(reader: Reader) -> list[Memory[Record]]:
-    found: list[Memory[Record]] = []
+async def all_memories(reader: Reader) -> list[Memory]:
+    found: list[Memory] = []
     async for firsts in reader.pages(reader.tags.first_versions()):
         found += (await load_memories(reader, reader.owner, [first.id for first in firsts])).values()
     return found
 
 
-async def guarded_memories(reader: Reader) -> list[Memory[Record]]:
+async def guarded_memories(reader: Reader) -> list[Memory]:
     """Those that are hidden or sensitive, or once were."""
     ids = {record.id for record in await reader.find([reader.tags.guarded()])}
     return list((await load_memories(reader, reader.owner, ids)).values())
 
 
-async def revisions(reader: Reader) -> tuple[list[Memory[Record]], list[Record]]:
+async def revisions(reader: Reader) -> tuple[list[Memory], list[SummaryRecord]]:
     """The memories that have ever changed, and the session summaries that were written afresh, oldest first."""
     found = await reader.find([reader.tags.revised()])
     memories = await load_memories(reader, reader.owner, {record.id for record in found if record.is_of_a_fact})
@@ -43,8 +53,9 @@ async def unfinished(store: Store, owner: str, actor: Actor, turns: Sequence[Tur
     """
     tags = Tags(owner)
     found = await store.find({tags.version(epoch_id(owner), 1), *(tags.covered(actor, turn) for turn in turns)})
-    reader = await open_reader(store, owner) if any(record.erasure for record in found) else Reader(store, owner)
-    done = {(turn.event_id, turn.version) for receipt in found if receipt.seq > reader.floor for turn in receipt.covers}
+    reader = await open_reader(store, owner) if only(TombstoneRecord, found) else Reader(store, owner)
+    receipts = (each for each in only(ReceiptRecord, found) if each.seq > reader.floor)
+    done = {(turn.event_id, turn.version) for receipt in receipts for turn in receipt.covers}
     due = await reader.live([turn for turn in turns if (turn.event_id, turn.version) not in done])
     return reader, list({turn.event_id: turn for turn in due}.values())
 
@@ -68,9 +79,10 @@ async def summary_to_refresh(reader: Reader, session_id: str | None) -> tuple[Re
     return (found[0], True) if found else (None, False)
 
 
-async def dialogue_before(reader: Reader, session_id: str | None, seq: int, limit: int) -> list[Record]:
+async def dialogue_before(reader: Reader, session_id: str | None, seq: int, limit: int) -> list[TurnRecord]:
     """A session's last turns, oldest first, as they now read."""
-    found = (await reader.find([reader.tags.dialogue(session_id)], before=seq, limit=limit, newest_first=True))[::-1]
+    latest_first = await reader.find([reader.tags.dialogue(session_id)], before=seq, limit=limit, newest_first=True)
+    found = only(TurnRecord, reversed(latest_first))
     if not reader.epoch:
         return found
     now = await reader.turns(turn.sources[0] for turn in found)
@@ -78,7 +90,7 @@ async def dialogue_before(reader: Reader, session_id: str | None, seq: int, limi
     return [turn for turn in in_order if turn and turn.in_dialogue]
 
 
-async def without_erased_text(reader: Reader, refusals: Sequence[Draft]) -> list[Draft]:
+async def without_erased_text(reader: Reader, refusals: Sequence[RefusalDraft]) -> list[RefusalDraft]:
     """For refusals that were in flight: one keeps its text only if nothing that it cites has been erased."""
     if reader.ceiling < 0 or not refusals:
         return list(refusals)

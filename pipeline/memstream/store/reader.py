@@ -4,9 +4,12 @@ from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from memstream.batching import chunks
+from memstream.memory.erasure.visibility import latest_replacements
 from memstream.memory.ids import epoch_id, turn_id
-from memstream.memory.records import Record, TurnRef
+from memstream.memory.records import Record, TombstoneRecord, TurnRecord, only
 from memstream.memory.tags import Tags
+from memstream.memory.values import TurnRef
 from memstream.store.base import END, Store
 
 _TAGS_PER_QUERY = 1000
@@ -81,7 +84,7 @@ class Reader:
     async def latest(self, id: str) -> Record | None:
         return next(iter(await self.find([self.tags.id(id)], limit=1, newest_first=True)), None)
 
-    async def turns(self, event_ids: Iterable[str]) -> dict[str, Record]:
+    async def turns(self, event_ids: Iterable[str]) -> dict[str, TurnRecord]:
         """The latest version of each, unless it is erased."""
         latest = {record.id: record for record in await self.by_id(turn_id(self.owner, each) for each in event_ids)}
         return {record.sources[0]: record for record in latest.values() if record.kind == "turn"}
@@ -101,11 +104,9 @@ class Reader:
             replacements = await self.store.find([self.tags.replacements()], after=min(seqs) - 1, before=max(seqs) + 1)
         elif self.ceiling > self.floor and seqs:
             replacements = await self.store.find([self.tags.replacing(seq) for seq in seqs])
-        made = (record for record in replacements if record.replaced_at <= self.ceiling)
-        standing = {record.seq: record for record in sorted(made, key=lambda record: record.replaced_at)}
-        visible = {}
+        latest, visible = latest_replacements(replacements, self.ceiling), {}
         for record in records:
-            if replacement := standing.get(record.seq):
+            if replacement := latest.get(record.seq):
                 if not tags.isdisjoint(self.tags.of(replacement)):
                     visible[record.seq] = replacement
             elif not record.replaced_at or record.replaced_at <= self.ceiling:
@@ -116,19 +117,19 @@ class Reader:
 async def find_all(store: Store, tags: Collection[str], after: int = -1, before: int = END) -> list[Record]:
     """By any number of tags, hidden or not."""
     listed, found = list(tags), {}
-    for first in range(0, len(listed), _TAGS_PER_QUERY):
-        for record in await store.find(listed[first : first + _TAGS_PER_QUERY], after=after, before=before):
+    for chunk in chunks(listed, _TAGS_PER_QUERY):
+        for record in await store.find(chunk, after=after, before=before):
             found[record.seq, record.replaced_at, record.owner_hash] = record
     return list(found.values())
 
 
-async def latest_tombstone(store: Store, owner: str, before: int = END) -> Record | None:
+async def latest_tombstone(store: Store, owner: str, before: int = END) -> TombstoneRecord | None:
     found = await store.find([Tags(owner).id(epoch_id(owner))], before=before, limit=1, newest_first=True)
-    return found[0] if found else None
+    return next(iter(only(TombstoneRecord, found)), None)
 
 
-def reader_after(store: Store, owner: str, tombstone: Record | None) -> Reader:
-    if not tombstone or not tombstone.erasure:
+def reader_after(store: Store, owner: str, tombstone: TombstoneRecord | None) -> Reader:
+    if not tombstone:
         return Reader(store, owner)
     return Reader(store, owner, tombstone.version, tombstone.erasure.floor, tombstone.erasure.ceiling)
 

@@ -8,8 +8,9 @@ import numpy as np
 import orjson
 
 from memstream.database import Database, mark_dirty
-from memstream.memory.records import Record, Vector
+from memstream.memory.records import RECORD, Record
 from memstream.memory.tags import Tags
+from memstream.memory.values import Vector
 from memstream.memory.wire import FORMAT_VERSION, decode, encode
 from memstream.settings import Settings
 from memstream.store.base import END, Hit, Scope
@@ -98,7 +99,7 @@ class SqliteStore:
         last = -1
         while rows := await self._reader.read(page):
             last = rows[-1][0]
-            yield [decode(Record, body) for _, body in rows]
+            yield [decode(RECORD, body) for _, body in rows]
 
     async def find(
         self,
@@ -112,7 +113,7 @@ class SqliteStore:
         query = _FIND.format(order="DESC" if newest_first else "ASC")
         values = {"tags": _json(tags), "after": after, "before": before, "limit": -1 if limit is None else limit}
         rows = await self._reader.read(lambda db: db.execute(query, values).fetchall())
-        return [decode(Record, body) for (body,) in rows]
+        return [decode(RECORD, body) for (body,) in rows]
 
     async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
         def scan(db: sqlite3.Connection) -> list[Hit]:
@@ -149,7 +150,7 @@ def _put_record(db: sqlite3.Connection, record: Record) -> None:
 
 
 def _remove_tags(db: sqlite3.Connection, row: int, body: bytes) -> None:
-    record = decode(Record, body)
+    record = decode(RECORD, body)
     rows = [(tag, record.seq, row) for tag in Tags(record.owner).of(record)]
     db.executemany("DELETE FROM tags WHERE tag = ? AND seq = ? AND record = ?", rows)
 

@@ -11,14 +11,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from memstream.batching import chunks
+from memstream.memory.records import RECORD
+
 with warnings.catch_warnings():  # importing it switches every Python warning on
     import weaviate
 from weaviate.classes.config import ConsistencyLevel
 from weaviate.classes.query import Filter, MetadataQuery, Sort
 
 from memstream.errors import Unavailable
-from memstream.memory.records import Record, Vector
+from memstream.memory.records import Record
 from memstream.memory.tags import Tags
+from memstream.memory.values import Vector
 from memstream.memory.wire import decode
 from memstream.settings import Settings
 from memstream.store.base import END, Hit, Scope
@@ -79,7 +83,7 @@ class WeaviateStore:
         last = None
         while objects := (await self._read(page)).objects:
             last = objects[-1].uuid
-            yield [decode(Record, str(found.properties["body"])) for found in objects]
+            yield [decode(RECORD, str(found.properties["body"])) for found in objects]
 
     async def find(
         self,
@@ -150,8 +154,8 @@ class WeaviateStore:
         Unlike a passage, a record is indexed anew only if it must be: for that moment no reader would find it.
         """
         old = [record for record in written if datetime.now(UTC) - record.recorded_at > _FASTEST_RESTART]
-        for first in range(0, len(old), _CHECKED_AT_ONCE):
-            torn = await self._unindexed(old[first : first + _CHECKED_AT_ONCE])
+        for chunk in chunks(old, _CHECKED_AT_ONCE):
+            torn = await self._unindexed(chunk)
             await self._inserter.insert([record_object(self._names, record, _ANY_VECTOR) for record in torn])
 
     async def _unindexed(self, records: Sequence[Record]) -> list[Record]:
@@ -179,7 +183,7 @@ class WeaviateStore:
                 filters=filters, sort=order, limit=size, return_properties=["body", "seq"]
             )
         )
-        return [decode(Record, str(found.properties["body"])) for found in reply.objects]
+        return [decode(RECORD, str(found.properties["body"])) for found in reply.objects]
 
     async def _read(self, call: Callable[[], Awaitable[T]]) -> T:
         with weaviate_errors():
@@ -188,8 +192,8 @@ class WeaviateStore:
 
     async def _delete_further(self, records: Sequence[Record], but: Collection[str] = ()) -> None:
         tags, limit = further_tags(records), _PAGE + len(but)
-        for first in range(0, len(tags), _PAGE):
-            tagged = Filter.by_property("tags").contains_any(tags[first : first + _PAGE])
+        for chunk in chunks(tags, _PAGE):
+            tagged = Filter.by_property("tags").contains_any(chunk)
             fetch = partial(self._passages.query.fetch_objects, filters=tagged, limit=limit, return_properties=[])
             while True:
                 keys = [found.uuid.hex for found in (await self._read(fetch)).objects]
@@ -198,8 +202,8 @@ class WeaviateStore:
                     break
 
     async def _delete(self, collection: Any, keys: Sequence[str]) -> None:
-        for first in range(0, len(keys), _PAGE):  # one call stops at 10,000 without a word
-            chosen = Filter.by_id().contains_any([uuid.UUID(key) for key in keys[first : first + _PAGE]])
+        for chunk in chunks(keys, _PAGE):  # one call stops at 10,000 without a word
+            chosen = Filter.by_id().contains_any([uuid.UUID(key) for key in chunk])
             with weaviate_errors():
                 async with self._slots:
                     reply = await collection.data.delete_many(chosen)

@@ -11,9 +11,11 @@ from typing import Any
 from weaviate import WeaviateAsyncClient
 from weaviate.proto.v1 import base_pb2, batch_pb2
 
+from memstream.batching import chunks
 from memstream.errors import Unavailable
-from memstream.memory.records import Record, Vector
+from memstream.memory.records import Record
 from memstream.memory.tags import Tags
+from memstream.memory.values import Vector
 from memstream.memory.wire import encode
 from memstream.store.entries import Entry, record_key
 from memstream.store.weaviate_client import weaviate_errors
@@ -46,8 +48,8 @@ class Inserter:
 
     async def insert(self, objects: Sequence[batch_pb2.BatchObject]) -> None:
         """Cancelling it withdraws what is still waiting, and lets what was sent run to its end."""
-        for first in range(0, len(objects), _OBJECTS_PER_INSERT):
-            page, done = objects[first : first + _OBJECTS_PER_INSERT], asyncio.get_running_loop().create_future()
+        for chunk in chunks(objects, _OBJECTS_PER_INSERT):
+            page, done = chunk, asyncio.get_running_loop().create_future()
             self._waiting.append(_Insert(page, sum(each.ByteSize() for each in page), done))
             self._senders = {sender for sender in self._senders if not sender.done()}
             if len(self._senders) < _BATCHES_IN_FLIGHT:

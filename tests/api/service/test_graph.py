@@ -1,7 +1,7 @@
 import pytest
 
 from memstream.memory.graph import SPEAKER, Graph
-from memstream.memory.records import Entity, Relation, pack
+from memstream.memory.values import Entity, Relation, pack
 from support.endpoint import fact
 from support.records import direction, record
 from support.remains import in_store

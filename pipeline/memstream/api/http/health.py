@@ -13,7 +13,7 @@ def health_routes(node: Node) -> APIRouter:
 
     def health() -> dict[str, Any]:
         """A stage that is waiting out an outage is degraded, not dead: a restart would not help."""
-        stalled = {runner.stage.name: sorted(runner.waiting_on) for runner in node.runners if runner.waiting_on}
+        stalled = {runner.name: sorted(runner.waiting_on) for runner in node.runners if runner.waiting_on}
         stuck, lost = node.stuck(), node.backlog.lost
         status = "stuck" if stuck else "degraded" if stalled or lost else "ok"
         return (

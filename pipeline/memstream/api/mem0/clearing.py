@@ -10,6 +10,7 @@ from memstream.api.mem0.ids import ENTITIES, user_for
 from memstream.api.service import erasure
 from memstream.api.service.base import Service
 from memstream.api.service.memories import visible
+from memstream.batching import chunks
 from memstream.errors import Unprocessable
 from memstream.store.queries import all_memories
 
@@ -53,5 +54,5 @@ async def _clear_user(service: Service, user_id: str, wanted: Filter) -> None:
     ]
     await remove(service, facts.values())
     # It reaches no further than deleting each turn, which a write key may do, and is one command in place of many.
-    for first in range(0, len(turns), schema.MAX_TURNS):
-        await erasure.erase_ids(service, reader.owner, turns[first : first + schema.MAX_TURNS])
+    for chunk in chunks(turns, schema.MAX_TURNS):
+        await erasure.erase_ids(service, reader.owner, chunk)

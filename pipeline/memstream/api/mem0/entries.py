@@ -8,7 +8,7 @@ from typing import Any
 from memstream.api.mem0.ids import APP_KEY, Address, entity_of
 from memstream.api.service import replies
 from memstream.memory.fold import Memory
-from memstream.memory.records import Record
+from memstream.memory.records import FactRecord, TurnRecord
 from memstream.retrieval.working_set import Item
 
 Json = dict[str, Any]
@@ -22,8 +22,8 @@ SHOWN = (
 @dataclass(slots=True)
 class Entry:
     address: Address
-    said: Record | Item
-    mentions: Collection[Record | Item]  # a repeat in another run makes no new fact, yet belongs to that run too
+    said: FactRecord | Item
+    mentions: Collection[FactRecord | Item]  # a repeat in another run makes no new fact, yet belongs to that run too
     categories: list[str]
     created_at: datetime
     expires_at: datetime | None = None
@@ -41,7 +41,7 @@ class Entry:
         return {key: value for key, value in self.said.metadata.items() if key != APP_KEY}
 
 
-def of_fact(user_id: str, memory: Memory[Record], version: int | None = None) -> Entry:
+def of_fact(user_id: str, memory: Memory, version: int | None = None) -> Entry:
     said = memory.versions[version] if version else memory.last_stated
     return Entry(
         Address("fact", memory.id, user_id),
@@ -53,11 +53,12 @@ def of_fact(user_id: str, memory: Memory[Record], version: int | None = None) ->
     )
 
 
-def of_turn(user_id: str, turn: Record | Item) -> Entry:
+def of_turn(user_id: str, turn: TurnRecord | Item) -> Entry:
+    turn = turn if isinstance(turn, Item) else Item.of(turn)
     return Entry(Address("turn", turn.sources[0], user_id), turn, [turn], [TURN], turn.timestamp)
 
 
-def stating(memories: Iterable[Memory[Record]]) -> set[str]:
+def stating(memories: Iterable[Memory]) -> set[str]:
     """The event ids of the turns that these facts were drawn from, in any version."""
     return {source for memory in memories for source in memory.sources()}
 
@@ -66,7 +67,7 @@ def shown(entry: Entry, fields: Collection[str] | None = None, **more: Any) -> J
     last_day = entry.expires_at and (entry.expires_at.astimezone(UTC) - timedelta(microseconds=1)).date().isoformat()
     whole = {
         "id": str(entry.address),
-        "memory": entry.said.text or entry.said.tool_text,
+        "memory": entry.said.text or (entry.said.tool_text if isinstance(entry.said, Item) else ""),
         "user_id": entry.user_id,
         "agent_id": entry.said.agent_id,
         "app_id": entry.said.metadata.get(APP_KEY),
@@ -90,7 +91,7 @@ def events(versions: Iterable[Entry]) -> list[Json]:
     """One for each version, oldest first. A fact that is stated again after its deletion is added anew."""
     found, old = [], None
     for entry in versions:
-        new = None if isinstance(entry.said, Record) and entry.said.op == "delete" else entry.said.text
+        new = None if isinstance(entry.said, FactRecord) and entry.said.op == "delete" else entry.said.text
         found.append(
             shown(entry, ("user_id", "metadata", "categories", "created_at", "updated_at"))
             | {

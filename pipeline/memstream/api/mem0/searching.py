@@ -11,7 +11,7 @@ from memstream.api.mem0.filters import Filter
 from memstream.api.mem0.finding import selected, users_within
 from memstream.api.service.base import Service, now
 from memstream.errors import Unprocessable
-from memstream.memory.records import Vector
+from memstream.memory.values import Vector
 from memstream.retrieval.conversation import request_parts
 from memstream.retrieval.merging import by_relevance
 from memstream.retrieval.ranking import Ranking, rank

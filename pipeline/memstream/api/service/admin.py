@@ -9,6 +9,7 @@ from memstream.log import dead_letters
 from memstream.log.base import Outgoing
 from memstream.log.topics import BACKFILL
 from memstream.memory.messages import DeadLetter
+from memstream.memory.records import TurnRecord, only
 from memstream.memory.tags import users_of
 from memstream.memory.wire import FORMAT_VERSION
 from memstream.stages.commit.scrubber import letter_is_erased, tenant_and_owner
@@ -45,7 +46,9 @@ async def extract(service: Service, request: schema.Extraction) -> schema.Queued
     async for page in reader.pages(reader.tags.memory()):
         turns = [
             turn
-            for turn in (each.model_copy(update={"infer": each.infer or request.uninferred}) for each in page)
+            for turn in (
+                each.model_copy(update={"infer": each.infer or request.uninferred}) for each in only(TurnRecord, page)
+            )
             if turn.in_dialogue and (request.since or turn.timestamp) <= turn.timestamp
             if request.until is None or turn.timestamp < request.until
         ]

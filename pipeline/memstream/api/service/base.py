@@ -117,7 +117,7 @@ async def open_service(node: Node) -> AsyncIterator[Service]:
 
 def _observe_lag(change: Change) -> None:
     for record in () if change.restored else change.records:
-        resolved = record.covers if record.actor == "resolver" else ()
+        resolved = record.covers if record.kind == "receipt" and record.actor == "resolver" else ()
         arrivals = [("turn", record.ref)] if record.kind == "turn" else [("fact", turn) for turn in resolved]
         for lane, turn in arrivals:
             if not turn.history:

@@ -9,7 +9,7 @@ from memstream.api.errors import NotFound
 from memstream.api.service.base import Service
 from memstream.api.service.erasure import erase_ids
 from memstream.memory.documents import DocumentSet, document_id, held
-from memstream.memory.records import Draft, Record
+from memstream.memory.records import DocumentRecord, Draft, Record, only
 from memstream.store.reader import Reader
 
 Kind = Literal["block", "note"]
@@ -26,7 +26,7 @@ async def load_documents(reader: Reader, kind: Kind, paths: Iterable[str] | None
 
 async def change(
     service: Service, user_id: str, kind: Kind, paths: Sequence[str] | None, make: Callable[[DocumentSet], list[Draft]]
-) -> list[Record]:
+) -> list[DocumentRecord]:
     """`make` is asked again if another change gets in first."""
     while True:
         reader = await service.reader(user_id)
@@ -34,18 +34,18 @@ async def change(
             return []
         reads = {draft.id: draft.version - 1 for draft in drafts} | reader.reads
         if (outcome := await service.write(user_id, drafts, reads)).outcome == "applied":
-            return list(outcome.records[: len(drafts)])
+            return only(DocumentRecord, outcome.records)
 
 
-async def versions(service: Service, user_id: str, kind: Kind, path: str) -> list[Record]:
+async def versions(service: Service, user_id: str, kind: Kind, path: str) -> list[DocumentRecord]:
     reader = await service.reader(user_id)
-    found = [record for record in await reader.by_id([document_id(reader.owner, kind, path)]) if record.kind == kind]
+    found = only(DocumentRecord, await reader.by_id([document_id(reader.owner, kind, path)]))
     if not found:
         raise NotFound("name" if kind == "block" else "path", f"this user has no such {kind}")
     return found
 
 
-async def listing(service: Service, request: schema.UserAt, kind: Kind) -> list[Record]:
+async def listing(service: Service, request: schema.UserAt, kind: Kind) -> list[DocumentRecord]:
     reader = await service.reader(request.user_id)
     grouped: defaultdict[str, list[Record]] = defaultdict(list)
     async for page in reader.pages(reader.tags.kind(kind)):
@@ -59,6 +59,6 @@ async def erase(service: Service, user_id: str, kind: Kind, path: str) -> schema
     return await erase_ids(service, owner, [document_id(owner, kind, path)])
 
 
-def reply(record: Record) -> schema.Document:
+def reply(record: DocumentRecord) -> schema.Document:
     fields: dict[str, Any] = {"name": record.path, "limit": record.max_chars, "deleted": record.op == "delete"}
     return schema.Document(**vars(record) | fields)

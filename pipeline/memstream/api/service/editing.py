@@ -14,11 +14,11 @@ from memstream.api.service.memories import find_memory
 from memstream.api.service.quotes import add_quotes
 from memstream.errors import Conflict, Unprocessable
 from memstream.memory.fields import Metadata
-from memstream.memory.fold import Memory, told_at
+from memstream.memory.fold import Memory, fold, told_at
 from memstream.memory.graph import relations_of
 from memstream.memory.ids import digest
 from memstream.memory.lifecycle import with_lifetime
-from memstream.memory.records import Draft, Record
+from memstream.memory.records import FactDraft
 from memstream.memory.wire import describe
 from memstream.models.indexing import with_passages
 from memstream.store.reader import Reader
@@ -32,7 +32,7 @@ async def add_memory(service: Service, request: schema.NewMemory) -> schema.Fact
     """Store a fact as it is given."""
     owner = service.owner(request.user_id)
     given = request.model_dump(exclude={"user_id", "idempotency_key", "timestamp", "labels", "sensitive"})
-    draft = Draft(
+    draft = FactDraft(
         kind="fact",
         id=digest("memory", owner, request.idempotency_key) if request.idempotency_key else uuid.uuid4().hex,
         actor="api",
@@ -46,7 +46,7 @@ async def add_memory(service: Service, request: schema.NewMemory) -> schema.Fact
     drafts = await with_passages(service.node.embedder, [with_lifetime(draft, service.node.settings.project_days)])
     change = await service.write(request.user_id, drafts, {draft.id: 0})
     if change.outcome == "applied":
-        return _reply(Memory(change.records[:1]), 1)
+        return _reply(fold(change.records)[draft.id], 1)
     try:
         memory = await find_memory(service, await service.reader(request.user_id), draft.id)
     except NotFound:
@@ -59,10 +59,10 @@ async def add_memory(service: Service, request: schema.NewMemory) -> schema.Fact
 async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fact:
     """Change what is given. Null clears `expires_at` or `applies_when`. `version` is the one that was read."""
 
-    def edited(memory: Memory[Record]) -> Draft | None:
+    def edited(memory: Memory) -> FactDraft | None:
         if memory.retracted:
             raise Conflict("this memory is retracted or withdrawn; revert it to a version before editing it")
-        held = memory.last_stated.draft.model_copy(update=replies.marks(memory) | _renewed(memory))
+        held = FactDraft(**vars(memory.last_stated)).model_copy(update=replies.marks(memory) | _renewed(memory))
         changes = _changes(held, request)
         if all(getattr(held, name) == value for name, value in changes.items()):
             return None
@@ -101,21 +101,21 @@ async def retract_memory(service: Service, request: schema.RetractMemory) -> sch
 async def revert_memory(service: Service, request: schema.RevertMemory) -> schema.Fact:
     """Go back to `version`. `expected_version` is the one that was read."""
 
-    def reverted(memory: Memory[Record]) -> Draft:
+    def reverted(memory: Memory) -> FactDraft:
         if not (earlier := memory.versions.get(request.version)):
             raise NotFound("version", f"this memory has no version {request.version}")
         reason = {"reason": f"revert to version {request.version}"}
         if earlier.op == "delete":
             return _retraction(memory).model_copy(update=reason)
         kept = {"sources": tuple(memory.sources(earlier.version) or earlier.sources), "confirmed": True}
-        return restated(earlier.draft, memory).model_copy(update=replies.marks(memory) | kept | reason)
+        return restated(FactDraft(**vars(earlier)), memory).model_copy(update=replies.marks(memory) | kept | reason)
 
     return await _append(service, request, request.expected_version, reverted)
 
 
-def restated(draft: Draft, memory: Memory[Record]) -> Draft:
+def restated(draft: FactDraft, memory: Memory) -> FactDraft:
     """As said now, and so after everything else, even a turn that claims a time in the future."""
-    said = (told_at(record) for record in memory.records if record.kind in ("fact", "evidence"))
+    said = map(told_at, memory.statements)
     return draft.model_copy(update={"timestamp": max(now(), *said), "valid_from": None, "amends": None, "reason": None})
 
 
@@ -123,7 +123,7 @@ async def _append(
     service: Service,
     request: schema.EditMemory | schema.RetractMemory | schema.RevertMemory,
     expected: int | None,
-    make: Callable[[Memory[Record]], Draft | None],
+    make: Callable[[Memory], FactDraft | None],
 ) -> schema.Fact:
     """If another change gets in first it is made again on top of that, unless the caller named a version."""
     while True:
@@ -142,19 +142,21 @@ async def _append(
         )
         change = await service.write(request.user_id, drafts, {memory.id: memory.head} | reader.reads)
         if change.outcome == "applied":
-            return await _quoted_reply(service, reader, Memory((*memory.records, change.records[0])), draft.version)
+            return await _quoted_reply(
+                service, reader, fold([*memory.records, *change.records])[memory.id], draft.version
+            )
 
 
-async def _quoted_reply(service: Service, reader: Reader, memory: Memory[Record], version: int) -> schema.Fact:
+async def _quoted_reply(service: Service, reader: Reader, memory: Memory, version: int) -> schema.Fact:
     await add_quotes(service, reader, [reply := _reply(memory, version)], [memory])
     return reply
 
 
-def _reply(memory: Memory[Record], version: int) -> schema.Fact:
+def _reply(memory: Memory, version: int) -> schema.Fact:
     return schema.Fact(**dict(replies.version_of(memory, version)))
 
 
-def _changes(held: Draft, request: schema.EditMemory) -> dict[str, Any]:
+def _changes(held: FactDraft, request: schema.EditMemory) -> dict[str, Any]:
     given = request.model_dump(include=set(request.model_fields_set), exclude={"user_id", "id", "version", "reason"})
     changes = {name: value for name, value in given.items() if value is not None or name in request.clearable}
     if "metadata" in changes:
@@ -173,7 +175,7 @@ def _changes(held: Draft, request: schema.EditMemory) -> dict[str, Any]:
     return changes
 
 
-def _renewed(memory: Memory[Record]) -> dict[str, Any]:
+def _renewed(memory: Memory) -> dict[str, Any]:
     return {"expires_at": memory.expiry(memory.last_stated.version)}
 
 
@@ -181,7 +183,7 @@ def _says_sensitive(labels: Any) -> bool:
     return any(label.strip().lower() == SENSITIVE for label in labels)
 
 
-def _retraction(memory: Memory[Record]) -> Draft:
+def _retraction(memory: Memory) -> FactDraft:
     """With no text, session or sources of its own, so that no erasure of a turn takes it away and revives the fact."""
-    bare = Draft(kind="fact", id=memory.id, op="delete", actor="api", timestamp=now(), type=memory.last_stated.type)
+    bare = FactDraft(kind="fact", id=memory.id, op="delete", actor="api", timestamp=now(), type=memory.last_stated.type)
     return restated(bare, memory).model_copy(update=replies.marks(memory))

@@ -7,13 +7,14 @@ from collections.abc import Awaitable, Sequence
 from memstream.api import schema
 from memstream.api.service.base import Service
 from memstream.api.service.memories import find_memory
+from memstream.batching import chunks
 from memstream.log.feed import LEASE_SECONDS
 from memstream.log.topics import COMMANDS, INPUTS
-from memstream.memory.erasure import erased_events
+from memstream.memory.erasure.reach import erased_events
 from memstream.memory.ids import partition_owner, session_mark, speaker_mark, turn_id
 from memstream.memory.messages import Command
-from memstream.memory.records import Erasure
 from memstream.memory.tags import rooms_of
+from memstream.memory.values import Erasure
 from memstream.memory.wire import hashed_owner
 from memstream.stages.commit.scrubber import scrub_inputs
 from memstream.store.queries import roster
@@ -58,8 +59,8 @@ async def _erase_speaker(service: Service, mark: str) -> None:
     partitions = range((await node.log.layout()).partitions[COMMANDS])
     await asyncio.gather(*(_erase(service, partition_owner(service.caller.tenant, n), erasure, n) for n in partitions))
     rooms = [room.owner async for room in roster(node.store, rooms_of(mark))]
-    for first in range(0, len(rooms), _ROOMS_AT_ONCE):
-        await asyncio.gather(*(_erase(service, room, erasure) for room in rooms[first : first + _ROOMS_AT_ONCE]))
+    for chunk in chunks(rooms, _ROOMS_AT_ONCE):
+        await asyncio.gather(*(_erase(service, room, erasure) for room in chunk))
     await scrub_inputs(node.log, node.store)
 
 

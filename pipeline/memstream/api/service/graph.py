@@ -10,7 +10,7 @@ from memstream.api.service.memories import believed, visible
 from memstream.api.service.quotes import add_quotes
 from memstream.memory.fold import Memory, Span, still_holds
 from memstream.memory.graph import NEAR_IN_MEANING, Edge, Graph
-from memstream.memory.records import Record
+from memstream.memory.records import ReflectionRecord, only
 from memstream.store.queries import all_memories, load_memories
 
 MAX_LINKS = 20
@@ -21,7 +21,7 @@ async def graph(service: Service, request: schema.GraphQuery) -> schema.Edges:
     """The edges around an entity or, without one, all edges."""
     memories, built = await _graph(service, request.user_id)
 
-    def span(edge: Edge) -> Span[Record] | None:
+    def span(edge: Edge) -> Span | None:
         return _span(memories[edge.memory_id], edge, request.as_of, request.closed)
 
     if request.entity is None:
@@ -76,7 +76,7 @@ async def links(service: Service, request: schema.MemoryAt) -> schema.Links:
 async def reflections(service: Service, request: schema.ReflectionQuery) -> schema.Reflections:
     """Insights, each with the facts that it rests on."""
     reader = await service.reader(request.user_id)
-    insights = await reader.find([reader.tags.kind("reflection")])
+    insights = only(ReflectionRecord, await reader.find([reader.tags.kind("reflection")]))
     cited = await load_memories(reader, reader.owner, {cite.id for insight in insights for cite in insight.cites})
     memories = {memory.id: memory for memory in visible(service, cited.values()) if not memory.latest.hidden}
     found = [
@@ -94,7 +94,7 @@ async def reflections(service: Service, request: schema.ReflectionQuery) -> sche
     return schema.Reflections(reflections=shown, note=None if insights or service.node.settings.llm_model else NO_MODEL)
 
 
-async def _graph(service: Service, user_id: str) -> tuple[dict[str, Memory[Record]], Graph]:
+async def _graph(service: Service, user_id: str) -> tuple[dict[str, Memory], Graph]:
     """Of what this caller may see alone, since even an entity's name can come from a sensitive fact."""
     seen = visible(service, await all_memories(await service.reader(user_id)))
     memories = {memory.id: memory for memory in seen if not memory.latest.hidden}
@@ -102,7 +102,7 @@ async def _graph(service: Service, user_id: str) -> tuple[dict[str, Memory[Recor
     return memories, Graph(sorted(versions, key=lambda version: version.seq))
 
 
-def _span(memory: Memory[Record], edge: Edge, as_of: datetime | None, closed: bool) -> Span[Record] | None:
+def _span(memory: Memory, edge: Edge, as_of: datetime | None, closed: bool) -> Span | None:
     spans = reversed(memory.spans) if closed else filter(None, [memory.current(now(), as_of)])
     own = (span for span in spans if span.version.version == edge.version)
     return next((span for span in own if span.valid_from <= (as_of or span.valid_from)), None)

@@ -9,7 +9,6 @@ from memstream.api.service import replies
 from memstream.api.service.base import Service, now
 from memstream.api.service.quotes import add_quotes
 from memstream.memory.fold import Memory, Span, fold
-from memstream.memory.records import Record
 from memstream.store.queries import guarded_memories, load_memories
 from memstream.store.reader import Reader
 
@@ -18,7 +17,7 @@ async def list_memories(service: Service, request: schema.ListMemories) -> schem
     """Current facts, oldest first. A fact keeps its place when it is updated, so paging never repeats one."""
     reader, limit = await service.reader(request.user_id), request.limit
     found: list[tuple[int, schema.Fact]] = []
-    after, memories = int(request.cursor or -1), list[Memory[Record]]()
+    after, memories = int(request.cursor or -1), list[Memory]()
     while len(found) <= limit:
         firsts = await reader.find([reader.tags.first_versions()], after=after, limit=limit + 1)
         for memory in visible(service, (await load_memories(reader, reader.owner, [f.id for f in firsts])).values()):
@@ -48,29 +47,29 @@ async def get_memory(service: Service, request: schema.MemoryAt) -> schema.Fact:
     return fact
 
 
-async def find_memory(service: Service, reader: Reader, id: str) -> Memory[Record]:
+async def find_memory(service: Service, reader: Reader, id: str) -> Memory:
     """To a key that may not see it, a sensitive memory does not exist."""
     for memory in visible(service, (await load_memories(reader, reader.owner, [id])).values()):
         return memory
     raise NotFound("id", "this user has no such memory")
 
 
-def visible(service: Service, memories: Iterable[Memory[Record]]) -> list[Memory[Record]]:
+def visible(service: Service, memories: Iterable[Memory]) -> list[Memory]:
     return [memory for memory in memories if service.caller.sees_sensitive or not memory.latest.sensitive]
 
 
-async def forbidden_memories(service: Service, reader: Reader) -> list[Memory[Record]]:
+async def forbidden_memories(service: Service, reader: Reader) -> list[Memory]:
     """The memories that this caller may not see, nor therefore the turns that state them."""
     if service.caller.sees_sensitive:
         return []
     return [memory for memory in await guarded_memories(reader) if memory.latest.sensitive]
 
 
-def believed(memory: Memory[Record], as_of: datetime | None, known_at: datetime | None) -> schema.Fact | None:
-    then: Memory[Record] | None = memory
+def believed(memory: Memory, as_of: datetime | None, known_at: datetime | None) -> schema.Fact | None:
+    then: Memory | None = memory
     if known_at:
         then = fold(record for record in memory.records if record.recorded_at <= known_at).get(memory.id)
-    span: Span[Record] | None = then.current(known_at or now(), as_of) if then else None
+    span: Span | None = then.current(known_at or now(), as_of) if then else None
     return schema.Fact(**replies.fact_fields(then, span) | replies.marks(memory)) if then and span else None
 
 

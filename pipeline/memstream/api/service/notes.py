@@ -32,7 +32,7 @@ async def run_command(service: Service, request: NoteCommand) -> schema.ToolResu
     try:
         if request.command == "view":
             notes = await documents.listing(service, request, "note")
-            return schema.ToolResult(content=_view({str(note.path): note.text for note in notes}, request))
+            return schema.ToolResult(content=_view({note.path: note.text for note in notes}, request))
         if request.as_of or request.known_at:
             raise _ToolError("Only `view` can be asked about the past.")
         path = _path(request.old_path if request.command == "rename" else request.path)

@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 
 from memstream.api import schema
 from memstream.api.service.base import Service
+from memstream.batching import batches
 from memstream.errors import Conflict, NewerFormat, Unprocessable
 from memstream.memory.exports import is_exported, read_line, write_line
-from memstream.memory.records import VERSIONED, Record
+from memstream.memory.records import VERSIONED, DocumentDraft, Draft, ReceiptRecord, Record, Searchable, only
 from memstream.models.indexing import reembedded
 from memstream.store.reader import Reader
 
@@ -73,7 +74,9 @@ async def _import(service: Service, user_id: str, records: Sequence[Record]) -> 
 
 async def _missing(reader: Reader, records: Sequence[Record]) -> tuple[list[Record], dict[str, int]]:
     """Those that the user lacks, and the latest version of each id as it now stands."""
-    covered = {reader.tags.covered(record.actor, turn) for record in records for turn in record.covers}
+    covered = {
+        reader.tags.covered(record.actor, turn) for record in only(ReceiptRecord, records) for turn in record.covers
+    }
     known: defaultdict[str, list[Record]] = defaultdict(list)
     for record in await reader.find({reader.tags.id(record.id) for record in records} | covered):
         known[record.id].append(record)
@@ -99,13 +102,13 @@ def _is_there(record: Record, known: Sequence[Record]) -> bool:
     if record.version > _head(known):
         return False
     versions = (each for each in known if _is_numbered(each) and each.version == record.version)
-    if any("erased" in (each.kind, record.kind) or each.text == record.text for each in versions):
+    if any("erased" in (each.kind, record.kind) or _text(each) == _text(record) for each in versions):
         return True
     raise Conflict(f"this user already has another version {record.version} of {record.kind} {record.id}")
 
 
 def _is_numbered(record: Record) -> bool:
-    return (record.was or record.kind) in VERSIONED
+    return record.original_kind in VERSIONED
 
 
 def _head(records: Sequence[Record]) -> int:
@@ -113,13 +116,16 @@ def _head(records: Sequence[Record]) -> int:
 
 
 def _batches(records: Sequence[Record]) -> Iterator[list[Record]]:
-    batch: list[Record] = []
-    chars = 0
-    for record in records:
-        batch.append(record)
-        chars += len(record.text) + len(record.tool_text) + len(str(record.metadata)) * (1 + len(record.proposed))
-        if len(batch) == _PAGE or chars > _COMMAND_CHARS:
-            yield batch
-            batch, chars = [], 0
-    if batch:
-        yield batch
+    return batches(records, _PAGE, _COMMAND_CHARS, _chars)
+
+
+def _chars(record: Draft) -> int:
+    if record.kind == "proposal":
+        return sum(map(_chars, record.proposed))
+    return (
+        len(record.searched_text) + len(str(record.metadata)) if isinstance(record, Searchable) else len(_text(record))
+    )
+
+
+def _text(record: Draft) -> str:
+    return record.text if isinstance(record, Searchable | DocumentDraft) else ""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from memstream.api import schema
 from memstream.api.errors import NotFound
@@ -13,7 +13,7 @@ from memstream.api.service.memories import visible
 from memstream.errors import Conflict
 from memstream.memory.fold import Memory
 from memstream.memory.ids import digest
-from memstream.memory.records import Draft, Record
+from memstream.memory.records import FactDraft, ProposalDraft, ProposalRecord, Record, only
 from memstream.memory.tags import proposals_of
 from memstream.models.indexing import with_passages
 from memstream.store.queries import across_owners, load_memories
@@ -21,7 +21,11 @@ from memstream.store.reader import Reader
 
 TENANT_PAGE = 100
 
-Memories = dict[str, Memory[Record]]
+
+class _Loaded(NamedTuple):
+    proposal: ProposalRecord
+    later: list[Record]  # its decision, or withdrawals
+    memories: dict[str, Memory]  # those that it would change
 
 
 async def list_proposals(service: Service, request: schema.ProposalQuery) -> schema.Proposals:
@@ -49,7 +53,7 @@ async def _listed(service: Service, user_id: str | None, after: tuple[int, str])
     if user_id:
         reader = await service.reader(user_id)
         async for page in reader.pages(reader.tags.kind("proposal"), after=after[0]):
-            yield [record for record in page if record.proposed]
+            yield [record for record in page if record.kind == "proposal" and record.proposed]
         return
     await service.node.store_check.check()
     batch: list[Record] = []
@@ -66,7 +70,7 @@ async def _load_listed(service: Service, listed: Sequence[Record]) -> dict[tuple
     for user_id in {record.user_id for record in listed}:
         reader = await service.reader(user_id)
         loaded = await _load(service, reader, {record.id for record in listed if record.user_id == user_id})
-        found |= {(reader.owner, records[0].id): _reply(records, memories) for records, memories in loaded}
+        found |= {(reader.owner, each.proposal.id): _reply(each) for each in loaded}
     return found
 
 
@@ -87,10 +91,9 @@ async def _decide(
         reader = await service.reader(request.user_id)
         if not (loaded := await _load(service, reader, [request.id])):
             raise NotFound("id", "this user has no such proposal")
-        records, memories = loaded[0]
-        proposal, state = records[0], _state(records, memories)
+        (proposal, _, memories), state = loaded[0], _state(loaded[0])
         if state == decision:
-            return _reply(records, memories)
+            return _reply(loaded[0])
         if state != "pending" and (state, decision) != ("stale", "rejected"):
             raise Conflict(
                 f"this proposal is {state}" + ": what it would change has changed since" * (state == "stale")
@@ -99,67 +102,70 @@ async def _decide(
             drafts = [_approved(draft, memories.get(draft.id), proposal.id) for draft in proposal.proposed]
         else:
             drafts = [_beside(draft, proposal.id) for draft in proposal.proposed if keep]
-        closing = Draft(
+        closing = ProposalDraft(
             kind="proposal", id=proposal.id, version=2, op="update", actor="api", timestamp=now(), decision=decision
         )
         reads = {proposal.id: 1} | {id: memory.head for id, memory in memories.items()} | reader.reads
         await service.write(request.user_id, await with_passages(service.node.embedder, [*drafts, closing]), reads)
 
 
-async def _load(service: Service, reader: Reader, ids: Iterable[str]) -> list[tuple[list[Record], Memories]]:
-    """Each proposal's records with the memories that it would change, if the caller may see them all."""
+async def _load(service: Service, reader: Reader, ids: Iterable[str]) -> list[_Loaded]:
+    """Those of these proposals whose memories the caller may all see."""
     grouped: defaultdict[str, list[Record]] = defaultdict(list)
     for record in await reader.by_id(ids):
         grouped[record.id].append(record)
-    proposals = [records for records in grouped.values() if records[0].proposed]
-    targets = await load_memories(reader, reader.owner, {d.id for records in proposals for d in records[0].proposed})
+    proposals = [(first, later) for first, *later in grouped.values() if first.kind == "proposal" and first.proposed]
+    targets = await load_memories(
+        reader, reader.owner, {draft.id for first, _ in proposals for draft in first.proposed}
+    )
     seen = {memory.id: memory for memory in visible(service, targets.values())}
     return [
-        (records, {draft.id: seen[draft.id] for draft in records[0].proposed if draft.id in seen})
-        for records in proposals
-        if all(draft.id in seen or (draft.op == "add" and draft.id not in targets) for draft in records[0].proposed)
+        _Loaded(first, later, {draft.id: seen[draft.id] for draft in first.proposed if draft.id in seen})
+        for first, later in proposals
+        if all(draft.id in seen or (draft.op == "add" and draft.id not in targets) for draft in first.proposed)
     ]
 
 
-def _state(records: Sequence[Record], memories: Memories) -> schema.ProposalState:
-    if decided := next((record.decision for record in records if record.decision), None):
+def _state(loaded: _Loaded) -> schema.ProposalState:
+    proposal, later, memories = loaded
+    if decided := next((each.decision for each in only(ProposalRecord, [proposal, *later]) if each.decision), None):
         return decided
-    if any(record.kind == "withdrawal" for record in records):
+    if any(record.kind == "withdrawal" for record in later):
         return "withdrawn"
     moved_on = (
         memories[draft.id].retracted
         or memories[draft.id].statement(memories[draft.id].last_stated.version) >= draft.version
-        for draft in records[0].proposed
+        for draft in proposal.proposed
         if draft.op != "add"
     )
     return "stale" if any(moved_on) else "pending"
 
 
-def _approved(draft: Draft, memory: Memory[Record] | None, proposal_id: str) -> Draft:
+def _approved(draft: FactDraft, memory: Memory | None, proposal_id: str) -> FactDraft:
     """It keeps its time if that still makes it the latest. What was confirmed stays so."""
     approval = {"reason": f"{draft.reason}; proposal {proposal_id} was approved"}
     if not memory:
         return draft.model_copy(update=approval | {"actor": "api"})
     place = {"version": memory.head + 1, "actor": "api", "confirmed": memory.last_stated.confirmed}
     version = draft.model_copy(update=place | replies.marks(memory))
-    if Memory((*memory.records, version)).spans[-1].version is not version:
+    if Memory[FactDraft]((*memory.records, version)).spans[-1].version is not version:
         version = restated(version, memory)
     return version.model_copy(update=approval)
 
 
-def _beside(draft: Draft, proposal_id: str) -> Draft:
+def _beside(draft: FactDraft, proposal_id: str) -> FactDraft:
     own = {"id": digest(proposal_id, draft.id, draft.text), "version": 1, "op": "add"}
     return draft.model_copy(update=own | {"reason": f"kept from proposal {proposal_id}, which was rejected"})
 
 
-def _reply(records: Sequence[Record], memories: Memories) -> schema.Proposal:
-    proposal = records[0]
+def _reply(loaded: _Loaded) -> schema.Proposal:
+    proposal, _, memories = loaded
 
-    def change(draft: Draft) -> schema.Proposed:
+    def change(draft: FactDraft) -> schema.Proposed:
         versions = memories[draft.id].versions if draft.id in memories else {}
         stated = [each for number, each in versions.items() if number < draft.version and each.text]
         return schema.Proposed(
             memory_id=draft.id, op=draft.op, before=stated[-1].text if stated else "", after=draft.text
         )
 
-    return schema.Proposal(**vars(proposal), state=_state(records, memories), changes=map(change, proposal.proposed))
+    return schema.Proposal(**vars(proposal), state=_state(loaded), changes=map(change, proposal.proposed))

@@ -4,16 +4,17 @@ from collections.abc import Iterable, Sequence
 
 from memstream.api import schema
 from memstream.api.service.base import Service
+from memstream.batching import chunks
 from memstream.memory.fold import Memory
 from memstream.memory.quotes import Quotes, quote_refs
-from memstream.memory.records import Record
+from memstream.memory.records import TurnRecord
 from memstream.store.queries import guarded_memories
 from memstream.store.reader import Reader
 
 _TURNS_AT_ONCE = 100
 
 
-async def concealed(service: Service, reader: Reader) -> list[Memory[Record]]:
+async def concealed(service: Service, reader: Reader) -> list[Memory]:
     """The memories that a search by this caller would leave out."""
     marked = await guarded_memories(reader)
     return [
@@ -22,15 +23,15 @@ async def concealed(service: Service, reader: Reader) -> list[Memory[Record]]:
 
 
 async def add_quotes(
-    service: Service, reader: Reader, facts: Sequence[schema.Fact], memories: Iterable[Memory[Record]]
+    service: Service, reader: Reader, facts: Sequence[schema.Fact], memories: Iterable[Memory]
 ) -> None:
     by_id = {memory.id: memory for memory in memories}
     refs = [quote_refs(by_id[fact.id], fact.version) for fact in facts]
     if not (event_ids := list({ref.event_id for own in refs for ref in own})):
         return
-    turns: dict[str, Record] = {}
-    for first in range(0, len(event_ids), _TURNS_AT_ONCE):
-        turns |= await reader.turns(event_ids[first : first + _TURNS_AT_ONCE])
+    turns: dict[str, TurnRecord] = {}
+    for chunk in chunks(event_ids, _TURNS_AT_ONCE):
+        turns |= await reader.turns(chunk)
     quotes = Quotes(turns.get, await concealed(service, reader))
     for fact, own in zip(facts, refs, strict=True):
         if quote := quotes.first(fact.id, own):

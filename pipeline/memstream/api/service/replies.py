@@ -5,26 +5,25 @@ from typing import Any
 
 from memstream.api import schema
 from memstream.memory.fold import Memory, Span
-from memstream.memory.records import Record
 from memstream.retrieval.context import Block
 from memstream.retrieval.lines import Line
 from memstream.retrieval.ranking import Ranked, Ranking
 from memstream.retrieval.reasons import reasons
 
 
-def fact_fields(memory: Memory[Record], span: Span[Record]) -> dict[str, Any]:
+def fact_fields(memory: Memory, span: Span) -> dict[str, Any]:
     number = span.version.version
     times = {"valid_from": span.valid_from, "valid_to": span.valid_to, "expires_at": memory.expiry(number)}
     return vars(span.version) | times | {"sources": memory.sources(number)}
 
 
-def marks(memory: Memory[Record]) -> dict[str, Any]:
+def marks(memory: Memory) -> dict[str, Any]:
     """What a person has said of the memory as a whole, rather than of one version."""
     labels = memory.versions[max(memory.versions)].labels
     return {"hidden": memory.latest.hidden, "sensitive": memory.latest.sensitive, "labels": labels}
 
 
-def version_of(memory: Memory[Record], number: int) -> schema.Version:
+def version_of(memory: Memory, number: int) -> schema.Version:
     record, span, current = memory.versions[number], memory.span_of(number), memory.current(datetime.now(UTC))
     fields = fact_fields(memory, span or Span(record, record.timestamp, record.timestamp))
     if not record.text:  # a person's retraction is shown with what it retracted

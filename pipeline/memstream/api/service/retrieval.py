@@ -9,7 +9,7 @@ from memstream.api.service.base import Service, now
 from memstream.api.service.traces import record_trace
 from memstream.api.service.waiting import Awaited, Waiter
 from memstream.errors import Unavailable, Unprocessable
-from memstream.memory.records import Cite
+from memstream.memory.values import Cite
 from memstream.retrieval.context import Block, pack, pack_profile
 from memstream.retrieval.conversation import ChatMessage
 from memstream.retrieval.profile import profile

@@ -16,8 +16,10 @@ from memstream.log.base import addressed
 from memstream.log.topics import COMMANDS
 from memstream.memory.ids import overview_id, summary_id, turn_id
 from memstream.memory.messages import Command
-from memstream.memory.records import Cite, Draft
+from memstream.memory.records import TraceDraft
+from memstream.memory.values import Cite
 from memstream.memory.wire import hashed_owner
+from memstream.retrieval.working_set import Item
 
 EMPTY = "empty"  # the trace of every context that held nothing, so that asking about a user stores nothing of them
 MAX_UNSENT = 10_000
@@ -31,7 +33,9 @@ def record_trace(service: Service, owner: str, cites: Sequence[Cite]) -> str:
     if not cites:
         return EMPTY
     id = f"{int(time.time()):010x}{secrets.token_hex(11)}"
-    draft = Draft(kind="trace", id=id, actor="api", timestamp=now(), cites=tuple(cites), author=service.caller.name)
+    draft = TraceDraft(
+        kind="trace", id=id, actor="api", timestamp=now(), cites=tuple(cites), author=service.caller.name
+    )
     command = Command(id=id, **hashed_owner(service.caller.tenant, owner), actor="api", reads={id: 0}, drafts=(draft,))
     if len(service.background) < MAX_UNSENT:
         service.in_background(_send(service, command))
@@ -75,5 +79,9 @@ async def get_trace(service: Service, request: schema.ById) -> schema.Trace:
         )
     }
     shown = (used[cite] for cite in cites if cite in used and cite.id not in secret)
-    items = [schema.Quoted(**vars(each)) for each in shown if secret.isdisjoint(cited.id for cited in each.cites)]
+    items = [
+        schema.Quoted(**Item.of(each)._asdict())
+        for each in shown
+        if secret.isdisjoint(cited.id for cited in each.cites)
+    ]
     return schema.Trace(id=trace.id, time=trace.timestamp, items=items)

@@ -8,7 +8,7 @@ from memstream.api.service.quotes import concealed
 from memstream.memory.fold import Memory
 from memstream.memory.progress import Progress, advance
 from memstream.memory.quotes import Quotes
-from memstream.memory.records import Draft, Record
+from memstream.memory.records import FactDraft, FactRecord, Record, RefusalRecord, TurnRecord, only
 from memstream.store.queries import load_memories
 from memstream.store.reader import Reader
 
@@ -33,14 +33,14 @@ async def turn_status(service: Service, request: schema.Event) -> schema.TurnSta
 
 
 async def _facts(
-    reader: Reader, turn: Record, drawn: Sequence[Record], hidden: Collection[Memory[Record]]
+    reader: Reader, turn: TurnRecord, drawn: Sequence[Record], hidden: Collection[Memory]
 ) -> list[schema.DrawnFact]:
     """Versions that a person made through the API keep their sources, but the turn did not give them."""
     event_id, hidden_ids = turn.sources[0], {memory.id for memory in hidden}
     memories = await load_memories(reader, reader.owner, {record.id for record in drawn if record.is_of_a_fact})
     quotes = Quotes({event_id: turn}.get, hidden)
 
-    def reply(draft: Draft, outcome: schema.FactOutcome, proposal_id: str | None = None) -> schema.DrawnFact:
+    def reply(draft: FactDraft, outcome: schema.FactOutcome, proposal_id: str | None = None) -> schema.DrawnFact:
         quote = quotes.first(draft.id, filter(None, [draft.quoted]))
         versions = memories[draft.id].versions if draft.id in memories else {}
         stated = [each.text for number, each in sorted(versions.items()) if number <= draft.version and each.text]
@@ -55,16 +55,20 @@ async def _facts(
 
     found = []
     for record in (record for record in drawn if record.actor != "api"):
-        found += [reply(draft, "proposed", record.id) for draft in record.proposed if event_id in draft.sources]
-        if record.kind in ("fact", "evidence"):
+        if record.kind == "proposal":
+            found += [reply(draft, "proposed", record.id) for draft in record.proposed if event_id in draft.sources]
+        elif isinstance(record, FactRecord):
             found.append(reply(record, "repeated" if record.kind == "evidence" else _OUTCOMES[record.op]))
     return [each for each in found if each.memory_id not in hidden_ids]
 
 
-def _refused(turn: Record, drawn: Sequence[Record], hidden: Collection[Memory[Record]]) -> list[schema.RefusedFact]:
+def _refused(turn: Record, drawn: Sequence[Record], hidden: Collection[Memory]) -> list[schema.RefusedFact]:
     """A refused fact can repeat anything in its session, so its text is withheld wherever the summary would be."""
     sessions = {record.session_id for memory in hidden for record in memory.records if record.sources}
-    shown = (record.without_refused_text() if turn.session_id in sessions else record for record in drawn)
+    shown = (
+        record.without_refused_text() if turn.session_id in sessions else record
+        for record in only(RefusalRecord, drawn)
+    )
     return [
         schema.RefusedFact(reason=each.reason, text=each.text or None, quote=each.quote or None)
         for record in shown

@@ -12,7 +12,7 @@ from memstream.errors import Unavailable
 from memstream.memory.ids import DEFAULT_TENANT, owner_of, turn_id
 from memstream.memory.messages import Change
 from memstream.memory.progress import Progress, advance
-from memstream.memory.records import Record
+from memstream.memory.records import Record, TurnRecord
 from memstream.memory.retries import same_turn
 from memstream.memory.turns import Turn
 from memstream.retrieval.cache import Cache
@@ -62,7 +62,9 @@ class Waiter:
                     elif change := await _next(changes):
                         self._erased.update(change.dropped)
                         self._see(change.owner, change.records if change.outcome == "applied" else ())
-                        erases = any(r.erasure and r.erasure.scope not in ("edit", "message") for r in change.records)
+                        erases = any(
+                            r.kind == "tombstone" and r.erasure.scope not in ("edit", "message") for r in change.records
+                        )
                         stored_already |= erases or change.outcome in ("skipped", "conflict", "erased")
                     else:
                         stored_already = True
@@ -116,7 +118,7 @@ class Waiter:
         return bool(reason)
 
 
-def _has_landed(sent: Turn | None, stored: Record | None) -> bool:
+def _has_landed(sent: Turn | None, stored: TurnRecord | None) -> bool:
     """An edit has, once it or a later one is what is stored."""
     if not stored or not sent or sent.op not in ("edit", "delete"):
         return bool(stored)

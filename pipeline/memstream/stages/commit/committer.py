@@ -9,14 +9,16 @@ from memstream import metrics
 from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.dead_letters import dead_letter
 from memstream.log.topics import CHANGES
+from memstream.memory.erasure.reach import awaits_rebuild
+from memstream.memory.erasure.visibility import latest_replacements
 from memstream.memory.judge import Judge, tags_to_judge
 from memstream.memory.messages import Change, Command
-from memstream.memory.records import Record, first_seq
+from memstream.memory.records import Record, TurnDraft, first_seq, only
 from memstream.memory.tags import Tags
 from memstream.memory.wire import decode
 from memstream.models.base import Embedder
 from memstream.models.indexing import has_old_index, reembedded, reindexed
-from memstream.stages.base import AffectedTurns, Resources
+from memstream.stages.base import AffectedTurns, Processor, Resources
 from memstream.stages.commit.eraser import erase, remove_hidden
 from memstream.stages.commit.scrubber import scrub
 from memstream.store.base import Store
@@ -37,14 +39,6 @@ class Delivery:
 
 def read(message: Message) -> Delivery:
     return Delivery(decode(Command, message.value), message)
-
-
-def lane(delivery: Delivery) -> str:
-    return delivery.command.owner
-
-
-def is_barrier(delivery: Delivery) -> bool:
-    return delivery.command.barrier
 
 
 def fits(batch: Sequence[Delivery], delivery: Delivery) -> bool:
@@ -124,7 +118,7 @@ async def _write(deliveries: Sequence[Delivery], store: Store, embedder: Embedde
 
 async def _for_edits(deliveries: Sequence[Delivery], found: list[Record], store: Store, before: int) -> list[Record]:
     drafts = [draft for delivery in deliveries for draft in delivery.command.drafts]
-    edited = {turn.sources[0] for turn in [*drafts, *found] if turn.edited_at}
+    edited = {turn.sources[0] for turn in only(TurnDraft, [*drafts, *found]) if turn.edited_at}
     if not edited:
         return []
     owner = deliveries[0].command.owner
@@ -135,7 +129,7 @@ async def _for_edits(deliveries: Sequence[Delivery], found: list[Record], store:
 async def _without_what_is_erased(changes: list[Change], store: Store, owner: str) -> list[Change]:
     after, before = first_seq(changes[0].position.offset) - 1, first_seq(changes[-1].position.offset + 1)
     found = await store.find([Tags(owner).replacements()], after=after, before=before)
-    replacements = {record.seq: record for record in sorted(found, key=lambda record: record.replaced_at)}
+    replacements = latest_replacements(found)
     return [
         change.model_copy(update={"records": tuple(replacements.get(record.seq, record) for record in change.records)})
         for change in changes
@@ -179,9 +173,19 @@ async def _scrub_after(deliveries: Sequence[Delivery], changes: Sequence[Change]
 
 def _announcements(change: Change) -> list[Change]:
     """Each summary that an erasure removed is announced by itself, since each is rebuilt in a lane of its own."""
-    summaries = [record for record in change.records if record.was == "summary" and not change.restored]
+    summaries = [record for record in change.records if awaits_rebuild(record) and not change.restored]
     if not summaries or change.records[0].kind != "tombstone":
         return [change]
-    rest = tuple(record for record in change.records if record.was != "summary")
+    rest = tuple(record for record in change.records if not awaits_rebuild(record))
     parts = (change.model_copy(update={"records": (summary,), "command_id": ""}) for summary in summaries)
     return [*parts, change.model_copy(update={"records": rest})]
+
+
+PROCESSOR = Processor[Delivery](
+    read=read,
+    lane=lambda delivery: delivery.command.owner,
+    fits=fits,
+    run=commit,
+    affected_turns=affected_turns,
+    is_barrier=lambda delivery: delivery.command.barrier,
+)

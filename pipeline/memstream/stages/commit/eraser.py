@@ -1,12 +1,15 @@
 """The committer's part in an erasure: find what it reaches, replace that, and remove the originals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from memstream.memory import erasure as rules
-from memstream.memory.ids import summary_id, turn_id
+from memstream.memory.erasure.reach import awaits_rebuild, erased_events, is_named, replacements, tags_to_follow
+from memstream.memory.erasure.tombstones import is_redundant, tombstone, with_targets
+from memstream.memory.erasure.visibility import hidden
+from memstream.memory.ids import turn_id
 from memstream.memory.messages import Change, Command
-from memstream.memory.records import Erasure, Record, first_seq
+from memstream.memory.records import Record, TombstoneRecord, committed, first_seq, only, with_index
 from memstream.memory.tags import Tags
+from memstream.memory.values import Erasure
 from memstream.memory.wire import Position, hashed_owner
 from memstream.store.base import Store
 from memstream.store.reader import Reader, find_all, latest_tombstone, open_reader, reader_after
@@ -21,11 +24,9 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
     """
     owner, tags, seq = command.owner, Tags(command.owner), first_seq(position.offset)
     change = Change(**hashed_owner(command.tenant, owner), command_id=command.id, position=position, outcome="skipped")
-    known = await store.find([tags.tombstone(command.id), tags.tombstone(owner)])
+    known = only(TombstoneRecord, await store.find([tags.tombstone(command.id), tags.tombstone(owner)]))
     stored = next((record for record in known if record.seq == seq), None)
-    resent = any(r.seq < seq and r.erasure and command.id in r.erasure.targets for r in known)
-    overtaken = any(r.seq != seq and owner in _targets(r) and rules.predates(origin, r) for r in known)
-    if resent or (overtaken and erasure.scope == "message"):
+    if is_redundant(command.id, erasure, seq, origin, known):
         return change
 
     versions = await find_all(store, [tags.version(id, read + 1) for id, read in command.reads.items()], before=seq)
@@ -38,12 +39,12 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
     if erasure.scope != "user":
         reader = reader_after(store, owner, previous)
         named = await _named(reader, erasure, seq)
-        events = set() if erasure.scope == "expired" else rules.erased_events([*named, *command.drafts])
+        events = set() if erasure.scope == "expired" else erased_events([*named, *command.drafts])
         if erasure.scope == "memory":
-            erasure = _with_targets(erasure, (turn_id(owner, event) for event in sorted(events)))
-        reached = rules.replacements(erasure, events, await _reached(reader, named, events, seq), seq)
+            erasure = with_targets(erasure, (turn_id(owner, event) for event in sorted(events)))
+        reached = replacements(erasure, events, await _reached(reader, named, events, seq), seq)
         traces = [record for record in named if record.kind == "trace"] + await _traces(reader, erasure, reached, seq)
-        new = [record for record in reached if record.was != "trace"]
+        new = [record for record in reached if record.original_kind != "trace"]
         made = (
             [record for record in await store.find([tags.replacements()]) if record.replaced_at == seq]
             if stored
@@ -51,11 +52,9 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
         )
         new = list({record.seq: record for record in [*new, *made]}.values())
 
-    marker = stored or rules.tombstone(
-        command.tenant, owner, _with_targets(erasure, [command.id]), previous, seq, position
-    )
+    marker = stored or tombstone(command.tenant, owner, with_targets(erasure, [command.id]), previous, seq, position)
     deletions = [
-        Record(**vars(draft), **command.ownership, seq=seq + place, recorded_at=position.time, origin=origin)
+        committed(draft, **command.ownership, seq=seq + place, recorded_at=position.time, origin=origin)
         for place, draft in enumerate(command.drafts, start=1)
     ]
     await store.write([*new, *deletions, marker])
@@ -64,7 +63,7 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
         await _delete_everything(store, tags, seq)
     else:
         await remove_hidden(store, owner, await find_all(store, {tags.id(record.id) for record in new}, before=seq))
-    to_rebuild = {r.id: r for r in new if r.was == "summary" and r.id == summary_id(owner, r.session_id)}
+    to_rebuild = {record.id: record for record in new if awaits_rebuild(record)}
     dropped = tuple(dict.fromkeys(record.id for record in new if erasure.scope == "message"))
     records = (marker, *deletions, *to_rebuild.values())
     return change.model_copy(update={"outcome": "applied", "records": records, "dropped": dropped})
@@ -77,19 +76,16 @@ async def remove_hidden(store: Store, owner: str, records: Sequence[Record]) -> 
 
 
 async def hidden_among(reader: Reader, records: Sequence[Record]) -> list[Record]:
-    """A replacement counts only once its tombstone is written: an erasure that is run again needs the original."""
-    erasable = [record for record in records if record.seq < reader.ceiling and record.kind != "tombstone"]
-    replacements = await find_all(reader.store, {reader.tags.replacing(record.seq) for record in erasable})
-    made = (record for record in replacements if record.replaced_at <= reader.ceiling)
-    latest = {record.seq: record.replaced_at for record in sorted(made, key=lambda r: r.replaced_at)}
-    return [r for r in erasable if r.seq < reader.floor or r.replaced_at < latest.get(r.seq, 0)]
+    erasable = [record for record in records if record.seq < reader.ceiling]
+    found = await find_all(reader.store, {reader.tags.replacing(record.seq) for record in erasable})
+    return hidden(erasable, found, reader.floor, reader.ceiling)
 
 
 async def _delete(store: Store, reader: Reader, records: Sequence[Record]) -> None:
     await store.delete(records)
     # Passages are keyed by id and version, so what stands in their place has just lost its own.
-    sharing = await reader.by_id({record.id for record in records if record.passages})
-    await store.write([record for record in sharing if record.passages])
+    sharing = await reader.by_id({record.id for record in with_index(records)})
+    await store.write(with_index(sharing))
 
 
 async def _delete_everything(store: Store, tags: Tags, before: int) -> None:
@@ -102,9 +98,9 @@ async def _delete_everything(store: Store, tags: Tags, before: int) -> None:
 async def _named(reader: Reader, erasure: Erasure, before: int) -> list[Record]:
     targets = set(erasure.targets)
     if erasure.scope not in ("session", "speaker"):
-        return [r for r in await reader.by_id(targets) if r.seq < before and rules.is_named(r, targets)]
+        return [r for r in await reader.by_id(targets) if r.seq < before and is_named(r, targets)]
     pages = reader.pages(reader.tags.everything(), before=before)
-    return [record async for page in pages for record in page if rules.is_named(record, targets)]
+    return [record async for page in pages for record in page if is_named(record, targets)]
 
 
 async def _reached(reader: Reader, named: Sequence[Record], events: set[str], before: int) -> list[Record]:
@@ -115,14 +111,7 @@ async def _reached(reader: Reader, named: Sequence[Record], events: set[str], be
     wanted = {tag for event in events for tag in (tags.id(turn_id(owner, event)), tags.drawn_from(event))}
     fresh = list(named)
     while True:
-        for record in fresh:
-            wanted.add(tags.citing(record.id))
-            if record.kind != "turn":
-                wanted.add(tags.id(record.id))
-            elif record.sources[0] in events:
-                wanted.add(tags.id(summary_id(owner, record.session_id)))
-            if record.kind in ("fact", "evidence") and not events.isdisjoint(record.sources):
-                wanted.update(tags.id(turn_id(owner, source)) for source in record.sources)
+        wanted.update(tag for record in fresh for tag in tags_to_follow(record, events))
         if not wanted - asked:
             return sorted(found.values(), key=lambda record: record.seq)
         fresh = [record for record in await reader.find(wanted - asked, before=before) if record.seq not in found]
@@ -137,11 +126,3 @@ async def _traces(reader: Reader, erasure: Erasure, replaced: Sequence[Record], 
     gone = {record.cite for record in replaced if record.kind == "erased"}
     pages = reader.pages(reader.tags.kind("trace"), before=before)
     return [trace async for page in pages for trace in page if not gone.isdisjoint(trace.cites)]
-
-
-def _targets(tombstone: Record) -> tuple[str, ...]:
-    return tombstone.erasure.targets if tombstone.erasure else ()
-
-
-def _with_targets(erasure: Erasure, more: Iterable[str]) -> Erasure:
-    return erasure.model_copy(update={"targets": tuple(dict.fromkeys([*erasure.targets, *more]))})

@@ -17,9 +17,10 @@ import orjson
 from memstream.errors import NewerFormat, Unprocessable
 from memstream.log.base import Log, Message
 from memstream.log.topics import CANDIDATES, CHANGES, COMMANDS, DEAD_LETTERS, INPUTS
-from memstream.memory.erasure import marks, predates
+from memstream.memory.erasure.tombstones import erases_input, tombstone_tags
+from memstream.memory.erasure.visibility import latest_replacements
 from memstream.memory.fields import Name, OptionalId
-from memstream.memory.ids import DEFAULT_TENANT, owner_of, partition_owner, turn_id
+from memstream.memory.ids import DEFAULT_TENANT, owner_of, turn_id
 from memstream.memory.messages import Candidates, Change, Command, DeadLetter
 from memstream.memory.records import RECORDS_PER_COMMAND, Record, first_seq
 from memstream.memory.tags import Tags
@@ -107,21 +108,14 @@ async def _are_erased(store: Store, sent: Sequence[tuple[_TurnHeader, Position]]
     for turn, origin in sent:
         tenant, tags = turn.tenant or DEFAULT_TENANT, Tags(turn.owner)
         id, speaker = turn_id(tags.owner, turn.event_id_at(origin)), turn.speaker_id or turn.name
-        own = marks(tenant, tags.owner, id, turn.session_id, speaker)
-        shared = [Tags(partition_owner(tenant, 0)).tombstone(own[-1])] if speaker else []
-        asked.append([tags.id(id), *map(tags.tombstone, own), *shared])
+        asked.append([tags.id(id), *tombstone_tags(tenant, tags.owner, id, turn.session_id, speaker, partition=0)])
     found: defaultdict[str, list[Record]] = defaultdict(list)
     for record in await find_all(store, {tag for tags_of_one in asked for tag in tags_of_one}):
         for tag in Tags(record.owner).of(record) if record.kind in ("tombstone", "deletion", "erased") else ():
             found[tag].append(record)
 
-    def erases(record: Record, origin: Position) -> bool:
-        if record.kind == "erased":
-            return origin.time <= record.origin.time
-        return origin != record.origin if record.kind == "deletion" else predates(origin, record)
-
     return [
-        any(erases(record, origin) for tag in tags_of_one for record in found.get(tag, ()))
+        any(erases_input(record, origin) for tag in tags_of_one for record in found.get(tag, ()))
         for tags_of_one, (_, origin) in zip(asked, sent, strict=True)
     ]
 
@@ -135,7 +129,7 @@ async def _commands(reader: Reader, until: int, messages: Sequence[Message]) -> 
         after, before = first_seq(offsets[0]) - 1, first_seq(offsets[-1] + 1)
         stored += await reader.store.find([reader.tags.everything()], after=after, before=before)
     left: defaultdict[int, list[Record]] = defaultdict(list)
-    for record in {record.seq: record for record in sorted(stored, key=lambda r: (r.seq, r.replaced_at))}.values():
+    for record in sorted(latest_replacements(stored).values(), key=lambda record: record.seq):
         if record.seq >= reader.floor or record.kind == "tombstone":
             left[record.seq // RECORDS_PER_COMMAND].append(record)
     revised: Revisions = {}

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime, time
 from typing import Any
 
-from memstream.memory.records import Draft, QuoteRef, Record
+from memstream.memory.records import FactDraft, TurnRecord
+from memstream.memory.values import QuoteRef
 from memstream.stages.transcript import MAX_USER_CHARS
 from memstream.text.dates import Period, absolute_period, relative_period
 from memstream.text.quotes import find_quote
@@ -15,11 +16,11 @@ _IMPORTANCE = {"profile": 0.7, "preference": 0.5, "project": 0.5, "event": 0.4}
 _EXTRACTIVE_CONFIDENCE = 0.8
 
 
-def statements_in(turn: Record) -> list[Statement]:
+def statements_in(turn: TurnRecord) -> list[Statement]:
     return statements(turn.text) if turn.can_state_facts else []
 
 
-def quote_in(turn: Record, words: str, *, whole_words: bool = True) -> QuoteRef | None:
+def quote_in(turn: TurnRecord, words: str, *, whole_words: bool = True) -> QuoteRef | None:
     """Of a long turn it searches the two ends, which are what a model is shown."""
     width = MAX_USER_CHARS // 2 + 100  # so that a word that the excerpt cuts is seen whole
     last = len(turn.text) - width
@@ -29,11 +30,11 @@ def quote_in(turn: Record, words: str, *, whole_words: bool = True) -> QuoteRef 
     return None
 
 
-def _quote_at(turn: Record, start: int, end: int) -> QuoteRef:
+def _quote_at(turn: TurnRecord, start: int, end: int) -> QuoteRef:
     return QuoteRef(event_id=turn.sources[0], version=turn.version, start=start, end=end, turn_chars=len(turn.text))
 
 
-def in_own_words(said: Statement, turn: Record, from_other_text: bool = False) -> Draft:
+def in_own_words(said: Statement, turn: TurnRecord, from_other_text: bool = False) -> FactDraft:
     start = turn.text.replace("’", "'").find(said.text)
     return candidate(
         said.text,
@@ -49,13 +50,13 @@ def in_own_words(said: Statement, turn: Record, from_other_text: bool = False) -
     )
 
 
-def candidate(text: str, sources: Sequence[Record], relative: Period | None, **fields: Any) -> Draft:
+def candidate(text: str, sources: Sequence[TurnRecord], relative: Period | None, **fields: Any) -> FactDraft:
     """A relative date is spelled out beside the words, which would otherwise mislead a day later."""
     turn = max(sources, key=lambda source: source.timestamp)
     written = absolute_period(text)
     period, relative = relative or written, None if written and relative and written.iso == relative.iso else relative
     start = period and datetime.combine(period.start, time(), turn.timestamp.tzinfo)
-    return Draft(
+    return FactDraft(
         kind="fact",
         id="",  # the resolver decides which memory it belongs to
         actor="extractor",

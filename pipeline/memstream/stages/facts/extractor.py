@@ -9,47 +9,49 @@ from memstream.log.topics import CANDIDATES
 from memstream.memory.graph import relations_of
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.messages import Candidates
-from memstream.memory.records import Draft, Record
+from memstream.memory.records import FactDraft, SummaryRecord, TurnRecord
 from memstream.models.base import LanguageModel
 from memstream.models.indexing import with_passages
 from memstream.settings import Settings
-from memstream.stages.base import AffectedTurns, Resources, read_dialogue_turn
+from memstream.stages.base import AffectedTurns, Processor, Resources, is_dialogue, read_change
 from memstream.stages.facts.candidates import MAX_FACTS, in_own_words, statements_in
 from memstream.stages.facts.extractor_prompt import extraction_prompt
 from memstream.stages.facts.grounding import ground
 from memstream.stages.facts.refusals import Refusals
 from memstream.stages.facts.strict_checks import Citable
-from memstream.stages.transcript import MAX_BATCH_TURNS
+from memstream.stages.transcript import MAX_BATCH_TURNS, fits
 from memstream.store.queries import dialogue_before, latest_summary, unfinished
 from memstream.store.reader import Reader, open_reader
 
 EARLIER_MESSAGES = 10
 
 
-def lane(turn: Record) -> str:
-    return turn.owner
+def read(message: Message) -> TurnRecord | None:
+    """It reacts to turns alone, so it never feeds on its own output."""
+    change = read_change(message, "turn")
+    return next(filter(is_dialogue, change.records), None) if change else None
 
 
 def affected_turns(message: Message) -> AffectedTurns | None:
-    turn = read_dialogue_turn(message)
+    turn = read(message)
     return AffectedTurns(turn.tenant, turn.user_id, turn.sources) if turn else None
 
 
-def linger(settings: Settings) -> Linger[Record] | None:
+def linger(settings: Settings) -> Linger[TurnRecord] | None:
     return Linger(MAX_BATCH_TURNS, settings.gather_seconds, _may_overtake) if settings.gather_seconds else None
 
 
-def is_urgent(turn: Record) -> bool:
+def is_urgent(turn: TurnRecord) -> bool:
     """History arrives in bulk, and the backfill waits for the fact lane."""
     return turn.ref.history
 
 
-def _may_overtake(turn: Record, waiting: Record) -> bool:
+def _may_overtake(turn: TurnRecord, waiting: TurnRecord) -> bool:
     """Facts are ordered by when they were said, so sessions can be taken out of order unless two times are equal."""
     return turn.session_id != waiting.session_id and turn.timestamp != waiting.timestamp
 
 
-async def extract(turns: Sequence[Record], resources: Resources) -> list[Outgoing]:
+async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Outgoing]:
     """An assistant's turn is only ever context, so an exchange costs one call here and at most one in the resolver."""
     first = turns[0]
     while True:
@@ -83,14 +85,15 @@ async def extract(turns: Sequence[Record], resources: Resources) -> list[Outgoin
 
 
 async def _ask(
-    model: LanguageModel, reader: Reader, turns: list[Record], refusals: Refusals, strict: bool
-) -> list[Draft]:
+    model: LanguageModel, reader: Reader, turns: list[TurnRecord], refusals: Refusals, strict: bool
+) -> list[FactDraft]:
     first = turns[0]
     before = await dialogue_before(reader, first.session_id, first.seq, EARLIER_MESSAGES)
     earlier = [turn for turn in before if turn.id not in {new.id for new in turns}]
     # After an edit the summary may still tell the old text.
-    spoiled = any(turn.edited_at for turn in turns)
-    summary = None if spoiled else await latest_summary(reader, first.owner, first.session_id)
+    is_edited = any(turn.edited_at for turn in turns)
+    latest = None if is_edited else await latest_summary(reader, first.owner, first.session_id)
+    summary = latest if isinstance(latest, SummaryRecord) else None
     reply = await model.ask(extraction_prompt(summary, earlier, turns).of(first.tenant))
     refusals.shown = [*earlier, *turns, *([summary] if summary and summary.text else [])]
     citable = {
@@ -109,8 +112,19 @@ async def _ask(
     return sorted(facts, key=lambda fact: max(order[source] for source in fact.sources))
 
 
-def _most_important(facts: list[Draft], refusals: Refusals) -> list[Draft]:
+def _most_important(facts: list[FactDraft], refusals: Refusals) -> list[FactDraft]:
     ranked = sorted(range(len(facts)), key=lambda index: -(facts[index].importance or 0))
     for index in sorted(ranked[MAX_FACTS:]):
         refusals.add("too_many_facts", facts[index].text, facts[index].sources)
     return [facts[index] for index in sorted(ranked[:MAX_FACTS])]
+
+
+PROCESSOR = Processor[TurnRecord](
+    read=read,
+    lane=lambda turn: turn.owner,
+    fits=fits,
+    run=extract,
+    affected_turns=affected_turns,
+    linger=linger,
+    is_urgent=is_urgent,
+)

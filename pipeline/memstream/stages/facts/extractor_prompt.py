@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from memstream.memory.fields import Text, clean
-from memstream.memory.records import FactType, Record
+from memstream.memory.records import FactType, SummaryRecord, TurnRecord
 from memstream.memory.wire import Frozen
 from memstream.models.base import Prompt
 from memstream.stages.transcript import transcript
@@ -105,7 +105,9 @@ class Extraction(Frozen):
     facts: list[Proposal]
 
 
-def extraction_prompt(summary: Record | None, earlier: Sequence[Record], new: Sequence[Record]) -> Prompt[Extraction]:
+def extraction_prompt(
+    summary: SummaryRecord | None, earlier: Sequence[TurnRecord], new: Sequence[TurnRecord]
+) -> Prompt[Extraction]:
     """New messages are numbered from 1."""
     lines = transcript([*earlier, *new], dated_from=len(earlier))
     last_chars = MAX_ANSWERED_CHARS if len(new[0].text) <= SHORT_MESSAGE_CHARS else MAX_LAST_CHARS

@@ -7,7 +7,8 @@ from typing import Any
 
 from memstream import metrics
 from memstream.memory.graph import SPEAKER
-from memstream.memory.records import Draft, Entity, QuoteRef, Record, Relation
+from memstream.memory.records import FactDraft, TurnRecord
+from memstream.memory.values import Entity, QuoteRef, Relation
 from memstream.metrics import Guard
 from memstream.stages.facts.candidates import candidate, in_own_words, quote_in
 from memstream.stages.facts.extractor_prompt import Proposal
@@ -29,7 +30,7 @@ _SELF = frozenset(["", "self", "i", "me", "user", "the user", "speaker", "the sp
 class Grounded:
     """Both are set where a fact is kept in the speaker's own words, in place of the model's."""
 
-    fact: Draft | None = None
+    fact: FactDraft | None = None
     refused_by: Guard | None = None
 
 
@@ -52,7 +53,9 @@ def ground(proposal: Proposal, citable: Mapping[int, Citable], model: str, stric
     return Grounded(refused_by="quote_is_a_fragment" if is_fragment else "quote_not_said")
 
 
-def _by_quote(proposal: Proposal, holder: Citable, sources: Sequence[Record], quoted: QuoteRef, model: str) -> Draft:
+def _by_quote(
+    proposal: Proposal, holder: Citable, sources: Sequence[TurnRecord], quoted: QuoteRef, model: str
+) -> FactDraft:
     turn, subject = holder.turn, _subject(proposal, holder.turn)
     plain = None if subject else next(iter(statements(proposal.text)), None)
     period = _models_period(proposal, sources)
@@ -84,7 +87,7 @@ def _by_english_checks(proposal: Proposal, cited: Sequence[Citable], quoted: Quo
 
 
 def _described(
-    proposal: Proposal, plain: Statement | None, vocabulary: set[str], turn: Record, model: str
+    proposal: Proposal, plain: Statement | None, vocabulary: set[str], turn: TurnRecord, model: str
 ) -> dict[str, Any]:
     return {
         "type": proposal.type,
@@ -107,12 +110,12 @@ def _is_in_anothers_words(rule: str, holder: Citable) -> bool:
     return is_borrowed and 2 * len(wanted.intersection(terms(holder.turn.text))) < len(wanted)
 
 
-def _subject(proposal: Proposal, turn: Record) -> str | None:
+def _subject(proposal: Proposal, turn: TurnRecord) -> str | None:
     subject = re.sub(r"^my | \(\d+\)$", "", fold(proposal.subject).strip())[:MAX_SUBJECT_CHARS]
     return None if subject in _SELF or subject == fold(turn.name or "") else subject
 
 
-def _relations(proposal: Proposal, vocabulary: set[str], turn: Record) -> tuple[Relation, ...]:
+def _relations(proposal: Proposal, vocabulary: set[str], turn: TurnRecord) -> tuple[Relation, ...]:
     """Only between what the speaker named."""
 
     def is_said(name: str) -> bool:
@@ -136,20 +139,20 @@ def _relations(proposal: Proposal, vocabulary: set[str], turn: Record) -> tuple[
     return tuple(dict.fromkeys(found))
 
 
-def _applies_when(proposal: Proposal, turn: Record) -> str | None:
+def _applies_when(proposal: Proposal, turn: TurnRecord) -> str | None:
     words = " ".join(proposal.applies_when.split())
     if not words or proposal.type != "reference" or len(words) > MAX_FACT_CHARS:
         return None
     return words if set(terms(words)) <= set(terms(turn.text)) else None
 
 
-def _models_period(proposal: Proposal, sources: Sequence[Record]) -> Period | None:
+def _models_period(proposal: Proposal, sources: Sequence[TurnRecord]) -> Period | None:
     """The model's date counts only for words that a turn has."""
     is_said = proposal.when and any(quote_in(turn, proposal.when) for turn in sources)
     return named_period(proposal.date.strip().partition("T")[0]) if is_said else None
 
 
-def _patterns_period(proposal: Proposal, clause: Clause, turn: Record) -> Period | None:
+def _patterns_period(proposal: Proposal, clause: Clause, turn: TurnRecord) -> Period | None:
     """A weak model cannot count days, so here the English patterns come first."""
     if period := relative_period(clause.text, turn.timestamp.date()):
         return period

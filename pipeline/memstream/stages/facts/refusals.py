@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from memstream.memory.ids import digest
-from memstream.memory.records import Draft, Record, RefusedFact
+from memstream.memory.records import Record, RefusalDraft
+from memstream.memory.values import RefusedFact
 from memstream.metrics import Guard, count_refusal
 from memstream.text.passages import excerpt
 from memstream.text.redaction import redact
@@ -25,9 +26,9 @@ class Refusals:
         refused = RefusedFact(reason=guard, text=excerpt(text, MAX_CHARS), quote=excerpt(redact(quote), MAX_CHARS))
         self._by_event[(event_ids or self.turns[-1].sources)[0]].append(refused)
 
-    def drafts(self) -> tuple[Draft, ...]:
+    def drafts(self) -> tuple[RefusalDraft, ...]:
         return tuple(
-            Draft(
+            RefusalDraft(
                 kind="refusal",
                 id=digest("refusal", turn.id, turn.version),
                 actor="extractor",

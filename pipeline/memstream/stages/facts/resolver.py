@@ -9,11 +9,12 @@ from memstream.log.base import Message, Outgoing
 from memstream.memory.fold import Memory
 from memstream.memory.ids import digest
 from memstream.memory.messages import Candidates, Command
-from memstream.memory.records import Draft, Record, TurnRef, oldest
+from memstream.memory.records import FactDraft, RefusalDraft, oldest
+from memstream.memory.values import TurnRef
 from memstream.memory.wire import decode
 from memstream.models.base import LanguageModel
 from memstream.models.indexing import reembedded
-from memstream.stages.base import AffectedTurns, Resources
+from memstream.stages.base import AffectedTurns, Processor, Resources
 from memstream.stages.commit.scrubber import scrub
 from memstream.stages.facts.candidates import MAX_FACTS
 from memstream.stages.facts.resolver_guards import Answer, admissible
@@ -31,10 +32,6 @@ _MAX_TERMS = 48
 
 def read(message: Message) -> Candidates:
     return decode(Candidates, message.value)
-
-
-def lane(candidates: Candidates) -> str:
-    return candidates.owner
 
 
 def fits(batch: Sequence[Candidates], candidates: Candidates) -> bool:
@@ -86,7 +83,7 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
 
 def _extracted(
     batch: Sequence[Candidates], covers: Sequence[TurnRef], live: set[TurnRef]
-) -> tuple[list[Draft], list[Draft]]:
+) -> tuple[list[FactDraft], list[RefusalDraft]]:
     """The facts and the refusals. After a replay a turn can be in several extractions, and the first one counts."""
     unclaimed = {turn.event_id for turn in covers}
     facts, refusals = [], []
@@ -98,7 +95,7 @@ def _extracted(
     return facts, refusals
 
 
-async def _memories_near(facts: Sequence[Draft], reader: Reader, resources: Resources) -> list[Memory[Record]]:
+async def _memories_near(facts: Sequence[FactDraft], reader: Reader, resources: Resources) -> list[Memory]:
     """Retracted ones included. Only the same speaker's: in a room, nobody's words can change another's facts."""
     alike = await reader.find({tag for fact in facts for tag in reader.tags.alike(fact)})
     searches = [search for fact in (facts if resources.model else []) for search in _searches(fact, reader)]
@@ -106,7 +103,7 @@ async def _memories_near(facts: Sequence[Draft], reader: Reader, resources: Reso
     return list((await load_memories(reader, reader.owner, ids)).values())
 
 
-def _searches(fact: Draft, reader: Reader) -> list[Awaitable[list[Hit]]]:
+def _searches(fact: FactDraft, reader: Reader) -> list[Awaitable[list[Hit]]]:
     """By keyword too, since the embedder may not know the language. A rule also meets the other rules."""
     store, tags, passage = reader.store, reader.tags, fact.passages[0]
     own, rules = (Scope(reader.owner, [tag]) for tag in (tags.facts_by(fact.speaker), tags.having("type", "rule")))
@@ -118,9 +115,19 @@ def _searches(fact: Draft, reader: Reader) -> list[Awaitable[list[Hit]]]:
 
 
 async def _decide(
-    model: LanguageModel, memories: list[Memory[Record]], facts: list[Draft], tenant: str, strict: bool
+    model: LanguageModel, memories: list[Memory], facts: list[FactDraft], tenant: str, strict: bool
 ) -> dict[int, Answer]:
     if not (near := neighbours(memories, facts, strict)):
         return {}
     reply = await model.ask(resolution_prompt(memories, facts, near).of(tenant))
     return admissible(reply.decisions, dict(enumerate(facts, start=len(memories))), near, strict)
+
+
+PROCESSOR = Processor[Candidates](
+    read=read,
+    lane=lambda candidates: candidates.owner,
+    fits=fits,
+    run=resolve,
+    affected_turns=affected_turns,
+    submits=True,
+)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from memstream.memory.records import Draft
+from memstream.memory.records import FactDraft
 from memstream.metrics import Guard, count_refusal
 from memstream.stages.facts.resolver_prompt import NO_TARGET, Decision
 from memstream.stages.facts.strict_checks import FRAMING, MIN_SUPPORT
@@ -32,34 +32,34 @@ class Answer:
         return len(self.also_ends) + bool(self.decision and self.decision.op in RETIRING)
 
 
-def is_trusted(fact: Draft, strict: bool) -> bool:
+def is_trusted(fact: FactDraft, strict: bool) -> bool:
     """True if a model gave it with a quote that was found. A model that gives none is treated as a weak one."""
     return bool(fact.model and fact.quoted) and not strict
 
 
-def same_person(one: Draft, other: Draft) -> bool:
+def same_person(one: FactDraft, other: FactDraft) -> bool:
     return (one.speaker, one.subject) == (other.speaker, other.subject)
 
 
-def in_one_turn(one: Draft, other: Draft) -> bool:
+def in_one_turn(one: FactDraft, other: FactDraft) -> bool:
     if one.quoted and other.quoted:  # a correction may also cite the turn that it corrects
         return (one.quoted.event_id, one.quoted.version) == (other.quoted.event_id, other.quoted.version)
     return not set(one.sources).isdisjoint(other.sources)
 
 
-def repeats(fact: Draft, known: Draft) -> bool:
+def repeats(fact: FactDraft, known: FactDraft) -> bool:
     """The same words, about the same person: no model is needed to tell."""
     return same_person(fact, known) and not _has_fixed_expiry(known) and wording(fact.text) == wording(known.text)
 
 
-def can_take_over(fact: Draft, known: Draft) -> bool:
+def can_take_over(fact: FactDraft, known: FactDraft) -> bool:
     """Whether both set one attribute. "I don't live in Paris" says nothing against living in Oslo."""
     denies_another = str(fact.value).startswith(NOT) and known.value not in (fact.value, str(fact.value)[len(NOT) :])
     return bool(fact.attribute) and fact.attribute == known.attribute and not denies_another
 
 
 def admissible(
-    decisions: Sequence[Decision], facts: Mapping[int, Draft], near: Mapping[int, Sequence[int]], strict: bool
+    decisions: Sequence[Decision], facts: Mapping[int, FactDraft], near: Mapping[int, Sequence[int]], strict: bool
 ) -> dict[int, Answer]:
     """The decisions that answer what was asked, by candidate."""
     given: defaultdict[int, list[Decision]] = defaultdict(list)
@@ -89,7 +89,7 @@ def _answer(decisions: Sequence[Decision], trusted: bool) -> Answer:
     return Answer(first, tuple(decision.target for decision in others if decision.op in RETIRING))
 
 
-def may_repeat(fact: Draft, target: Draft, trusted: bool) -> bool:
+def may_repeat(fact: FactDraft, target: FactDraft, trusted: bool) -> bool:
     if _has_fixed_expiry(target):
         return _allowed("not_a_repeat")
     if trusted:
@@ -101,7 +101,7 @@ def may_repeat(fact: Draft, target: Draft, trusted: bool) -> bool:
     return _allowed("not_a_repeat" if differs or fact.date not in (None, target.date) else None)
 
 
-def may_retire(fact: Draft, target: Draft, trusted: bool, is_replaced: bool) -> bool:
+def may_retire(fact: FactDraft, target: FactDraft, trusted: bool, is_replaced: bool) -> bool:
     """`is_replaced`: an earlier candidate has taken the target's place, and would be lost with it."""
     both_set_one = bool(fact.attribute and target.attribute)
     objections: dict[Guard, bool] = {
@@ -114,7 +114,7 @@ def may_retire(fact: Draft, target: Draft, trusted: bool, is_replaced: bool) -> 
     return _allowed(next((guard for guard, objects in objections.items() if objects), None))
 
 
-def needs_approval(target: Draft, trusted: bool, sweeping: bool) -> Guard | None:
+def needs_approval(target: FactDraft, trusted: bool, sweeping: bool) -> Guard | None:
     """Why a change to this memory must wait for a person, if it must."""
     reasons: dict[Guard, bool] = {
         "confirmed": target.confirmed,
@@ -126,12 +126,12 @@ def needs_approval(target: Draft, trusted: bool, sweeping: bool) -> Guard | None
     return reason
 
 
-def _share_of_terms(fact: Draft, target: Draft) -> float:
+def _share_of_terms(fact: FactDraft, target: FactDraft) -> float:
     own = set(terms(fact.text)) - FRAMING
     return len(own.intersection(terms(target.text))) / max(len(own), 1)
 
 
-def _has_fixed_expiry(known: Draft) -> bool:
+def _has_fixed_expiry(known: FactDraft) -> bool:
     """True if `expires_at` was set through the API. A repeat must not extend it, so the repeat is stored separately."""
     return bool(known.expires_at) and known.actor == "api"
 

@@ -7,16 +7,16 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from memstream.memory.fold import Memory
-from memstream.memory.records import Draft, Record
+from memstream.memory.records import FactDraft
 from memstream.stages.facts.resolver_guards import in_one_turn, is_trusted, repeats, same_person
 
 NEIGHBOURS = 10
 _BY_KEYWORD = 3  # of those, the most that are chosen for their words
 
 
-def neighbours(memories: Sequence[Memory[Record]], facts: Sequence[Draft], strict: bool) -> dict[int, list[int]]:
+def neighbours(memories: Sequence[Memory], facts: Sequence[FactDraft], strict: bool) -> dict[int, list[int]]:
     """By number, as in the prompt, nearest first. A candidate that needs no decision is left out."""
-    numbered: list[Draft] = [*(memory.last_stated for memory in memories), *facts]
+    numbered: list[FactDraft] = [*(memory.last_stated for memory in memories), *facts]
     near = {}
     for number, fact in enumerate(facts, start=len(memories)):
         earlier = facts[: number - len(memories)]
@@ -37,7 +37,7 @@ def neighbours(memories: Sequence[Memory[Record]], facts: Sequence[Draft], stric
     return near
 
 
-def _nearest(fact: Draft, known: Mapping[int, Draft]) -> list[int]:
+def _nearest(fact: FactDraft, known: Mapping[int, FactDraft]) -> list[int]:
     vector, words = fact.passages[0].vector, set(fact.passages[0].terms.split())
 
     def closeness(number: int) -> tuple[bool, float]:

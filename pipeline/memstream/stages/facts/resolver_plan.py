@@ -7,7 +7,8 @@ from typing import Any
 from memstream.memory.fold import Memory, told_at
 from memstream.memory.ids import digest
 from memstream.memory.mentions import SAID_BEFORE_A_CHANGE, is_believed
-from memstream.memory.records import Cite, Draft
+from memstream.memory.records import Draft, FactDraft, MarkerDraft, ProposalDraft
+from memstream.memory.values import Cite
 from memstream.metrics import count_refusal
 from memstream.stages.facts.resolver_guards import (
     MAX_RETIRED_PER_TURN,
@@ -25,20 +26,20 @@ from memstream.stages.facts.resolver_prompt import Decision
 
 
 def plan(
-    memories: Sequence[Memory[Any]], facts: Sequence[Draft], answers: Mapping[int, Answer], seed: str, strict: bool
+    memories: Sequence[Memory[Any]], facts: Sequence[FactDraft], answers: Mapping[int, Answer], seed: str, strict: bool
 ) -> list[Draft]:
     """Drafts for each fact, each building on those before it. Those that need approval go into proposals.
 
     Memories and then facts are numbered in order, as in the prompt. New ids derive from `seed`.
     """
     ledger = _Plan(memories)
-    placed: dict[int, Draft] = {number: memory.last_stated for number, memory in enumerate(memories)}
+    placed: dict[int, FactDraft] = {number: memory.last_stated for number, memory in enumerate(memories)}
     numbered = {number: (fact, answers.get(number, Answer())) for number, fact in enumerate(facts, start=len(memories))}
     retired = Counter(source for fact, answer in numbered.values() for source in fact.sources * answer.retires)
-    drafts: list[Draft] = []
-    waiting: dict[tuple[str, str], list[Draft]] = {}
+    drafts: list[FactDraft] = []
+    waiting: dict[tuple[str, str], list[FactDraft]] = {}
 
-    def submit(draft: Draft, reason: str | None, group: str) -> None:
+    def submit(draft: FactDraft, reason: str | None, group: str) -> None:
         if reason:
             waiting.setdefault((reason, group), []).append(draft)
         else:
@@ -71,24 +72,24 @@ def plan(
     return [*drafts, *proposals, *map(_challenge, changes)]
 
 
-def _may_append(fact: Draft, draft: Draft) -> bool:
+def _may_append(fact: FactDraft, draft: FactDraft) -> bool:
     """What comes from other text can repeat a memory, but never change one."""
     return not fact.from_other_text or draft.kind == "evidence"
 
 
-def _without_words(ending: Draft) -> Draft:
+def _without_words(ending: FactDraft) -> FactDraft:
     """The words stay with the fact's own memory, so that hiding that one hides them."""
     return ending.model_copy(update={"text": "", "passages": (), "relations": (), "attribute": None, "value": None})
 
 
-def _challenge(proposed: Draft) -> Draft:
+def _challenge(proposed: FactDraft) -> MarkerDraft:
     kept = {name: getattr(proposed, name) for name in ("id", "actor", "timestamp", "sources", "session_id")}
-    return Draft(kind="challenge", **kept)
+    return MarkerDraft(kind="challenge", **kept)
 
 
-def _proposal(id: str, reason: str, proposed: Sequence[Draft]) -> Draft:
+def _proposal(id: str, reason: str, proposed: Sequence[FactDraft]) -> ProposalDraft:
     first, proposed = proposed[0], list({draft.id: draft for draft in proposed}.values())  # one change to each memory
-    return Draft(
+    return ProposalDraft(
         kind="proposal",
         id=id,
         actor="resolver",
@@ -105,20 +106,20 @@ def _proposal(id: str, reason: str, proposed: Sequence[Draft]) -> Draft:
 
 
 class _Plan:
-    def __init__(self, memories: Sequence[Memory[Draft]]) -> None:
+    def __init__(self, memories: Sequence[Memory[FactDraft]]) -> None:
         self._memories = {memory.id: memory for memory in memories}
         self._restated: dict[str, int] = {}  # by memory, the last version with a statement that this plan has added
 
-    def append(self, draft: Draft) -> Draft:
+    def append(self, draft: FactDraft) -> FactDraft:
         self._memories[draft.id] = self._with(draft)
         if draft.kind == "fact" and self.last_stated(draft.id) is draft:
             self._restated[draft.id] = draft.version
         return draft
 
-    def last_stated(self, id: str) -> Draft:
+    def last_stated(self, id: str) -> FactDraft:
         return self._memories[id].last_stated
 
-    def reason_to_wait(self, draft: Draft, trusted: bool, sweeping: bool) -> str | None:
+    def reason_to_wait(self, draft: FactDraft, trusted: bool, sweeping: bool) -> str | None:
         """Only what would change the present: a late statement that becomes history needs nobody's approval."""
         memory = self._memories.get(draft.id)
         if not memory and draft.type == "rule" and draft.from_other_text:
@@ -128,12 +129,12 @@ class _Plan:
             return None
         return needs_approval(memory.last_stated, trusted, sweeping)
 
-    def endings(self, fact: Draft, targets: Sequence[Draft]) -> list[Draft]:
+    def endings(self, fact: FactDraft, targets: Sequence[FactDraft]) -> list[FactDraft]:
         memories = {target.id: self._memories[target.id] for target in targets if not self._is_replaced(target)}
         held = (memory for memory in memories.values() if not memory.retracted)
         return [_next_version(fact, memory, "delete", "the model chose DELETE") for memory in held]
 
-    def repeat(self, fact: Draft) -> Draft | None:
+    def repeat(self, fact: FactDraft) -> FactDraft | None:
         found = [
             _restate(fact, memory, lambda version: repeats(fact, version), "an earlier version was said again")
             for memory in self._memories.values()
@@ -141,14 +142,14 @@ class _Plan:
         ]
         return min(found, key=lambda draft: draft.kind != "evidence", default=None)
 
-    def set_attribute(self, fact: Draft) -> Draft | None:
+    def set_attribute(self, fact: FactDraft) -> FactDraft | None:
         for memory in self._memories.values():
             if same_person(fact, memory.last_stated) and can_take_over(fact, memory.last_stated):
                 reason = f"{str(fact.attribute).partition(':')[0]} has one value at a time"
                 return _restate(fact, memory, lambda version: version.value == fact.value, reason)
         return None
 
-    def follow(self, fact: Draft, decision: Decision, target: Draft, trusted: bool) -> Draft | None:
+    def follow(self, fact: FactDraft, decision: Decision, target: FactDraft, trusted: bool) -> FactDraft | None:
         memory, reason = self._memories[target.id], f"the model chose {decision.op}"
         if decision.op == "NOOP":
             if not may_repeat(fact, memory.versions[target.version], trusted):
@@ -161,21 +162,23 @@ class _Plan:
         op = "delete" if decision.op == "DELETE" and (trusted or not fact.attribute) else "update"
         return _next_version(_as_correction(fact, memory.last_stated) if trusted else fact, memory, op, reason)
 
-    def _is_replaced(self, target: Draft) -> bool:
+    def _is_replaced(self, target: FactDraft) -> bool:
         return self._restated.get(target.id, target.version) > target.version
 
-    def _with(self, draft: Draft) -> Memory[Draft]:
+    def _with(self, draft: FactDraft) -> Memory[FactDraft]:
         earlier = self._memories[draft.id].records if draft.id in self._memories else ()
         return Memory((*earlier, draft))
 
 
-def _as_correction(fact: Draft, target: Draft) -> Draft:
+def _as_correction(fact: FactDraft, target: FactDraft) -> FactDraft:
     """Recollections are ordered by the dates that they name, but "1989, not 1990" must come after what it corrects."""
     is_backdated = told_at(fact) < told_at(target) < target.timestamp <= fact.timestamp
     return fact.model_copy(update={"valid_from": target.valid_from}) if is_backdated else fact
 
 
-def _restate(fact: Draft, memory: Memory[Draft], says_the_same: Callable[[Draft], bool], reason: str) -> Draft:
+def _restate(
+    fact: FactDraft, memory: Memory[FactDraft], says_the_same: Callable[[FactDraft], bool], reason: str
+) -> FactDraft:
     """Evidence for the version that held when it was said, or that came next. Otherwise it is a change."""
     held = memory.span_at(told_at(fact))
     following = next((span for span in memory.spans if span.valid_from > told_at(fact)), None)
@@ -188,11 +191,11 @@ def _restate(fact: Draft, memory: Memory[Draft], says_the_same: Callable[[Draft]
     return _next_version(fact, memory, "update", reason)
 
 
-def _next_version(fact: Draft, memory: Memory[Draft], op: str, reason: str) -> Draft:
+def _next_version(fact: FactDraft, memory: Memory[FactDraft], op: str, reason: str) -> FactDraft:
     """How a person marked a memory holds for all that it later says."""
-    marked = {name: getattr(memory.latest, name) for name in ("hidden", "sensitive", "labels")}
+    marked = {name: value for name, value in memory.latest if name in ("hidden", "sensitive", "labels")}
     return _version(fact.model_copy(update=marked), memory.id, memory.head + 1, op, reason)
 
 
-def _version(fact: Draft, id: str, version: int, op: str, reason: str) -> Draft:
+def _version(fact: FactDraft, id: str, version: int, op: str, reason: str) -> FactDraft:
     return fact.model_copy(update={"id": id, "version": version, "op": op, "actor": "resolver", "reason": reason})

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from memstream.memory.fold import Memory
-from memstream.memory.records import Draft, Record
+from memstream.memory.records import FactDraft
 from memstream.memory.wire import Frozen
 from memstream.models.base import Prompt
 from memstream.text.passages import excerpt
@@ -41,7 +41,7 @@ class Resolution(Frozen):
 
 
 def resolution_prompt(
-    memories: Sequence[Memory[Record]], facts: Sequence[Draft], near: Mapping[int, Sequence[int]]
+    memories: Sequence[Memory], facts: Sequence[FactDraft], near: Mapping[int, Sequence[int]]
 ) -> Prompt[Resolution]:
     """Memories are numbered from 0 and candidates follow on. `near` maps a candidate's number to its neighbours'."""
     shown = {number for numbers in near.values() for number in numbers} | near.keys()
@@ -60,6 +60,6 @@ def resolution_prompt(
     return Prompt("resolution", INSTRUCTIONS, material, Resolution)
 
 
-def _line(number: int, fact: Draft) -> dict[str, Any]:
+def _line(number: int, fact: FactDraft) -> dict[str, Any]:
     line = {"n": number, "text": excerpt(fact.text, MAX_SHOWN_CHARS)}
     return line | ({"about": fact.subject} if fact.subject else {})

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from memstream.memory.records import Record
+from memstream.memory.records import TurnRecord
 from memstream.metrics import Guard
 from memstream.stages.facts.extractor_prompt import Proposal
 from memstream.text.clauses import Clause, clauses, is_negative, someone_else
@@ -27,8 +27,8 @@ _AGREEMENT = re.compile(r"\W*(?:yes|yeah|yep|correct|exactly|that's right)\b", r
 class Citable:
     """A turn that may be cited, and the two messages before it."""
 
-    turn: Record
-    before: Sequence[Record]
+    turn: TurnRecord
+    before: Sequence[TurnRecord]
 
     @cached_property
     def said(self) -> list[tuple[Clause, set[str]]]:
@@ -63,8 +63,8 @@ class Support:
     """The clause that best supports a fact."""
 
     clause: Clause
-    turn: Record
-    sources: list[Record]
+    turn: TurnRecord
+    sources: list[TurnRecord]
     subject: str | None
     vocabulary: set[str]
     is_faithful: bool

@@ -10,12 +10,23 @@ from dataclasses import dataclass
 
 from memstream import metrics
 from memstream.log.base import Message, Outgoing
+from memstream.log.dispatch import Linger
 from memstream.memory.ids import digest, overview_id
 from memstream.memory.messages import Command
-from memstream.memory.records import Draft, Record
+from memstream.memory.records import (
+    Draft,
+    FactRecord,
+    ReflectionDraft,
+    SummaryDraft,
+    SummaryRecord,
+    TombstoneRecord,
+    WatermarkDraft,
+    WatermarkRecord,
+    only,
+)
 from memstream.memory.wire import Owned
 from memstream.models.indexing import with_passages
-from memstream.stages.base import Resources, read_change
+from memstream.stages.base import Processor, Resources, read_change
 from memstream.stages.facts.strict_checks import NAME_OR_NUMBER
 from memstream.stages.summaries.reflector_prompt import Insight, overview_prompt, reflection_prompt
 from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS
@@ -47,36 +58,24 @@ def read(message: Message) -> Notice | None:
     if not (change := read_change(message, "fact", "summary", "tombstone")):
         return None
     summaries = [record for record in change.records if record.kind == "summary" and not record.cites]
-    erases = any(record.erasure and record.erasure.scope not in ("user", "edit") for record in change.records)
+    erases = any(each.erasure.scope not in ("user", "edit") for each in only(TombstoneRecord, change.records))
     has_facts = any(record.kind == "fact" for record in change.records)
     invalidates = erases or any(summary.is_rebuilt for summary in summaries)
     notice = Notice(Owned(**change.ownership), has_facts, bool(summaries) or erases, invalidates)
     return notice if notice.has_facts or notice.has_summaries else None
 
 
-def lane(notice: Notice) -> str:
-    return notice.owned.owner
-
-
-def fits(batch: Sequence[Notice], _: Notice) -> bool:
-    return len(batch) < 50 * CHANGES_PER_CHECK
-
-
-def is_urgent(notice: Notice) -> bool:
-    return notice.invalidates
-
-
 async def reflect(notices: Sequence[Notice], resources: Resources) -> list[Outgoing]:
     owned = notices[-1].owned
     if any(notice.has_summaries for notice in notices):
-        await _see_through(_overview, owned, resources)
+        await _commit(_overview, owned, resources)
     if resources.model and resources.settings.reflect_after and any(notice.has_facts for notice in notices):
-        while await _see_through(_insights, owned, resources):
+        while await _commit(_insights, owned, resources):
             pass
     return []
 
 
-async def _see_through(
+async def _commit(
     job: Callable[[Reader, Resources], Awaitable[Plan | None]], owned: Owned, resources: Resources
 ) -> bool:
     """Whether there was anything to write."""
@@ -97,7 +96,8 @@ async def _see_through(
 async def _insights(reader: Reader, resources: Resources) -> Plan | None:
     id = digest("reflected", reader.owner)
     mark = await reader.latest(id)
-    new = await reader.find([reader.tags.kind("fact")], after=mark.through if mark else -1, limit=MAX_FACTS)
+    after = mark.through if isinstance(mark, WatermarkRecord) else -1
+    new = only(FactRecord, await reader.find([reader.tags.kind("fact")], after=after, limit=MAX_FACTS))
     weight = sum(fact.importance or 0.5 for fact in new if not fact.amends)
     if not resources.model or not new or (weight < resources.settings.reflect_after and len(new) < MAX_FACTS):
         return None
@@ -107,7 +107,7 @@ async def _insights(reader: Reader, resources: Resources) -> Plan | None:
     reply = await resources.model.ask(reflection_prompt(facts).of(new[0].tenant)) if len(facts) > 1 else None
     version = mark.version + 1 if mark else 1
     drafts = {
-        wording(insight.text): Draft(
+        wording(insight.text): ReflectionDraft(
             kind="reflection",
             id=digest(id, new[-1].seq, wording(insight.text)),
             actor="reflector",
@@ -119,13 +119,13 @@ async def _insights(reader: Reader, resources: Resources) -> Plan | None:
         for insight in (reply.insights[:MAX_INSIGHTS] if reply else ())
         if (cited := _evidence(insight, facts))
     }
-    moved = Draft(
+    moved = WatermarkDraft(
         kind="watermark", id=id, version=version, actor="reflector", timestamp=new[-1].recorded_at, through=new[-1].seq
     )
     return [*drafts.values(), moved], {id: version - 1}
 
 
-def _evidence(insight: Insight, facts: Sequence[Record]) -> list[Record]:
+def _evidence(insight: Insight, facts: Sequence[FactRecord]) -> list[FactRecord]:
     """Nothing, unless it rests on two facts that were shown and brings no name or number of its own."""
     cited = [facts[n] for n in dict.fromkeys(insight.evidence) if 0 <= n < len(facts)]
     words = {term for fact in cited for term in terms(f"user {fact.name or ''} {fact.text} {fact.timestamp:%Y}")}
@@ -139,7 +139,7 @@ def _evidence(insight: Insight, facts: Sequence[Record]) -> list[Record]:
 async def _overview(reader: Reader, resources: Resources) -> Plan | None:
     id = overview_id(reader.owner)
     latest = await reader.latest(id)
-    sessions = await _session_summaries(reader, latest.through if latest else -1)
+    sessions = await _session_summaries(reader, latest.through if isinstance(latest, SummaryRecord) else -1)
     # Of more than were read, one may be a rebuild.
     is_invalid = any(summary.is_rebuilt for summary in sessions) or len(sessions) == _SUMMARIES_READ
     afresh = not latest or latest.kind == "erased" or is_invalid
@@ -149,13 +149,13 @@ async def _overview(reader: Reader, resources: Resources) -> Plan | None:
     due = [summary for summary in last if summary.text][-MAX_SESSIONS:]
     if not sessions or (not latest and len(due) < 2):  # one session's summary is the overview
         return None
-    previous = [latest] if latest and not afresh else []
+    previous = [] if afresh else only(SummaryRecord, [latest])
     text = "".join(each.text for each in previous)
     if resources.model and due:
         text = (await resources.model.ask(overview_prompt(text, due).of(due[0].tenant))).summary.strip()
     elif due:
         text = _digest(text, due)
-    draft = Draft(
+    draft = SummaryDraft(
         kind="summary",
         id=id,
         version=latest.version + 1 if latest else 1,
@@ -170,12 +170,12 @@ async def _overview(reader: Reader, resources: Resources) -> Plan | None:
     return [draft], {id: draft.version - 1}
 
 
-async def _session_summaries(reader: Reader, after: int) -> list[Record]:
+async def _session_summaries(reader: Reader, after: int) -> list[SummaryRecord]:
     found = await reader.find([reader.tags.kind("summary")], after=after, limit=_SUMMARIES_READ, newest_first=True)
-    return found[::-1]
+    return only(SummaryRecord, reversed(found))
 
 
-def _digest(previous: str, summaries: Sequence[Record]) -> str:
+def _digest(previous: str, summaries: Sequence[SummaryRecord]) -> str:
     """With no model: each session's fullest line, one to a day. Those in the middle give way, so it keeps its span."""
     fullest = (max(summary.text.splitlines(), key=lambda line: len(set(terms(line)))) for summary in summaries)
     by_day = {line[:10]: excerpt(line, _MAX_LINE_CHARS) for line in [*previous.splitlines(), *fullest]}
@@ -183,3 +183,14 @@ def _digest(previous: str, summaries: Sequence[Record]) -> str:
     while len("\n".join(lines)) > MAX_SUMMARY_CHARS:
         del lines[len(lines) // 3]
     return "\n".join(lines)
+
+
+PROCESSOR = Processor[Notice](
+    read=read,
+    lane=lambda notice: notice.owned.owner,
+    fits=lambda batch, _: len(batch) < 50 * CHANGES_PER_CHECK,
+    run=reflect,
+    linger=lambda settings: Linger(CHANGES_PER_CHECK, settings.summary_delay),
+    is_urgent=lambda notice: notice.invalidates,
+    submits=True,
+)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memstream.memory.fields import Text
-from memstream.memory.records import Record
+from memstream.memory.records import FactRecord, SummaryRecord
 from memstream.memory.wire import Frozen
 from memstream.models.base import Prompt
 from memstream.stages.summaries.summarizer_prompt import Summary
@@ -37,7 +37,7 @@ class Insights(Frozen):
     insights: list[Insight]
 
 
-def reflection_prompt(facts: Sequence[Record]) -> Prompt[Insights]:
+def reflection_prompt(facts: Sequence[FactRecord]) -> Prompt[Insights]:
     """Facts are numbered from 0."""
     lines = [
         {"n": n, "speaker": (fact.name or "User")[:60], "said_on": f"{fact.timestamp:%Y-%m-%d}"}
@@ -47,6 +47,6 @@ def reflection_prompt(facts: Sequence[Record]) -> Prompt[Insights]:
     return Prompt("reflection", REFLECTION, {"facts": lines}, Insights)
 
 
-def overview_prompt(previous: str, summaries: Sequence[Record]) -> Prompt[Summary]:
+def overview_prompt(previous: str, summaries: Sequence[SummaryRecord]) -> Prompt[Summary]:
     sessions = [{"until": f"{summary.timestamp:%Y-%m-%d}", "summary": summary.text} for summary in summaries]
     return Prompt("overview", OVERVIEW, {"overview": previous, "sessions": sessions}, Summary)

@@ -13,16 +13,27 @@ from weakref import WeakValueDictionary
 
 from memstream.errors import Unprocessable
 from memstream.log.base import Message, Outgoing, addressed
+from memstream.log.dispatch import Linger
 from memstream.log.topics import CHANGES
+from memstream.memory.erasure.reach import awaits_rebuild
 from memstream.memory.fold import Memory
 from memstream.memory.ids import digest, summary_id
 from memstream.memory.mentions import SAID_BEFORE_A_CHANGE, Mention, mentions
 from memstream.memory.messages import Change, Command, Outcome
-from memstream.memory.records import Draft, Record, TurnRef, oldest
+from memstream.memory.records import (
+    Record,
+    SummaryDraft,
+    SummaryRecord,
+    TurnRecord,
+    WatermarkRecord,
+    oldest,
+    only,
+)
+from memstream.memory.values import TurnRef
 from memstream.memory.wire import hashed_owner
 from memstream.models.indexing import with_passages
 from memstream.stages import transcript
-from memstream.stages.base import Resources, read_change
+from memstream.stages.base import Processor, Resources, is_dialogue, read_change
 from memstream.stages.summaries.summarizer_cuts import Cuts, cuts
 from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS, fold_in
 from memstream.store.base import END
@@ -49,22 +60,22 @@ _writing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 class _Material:
     """What the next version of a summary is written from."""
 
-    turns: list[Record]
+    turns: list[TurnRecord]
     covers: list[TurnRef]
     omits: tuple[str, ...]
     cuts: Cuts
-    previous: Record | None = None  # the version whose text it carries forward
+    previous: SummaryRecord | None = None  # the version whose text it carries forward
 
 
 def read(message: Message) -> Record | None:
     """A turn, the place of a summary that was erased, or a record that says to look at its user's changed facts."""
     change = read_change(message, "turn", "erased", "fact", "evidence", "watermark")
-    return next((r for r in change.records if r.in_dialogue or invalidates_a_summary(r)), None) if change else None
+    return next((r for r in change.records if is_dialogue(r) or invalidates_a_summary(r)), None) if change else None
 
 
 def invalidates_a_summary(record: Record) -> bool:
-    is_erased = record.was == "summary" and record.id == summary_id(record.owner, record.session_id)
-    return bool(record.edited_at) or is_erased or _may_outdate_summaries(record)
+    is_edit = record.kind == "turn" and bool(record.edited_at)
+    return is_edit or awaits_rebuild(record) or _may_outdate_summaries(record)
 
 
 def _may_outdate_summaries(record: Record) -> bool:
@@ -78,7 +89,7 @@ def staleness_notice(fact: Record) -> Outgoing:
     """Asks for a look at this fact's user, whose summaries went stale with no change that this stage saw."""
     owned, id = hashed_owner(fact.tenant, fact.owner), digest("reminder", fact.owner)
     stamp = fact.model_dump(include={"timestamp", "seq", "recorded_at", "origin"})
-    note = Record(**owned, **stamp, kind="watermark", id=id, actor="summarizer")
+    note = WatermarkRecord(**owned, **stamp, kind="watermark", id=id, actor="summarizer")
     return addressed(CHANGES, Change(**owned, command_id="", position=fact.origin, outcome="skipped", records=(note,)))
 
 
@@ -88,11 +99,10 @@ def lane(item: Record) -> str:
 
 
 def fits(batch: Sequence[Record], item: Record) -> bool:
-    return len(batch) < CHANGES_PER_CHECK if _may_outdate_summaries(item) else transcript.fits(batch, item)
-
-
-def affected_turns(_: Message) -> None:
-    """A turn that is left out of a summary has not failed."""
+    if _may_outdate_summaries(item):
+        return len(batch) < CHANGES_PER_CHECK
+    turns = only(TurnRecord, batch)
+    return item.kind != "turn" or not turns or transcript.fits(turns, item)
 
 
 async def summarize(items: Sequence[Record], resources: Resources) -> list[Outgoing]:
@@ -122,7 +132,8 @@ async def _refresh(items: Sequence[Record], resources: Resources) -> None:
         if is_invalid or _outdated(told):
             material = await _whole_session(reader, first.session_id, told, covers)
         else:
-            material = _Material(due, covers, latest.omits if latest else (), Cuts(), latest)
+            previous = latest if isinstance(latest, SummaryRecord) else None
+            material = _Material(due, covers, previous.omits if previous else (), Cuts(), previous)
         if not material.covers and not material.turns:
             return
         if await _write(first, latest, material, reader, resources) != "stale":
@@ -139,7 +150,7 @@ async def _rebuild_stale(reader: Reader, resources: Resources) -> bool:
             continue
         async with _writing.setdefault(summary_id(reader.owner, session_id), asyncio.Lock()):
             latest = await latest_summary(reader, reader.owner, session_id)
-            if not latest or latest.kind == "erased":  # its next refresh looks for itself
+            if not isinstance(latest, SummaryRecord):  # the next refresh checks for outdated statements itself
                 continue
             if not _is_due(latest, told):
                 continue
@@ -154,14 +165,14 @@ async def _rebuild_stale(reader: Reader, resources: Resources) -> bool:
     return True
 
 
-def _by_session(memories: Iterable[Memory[Record]]) -> dict[str | None, list[Mention]]:
+def _by_session(memories: Iterable[Memory]) -> dict[str | None, list[Mention]]:
     grouped = defaultdict(list)
     for mention in (mention for memory in memories for mention in mentions(memory)):
         grouped[mention.record.session_id].append(mention)
     return grouped
 
 
-def _is_due(summary: Record | None, told: Sequence[Mention]) -> bool:
+def _is_due(summary: SummaryRecord | None, told: Sequence[Mention]) -> bool:
     """Whether it may have a statement that is outdated, or lacks one that is believed again."""
     omits, outdated = set(summary.omits if summary else ()), _outdated(told)
     return any((mention.key in outdated) != (mention.key in omits) for mention in told)
@@ -194,8 +205,8 @@ async def _write(
     turns, previous = material.turns, material.previous
     before = previous.text if previous else ""
     text = await fold_in(before, [turn for turn in turns if turn.in_dialogue], material.cuts, resources.model)
-    basis = [*turns, *([previous] if previous else [])] or [cause]
-    draft = Draft(
+    basis: list[Record] = [*turns, *([previous] if previous else [])] or [cause]
+    draft = SummaryDraft(
         kind="summary",
         id=summary_id(cause.owner, cause.session_id),
         version=latest.version + 1 if latest else 1,
@@ -220,3 +231,14 @@ async def _write(
         drafts=tuple(await with_passages(resources.embedder, [draft] if is_news else [])),
     )
     return (await resources.submit(command)).outcome
+
+
+PROCESSOR = Processor[Record](
+    read=read,
+    lane=lane,
+    fits=fits,
+    run=summarize,
+    linger=lambda settings: Linger(TURNS_PER_REFRESH, settings.summary_delay),
+    is_urgent=invalidates_a_summary,
+    submits=True,
+)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from memstream.memory.mentions import Mention
-from memstream.memory.records import Record
+from memstream.memory.records import TurnRecord
 
 GAP = "[…]"
 
@@ -16,13 +16,13 @@ class Cuts:
     left: dict[str, str] = field(default_factory=dict)
     outdated: dict[str, list[str]] = field(default_factory=dict)
 
-    def applied_to(self, turns: Sequence[Record]) -> list[Record]:
+    def applied_to(self, turns: Sequence[TurnRecord]) -> list[TurnRecord]:
         """Without those that have no words left."""
         cut = (turn.model_copy(update={"text": self.left[turn.id]}) if turn.id in self.left else turn for turn in turns)
         return [turn for turn in cut if turn.id not in self.left or any(map(str.isalnum, turn.text))]
 
 
-def cuts(turns: Sequence[Record], told: Collection[Mention]) -> Cuts:
+def cuts(turns: Sequence[TurnRecord], told: Collection[Mention]) -> Cuts:
     """A turn loses the words that an outdated fact quotes or, if it quotes none there, all of them.
 
     A fact that is still believed and loses its own words that way is put back in the fact's words.
@@ -41,7 +41,7 @@ def cuts(turns: Sequence[Record], told: Collection[Mention]) -> Cuts:
     return made
 
 
-def _words(mention: Mention, turn: Record) -> str:
+def _words(mention: Mention, turn: TurnRecord) -> str:
     ref = mention.record.quoted
     is_here = ref and (ref.event_id, ref.version, ref.turn_chars) == (turn.sources[0], turn.version, len(turn.text))
     return (turn.text[ref.start : ref.end] if ref and is_here else "") or turn.text

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memstream.memory.fields import Text
-from memstream.memory.records import Record
+from memstream.memory.records import TurnRecord
 from memstream.memory.wire import Frozen
 from memstream.models.base import Prompt
 from memstream.stages.transcript import transcript
@@ -29,7 +29,7 @@ class Summary(Frozen):
     summary: Text
 
 
-def summary_prompt(previous: str, turns: Sequence[Record], outdated: Sequence[str] = ()) -> Prompt[Summary]:
+def summary_prompt(previous: str, turns: Sequence[TurnRecord], outdated: Sequence[str] = ()) -> Prompt[Summary]:
     lines = [
         line | {"text": excerpt(line["text"], MAX_ASSISTANT_CHARS)} if line["role"] == "assistant" else line
         for line in transcript(turns)

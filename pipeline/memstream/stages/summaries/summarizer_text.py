@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memstream.memory.records import Record
+from memstream.memory.records import TurnRecord
 from memstream.models.base import LanguageModel
 from memstream.stages import transcript
 from memstream.stages.facts.candidates import statements_in
@@ -16,7 +16,7 @@ MAX_SUMMARY_CHARS = PASSAGE_CHARS  # one passage, so that a version can take the
 MAX_LINE_CHARS = 200
 
 
-async def fold_in(text: str, turns: Sequence[Record], cuts: Cuts, model: LanguageModel | None) -> str:
+async def fold_in(text: str, turns: Sequence[TurnRecord], cuts: Cuts, model: LanguageModel | None) -> str:
     """The model is also told what was cut, since any later message may repeat it in other words."""
     if not model:
         return _quote(text, turns, cuts)
@@ -27,7 +27,7 @@ async def fold_in(text: str, turns: Sequence[Record], cuts: Cuts, model: Languag
     return text
 
 
-def _quote(previous: str, turns: Sequence[Record], cuts: Cuts) -> str:
+def _quote(previous: str, turns: Sequence[TurnRecord], cuts: Cuts) -> str:
     """With no model: the users' plain statements, or else their fullest clause, dated. The oldest lines give way."""
     said = [
         (turn, found.text)

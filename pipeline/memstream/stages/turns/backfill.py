@@ -10,7 +10,7 @@ from memstream.log.topics import CHANGES
 from memstream.memory.messages import Change
 from memstream.memory.turns import Turn, TurnSender, read_json
 from memstream.memory.wire import Position, validate
-from memstream.stages.base import Resources
+from memstream.stages.base import Processor, Resources
 from memstream.stages.turns import indexer
 from memstream.store.reader import open_reader
 
@@ -30,10 +30,6 @@ def read(message: Message) -> Item:
     fields = read_json(message.value)
     asks = isinstance(fields, dict) and fields.get("op") == EXTRACT
     return Item(validate(TurnSender if asks else Turn, fields), message.origin)
-
-
-def lane(item: Item) -> str:
-    return item.sender.owner
 
 
 def fits(batch: Sequence[Item], item: Item) -> bool:
@@ -65,3 +61,13 @@ async def _hand_to_the_fact_lane(items: Sequence[Item], resources: Resources) ->
         )
         for turn in copies
     ]
+
+
+PROCESSOR = Processor[Item](
+    read=read,
+    lane=lambda item: item.sender.owner,
+    fits=fits,
+    run=backfill,
+    affected_turns=indexer.affected_turns,
+    submits=True,
+)

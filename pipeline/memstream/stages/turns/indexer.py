@@ -8,12 +8,13 @@ from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.topics import COMMANDS
 from memstream.memory.ids import DEFAULT_TENANT, digest, turn_id
 from memstream.memory.messages import Command
-from memstream.memory.records import Draft, Erasure
+from memstream.memory.records import Draft, MarkerDraft, TurnDraft
 from memstream.memory.turns import Turn, TurnSender, read_json, read_turn
+from memstream.memory.values import Erasure
 from memstream.memory.wire import Position, validate
 from memstream.models.base import Embedder
 from memstream.models.indexing import with_passages
-from memstream.stages.base import AffectedTurns, Resources
+from memstream.stages.base import AffectedTurns, Processor, Resources
 
 MAX_BATCH_TURNS = 16  # the first turn of a batch waits for the last one's vectors
 MAX_BATCH_CHARS = 32_000
@@ -71,8 +72,8 @@ def _draft(arrival: Arrival) -> Draft:
     event_id, said_at = turn.event_id_at(arrival.origin), turn.timestamp or arrival.origin.time
     identity: dict[str, Any] = {"id": turn_id(turn.owner, event_id), "sources": (event_id,), "actor": "indexer"}
     if turn.op == "delete":
-        return Draft(kind="deletion", timestamp=said_at, **identity)
-    return Draft(
+        return MarkerDraft(kind="deletion", timestamp=said_at, **identity)
+    return TurnDraft(
         kind="turn",
         **identity,
         op="update" if turn.op == "edit" else "add",
@@ -88,3 +89,6 @@ def _draft(arrival: Arrival) -> Draft:
         infer=turn.infer,
         metadata=turn.metadata,
     )
+
+
+PROCESSOR = Processor[Arrival](read=read, lane=lane, fits=fits, run=index, affected_turns=affected_turns)

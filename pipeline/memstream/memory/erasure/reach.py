@@ -1,31 +1,23 @@
-"""What an erasure removes, and what it leaves in its place. Pure.
-
-Erasing a whole user leaves only tombstones. Anything less replaces each record with one that holds no text, under the
-same seq and version: so every earlier verdict can still be reached, and a version number is never used twice.
-"""
+"""Which records an erasure reaches, and what it puts in the place of each."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from memstream.memory.ids import epoch_id, session_mark, speaker_mark, summary_id
-from memstream.memory.records import VERSIONED, Cite, Draft, Erasure, Record, first_seq
-from memstream.memory.wire import Position, hashed_owner
+from memstream.memory.erasure.tombstones import marks
+from memstream.memory.ids import summary_id, turn_id
+from memstream.memory.records import VERSIONED, Draft, ErasedRecord, FactRecord, Record, TurnRecord
+from memstream.memory.tags import Tags
+from memstream.memory.values import Cite, Erasure
 from memstream.text.terms import terms
 
 _WITHOUT_TEXT = ("receipt", "failure", "withdrawal", "deletion", "watermark", "tombstone", "erased")
 _NAMES_TURNS = ("turn", "deletion", "fact", "evidence", "challenge")
-# What a repeat says for itself, and so lends to a version whose own turn is gone.
+# The fields that a version takes from a repeat when its own turn is erased.
 _OWN_WORDS = (
     *("text", "quoted", "timestamp", "valid_from", "date", "applies_when"),
     *("session_id", "agent_id", "name", "metadata"),
 )
-
-
-def marks(tenant: str, owner: str, id: str, session_id: str | None, speaker: str | None) -> list[str]:
-    """The hashes by which an erasure can name something: its user, itself, its session and its speaker."""
-    session = [session_mark(owner, session_id)] if session_id else []
-    return [owner, id, *session, *([speaker_mark(tenant, speaker)] if speaker else [])]
 
 
 def is_named(record: Record, targets: Collection[str]) -> bool:
@@ -33,44 +25,27 @@ def is_named(record: Record, targets: Collection[str]) -> bool:
     return record.kind not in _WITHOUT_TEXT and any(mark in targets for mark in own)
 
 
-def predates(origin: Position, tombstone: Record) -> bool:
-    """Whether this input was already on the log when the erasure was asked for."""
-    if origin.topic == "commands":
-        return first_seq(origin.offset) < tombstone.seq
-    frontier = tombstone.erasure.frontier if tombstone.erasure else {}
-    return origin.offset < frontier.get(origin.topic, {}).get(origin.partition, 0)
-
-
-def tombstone(tenant: str, owner: str, erasure: Erasure, previous: Record | None, seq: int, at: Position) -> Record:
-    """Each carries forward what a reader needs of all before it, so that a reader fetches only the latest."""
-    before = previous.erasure if previous and previous.erasure else Erasure(scope="edit")
-    bounds = {
-        "floor": seq if erasure.scope == "user" else before.floor,
-        "ceiling": before.ceiling if erasure.scope == "edit" else seq,
-    }
-    return Record(
-        **hashed_owner(tenant, owner),
-        kind="tombstone",
-        id=epoch_id(owner),
-        version=previous.version + 1 if previous else 1,
-        actor="committer",
-        erasure=erasure.model_copy(update=bounds),
-        timestamp=at.time,
-        recorded_at=at.time,
-        seq=seq,
-        origin=at,
-    )
-
-
 def erased_events(named: Iterable[Draft]) -> set[str]:
-    """A fact that is named takes its turns with it."""
+    """The event ids of the turns to erase. Erasing a fact also erases the turns that stated it."""
     return {source for record in named if record.kind in _NAMES_TURNS for source in record.sources}
 
 
-def replacements(erasure: Erasure, events: Collection[str], records: Sequence[Record], seq: int) -> list[Record]:
-    """Given the named records and all that may derive from them or from these turns.
+def tags_to_follow(record: Record, events: set[str]) -> Iterator[str]:
+    """From a record that is reached to what may derive from it, and to the other turns that a fact rests on."""
+    tags = Tags(record.owner)
+    yield tags.citing(record.id)
+    if record.kind != "turn":
+        yield tags.id(record.id)
+    elif record.sources[0] in events:
+        yield tags.id(summary_id(record.owner, record.session_id))
+    if record.kind in ("fact", "evidence") and not events.isdisjoint(record.sources):
+        yield from (tags.id(turn_id(record.owner, source)) for source in record.sources)
 
-    Retention alone leaves what was drawn from a turn: that is how facts outlive their conversations.
+
+def replacements(erasure: Erasure, events: Collection[str], records: Sequence[Record], seq: int) -> list[Record]:
+    """The replacements to write, given the named records and all that may derive from them or from these turns.
+
+    Retention does not remove what was drawn from a turn, so facts outlive their conversations.
     """
     targets = set(erasure.targets)
     live = [record for record in records if record.kind not in _WITHOUT_TEXT]
@@ -89,13 +64,13 @@ def replacements(erasure: Erasure, events: Collection[str], records: Sequence[Re
     return [(new[at] or placeholder(gone[at], erasure)).model_copy(update={"replaced_at": seq}) for at in sorted(new)]
 
 
-def placeholder(record: Record, erasure: Erasure | None = None) -> Record:
-    """A summary's keeps its session, so that it can be rebuilt from the turns that remain."""
-    kept = ("id", "version", "op", "actor", "hidden", "sensitive", "seq", "recorded_at", "origin")
+def placeholder(record: Record, erasure: Erasure | None = None) -> ErasedRecord:
+    """That of a summary keeps its session id, so that the summary can be rebuilt from the turns that remain."""
+    kept = {"id", "version", "op", "actor", "hidden", "sensitive", "seq", "recorded_at", "origin"}
     rebuilt = record.kind == "summary" and erasure is not None and erasure.scope not in ("session", "expired")
-    return Record(
+    return ErasedRecord(
         **record.ownership,
-        **{name: getattr(record, name) for name in kept},
+        **{name: value for name, value in record if name in kept},
         kind="erased",
         was=record.kind,
         timestamp=record.recorded_at,
@@ -104,8 +79,15 @@ def placeholder(record: Record, erasure: Erasure | None = None) -> Record:
     )
 
 
+def awaits_rebuild(record: Record) -> bool:
+    """True for the placeholder of a session's summary that has kept its session id."""
+    return (
+        record.kind == "erased" and record.was == "summary" and record.id == summary_id(record.owner, record.session_id)
+    )
+
+
 def _reasons_of(record: Record, erased: Collection[Cite]) -> Record | None:
-    """A refusal goes with its own turn. With anything else that the model saw, only its text goes."""
+    """A refusal is erased with its own turn. If anything else that the model saw is erased, it loses its text."""
     return record.without_refused_text() if record.kind == "refusal" and record.cites[0] not in erased else None
 
 
@@ -127,8 +109,8 @@ class _Survivors:
 
     def __init__(self, records: Sequence[Record], events: Collection[str], gone: Collection[int]) -> None:
         self._events = events
-        self._turns: defaultdict[str, list[Record]] = defaultdict(list)
-        self._repeats: dict[tuple[str, int], Record] = {}
+        self._turns: defaultdict[str, list[TurnRecord]] = defaultdict(list)
+        self._repeats: dict[tuple[str, int], FactRecord] = {}
         amends = {(r.id, r.version): r.amends for r in records if r.kind == "fact"}
         for record in records:
             if record.kind == "turn":
@@ -137,7 +119,7 @@ class _Survivors:
                 self._repeats.setdefault((record.id, amends.get((record.id, record.version)) or record.version), record)
 
     def what_is_left_of(self, record: Record) -> Record | None:
-        if record.kind not in ("fact", "evidence"):
+        if not isinstance(record, FactRecord):
             return None
         erased = [source for source in record.sources if source in self._events]
         others = [source for source in record.sources if source not in self._events]

@@ -1,0 +1,83 @@
+"""What an erasure names, the tombstone that it leaves, and which inputs that tombstone keeps out."""
+
+from collections.abc import Iterable
+
+from memstream.memory.ids import epoch_id, partition_owner, session_mark, speaker_mark
+from memstream.memory.records import Record, TombstoneRecord, first_seq
+from memstream.memory.tags import Tags
+from memstream.memory.values import Erasure
+from memstream.memory.wire import Position, hashed_owner
+
+
+def marks(tenant: str, owner: str, id: str, session_id: str | None, speaker: str | None) -> list[str]:
+    """The hashes by which an erasure can name something: its user, itself, its session and its speaker."""
+    session = [session_mark(owner, session_id)] if session_id else []
+    return [owner, id, *session, *([speaker_mark(tenant, speaker)] if speaker else [])]
+
+
+def tombstone_tags(
+    tenant: str, owner: str, id: str, session_id: str | None, speaker: str | None, partition: int
+) -> list[str]:
+    """The tags of the tombstones that could name this turn. A speaker's also lie in every partition of `commands`."""
+    own = marks(tenant, owner, id, session_id, speaker)
+    shared = [Tags(partition_owner(tenant, partition)).tombstone(own[-1])] if speaker else []
+    return [*map(Tags(owner).tombstone, own), *shared]
+
+
+def with_targets(erasure: Erasure, more: Iterable[str]) -> Erasure:
+    return erasure.model_copy(update={"targets": tuple(dict.fromkeys([*erasure.targets, *more]))})
+
+
+def tombstone(
+    tenant: str, owner: str, erasure: Erasure, previous: TombstoneRecord | None, seq: int, at: Position
+) -> TombstoneRecord:
+    """Each carries forward the floor and ceiling of those before it, so that a reader fetches only the latest."""
+    before = previous.erasure if previous else Erasure(scope="edit")
+    bounds = {
+        "floor": seq if erasure.scope == "user" else before.floor,
+        "ceiling": before.ceiling if erasure.scope == "edit" else seq,
+    }
+    return TombstoneRecord(
+        **hashed_owner(tenant, owner),
+        kind="tombstone",
+        id=epoch_id(owner),
+        version=previous.version + 1 if previous else 1,
+        actor="committer",
+        erasure=erasure.model_copy(update=bounds),
+        timestamp=at.time,
+        recorded_at=at.time,
+        seq=seq,
+        origin=at,
+    )
+
+
+def predates(origin: Position, tombstone: TombstoneRecord) -> bool:
+    """True if this input was already on the log when the erasure was asked for."""
+    if origin.topic == "commands":
+        return first_seq(origin.offset) < tombstone.seq
+    return origin.offset < tombstone.erasure.frontier.get(origin.topic, {}).get(origin.partition, 0)
+
+
+def erases_input(record: Record, origin: Position) -> bool:
+    """Given a record that names a turn, true if it shows that the copy of that turn at `origin` is erased."""
+    if record.kind == "erased":
+        return origin.time <= record.origin.time
+    if record.kind == "deletion":
+        return origin != record.origin
+    return record.kind == "tombstone" and predates(origin, record)
+
+
+def is_redundant(
+    command_id: str, erasure: Erasure, seq: int, origin: Position, known: Iterable[TombstoneRecord]
+) -> bool:
+    """True for a command that was sent twice, or that deletes a message of a user who has since been erased."""
+    return any(
+        (each.seq < seq and command_id in each.erasure.targets)
+        or (
+            erasure.scope == "message"
+            and each.seq != seq
+            and each.owner in each.erasure.targets
+            and predates(origin, each)
+        )
+        for each in known
+    )

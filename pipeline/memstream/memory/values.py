@@ -1,0 +1,103 @@
+"""The small values that records are made of."""
+
+import base64
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from memstream.memory.wire import Frozen, Position
+
+Vector = NDArray[np.float32]
+
+
+def pack(vector: Vector) -> str:
+    return base64.b64encode(vector.astype("<f2").tobytes()).decode()
+
+
+def unpack(packed: str) -> Vector:
+    return np.frombuffer(base64.b64decode(packed), "<f2").astype(np.float32)
+
+
+class Passage(Frozen):
+    """A span of a record's `searched_text`, and what it is found by. Both are made once, so a user loads quickly."""
+
+    start: int
+    end: int
+    packed: str = Field(description="The unit vector, as little-endian float16 in base64.")
+    terms: str = Field(description="Search terms, separated by spaces.")
+
+    @property
+    def vector(self) -> Vector:
+        return unpack(self.packed)
+
+
+class StatementSpan(Frozen):
+    """A span of a user's turn in which they tell something of themselves."""
+
+    start: int
+    end: int
+    packed: str = Field("", description="As a passage's. Empty where the turn's first passage stands for it.")
+
+
+class TurnRef(Frozen):
+    """One version of a turn, and where it entered the log."""
+
+    event_id: str
+    version: int = 1
+    origin: Position
+    history: bool = Field(False, description="It came by the backfill, so its lag says nothing about freshness.")
+
+
+class Entity(Frozen):
+    name: str = Field(description="Empty for the fact's speaker.")
+    type: str
+    aliases: tuple[str, ...] = ()
+    packed: str = Field("", description="The name's vector, if it is of a type that is merged by embedding.")
+
+
+class Relation(Frozen):
+    subject: Entity
+    relation: str
+    object: Entity
+    packed: str = Field("", description="The whole triple's vector.")
+
+    @property
+    def text(self) -> str:
+        return f"{self.subject.name or 'I'} {self.relation.replace('_', ' ')} {self.object.name or 'me'}"
+
+
+class Cite(Frozen):
+    """One version of another record."""
+
+    id: str
+    version: int = 1
+
+
+class QuoteRef(Frozen):
+    """Where in one version of a turn its speaker states a fact."""
+
+    event_id: str
+    version: int = 1
+    start: int = Field(ge=0)
+    end: int = Field(ge=0)
+    turn_chars: int = Field(description="The turn's length. An import that redacts it further moves the words.")
+
+
+class RefusedFact(Frozen):
+    """What a model proposed and a check did not let through."""
+
+    reason: str
+    text: str = ""
+    quote: str = ""
+
+
+class Erasure(Frozen):
+    """What to erase, in hashes alone. `edit` erases nothing: it only tells commands in flight that a turn changed."""
+
+    scope: Literal["user", "session", "speaker", "memory", "message", "expired", "edit"]
+    targets: tuple[str, ...] = Field((), description="See `erasure.tombstones.marks`.")
+    frontier: dict[str, dict[int, int]] = Field({}, description="The input topics' end offsets when it was asked for.")
+    floor: int = Field(-1, description="On a tombstone: the seq of the latest erasure of the whole user.")
+    ceiling: int = Field(-1, description="On a tombstone: the seq of the latest erasure of anything.")
