@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -23,6 +24,8 @@ from memstream.settings import Settings
 TURN_LANE = ("indexer", "committer")
 FACT_LANE = ("extractor", "resolver", "summarizer")
 STOP_SECONDS = 60
+_TAIL_BYTES = 32 * 1024
+_FINISHED = re.compile(r"(\w+) finished \w+-(\d+)-(\d+)\n")
 
 T = TypeVar("T")
 
@@ -81,13 +84,27 @@ class Process:
         self._process.kill()
         self._process.wait()
 
-    async def stop(self) -> int:
+    def terminate(self) -> None:
         self.told_to_end = True
         self._process.terminate()
+
+    async def wait(self) -> int:
+        """The exit code. A process that does not end in time is killed."""
         with suppress(subprocess.TimeoutExpired):
             await asyncio.to_thread(self._process.wait, STOP_SECONDS)
         self._process.kill()
         return self._process.wait()
+
+    async def stop(self) -> int:
+        self.terminate()
+        return await self.wait()
+
+    def lately_finished(self) -> set[tuple[str, int, int]]:
+        """The stage, partition and offset of the last messages that it logged as finished, at the level `debug`."""
+        with self.output.open("rb") as log:
+            log.seek(max(self.output.stat().st_size - _TAIL_BYTES, 0))
+            found = _FINISHED.findall(log.read().decode(errors="replace"))
+        return {(stage, int(partition), int(offset)) for stage, partition, offset in found}
 
 
 @dataclass
@@ -111,6 +128,16 @@ class Deployment:
 
     def workers(self, stage: str) -> list[Process]:
         return [each for each in self.processes if stage in each.arguments and each.exit_code is None]
+
+    async def uncommitted(self, worker: Process, stages: Iterable[str]) -> int:
+        """How many messages these stages of the worker have finished that would be delivered again if it died now."""
+        finished, committed = worker.lately_finished(), {}
+        for stage in {stage for stage, _, _ in finished}.intersection(stages):
+            try:
+                committed[stage] = await self.log.committed(stage, STAGES[stage].reads)
+            except Unavailable:  # the broker is still recovering from an earlier fault
+                return 0
+        return sum(offset >= committed[stage].get(part, 0) for stage, part, offset in finished if stage in committed)
 
     async def catch_up(self, stages: Iterable[str]) -> list[dict[int, int]]:
         """Waits until each stage in turn has committed all that its topic held, and returns those offsets."""

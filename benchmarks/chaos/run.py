@@ -14,7 +14,7 @@ from chaos.checker import check
 from chaos.cluster import FACT_LANE, TURN_LANE, Deployment, deploy, start_servers
 from chaos.endpoint import Endpoint
 from chaos.evidence import Evidence, collect
-from chaos.faults import Faults
+from chaos.faults import Episode, Faults
 from chaos.findings import Finding
 from chaos.script import VaryingScript
 from chaos.traffic import Traffic, client
@@ -22,7 +22,7 @@ from chaos.workload import Event, generate
 from servers import free_ports
 
 WORKERS_PER_STAGE = 2
-_OPTIONS = {"namespace": "chaos", "partitions": 6, "summary_delay": 2}
+_OPTIONS = {"namespace": "chaos", "partitions": 6, "summary_delay": 2, "log_level": "debug"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Run:
     def __init__(self, plan: Plan, folder: Path) -> None:
         self._plan, self._folder, self._began = plan, folder, time.monotonic()
         self._step = ""
+        self.struck: list[tuple[str, int]] = []  # see `Faults.struck`
 
     async def findings(self) -> list[Finding]:
         try:
@@ -80,6 +81,8 @@ class Run:
                 evidence = await collect(deployment.settings, deployment.log, http, users)
                 watchdog.cancel()
         findings = [*faults.findings, *traffic.findings, *check(traffic.acknowledged, evidence)]
+        self.struck = faults.struck
+        print(f"messages in flight at each fault: {[count for _, count in self.struck]}")
         _describe(traffic.acknowledged, evidence, model.calls)
         self._announce("done")
         return findings
@@ -93,9 +96,9 @@ class Run:
         for name in names:
             # Without this a slow machine would take every fault on the first few turns.
             await deployment.catch_up(("indexer", "extractor"))
-            await traffic.play(next(shares), plan.seconds)
             self._announce(name)
-            await faults.all[name](partial(traffic.play, next(shares), plan.seconds))
+            before, during = (partial(traffic.play, next(shares), plan.seconds) for _ in range(2))
+            await faults.all[name](Episode(name, before, during, lead_seconds=plan.seconds / 3))
 
     def _random(self, purpose: str) -> random.Random:
         return random.Random(f"{self._plan.seed} {purpose}")

@@ -14,7 +14,13 @@ from memstream.api.grpc.server import SERVICE
 
 LESSER = {"write": "reader", "admin": "writer"}
 REQUIRED = {"user_id": "u", "id": "a", "name": "a", "text": "a", "version": 1, "path": "/memories/a"}
-REQUIRED |= {"session_id": "s", "speaker": "p", "action": "replay", "turns": [], "all": True}
+REQUIRED |= {
+    "session_id": "s",
+    "speaker": "p",
+    "action": "replay",
+    "turns": [{"user_id": "u", "content": "Hello."}],
+    "all": True,
+}
 
 
 def least_request(call):

@@ -9,7 +9,7 @@ import pytest
 
 from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.ids import owner_of
-from memstream.memory.records import INDEX_VERSION
+from memstream.memory.records import INDEX_VERSION, with_index
 from memstream.memory.tags import Tags
 from memstream.runtime import reindexing
 from memstream.runtime.backends import open_backends
@@ -67,7 +67,7 @@ async def with_a_long_turn(request, start, embedded):
     await api.say(LONG, event_id="long", session_id="s", infer=False)
     await api.say("The tide is out.", event_id="other", session_id="t", infer=False)
     store = api.node.store
-    [turn] = [each for each in await stored(store) if each.text == LONG]
+    [turn] = [each for each in with_index(await stored(store)) if each.text == LONG]
     passage = turn.passage(0, len(LONG), turn.passages[0].vector)
     await store.delete([turn])
     await store.write([turn.model_copy(update={"passages": (passage,), "statements": (), "index_version": 0})])
@@ -110,8 +110,9 @@ async def test_only_the_index_changes_and_no_stored_span_is_embedded_again(waiti
     for was in before:
         now = after[was.owner, was.seq]
         assert now.model_dump(exclude=index) == was.model_dump(exclude=index)
-        assert [each.packed for each in now.passages] == [each.packed for each in was.passages]
-    assert not set(embedded) & {each.text for each in before}
+    for was in with_index(before):
+        assert [each.packed for each in after[was.owner, was.seq].passages] == [each.packed for each in was.passages]
+    assert not set(embedded) & {getattr(each, "text", "") for each in before}
     assert await store.find([Tags(CHECKPOINTS).everything()]) == []
 
 

@@ -28,7 +28,7 @@ class Message:
     key: bytes | None
     value: bytes
     origin: Position  # where it first entered the log: its own position, unless it is a replay
-    erased: bool = False  # only its position is left
+    erased: bool = False  # an erasure has left only its position
 
 
 Revise = Callable[[Sequence[Message]], Awaitable[Mapping[int, bytes | None]]]  # new values by offset; None erases
@@ -43,10 +43,10 @@ class Layout:
 
 
 class Sink(Protocol):
-    """Where a consumer delivers. It, not the log, knows what is safe to commit."""
+    """Receives a consumer's messages, and says which offsets are safe to commit."""
 
     async def submit(self, message: Message) -> None:
-        """Returns once the message is queued, which waits while too much is."""
+        """Queues the message. It blocks while the queue is full."""
 
     def finished(self) -> dict[int, int]:
         """For each partition, the offset below which everything is done."""
@@ -81,9 +81,9 @@ class Log(Protocol):
     async def rewrite(
         self, topic: str, key: bytes | None, since: datetime | None, revise: Revise, needles: Sequence[bytes] = ()
     ) -> None:
-        """Offer this key's messages, or all, for revision: those that hold one of the needles, if any are given.
+        """Passes this key's messages, or all, to `revise`. With needles, only messages that contain one are passed.
 
-        A log that cannot be rewritten offers none.
+        A log that cannot be rewritten passes none.
         """
 
     async def compact(self) -> None:
@@ -95,7 +95,7 @@ def addressed(topic: str, message: Owned) -> Outgoing:
 
 
 def check_sizes(messages: Sequence[Outgoing]) -> None:
-    """Before anything is sent, so that a batch is not half published and both logs refuse the same messages."""
+    """Called before anything is sent, so that a batch is not half published and both logs refuse the same messages."""
     for message in messages:
         if len(message.value) > (limit := TOPICS[message.topic].max_bytes):
             raise Unprocessable(f"a message of {len(message.value):,} bytes is over {message.topic}' {limit:,}")

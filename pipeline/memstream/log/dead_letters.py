@@ -15,7 +15,7 @@ from memstream.memory.records import Actor
 from memstream.memory.wire import Position, decode, encode
 from memstream.text.redaction import redact, redact_json
 
-# Fits, once in base64, even a ready-made topic with Kafka's default limit: burying a message must never fail.
+# Fits, once in base64, even a ready-made topic with Kafka's default limit: dead-lettering must never fail.
 MAX_KEPT_BYTES = 512 * 1024
 MAX_REASON_CHARS = 1000
 
@@ -47,7 +47,7 @@ def dead_letter(
 
 
 def _redacted(value: bytes) -> bytes:
-    """A direct producer's text, which no stage has cleaned. Its ids are left alone, or a replay would go astray."""
+    """Redacts a message that no stage has cleaned. Its ids are kept, since a replay needs them."""
     with suppress(ValueError, RecursionError, AttributeError):
         fields = json.loads(value)
         cleaned = redact_json(fields) | {key: item for key, item in fields.items() if key.endswith("_id")}
@@ -56,7 +56,7 @@ def _redacted(value: bytes) -> bytes:
 
 
 async def unsettled(log: Log) -> list[DeadLetter]:
-    """Oldest first. A letter written twice, by a redelivery, counts once."""
+    """The open dead letters, oldest first. A letter written twice, by a redelivery, counts once."""
     letters: dict[str, DeadLetter] = {}
     async with aclosing(log.read(DEAD_LETTERS, *await log.bounds(DEAD_LETTERS))) as messages:
         async for message in messages:

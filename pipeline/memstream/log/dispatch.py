@@ -118,7 +118,7 @@ class Dispatcher(Generic[T]):
         return finished
 
     async def _wait_while(self, condition: Callable[[], bool], epoch: int) -> bool:
-        """False after a drain: admitting a message from before would let it vouch for the forgotten ones below it."""
+        """Returns False after a drain. Admitting an older message would commit past those that it dropped."""
         while condition() and epoch == self._epoch:
             for lane in self._lanes.values():
                 lane.ready.set()
@@ -151,7 +151,7 @@ class Dispatcher(Generic[T]):
                 await self._handle(batch)
                 lane.busy = False
                 self._finish(batch)
-        except Exception as error:  # the lane stays registered, so nothing overtakes the batch that broke
+        except Exception as error:  # the lane stays registered, so nothing overtakes the batch that failed
             self._crash = error
         else:
             del self._lanes[name], self._tasks[name]

@@ -75,7 +75,7 @@ class _Member:
         self._consumer = cast(Consumer, app.consumer)
         self._leaving = False
         self._committed: dict[int, int] = {}
-        self._turn = asyncio.Lock()  # one commit or drain at a time, so that an older offset never lands last
+        self._committing = asyncio.Lock()  # so that an older offset is never committed last
         self.crash: Exception | None = None
 
     async def dispatch(self, stream: Any) -> None:
@@ -92,7 +92,7 @@ class _Member:
 
     async def on_revoked(self, *_: Any, **__: Any) -> None:
         self._consumer.offering = False
-        async with self._turn:
+        async with self._committing:
             await self._commit(await self._sink.drain(DRAIN_SECONDS))
             self._committed = {}
 
@@ -101,7 +101,7 @@ class _Member:
         await self.on_revoked()
 
     async def commit(self) -> None:
-        async with self._turn:
+        async with self._committing:
             await self._commit(self._sink.finished())
 
     async def _commit(self, finished: dict[int, int]) -> None:

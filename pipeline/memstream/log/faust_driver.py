@@ -1,5 +1,7 @@
 """Faust's Kafka driver, changed so that an agent gets every record of an assignment once and in order.
 
+This overrides private methods, so Faust's version is pinned and tests/log/test_faust_internals.py checks them.
+
 Around a rebalance Faust discards fetched records in several places, and counts on seeking back to the committed offset.
 That seek does nothing when the offset is 0 or unset, and a record that is missing looks like an aborted transaction.
 So nothing seeks here. aiokafka starts each assignment at the committed offset, and what it fetches is kept and offered
@@ -74,7 +76,7 @@ class Consumer(driver.Consumer):
         self.offering = False  # from an assignment until it is revoked
 
     def take(self, message: Message) -> bool:
-        """Whether it is the next record. Any other is a repeat, or will be offered again."""
+        """Takes the message if it is the next record. Any other is a repeat, or will be offered again."""
         if not (self.offering and self._has_untaken):
             return False
         tp, record = self._untaken[0]
@@ -103,7 +105,7 @@ class Consumer(driver.Consumer):
         pass
 
     def verify_event_path(self, now: float, tp: TP) -> None:
-        """Its watchdog expects acknowledgements, and takes an idle topic for a fault."""
+        """Disabled: Faust's watchdog expects acknowledgements, and reports an idle topic as a fault."""
 
     @property
     def _has_untaken(self) -> bool:
@@ -122,7 +124,7 @@ class Consumer(driver.Consumer):
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
-        """Only Faust's acknowledgements would ever clear its record of offset gaps."""
+        """Disabled: only Faust's acknowledgements clear its list of offset gaps, so the list would grow for ever."""
 
 
 class Transport(driver.Transport):

@@ -30,7 +30,7 @@ class Listener(Protocol):
 
 
 class Feed:
-    """Sees every change from `start` on."""
+    """Delivers every change from the offsets in `start` on."""
 
     def __init__(self, log: Log, start: dict[int, int]) -> None:
         self._log = log
@@ -47,7 +47,7 @@ class Feed:
         return time.monotonic() - self._seen_end_at < LEASE_SECONDS
 
     async def keep_lease(self) -> None:
-        """Silence proves nothing: the feed is current only once it has reached an end that the log itself named."""
+        """Renews the lease each time the feed reaches the log's end offsets. A silent feed may only be cut off."""
         while True:
             asked_at = time.monotonic()
             with suppress(Unavailable, TimeoutError):
@@ -60,7 +60,7 @@ class Feed:
 
     @contextmanager
     def watch(self, *owners: str) -> Iterator[asyncio.Queue[Change]]:
-        """Enter before publishing or reading the store, and no change can fall between the two."""
+        """Queues these owners' changes. Enter it before publishing or reading the store, so that none is missed."""
         queue: asyncio.Queue[Change] = asyncio.Queue()
         keys = {owner.encode() for owner in owners}
         for key in keys:

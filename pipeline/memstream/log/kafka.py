@@ -112,7 +112,7 @@ class KafkaLog:
     async def rewrite(
         self, topic: str, key: bytes | None, since: datetime | None, revise: Revise, needles: Sequence[bytes] = ()
     ) -> None:
-        """Kafka keeps what it was sent until its retention ends."""
+        """Does nothing: Kafka keeps a message until its retention ends."""
 
     async def compact(self) -> None:
         pass

@@ -64,7 +64,7 @@ class KafkaAdmin:
         ]
 
     async def retention_ms(self) -> dict[str, int]:
-        """Of the topics that this user may describe. One that is kept for ever counts as kept for a century."""
+        """The retention of each topic that this user may describe. Unlimited retention is given as a century."""
         found = {
             self._topics[name]: actual.get("retention.ms") for name, actual in (await self._configurations()).items()
         }

@@ -76,7 +76,7 @@ async def finish_stopping(consumer: AIOKafkaConsumer, stop: Coroutine[Any, Any, 
 
 
 def to_message(topic: str, record: Any, seconds: float, headers: Sequence[tuple[str, bytes | None]] | None) -> Message:
-    """From aiokafka's record or Faust's message, which differ in how they give the time."""
+    """Converts aiokafka's record or Faust's message. They give the time in different units, so it is passed apart."""
     time = datetime.fromtimestamp(min(max(seconds, 0), 2**37), UTC)  # a producer can stamp any time at all
     origin = position = Position(topic=topic, partition=record.partition, offset=record.offset, time=time)
     if header := dict(headers or ()).get(ORIGIN_HEADER):

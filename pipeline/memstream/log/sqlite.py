@@ -180,7 +180,7 @@ class SqliteLog:
 
 @asynccontextmanager
 async def open_sqlite_log(settings: Settings, *, read_only: bool = False) -> AsyncIterator[SqliteLog]:
-    """A process that only reads may do so beside the one that serves, but is not told of new messages."""
+    """A read-only log can be open beside the serving process, but is not woken by new messages."""
 
     def initialize(db: sqlite3.Connection) -> None:
         db.execute("INSERT INTO identity SELECT ? WHERE NOT EXISTS (SELECT * FROM identity)", (uuid.uuid4().hex,))

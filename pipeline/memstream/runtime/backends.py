@@ -32,7 +32,7 @@ def open_log(settings: Settings, *, read_only: bool = False) -> AbstractAsyncCon
 
 
 async def retention_ms(settings: Settings) -> dict[str, int]:
-    """Ready-made topics may be kept for less time than their definitions say."""
+    """Each topic's real retention, which for a ready-made topic may be shorter than its definition says."""
     if not settings.kafka:
         return {}
     from memstream.log.kafka_admin import open_kafka_admin
@@ -80,7 +80,7 @@ class Backends:
             await self.store.write_stamp(encode(self.stamp))
 
     async def _stored_stamp(self) -> Stamp | None:
-        """Once the store is of this format, and the only one that follows the log."""
+        """The store's stamp, after upgrading the store and retiring the one that it succeeds."""
         if not (stored := await read_stamp(self.store)):
             return None
         if stored.retired:
@@ -95,7 +95,7 @@ class Backends:
         return stored.as_upgraded().model_copy(update={"succeeds": None})
 
     async def _retire(self, collection: str) -> None:
-        """Committers of two stores would share one consumer group, and each store would miss the other's commands."""
+        """Stops the earlier store's processes. Two stores' committers would share one group, and each miss commands."""
         async with open_store(replace(self.settings, collection=collection or None)) as earlier:
             await amend_stamp(earlier, retired=True)
             await asyncio.sleep(RECHECK_SECONDS if self.settings.kafka else 0)

@@ -1,4 +1,4 @@
-"""How far behind each stage is, from the log itself: so a stage that is stuck, or not running at all, still shows."""
+"""How far behind each stage is. It is read from the log, so a stage that is stuck or not running still shows."""
 
 import asyncio
 import logging
@@ -14,7 +14,7 @@ from memstream.log.topics import TOPICS
 from memstream.runtime.topology import STAGES
 
 POLL_SECONDS = 2.0
-STALE_SECONDS = 15.0  # a reading older than this says nothing
+STALE_SECONDS = 15.0  # an older reading counts as unknown
 # The ages up to which live stages count as keeping up. Offsets are committed twice a second, so none is much lower.
 TURN_LANE = {"indexer": 1.5, "committer": 1.5}
 FACT_LANE = {"extractor": 10.0, "resolver": 10.0}
@@ -68,7 +68,7 @@ class Backlog:
                 for gauge, value in zip(_GAUGES, (lag.messages, lag.oldest, kept_for - lag.oldest), strict=True):
                     gauge.labels(stage).set(value)
             for unknown in (name for name, lag in self.lags.items() if not lag.is_known):
-                for gauge in _GAUGES:  # an old reading would say that all is well
+                for gauge in _GAUGES:  # a stale gauge would hide a growing lag
                     gauge.remove(unknown)
 
     async def wait_for_headroom(self, gather_seconds: float, fact_lane_too: bool) -> None:
@@ -92,7 +92,7 @@ class Backlog:
         return Lag(sum(end[partition] - behind[partition] for partition in ages), ages, time.monotonic())
 
     async def _times(self, stage: str, behind: dict[int, int], end: dict[int, int]) -> dict[int, float]:
-        """A partition may hold nothing but the markers of transactions, which nobody has to read."""
+        """When each partition's oldest unfinished message was appended. One with only transaction markers has none."""
         unknown = {p: offset for p, offset in behind.items() if self._seen.get((stage, p), (-1,))[0] != offset}
         times = {p: self._seen[stage, p][1] for p in behind.keys() - unknown.keys()}
         times |= await self._log.first_times(STAGES[stage].reads, unknown, end) if unknown else {}

@@ -16,7 +16,7 @@ class Backoff:
         self._sleepers: defaultdict[str, deque[asyncio.Event]] = defaultdict(deque)
 
     async def wait(self, reason: str, failures: int, at_least: float = 0.0) -> None:
-        """The more batches wait for one reason the longer each does, or their retries would fill the processor."""
+        """The delay grows with the number of batches that wait for this reason, so that retries cannot use all CPU."""
         self.waiting_on[reason] += 1
         try:
             delay = FIRST_DELAY * max(2 ** min(failures - 1, 16), self.waiting_on[reason])
@@ -26,7 +26,7 @@ class Backoff:
             self.waiting_on -= Counter([reason])
 
     def passed(self, reason: str) -> None:
-        """A batch that had waited for this reason has got through."""
+        """Wakes some of the batches that wait for this reason, after one of them has succeeded."""
         for _ in range(WOKEN_BY_A_SUCCESS):
             if sleepers := self._sleepers.get(reason):
                 sleepers.popleft().set()

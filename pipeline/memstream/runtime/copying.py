@@ -76,7 +76,7 @@ async def reembed(source: Store, source_name: str | None, target: Backends) -> i
         old = await _stamp_of_a_copy(target.log, source, source_name)
         check_stamp(old, target.stamp.model_copy(update={"embedder": old.embedder}))
         inherited = {"succeeds": old.succeeds, "earlier_embedders": (*old.earlier_embedders, old.embedder)}
-        # What an interrupted run copied may have been erased since, so the replay begins where that one's would have.
+        # What an interrupted run copied may have been erased since, so the replay begins at that run's position.
         stamp = target.stamp.model_copy(update=inherited | {"position": (stamp or old).position})
         await target.store.write_stamp(encode(stamp.model_copy(update={"copying": True})))
         async for page in _records(source):
@@ -99,7 +99,7 @@ async def _stamp_of_a_copy(log: Log, store: Store, name: str | None) -> Stamp:
 
 
 async def _records(store: Store) -> AsyncIterator[list[Record]]:
-    """Each user in the order of the log: an erasure under way then shows as before or after, never as a gap."""
+    """Each user's records in log order, so that a concurrent erasure is copied as done or not done, never as a gap."""
     async for user in roster(store, EVERY_OWNER):
         reader = replace(await open_reader(store, user.owner), ceiling=END)
         yield await store.find([reader.tags.id(epoch_id(user.owner))], before=reader.floor + 1)

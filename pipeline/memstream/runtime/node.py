@@ -56,7 +56,7 @@ class Node:
         await self.store.compact()
 
     def stuck(self) -> list[str]:
-        """Stages that have work and, for no reason that they know, get none of it done. A restart may help those."""
+        """The stages that have work, make no progress and are waiting out no known failure. A restart may help."""
         return [
             runner.name
             for runner in self.runners
@@ -117,7 +117,7 @@ async def run_node(
 
 
 async def _keep_compacting(node: Node) -> None:
-    """For deleted messages and retention. It rewrites whole files, so the larger they are the longer it rests."""
+    """Removes the bytes of deleted and expired records. It rewrites whole files, so it pauses longer for large ones."""
     while True:
         began = time.monotonic()
         with suppress(Unavailable):

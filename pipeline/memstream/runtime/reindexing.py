@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 async def keep_reindexing(resources: Resources, ready: Callable[[], Awaitable[None]]) -> None:
-    """It keeps looking when it is done: another process may leave a write unchecked, or an old backup be restored."""
+    """Runs for ever, because another process may leave a write unchecked, or an old backup may be restored."""
     job, delay = Reindexing(resources, ready), FIRST_DELAY
     while True:
         before = job.records
@@ -60,7 +60,7 @@ class Reindexing:
             await self._every_user()
             await self._recover()
             await self._ready()
-            # Nothing was announced, so the caches learn of it as they do of a replay.
+            # Nothing was announced, so `replayed_at` makes the caches reload.
             await amend_stamp(self._store, index_version=INDEX_VERSION, replayed_at=time.time())
             logger.info("reindexing is done: %d records in this process", self.records)
         await self._rewriter.remove_checkpoints()

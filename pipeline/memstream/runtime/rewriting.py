@@ -1,4 +1,4 @@
-"""Writing stored records again from beside the committer, without bringing back what it erases meanwhile.
+"""Rewriting stored records outside the committer, without bringing back what the committer erases meanwhile.
 
 A store has no compare-and-set, so a write is checked afterwards. In case the writer dies before that, it first says in
 a checkpoint what it is about to write, and whoever finds the checkpoint makes the check.
@@ -30,18 +30,18 @@ class Rewriter:
         self.cursor = -1  # the caller's place in its work, which is saved with each write
 
     async def write(self, owner: str, records: Sequence[Record]) -> None:
-        """One user's records, in the order of the log."""
+        """Writes one user's records, given in log order, and removes any that were erased meanwhile."""
         # A summary's versions share their entries, so the latest is written last.
         summaries = [record for record in records if record.kind == "summary"]
-        records = [*records, *_others(await _searched(await open_reader(self._store, owner), summaries), records)]
+        records = [*records, *_others(await _entry_owners(await open_reader(self._store, owner), summaries), records)]
         while records:
             await self._store.write([self._checkpoint(owner, records)])
             await self._store.write(records)
             reader = await open_reader(self._store, owner)
             await self._store.delete(hidden := await hidden_among(reader, records))
             summaries = [record for record in records if record.kind == "summary"]
-            displaced = _others(await _searched(reader, summaries), records)
-            records = list({each.seq: each for each in [*await _searched(reader, hidden), *displaced]}.values())
+            displaced = _others(await _entry_owners(reader, summaries), records)
+            records = list({each.seq: each for each in [*await _entry_owners(reader, hidden), *displaced]}.values())
 
     async def recover(self) -> set[str]:
         """Finish every write that may be unchecked, and move the cursor to the furthest. Returns their users."""
@@ -51,7 +51,7 @@ class Rewriter:
             owner = checkpoint.metadata["owner"]
             reader, written = await open_reader(self._store, owner), _listed(checkpoint)
             await self._store.delete(await hidden_among(reader, written))
-            await self.write(owner, await _searched(reader, written))
+            await self.write(owner, await _entry_owners(reader, written))
         return {checkpoint.metadata["owner"] for checkpoint in checkpoints}
 
     async def remove_checkpoints(self) -> None:
@@ -64,7 +64,7 @@ class Rewriter:
         return only(WatermarkRecord, await self._store.find([Tags(CHECKPOINTS).everything()]))
 
     def _checkpoint(self, owner: str, records: Sequence[Record]) -> Record:
-        """It holds hashes and numbers alone, since no erasure reaches it."""
+        """A checkpoint holds only hashes and numbers, because no erasure reaches it."""
         now = datetime.now(UTC)
         listed = [
             each.model_dump(include=_KEY_FIELDS) | {"passages": len(each.passages)} for each in with_index(records)
@@ -95,8 +95,8 @@ def _listed(checkpoint: WatermarkRecord) -> list[Record]:
     return [RECORD.validate_python(shared | key | {"passages": (_BLANK,) * key["passages"]}) for key in keys]
 
 
-async def _searched(reader: Reader, records: Sequence[Record]) -> list[Record]:
-    """The records whose passages belong where these have theirs: they, a replacement, or a later summary."""
+async def _entry_owners(reader: Reader, records: Sequence[Record]) -> list[Record]:
+    """The records that now own these records' index entries: themselves, a replacement, or a later summary."""
     found = await reader.find(
         {reader.tags.version(each.id, each.version) for each in records if each.kind != "summary"}
     )

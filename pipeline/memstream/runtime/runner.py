@@ -1,4 +1,4 @@
-"""Running one stage. Failed is not empty: an outage is waited out, and only a hopeless message is set aside."""
+"""Running one stage. An outage is retried until it ends, and a message that can never succeed is dead-lettered."""
 
 import logging
 import time
@@ -66,11 +66,11 @@ class Runner(Generic[T]):
         await self._log.consume(self.name, self._stage.reads, dispatcher)
 
     def is_stuck(self, ages: Mapping[int, float]) -> bool:
-        """Given the age of each partition's oldest unfinished message, whoever holds the partition."""
-        patience = self._resources.settings.stall_timeout + (self._linger.seconds if self._linger else 0)
-        if self.waiting_on or self._waiting_on_other_stages or time.monotonic() - self._progress_at < patience:
+        """True if its partitions have waited too long. `ages` is that of each partition's oldest unfinished message."""
+        timeout = self._resources.settings.stall_timeout + (self._linger.seconds if self._linger else 0)
+        if self.waiting_on or self._waiting_on_other_stages or time.monotonic() - self._progress_at < timeout:
             return False
-        return any(ages.get(partition, 0) > patience for partition in self._partitions())
+        return any(ages.get(partition, 0) > timeout for partition in self._partitions())
 
     def _not_a_stall(self, wait: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
         async def waiting(*arguments: Any) -> Any:
@@ -116,14 +116,14 @@ class Runner(Generic[T]):
             metrics.STAGE_SECONDS.labels(self.name).observe(self._progress_at - began)
             metrics.STAGE_MESSAGES.labels(self.name).inc(len(batch))
             for job in batch if logger.isEnabledFor(logging.DEBUG) else ():
-                logger.debug("%s finished %s", self.name, job.message.position, extra=self._about(job.message))
+                logger.debug("%s finished %s", self.name, job.message.position, extra=self._log_fields(job.message))
 
         try:
             await self._retry(attempt, batch[0].message)
         except Unprocessable as error:
             if len(batch) == 1:
                 await self._dead_letter(batch[0].message, str(error))
-            else:  # find the one that is hopeless, if any is: a smaller batch may simply fit
+            else:  # halve it to find the bad message; a smaller batch may also just fit
                 await self._handle(batch[: len(batch) // 2])
                 await self._handle(batch[len(batch) // 2 :])
 
@@ -147,7 +147,7 @@ class Runner(Generic[T]):
     async def _back_off(self, reason: str, first: Message, failures: int, at_least: float) -> None:
         metrics.RETRIES.labels(self.name).inc()
         if reason not in self.waiting_on:  # once for an outage, not once for each user
-            logger.warning("%s at %s: %s; retrying", self.name, first.position, reason, extra=self._about(first))
+            logger.warning("%s at %s: %s; retrying", self.name, first.position, reason, extra=self._log_fields(first))
         try:
             with metrics.STALLED.labels(self.name).track_inprogress():
                 await self._backoff.wait(reason, failures, at_least)
@@ -183,14 +183,14 @@ class Runner(Generic[T]):
             outgoing.append(addressed(COMMANDS, command))
         await self._retry(lambda: self._log.publish(outgoing), message)
         metrics.DEAD_LETTERS.labels(name).inc()
-        logger.error("%s dead-lettered %s: %s", name, message.position, reason, extra=self._about(message))
+        logger.error("%s dead-lettered %s: %s", name, message.position, reason, extra=self._log_fields(message))
 
     def _affected_turns(self, message: Message) -> AffectedTurns | None:
-        with suppress(Exception):  # whatever made it hopeless can also hide whose it is
+        with suppress(Exception):  # a message that cannot be processed may not be readable either
             return self._processor.affected_turns(message)
         return None
 
-    def _about(self, message: Message) -> dict[str, Any]:
+    def _log_fields(self, message: Message) -> dict[str, Any]:
         """The fields of a JSON log line."""
         affected = self._affected_turns(message)
         event_ids = list(affected.event_ids) if affected else []
@@ -199,7 +199,7 @@ class Runner(Generic[T]):
 
 
 def _over_bodies(linger: Linger[T]) -> Linger[T | Exception]:
-    """Nothing overtakes a message that could not be read."""
+    """The same linger for job bodies, which may be exceptions. Nothing overtakes a message that could not be read."""
 
     def may_overtake(one: T | Exception, other: T | Exception) -> bool:
         if isinstance(one, Exception) or isinstance(other, Exception) or not linger.may_overtake:

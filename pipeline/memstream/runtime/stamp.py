@@ -23,9 +23,9 @@ class Stamp(Frozen):
     replayed_at: float = 0  # a replay announces nothing, so this is how a cache learns of it
     has_roster: bool = False  # from format 2 on
     has_proposal_index: bool = False  # from format 3 on
-    has_revision_index: bool = False  # likewise
+    has_revision_index: bool = False  # from format 3 on
 
-    # Of a store that was filled from a backup or from another store.
+    # These describe a store that was filled from a backup or from another store.
     copying: bool = False
     position: dict[int, int] | None = None  # where in `commands` it has to catch up from
     succeeds: str | None = None  # the --collection that it takes over from when it is first started
@@ -81,7 +81,7 @@ def check_stamp(stored: Stamp, wanted: Stamp) -> None:
 
 
 class StoreCheck:
-    """Keeps a process off a store that is being replayed, or that has lost its data since start-up."""
+    """Raises `Unavailable` while the store is being replayed, is retired, or has lost its data since start-up."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -29,7 +29,7 @@ async def keep_sweeping(resources: Resources, ready: Callable[[], Awaitable[None
     while True:
         await asyncio.sleep(
             min(resources.settings.sweep_interval, 60)
-        )  # not an hour: restarts would put it off for ever
+        )  # soon after a start, or restarts could prevent it
         try:
             await ready()
             if removed := await sweep(resources, datetime.now(UTC)):
@@ -62,7 +62,7 @@ async def sweep(resources: Resources, now: datetime) -> int:
 
 
 async def _due(reader: Reader, settings: Settings, now: datetime) -> dict[str, int]:
-    """Each id with its latest version, so that one that has changed in the meantime is spared."""
+    """The ids to remove, each with its latest version, so that the committer skips one that changes meanwhile."""
     oldest = {kind: now - timedelta(days=min(days, 100_000)) for kind, days in settings.retention_days().items()}
     due: dict[str, int] = {}
     uses: defaultdict[str, list[datetime]] = defaultdict(list)

@@ -1,0 +1,49 @@
+"""The driver overrides and calls private parts of Faust and aiokafka. An upgrade that moves one must fail here."""
+
+import inspect
+
+import pytest
+from aiokafka import AIOKafkaConsumer
+from faust.transport.drivers import aiokafka as theirs
+
+from memstream.log import faust_driver as ours
+
+OUR_OWN = {"fetch", "take", "_fetch"}
+OVERRIDDEN = [
+    (own, name)
+    for own in (ours.Consumer, ours._ConsumerThread)
+    for name, member in vars(own).items()
+    if inspect.isfunction(member) and name not in {*OUR_OWN, "__init__"}
+]
+
+
+def shape(function):
+    return inspect.iscoroutinefunction(function), list(inspect.signature(function).parameters)
+
+
+def source_of(*classes):
+    return "".join(inspect.getsource(base) for each in classes for base in each.__mro__ if "." in base.__module__)
+
+
+@pytest.mark.parametrize(("own", "name"), OVERRIDDEN, ids=lambda each: getattr(each, "__name__", each))
+def test_faust_still_has_and_calls_each_method_that_is_overridden(own, name):
+    assert shape(getattr(own, name)) == shape(getattr(own.__base__, name))
+    callers = source_of(theirs.Consumer, theirs.AIOKafkaConsumerThread)
+    assert f".{name}(" in callers or name in ("on_thread_stop", "perform_seek")  # these two are called from elsewhere
+
+
+def test_the_private_names_that_are_called_or_set_are_still_in_use():
+    assert shape(theirs.AIOKafkaConsumerThread._fetch_records)[1][1:] == [
+        "consumer",
+        "active_partitions",
+        "timeout",
+        "max_records",
+    ]
+    assert shape(theirs.Consumer._to_message)[1] == ["self", "tp", "record"]
+    assert shape(theirs.Consumer._commit) == (True, ["self", "offsets"])
+    used = {
+        theirs.Consumer: ["_read_offset", "_thread", "flow_active", "scheduler"],
+        theirs.AIOKafkaConsumerThread: ["_consumer", "_ensure_consumer"],
+        AIOKafkaConsumer: ["_isolation_level", "_fetch_max_wait_ms", "_max_poll_records", "_subscription", "_client"],
+    }
+    assert [name for owner, names in used.items() for name in names if f"self.{name}" not in source_of(owner)] == []
