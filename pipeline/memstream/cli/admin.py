@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from memstream.cli.options import run, settings_options
+from memstream.cli.options import async_command, settings_options
 from memstream.log.topics import TOPICS
 from memstream.settings import Settings
 
@@ -18,14 +18,11 @@ def topics() -> None:
 
 @topics.command()
 @settings_options("namespace", "kafka", "partitions", "replication")
-def apply(**options: Any) -> None:
+@async_command
+async def apply(**options: Any) -> None:
     """Create the topics that are missing, and report existing ones that differ from their definition."""
     if not options["kafka"]:
         raise click.UsageError("give --kafka; the embedded log needs no topics")
-    run(_apply(options))
-
-
-async def _apply(options: dict[str, Any]) -> None:
     from memstream.log.kafka_admin import open_kafka_admin
     from memstream.log.kafka_client import qualified
 
@@ -51,12 +48,9 @@ _backend_options = settings_options(
 
 @store.command()
 @_backend_options
-def replay(**options: Any) -> None:
+@async_command
+async def replay(**options: Any) -> None:
     """Repair or rebuild the store from the commands topic. It serves nothing meanwhile."""
-    run(_replay(options))
-
-
-async def _replay(options: dict[str, Any]) -> None:
     from memstream.runtime.backends import open_backends
 
     async with open_backends(Settings(**options)) as backends:
@@ -66,12 +60,9 @@ async def _replay(options: dict[str, Any]) -> None:
 @store.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @_backend_options
-def backup(file: Path, **options: Any) -> None:
+@async_command
+async def backup(file: Path, **options: Any) -> None:
     """Copy the store to FILE while it serves, with its position in the commands topic."""
-    run(_backup(file, options))
-
-
-async def _backup(file: Path, options: dict[str, Any]) -> None:
     from memstream.runtime.backends import open_log, open_store
     from memstream.runtime.copying import back_up
 
@@ -83,12 +74,9 @@ async def _backup(file: Path, options: dict[str, Any]) -> None:
 @store.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @_backend_options
-def restore(file: Path, **options: Any) -> None:
+@async_command
+async def restore(file: Path, **options: Any) -> None:
     """Fill an empty store from a backup, and replay what has happened since, erasures included."""
-    run(_restore(file, options))
-
-
-async def _restore(file: Path, options: dict[str, Any]) -> None:
     from memstream.runtime import copying
     from memstream.runtime.backends import open_backends
 
@@ -99,14 +87,11 @@ async def _restore(file: Path, options: dict[str, Any]) -> None:
 @store.command()
 @click.option("--into", required=True, help="A name for the second store, to give as --collection afterwards.")
 @_backend_options
-def reembed(into: str, **options: Any) -> None:
+@async_command
+async def reembed(into: str, **options: Any) -> None:
     """Copy the store into a second one under --embedder, while the first still serves."""
     if into == options["collection"]:
         raise click.UsageError("--into must differ from --collection")
-    run(_reembed(into, options))
-
-
-async def _reembed(into: str, options: dict[str, Any]) -> None:
     from memstream.runtime import copying
     from memstream.runtime.backends import open_backends, open_store
 
@@ -121,12 +106,9 @@ async def _reembed(into: str, options: dict[str, Any]) -> None:
 
 @click.command()
 @settings_options("embedder")
-def download(**options: Any) -> None:
+@async_command
+async def download(**options: Any) -> None:
     """Fetch the embedder now, so that later starts need no network."""
-    run(_download(options))
-
-
-async def _download(options: dict[str, Any]) -> None:
     from memstream.models.open import open_embedder
 
     settings = Settings(**options)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memstream.cli.options import run, settings_options
+from memstream.cli.options import async_command, settings_options
 from memstream.cli.search import result_line
 from memstream.memory.turns import Turn, read_json
 from memstream.settings import Settings
@@ -24,29 +24,31 @@ MIN_RELEVANCE = 0.01
 
 @click.command()
 @settings_options("embedder", "llm")
-def demo(**options: Any) -> None:
+@async_command
+async def demo(**options: Any) -> None:
     """Play a short conversation through the real stages, in a folder that is removed afterwards."""
-    with tempfile.TemporaryDirectory(prefix="memstream-demo-") as folder:
-        run(_demo(options | {"data": Path(folder)}))
-
-
-async def _demo(options: dict[str, Any]) -> None:
-    from memstream.api import calls, schema
     from memstream.api.service.base import open_service
     from memstream.runtime.node import run_node
 
-    async with run_node(Settings(**options)) as node, open_service(node) as service:
-        for number, line in enumerate((files("memstream.cli") / "demo.jsonl").read_bytes().splitlines()):
-            await _play(service, Turn(user_id=USER, event_id=f"turn-{number}", **read_json(line)))
-        click.secho("\nprofile, which opens every context:", bold=True)
-        click.echo(indent((await calls.profile(service, schema.ProfileRequest(user_id=USER))).text, "    "))
-        for question, as_of in QUESTIONS:
-            start = time.perf_counter()
-            asked = schema.Search(user_id=USER, query=question, limit=3, min_relevance=MIN_RELEVANCE, as_of=as_of)
-            found = await calls.search(service, asked)
-            click.secho(f"\nrecall{f' as of {as_of}' if as_of else ''}: {question}  ({_since(start)})", bold=True)
-            for result in found.results:
-                click.echo(f"   {result_line(result.model_dump())}")
+    with tempfile.TemporaryDirectory(prefix="memstream-demo-") as folder:
+        async with run_node(Settings(**options, data=Path(folder))) as node, open_service(node) as service:
+            for number, line in enumerate((files("memstream.cli") / "demo.jsonl").read_bytes().splitlines()):
+                await _play(service, Turn(user_id=USER, event_id=f"turn-{number}", **read_json(line)))
+            await _show_recall(service)
+
+
+async def _show_recall(service: "Service") -> None:
+    from memstream.api import calls, schema
+
+    click.secho("\nprofile, which opens every context:", bold=True)
+    click.echo(indent((await calls.profile(service, schema.ProfileRequest(user_id=USER))).text, "    "))
+    for question, as_of in QUESTIONS:
+        start = time.perf_counter()
+        asked = schema.Search(user_id=USER, query=question, limit=3, min_relevance=MIN_RELEVANCE, as_of=as_of)
+        found = await calls.search(service, asked)
+        click.secho(f"\nrecall{f' as of {as_of}' if as_of else ''}: {question}  ({_since(start)})", bold=True)
+        for result in found.results:
+            click.echo(f"   {result_line(result.model_dump())}")
 
 
 async def _play(service: "Service", turn: Turn) -> None:

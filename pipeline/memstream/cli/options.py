@@ -6,6 +6,7 @@ import signal
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import fields
+from functools import wraps
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -63,6 +64,16 @@ def run(main: Coroutine[Any, Any, None]) -> None:
         uvloop.run(until_stopped())
     except (Misconfigured, Unavailable) as error:
         raise click.ClickException(str(error)) from None
+
+
+def async_command(command: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:
+    """Makes a coroutine function usable as a click callback, through `run`."""
+
+    @wraps(command)
+    def callback(**options: Any) -> None:
+        run(command(**options))
+
+    return callback
 
 
 def _quiet_handler() -> logging.Handler:
