@@ -4,94 +4,113 @@ import json
 import re
 import ssl
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, wraps
 from typing import Any
 from urllib.parse import quote
 
 import click
 import httpx
 
-from memstream.cli.options import F, option
+from memstream.cli.options import option
 from memstream.settings import DEFAULT_PORT
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
-
-def client_options(command: F) -> F:
-    def keep(context: click.Context, parameter: click.Parameter, value: str | None) -> None:
-        context.meta[f"memstream.{parameter.name}"] = value
-
-    kept = {"expose_value": False, "callback": keep}
-    url = option("url", "The service.", default=f"http://127.0.0.1:{DEFAULT_PORT}")
-    key = option("api_key", "If the service has keys.", **kept)
-    ca = option("ca_file", "CA certificates, if its own is not a public one.", type=click.Path(exists=True), **kept)
-    as_json = click.option("--json", "as_json", is_flag=True, envvar="MEMSTREAM_JSON", help="Print JSON.")
-    return url(key(ca(as_json(command))))
-
-
 user_option = option("user", "Whose memory.", required=True)
+json_option = click.option("--json", "as_json", is_flag=True, envvar="MEMSTREAM_JSON", help="Print JSON.")
 
 
-def call(url: str, method: str, path: str, body: Any = None, **params: Any) -> httpx.Response:
-    with streamed(url, method, path, body, **params) as reply:
-        reply.read()
-        return reply
+@dataclass(frozen=True)
+class Api:
+    """A command's connection to the HTTP API, and its output format."""
+
+    url: str
+    api_key: str | None = field(repr=False)
+    ca_file: str | None
+    as_json: bool
+
+    def call(self, method: str, path: str, body: Any = None, **params: Any) -> Any:
+        """Returns the reply's JSON."""
+        return self.request(method, path, body, **params).json()
+
+    def request(self, method: str, path: str, body: Any = None, **params: Any) -> httpx.Response:
+        with self.stream(method, path, body, **params) as reply:
+            reply.read()
+            return reply
+
+    @contextmanager
+    def stream(
+        self, method: str, path: str, body: Any = None, *, accept: Any = (), **params: Any
+    ) -> Iterator[httpx.Response]:
+        """A bytes body is sent as it is. `accept` lists error statuses to return, not raise. A 429 is retried."""
+        url = self.url
+        authorization = {"Authorization": f"Bearer {self.api_key.strip()}"} if self.api_key else {}
+        request: dict[str, Any] = {
+            "params": without_none(params),
+            "content": body if body is None or isinstance(body, bytes) else json.dumps(body),
+            "headers": {"Content-Type": "application/json"} | authorization,
+            "timeout": httpx.Timeout(700, connect=10),
+        }
+        try:
+            while True:
+                with httpx.stream(method, url.rstrip("/") + path, **request, verify=_tls(self.ca_file)) as reply:
+                    if reply.is_success or reply.status_code in accept:
+                        yield reply
+                        return
+                    reply.read()
+                if reply.status_code != 429 or not reply.headers.get("retry-after", "").isdigit():
+                    break
+                time.sleep(int(reply.headers["retry-after"]))
+        except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, UnicodeError) as error:
+            cause = "the API key cannot be sent" if isinstance(error, httpx.LocalProtocolError) else error
+            raise click.ClickException(f"cannot reach {url}: {cause}. Is `memstream serve` running there?") from None
+        is_problem = reply.headers.get("content-type") == "application/problem+json"
+        detail = one_line(reply.json()["detail"], 2000) if is_problem else f"{url} answered {reply.status_code}"
+        raise click.ClickException(detail + " (--api-key, or MEMSTREAM_API_KEY)" * (reply.status_code == 401))
+
+    def paginate(self, path: str, key: str, **params: Any) -> Iterator[Any]:
+        """Yields the items under `key` of every page."""
+        cursor: str | None = ""
+        while cursor is not None:
+            page = self.call("GET", path, **params, cursor=cursor)
+            yield from page[key]
+            cursor = page.get("next_cursor")
+
+    def show(self, value: Any, lines: Callable[[Any], Iterable[str]], otherwise: str = "nothing found") -> None:
+        """Prints `value` with --json, or else `lines(value)`, or `otherwise` if there are none."""
+        echo_json(value) if self.as_json else click.echo("\n".join(lines(value)) or otherwise)
 
 
-@contextmanager
-def streamed(
-    url: str, method: str, path: str, body: Any = None, *, accept: Any = (), **params: Any
-) -> Iterator[httpx.Response]:
-    """A body that is bytes is sent as it is. `accept` lists statuses that are no error. A 429 is waited out."""
-    context = click.get_current_context(silent=True)
-    key, ca_file = (context.meta.get(f"memstream.{name}") if context else None for name in ("api_key", "ca_file"))
-    request: dict[str, Any] = {
-        "params": {name: value for name, value in params.items() if value is not None},
-        "content": body if body is None or isinstance(body, bytes) else json.dumps(body),
-        "headers": {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key.strip()}"} if key else {}),
-        "timeout": httpx.Timeout(700, connect=10),
-    }
-    try:
-        while True:
-            with httpx.stream(method, url.rstrip("/") + path, **request, verify=_trust(ca_file)) as reply:
-                if reply.is_success or reply.status_code in accept:
-                    yield reply
-                    return
-                reply.read()
-            if reply.status_code != 429 or not reply.headers.get("retry-after", "").isdigit():
-                break
-            time.sleep(int(reply.headers["retry-after"]))
-    except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, UnicodeError) as error:
-        cause = "the API key cannot be sent" if isinstance(error, httpx.LocalProtocolError) else error
-        raise click.ClickException(f"cannot reach {url}: {cause}. Is `memstream serve` running there?") from None
-    is_problem = reply.headers.get("content-type") == "application/problem+json"
-    detail = one_line(reply.json()["detail"], 2000) if is_problem else f"{url} answered {reply.status_code}"
-    raise click.ClickException(detail + " (--api-key, or MEMSTREAM_API_KEY)" * (reply.status_code == 401))
+def pass_api(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the connection options and --json to a command, and passes them as an `Api` in its first argument."""
+
+    @option("url", "The service.", default=f"http://127.0.0.1:{DEFAULT_PORT}")
+    @option("api_key", "If the service has keys.")
+    @option("ca_file", "CA certificates, if its own is not a public one.", type=click.Path(exists=True))
+    @json_option
+    @wraps(command)
+    def callback(url: str, api_key: str | None, ca_file: str | None, as_json: bool, **options: Any) -> None:
+        command(Api(url, api_key, ca_file, as_json), **options)
+
+    return callback
 
 
 @cache
-def _trust(ca_file: str | None) -> ssl.SSLContext:
+def _tls(ca_file: str | None) -> ssl.SSLContext:
     return ssl.create_default_context(cafile=ca_file) if ca_file else httpx.create_ssl_context()
 
 
-def pages(url: str, path: str, field: str, **params: Any) -> Iterator[Any]:
-    cursor: str | None = ""
-    while cursor is not None:
-        page = call(url, "GET", path, **params, cursor=cursor).json()
-        yield from page[field]
-        cursor = page.get("next_cursor")
+def without_none(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def segment(id: str) -> str:
     if not id.strip("./"):
         raise click.UsageError("an id cannot be empty")
     return quote(id, safe="")
-
-
-def show(value: Any, as_json: bool, lines: Callable[[Any], list[str]], otherwise: str = "nothing found") -> None:
-    echo_json(value) if as_json else click.echo("\n".join(lines(value)) or otherwise)
 
 
 def echo_json(value: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from memstream.cli.client import call, client_options, echo_json, one_line
+from memstream.cli.client import Api, one_line, pass_api
 
 _ids = click.argument("ids", nargs=-1)
 _all = click.option("--all", "everything", is_flag=True, help="Every unsettled letter.")
@@ -17,35 +17,35 @@ def dead_letters() -> None:
 
 
 @dead_letters.command("list")
-@client_options
-def list_letters(url: str, as_json: bool) -> None:
+@pass_api
+def list_letters(api: Api) -> None:
     """Show those that have been neither replayed nor discarded, oldest first."""
-    _show(call(url, "GET", "/v1/dead-letters").json(), "", as_json)
+    _show(api, api.call("GET", "/v1/dead-letters"))
 
 
 @dead_letters.command()
 @_ids
 @_all
-@client_options
-def replay(ids: Sequence[str], everything: bool, url: str, as_json: bool) -> None:
+@pass_api
+def replay(api: Api, ids: Sequence[str], everything: bool) -> None:
     """Put them back on their topics, once the cause is mended."""
-    _show(call(url, "POST", "/v1/dead-letters/replay", {"ids": ids, "all": everything}).json(), "replayed ", as_json)
+    _show(api, api.call("POST", "/v1/dead-letters/replay", {"ids": ids, "all": everything}), "replayed ")
 
 
 @dead_letters.command()
 @_ids
 @_all
-@client_options
-def discard(ids: Sequence[str], everything: bool, url: str, as_json: bool) -> None:
+@pass_api
+def discard(api: Api, ids: Sequence[str], everything: bool) -> None:
     """Take them off the list."""
-    _show(call(url, "POST", "/v1/dead-letters/discard", {"ids": ids, "all": everything}).json(), "discarded ", as_json)
+    _show(api, api.call("POST", "/v1/dead-letters/discard", {"ids": ids, "all": everything}), "discarded ")
 
 
-def _show(reply: dict[str, Any], verb: str, as_json: bool) -> None:
-    if as_json:
-        return echo_json(reply)
-    for letter in reply["dead_letters"]:
-        whose = f"  user {letter['user_id']} [{', '.join(letter['event_ids'])}]" if letter["user_id"] else ""
-        where = f"{letter['time'][:19]}  {letter['stage']}  {letter['position']}"
-        click.echo(one_line(f"{verb}{letter['id']}  {where}{whose}  {letter['reason']}", 400))
-    return None if reply["dead_letters"] else click.echo("no dead letters")
+def _show(api: Api, reply: dict[str, Any], verb: str = "") -> None:
+    api.show(reply, lambda _: [_letter_line(letter, verb) for letter in reply["dead_letters"]], "no dead letters")
+
+
+def _letter_line(letter: dict[str, Any], verb: str) -> str:
+    whose = f"  user {letter['user_id']} [{', '.join(letter['event_ids'])}]" if letter["user_id"] else ""
+    where = f"{letter['time'][:19]}  {letter['stage']}  {letter['position']}"
+    return one_line(f"{verb}{letter['id']}  {where}{whose}  {letter['reason']}", 400)

@@ -2,7 +2,7 @@
 
 import click
 
-from memstream.cli.client import call, client_options, one_line, segment, show, user_option
+from memstream.cli.client import Api, one_line, pass_api, segment, user_option
 
 _yes = click.option("--yes", is_flag=True, help="Do not ask first. Only a terminal is asked.")
 
@@ -12,45 +12,45 @@ def erase() -> None:
     """Remove something for good, with all that derives from it."""
 
 
-def _erase(what: str, yes: bool, url: str, as_json: bool, method: str, path: str, **params: str) -> None:
+def _erase(api: Api, what: str, yes: bool, method: str, path: str, **params: str) -> None:
     if not yes and click.get_text_stream("stdin").isatty():
         click.confirm(one_line(f"Erase {what}? This cannot be undone."), abort=True, err=True)
-    show(call(url, method, path, **params).json(), as_json, lambda _: [one_line(f"erased {what}")])
+    api.show(api.call(method, path, **params), lambda _: [one_line(f"erased {what}")])
 
 
 @erase.command("user")
 @click.argument("id")
 @_yes
-@client_options
-def erase_user(id: str, yes: bool, url: str, as_json: bool) -> None:
+@pass_api
+def erase_user(api: Api, id: str, yes: bool) -> None:
     """Everything of one user."""
-    _erase(f"user {id}", yes, url, as_json, "DELETE", "/v1/users", user_id=id)
+    _erase(api, f"user {id}", yes, "DELETE", "/v1/users", user_id=id)
 
 
 @erase.command()
 @click.argument("id")
 @user_option
 @_yes
-@client_options
-def session(id: str, user: str, yes: bool, url: str, as_json: bool) -> None:
+@pass_api
+def session(api: Api, id: str, user: str, yes: bool) -> None:
     """One session's turns and summary, and the facts that only it stated."""
-    _erase(f"session {id} of {user}", yes, url, as_json, "DELETE", "/v1/sessions", user_id=user, session_id=id)
+    _erase(api, f"session {id} of {user}", yes, "DELETE", "/v1/sessions", user_id=user, session_id=id)
 
 
 @erase.command()
 @click.argument("id")
 @_yes
-@client_options
-def speaker(id: str, yes: bool, url: str, as_json: bool) -> None:
+@pass_api
+def speaker(api: Api, id: str, yes: bool) -> None:
     """What one speaker said, in every room. ID is the speaker_id or, of turns that have none, the name."""
-    _erase(f"speaker {id}", yes, url, as_json, "DELETE", "/v1/speakers", speaker=id)
+    _erase(api, f"speaker {id}", yes, "DELETE", "/v1/speakers", speaker=id)
 
 
 @erase.command()
 @click.argument("id")
 @user_option
 @_yes
-@client_options
-def memory(id: str, user: str, yes: bool, url: str, as_json: bool) -> None:
+@pass_api
+def memory(api: Api, id: str, user: str, yes: bool) -> None:
     """One memory's versions, and the turns that stated them."""
-    _erase(f"memory {id} and its turns", yes, url, as_json, "POST", f"/v1/memories/{segment(id)}/erase", user_id=user)
+    _erase(api, f"memory {id} and its turns", yes, "POST", f"/v1/memories/{segment(id)}/erase", user_id=user)

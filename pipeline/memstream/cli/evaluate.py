@@ -10,7 +10,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from memstream.cli.client import echo_json, one_line
+from memstream.cli.client import echo_json, json_option, one_line
 from memstream.cli.options import option, run, settings_options
 from memstream.errors import Misconfigured
 from memstream.evaluation.convert import CONVERTERS
@@ -41,7 +41,7 @@ _FOR_FACTS = ("language", "first")
     type=click.Path(dir_okay=False, path_type=Path),
 )
 @option("eval_data", "Keep the ingested turns in this folder, for the next run.", type=click.Path(path_type=Path))
-@click.option("--json", "as_json", is_flag=True, envvar="MEMSTREAM_JSON", help="Print JSON.")
+@json_option
 @settings_options("embedder", "llm", "reranker", "tokenizer", "cache", "features", "reflect", "summary")
 def evaluate(path: Path | None, facts: bool, **options: Any) -> None:
     """Measure retrieval on turns.jsonl and questions.jsonl in the folder PATH, beside three baselines.

@@ -1,13 +1,14 @@
 """`memstream test`."""
 
 import json
+from collections.abc import Iterator
 from typing import Annotated, Any, Self, TextIO
 
 import click
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from memstream.cli.client import call, client_options, one_line, show
+from memstream.cli.client import Api, one_line, pass_api
 from memstream.cli.options import option
 from memstream.memory.wire import describe
 from memstream.text.terms import fold
@@ -51,8 +52,8 @@ class Expectation(BaseModel):
 @click.command("test")
 @click.argument("file", type=click.File(encoding="utf-8-sig"))
 @option("user", "Whose memory, where an expectation has no user_id.")
-@client_options
-def test(file: TextIO, user: str | None, url: str, as_json: bool) -> None:
+@pass_api
+def test(api: Api, file: TextIO, user: str | None) -> None:
     """Check that queries find what FILE expects and not what it rules out. Exits with 1 if one does not.
 
     \b
@@ -62,16 +63,15 @@ def test(file: TextIO, user: str | None, url: str, as_json: bool) -> None:
         finds: Busan
         not: Oslo
     """
-    checks = [_check(expectation, user, url) for expectation in read_expectations(file, user)]
+    checks = [_check(api, expectation, user) for expectation in read_expectations(file, user)]
     failed = sum(not check["passed"] for check in checks)
 
-    def lines(_: Any) -> list[str]:
-        return [
-            *(line for check in checks for line in _lines(check)),
-            f"{len(checks) - failed} passed, {failed} failed",
-        ]
+    def lines(_: Any) -> Iterator[str]:
+        for check in checks:
+            yield from _lines(check)
+        yield f"{len(checks) - failed} passed, {failed} failed"
 
-    show({"passed": len(checks) - failed, "failed": failed, "checks": checks}, as_json, lines)
+    api.show({"passed": len(checks) - failed, "failed": failed, "checks": checks}, lines)
     if failed:
         raise SystemExit(1)
 
@@ -106,10 +106,10 @@ def _parse(text: str) -> Any:
         return yaml.load(text.replace("\t", "  "), yaml.BaseLoader)
 
 
-def _check(expectation: Expectation, user: str | None, url: str) -> dict[str, Any]:
+def _check(api: Api, expectation: Expectation, user: str | None) -> dict[str, Any]:
     """A result that is marked as outdated does not pose as the present, so it counts for neither list."""
     body = expectation.model_dump(exclude={"finds", "excludes"}) | {"user_id": expectation.user_id or user}
-    results = [result for result in call(url, "POST", "/v1/search", body).json()["results"] if not result["outdated"]]
+    results = [result for result in api.call("POST", "/v1/search", body)["results"] if not result["outdated"]]
 
     def is_found(wanted: str) -> bool:
         return any(fold(wanted) in fold(each["text"]) or wanted in (each["id"], *each["sources"]) for each in results)

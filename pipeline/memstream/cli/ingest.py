@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, get_args
 import click
 from tqdm import tqdm
 
-from memstream.cli.client import call, client_options, echo_json, one_line
+from memstream.cli.client import Api, echo_json, one_line, pass_api
 from memstream.cli.options import option
 from memstream.imports.base import NOT_UTF8, DateOrder, Format, ImportedMemory, Line, Options, Unreadable
 from memstream.imports.files import read_file, read_json_lines
@@ -23,7 +23,7 @@ BATCH_CHARS = 4_000_000
 
 @dataclass
 class _Sender:
-    url: str
+    api: Api
     wait: str
     timeout: float
     backfill: bool
@@ -44,7 +44,7 @@ class _Sender:
 
     def _send_memory(self, memory: ImportedMemory) -> str | None:
         body = memory.model_dump(mode="json", exclude_defaults=True)
-        reply = call(self.url, "POST", "/v1/memories", body, accept=(409, 413, 422))
+        reply = self.api.request("POST", "/v1/memories", body, accept=(409, 413, 422))
         self.memories += reply.is_success
         if reply.status_code == 409:
             return "conflict: this memory was imported before, and has since been reworded in the file or erased here"
@@ -56,7 +56,7 @@ class _Sender:
         waiting = {} if self.wait == "durable" else {"wait": self.wait, "timeout": self.timeout}
         changes = {"infer": False} if self.no_infer else {}
         body = {"turns": [turn.model_dump(mode="json", exclude_defaults=True) | changes for turn in turns]}
-        reply = call(self.url, "POST", "/v1/turns", body, **waiting, **({"backfill": True} if self.backfill else {}))
+        reply = self.api.request("POST", "/v1/turns", body, **waiting, **({"backfill": True} if self.backfill else {}))
         failed = {(each["user_id"], each["event_id"]): each["reason"] for each in reply.json()["failed"]}
         taken = [turn for turn in turns if _key(turn) not in failed]
         self.turns += len(taken)
@@ -69,7 +69,7 @@ class _Sender:
     def _has_arrived(self, turn: Turn, answered_in_time: bool) -> bool:
         if turn.op in ("edit", "delete"):  # its status may still be that of the turn that it changes
             return answered_in_time
-        status = call(self.url, "GET", "/v1/turns/status", user_id=turn.user_id, event_id=turn.event_id)
+        status = self.api.request("GET", "/v1/turns/status", user_id=turn.user_id, event_id=turn.event_id)
         return status.json()["state"] in (self.wait, "resolved")
 
 
@@ -87,23 +87,23 @@ class _Sender:
 @option("timeout", "Seconds to wait for each batch.", default=120.0, type=click.FloatRange(0, 600))
 @option("backfill", "Send turns through the throttled topic for history, so that live ones go first.", is_flag=True)
 @option("no_infer", "Keep the turns out of the fact lane and from every language model.", is_flag=True)
-@client_options
+@pass_api
 def ingest(
-    file: BinaryIO, format: Format, user: str | None, date_order: DateOrder | None, as_json: bool, **sending: Any
+    api: Api, file: BinaryIO, format: Format, user: str | None, date_order: DateOrder | None, **sending: Any
 ) -> None:
     """Send a file (- for standard input). Sending it again doubles nothing.
 
     It holds turn events as JSON Lines, JSON or CSV, OpenAI message lists, an export from ChatGPT or Claude
     (conversations.json or the .zip), or mem0's memories.
     """
-    sender, refused, listed = _Sender(**sending), 0, list[dict[str, Any]]()
+    sender, refused, listed = _Sender(api, **sending), 0, list[dict[str, Any]]()
     # The service redacts, by its own settings.
     with unredacted(KINDS), tqdm(total=_size(file), unit="B", unit_scale=True, desc="ingest") as progress:
         try:
             for batch in _batches(read_file(file, Options(format, user, date_order), progress.reset)):
                 for line in sender.send(batch):
                     refused += 1
-                    if as_json:
+                    if api.as_json:
                         listed.append({**line.place, "reason": line.fault})
                     place = ", ".join(f"{name} {part}" for name, part in line.place.items())
                     progress.write(one_line(f"{place}: {line.fault}", 400), click.get_text_stream("stderr"))
@@ -113,7 +113,7 @@ def ingest(
             raise click.ClickException(one_line(str(error), 400)) from None
         progress.total = progress.n
     state = "durable" if sender.late else sender.wait
-    if as_json:
+    if api.as_json:
         memories = {"memories": sender.memories} if sender.memories else {}
         echo_json({"turns": sender.turns, **memories, "state": state, "refused": listed})
     else:

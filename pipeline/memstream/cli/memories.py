@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from memstream.cli.client import call, client_options, one_line, pages, segment, show, user_option
+from memstream.cli.client import Api, one_line, pass_api, segment, user_option, without_none
 from memstream.cli.options import F, option
 
 _reason = click.option("--reason", help="Kept with the version.")
@@ -36,7 +36,7 @@ def _json(_: click.Context, __: click.Parameter, value: str | None) -> Any:
 
 def _given(labels: Sequence[str], **fields: Any) -> dict[str, Any]:
     fields["labels"] = [label for label in labels if label] if labels else None
-    return {name: value for name, value in fields.items() if value is not None}
+    return without_none(fields)
 
 
 def fact_line(fact: dict[str, Any]) -> str:
@@ -46,6 +46,10 @@ def fact_line(fact: dict[str, Any]) -> str:
     return f"{one_line(fact['id'])}  v{fact['version']}  {fact['type']:<10}  {text}"
 
 
+def _fact_lines(fact: dict[str, Any]) -> list[str]:
+    return [fact_line(fact)]
+
+
 @click.command()
 @user_option
 @option("as_of", "What was true at this time.")
@@ -53,22 +57,22 @@ def fact_line(fact: dict[str, Any]) -> str:
 @click.option("--type", help="Only this type.")
 @click.option("--label", help="Only with this label.")
 @click.option("--hidden", "include_hidden", is_flag=True, help="Hidden ones too.")
-@client_options
-def memories(user: str, url: str, as_json: bool, **filters: Any) -> None:
+@pass_api
+def memories(api: Api, user: str, **filters: Any) -> None:
     """List a user's current facts."""
-    found = list(pages(url, "/v1/memories", "memories", user_id=user, limit=1000, **filters))
-    show({"memories": found}, as_json, lambda _: list(map(fact_line, found)), "no memories")
+    found = list(api.paginate("/v1/memories", "memories", user_id=user, limit=1000, **filters))
+    api.show({"memories": found}, lambda _: map(fact_line, found), "no memories")
 
 
 @click.command()
 @click.argument("text", nargs=-1, required=True)
 @user_option
 @_properties
-@client_options
-def add(text: Sequence[str], user: str, url: str, as_json: bool, **fields: Any) -> None:
+@pass_api
+def add(api: Api, text: Sequence[str], user: str, **fields: Any) -> None:
     """Add a memory, as given."""
-    reply = call(url, "POST", "/v1/memories", {"user_id": user, "text": " ".join(text)} | _given(**fields))
-    show(reply.json(), as_json, lambda fact: [fact_line(fact)])
+    reply = api.call("POST", "/v1/memories", {"user_id": user, "text": " ".join(text)} | _given(**fields))
+    api.show(reply, _fact_lines)
 
 
 @click.command()
@@ -79,13 +83,11 @@ def add(text: Sequence[str], user: str, url: str, as_json: bool, **fields: Any) 
 @click.option("--confirm/--unconfirm", "confirmed", default=None, help="A change to it then needs approval.")
 @_expected
 @_reason
-@client_options
-def edit(id: str, text: Sequence[str], user: str, url: str, as_json: bool, **fields: Any) -> None:
+@pass_api
+def edit(api: Api, id: str, text: Sequence[str], user: str, **fields: Any) -> None:
     """Change a memory's TEXT or properties. What is not mentioned stays."""
     body = _given(**fields, text=" ".join(text) or None)
-    show(
-        call(url, "PATCH", f"/v1/memories/{segment(id)}", body, user_id=user).json(), as_json, lambda f: [fact_line(f)]
-    )
+    api.show(api.call("PATCH", f"/v1/memories/{segment(id)}", body, user_id=user), _fact_lines)
 
 
 @click.command()
@@ -93,11 +95,11 @@ def edit(id: str, text: Sequence[str], user: str, url: str, as_json: bool, **fie
 @user_option
 @_expected
 @_reason
-@client_options
-def retract(id: str, user: str, url: str, as_json: bool, **params: Any) -> None:
+@pass_api
+def retract(api: Api, id: str, user: str, **params: Any) -> None:
     """Stop believing a memory. Its history stays; `erase memory` removes that too."""
-    reply = call(url, "DELETE", f"/v1/memories/{segment(id)}", user_id=user, **params)
-    show(reply.json(), as_json, lambda fact: [f"retracted  {fact_line(fact)}"])
+    reply = api.call("DELETE", f"/v1/memories/{segment(id)}", user_id=user, **params)
+    api.show(reply, lambda fact: [f"retracted  {fact_line(fact)}"])
 
 
 @click.command()
@@ -105,10 +107,8 @@ def retract(id: str, user: str, url: str, as_json: bool, **params: Any) -> None:
 @click.argument("version", type=int)
 @user_option
 @_reason
-@client_options
-def revert(id: str, version: int, user: str, reason: str | None, url: str, as_json: bool) -> None:
+@pass_api
+def revert(api: Api, id: str, version: int, user: str, reason: str | None) -> None:
     """Append a version that says what an earlier VERSION did."""
-    reply = call(
-        url, "POST", f"/v1/memories/{segment(id)}/revert", {"version": version, "reason": reason}, user_id=user
-    )
-    show(reply.json(), as_json, lambda fact: [fact_line(fact)])
+    reply = api.call("POST", f"/v1/memories/{segment(id)}/revert", {"version": version, "reason": reason}, user_id=user)
+    api.show(reply, _fact_lines)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from memstream.cli.client import call, client_options, one_line, show, user_option
+from memstream.cli.client import Api, one_line, pass_api, user_option, without_none
 from memstream.cli.options import F, option
 
 _LINE_CHARS = 200
@@ -33,14 +33,14 @@ def _filter_options(command: F) -> F:
 @option("limit", "Results to show.", default=10)
 @_filter_options
 @_question_options
-@client_options
-def search(query: Sequence[str], url: str, as_json: bool, **options: Any) -> None:
+@pass_api
+def search(api: Api, query: Sequence[str], **options: Any) -> None:
     """Search one user's memory in a running service.
 
     Each line starts with the result's relevance, from 0 to 1.
     """
-    reply = call(url, "POST", "/v1/search", _given(query=" ".join(query), **options)).json()
-    show(reply, as_json, lambda _: [line for each in reply["results"] for line in (result_line(each), *_reasons(each))])
+    reply = api.call("POST", "/v1/search", _given(query=" ".join(query), **options))
+    api.show(reply, lambda _: [line for each in reply["results"] for line in (result_line(each), *_reasons(each))])
 
 
 @click.command()
@@ -50,14 +50,14 @@ def search(query: Sequence[str], url: str, as_json: bool, **options: Any) -> Non
 @option("no_profile", "Leave the profile out.", is_flag=True)
 @_filter_options
 @_question_options
-@client_options
-def context(query: Sequence[str], no_profile: bool, url: str, as_json: bool, **options: Any) -> None:
+@pass_api
+def context(api: Api, query: Sequence[str], no_profile: bool, **options: Any) -> None:
     """Print the block for a prompt, and its trace id."""
     body = _given(query=" ".join(query), profile=False if no_profile else None, **options)
-    reply = call(url, "POST", "/v1/context", body).json()
-    show(reply, as_json, lambda _: [reply["text"]], "")
+    reply = api.call("POST", "/v1/context", body)
+    api.show(reply, lambda _: [reply["text"]], "")
     # On standard error, so that the output can still go into a prompt.
-    for number, item in enumerate(reply["items"] if options["explain"] and not as_json else (), start=1):
+    for number, item in enumerate(reply["items"] if options["explain"] and not api.as_json else (), start=1):
         relevance = "" if item.get("relevance") is None else f", relevance {item['relevance']:.2f}"
         heading = f"[{number}] {item.get('section') or item['kind']}{relevance}"
         click.echo("\n".join([heading, *_reasons(item)]), err=True)
@@ -68,11 +68,11 @@ def context(query: Sequence[str], no_profile: bool, url: str, as_json: bool, **o
 @user_option
 @option("max_tokens", "The budget of the context that it opens.", default=2000)
 @_filter_options
-@client_options
-def profile(url: str, as_json: bool, **options: Any) -> None:
+@pass_api
+def profile(api: Api, **options: Any) -> None:
     """Print the lines that every context of a user opens with."""
-    reply = call(url, "GET", "/v1/profile", **_given(**options)).json()
-    show(reply, as_json, lambda _: [reply["text"]], "")
+    reply = api.call("GET", "/v1/profile", **_given(**options))
+    api.show(reply, lambda _: [reply["text"]], "")
     click.echo(f"{reply['tokens']:,} tokens", err=True)
 
 
@@ -82,7 +82,7 @@ def _given(
     """By the API's names, and only those that were given, since an older service refuses one that it does not know."""
     named: dict[str, Any] = {"user_id": user, "exclude_session_id": exclude_session, "explain": explain or None}
     named |= {"kinds": kinds.replace(",", " ").split() if kinds else None}
-    return {name: value for name, value in (named | options).items() if value is not None}
+    return without_none(named | options)
 
 
 def result_line(result: dict[str, Any]) -> str:

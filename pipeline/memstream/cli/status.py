@@ -8,7 +8,7 @@ import click
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
-from memstream.cli.client import call, client_options, one_line, show
+from memstream.cli.client import Api, one_line, pass_api
 
 _STAGE_COLUMNS = {
     "waiting": "consumer_lag_messages",
@@ -28,26 +28,26 @@ _TOTALS = {
 
 
 @click.command()
-@client_options
-def status(url: str, as_json: bool) -> None:
+@pass_api
+def status(api: Api) -> None:
     """Show how fresh memory is, what each stage has waiting, and what the model costs.
 
     Waiting messages are the whole deployment's. Counts and percentiles are that process's, since it started.
     """
-    families = text_string_to_metric_families(call(url, "GET", "/metrics").text)
+    families = text_string_to_metric_families(api.request("GET", "/metrics").text)
     samples: defaultdict[str, list[Sample]] = defaultdict(list)
     for sample in (sample for family in families for sample in family.samples):
         samples[sample.name.removeprefix("memstream_")].append(sample)
     columns = {name: _by(samples[metric], "stage") for name, metric in _STAGE_COLUMNS.items()}
     picture = {
-        "health": call(url, "GET", "/healthz", accept=(503,)).json(),
-        "reindexing": bool(call(url, "GET", "/readyz", accept=(503,)).json().get("reindexing")),
+        "health": api.call("GET", "/healthz", accept=(503,)),
+        "reindexing": bool(api.call("GET", "/readyz", accept=(503,)).get("reindexing")),
         "lag": _percentiles(samples["ingest_to_available_seconds_bucket"], "lane"),
         "search": _percentiles(samples["search_seconds_bucket"], "transport"),
         "stages": {stage: {name: found.get(stage) for name, found in columns.items()} for stage in columns["waiting"]},
         **{name: _by(samples[metric], label) for name, (metric, label) in _TOTALS.items()},
     }
-    show(picture, as_json, _lines)
+    api.show(picture, _lines)
 
 
 def _by(samples: Sequence[Sample], label: str) -> dict[str, float]:
