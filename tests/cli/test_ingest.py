@@ -4,8 +4,8 @@ import copy
 import json
 
 import pytest
-from unit.test_imports import CHATGPT, CLAUDE, MEM0, chatgpt_node, zipped
 
+from imports.test_imports import CHATGPT, CLAUDE, MEM0, chatgpt_node, zipped
 from support.processes import memstream
 
 
