@@ -12,7 +12,8 @@ from typing import Any
 
 import click
 
-from harness import BATCH, Client, percentiles, serve
+from harness import BATCH, Client, one_per_user, percentiles, serve
+from memstream.batching import chunks
 from memstream.evaluation.dataset import Dataset, Question, load, recall
 from memstream.text.terms import terms
 
@@ -24,18 +25,13 @@ FOLLOW_UPS = ("which would you pick?", "go on", "and the cheapest?", "ok, what d
 PASTED_CHARS = 5000
 
 
-def context(client: Client, question: Question, **request: Any) -> Any:
-    body = {"user_id": question.user_id, "now": question.now and question.now.isoformat(), **request}
-    return json.loads(client.call("/v1/context", body))
-
-
 def held(question: Question, reply: Any) -> float:
     return 100 * recall(question, (item["sources"] for item in reply["items"]))
 
 
 def figures(client: Client, question: Question, said: dict[str, str]) -> Iterator[tuple[str, float]]:
     for budget in BUDGETS:
-        reply = context(client, question, query=question.query, max_tokens=budget)
+        reply = client.context(question, query=question.query, max_tokens=budget)
         yield f"gold turns in a context of {budget}", held(question, reply)
         yield f"tokens in a context of {budget}", reply["tokens"]
         # Citing a turn is not showing it. This counts a turn only if most of the answer's words in it are printed.
@@ -50,18 +46,15 @@ def conversations(client: Client, question: Question, pasted: str, follow_up: st
     asked = [("user", question.query), ("assistant", "There are a few ways to go about that."), ("user", follow_up)]
     for name, said in {"asked two messages before": asked, "asked after a pasted page": [("user", pasted)]}.items():
         messages = [{"role": role, "content": content} for role, content in said]
-        yield (
-            f"gold turns in 500 when {name}",
-            held(question, context(client, question, messages=messages, max_tokens=500)),
-        )
+        reply = client.context(question, messages=messages, max_tokens=500)
+        yield f"gold turns in 500 when {name}", held(question, reply)
 
 
 def ingest(clients: dict[str, Client], dataset: Dataset) -> dict[str, float]:
     """The services take turns, so that whatever else the machine is doing slows them alike."""
     seconds: defaultdict[str, float] = defaultdict(float)
-    for first in range(0, len(dataset.turns), 5 * BATCH):
+    for turns in chunks(dataset.turns, 5 * BATCH):
         for name, client in clients.items():
-            turns = dataset.turns[first : first + 5 * BATCH]
             seconds[name] += len(turns) / client.ingest(turns)
     return {name: len(dataset.turns) / spent for name, spent in seconds.items()}
 
@@ -70,9 +63,9 @@ def measure(clients: dict[str, Client], dataset: Dataset, pages: Sequence[str]) 
     table = defaultdict[str, dict[str, float]](dict, {"turns a second": ingest(clients, dataset)})
     values: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     said, chance = {str(turn.event_id): turn.content for turn in dataset.turns}, random.Random(0)
-    for first in range(0, len(dataset.questions), 50):
+    for questions in chunks(dataset.questions, 50):
         for name, client in clients.items():
-            for question in dataset.questions[first : first + 50]:
+            for question in questions:
                 millis, cited = client.search(question)
                 values["search p95, ms", name].append(millis)
                 values["recall@10", name].append(100 * recall(question, cited, 10))
@@ -84,10 +77,10 @@ def measure(clients: dict[str, Client], dataset: Dataset, pages: Sequence[str]) 
             pasted = f"{chance.choice(pages)[:PASTED_CHARS]}\n\n{question.query}"
             for figure, value in conversations(clients["this"], question, pasted, chance.choice(FOLLOW_UPS)):
                 values[figure, "this"].append(value)
-    users = list({question.user_id: question for question in dataset.questions}.values())
+    users = one_per_user(dataset.questions)
     for kind, queries in OFF_TOPIC.items():
         for name, client in clients.items():
-            replies = (context(client, users[n % len(users)], query=query) for n, query in enumerate(queries))
+            replies = (client.context(users[n % len(users)], query=query) for n, query in enumerate(queries))
             values[f"median tokens for {kind}", name] = [reply["tokens"] for reply in replies]
     for (figure, name), each in values.items():
         table[figure][name] = (

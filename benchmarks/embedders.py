@@ -8,7 +8,6 @@ are ratios to the default's on the same data, so run it on an idle machine.
 """
 
 import argparse
-import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ from typing import Any
 
 import multilingual
 from export_models import FLOAT, INT8, MODELS
-from harness import Client, percentiles, serve
+from harness import Client, one_per_user, percentiles, serve
 from memstream.evaluation.dataset import Dataset, Question, load, recall
 from memstream.models.files import ModelFiles
 from memstream.settings import Settings
@@ -82,14 +81,13 @@ def off_topic(data: Dataset, others: Sequence[Dataset]) -> list[Question]:
     """Questions from all over the other data sets, put to each of this one's users in turn."""
     queries = [question.query for other in others for question in other.questions]
     spread = queries[:: max(len(queries) // OFF_TOPIC_REQUESTS, 1)][:OFF_TOPIC_REQUESTS]
-    users = cycle({question.user_id: question for question in data.questions}.values())
+    users = cycle(one_per_user(data.questions))
     return [next(users).model_copy(update={"query": query}) for query in spread]
 
 
 def context(client: Client, question: Question) -> tuple[int, list[list[str]]]:
     """Its tokens, and each item's sources."""
-    body = {"user_id": question.user_id, "query": question.query, "now": question.now and question.now.isoformat()}
-    reply = json.loads(client.call("/v1/context", body))
+    reply = client.context(question, query=question.query)
     return reply["tokens"], [item["sources"] for item in reply["items"]]
 
 
@@ -97,7 +95,7 @@ def measure(settings: dict[str, Any], data: Dataset, unrelated: Sequence[Questio
     with TemporaryDirectory() as folder, serve(data=folder, log_level="warning", **settings) as client:
         rate = client.ingest(data.turns)
         # Each user's first search loads their memory, and among few questions those would be the p95.
-        for question in {question.user_id: question for question in data.questions}.values():
+        for question in one_per_user(data.questions):
             client.search(question.model_copy(update={"query": "hello"}))
         # Searches come first, since a context writes a trace, which would slow the search after it.
         searches, answers = [client.search(question) for question in data.questions], []

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from memstream.batching import chunks
 from memstream.evaluation.dataset import Question
 from memstream.memory.turns import Turn
 from servers import free_ports
@@ -42,8 +43,8 @@ class Client:
         """Turns a second, with each batch resolved before the next is sent."""
         rows = [turn.model_dump(mode="json", exclude_defaults=True) for turn in turns]
         start = time.perf_counter()
-        for first in range(0, len(rows), BATCH):
-            reply = self.call("/v1/turns?wait=resolved&timeout=600", {"turns": rows[first : first + BATCH]})
+        for batch in chunks(rows, BATCH):
+            reply = self.call("/v1/turns?wait=resolved&timeout=600", {"turns": batch})
             if not json.loads(reply)["reached"]:
                 raise RuntimeError(f"turns were not resolved: {reply[-200:]!r}")
         return len(rows) / (time.perf_counter() - start)
@@ -55,6 +56,11 @@ class Client:
         start = time.perf_counter()
         results = json.loads(self.call("/v1/search", body))["results"]
         return (time.perf_counter() - start) * 1000, [result["sources"] for result in results]
+
+    def context(self, question: Question, **request: Any) -> Any:
+        """Returns the context for the question's user and time. `request` must give `query` or `messages`."""
+        body = {"user_id": question.user_id, "now": question.now and question.now.isoformat(), **request}
+        return json.loads(self.call("/v1/context", body))
 
     def metric(self, name: str) -> float:
         lines = self.call("/metrics").decode().splitlines()
@@ -88,6 +94,10 @@ def serve(checkout: Path | None = None, /, **settings: object) -> Iterator[Clien
         finally:
             client.close()
             process.terminate()
+
+
+def one_per_user(questions: Sequence[Question]) -> list[Question]:
+    return list({question.user_id: question for question in questions}.values())
 
 
 def percentiles(millis: Sequence[float]) -> tuple[float, float]:

@@ -21,6 +21,7 @@ from chaos.endpoint import Endpoint, Json
 from harness import percentiles, serve
 from load.plots import plot
 from load.script import QuotingScript
+from memstream.batching import chunks
 from memstream.evaluation.dataset import load
 from memstream.memory.turns import Turn
 from memstream.text.tokens import estimate_tokens
@@ -92,8 +93,8 @@ def grouped(turns: Sequence[Turn], field: str) -> list[list[Turn]]:
 async def cost(name: str, turns: Sequence[Turn], at_once: int, checkout: Path | None = None) -> float:
     async def replay(own: list[Turn]) -> None:
         for session in grouped(own, "session_id"):
-            for first in range(0, len(session), at_once):
-                await send(http, session[first : first + at_once])
+            for batch in chunks(session, at_once):
+                await send(http, batch)
 
     endpoint, stating = CountingEndpoint(0), sum(turn.role == "user" for turn in turns)
     async with running(endpoint, checkout, gather_seconds=2 if at_once > 1 else 0) as http:

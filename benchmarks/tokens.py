@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from statistics import mean
 
+from memstream.batching import chunks
 from memstream.evaluation.dataset import load
 from memstream.models.open import load_token_counter
 from memstream.settings import Settings
@@ -12,7 +13,7 @@ from memstream.text.tokens import estimate_tokens
 
 def main(folder: str, *tokenizers: str) -> None:
     lines = [" ".join(turn.content.split()) for turn in load(Path(folder)).turns]
-    blocks = ["\n".join(lines[first : first + 20]) for first in range(0, len(lines), 20)]
+    blocks = ["\n".join(block) for block in chunks(lines, 20)]
     for name in tokenizers:
         count = load_token_counter(Settings(tokenizer=name))
         ratios = [count(block) / estimate_tokens(block) for block in blocks]

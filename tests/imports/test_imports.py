@@ -8,10 +8,8 @@ import sys
 import tracemalloc
 import zipfile
 
-import click
 import pytest
 
-from memstream.cli.ingest import read_lines
 from memstream.imports import archive, files, json_document, json_lines, table
 from memstream.imports.base import Options, Unreadable
 from memstream.imports.files import read_file
@@ -171,13 +169,12 @@ def test_the_ids_of_json_lines_never_change():
         "d1d861c2183c39203e9c5600061e7061",
         "ab0c465da68ae9962c6345912d06212e",
     ]
-    for lines in (read(text), read_lines(io.StringIO(text))):
+    for lines in (read(text), read(text, format="jsonl")):
         assert [line.turn.event_id for line in lines if line.turn and not line.turn.op] == expected
 
 
-def test_read_lines_takes_no_array():
-    with pytest.raises(click.ClickException, match="JSON array"):
-        list(read_lines(["[]"]))
+def test_json_lines_take_no_array():
+    assert [line.fault for line in read("[]", format="jsonl")] == ["not a JSON object"]
 
 
 def test_a_second_run_with_an_option_moves_no_id():

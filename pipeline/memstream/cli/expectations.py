@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from memstream.cli.client import Api, one_line, pass_api
 from memstream.cli.options import option
+from memstream.imports.base import lower_keys
 from memstream.memory.wire import describe
 from memstream.text.terms import fold
 
@@ -40,7 +41,7 @@ class Expectation(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _in_any_case(cls, fields: Any) -> Any:
-        return {key.strip().lower(): value for key, value in fields.items()} if isinstance(fields, dict) else fields
+        return lower_keys(fields)
 
     @model_validator(mode="after")
     def _expects_something(self) -> Self:

@@ -1,7 +1,7 @@
 """`memstream ingest`."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO, get_args
 
@@ -10,12 +10,10 @@ from tqdm import tqdm
 
 from memstream.cli.client import Api, echo_json, one_line, pass_api
 from memstream.cli.options import option
-from memstream.imports.base import NOT_UTF8, DateOrder, Format, ImportedMemory, Line, Options, Unreadable
-from memstream.imports.files import read_file, read_json_lines
+from memstream.imports.base import DateOrder, Format, ImportedMemory, Line, Options, Unreadable
+from memstream.imports.files import read_file
 from memstream.memory.turns import Turn
 from memstream.text.redaction import KINDS, unredacted
-
-__all__ = ["Line", "ingest", "read_lines"]
 
 BATCH_TURNS = 100
 BATCH_CHARS = 4_000_000
@@ -121,23 +119,6 @@ def ingest(
         click.echo(f"{_counts(sender)} are {reached}" + (f"; {refused:,} refused" if refused else ""))
     if refused:
         raise SystemExit(1)
-
-
-def read_lines(file: Iterable[str]) -> Iterator[Line]:
-    """Turn events as JSON Lines, with the ids that the command gives them."""
-    try:
-        yield from read_json_lines(_not_an_array(file), Options())
-    except UnicodeDecodeError:
-        raise click.ClickException(NOT_UTF8) from None
-    except Unreadable as error:
-        raise click.ClickException(str(error)) from None
-
-
-def _not_an_array(file: Iterable[str]) -> Iterator[str]:
-    for number, text in enumerate(file, start=1):
-        if number == 1 and text.lstrip().startswith("["):
-            raise click.ClickException("this looks like a JSON array; give one turn a line, as `jq -c '.[]'` does")
-        yield text
 
 
 def _batches(lines: Iterator[Line]) -> Iterator[list[Line]]:

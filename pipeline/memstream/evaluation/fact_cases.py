@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from memstream.evaluation.dataset import read_lines
 from memstream.evaluation.fact_matching import has_words, resembles
+from memstream.imports.base import lower_keys
 from memstream.memory.fields import Id, Text
 from memstream.memory.turns import Turn
 from memstream.memory.wire import Frozen
@@ -23,10 +24,6 @@ _UNSCORED = ("type", "when", "subject", "quote")  # so that an extractor's reply
 
 def _listed(value: Any) -> Any:
     return [] if value is None else value if isinstance(value, list) else [value]
-
-
-def _lower_keys(fields: Any) -> Any:
-    return {key.strip().lower(): value for key, value in fields.items()} if isinstance(fields, dict) else fields
 
 
 def _no_empty_alternative(words: str) -> str:
@@ -60,7 +57,7 @@ class Label(Frozen):
     @model_validator(mode="before")
     @classmethod
     def _as_written(cls, fields: Any) -> Any:
-        fields = {"text": fields} if isinstance(fields, str) else _lower_keys(fields)
+        fields = {"text": fields} if isinstance(fields, str) else lower_keys(fields)
         return {k: v for k, v in fields.items() if k not in _UNSCORED} if isinstance(fields, dict) else fields
 
     @model_validator(mode="after")
@@ -88,7 +85,7 @@ class Case(Frozen):
     line: int = 0
     language: _Group = ""
     kind: _Group = ""
-    turns: list[Annotated[LabelledTurn, BeforeValidator(_lower_keys)]]
+    turns: list[Annotated[LabelledTurn, BeforeValidator(lower_keys)]]
 
     @model_validator(mode="after")
     def _labels_can_be_met(self) -> Self:

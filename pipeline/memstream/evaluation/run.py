@@ -100,8 +100,7 @@ async def ingest(service: Service, turns: Sequence[Turn]) -> None:
                 stored.add((user_id, item.sources[0], item.text))
     new = [turn for turn in numbered if (turn.user_id, turn.event_id, turn.content) not in stored]
     with tqdm(total=len(new), desc="ingest") as progress:
-        for chunk in chunks(new, _BATCH):
-            batch = chunk
+        for batch in chunks(new, _BATCH):
             published = await publish(service, Publish(turns=batch, wait="resolved", timeout=MAX_WAIT_SECONDS))
             for failure in published.failed:
                 raise Misconfigured(

@@ -2,7 +2,7 @@
 
 import io
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from typing import IO, Any
@@ -33,11 +33,6 @@ def read_file(file: Any, options: Options, on_unpacked_size: Callable[[int], obj
                 with archive.naming_damage(each.name):
                     lines = _read_text(each.archive.open(each.member), turns)
                     yield from (replace(line, file=each.name) for line in lines)
-
-
-def read_json_lines(lines: Iterable[str], options: Options) -> Iterator[Line]:
-    with closing(Repeats()) as repeats:
-        yield from read_records(json_lines.entries(lines), TurnReader(options, repeats), chained=True)
 
 
 def _read_text(file: IO[bytes], turns: TurnReader) -> Iterator[Line]:

@@ -14,6 +14,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Encoding, Truncation
 
+from memstream.batching import chunks
 from memstream.errors import Misconfigured
 from memstream.memory.values import Vector
 from memstream.models.base import unit
@@ -142,7 +143,7 @@ class OnnxEmbedder:
         """On every core, but a few texts at a time, so that one long turn lets other users' turns through."""
         loop, vectors = asyncio.get_running_loop(), list[Vector]()
         prefix, session = self._config.passage_prefix, self._model.on_one_core
-        while chunk := texts[len(vectors) : len(vectors) + 8 * THREADS]:
+        for chunk in chunks(texts, 8 * THREADS):
             vectors += await asyncio.gather(
                 *(loop.run_in_executor(self._ingest_threads, self._vector, session, prefix + t) for t in chunk)
             )

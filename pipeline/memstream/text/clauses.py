@@ -7,14 +7,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from memstream.text.cues import PERSON, any_case, at_a_word
+from memstream.text.cues import CODE_BLOCK, PERSON, any_case, at_a_word
 from memstream.text.passages import excerpt
 from memstream.text.pasted import SIGN_OFF, pasted_clauses
 
 MAX_CHARS = 100_000  # of a longer turn both ends are read: the whole would hold up every other user for seconds
 
-
-_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _QUOTATION = re.compile(r'"[^"]{1,2000}"|“[^“”]{1,2000}”')
 _SPEECH = re.compile(r"\w[.!?]|\b(?:I|[Mm]y) |I'")  # unlike a title, which stays in its sentence
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b(?:St|Dr|Mr|Ms|Mt)\.)(?<!\bMrs\.)(?<!\b[A-Z]\.)\s+|(?<=[。！？])|\n+")
@@ -106,7 +104,7 @@ class Clause:
 
 def clauses(text: str, *, find_pasted: bool = True) -> list[Clause]:
     has_code = "```" in text
-    text = excerpt(_CODE_BLOCK.sub("\n", text), MAX_CHARS).replace("’", "'").replace("\r\n", "\n")
+    text = excerpt(CODE_BLOCK.sub("\n", text), MAX_CHARS).replace("’", "'").replace("\r\n", "\n")
     quotations = dict.fromkeys(filter(_SPEECH.search, _QUOTATION.findall(text)))
     text = _QUOTATION.sub(lambda found: "…" if found[0] in quotations else found[0], text) if quotations else text
     spoken = list(_spoken(text))

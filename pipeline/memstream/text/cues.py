@@ -1,7 +1,8 @@
-"""What the English patterns for clauses and for pasted text share."""
+"""Patterns and pattern builders that several text modules share."""
 
 import re
 
+CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 PERSON = (
     "wife|husband|partner|spouse|girlfriend|boyfriend|ex|mother|mom|mum|father|dad|parent|sister|brother|son|daughter"
     "|kid|child|children|aunt|uncle|cousin|niece|nephew|grand\\w+|friend|boss|manager|colleague|coworker|neighbou?r"

@@ -6,6 +6,7 @@ Unlike `statements.py`, this decides only what a message can be found and quoted
 import re
 from collections.abc import Iterator
 
+from memstream.text.cues import CODE_BLOCK, any_case
 from memstream.text.quotes import Span
 
 MAX_STATEMENTS = 16  # of one turn; each costs an embedding
@@ -13,7 +14,6 @@ MAX_STATEMENT_CHARS = 400
 MIN_STATEMENT_BYTES = 10
 _READ_AT_EACH_END = 8000  # people put their own words before or after what they paste
 
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _END = re.compile(
     r"(?<!\b[A-Z])(?<!\b(?:St|Dr|Mr|Ms|Mt|vs))(?<!\b(?:Mrs|e\.g|i\.e))(?<![.!?…؟।])[.!?…؟।]++[\"'”’)]*+(?=\s|\Z)"
     r"|[。！？]++[”」』]*+|\n"
@@ -21,18 +21,17 @@ _END = re.compile(
 _ASKS = re.compile(r"[?？؟][!\"'”’)]{0,4}\Z")
 _PAUSE = re.compile(r"[,;:，、；،—]| [-–] |(?=¿)| (?=(?:can|could|would) you\b)")
 # First-person pronouns, and "I am" and "I have" in languages that leave the pronoun out.
-_FIRST_PERSON = re.compile(
+_FIRST_PERSON = any_case(
     r"\b(?:i|im|ive|my|mine|we|our|yo|mis?|soy|estoy|tengo|nuestr[oa]s?|je|j(?=['’])|mon|ma|mes|nous|notre|ich|mein\w*"
     r"|mich|mir|wir|unser\w*|io|mi[oae]|sono|ho|eu|meus?|minhas?|sou|estou|tenho|ik|mijn|jag|jeg|jestem|mam|mój|moja"
-    r"|ben|benim|saya|aku|tôi|я|меня|мне|мо[йяие]|мы|أنا|لدي|عندي|אני|שלי|मैं|मुझे|मेर)(?!\w)|मेर|[我私僕俺]|저는|나는|제가|내가",
-    re.IGNORECASE,
+    r"|ben|benim|saya|aku|tôi|я|меня|мне|мо[йяие]|мы|أنا|لدي|عندي|אני|שלי|मैं|मुझे|मेर)(?!\w)|मेर|[我私僕俺]|저는|나는|제가|내가"
 )
 
 
 def sentence_spans(text: str) -> Iterator[Span]:
     """Outside code blocks, and without the spaces around them. Of a very long text, those near its ends."""
     tail = max(len(text) - _READ_AT_EACH_END, _READ_AT_EACH_END)
-    edges = [0, *(edge for block in _CODE.finditer(text) for edge in block.span()), len(text)]
+    edges = [0, *(edge for block in CODE_BLOCK.finditer(text) for edge in block.span()), len(text)]
     for first, last in zip(edges[::2], edges[1::2], strict=True):
         if first < _READ_AT_EACH_END < tail < last:
             yield from _split(text, first, _READ_AT_EACH_END)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from memstream.text.clauses import Clause, clauses, someone_else
+from memstream.text.cues import any_case
 from memstream.text.dates import MONTH, WEEKDAY
 from memstream.text.pasted import OWN_LABEL
 from memstream.text.terms import terms
@@ -36,11 +37,10 @@ class Statement:
     named: str | None = field(default=None, compare=False)  # the value or the thing, as it was written
 
 
-_LEAD_IN = re.compile(
+_LEAD_IN = any_case(
     r"(?:(?:hi|hello|hey|well|oh|ok|okay|yes|yeah|no|so|and|but|also|actually|anyway|honestly|btw|by the way|fyi"
     rf"|sorry|(?:please )?(?:remember|note)(?: that)?|{OWN_LABEL}(?=[,:!])|update|correction|(?:good |big )?news)"
-    r"[,:!]? )+",
-    re.IGNORECASE,
+    r"[,:!]? )+"
 )
 _WHEN_FIRST = r"(?:(?:now|these days|yesterday|today|tomorrow|(?:last|next|this) \w+|(?:in|since) \d{4}),? )?"
 _ADVERB = r"(?:(?:now|just|also|recently|finally|currently|still|really|actually|absolutely|do) )*"
@@ -50,80 +50,75 @@ _NO_LONGER = r"(?:no longer|don't|do not)(?: really)? "
 _AS_A = r" as an?(?: (?!(?:and|but|who|that|to)\b)[\w-]+){1,4}?"
 _VALUE = r"(?P<value>.+)"
 _THING = r"(?P<thing>.+)"
-_VALUE_END = re.compile(
+_VALUE_END = any_case(
     r"[,;:(!]|\.$| (?:now|nowadays|these days|any ?more|again|too|so much|a lot|very much|at all|since|because|but"
-    r"|last|this|yesterday|today|recently|as an?|\w+ \w+ ago|in \d{4})\b",
-    re.IGNORECASE,
+    r"|last|this|yesterday|today|recently|as an?|\w+ \w+ ago|in \d{4})\b"
 )
 _PROPER_NAME = re.compile(r"(?:the )?([A-ZÀ-ÞĀ-Ž][\w&.'-]*(?: (?:(?:of|de|del|da|am|upon|&) )?[A-ZÀ-ÞĀ-Ž][\w&.'-]*)*)")
 _LOWER_CASE_NAME = re.compile(r"(?!(?:a|an|the|my|our|home|night|bed|when|later|back|if|crazy)\b)([\w-]+(?: [\w-]+)?)$")
-_NOT_A_NAME = re.compile(rf"(?:{WEEKDAY}|{MONTH}|tomorrow|\d+\w*)$", re.IGNORECASE)
+_NOT_A_NAME = any_case(rf"(?:{WEEKDAY}|{MONTH}|tomorrow|\d+\w*)$")
 # Words that lean on the conversation: without it the statement says nothing.
-_DEPENDENT = re.compile(
+_DEPENDENT = any_case(
     r"\b(?:you|your|it|that|those|them|him|her|there|here|how|what|idea|question|problem|feeling|doubt"
-    r"|(?:this|these)(?! (?:days|morning|afternoon|evening|week|month|year)))\b",
-    re.IGNORECASE,
+    r"|(?:this|these)(?! (?:days|morning|afternoon|evening|week|month|year)))\b"
 )
 _CUT_OUT = " …"  # where a quotation was
 # These have the form of a liking or a job, and are neither.
-_IDIOM = re.compile(
+_IDIOM = any_case(
     r"\b(?:hate to (?:ask|say|admit|bother|interrupt|complain)|(?:like|love|enjoy|hate) (?:neither|nothing|no|none)"
-    r"|work as an? (?:team|group|unit|pair))\b",
-    re.IGNORECASE,
+    r"|work as an? (?:team|group|unit|pair))\b"
 )
 _DIET = r"(?:an? )?(?P<value>vegan|vegetarian|pescatarian)(?![\w'-])"
-_ONE_OF_SEVERAL = re.compile(r"\b(?:also|too|as well|part-time|on weekends|sometimes)\b", re.IGNORECASE)
-
-
-def _starts(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)
-
+_ONE_OF_SEVERAL = any_case(r"\b(?:also|too|as well|part-time|on weekends|sometimes)\b")
 
 # The attribute, the form that it takes, and whether that form denies the value. The value is a proper name.
 _NAMED: list[tuple[str, re.Pattern[str], bool]] = [
-    ("home", _starts(rf"(?:{_I}(?:live in|(?:moved|relocated)(?: back| from .+?)? to)) {_VALUE}"), False),
-    ("home", _starts(rf"{_I_AM}(?:living|based) in {_VALUE}"), False),
-    ("home", _starts(rf"{_I}{_NO_LONGER}live in {_VALUE}"), True),
-    ("employer", _starts(rf"(?:{_I}work|{_I_AM}working)(?:{_AS_A})? (?:at|for) {_VALUE}"), False),
-    ("employer", _starts(rf"{_I}(?:started|got|took) (?:working|work|a (?:new )?job) (?:at|for) {_VALUE}"), False),
-    ("employer", _starts(rf"{_I}(?:{_NO_LONGER}work|(?:quit|left|lost) my job) (?:at|for) {_VALUE}"), True),
-    ("name", _starts(rf"(?:my name is(?: now)?|(?:please )?call me|i go by|i changed my name to) {_VALUE}"), False),
+    ("home", any_case(rf"(?:{_I}(?:live in|(?:moved|relocated)(?: back| from .+?)? to)) {_VALUE}"), False),
+    ("home", any_case(rf"{_I_AM}(?:living|based) in {_VALUE}"), False),
+    ("home", any_case(rf"{_I}{_NO_LONGER}live in {_VALUE}"), True),
+    ("employer", any_case(rf"(?:{_I}work|{_I_AM}working)(?:{_AS_A})? (?:at|for) {_VALUE}"), False),
+    ("employer", any_case(rf"{_I}(?:started|got|took) (?:working|work|a (?:new )?job) (?:at|for) {_VALUE}"), False),
+    ("employer", any_case(rf"{_I}(?:{_NO_LONGER}work|(?:quit|left|lost) my job) (?:at|for) {_VALUE}"), True),
+    ("name", any_case(rf"(?:my name is(?: now)?|(?:please )?call me|i go by|i changed my name to) {_VALUE}"), False),
 ]
 # The same, where the value is any words, and `thing` says which one of a family of attributes is meant.
 _WORDED: list[tuple[str, StatementType, re.Pattern[str], bool]] = [
-    ("job", "profile", _starts(rf"{_I}work as an? {_VALUE}"), False),
-    ("age", "profile", _starts(rf"{_I_AM}(?P<value>\d{{1,3}}) years old"), False),
-    ("favourite", "preference", _starts(rf"my favou?rite (?P<thing>[\w ]+?) (?:is|are) (?:now )?{_VALUE}"), False),
-    ("allergy", "profile", _starts(rf"{_I_AM}(?:severely )?allergic to {_THING}"), False),
-    ("allergy", "profile", _starts(rf"{_I_AM}(?:not|no longer) allergic to {_THING}"), True),
-    ("diet", "profile", _starts(rf"{_I_AM}{_DIET}"), False),
-    ("diet", "profile", _starts(rf"{_I_AM}(?:not|no longer) {_DIET}"), True),
-    ("likes", "preference", _starts(rf"{_I}(?:like|love|enjoy|adore) {_THING}"), False),
+    ("job", "profile", any_case(rf"{_I}work as an? {_VALUE}"), False),
+    ("age", "profile", any_case(rf"{_I_AM}(?P<value>\d{{1,3}}) years old"), False),
+    ("favourite", "preference", any_case(rf"my favou?rite (?P<thing>[\w ]+?) (?:is|are) (?:now )?{_VALUE}"), False),
+    ("allergy", "profile", any_case(rf"{_I_AM}(?:severely )?allergic to {_THING}"), False),
+    ("allergy", "profile", any_case(rf"{_I_AM}(?:not|no longer) allergic to {_THING}"), True),
+    ("diet", "profile", any_case(rf"{_I_AM}{_DIET}"), False),
+    ("diet", "profile", any_case(rf"{_I_AM}(?:not|no longer) {_DIET}"), True),
+    ("likes", "preference", any_case(rf"{_I}(?:like|love|enjoy|adore) {_THING}"), False),
     (
         "likes",
         "preference",
-        _starts(rf"{_I}(?:hate|dislike|detest|can(?:'t|not) stand|{_NO_LONGER}(?:like|love|enjoy)) {_THING}"),
+        any_case(rf"{_I}(?:hate|dislike|detest|can(?:'t|not) stand|{_NO_LONGER}(?:like|love|enjoy)) {_THING}"),
         True,
     ),
 ]
 _PLAIN: list[tuple[StatementType, re.Pattern[str]]] = [
-    ("preference", _starts(rf"{_I}(?:prefer|(?:always|usually|never|don't|do not) (?:eat|drink|take|use|drive)) ")),
-    ("profile", _starts(rf"{_I}(?:own|speak|play|study|teach|drive|use|collect|practi[cs]e|volunteer) ")),
-    ("profile", _starts(rf"{_I}have (?:an?|one|two|three|four|five|\d+) (?!lot|few|bit|hard time|\w+ to\b)")),
-    ("profile", _starts(rf"{_I}(?:grew up|was born|graduated|studied) ")),
-    ("profile", _starts(rf"{_I_AM}(?:from \w|married|engaged|divorced|retired|pregnant|diabetic|lactose|left-handed)")),
-    ("profile", _starts(rf"{_I_AM}an? (?:[\w-]+ ){{0,2}}(?:\w{{3,}}(?:er|or|ist|ian|ant|ent)|nurse|chef|pilot)\b")),
-    ("project", _starts(rf"{_I_AM}(?:working on|building|learning|studying|training for|writing an?|moving to) ")),
+    ("preference", any_case(rf"{_I}(?:prefer|(?:always|usually|never|don't|do not) (?:eat|drink|take|use|drive)) ")),
+    ("profile", any_case(rf"{_I}(?:own|speak|play|study|teach|drive|use|collect|practi[cs]e|volunteer) ")),
+    ("profile", any_case(rf"{_I}have (?:an?|one|two|three|four|five|\d+) (?!lot|few|bit|hard time|\w+ to\b)")),
+    ("profile", any_case(rf"{_I}(?:grew up|was born|graduated|studied) ")),
+    (
+        "profile",
+        any_case(rf"{_I_AM}(?:from \w|married|engaged|divorced|retired|pregnant|diabetic|lactose|left-handed)"),
+    ),
+    ("profile", any_case(rf"{_I_AM}an? (?:[\w-]+ ){{0,2}}(?:\w{{3,}}(?:er|or|ist|ian|ant|ent)|nurse|chef|pilot)\b")),
+    ("project", any_case(rf"{_I_AM}(?:working on|building|learning|studying|training for|writing an?|moving to) ")),
     (
         "event",
-        _starts(
+        any_case(
             rf"{_I}(?:adopted|bought|sold|joined|started|finished|visited|attended|won|ran an?|went to|flew to"
             r"|signed up|booked|got (?:married|engaged|promoted|an?)) "
         ),
     ),
     (
         "event",
-        _starts(
+        any_case(
             r"(?:my|our) (?:[\w'-]+ ){1,3}(?:is|was|starts) (?:due )?(?:on |in )?(?:the )?"
             rf"(?:today|tonight|tomorrow|yesterday|day after|(?:next|last|this) \w|{WEEKDAY}|{MONTH}|\d"
             r"|\w+ (?:day|week)s)"

@@ -6,9 +6,8 @@ from memstream.text.dates import MONTH, WEEKDAY
 
 TRAITS = ("time", "number", "names", "question")
 _MAX_CHARS = 2000
-_TIME = frozenset(f"yesterday|today|tonight|tomorrow|ago|recently|last|next|weekend|{WEEKDAY}|{MONTH}".split("|")) - {
-    "may"
-}
+_TIME_WORDS = f"yesterday|today|tonight|tomorrow|ago|recently|last|next|weekend|{WEEKDAY}|{MONTH}"
+_TIME = frozenset(_TIME_WORDS.split("|")) - {"may"}
 _NUMBER = frozenset(
     ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "twice", "second", "third"]
 )
