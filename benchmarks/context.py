@@ -18,21 +18,21 @@ from memstream.evaluation.dataset import Dataset, Question, load, recall
 from memstream.text.terms import terms
 
 BUDGETS = (500, 2000)
-_WRITTEN = json.loads(Path(__file__).with_name("requests.json").read_text())
-OFF_TOPIC: dict[str, list[str]] = _WRITTEN["off topic"]
-SHORT_REQUESTS: list[str] = _WRITTEN["short requests"]
+_REQUESTS = json.loads(Path(__file__).with_name("requests.json").read_text())
+OFF_TOPIC: dict[str, list[str]] = _REQUESTS["off topic"]
+SHORT_REQUESTS: list[str] = _REQUESTS["short requests"]
 FOLLOW_UPS = ("which would you pick?", "go on", "and the cheapest?", "ok, what do you suggest then")
 PASTED_CHARS = 5000
 
 
-def held(question: Question, reply: Any) -> float:
+def context_recall(question: Question, reply: Any) -> float:
     return 100 * recall(question, (item["sources"] for item in reply["items"]))
 
 
 def figures(client: Client, question: Question, said: dict[str, str]) -> Iterator[tuple[str, float]]:
     for budget in BUDGETS:
         reply = client.context(question, query=question.query, max_tokens=budget)
-        yield f"gold turns in a context of {budget}", held(question, reply)
+        yield f"gold turns in a context of {budget}", context_recall(question, reply)
         yield f"tokens in a context of {budget}", reply["tokens"]
         # Citing a turn is not showing it. This counts a turn only if most of the answer's words in it are printed.
         cited = {source for item in reply["items"] for source in item["sources"]}
@@ -47,7 +47,7 @@ def conversations(client: Client, question: Question, pasted: str, follow_up: st
     for name, said in {"asked two messages before": asked, "asked after a pasted page": [("user", pasted)]}.items():
         messages = [{"role": role, "content": content} for role, content in said]
         reply = client.context(question, messages=messages, max_tokens=500)
-        yield f"gold turns in 500 when {name}", held(question, reply)
+        yield f"gold turns in 500 when {name}", context_recall(question, reply)
 
 
 def ingest(clients: dict[str, Client], dataset: Dataset) -> dict[str, float]:
@@ -62,7 +62,7 @@ def ingest(clients: dict[str, Client], dataset: Dataset) -> dict[str, float]:
 def measure(clients: dict[str, Client], dataset: Dataset, pages: Sequence[str]) -> dict[str, dict[str, float]]:
     table = defaultdict[str, dict[str, float]](dict, {"turns a second": ingest(clients, dataset)})
     values: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
-    said, chance = {str(turn.event_id): turn.content for turn in dataset.turns}, random.Random(0)
+    said, rng = {str(turn.event_id): turn.content for turn in dataset.turns}, random.Random(0)
     for questions in chunks(dataset.questions, 50):
         for name, client in clients.items():
             for question in questions:
@@ -74,8 +74,8 @@ def measure(clients: dict[str, Client], dataset: Dataset, pages: Sequence[str]) 
             for figure, value in figures(client, question, said):
                 values[figure, name].append(value)
         if pages:
-            pasted = f"{chance.choice(pages)[:PASTED_CHARS]}\n\n{question.query}"
-            for figure, value in conversations(clients["this"], question, pasted, chance.choice(FOLLOW_UPS)):
+            pasted = f"{rng.choice(pages)[:PASTED_CHARS]}\n\n{question.query}"
+            for figure, value in conversations(clients["this"], question, pasted, rng.choice(FOLLOW_UPS)):
                 values[figure, "this"].append(value)
     users = one_per_user(dataset.questions)
     for kind, queries in OFF_TOPIC.items():

@@ -9,7 +9,7 @@ import pytest
 from memstream.errors import Misconfigured
 from memstream.evaluation.fact_cases import BUNDLED, Case, Label, load_cases
 from memstream.evaluation.fact_run import evaluate_facts
-from memstream.evaluation.fact_scoring import Outcome, Stored, advise, mark, totals
+from memstream.evaluation.fact_scoring import Outcome, Stored, advise, score_case, totals
 from memstream.settings import Settings
 from support.endpoint import always, completion, error, fact
 from support.processes import memstream
@@ -234,13 +234,15 @@ def test_a_label_matches_rewordings_and_not_other_facts(label, stored, matches):
 @pytest.mark.parametrize(("date", "missed"), [("2026-03-13", 0), ("2026-03-20", 1), (None, 1)])
 def test_a_wrong_date_is_a_miss_and_no_invention(date, missed):
     case = Case(turns=[said("I fly on Friday.", date="2026-03-13")])
-    counts = totals(mark(case, [Outcome([Stored("m", 1, "I fly on Friday.", date, ["1"])])]))
+    counts = totals(score_case(case, [Outcome([Stored("m", 1, "I fly on Friday.", date, ["1"])])]))
     assert (counts["missed"], counts["invented"]) == (missed, 0)
 
 
 def test_a_change_taken_for_a_repeat_is_missed_with_its_fact():
     case = Case(turns=[said(TEA), said(COFFEE, words="drink", replaces=TEA)])
-    counts = totals(mark(case, [Outcome([Stored("m", 1, TEA, None, sources)]) for sources in (["1"], ["1", "2"])]))
+    counts = totals(
+        score_case(case, [Outcome([Stored("m", 1, TEA, None, sources)]) for sources in (["1"], ["1", "2"])])
+    )
     assert (counts["missed"], counts["changes_missed"]) == (1, 1)
 
 
@@ -286,4 +288,4 @@ def test_storing_just_what_the_bundled_labels_say_is_faultless(with_optional):
             current = [stored for stored in current if stored.text not in replaced]
             current += [Stored(label.text, 1, label.text, label.date, [str(number)]) for label in labels]
             outcomes.append(Outcome(current))
-        assert [mistake for marked in mark(case, outcomes) for mistake in marked.mistakes] == []
+        assert [mistake for marked in score_case(case, outcomes) for mistake in marked.mistakes] == []

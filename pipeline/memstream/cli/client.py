@@ -56,7 +56,9 @@ class Api:
         }
         try:
             while True:
-                with httpx.stream(method, url.rstrip("/") + path, **request, verify=_tls(self.ca_file)) as reply:
+                with httpx.stream(
+                    method, url.rstrip("/") + path, **request, verify=_ssl_context(self.ca_file)
+                ) as reply:
                     if reply.is_success or reply.status_code in accept:
                         yield reply
                         return
@@ -99,7 +101,7 @@ def pass_api(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @cache
-def _tls(ca_file: str | None) -> ssl.SSLContext:
+def _ssl_context(ca_file: str | None) -> ssl.SSLContext:
     return ssl.create_default_context(cafile=ca_file) if ca_file else httpx.create_ssl_context()
 
 

@@ -108,7 +108,7 @@ async def _evaluate(
         Plan(max_tokens, reader, judge or reader, compare_features),
     )
     echo_json(result) if as_json else click.echo(report.tables(result))
-    plot.write_text(report.drawing(result), encoding="utf-8")
+    plot.write_text(report.recall_svg(result), encoding="utf-8")
     click.echo(f"Recall against tokens is drawn in {plot}", err=True)
 
 

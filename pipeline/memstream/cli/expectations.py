@@ -16,7 +16,7 @@ from memstream.text.terms import fold
 
 MAX_FILE_CHARS = 4_000_000
 
-_Several = Annotated[
+_StringList = Annotated[
     list[Annotated[str, Field(pattern=r"\S")]], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
 ]
 
@@ -28,11 +28,11 @@ class Expectation(BaseModel):
 
     user_id: str | None = None
     query: str
-    finds: _Several = Field([])
-    excludes: _Several = Field([], alias="not")
+    finds: _StringList = Field([])
+    excludes: _StringList = Field([], alias="not")
     limit: int = 5
-    kinds: _Several | None = None
-    types: _Several | None = None
+    kinds: _StringList | None = None
+    types: _StringList | None = None
     session_id: str | None = None
     as_of: str | None = None
     known_at: str | None = None
@@ -40,7 +40,7 @@ class Expectation(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _in_any_case(cls, fields: Any) -> Any:
+    def _lower_keys(cls, fields: Any) -> Any:
         return lower_keys(fields)
 
     @model_validator(mode="after")

@@ -8,8 +8,8 @@ import click
 
 from memstream.cli.client import Api, one_line, pass_api, segment, user_option
 
-_WORDS = {"same": ("{}", None), "removed": ("[-{}-]", "red"), "added": ("{{+{}+}}", "green")}
-_BLAMED = ("author", "model", "reason", "quote", "sentence")
+_WORD_DIFF_STYLES = {"same": ("{}", None), "removed": ("[-{}-]", "red"), "added": ("{{+{}+}}", "green")}
+_BLAME_FIELDS = ("author", "model", "reason", "quote", "sentence")
 
 
 def _version_line(version: dict[str, Any]) -> str:
@@ -47,21 +47,21 @@ def diff(api: Api, id: str | None, versions: tuple[int, ...], user: str, **times
         raise click.UsageError("give a memory's ID and at most two versions, or else --since")
     if id is not None:
         named = dict(zip(("from_version", "to_version"), versions, strict=False))
-        return api.show(api.call("GET", f"/v1/memories/{segment(id)}/diff", user_id=user, **named), _changed)
+        return api.show(api.call("GET", f"/v1/memories/{segment(id)}/diff", user_id=user, **named), _diff_lines)
 
     def lines(reply: dict[str, Any]) -> list[str]:
         return [
             *(click.style(one_line(f"- {fact['id']}  {fact['text']}"), fg="red") for fact in reply["removed"]),
-            *(line for difference in reply["changed"] for line in _changed(difference)),
+            *(line for difference in reply["changed"] for line in _diff_lines(difference)),
             *(click.style(one_line(f"+ {fact['id']}  {fact['text']}"), fg="green") for fact in reply["added"]),
         ]
 
     return api.show(api.call("GET", "/v1/diff", user_id=user, **times), lines, "no difference")
 
 
-def _changed(difference: dict[str, Any]) -> list[str]:
+def _diff_lines(difference: dict[str, Any]) -> list[str]:
     before, after = difference["before"], difference["after"]
-    marked = ((_WORDS[each["change"]], one_line(each["text"], 2000)) for each in difference["words"])
+    marked = ((_WORD_DIFF_STYLES[each["change"]], one_line(each["text"], 2000)) for each in difference["words"])
     words = " ".join(click.style(form.format(text), fg=colour) for (form, colour), text in marked)
     others = (name for name in difference["fields"] if name != "text")
     return [
@@ -80,7 +80,7 @@ def blame(api: Api, id: str, user: str) -> None:
     def lines(reply: dict[str, Any]) -> Iterator[str]:
         for version in reply["versions"]:
             yield _version_line(version)
-            yield from (one_line(f"    {name}: {version[name]}") for name in _BLAMED if version.get(name))
+            yield from (one_line(f"    {name}: {version[name]}") for name in _BLAME_FIELDS if version.get(name))
             for turn in version["turns"]:
                 speaker = turn["name"] or turn["role"]
                 yield one_line(f"    {turn['sources'][0]}  {turn['timestamp'][:10]}  {speaker}: {turn['text']}")

@@ -61,10 +61,10 @@ class _Sender:
         if waiting and reply.status_code == 202 and not self.late:
             # Once a turn has failed, the reply is the same whether or not the others got there in time.
             in_time = reply.elapsed.total_seconds() < self.timeout
-            self.late = not failed or not all(self._has_arrived(turn, in_time) for turn in reversed(taken))
+            self.late = not failed or not all(self._has_reached_wait(turn, in_time) for turn in reversed(taken))
         return failed
 
-    def _has_arrived(self, turn: Turn, answered_in_time: bool) -> bool:
+    def _has_reached_wait(self, turn: Turn, answered_in_time: bool) -> bool:
         if turn.op in ("edit", "delete"):  # its status may still be that of the turn that it changes
             return answered_in_time
         status = self.api.request("GET", "/v1/turns/status", user_id=turn.user_id, event_id=turn.event_id)

@@ -49,9 +49,9 @@ def run(main: Coroutine[Any, Any, None]) -> None:
     """SIGINT and SIGTERM cancel it, which drains the stages and commits their offsets."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
     logging.getLogger("memstream").setLevel(logging.INFO)
-    for chatty in ("aiokafka", "faust", "mode", "weaviate-client"):
-        logging.getLogger(chatty).addHandler(_quiet_handler())
-        logging.getLogger(chatty).propagate = False
+    for library in ("aiokafka", "faust", "mode", "weaviate-client"):
+        logging.getLogger(library).addHandler(_rate_limited_handler())
+        logging.getLogger(library).propagate = False
 
     async def until_stopped() -> None:
         task = asyncio.ensure_future(main)
@@ -76,11 +76,11 @@ def async_command(command: Callable[..., Coroutine[Any, Any, None]]) -> Callable
     return callback
 
 
-def _quiet_handler() -> logging.Handler:
+def _rate_limited_handler() -> logging.Handler:
     """With a broker away, Kafka's clients log the same error a hundred times a second."""
     last: dict[tuple[str, int], float] = {}
 
-    def is_news(record: logging.LogRecord) -> bool:
+    def is_first_in_30_seconds(record: logging.LogRecord) -> bool:
         if record.created - last.get((record.pathname, record.lineno), 0) < 30:
             return False
         last[record.pathname, record.lineno] = record.created
@@ -89,5 +89,5 @@ def _quiet_handler() -> logging.Handler:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.root.handlers[0].formatter)
     handler.setLevel(logging.ERROR)
-    handler.addFilter(is_news)
+    handler.addFilter(is_first_in_30_seconds)
     return handler

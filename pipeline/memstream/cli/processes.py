@@ -35,7 +35,7 @@ def _ports(command: F) -> F:
 @settings_options()
 def serve(host: str, port: int, grpc_port: int, **settings: Any) -> None:
     """Run every stage and the HTTP and gRPC service in one process."""
-    run(_process(settings, STAGE_NAMES, host, port, grpc_port))
+    run(_run_process(settings, STAGE_NAMES, host, port, grpc_port))
 
 
 @click.command()
@@ -44,7 +44,7 @@ def serve(host: str, port: int, grpc_port: int, **settings: Any) -> None:
 def query(host: str, port: int, grpc_port: int, **settings: Any) -> None:
     """Run the service alone, on Kafka: a stateless replica that follows the change feed."""
     _require_kafka(settings)
-    run(_process(settings, (), host, port, grpc_port))
+    run(_run_process(settings, (), host, port, grpc_port))
 
 
 @click.command()
@@ -57,7 +57,7 @@ def worker(stages: Sequence[str], host: str, metrics_port: int | None, **setting
     _require_kafka(settings)
     if not {"indexer", "committer"} & set(stages):
         os.nice(BACKGROUND_NICENESS)
-    run(_process(settings, stages, host, metrics_port, grpc_port=None))
+    run(_run_process(settings, stages, host, metrics_port, grpc_port=None))
 
 
 def _require_kafka(settings: dict[str, Any]) -> None:
@@ -65,7 +65,7 @@ def _require_kafka(settings: dict[str, Any]) -> None:
         raise click.UsageError("separate processes need --kafka; on one machine, use `memstream serve`")
 
 
-async def _process(
+async def _run_process(
     options: dict[str, Any], stages: Sequence[str], host: str, port: int | None, grpc_port: int | None
 ) -> None:
     """With no gRPC port it is a worker, whose HTTP port has only health and metrics."""

@@ -1,4 +1,4 @@
-"""`memstream status`: the dashboards' picture, from one process's own metrics."""
+"""`memstream status`: what the dashboards show, from one process's own metrics."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ def status(api: Api) -> None:
     for sample in (sample for family in families for sample in family.samples):
         samples[sample.name.removeprefix("memstream_")].append(sample)
     columns = {name: _by(samples[metric], "stage") for name, metric in _STAGE_COLUMNS.items()}
-    picture = {
+    report = {
         "health": api.call("GET", "/healthz", accept=(503,)),
         "reindexing": bool(api.call("GET", "/readyz", accept=(503,)).get("reindexing")),
         "lag": _percentiles(samples["ingest_to_available_seconds_bucket"], "lane"),
@@ -47,7 +47,7 @@ def status(api: Api) -> None:
         "stages": {stage: {name: found.get(stage) for name, found in columns.items()} for stage in columns["waiting"]},
         **{name: _by(samples[metric], label) for name, (metric, label) in _TOTALS.items()},
     }
-    api.show(picture, _lines)
+    api.show(report, _lines)
 
 
 def _by(samples: Sequence[Sample], label: str) -> dict[str, float]:
@@ -68,8 +68,8 @@ def _percentiles(buckets: Sequence[Sample], label: str) -> dict[str, dict[str, A
     return found
 
 
-def _lines(picture: dict[str, Any]) -> list[str]:
-    health = picture["health"]
+def _lines(report: dict[str, Any]) -> list[str]:
+    health = report["health"]
     lines = [f"health: {health['status']}"]
     lines += [one_line(f"  {stage} waits: {'; '.join(reasons)}") for stage, reasons in health["stalled"].items()]
     lines += [f"  {stage} makes no progress" for stage in health.get("stuck", ())]
@@ -77,14 +77,14 @@ def _lines(picture: dict[str, Any]) -> list[str]:
         f"  retention deleted {count:,} messages before the {stage} read them"
         for stage, count in health.get("lost", {}).items()
     ]
-    lines += ["  records of an earlier format are being reindexed"] if picture["reindexing"] else []
+    lines += ["  records of an earlier format are being reindexed"] if report["reindexing"] else []
     lines += ["", _row("seconds, at most", ["count", "p50", "p95", "p99"])]
-    lines += [_row(f"{lane} lane lag", list(row.values())) for lane, row in picture["lag"].items()]
-    lines += [_row(f"search, {transport}", list(row.values())) for transport, row in picture["search"].items()]
+    lines += [_row(f"{lane} lane lag", list(row.values())) for lane, row in report["lag"].items()]
+    lines += [_row(f"search, {transport}", list(row.values())) for transport, row in report["search"].items()]
     lines += ["", _row("stage", [name.replace("_", " ") for name in _STAGE_COLUMNS])]
-    lines += [*(_row(stage, list(row.values())) for stage, row in picture["stages"].items()), ""]
+    lines += [*(_row(stage, list(row.values())) for stage, row in report["stages"].items()), ""]
     for name in _TOTALS:
-        counts = ", ".join(f"{label} {count:,.0f}" for label, count in picture[name].items() if count)
+        counts = ", ".join(f"{label} {count:,.0f}" for label, count in report[name].items() if count)
         lines.append(f"{name.replace('_', ' '):<18}{counts or 'none'}")
     return lines
 

@@ -13,15 +13,15 @@ from memstream.memory.fields import Id, Text, Time
 from memstream.memory.turns import Turn, read_json_line
 from memstream.memory.wire import Frozen, Model, validate
 
-_Written = Annotated[Text, BeforeValidator(lambda value: "" if value is None else str(value))]
+_AsText = Annotated[Text, BeforeValidator(lambda value: "" if value is None else str(value))]
 
 
 class Question(Frozen):
     user_id: Id
     query: Text = Field(pattern=r"\S")
     evidence: list[Id] = Field(min_length=1)
-    category: _Written = ""
-    answer: _Written = ""
+    category: _AsText = ""
+    answer: _AsText = ""
     now: Time = None
 
 

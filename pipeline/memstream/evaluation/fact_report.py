@@ -1,11 +1,11 @@
-"""The marks of a fact evaluation, as data and as text."""
+"""The turn_scores of a fact evaluation, as data and as text."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from memstream.evaluation.fact_scoring import LIMITS, Fault, Marked, over_the_limit, totals
+from memstream.evaluation.fact_scoring import LIMITS, Fault, TurnScore, over_the_limit, totals
 from memstream.evaluation.report import aligned
 
 _FAULTS = {"missed": "facts missed", "invented": "facts invented", "changes_missed": "changes missed"}
@@ -16,26 +16,26 @@ _ADVICE = {
 }
 
 
-def summarize(marks: Sequence[Marked]) -> dict[str, Any]:
+def summarize(turn_scores: Sequence[TurnScore]) -> dict[str, Any]:
     def by(group: str) -> dict[str, dict[str, int]]:
         groups = defaultdict(list)
-        for marked in marks:
-            groups[_place(marked)[group]].append(marked)
+        for scored in turn_scores:
+            groups[_place(scored)[group]].append(scored)
         return {name: totals(groups[name]) for name in sorted(groups)}
 
-    return totals(marks) | {
-        "over_the_limit": over_the_limit(totals(marks)),
+    return totals(turn_scores) | {
+        "over_the_limit": over_the_limit(totals(turn_scores)),
         "by_language": by("language"),
         "by_kind": by("kind"),
-        "mistakes": [_place(marked) | asdict(mistake) for marked in marks for mistake in marked.mistakes],
-        "unusable_turns": [_place(marked) | {"why": marked.failure} for marked in marks if marked.failure],
+        "mistakes": [_place(scored) | asdict(mistake) for scored in turn_scores for mistake in scored.mistakes],
+        "unusable_turns": [_place(scored) | {"why": scored.failure} for scored in turn_scores if scored.failure],
     }
 
 
-def _place(marked: Marked) -> dict[str, Any]:
-    case, turn = marked.case, marked.turn
+def _place(scored: TurnScore) -> dict[str, Any]:
+    case, turn = scored.case, scored.turn
     groups = {"language": case.language or "unstated", "kind": turn.kind or case.kind or "unstated"}
-    return {"line": case.line, "turn": marked.number, **groups, "said": turn.content}
+    return {"line": case.line, "turn": scored.number, **groups, "said": turn.content}
 
 
 def describe(report: dict[str, Any], safe: Callable[[str], str]) -> str:

@@ -18,7 +18,7 @@ from memstream.errors import Misconfigured, Unavailable
 from memstream.evaluation.cached_model import CachedModel
 from memstream.evaluation.fact_cases import Case
 from memstream.evaluation.fact_report import summarize
-from memstream.evaluation.fact_scoring import RULE, Marked, Outcome, Stored, advise, mark
+from memstream.evaluation.fact_scoring import RULE, Outcome, Stored, TurnScore, advise, score_case
 from memstream.evaluation.run import model_tokens
 from memstream.memory.turns import Turn
 from memstream.models.endpoint import Rejected
@@ -37,8 +37,8 @@ async def evaluate_facts(cases: Sequence[Case], settings: Settings) -> dict[str,
         model, scores, costs = CachedModel(endpoint), {}, {}
         for name in ("default", "strict"):
             own = replace(settings, data=settings.data / name, strict_facts=name == "strict")
-            marks, costs[name] = await _run_setting(name, cases, own, model)
-            scores[name] = summarize(marks)
+            turn_scores, costs[name] = await _run_setting(name, cases, own, model)
+            scores[name] = summarize(turn_scores)
     return {
         "model": settings.llm_model,
         "embedder": settings.embedder,
@@ -53,15 +53,15 @@ async def evaluate_facts(cases: Sequence[Case], settings: Settings) -> dict[str,
 
 async def _run_setting(
     name: str, cases: Sequence[Case], settings: Settings, model: CachedModel
-) -> tuple[list[Marked], dict[str, float]]:
-    """The marks in the file's order, and the cost of the prompts that had not been asked before."""
+) -> tuple[list[TurnScore], dict[str, float]]:
+    """The turn_scores in the file's order, and the cost of the prompts that had not been asked before."""
     slots = asyncio.Semaphore(settings.llm_concurrency)
     async with run_node(settings, _STAGES, model=model) as node, open_service(node) as service:
         await node.embedder.embed_query("ready")  # the indexer would wait for ever on an embedder that is down
         tokens, calls, began = model_tokens("direction"), len(model.seconds), time.monotonic()
         with tqdm(total=sum(len(case.user_turns) for case in cases), desc=name, unit="turn", disable=None) as progress:
 
-            async def converse(number: int) -> list[Marked]:
+            async def converse(number: int) -> list[TurnScore]:
                 outcomes = []
                 async with slots:
                     for turn in cases[number].events(f"case-{number}"):
@@ -69,7 +69,7 @@ async def _run_setting(
                         if model.outage:
                             raise Unavailable(f"{model.outage}; {_WHAT_TO_CHECK}")
                         progress.update(turn.role == "user")
-                return mark(cases[number], outcomes)
+                return score_case(cases[number], outcomes)
 
             # The longest go first, so that none is left to run alone at the end.
             order = sorted(range(len(cases)), key=lambda number: -len(cases[number].user_turns))
@@ -88,7 +88,7 @@ async def _run_setting(
         }
     if model.replies and all(isinstance(reply, Rejected) for reply in model.replies.values()):
         raise Misconfigured(f"{next(iter(model.replies.values()))} to every request; {_WHAT_TO_CHECK}")
-    return [marked for number in sorted(tasks) for marked in tasks[number].result()], cost
+    return [scored for number in sorted(tasks) for scored in tasks[number].result()], cost
 
 
 async def _send(service: Service, turn: Turn) -> Outcome:

@@ -51,7 +51,7 @@ class Mistake:
 
 
 @dataclass
-class Marked:
+class TurnScore:
     """One user turn's score."""
 
     case: Case
@@ -66,26 +66,26 @@ class Marked:
         self.mistakes.append(Mistake(fault, fact, why))
 
 
-def mark(case: Case, outcomes: Sequence[Outcome]) -> list[Marked]:
+def score_case(case: Case, outcomes: Sequence[Outcome]) -> list[TurnScore]:
     """`outcomes` has one for each turn. A fact counts as missed at most once, against the turn that stated it."""
-    marks: list[Marked] = []
-    true: list[tuple[Label, Marked | None]] = []  # not yet replaced, with its turn if it is required and was kept
+    turn_scores: list[TurnScore] = []
+    true: list[tuple[Label, TurnScore | None]] = []  # not yet replaced, with its turn if it is required and was kept
     before: Sequence[Stored] = ()
     for number, (turn, outcome) in enumerate(zip(case.turns, outcomes, strict=True), start=1):
         if turn.role != "user":
             continue
-        marked, after = Marked(case, number, turn, outcome.failure), outcome.current
+        scored, after = TurnScore(case, number, turn, outcome.failure), outcome.current
         new = [stored for stored in after if stored not in before]
-        marked.counts.update(turns=1, unusable=int(bool(outcome.failure)), stored=len(new))
+        scored.counts.update(turns=1, unusable=int(bool(outcome.failure)), stored=len(new))
         invented = [stored for stored in new if not any(label.matches(stored.text) for label in turn.facts)]
         for stored in invented:
-            marked.add("invented", stored.text, "it matches no label of this turn")
+            scored.add("invented", stored.text, "it matches no label of this turn")
 
         outdated: list[Stored] = []
-        still_true: list[tuple[Label, Marked | None]] = []
+        still_true: list[tuple[Label, TurnScore | None]] = []
         for label, origin in true:
             if any(map(label.is_replaced_by, turn.facts)):
-                outdated += _mark_change(marked, label, before, [s for s in after if s in before or s in invented])
+                outdated += _score_change(scored, label, before, [s for s in after if s in before or s in invented])
             elif origin and not _matching(label, after):
                 origin.add("missed", label.text, f"stored, then retired by turn {number}")
                 still_true.append((label, None))
@@ -94,43 +94,43 @@ def mark(case: Case, outcomes: Sequence[Outcome]) -> list[Marked]:
 
         # An outdated fact that gains this turn as a source is a missed change, however like the new one it reads.
         own = [stored for stored in after if str(number) in stored.sources and stored not in outdated]
-        true = still_true + [(label, marked if _mark_fact(marked, label, own) else None) for label in turn.facts]
-        marks.append(marked)
+        true = still_true + [(label, scored if _score_fact(scored, label, own) else None) for label in turn.facts]
+        turn_scores.append(scored)
         before = after
-    return marks
+    return turn_scores
 
 
 def _matching(label: Label, memories: Iterable[Stored]) -> list[Stored]:
     return [stored for stored in memories if label.matches(stored.text)]
 
 
-def _mark_change(marked: Marked, old: Label, before: Sequence[Stored], left: Sequence[Stored]) -> list[Stored]:
+def _score_change(scored: TurnScore, old: Label, before: Sequence[Stored], left: Sequence[Stored]) -> list[Stored]:
     """Returns what should have been retired and was not. A fact that was never stored tests no change."""
     if not _matching(old, before):
-        marked.counts["changes_untested"] += 1
+        scored.counts["changes_untested"] += 1
         return []
-    marked.counts["changes"] += 1
+    scored.counts["changes"] += 1
     if outdated := _matching(old, left):
-        marked.add("changes_missed", outdated[0].text, "it is still current")
+        scored.add("changes_missed", outdated[0].text, "it is still current")
     return outdated
 
 
-def _mark_fact(marked: Marked, label: Label, own: Sequence[Stored]) -> bool:
+def _score_fact(scored: TurnScore, label: Label, own: Sequence[Stored]) -> bool:
     """True if it is required and was stored."""
     if label.optional:
         return False
-    marked.counts["facts"] += 1
+    scored.counts["facts"] += 1
     if not (found := _matching(label, own)):
-        marked.add("missed", label.text, "no usable reply" if marked.failure else "not stored")
+        scored.add("missed", label.text, "no usable reply" if scored.failure else "not stored")
         return False
     if label.date and not any((stored.date or "").startswith(label.date) for stored in found):
-        marked.add("missed", label.text, f"stored with {found[0].date or 'no date'}, not {label.date}")
+        scored.add("missed", label.text, f"stored with {found[0].date or 'no date'}, not {label.date}")
         return False
     return True
 
 
-def totals(marks: Sequence[Marked]) -> dict[str, int]:
-    return {name: sum(marked.counts[name] for marked in marks) for name in COUNTS}
+def totals(turn_scores: Sequence[TurnScore]) -> dict[str, int]:
+    return {name: sum(scored.counts[name] for scored in turn_scores) for name in COUNTS}
 
 
 def over_the_limit(counts: Mapping[str, int]) -> list[Fault]:

@@ -49,7 +49,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return [row[0].ljust(first) + "".join(cell.rjust(14) for cell in row[1:]) for row in rows]
 
 
-def drawing(report: dict[str, Any]) -> str:
+def recall_svg(report: dict[str, Any]) -> str:
     """SVG, with tokens on a logarithmic axis."""
     curves = {name: system["curve"] for name, system in report["systems"].items()}
     tokens = [max(point["tokens"], 1) for curve in curves.values() for point in curve]

@@ -55,15 +55,15 @@ async def evaluate(dataset: Dataset, settings: Settings, plan: Plan) -> dict[str
         await ingest(service, dataset.turns)
         systems = Systems(service, sorted({*BUDGETS, plan.max_tokens}), plan.max_tokens)
         report = {}
-        contenders: dict[str, tuple[str, list[str] | None]] = {system: (system, None) for system in SYSTEMS}
+        variants: dict[str, tuple[str, list[str] | None]] = {system: (system, None) for system in SYSTEMS}
         if plan.compare_features:
-            await _settle(service)
+            await _wait_until_idle(service)
             usable = (feature for feature in FEATURES if settings.llm_model or feature not in _NEED_A_MODEL)
-            contenders = {"none": (MEMSTREAM, []), **{feature: (MEMSTREAM, [feature]) for feature in usable}}
+            variants = {"none": (MEMSTREAM, []), **{feature: (MEMSTREAM, [feature]) for feature in usable}}
         # Each question goes to all in turn, so that whatever else the machine is doing slows them alike.
-        asked: dict[str, list[Trial]] = {name: [] for name in contenders}
+        asked: dict[str, list[Trial]] = {name: [] for name in variants}
         for question in tqdm(dataset.questions, "ask"):
-            for name, (system, features) in contenders.items():
+            for name, (system, features) in variants.items():
                 trial = await systems.ask(system, question, features)
                 asked[name].append(trial if reader else replace(trial, context=""))
         spent = model_tokens()
@@ -113,7 +113,7 @@ async def ingest(service: Service, turns: Sequence[Turn]) -> None:
             progress.update(len(batch))
 
 
-async def _settle(service: Service) -> None:
+async def _wait_until_idle(service: Service) -> None:
     """Until summaries, the overview and insights are written, none of which a turn waits for."""
     backlog, quiet = service.node.backlog, 0
     while quiet < 2:

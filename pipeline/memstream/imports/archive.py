@@ -27,7 +27,7 @@ _CONVERSATIONS = re.compile(r"(?:^|/)conversations(?:-\d+)?\.json$")  # a large 
 _NO_CONVERSATIONS = "the archive holds no conversations.json; unpack it, or save a spreadsheet as CSV"
 _UNPACK = "unpack it and send conversations.json"
 _ENCRYPTED = f"the archive has a password; {_UNPACK}"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, OSError)
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, OSError)
 
 log = logging.getLogger(__name__)
 
@@ -53,8 +53,8 @@ def conversation_files(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 def open_export(file: IO[bytes]) -> Iterator[list[ConversationFile]]:
     """Every conversation file of a download. The limits are checked before any of them is read."""
     with ExitStack() as stack:
-        search = _Search(stack)
-        with naming_damage():
+        search = _ConversationFinder(stack)
+        with as_unreadable():
             archive = stack.enter_context(zipfile.ZipFile(file))
         if not (found := search.within(archive, "", depth=1)):
             raise Unreadable(
@@ -67,7 +67,7 @@ def open_export(file: IO[bytes]) -> Iterator[list[ConversationFile]]:
         yield found
 
 
-class _Search:
+class _ConversationFinder:
     """Users' own uploads lie beside the conversations, so an archive is opened only if nothing likelier has any."""
 
     def __init__(self, stack: ExitStack) -> None:
@@ -77,7 +77,7 @@ class _Search:
 
     def within(self, archive: zipfile.ZipFile, path: str, depth: int) -> list[ConversationFile]:
         if any(map(_CONVERSATIONS.search, archive.namelist())):
-            with naming_damage(path.removesuffix("/")):
+            with as_unreadable(path.removesuffix("/")):
                 return [ConversationFile(path + each.filename, archive, each) for each in conversation_files(archive)]
         inner = sorted(filter(_is_archive, archive.infolist()), key=lambda member: member.filename)
         found = []
@@ -96,15 +96,15 @@ class _Search:
     ) -> list[ConversationFile]:
         name = path + member.filename
         with ExitStack() as opened:
-            with naming_damage(name):
-                self._admit(member, depth)
+            with as_unreadable(name):
+                self._check_limits(member, depth)
                 copy = opened.enter_context(tempfile.TemporaryFile())
-                inner = opened.enter_context(_copied(archive, member, copy))
+                inner = opened.enter_context(_open_copy(archive, member, copy))
             if found := self.within(inner, f"{name}/", depth + 1):
                 self._stack.enter_context(opened.pop_all())
             return found
 
-    def _admit(self, member: zipfile.ZipInfo, depth: int) -> None:
+    def _check_limits(self, member: zipfile.ZipInfo, depth: int) -> None:
         """The declared size can be trusted, because `zipfile` reads no further."""
         if member.flag_bits & 1:
             raise Unreadable(_ENCRYPTED)
@@ -126,7 +126,7 @@ def _is_named_for_conversations(member: zipfile.ZipInfo) -> bool:
     return member.filename.rpartition("/")[2].lower().startswith("conversations")
 
 
-def _copied(archive: zipfile.ZipFile, member: zipfile.ZipInfo, copy: IO[bytes]) -> zipfile.ZipFile:
+def _open_copy(archive: zipfile.ZipFile, member: zipfile.ZipInfo, copy: IO[bytes]) -> zipfile.ZipFile:
     try:
         with archive.open(member) as source:
             copy.write(start := source.read(len(MAGIC)))
@@ -139,12 +139,12 @@ def _copied(archive: zipfile.ZipFile, member: zipfile.ZipInfo, copy: IO[bytes]) 
 
 
 @contextmanager
-def naming_damage(name: str = "") -> Iterator[None]:
+def as_unreadable(name: str = "") -> Iterator[None]:
     """`name` is the file within the download that is being read."""
     place = f"{name}: " if name else ""
     try:
         yield
     except Unreadable as error:
         raise Unreadable(f"{place}{error}") from None
-    except _DAMAGE as error:
+    except _ARCHIVE_ERRORS as error:
         raise Unreadable(f"{place}the archive cannot be read ({error}); download it again, or unpack it") from None

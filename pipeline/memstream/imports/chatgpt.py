@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from memstream.errors import Unprocessable
-from memstream.imports.exports import Exported, Said
+from memstream.imports.exports import ExportedConversation, ExportedMessage
 from memstream.memory.fields import Id
 from memstream.memory.wire import Frozen, validate
 from memstream.text.citations import without_citation_marks
@@ -49,9 +49,11 @@ class _Message(Frozen):
     metadata: dict[str, Any] | None = None
 
 
-def conversation(fields: Any) -> Exported:
+def conversation(fields: Any) -> ExportedConversation:
     tree = validate(_Conversation, fields)
-    return Exported("chatgpt", tree.id, tree.title, tree.create_time, _current_branch(tree), _said, tree.update_time)
+    return ExportedConversation(
+        "chatgpt", tree.id, tree.title, tree.create_time, _current_branch(tree), _read_message, tree.update_time
+    )
 
 
 def _current_branch(tree: _Conversation) -> list[tuple[str, Any]]:
@@ -73,9 +75,9 @@ def _only_leaf(tree: _Conversation) -> str | None:
     return next(iter(leaves or tree.mapping), None)
 
 
-def _said(fields: Any) -> Said:
+def _read_message(fields: Any) -> ExportedMessage:
     message = validate(_Message, fields)
-    return Said(message.id, message.author.role, _text(message), message.create_time, message.update_time)
+    return ExportedMessage(message.id, message.author.role, _text(message), message.create_time, message.update_time)
 
 
 def _text(message: _Message) -> str:
@@ -84,11 +86,11 @@ def _text(message: _Message) -> str:
         return ""
     if not message.content or message.content.content_type not in ("text", "multimodal_text"):
         return ""
-    text = "\n".join(filter(None, map(_shown, message.content.parts or [])))
+    text = "\n".join(filter(None, map(_part_text, message.content.parts or [])))
     return without_citation_marks(_WIDGET.sub("", _ENTITY.sub(r"\1", text)))
 
 
-def _shown(part: Any) -> str:
+def _part_text(part: Any) -> str:
     if isinstance(part, dict):  # a recording has its transcript in a part beside it
         part = "[image]" if part.get("content_type") == "image_asset_pointer" else part.get("text")
     return part if isinstance(part, str) else ""

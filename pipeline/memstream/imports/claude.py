@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memstream.imports.exports import Exported, Said
+from memstream.imports.exports import ExportedConversation, ExportedMessage
 from memstream.memory.fields import Id
 from memstream.memory.wire import Frozen, validate
 
@@ -29,15 +29,17 @@ class _Message(Frozen):
     updated_at: Any = None
 
 
-def conversation(fields: Any) -> Exported:
+def conversation(fields: Any) -> ExportedConversation:
     chat = validate(_Conversation, fields)
     messages = enumerate(chat.chat_messages, start=1)
-    return Exported("claude", chat.uuid, chat.name, chat.created_at, messages, _said, chat.updated_at)
+    return ExportedConversation(
+        "claude", chat.uuid, chat.name, chat.created_at, messages, _read_message, chat.updated_at
+    )
 
 
-def _said(fields: Any) -> Said:
+def _read_message(fields: Any) -> ExportedMessage:
     """The blocks come first, because `text` also holds the model's thinking and a placeholder for each tool call."""
     message = validate(_Message, fields)
     blocks = [block.text for block in message.content or [] if block.type == "text" and block.text]
     text = "\n".join(blocks) if message.content else message.text or ""
-    return Said(message.uuid, message.sender, text, message.created_at, message.updated_at)
+    return ExportedMessage(message.uuid, message.sender, text, message.created_at, message.updated_at)

@@ -11,7 +11,7 @@ from memstream.text.echoes import without_echoes
 from memstream.text.redaction import fully_redacted, redact_as_format_2
 
 
-class Repeats:
+class OccurrenceIds:
     """Ids from what was said and how often it was said before, so that other records can be added or mended."""
 
     def __init__(self) -> None:
@@ -34,7 +34,7 @@ class Repeats:
         self._counts.close()
 
 
-class Chain:
+class ChainedIds:
     """For JSON Lines: a hash of the turns so far, the same each run, yet new for a repeated "ok"."""
 
     def __init__(self) -> None:

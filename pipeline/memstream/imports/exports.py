@@ -17,7 +17,7 @@ _TIME: TypeAdapter[datetime | None] = TypeAdapter(Time)
 
 
 @dataclass(frozen=True)
-class Said:
+class ExportedMessage:
     """A message. One that the user never saw has no text."""
 
     id: str
@@ -28,7 +28,7 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Exported:
+class ExportedConversation:
     """A conversation. Each message comes with the name by which a fault points to it."""
 
     source: str
@@ -36,28 +36,28 @@ class Exported:
     title: str | None
     started: Any
     messages: Iterable[tuple[int | str, Any]]
-    said: Callable[[Any], Said]
+    read_message: Callable[[Any], ExportedMessage]
     updated: Any = None
 
 
-def read_exported(line: Line, conversation: Exported, turns: TurnReader) -> Iterator[Line]:
+def read_exported(line: Line, conversation: ExportedConversation, turns: TurnReader) -> Iterator[Line]:
     if not turns.options.user:
         raise Unreadable(f"this export names no user; {NO_USER}")
     metadata = {"source": conversation.source} | ({"title": conversation.title} if conversation.title else {})
-    shown: list[tuple[Line, Said | None]] = []
-    last_resort = conversation.updated
+    shown: list[tuple[Line, ExportedMessage | None]] = []
+    fallback = conversation.updated
     for name, message in conversation.messages:
         place = replace(line, message=name)
         try:
-            said = conversation.said(message)
+            said = conversation.read_message(message)
         except (Unprocessable, NewerFormat) as error:
             shown.append((place.refused(error), None))
             continue
         if said.text.strip():
             shown.append((place, said))
         else:
-            last_resort = last_resort or _moment(said.time) or _moment(said.updated)
-    times = iter(_times([each for _, each in shown if each], conversation.started, last_resort))
+            fallback = fallback or _parse_time(said.time) or _parse_time(said.updated)
+    times = iter(_times([each for _, each in shown if each], conversation.started, fallback))
     for place, each in shown:
         if not each:
             yield place
@@ -74,7 +74,7 @@ def read_exported(line: Line, conversation: Exported, turns: TurnReader) -> Iter
         yield turns.read(place, fields)
 
 
-def _times(messages: list[Said], started: Any, last_resort: Any) -> list[Any]:
+def _times(messages: list[ExportedMessage], started: Any, fallback: Any) -> list[Any]:
     """A time for each message, if any is known. A turn with none is dated today, and would displace newer facts.
 
     A message without a time of creation takes that of its last change, or else that of the message before it or of the
@@ -86,8 +86,8 @@ def _times(messages: list[Said], started: Any, last_resort: Any) -> list[Any]:
         times.append(previous)
     earliest = None  # of the messages after this one
     for at in reversed(range(len(messages))):
-        time = times[at] or earliest or last_resort
-        moment = _moment(time)
+        time = times[at] or earliest or fallback
+        moment = _parse_time(time)
         if earliest and not messages[at].time and (not moment or moment > earliest):
             time = moment = earliest
         times[at] = time
@@ -95,7 +95,7 @@ def _times(messages: list[Said], started: Any, last_resort: Any) -> list[Any]:
     return times
 
 
-def _moment(time: Any) -> datetime | None:
+def _parse_time(time: Any) -> datetime | None:
     """None also for a time that cannot be read, which is reported when its turn is checked."""
     try:
         return _TIME.validate_python(time)

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from memstream.imports import archive, json_document, json_lines, message_lists, table
 from memstream.imports.base import MAX_RECORD_CHARS, NOT_UTF8, Line, Options, Unreadable
-from memstream.imports.event_ids import Repeats
+from memstream.imports.event_ids import OccurrenceIds
 from memstream.imports.layout import layout_of
 from memstream.imports.records import read_records
 from memstream.imports.turn_events import TurnReader
@@ -20,8 +20,8 @@ PIECE_CHARS = 256 * 1024
 def read_file(file: Any, options: Options, on_unpacked_size: Callable[[int], object] = int) -> Iterator[Line]:
     """`file` is open for bytes, and may be a pipe."""
     buffered = io.BufferedReader(file)
-    with closing(Repeats()) as repeats:
-        turns = TurnReader(options, repeats)
+    with closing(OccurrenceIds()) as occurrences:
+        turns = TurnReader(options, occurrences)
         if not buffered.peek(len(archive.MAGIC)).startswith(archive.MAGIC):
             yield from _read_text(buffered, turns)
             return
@@ -30,7 +30,7 @@ def read_file(file: Any, options: Options, on_unpacked_size: Callable[[int], obj
         with archive.open_export(buffered) as found:
             on_unpacked_size(sum(each.member.file_size for each in found))
             for each in found:
-                with archive.naming_damage(each.name):
+                with archive.as_unreadable(each.name):
                     lines = _read_text(each.archive.open(each.member), turns)
                     yield from (replace(line, file=each.name) for line in lines)
 

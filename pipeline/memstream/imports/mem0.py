@@ -18,18 +18,18 @@ class _Memory(Frozen):
 
 
 def read_memory(fields: Any, options: Options) -> ImportedMemory:
-    theirs = validate(_Memory, fields)
-    if not isinstance(theirs.memory, str) or not theirs.memory.strip():
+    source = validate(_Memory, fields)
+    if not isinstance(source.memory, str) or not source.memory.strip():
         raise Unprocessable("memory: must be a string that is not blank")
-    ours = {
+    mapped = {
         "user_id": fields.get("user_id"),
-        "text": theirs.memory,
+        "text": source.memory,
         "timestamp": fields.get("updated_at") or fields.get("created_at"),  # when it got the words that it has now
         "expires_at": fields.get("expiration_date"),
         "session_id": fields.get("run_id") or fields.get("session_id"),
         "agent_id": fields.get("agent_id"),
-        "metadata": ({"categories": theirs.categories} if theirs.categories else {}) | (theirs.metadata or {}),
+        "metadata": ({"categories": source.categories} if source.categories else {}) | (source.metadata or {}),
     }
-    memory = checked(ImportedMemory, ours, options)
-    key = digest("mem0", theirs.id) if theirs.id else digest("mem0", memory.text, memory.session_id, memory.agent_id)
+    memory = checked(ImportedMemory, mapped, options)
+    key = digest("mem0", source.id) if source.id else digest("mem0", memory.text, memory.session_id, memory.agent_id)
     return memory.model_copy(update={"idempotency_key": key})

@@ -20,7 +20,7 @@ OPENING_MESSAGES = 20
 _CONTENT = TypeAdapter[str](Content)
 _TURN_ONLY = Turn.model_fields.keys() - {"role", "content", "name", "tool_text"}
 _SHARED = ("user_id", "session_id", "agent_id", "timestamp", "metadata", "infer")
-_OTHER_NAMES = {"user": "user_id", "conversation_id": "session_id", "run_id": "session_id"}
+_ALIASES = {"user": "user_id", "conversation_id": "session_id", "run_id": "session_id"}
 
 
 def is_bare_message(value: Any) -> bool:
@@ -32,7 +32,7 @@ def read_conversation(line: Line, conversation: Any, turns: TurnReader) -> Itera
     messages = fields.get("messages")
     if not isinstance(messages, list):
         raise Unprocessable("messages: must be a list")
-    shared = {name: fields[other] for other, name in _OTHER_NAMES.items() if fields.get(other) is not None}
+    shared = {name: fields[other] for other, name in _ALIASES.items() if fields.get(other) is not None}
     shared |= {name: fields[name] for name in _SHARED if fields.get(name) is not None}
     named = turns.options.user or "user_id" in shared
     if messages and not named and all(map(is_bare_message, messages)):
@@ -49,13 +49,13 @@ def read_messages(entries: Iterator[Entry], shared: dict[str, Any], turns: TurnR
         users = (each for each in messages if str(each.get("role")).strip().lower() in ("user", "human"))
         first: dict[str, Any] = next(users, {})
         owner = str(first.get("user_id", shared.get("user_id", turns.options.user)))
-        shared = shared | {"session_id": turns.repeats.next_id("session", ascii(owner), _words(first))}
+        shared = shared | {"session_id": turns.occurrences.next_id("session", ascii(owner), _stored_text(first))}
     for entry in itertools.chain(opening, entries):
         fields = shared | lower_keys(entry.value) if isinstance(entry.value, dict) else entry.value
         yield entry.line if entry.line.fault else turns.read(entry.line, fields)
 
 
-def _words(message: dict[str, Any]) -> str | None:
+def _stored_text(message: dict[str, Any]) -> str | None:
     """None if they are not valid."""
     try:
         _CONTENT.validate_python(message.get("content"))

@@ -17,7 +17,7 @@ HEADER_LINES = 50
 DELIMITERS = ",;\t|"
 
 _HEADER_CHARS = 64 * 1024
-_OTHER_NAMES = {
+_ALIASES = {
     "user_id": ("user",),
     "content": ("text", "message"),
     "session_id": ("session", "conversationid"),
@@ -78,7 +78,7 @@ def _columns(cells: list[str]) -> dict[str, int]:
     names = [_plain(cell) for cell in cells]
     columns = {}
     for field in Turn.model_fields:
-        if found := [name for name in (_plain(field), *_OTHER_NAMES.get(field, ())) if name in names]:
+        if found := [name for name in (_plain(field), *_ALIASES.get(field, ())) if name in names]:
             columns[field] = names.index(found[0])
     if "timestamp" in columns and names[columns["timestamp"]] == "date" and "time" in names:
         columns["time"] = names.index("time")

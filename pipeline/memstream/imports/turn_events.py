@@ -7,7 +7,7 @@ from typing import Any
 from memstream.errors import NewerFormat, Unprocessable
 from memstream.imports.base import Line, Options
 from memstream.imports.completion import checked
-from memstream.imports.event_ids import Chain, Repeats, was_accepted_in_format_2
+from memstream.imports.event_ids import ChainedIds, OccurrenceIds, was_accepted_in_format_2
 from memstream.memory.turns import Turn
 from memstream.memory.wire import validate
 
@@ -15,16 +15,16 @@ from memstream.memory.wire import validate
 class TurnReader:
     """For one file."""
 
-    def __init__(self, options: Options, repeats: Repeats) -> None:
-        self.options, self.repeats = options, repeats
-        self._chain = Chain()
+    def __init__(self, options: Options, occurrences: OccurrenceIds) -> None:
+        self.options, self.occurrences = options, occurrences
+        self._chain = ChainedIds()
 
     def read(self, line: Line, fields: Any) -> Line:
         try:
             turn = checked(Turn, fields, self.options)
         except Unprocessable as error:
             return line.refused(error)
-        return _with_id(line, turn, turn.event_id or self.repeats.event_id(turn, fields))
+        return _with_id(line, turn, turn.event_id or self.occurrences.event_id(turn, fields))
 
     def read_chained(self, line: Line, fields: Any) -> Line:
         """Only new turns that need no option are links, so that a second run with an option moves no id."""

@@ -14,7 +14,7 @@ from memstream import metrics
 from memstream.errors import Unavailable, Unprocessable
 
 MAX_RETRY_AFTER = 3600.0
-_ABOUT_THE_REQUEST = (400, 413, 422)  # any other status, 401 included, is the endpoint's state and can pass
+_REQUEST_ERROR_STATUSES = (400, 413, 422)  # any other status, 401 included, is the endpoint's state and can pass
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class Endpoint:
             except openai.APIStatusError as error:
                 metrics.MODEL_ERRORS.labels(purpose, str(error.status_code)).inc()
                 message = f"the {purpose} endpoint answered {error.status_code}"
-                if error.status_code in _ABOUT_THE_REQUEST:
+                if error.status_code in _REQUEST_ERROR_STATUSES:
                     raise Rejected(message, error.response.text) from None
                 wait = _retry_after(error.response.headers.get("retry-after", ""))
                 self._not_before = max(self._not_before, time.monotonic() + wait)

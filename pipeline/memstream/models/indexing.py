@@ -29,14 +29,14 @@ T = TypeVar("T")
 
 _MOST_OF_A_TURN, _MUCH_OF_A_TURN = 0.8, 0.4
 _SHORT_TURN_CHARS = 320
-_CHARS_ON_THE_LOOP = 8000  # less than this is cut and stemmed too quickly to hold up a search
-_HARMLESS = "Hello."
+_MAX_INLINE_CHARS = 8000  # less than this is cut and stemmed too quickly to hold up a search
+_PROBE_TEXT = "Hello."
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Cut(Generic[S]):
+class _SplitDraft(Generic[S]):
     draft: S
     passages: list[Span]
     statements: list[Span]
@@ -85,7 +85,7 @@ async def _reindexed_alone(embedder: Embedder, draft: S) -> S:
         return (await _index(embedder, [draft], _stored_vectors))[0]
     except Unprocessable as refusal:
         try:
-            await embedder.embed([_HARMLESS])
+            await embedder.embed([_PROBE_TEXT])
         except Unprocessable:
             raise Unavailable(f"{refusal}, even to a harmless text") from None
         logger.warning("a %s keeps its old vectors: %s", draft.kind, refusal)
@@ -98,15 +98,17 @@ async def _reindexed_alone(embedder: Embedder, draft: S) -> S:
 async def _index(
     embedder: Embedder, drafts: Sequence[S], known: Callable[[Searchable], Mapping[str, Vector]]
 ) -> list[S]:
-    is_long = sum(len(draft.searched_text) for draft in drafts) > _CHARS_ON_THE_LOOP
+    is_long = sum(len(draft.searched_text) for draft in drafts) > _MAX_INLINE_CHARS
 
     async def run(work: Callable[[], T]) -> T:
         return await asyncio.to_thread(work) if is_long else work()
 
-    cuts = await run(lambda: [_Cut(each, _passages(embedder, each), _statements(each), known(each)) for each in drafts])
-    texts = list(dict.fromkeys(text for cut in cuts for text in _texts_to_embed(cut) if text not in cut.known))
+    split = await run(
+        lambda: [_SplitDraft(each, _passages(embedder, each), _statements(each), known(each)) for each in drafts]
+    )
+    texts = list(dict.fromkeys(text for parts in split for text in _texts_to_embed(parts) if text not in parts.known))
     vectors = dict(zip(texts, await embedder.embed(texts), strict=True))
-    return await run(lambda: [_indexed(cut, ChainMap(dict(cut.known), vectors)) for cut in cuts])
+    return await run(lambda: [_indexed(parts, ChainMap(dict(parts.known), vectors)) for parts in split])
 
 
 def _stored_vectors(draft: Searchable) -> dict[str, Vector]:
@@ -142,45 +144,45 @@ def _relations(draft: Searchable) -> Sequence[Relation]:
     return draft.relations if isinstance(draft, FactDraft) else ()
 
 
-def _has_own_vector(cut: _Cut[S], statement: Span) -> bool:
+def _has_own_vector(parts: _SplitDraft[S], statement: Span) -> bool:
     """The turn's vector serves, and saves an embedding, where there is little else in the turn to tell it from."""
-    (start, end), text = statement, cut.draft.text
-    told = sum(last - first for first, last in cut.statements)
+    (start, end), text = statement, parts.draft.text
+    told = sum(last - first for first, last in parts.statements)
     only_tells = len(text) <= _SHORT_TURN_CHARS and told >= _MUCH_OF_A_TURN * len(text) and not asks(text)
-    return end > cut.passages[0][1] or not (only_tells or end - start >= _MOST_OF_A_TURN * len(text))
+    return end > parts.passages[0][1] or not (only_tells or end - start >= _MOST_OF_A_TURN * len(text))
 
 
-def _texts_to_embed(cut: _Cut[S]) -> list[str]:
-    whole = cut.draft.searched_text
-    spans = [*cut.passages, *(span for span in cut.statements if _has_own_vector(cut, span))]
-    phrases = [phrase for relation in _relations(cut.draft) for phrase in (relation.text, *_merged_names(relation))]
+def _texts_to_embed(parts: _SplitDraft[S]) -> list[str]:
+    whole = parts.draft.searched_text
+    spans = [*parts.passages, *(span for span in parts.statements if _has_own_vector(parts, span))]
+    phrases = [phrase for relation in _relations(parts.draft) for phrase in (relation.text, *_embedded_names(relation))]
     return [*(whole[start:end] for start, end in spans), *phrases]
 
 
-def _merged_names(relation: Relation) -> list[str]:
+def _embedded_names(relation: Relation) -> list[str]:
     return [end.name for end in (relation.subject, relation.object) if end.name.strip() and end.type != "person"]
 
 
-def _indexed(cut: _Cut[S], vectors: Mapping[str, Vector]) -> S:
-    draft, whole = cut.draft, cut.draft.searched_text
+def _indexed(parts: _SplitDraft[S], vectors: Mapping[str, Vector]) -> S:
+    draft, whole = parts.draft, parts.draft.searched_text
 
     def statement(start: int, end: int) -> StatementSpan:
-        packed = pack(vectors[whole[start:end]]) if _has_own_vector(cut, (start, end)) else ""
+        packed = pack(vectors[whole[start:end]]) if _has_own_vector(parts, (start, end)) else ""
         return StatementSpan(start=start, end=end, packed=packed)
 
     index: dict[str, Any] = {
-        "passages": tuple(draft.passage(start, end, vectors[whole[start:end]]) for start, end in cut.passages),
-        "index_version": INDEX_VERSION if cut.passages else 0,
+        "passages": tuple(draft.passage(start, end, vectors[whole[start:end]]) for start, end in parts.passages),
+        "index_version": INDEX_VERSION if parts.passages else 0,
     }
     if isinstance(draft, TurnDraft):
-        index["statements"] = tuple(statement(*span) for span in cut.statements)
+        index["statements"] = tuple(statement(*span) for span in parts.statements)
     elif isinstance(draft, FactDraft):
         index["relations"] = tuple(_with_vectors(relation, vectors) for relation in draft.relations)
     return draft.model_copy(update=index)
 
 
 def _with_vectors(relation: Relation, vectors: Mapping[str, Vector]) -> Relation:
-    packed = {name: pack(vectors[name]) for name in _merged_names(relation)}
+    packed = {name: pack(vectors[name]) for name in _embedded_names(relation)}
     ends = {"subject": relation.subject, "object": relation.object}
     named = {end: entity.model_copy(update={"packed": packed.get(entity.name, "")}) for end, entity in ends.items()}
     return relation.model_copy(update=named | {"packed": pack(vectors[relation.text])})

@@ -8,8 +8,8 @@ from memstream.errors import Misconfigured
 from memstream.models.files import ModelFiles
 
 DEFAULT_TOKENS = 256
-MOST_TOKENS = 512  # attention's memory grows with the square of this, on every thread that embeds
-_LEAST_TOKENS = 8
+MAX_TOKENS = 512  # attention's memory grows with the square of this, on every thread that embeds
+_MIN_TOKENS = 8
 
 Pooling = Literal["mean", "cls", "last token", "max", "graph"]
 
@@ -113,9 +113,9 @@ def _max_tokens(files: ModelFiles, transformer: dict[str, Any]) -> int:
     limit = transformer.get("max_seq_length")
     if transformer and limit is None:  # later releases of sentence-transformers leave it to the tokenizer
         limit = (_read(files, "tokenizer_config.json") or {}).get("model_max_length")
-    if limit is not None and limit < _LEAST_TOKENS:
+    if limit is not None and limit < _MIN_TOKENS:
         raise ValueError(f"a limit of {limit} tokens")
-    return min(int(limit or DEFAULT_TOKENS), MOST_TOKENS)
+    return min(int(limit or DEFAULT_TOKENS), MAX_TOKENS)
 
 
 def _prompt(general: dict[str, Any], *names: str) -> str:

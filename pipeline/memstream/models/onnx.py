@@ -95,7 +95,7 @@ def _digest(paths: Sequence[Path]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _yield_to_searches() -> None:
+def _lower_thread_priority() -> None:
     if sys.platform == "linux":  # elsewhere a priority belongs to the whole process
         os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), min(os.nice(0) + _INGEST_NICENESS, 19))
 
@@ -129,7 +129,7 @@ class OnnxEmbedder:
                     f"the prefix {prefix!r} takes over half of the embedder's {config.max_tokens} tokens"
                 )
         self.identity = ", ".join([f"ONNX model {model.graph_digest}", *data, *config.differences()])
-        self._ingest_threads = ThreadPoolExecutor(THREADS, "embed", _yield_to_searches)
+        self._ingest_threads = ThreadPoolExecutor(THREADS, "embed", _lower_thread_priority)
         self._query_threads = ThreadPoolExecutor(THREADS, "embed-query")
         self._queries = 0
 

@@ -107,7 +107,7 @@ def clauses(text: str, *, find_pasted: bool = True) -> list[Clause]:
     text = excerpt(CODE_BLOCK.sub("\n", text), MAX_CHARS).replace("’", "'").replace("\r\n", "\n")
     quotations = dict.fromkeys(filter(_SPEECH.search, _QUOTATION.findall(text)))
     text = _QUOTATION.sub(lambda found: "…" if found[0] in quotations else found[0], text) if quotations else text
-    spoken = list(_spoken(text))
+    spoken = list(_unquoted_clauses(text))
     if not find_pasted:
         return spoken
     pasted, suspect = pasted_clauses(
@@ -119,7 +119,7 @@ def clauses(text: str, *, find_pasted: bool = True) -> list[Clause]:
     ]
 
 
-def _spoken(text: str) -> Iterator[Clause]:
+def _unquoted_clauses(text: str) -> Iterator[Clause]:
     framed = bool(_RETRACTION.search(text))
     runs_on = False
     for sentence in filter(None, (" ".join(part.split()) for part in _SENTENCE_END.split(text))):

@@ -32,7 +32,7 @@ _LOANWORD_LETTERS = frozenset("éèñïûâ")  # café, crème, jalapeño, naïv
 _NAME_LETTERS = frozenset("áéíóúëöüñ")  # María, Zoë, Jürgen
 
 
-def _users(items: Callable[[Language], Iterable[str]]) -> dict[str, list[Language]]:
+def _latin_languages_by(items: Callable[[Language], Iterable[str]]) -> dict[str, list[Language]]:
     found: dict[str, list[Language]] = {}
     for language in _IN_SCRIPT[LATIN]:
         for item in items(language):
@@ -40,8 +40,8 @@ def _users(items: Callable[[Language], Iterable[str]]) -> dict[str, list[Languag
     return found
 
 
-_BY_WORD = _users(lambda language: language.function_words | NUMERALS[language.name])
-_BY_LETTER = _users(lambda language: language.letters)
+_BY_WORD = _latin_languages_by(lambda language: language.function_words | NUMERALS[language.name])
+_BY_LETTER = _latin_languages_by(lambda language: language.letters)
 _ENGLISH = ENGLISH | ENGLISH_HINTS
 _ONLY_ENGLISH = _ENGLISH.difference(_BY_WORD)
 _NOT_ENGLISH = frozenset(_BY_WORD) - _ENGLISH

@@ -68,7 +68,7 @@ def statement_spans(text: str) -> list[Span]:
             told.append((start, end))
         else:
             lead_ins += _lead_in(text, start, end)
-    sized = [span for span in told if _has_the_size(text, span)]
+    sized = [span for span in told if _has_statement_size(text, span)]
     own = [span for span in sized if _FIRST_PERSON.search(text, *span)]
     if not own and asks(text):
         plain = (span for span in sized if text[span[1] - 1] not in "!！")  # "What a great idea!" tells nothing
@@ -81,8 +81,8 @@ def statement_spans(text: str) -> list[Span]:
 def _lead_in(text: str, start: int, end: int) -> list[Span]:
     pauses = [found.start() for found in _PAUSE.finditer(text, start, min(end, start + MAX_STATEMENT_CHARS))]
     span = (start, start + len(text[start : pauses[-1]].rstrip(", \t"))) if pauses else (start, start)
-    return [span] if _has_the_size(text, span) and _FIRST_PERSON.search(text, *span) else []
+    return [span] if _has_statement_size(text, span) and _FIRST_PERSON.search(text, *span) else []
 
 
-def _has_the_size(text: str, span: Span) -> bool:
+def _has_statement_size(text: str, span: Span) -> bool:
     return span[1] - span[0] <= MAX_STATEMENT_CHARS and len(text[span[0] : span[1]].encode()) >= MIN_STATEMENT_BYTES

@@ -10,7 +10,7 @@ from memstream.text.redaction import format_2
 from memstream.text.redaction.folding import fold
 from memstream.text.redaction.format_2 import REDACTED, Span, redact_as_format_2, replaced
 from memstream.text.redaction.named import VALUE_CHARACTER, partly_redacted_values
-from memstream.text.redaction.rules import one_pass, settled
+from memstream.text.redaction.rules import one_pass, until_stable
 
 _NEXT_WORDS = re.compile(r"(?:\S{0,200}+[^\S\n]{1,3}){0,8}\S{0,200}")
 _WORD = re.compile(f"{VALUE_CHARACTER}{{3,}}")
@@ -23,11 +23,13 @@ def fully_redacted(text: str) -> str:
 
     It is for comparing, not for storing: it also takes the numbers and codes that closely follow a password or key.
     """
-    return settled(text, _more_redacted)
+    return until_stable(text, _more_redacted)
 
 
 def _more_redacted(text: str) -> str:
-    text = settled(text, redact_as_format_2)  # first, so that what format 2 stored takes the same path as the raw text
+    text = until_stable(
+        text, redact_as_format_2
+    )  # first, so that what format 2 stored takes the same path as the raw text
     if REDACTED in text:
         text = replaced(text, _within_reach_of_format_2(text))
         text = replaced(text, partly_redacted_values(text))

@@ -11,7 +11,7 @@ from memstream.text.redaction.format_2 import BY_FORM, REDACTED, Span, replaced
 from memstream.text.redaction.kinds import UNREDACTED
 from memstream.text.redaction.named import kind_of_field, named_secrets
 
-_MOST_PASSES = 16
+_MAX_PASSES = 16
 _BEFORE_UNSPACED_TEXT = re.compile(rf"[!-~]{{4,}}+(?=[{UNSPACED}。，、；！？（）])")
 
 
@@ -27,7 +27,7 @@ def redact_json(value: Any) -> Any:
 
 def _redact(text: str, field: str) -> str:
     left_alone = UNREDACTED.get()
-    return settled(text, lambda text: one_pass(text, left_alone, field))
+    return until_stable(text, lambda text: one_pass(text, left_alone, field))
 
 
 def _redact_json(value: Any, field: str) -> Any:
@@ -44,12 +44,12 @@ def _redact_field(key: str, item: Any, parent: str) -> Any:
     return _redact_json(item, f"{parent} {redact(key)}"[-80:])  # with its parent, as in {"order": {"id": ...}}
 
 
-def settled(text: str, change: Callable[[str], str]) -> str:
+def until_stable(text: str, change: Callable[[str], str]) -> str:
     """The text once `change` leaves it as it is. A marker can uncover a secret, by ending the word next to it.
 
     Only a text that is built to uncover one after another reaches the limit, which keeps the time linear.
     """
-    for _ in range(_MOST_PASSES):
+    for _ in range(_MAX_PASSES):
         if (changed := change(text)) == text:
             return text
         text = changed
