@@ -34,7 +34,7 @@ def figures(client: Client, question: Question, said: dict[str, str]) -> Iterato
         reply = client.context(question, query=question.query, max_tokens=budget)
         yield f"gold turns in a context of {budget}", context_recall(question, reply)
         yield f"tokens in a context of {budget}", reply["tokens"]
-        # Citing a turn is not showing it. This counts a turn only if most of the answer's words in it are printed.
+        # A cited turn may be only partly shown. This counts it only if most of the answer's words in it are printed.
         cited = {source for item in reply["items"] for source in item["sources"]}
         answer, printed = set(terms(question.answer or "")), [set(terms(line)) for line in reply["text"].split("\n[")]
         words = [answer.intersection(terms(said[event_id])) for event_id in set(question.evidence) & cited]
@@ -51,7 +51,7 @@ def conversations(client: Client, question: Question, pasted: str, follow_up: st
 
 
 def ingest(clients: dict[str, Client], dataset: Dataset) -> dict[str, float]:
-    """The services take turns, so that whatever else the machine is doing slows them alike."""
+    """Returns each service's turns a second. They alternate, so that other load on the machine slows them equally."""
     seconds: defaultdict[str, float] = defaultdict(float)
     for turns in chunks(dataset.turns, 5 * BATCH):
         for name, client in clients.items():

@@ -64,7 +64,7 @@ def configurations(folder: Path, file: str) -> dict[str, dict[str, Any]]:
 
 
 def megabytes(chosen: dict[str, Any]) -> float:
-    """Of the embedder's weights and the reranker's together."""
+    """Returns the size of the embedder's weights and the reranker's together."""
     settings = Settings(**chosen)
     models = [ModelFiles.find(settings.embedder, settings.embedder_file, "--models")]
     if settings.reranker:
@@ -86,7 +86,7 @@ def off_topic(data: Dataset, others: Sequence[Dataset]) -> list[Question]:
 
 
 def context(client: Client, question: Question) -> tuple[int, list[list[str]]]:
-    """Its tokens, and each item's sources."""
+    """Returns the context's token count, and each item's sources."""
     reply = client.context(question, query=question.query)
     return reply["tokens"], [item["sources"] for item in reply["items"]]
 

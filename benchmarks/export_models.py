@@ -106,7 +106,7 @@ def write_graphs(network: Any, output: str, target: Path) -> None:
         def forward(self, input_ids: Any, attention_mask: Any, token_type_ids: Any) -> Any:
             return self.network(input_ids, attention_mask=attention_mask, token_type_ids=token_type_ids)[output]
 
-    network.set_attn_implementation("eager")  # the other exports with guards against NaN, which cost time
+    network.set_attn_implementation("eager")  # the default adds slow guards against NaN
     example = tuple(torch.ones((2, 16), dtype=torch.int64) for _ in range(3))
     shapes = [{0: "batch", 1: "tokens"}] * 3
     (target / FLOAT).parent.mkdir(exist_ok=True)

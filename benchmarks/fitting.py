@@ -1,7 +1,7 @@
 """The arithmetic of `fit_weights.py`.
 
 A softmax over each user's turns finds the neighbourhood of the ranker's weights. A smoothed recall@10 then refines
-them, so that hopeless questions do not pull them about. Relevance is fitted by logistic regression.
+them, so that questions that no weights could answer do not distort them. Relevance is fitted by logistic regression.
 """
 
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ class Case:
 
 
 def fit_softmax(cases: list[Case]) -> Array:
-    """Newton's method, with a unit Gaussian prior."""
+    """Fits softmax weights by Newton's method, with a unit Gaussian prior."""
     scale = 1 / min(case.weight for case in cases)
 
     def loss(weights: Array) -> float:
@@ -77,7 +77,7 @@ def fit(cases: list[Case]) -> Array:
 
 
 def fit_logistic(examples: Sequence[tuple[Mapping[str, Any], Any, float]]) -> dict[str, float]:
-    """From features, labels and a weight, of one example or of several each. Newton's method, with a weak prior."""
+    """Fits by Newton's method with a weak prior. An example is (features, labels, weight), of one row or several."""
     names = list(examples[0][0])
     x = np.concatenate([np.array([np.atleast_1d(features[name]) for name in names]).T for features, _, _ in examples])
     y = np.concatenate([np.atleast_1d(labels) for _, labels, _ in examples])

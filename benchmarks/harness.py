@@ -40,7 +40,7 @@ class Client:
         return text
 
     def ingest(self, turns: Sequence[Turn]) -> float:
-        """Turns a second, with each batch resolved before the next is sent."""
+        """Returns turns a second, with each batch resolved before the next is sent."""
         rows = [turn.model_dump(mode="json", exclude_defaults=True) for turn in turns]
         start = time.perf_counter()
         for batch in chunks(rows, BATCH):
@@ -50,7 +50,7 @@ class Client:
         return len(rows) / (time.perf_counter() - start)
 
     def search(self, question: Question, user_id: str | None = None) -> tuple[float, list[list[str]]]:
-        """Milliseconds, parsing the reply included, and each result's sources."""
+        """Returns the latency in milliseconds, with parsing the reply, and each result's sources."""
         now = question.now and question.now.isoformat()
         body = {"user_id": user_id or question.user_id, "query": question.query, "limit": 20, "now": now}
         start = time.perf_counter()
@@ -76,7 +76,7 @@ class Client:
 
 @contextmanager
 def serve(checkout: Path | None = None, /, **settings: object) -> Iterator[Client]:
-    """With `checkout`, it runs that one's code in this environment."""
+    """Runs `memstream serve` and yields its client. With `checkout`, that checkout's code runs in this environment."""
     port, grpc_port = free_ports(2)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MEMSTREAM_")}
     environment |= {"PYTHONPATH": str(checkout / "pipeline")} if checkout else {}

@@ -58,7 +58,7 @@ class CountingEndpoint(Endpoint):
 
 @asynccontextmanager
 async def running(endpoint: CountingEndpoint, checkout: Path | None, **more: Any) -> AsyncIterator[httpx.AsyncClient]:
-    """It ends once the summaries and insights that were waiting have been asked for."""
+    """Yields a client of a new service. On exit it waits until the pending summaries and insights are requested."""
     settings = {
         "llm_model": "scripted",
         "llm_base_url": endpoint.url,
@@ -75,7 +75,7 @@ async def running(endpoint: CountingEndpoint, checkout: Path | None, **more: Any
 
 
 async def send(http: httpx.AsyncClient, turns: Sequence[Turn]) -> float:
-    """Milliseconds until they are resolved."""
+    """Sends the turns, and returns the milliseconds until they are resolved."""
     body, began = {"turns": [turn.model_dump(mode="json", exclude_defaults=True) for turn in turns]}, time.monotonic()
     reply = await http.post("/v1/turns", json=body, params={"wait": "resolved", "timeout": 600})
     if reply.status_code != 200:

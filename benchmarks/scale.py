@@ -52,7 +52,7 @@ def p95(label: str, client: Client, questions: Sequence[Question], user: str, pa
 
 
 def under_ingest(client: Client, turns: Sequence[Turn], rate: float, questions: Sequence[Question], user: str) -> float:
-    """Five turns at a time go to the very user who is searched, on a schedule that does not wait for the pipeline."""
+    """Returns the search p95 while the same user is sent five turns at a time, on a fixed schedule."""
     done, start, before = threading.Event(), time.perf_counter(), client.metric(SEARCHABLE)
 
     def send() -> None:
@@ -95,7 +95,7 @@ def copies(originals: Sequence[TurnRecord], count: int, per_user: int, prefix: s
 
 
 def cold_on_weaviate(turns: Sequence[Turn], records: Sequence[TurnRecord], questions: Sequence[Question]) -> None:
-    """With no cache, every search is the first. The two kinds of request take turns."""
+    """Alternates searches with the cache off, so that each is cold, and bare fetches of the same turns."""
     with tempfile.TemporaryDirectory() as folder:
         server = servers.weaviate(Path(folder, "weaviate"), ports := servers.free_ports(6))
         server.start()
@@ -152,7 +152,7 @@ def main(folder: Path) -> None:
         with serve(data=data) as client:
             rate = client.ingest(dataset.turns)
             baseline = p95(f"{size} turns", client, questions, user)
-            other = sizes.most_common(2)[-1][0]  # it grows, so it is not the baseline's user
+            other = sizes.most_common(2)[-1][0]  # this user gains turns, so it must not be the baseline's
             busy = (
                 p95("idle", client, questions, other, PAUSE),
                 under_ingest(client, dataset.turns, rate / 2, questions, other),

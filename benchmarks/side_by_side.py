@@ -23,7 +23,7 @@ REQUIREMENTS = ["mem0ai[nlp]==2.2.1", "fastembed==0.10.0"]
 
 
 def peer_python() -> Path:
-    """An environment of its own, because its pins conflict with Memstream's."""
+    """Installs mem0 in its own environment, since its pins conflict with Memstream's, and returns that Python."""
     python = PEER / "bin" / "python"
     if not python.exists():
         venv.create(PEER, with_pip=True)

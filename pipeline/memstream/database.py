@@ -14,13 +14,13 @@ _DIRTY = "CREATE TABLE IF NOT EXISTS dirty (one INTEGER PRIMARY KEY)"
 
 
 def mark_dirty(db: sqlite3.Connection) -> None:
-    """In the transaction that deletes something whose bytes must go, so that a crash cannot forget it."""
+    """Flags the file for `compact`. Call it in the deleting transaction, so that a crash cannot lose the flag."""
     db.execute("INSERT OR IGNORE INTO dirty VALUES (1)")
 
 
 class Database:
     def __init__(self, path: Path, schema: str, format_version: int, upgrades: Mapping[int, str] | None = None) -> None:
-        """`schema` is that of format 1, and `upgrades` lead from there to each later one."""
+        """`schema` creates format 1. `upgrades` maps each later format version to the script that reaches it."""
         self._name = path.name
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -29,7 +29,7 @@ class Database:
             if found > format_version:
                 self._connection.close()
                 raise Misconfigured(f"{path} has format version {found}, which needs a later release of Memstream")
-            # FULL: the log acknowledges a turn, and forgets a command, on the strength of these commits.
+            # FULL, because the log acknowledges a turn, and drops a command, as soon as these commits return.
             self._connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
             if found < format_version:
                 steps = {1: schema, **(upgrades or {})}
@@ -45,11 +45,11 @@ class Database:
         return await self._transact("BEGIN", work)
 
     async def write(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """All of it or none. Once called it runs to its end, even if the caller is cancelled."""
+        """Runs `work` in one write transaction, which completes even if the caller is cancelled."""
         return await asyncio.shield(self._transact("BEGIN IMMEDIATE", work))
 
     async def compact(self, first: str = "") -> None:
-        """Rewrite a dirty file. Nothing less is certain: moving a row between pages leaves copies of it behind."""
+        """Rewrites the file if it is dirty. Only that removes deleted bytes: a row that moved leaves copies behind."""
 
         def rewrite() -> None:
             db = self._connection

@@ -13,7 +13,7 @@ class Unavailable(Exception):
 
 
 class NewerFormat(Unavailable):
-    """Written by a later release. It waits for this process to be upgraded."""
+    """Data written by a later release. Retried until this process is upgraded."""
 
 
 class Unprocessable(Exception):
@@ -21,7 +21,7 @@ class Unprocessable(Exception):
 
 
 class Conflict(Unprocessable):
-    """It was made against a state that has since changed."""
+    """A change that was based on a state which has since changed."""
 
 
 class Misconfigured(Exception):

@@ -15,7 +15,7 @@ Guard = Literal[
     "confirmed", "rule", "retires_too_many", "unfounded_insight",
 ]  # fmt: skip
 
-TRANSPORT = ContextVar("transport", default="local")  # set by each face for the call that it is serving
+TRANSPORT = ContextVar("transport", default="local")  # set by each API server for the call that it is serving
 
 INGEST_TO_AVAILABLE = Histogram(
     "memstream_ingest_to_available_seconds",

@@ -115,6 +115,6 @@ async def download(**options: Any) -> None:
     if not settings.embedder_base_url:
         from memstream.models.local import published_config
 
-        published_config(settings)  # a start goes on without a configuration that it cannot fetch, but this must fail
+        published_config(settings)  # raises if the hub is unreachable, which `open_embedder` only warns about
     async with open_embedder(settings) as embedder:
         click.echo(f"{options['embedder']} is ready ({embedder.identity})")

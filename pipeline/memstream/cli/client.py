@@ -46,7 +46,7 @@ class Api:
         self, method: str, path: str, body: Any = None, *, accept: Any = (), **params: Any
     ) -> Iterator[httpx.Response]:
         """A bytes body is sent as it is. `accept` lists error statuses to return, not raise. A 429 is retried."""
-        url = self.url
+        url, address = self.url, self.url.rstrip("/") + path
         authorization = {"Authorization": f"Bearer {self.api_key.strip()}"} if self.api_key else {}
         request: dict[str, Any] = {
             "params": without_none(params),
@@ -56,9 +56,7 @@ class Api:
         }
         try:
             while True:
-                with httpx.stream(
-                    method, url.rstrip("/") + path, **request, verify=_ssl_context(self.ca_file)
-                ) as reply:
+                with httpx.stream(method, address, **request, verify=_ssl_context(self.ca_file)) as reply:
                     if reply.is_success or reply.status_code in accept:
                         yield reply
                         return
@@ -120,6 +118,6 @@ def echo_json(value: Any) -> None:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    """Stored text for a terminal, which must not be able to move its cursor."""
+    """Truncates text and replaces its control characters, so that stored text cannot move a terminal's cursor."""
     text = _CONTROL.sub(" ", text)
     return text if len(text) <= limit else f"{text[: limit - 1]}…"

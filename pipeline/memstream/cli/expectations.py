@@ -22,9 +22,9 @@ _StringList = Annotated[
 
 
 class Expectation(BaseModel):
-    """An unknown key is an error: a misspelt one would make a check that cannot fail."""
+    """One check. Unknown keys are refused, because a misspelt one would make a check that cannot fail."""
 
-    model_config = ConfigDict(extra="forbid", str_max_length=MAX_FILE_CHARS)  # which also refuses half an emoji
+    model_config = ConfigDict(extra="forbid", str_max_length=MAX_FILE_CHARS)  # also refuses a lone surrogate
 
     user_id: str | None = None
     query: str
@@ -100,7 +100,7 @@ def read_expectations(file: TextIO, user: str | None) -> list[Expectation]:
 
 
 def _parse(text: str) -> Any:
-    """Values stay text, or the id 007 would be a number and "no" a boolean. YAML misreads JSON's escaped emoji."""
+    """Keeps values as strings, so that 007 and "no" survive. JSON goes first, as YAML misreads its escaped emoji."""
     try:
         return json.loads(text, parse_int=str, parse_float=str)
     except json.JSONDecodeError:
@@ -108,7 +108,7 @@ def _parse(text: str) -> Any:
 
 
 def _check(api: Api, expectation: Expectation, user: str | None) -> dict[str, Any]:
-    """A result that is marked as outdated does not pose as the present, so it counts for neither list."""
+    """Runs one expectation. Results that are marked as outdated count for neither `finds` nor `not`."""
     body = expectation.model_dump(exclude={"finds", "excludes"}) | {"user_id": expectation.user_id or user}
     results = [result for result in api.call("POST", "/v1/search", body)["results"] if not result["outdated"]]
 

@@ -59,13 +59,13 @@ class _Sender:
         taken = [turn for turn in turns if _key(turn) not in failed]
         self.turns += len(taken)
         if waiting and reply.status_code == 202 and not self.late:
-            # Once a turn has failed, the reply is the same whether or not the others got there in time.
+            # Once a turn has failed, the reply no longer shows whether the others reached `wait` in time.
             in_time = reply.elapsed.total_seconds() < self.timeout
             self.late = not failed or not all(self._has_reached_wait(turn, in_time) for turn in reversed(taken))
         return failed
 
     def _has_reached_wait(self, turn: Turn, answered_in_time: bool) -> bool:
-        if turn.op in ("edit", "delete"):  # its status may still be that of the turn that it changes
+        if turn.op in ("edit", "delete"):  # the status may still be the original turn's
             return answered_in_time
         status = self.api.request("GET", "/v1/turns/status", user_id=turn.user_id, event_id=turn.event_id)
         return status.json()["state"] in (self.wait, "resolved")
@@ -95,7 +95,7 @@ def ingest(
     (conversations.json or the .zip), or mem0's memories.
     """
     sender, refused, listed = _Sender(api, **sending), 0, list[dict[str, Any]]()
-    # The service redacts, by its own settings.
+    # Nothing is redacted here: the service does that, by its own settings.
     with unredacted(KINDS), tqdm(total=_size(file), unit="B", unit_scale=True, desc="ingest") as progress:
         try:
             for batch in _batches(read_file(file, Options(format, user, date_order), progress.reset)):
@@ -122,7 +122,7 @@ def ingest(
 
 
 def _batches(lines: Iterator[Line]) -> Iterator[list[Line]]:
-    """The service names a failed turn by its id, so no batch holds an id twice."""
+    """Yields batches in which no id occurs twice, because the service reports a failed turn by its id."""
     batch, keys, chars = list[Line](), set[object](), 0
     for line in lines:
         if line.turn and _key(line.turn) in keys:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 
 class JsonFormatter(logging.Formatter):
-    """A line about a message has its stage, position and event ids as fields. None has text or a user id."""
+    """Adds a message's stage, position and event ids as fields. No line holds conversation text or a user id."""
 
     def format(self, record: logging.LogRecord) -> str:
         line = {

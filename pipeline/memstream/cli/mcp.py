@@ -15,7 +15,7 @@ from memstream.errors import Unavailable
 @pass_api
 def mcp(api: Api, user: str | None) -> None:
     """Serve MCP on standard input and output, as a client of a running service."""
-    from memstream.api.mcp.stdio import serve_stdio  # the SDK would slow every other command
+    from memstream.api.mcp.stdio import serve_stdio  # at the top, it would slow every other command
 
     def post(message: dict[str, Any]) -> Any:
         try:

@@ -20,13 +20,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def option(name: str, help: str, **keywords: Any) -> Callable[[F], F]:
-    """An option that is also the variable MEMSTREAM_NAME."""
+    """An option that can also be set by the environment variable MEMSTREAM_<NAME>."""
     variable = f"MEMSTREAM_{name.upper()}"
     return click.option(flag(name), name, envvar=variable, show_envvar=True, show_default=True, help=help, **keywords)
 
 
 def settings_options(*prefixes: str) -> Callable[[F], F]:
-    """The settings whose names start with one of these, or all of them."""
+    """Adds an option for each setting whose name starts with one of `prefixes`, or for all if none is given."""
 
     def decorate(command: F) -> F:
         for setting in reversed(fields(Settings)):
@@ -46,7 +46,7 @@ def _parsing(annotation: Any) -> dict[str, Any]:
 
 
 def run(main: Coroutine[Any, Any, None]) -> None:
-    """SIGINT and SIGTERM cancel it, which drains the stages and commits their offsets."""
+    """Runs `main` with logging set up. SIGINT and SIGTERM cancel it, which drains the stages and commits offsets."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
     logging.getLogger("memstream").setLevel(logging.INFO)
     for library in ("aiokafka", "faust", "mode", "weaviate-client"):
@@ -77,7 +77,7 @@ def async_command(command: Callable[..., Coroutine[Any, Any, None]]) -> Callable
 
 
 def _rate_limited_handler() -> logging.Handler:
-    """With a broker away, Kafka's clients log the same error a hundred times a second."""
+    """Logs an error at most once in 30 seconds. With a broker down, Kafka's clients repeat it 100 times a second."""
     last: dict[tuple[str, int], float] = {}
 
     def is_first_in_30_seconds(record: logging.LogRecord) -> bool:

@@ -68,7 +68,7 @@ def _require_kafka(settings: dict[str, Any]) -> None:
 async def _run_process(
     options: dict[str, Any], stages: Sequence[str], host: str, port: int | None, grpc_port: int | None
 ) -> None:
-    """With no gRPC port it is a worker, whose HTTP port has only health and metrics."""
+    """Runs a node until cancelled. Without `grpc_port` it is a worker, whose HTTP port has only health and metrics."""
     # Imported here, so that the client commands start without the server's libraries.
     from memstream.api.access import Keys
     from memstream.api.grpc.server import serving_grpc
@@ -109,7 +109,7 @@ async def _run_process(
         if listener:
             app = create_app(node, service, loopback_only=local)
             parts.insert(0, await stack.enter_async_context(serving(app, listener, tls)))
-        # A full collection stops every search while it walks the heap, most of which is imported code.
+        # A full garbage collection pauses every search while it walks the heap, most of which is imported code.
         gc.freeze()
         gc.set_threshold(20_000, 20, 50)
         logger.info("ready: %s", "; ".join(parts))

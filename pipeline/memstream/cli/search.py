@@ -79,7 +79,7 @@ def profile(api: Api, **options: Any) -> None:
 def _given(
     user: str, kinds: str | None, exclude_session: str | None = None, explain: bool = False, **options: Any
 ) -> dict[str, Any]:
-    """By the API's names, and only those that were given, since an older service refuses one that it does not know."""
+    """Returns the given options under the API's names. Unset ones are omitted: an older service may refuse them."""
     named: dict[str, Any] = {"user_id": user, "exclude_session_id": exclude_session, "explain": explain or None}
     named |= {"kinds": kinds.replace(",", " ").split() if kinds else None}
     return without_none(named | options)

@@ -58,7 +58,7 @@ def _by(samples: Sequence[Sample], label: str) -> dict[str, float]:
 
 
 def _percentiles(buckets: Sequence[Sample], label: str) -> dict[str, dict[str, Any]]:
-    """Each is the upper bound of the bucket that it falls in."""
+    """Returns the count, p50, p95 and p99 for each label. A percentile is the upper bound of its histogram bucket."""
     found = {}
     for name in dict.fromkeys(bucket.labels[label] for bucket in buckets):
         own = [bucket for bucket in buckets if bucket.labels[label] == name]

@@ -15,7 +15,7 @@ _TEXTBOOK_B = 0.75
 
 
 def keyword_only(view: View, query: str, limit: int) -> Ranking:
-    """A speaker's name counts as a word of each of their turns."""
+    """Ranks turns by BM25. A speaker's name counts as a word of each of their turns."""
     memory, lengths = view.memory, view.memory.lengths.values
     speakers = np.repeat(memory["name"], np.diff(memory["passages"], append=len(lengths)))
     damping = BM25_K1 * (1 - _TEXTBOOK_B + _TEXTBOOK_B * lengths / lengths.mean())

@@ -1,4 +1,4 @@
-"""A language model that is paid once for each prompt, and that gives up on an outage which a stage would wait out."""
+"""A language model that caches its replies and, unlike a stage, gives up on a long outage."""
 
 import asyncio
 import json
@@ -12,7 +12,7 @@ from memstream.memory.wire import Model
 from memstream.models.base import LanguageModel, Prompt
 
 ATTEMPTS_AT_FIRST = 2  # an endpoint that has never answered is probably set up wrongly
-ATTEMPTS_LATER = 10  # one that has is worth some minutes, since giving up wastes all that was paid
+ATTEMPTS_LATER = 10  # after an answer, retry for some minutes, since giving up wastes the calls so far
 MAX_PAUSE_AT_FIRST = 10.0
 MAX_BACKOFF = 30.0
 
@@ -20,15 +20,15 @@ logger = logging.getLogger(__name__)
 
 
 class CachedModel:
-    """After it has given up, every call is `Unprocessable`, so that the stages drain at once. See `outage`."""
+    """Once `outage` is set, every uncached call raises `Unprocessable`, so that the stages drain at once."""
 
     def __init__(self, model: LanguageModel) -> None:
         self._model, self.name = model, model.name
         self.replies: dict[str, Any] = {}  # by prompt; an `Unprocessable` where there was no usable one
-        self.seconds: list[float] = []  # that each of those took
+        self.seconds: list[float] = []  # the duration of each answered call
         self.outage: Unavailable | None = None
         self._given_up = asyncio.Event()
-        self._failures: dict[object, int] = {}  # of each unfinished call, since the endpoint last answered any
+        self._failures: dict[object, int] = {}  # for each running call, since the endpoint's last answer
 
     async def ask(self, prompt: Prompt[Model]) -> Model:
         key = json.dumps([prompt.purpose, prompt.instructions, prompt.material, prompt.reply.model_json_schema()])
@@ -59,7 +59,7 @@ class CachedModel:
         raise Unprocessable(str(self.outage))
 
     async def _pause_or_give_up(self, call: object, error: Unavailable) -> None:
-        """It gives up only if every call keeps failing: a slow endpoint may refuse some while it works on others."""
+        """Backs off, and sets `outage` once every running call keeps failing: a slow endpoint may refuse only some."""
         has_answered = bool(self.seconds)
         if has_answered and not any(self._failures.values()):
             logger.warning("%s; retrying", error)

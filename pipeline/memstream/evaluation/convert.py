@@ -1,4 +1,4 @@
-"""The published LoCoMo and LongMemEval files, as turns and questions. One without usable evidence is left out."""
+"""Converting LoCoMo and LongMemEval files to turns and questions. Questions without usable evidence are left out."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ _LOCOMO_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "singl
 
 
 def _time(text: str, form: str, place: int = 0) -> str:
-    """Both sets date only their sessions. A second for each turn keeps them in order."""
+    """Returns the session's time plus `place` seconds, which keeps turns in order: both sets date only sessions."""
     return (datetime.strptime(text, form).replace(tzinfo=UTC) + timedelta(seconds=place)).isoformat()
 
 

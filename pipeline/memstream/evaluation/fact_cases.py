@@ -106,7 +106,7 @@ class Case(Frozen):
         return [turn for turn in self.turns if turn.role == "user"]
 
     def events(self, user_id: str) -> Iterator[Turn]:
-        """Numbered from 1. Their times never come from the clock, since a prompt shows the day."""
+        """Yields the turns with ids from 1. Times never come from the clock, because the prompts include the date."""
         given = (turn.timestamp - n * _BETWEEN_TURNS for n, turn in enumerate(self.turns) if turn.timestamp)
         time = next(given, START)
         for number, turn in enumerate(self.turns, start=1):

@@ -12,7 +12,7 @@ _NAME_OR_NUMBER = re.compile(r"(?<=\s)[A-Z]\w+|\d+")
 
 
 def has_words(stored: str, words: Sequence[str], without: Sequence[str]) -> bool:
-    """Words are substrings, whatever their case and accents. A space in one stands for the edge of a word."""
+    """True if all `words` and no `without` occur as substrings, in any case or accents. A space is a word boundary."""
     text = _plain(f" {_APPENDED_DATE.sub('', stored)} ")
     return all(_occurs(each, text) for each in words) and not any(_occurs(each, text) for each in without)
 
@@ -32,7 +32,7 @@ def _plain(text: str) -> str:
 
 
 def _occurs(alternatives: str, text: str) -> bool:
-    """A number matches only whole: 3 is not in 13."""
+    """True if one of the `|`-separated alternatives occurs. A number matches only whole: 3 is not in 13."""
     return any(
         re.search(r"(?<!\d)" * word[0].isdigit() + re.escape(word) + r"(?!\d)" * word[-1].isdigit(), text)
         for word in map(_plain, alternatives.split("|"))

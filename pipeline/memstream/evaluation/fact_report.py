@@ -1,4 +1,4 @@
-"""The turn_scores of a fact evaluation, as data and as text."""
+"""The scores of a fact evaluation, as data and as text."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -39,7 +39,7 @@ def _place(scored: TurnScore) -> dict[str, Any]:
 
 
 def describe(report: dict[str, Any], safe: Callable[[str], str]) -> str:
-    """The advice comes last, where a terminal leaves it in view. `safe` prepares what a user or a model wrote."""
+    """Returns the report as text, with the advice last to stay in view. `safe` sanitizes a user's or model's text."""
     scores, cost, added = report["settings"], report["cost"], report["added_cost_of_strict"]
     lines = list(_mistakes(scores, safe))
     for group in ("language", "kind"):
@@ -69,7 +69,7 @@ def describe(report: dict[str, Any], safe: Callable[[str], str]) -> str:
 
 
 def _mistakes(scores: dict[str, Any], safe: Callable[[str], str]) -> Iterator[str]:
-    """Turn by turn. A mistake that both settings make is listed once."""
+    """Yields the mistakes, grouped by turn. One that both settings make is listed once."""
     turns: defaultdict[tuple[int, int, str], dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
     for setting, score in scores.items():
         for each in [*score["unusable_turns"], *score["mistakes"]]:

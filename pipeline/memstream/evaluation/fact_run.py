@@ -54,7 +54,7 @@ async def evaluate_facts(cases: Sequence[Case], settings: Settings) -> dict[str,
 async def _run_setting(
     name: str, cases: Sequence[Case], settings: Settings, model: CachedModel
 ) -> tuple[list[TurnScore], dict[str, float]]:
-    """The turn_scores in the file's order, and the cost of the prompts that had not been asked before."""
+    """Returns the scores in the file's order, and the cost of the prompts that were not cached."""
     slots = asyncio.Semaphore(settings.llm_concurrency)
     async with run_node(settings, _STAGES, model=model) as node, open_service(node) as service:
         await node.embedder.embed_query("ready")  # the indexer would wait for ever on an embedder that is down
@@ -98,14 +98,14 @@ async def _send(service: Service, turn: Turn) -> Outcome:
         # changes the prompt. A batch never spans sessions, so a turn in a session of its own keeps the two apart.
         spacer = {"event_id": f"{turn.event_id} spacer", "session_id": "memstream eval spacer", "content": "Hello."}
         turns.append(turn.model_copy(update=spacer))
-    # Unvalidated, to pass the limit on a wait: --llm-timeout bounds each call.
+    # Unvalidated, to get round the maximum timeout. --llm-timeout still bounds each call.
     published = await publish(service, Publish.model_construct(turns=turns, wait="resolved", timeout=math.inf))
     failure = published.failed[0].reason if published.failed else None
     return Outcome(await _current(service, turn.user_id), failure)
 
 
 async def _current(service: Service, user_id: str) -> list[Stored]:
-    """From the log, because the list of memories drops what has expired by today's date."""
+    """Returns the user's current versions, from the log, because listing memories omits those expired by today."""
     found: list[Stored] = []
     cursor: str | None = ""
     while cursor is not None:

@@ -1,4 +1,4 @@
-"""From what was stored after each turn to the mistakes in it, and from those to advice. Pure."""
+"""Scoring what was stored after each turn against its labels, and advising a setting. Pure."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,7 +26,7 @@ RULE = (
 
 @dataclass(frozen=True)
 class Stored:
-    """One version of a memory. Saying it again adds a source and leaves it the same."""
+    """One version of a memory. `sources` is not compared, because a repeat adds a source without changing it."""
 
     id: str
     version: int
@@ -37,7 +37,7 @@ class Stored:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a user's memory stood after one turn."""
+    """A user's memories after one turn."""
 
     current: Sequence[Stored]
     failure: str | None = None  # why the turn was dead-lettered
@@ -67,7 +67,7 @@ class TurnScore:
 
 
 def score_case(case: Case, outcomes: Sequence[Outcome]) -> list[TurnScore]:
-    """`outcomes` has one for each turn. A fact counts as missed at most once, against the turn that stated it."""
+    """Scores each user turn, given an outcome for every turn. A fact is missed at most once, on the turn stating it."""
     turn_scores: list[TurnScore] = []
     true: list[tuple[Label, TurnScore | None]] = []  # not yet replaced, with its turn if it is required and was kept
     before: Sequence[Stored] = ()
@@ -116,7 +116,7 @@ def _score_change(scored: TurnScore, old: Label, before: Sequence[Stored], left:
 
 
 def _score_fact(scored: TurnScore, label: Label, own: Sequence[Stored]) -> bool:
-    """True if it is required and was stored."""
+    """Scores one label. True if the fact is required and was stored."""
     if label.optional:
         return False
     scored.counts["facts"] += 1

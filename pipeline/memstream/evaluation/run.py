@@ -1,4 +1,4 @@
-"""Ingesting a data set, asking its questions of every system, and adding up."""
+"""Ingesting a data set, asking its questions of every system, and aggregating the results."""
 
 import asyncio
 from collections import Counter
@@ -60,7 +60,7 @@ async def evaluate(dataset: Dataset, settings: Settings, plan: Plan) -> dict[str
             await _wait_until_idle(service)
             usable = (feature for feature in FEATURES if settings.llm_model or feature not in _NEED_A_MODEL)
             variants = {"none": (MEMSTREAM, []), **{feature: (MEMSTREAM, [feature]) for feature in usable}}
-        # Each question goes to all in turn, so that whatever else the machine is doing slows them alike.
+        # The variants are interleaved, so that other load on the machine slows them equally.
         asked: dict[str, list[Trial]] = {name: [] for name in variants}
         for question in tqdm(dataset.questions, "ask"):
             for name, (system, features) in variants.items():
@@ -89,7 +89,7 @@ async def evaluate(dataset: Dataset, settings: Settings, plan: Plan) -> dict[str
 
 
 async def ingest(service: Service, turns: Sequence[Turn]) -> None:
-    """Turns that an earlier run left in the same folder are not embedded again."""
+    """Publishes the turns and waits until they are resolved. Those that an earlier run resolved are skipped."""
     numbered = [turn.model_copy(update={"event_id": turn.event_id or f"line {n}"}) for n, turn in enumerate(turns)]
     stored = set()
     for user_id in {turn.user_id for turn in turns}:
@@ -114,7 +114,7 @@ async def ingest(service: Service, turns: Sequence[Turn]) -> None:
 
 
 async def _wait_until_idle(service: Service) -> None:
-    """Until summaries, the overview and insights are written, none of which a turn waits for."""
+    """Waits until no stage lags. A turn is resolved before its summaries, overview and insights are written."""
     backlog, quiet = service.node.backlog, 0
     while quiet < 2:
         await asyncio.sleep(1)
@@ -123,7 +123,7 @@ async def _wait_until_idle(service: Service) -> None:
 
 
 def model_tokens(by: Literal["purpose", "direction"] = "purpose") -> Counter[str]:
-    """All that this process has spent so far."""
+    """Returns the model tokens that this process has used so far."""
     totals: Counter[str] = Counter()
     for sample in (each for family in metrics.MODEL_TOKENS.collect() for each in family.samples):
         totals[sample.labels[by]] += int(sample.value) if sample.name.endswith("_total") else 0
@@ -160,7 +160,7 @@ def _summary(questions: Sequence[Question], trials: Sequence[Trial], max_tokens:
 async def _answers(
     questions: Sequence[Question], trials: Sequence[Trial], reader: LanguageModel, judge: LanguageModel
 ) -> dict[str, Any]:
-    """A question that gets no usable reply, as when a context is too long for the reader, scores 0 and is counted."""
+    """Returns answer scores. A question with no usable reply, as when its context is too long, scores 0."""
 
     async def score(question: Question, trial: Trial) -> dict[str, float] | None:
         attempt = 0

@@ -40,7 +40,7 @@ class ConversationFile:
 
 
 def conversation_files(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    """Those of the archive itself, without looking into inner ones."""
+    """Returns the archive's own conversation files, without looking into inner archives."""
     members = [member for member in archive.infolist() if _CONVERSATIONS.search(member.filename)]
     if not members:
         raise Unreadable(_NO_CONVERSATIONS)
@@ -51,7 +51,7 @@ def conversation_files(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 
 @contextmanager
 def open_export(file: IO[bytes]) -> Iterator[list[ConversationFile]]:
-    """Every conversation file of a download. The limits are checked before any of them is read."""
+    """Yields every conversation file of a download. The limits are checked before any of them is read."""
     with ExitStack() as stack:
         search = _ConversationFinder(stack)
         with as_unreadable():
@@ -68,7 +68,7 @@ def open_export(file: IO[bytes]) -> Iterator[list[ConversationFile]]:
 
 
 class _ConversationFinder:
-    """Users' own uploads lie beside the conversations, so an archive is opened only if nothing likelier has any."""
+    """Searches nested archives. One may be a user's upload, so it is opened only if no likelier place has any chats."""
 
     def __init__(self, stack: ExitStack) -> None:
         self.skipped: list[str] = []
@@ -81,7 +81,7 @@ class _ConversationFinder:
                 return [ConversationFile(path + each.filename, archive, each) for each in conversation_files(archive)]
         inner = sorted(filter(_is_archive, archive.infolist()), key=lambda member: member.filename)
         found = []
-        # A fault in one of these is not passed over: a part of the history would be missing.
+        # An error in an archive named "conversations…" is fatal: skipping it would lose a part of the history.
         for member in filter(_is_named_for_conversations, inner):
             found += self._inside(archive, member, path, depth)
         for member in [] if found else [each for each in inner if not _is_named_for_conversations(each)]:
@@ -105,7 +105,7 @@ class _ConversationFinder:
             return found
 
     def _check_limits(self, member: zipfile.ZipInfo, depth: int) -> None:
-        """The declared size can be trusted, because `zipfile` reads no further."""
+        """Counts an inner archive against the limits. Its declared size is safe to use: `zipfile` reads no further."""
         if member.flag_bits & 1:
             raise Unreadable(_ENCRYPTED)
         if depth >= MAX_DEPTH:
@@ -140,7 +140,7 @@ def _open_copy(archive: zipfile.ZipFile, member: zipfile.ZipInfo, copy: IO[bytes
 
 @contextmanager
 def as_unreadable(name: str = "") -> Iterator[None]:
-    """`name` is the file within the download that is being read."""
+    """Raises archive errors as `Unreadable`, prefixed with `name`, the file within the download that is being read."""
     place = f"{name}: " if name else ""
     try:
         yield

@@ -1,4 +1,4 @@
-"""What the readers share."""
+"""The types and limits that all file readers share."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
@@ -19,7 +19,7 @@ DateOrder = Literal["dmy", "mdy"]
 
 
 class Unreadable(Exception):
-    """Nothing more can be read from this file. The message says what to change."""
+    """The rest of the file cannot be read. The message says what to change."""
 
 
 @dataclass(frozen=True)
@@ -73,5 +73,5 @@ class Entry:
 
 
 def lower_keys(value: Any) -> Any:
-    """Unknown fields are ignored, so a "Timestamp" typed by hand would be dropped without a word."""
+    """Lower-cases and strips a dict's keys. Otherwise a "Timestamp" would be silently ignored as an unknown field."""
     return {key.strip().lower(): item for key, item in value.items()} if isinstance(value, dict) else value

@@ -11,7 +11,7 @@ from memstream.memory.fields import Id
 from memstream.memory.wire import Frozen, validate
 from memstream.text.citations import without_citation_marks
 
-# Widgets are written between private-use characters. Only an entity's shows words of the sentence.
+# Widgets are enclosed in private-use characters. Only an entity widget holds words that belong to the sentence.
 _ENTITY = re.compile(r'\ue200entity\ue202\["[^"\ue200]*", ?"([^"\ue200]*)"[^\ue200\ue201]*\ue201')
 _WIDGET = re.compile(r" ?\ue200[^\ue200\ue201]*\ue201|[\ue203-\ue206]")
 

@@ -38,7 +38,7 @@ def conversation(fields: Any) -> ExportedConversation:
 
 
 def _read_message(fields: Any) -> ExportedMessage:
-    """The blocks come first, because `text` also holds the model's thinking and a placeholder for each tool call."""
+    """Prefers the content blocks, because `text` also holds the model's thinking and placeholders for tool calls."""
     message = validate(_Message, fields)
     blocks = [block.text for block in message.content or [] if block.type == "text" and block.text]
     text = "\n".join(blocks) if message.content else message.text or ""

@@ -1,4 +1,4 @@
-"""Completing a record from --user and --date-order, and naming them when they would have helped."""
+"""Applying --user and --date-order to a record, and suggesting them in errors that they would have prevented."""
 
 import re
 from datetime import datetime

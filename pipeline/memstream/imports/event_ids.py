@@ -1,4 +1,4 @@
-"""Ids for turns that have none. Stored turns depend on their exact values: another id would double them."""
+"""Ids for turns that have none. They must never change, or importing a file again would duplicate its turns."""
 
 import hashlib
 import sqlite3
@@ -12,7 +12,7 @@ from memstream.text.redaction import fully_redacted, redact_as_format_2
 
 
 class OccurrenceIds:
-    """Ids from what was said and how often it was said before, so that other records can be added or mended."""
+    """Ids from a turn's content and its occurrence number, so that adding or fixing other records changes no id."""
 
     def __init__(self) -> None:
         self._counts = sqlite3.connect("")  # a temporary file behind a small cache, which keeps memory flat
@@ -25,7 +25,7 @@ class OccurrenceIds:
 
     def event_id(self, turn: Turn, fields: dict[str, Any]) -> str:
         where = (turn.user_id, turn.session_id, turn.agent_id)
-        if not was_accepted_in_format_2(fields):  # counted apart, so that the others keep their numbers
+        if not was_accepted_in_format_2(fields):  # counted separately, so that other turns keep their ids
             return self.next_id("tool item", *where, fully_redacted(turn.tool_text), _seconds(turn))
         who = (read_role(fields.get("role")), turn.name, turn.speaker_id)
         return self.next_id("turn", *where, *who, as_stored_in_format_2(fields.get("content")), _seconds(turn))
@@ -35,7 +35,7 @@ class OccurrenceIds:
 
 
 class ChainedIds:
-    """For JSON Lines: a hash of the turns so far, the same each run, yet new for a repeated "ok"."""
+    """Ids for JSON Lines: a running hash of the turns so far. It is stable across runs, and new for a repeated "ok"."""
 
     def __init__(self) -> None:
         self._so_far = hashlib.sha256()
@@ -48,14 +48,14 @@ class ChainedIds:
 
 
 def was_accepted_in_format_2(fields: dict[str, Any]) -> bool:
-    """Of a turn that is valid now. One that was refused then must not move the ids of the turns after it."""
+    """True if format 2 also accepted this valid turn. One that it refused must not change the ids of later turns."""
     if fields.get("content") is not None or fields.get("tool_calls") or fields.get("function_call"):
         return True
     return "content" in fields and read_role(fields.get("role")) in ("assistant", "tool")
 
 
 def as_stored_in_format_2(content: Any) -> str:
-    """Ids are hashes of this, and so move with no later rule or setting."""
+    """Returns the text that format 2 stored. Ids hash this, so that no later rule or setting changes them."""
     return without_echoes(redact_as_format_2(_as_written(content)))
 
 

@@ -18,7 +18,7 @@ _TIME: TypeAdapter[datetime | None] = TypeAdapter(Time)
 
 @dataclass(frozen=True)
 class ExportedMessage:
-    """A message. One that the user never saw has no text."""
+    """`text` is empty if the user never saw the message."""
 
     id: str
     role: str
@@ -29,7 +29,7 @@ class ExportedMessage:
 
 @dataclass(frozen=True)
 class ExportedConversation:
-    """A conversation. Each message comes with the name by which a fault points to it."""
+    """`messages` pairs each raw message with the number or id that error messages call it by."""
 
     source: str
     id: str
@@ -75,7 +75,7 @@ def read_exported(line: Line, conversation: ExportedConversation, turns: TurnRea
 
 
 def _times(messages: list[ExportedMessage], started: Any, fallback: Any) -> list[Any]:
-    """A time for each message, if any is known. A turn with none is dated today, and would displace newer facts.
+    """Returns each message's time, if any is known. An undated turn is dated today and would displace newer facts.
 
     A message without a time of creation takes that of its last change, or else that of the message before it or of the
     conversation, but never one later than a message after it.
@@ -96,7 +96,7 @@ def _times(messages: list[ExportedMessage], started: Any, fallback: Any) -> list
 
 
 def _parse_time(time: Any) -> datetime | None:
-    """None also for a time that cannot be read, which is reported when its turn is checked."""
+    """Returns None for a missing or invalid time. An invalid one is reported when its turn is validated."""
     try:
         return _TIME.validate_python(time)
     except ValidationError:

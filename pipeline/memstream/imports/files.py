@@ -18,7 +18,7 @@ PIECE_CHARS = 256 * 1024
 
 
 def read_file(file: Any, options: Options, on_unpacked_size: Callable[[int], object] = int) -> Iterator[Line]:
-    """`file` is open for bytes, and may be a pipe."""
+    """Yields every turn, memory and fault in `file`, which is open in binary mode and may be a pipe."""
     buffered = io.BufferedReader(file)
     with closing(OccurrenceIds()) as occurrences:
         turns = TurnReader(options, occurrences)
@@ -44,7 +44,7 @@ def _read_text(file: IO[bytes], turns: TurnReader) -> Iterator[Line]:
 
 
 def _read_pieces(pieces: Iterator[str], turns: TurnReader) -> Iterator[Line]:
-    """A piece is a line, or a part of a long one: a whole export may be on one line."""
+    """Detects the layout and reads it. A piece is a line or a part of one, since a whole export may be on one line."""
     head, chars, filled = [], 0, 0
     while filled < table.HEADER_LINES and chars < PIECE_CHARS and (piece := next(pieces, "")):
         head.append(piece)
@@ -71,7 +71,7 @@ def _is_message(value: Any, options: Options) -> bool:
 
 
 def _lines(pieces: Iterator[str]) -> Iterator[str]:
-    """Of a line over the limit, only enough is kept to show that it is."""
+    """Joins pieces into lines. An overlong line is cut just past the limit, so that it is still refused."""
     for piece in pieces:
         parts, chars = [piece], len(piece)
         while not piece.endswith("\n") and (piece := next(pieces, "")):

@@ -1,6 +1,6 @@
 """The records of a JSON document, one in memory at a time.
 
-It drives the standard decoder because event parsers give no line numbers, and stumble on half an emoji.
+Built on the standard decoder, because streaming parsers give no line numbers and fail on lone surrogates.
 """
 
 import json
@@ -27,7 +27,7 @@ class _Cursor:
         self.line, self.passed = 1, 0
 
     def peek(self) -> str:
-        """The next character that is not a space, or nothing at the end."""
+        """Skips white space and returns the next character, or "" at the end."""
         while True:
             self._move(space.end() if (space := _SPACE.match(self._text, self._at)) else self._at)
             if self._at < len(self._text) or not self._read_more():
@@ -70,7 +70,7 @@ class _Cursor:
         self._at = position
 
     def _read_more(self) -> bool:
-        """It doubles what is held, so that decoding a long record again and again stays linear."""
+        """Doubles the buffer, so that decoding a long record again after each read stays linear. False at the end."""
         held = len(self._text) - self._at
         if held > MAX_RECORD_CHARS:
             raise Unprocessable(TOO_LONG)
@@ -84,7 +84,7 @@ class _Cursor:
 
 
 def entries(pieces: Iterator[str]) -> Iterator[Entry]:
-    """Several documents may follow one another, as the pages of an export do."""
+    """Yields the records of one JSON document, or of several in a row, such as the pages of an export."""
     cursor, count = _Cursor(pieces), 0
     try:
         while mark := cursor.peek():
@@ -96,7 +96,7 @@ def entries(pieces: Iterator[str]) -> Iterator[Entry]:
 
 
 def _members(cursor: _Cursor, opening: str, closing: str) -> Iterator[None]:
-    """Stops at the start of each."""
+    """Yields with the cursor at the start of each member of an array or object. The caller consumes the member."""
     cursor.expect(opening)
     while not cursor.take(closing):
         yield
@@ -112,7 +112,7 @@ def _items(cursor: _Cursor) -> Iterator[Entry]:
 
 
 def _object(cursor: _Cursor) -> Iterator[Entry]:
-    """Either it is a record, or it wraps a list of them."""
+    """Yields the object as one record or, if it wraps a list of records under one of `LIST_KEYS`, those."""
     number, start, fields, wraps = cursor.line, cursor.passed, dict[str, Any](), False
     for _ in _members(cursor, "{", "}"):
         if cursor.peek() != '"':

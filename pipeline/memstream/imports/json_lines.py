@@ -1,4 +1,4 @@
-"""JSON Lines, where a broken line costs only itself."""
+"""JSON Lines. An invalid line is refused, and the others are still read."""
 
 from collections.abc import Iterable, Iterator
 

@@ -14,7 +14,7 @@ _OPENS_LIST = re.compile(rf'(?<!\\)"\s*(?:{"|".join(LIST_KEYS)})\s*"\s*:\s*\[', 
 
 
 def layout_of(head: str) -> Literal["jsonl", "json", "csv"]:
-    """The first line may be the broken one, so it does not decide alone."""
+    """Guesses the layout from the start of a file. The first line may be invalid, so later ones count too."""
     lines = [line.strip() for line in head.split("\n") if line.strip()]
     first, second, *_ = *lines, "", ""
     if first.startswith("["):
@@ -35,7 +35,7 @@ def layout_of(head: str) -> Literal["jsonl", "json", "csv"]:
 
 
 def _wraps_a_list(line: str) -> bool:
-    """The line may be too long to have been read to its end."""
+    """True if the line opens an object that wraps a list of records. It may be truncated, so it is not parsed."""
     if not (opening := _OPENS_LIST.search(line)):
         return False
     before = line[: opening.start()]

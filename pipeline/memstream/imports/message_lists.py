@@ -44,7 +44,7 @@ def read_conversation(line: Line, conversation: Any, turns: TurnReader) -> Itera
 def read_messages(entries: Iterator[Entry], shared: dict[str, Any], turns: TurnReader) -> Iterator[Line]:
     opening = list(itertools.islice(entries, OPENING_MESSAGES))
     if "session_id" not in shared:
-        # The user's first words stay the same as a conversation grows, and a system prompt is common to many.
+        # The session id hashes the first user message: it stays as a chat grows, and many chats share a system prompt.
         messages = [lower_keys(entry.value) for entry in opening if isinstance(entry.value, dict)]
         users = (each for each in messages if str(each.get("role")).strip().lower() in ("user", "human"))
         first: dict[str, Any] = next(users, {})
@@ -56,7 +56,7 @@ def read_messages(entries: Iterator[Entry], shared: dict[str, Any], turns: TurnR
 
 
 def _stored_text(message: dict[str, Any]) -> str | None:
-    """None if they are not valid."""
+    """Returns the message's content as format 2 stored it, or None if it is invalid."""
     try:
         _CONTENT.validate_python(message.get("content"))
     except ValidationError:

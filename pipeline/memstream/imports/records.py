@@ -1,4 +1,4 @@
-"""Telling what each entry is, and handing it to its reader."""
+"""Detecting each entry's kind, and dispatching it to that kind's reader."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -50,7 +50,7 @@ def _kind(fields: Any) -> str:
 
 
 def _read_conversation(kind: str, line: Line, fields: Any, turns: TurnReader) -> list[Line]:
-    """Its messages share its size, so that progress counts it once."""
+    """Returns a line for each message. They divide the conversation's size, so that progress counts it once."""
     if kind == "openai":
         lines = list(message_lists.read_conversation(line, fields, turns))
     else:

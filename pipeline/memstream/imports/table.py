@@ -37,7 +37,7 @@ class Header:
 
 
 def find_header(lines: Iterable[str]) -> Header | None:
-    """The first line that names the content and another field, since a title may be the one word "Content"."""
+    """Prefers the first line that names the content column and another, since a title may be just "Content"."""
     found = []
     for number, text in enumerate(itertools.islice(lines, HEADER_LINES), start=1):
         for delimiter in DELIMITERS:
@@ -96,7 +96,7 @@ def _rows(lines: Iterator[str], header: Header) -> Iterator[Entry]:
         return text
 
     csv.field_size_limit(MAX_RECORD_CHARS)
-    # Were it not strict, a stray quote would silently join rows into one turn.
+    # Without `strict`, a stray quote would silently join rows into one turn.
     rows = csv.reader(map(counted, lines), delimiter=header.delimiter, skipinitialspace=True, strict=True)
     while True:
         first, chars = number + 1, 0

@@ -1,4 +1,4 @@
-"""Turn events, which is also what every conversation is turned into."""
+"""Validating turn events and giving them ids. Every conversation format is converted to turn events."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +13,7 @@ from memstream.memory.wire import validate
 
 
 class TurnReader:
-    """For one file."""
+    """Reads the turns of one file. A generated id depends on the turns that were read before it."""
 
     def __init__(self, options: Options, occurrences: OccurrenceIds) -> None:
         self.options, self.occurrences = options, occurrences
@@ -27,7 +27,7 @@ class TurnReader:
         return _with_id(line, turn, turn.event_id or self.occurrences.event_id(turn, fields))
 
     def read_chained(self, line: Line, fields: Any) -> Line:
-        """Only new turns that need no option are links, so that a second run with an option moves no id."""
+        """Reads a JSON Lines turn. Only new turns that need no option are chained, so adding one changes no id."""
         turn = None
         if isinstance(fields, dict) and fields.get("op") in (None, "add") and was_accepted_in_format_2(fields):
             with suppress(Unprocessable, NewerFormat):

@@ -1,4 +1,4 @@
-"""The model seams."""
+"""The interfaces of the embedder, the reranker and the language model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ class Embedder(Protocol):
         """One unit vector for each text."""
 
     async def embed_query(self, text: str) -> Vector:
-        """The same for one text, without queueing behind ingestion."""
+        """The unit vector of a query. It does not queue behind ingestion."""
 
 
 class Reranker(Protocol):
@@ -38,7 +38,7 @@ class Prompt(Generic[Model]):
     instructions: str
     material: dict[str, Any]
     reply: type[Model]
-    tenant: str = ""  # whose limit it counts against
+    tenant: str = ""  # whose token limit the call counts against
 
     def of(self, tenant: str) -> "Prompt[Model]":
         return replace(self, tenant=tenant)

@@ -1,4 +1,4 @@
-"""Limits on a language model's tokens. They put work off, as an outage does, and drop none."""
+"""Rate limits on a language model's tokens. Work over a limit is retried later, as in an outage, never dropped."""
 
 from memstream import metrics
 from memstream.bucket import Bucket
@@ -7,7 +7,7 @@ from memstream.errors import Unavailable
 
 class Budget:
     def __init__(self, overall: int | None = None, per_tenant: int | None = None) -> None:
-        """Both are tokens a minute, in this process."""
+        """Both limits are in tokens a minute, for this process alone."""
         self._limits = {"overall": overall, "tenant": per_tenant}
         self._buckets: dict[tuple[str, str], Bucket] = {}
 

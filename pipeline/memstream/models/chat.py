@@ -69,7 +69,7 @@ class ChatModel:
             return reply.choices[0]
 
     async def _request(self, prompt: Prompt[Any], limit: int, accepted: set[str]) -> Any:
-        """What is the same in every call comes first, so that a provider can cache it."""
+        """Sends one request. The fixed instructions come before the material, so that a provider can cache them."""
         schema, instructions = strict_schema(prompt.reply), prompt.instructions
         if not (self._enforces_schemas and "json_schema" in accepted):
             instructions += f"\n\nReply with one JSON object of this schema:\n{orjson.dumps(schema).decode()}"
@@ -111,7 +111,7 @@ def _usage(reply: Any, estimate: int) -> dict[str, int]:
 
 
 def read_reply(content: object, reply: type[Model]) -> Model | None:
-    """The last object of the right shape, past any reasoning, code fence or chatter around it."""
+    """Returns the last JSON object that validates as `reply`, ignoring reasoning, code fences and other text."""
     text = _REASONING.sub("", content) if isinstance(content, str) else ""
     found = None
     start = text.find("{")

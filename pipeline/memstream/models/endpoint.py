@@ -1,4 +1,4 @@
-"""What the two clients of an OpenAI-compatible endpoint share: the connection and the meaning of its errors."""
+"""The connection to an OpenAI-compatible endpoint and its error handling, for both chat and embeddings."""
 
 import asyncio
 import os
@@ -14,13 +14,13 @@ from memstream import metrics
 from memstream.errors import Unavailable, Unprocessable
 
 MAX_RETRY_AFTER = 3600.0
-_REQUEST_ERROR_STATUSES = (400, 413, 422)  # any other status, 401 included, is the endpoint's state and can pass
+_REQUEST_ERROR_STATUSES = (400, 413, 422)  # any other status, even 401, is treated as an outage
 
 T = TypeVar("T")
 
 
 class Rejected(Unprocessable):
-    """The endpoint refused this very request. Its explanation may quote the prompt, so it is not in the message."""
+    """The endpoint refused this request. `explanation` may quote the prompt, so it is kept out of the message."""
 
     def __init__(self, message: str, explanation: str) -> None:
         super().__init__(message)

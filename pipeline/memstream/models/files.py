@@ -26,7 +26,7 @@ class HubUnreachable(Misconfigured):
 
 
 def locate(model: str, file: str, option: str, revision: str | None = None) -> Path:
-    """The hub is asked only for a file that is not yet cached."""
+    """Returns the local path of a model's file, and downloads it only if it is not cached."""
     if Path(model).is_dir():
         if not Path(model, file).is_file():
             raise Misconfigured(f"{option}: {model} has no {file}")
@@ -51,8 +51,8 @@ def load_tokenizer(model: str, option: str) -> CompiledTokenizer:
 class ModelFiles:
     """An ONNX file, and the files that were published with it.
 
-    On the hub they are taken from the ONNX file's own commit. Asking for the latest one would move the cache on, and
-    the next start would download other weights than those that made the store.
+    From the hub, all are taken at the ONNX file's commit. Asking for the latest commit would update the cache, and
+    the next start would download different weights from those that filled the store.
     """
 
     model: str
@@ -71,7 +71,7 @@ class ModelFiles:
         return [locate(self.model, name, self.option, self._commit) for name in names]
 
     def optional(self, *parts: str) -> Path | None:
-        """None if the model has no such file. The cache remembers that too, so the hub is asked only once."""
+        """Returns a file's path, or None if the model lacks it. That is cached too, so the hub is asked only once."""
         name = self._inside(*parts)
         if not (commit := self._commit):
             return path if (path := self._root / name).is_file() else None
@@ -104,7 +104,7 @@ class ModelFiles:
         return name
 
     def _on_hub(self, name: str) -> bool:
-        """One attempt, where a download would hold up an offline start with its retries."""
+        """True if the hub has the file. It asks once, because a download's retries would delay an offline start."""
         try:
             get_hf_file_metadata(hf_hub_url(self.model, name, revision=self._commit))
         except (OSError, httpx.HTTPError) as error:
@@ -117,7 +117,7 @@ class ModelFiles:
 
 
 def _external_locations(graph: Path) -> list[str]:
-    """Found by their bytes, since parsing the graph would take the `onnx` package and a copy of it in memory."""
+    """Returns the graph's external data files, by a byte search: parsing needs `onnx` and a copy in memory."""
     if not graph.stat().st_size:
         return []
     found = set()

@@ -1,4 +1,4 @@
-"""Giving a record what it is found by: its passages, its statements, and the vectors of those and of its relations."""
+"""Building a record's search index: its passages and statements, and the vectors of those and of its relations."""
 
 import asyncio
 import logging
@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 _MOST_OF_A_TURN, _MUCH_OF_A_TURN = 0.8, 0.4
 _SHORT_TURN_CHARS = 320
-_MAX_INLINE_CHARS = 8000  # less than this is cut and stemmed too quickly to hold up a search
+_MAX_INLINE_CHARS = 8000  # less text is split and stemmed on the event loop, too quickly to delay a search
 _PROBE_TEXT = "Hello."
 
 logger = logging.getLogger(__name__)
@@ -44,13 +44,13 @@ class _SplitDraft(Generic[S]):
 
 
 async def with_passages(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
-    """The same drafts, with passages, statements and vectors from this embedder wherever a search can return them."""
+    """Returns the drafts, each searchable one with its passages, statements and vectors from this embedder."""
     searchable = [draft for draft in only(Searchable, drafts) if draft.kind != "evidence"]
     return _replaced(drafts, searchable, await _index(embedder, searchable, lambda _: {}))
 
 
 async def reembedded(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
-    """The same, and also for the versions inside proposals."""
+    """Like `with_passages`, but also indexes the versions inside proposals."""
     return [
         draft.model_copy(update={"proposed": tuple(await with_passages(embedder, draft.proposed))})
         if isinstance(draft, ProposalDraft) and draft.proposed
@@ -60,12 +60,12 @@ async def reembedded(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
 
 
 def has_old_index(draft: Head) -> bool:
-    """What a proposal would append does not count, since it is indexed anew when it is approved."""
+    """True if it was indexed before `INDEX_VERSION`. A proposal's versions do not count: approval reindexes them."""
     return isinstance(draft, Searchable) and bool(draft.passages) and draft.index_version < INDEX_VERSION
 
 
 async def reindexed(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
-    """The same records at `INDEX_VERSION`. Their vectors must be this embedder's: only new spans are embedded."""
+    """Returns the drafts at `INDEX_VERSION`. Only new spans are embedded, so their vectors must be this embedder's."""
     if not (old := [draft for draft in only(Searchable, drafts) if has_old_index(draft)]):
         return list(drafts)
     try:
@@ -80,7 +80,7 @@ def _replaced(drafts: Sequence[D], old: Sequence[Head], new: Sequence[Any]) -> l
 
 
 async def _reindexed_alone(embedder: Embedder, draft: S) -> S:
-    """One that the embedder refuses keeps its passages, and gains the stems and statements that need no vector."""
+    """Reindexes one draft. If the embedder refuses it, it keeps its vectors and gains only stems and statements."""
     try:
         return (await _index(embedder, [draft], _stored_vectors))[0]
     except Unprocessable as refusal:
@@ -124,10 +124,10 @@ def _stored_vectors(draft: Searchable) -> dict[str, Vector]:
 
 
 def _passages(embedder: Embedder, draft: Searchable) -> list[Span]:
-    """No passage mixes a speaker's words with a tool's."""
+    """Returns the passages' spans in `searched_text`. No passage mixes a speaker's text with a tool's."""
     spans = passage_spans(draft.text)
     said = subdivided(draft.text, spans, embedder.reads_whole)
-    if draft.kind == "fact":  # facts are compared by their first passages, which so keep all the words that they can
+    if draft.kind == "fact":  # facts are compared by their first passage, so it is never subdivided
         said[:1] = spans[:1]
     if not isinstance(draft, TurnDraft):
         return said
@@ -145,7 +145,7 @@ def _relations(draft: Searchable) -> Sequence[Relation]:
 
 
 def _has_own_vector(parts: _SplitDraft[S], statement: Span) -> bool:
-    """The turn's vector serves, and saves an embedding, where there is little else in the turn to tell it from."""
+    """False if the statement is so much of its turn that the turn's vector can serve, which saves an embedding."""
     (start, end), text = statement, parts.draft.text
     told = sum(last - first for first, last in parts.statements)
     only_tells = len(text) <= _SHORT_TURN_CHARS and told >= _MUCH_OF_A_TURN * len(text) and not asks(text)

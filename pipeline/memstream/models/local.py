@@ -1,4 +1,4 @@
-"""Choosing how a local embedder reads its model: as its authors say, or as an existing store needs."""
+"""Choosing a local embedder's configuration: the published one, or the plain one that an existing store needs."""
 
 import logging
 from functools import cache
@@ -15,14 +15,14 @@ _embedder = cache(OnnxEmbedder)
 
 
 def published_config(settings: Settings) -> ModelConfig | None:
-    """None if it is to be ignored. The default model has none, and not asking lets it start from any warm cache."""
+    """None with --embedder-plain, and for the default model, which has none and so starts from any cache offline."""
     if settings.embedder_plain or settings.embedder == Settings.embedder:
         return None
     return _model(settings.embedder, settings.embedder_file).published_config()
 
 
 def load_embedder(settings: Settings, stored: str | None) -> OnnxEmbedder:
-    """`stored` is the identity that the store records. One that was filled by the plain embedder keeps it."""
+    """`stored` is the identity that the store records. A store that the plain embedder filled keeps that embedder."""
     model = _model(settings.embedder, settings.embedder_file)
     prefixes = settings.embedder_query_prefix, settings.embedder_passage_prefix
     plain = _embedder(model, None, *prefixes)

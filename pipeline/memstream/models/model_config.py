@@ -43,7 +43,7 @@ class ModelConfig:
     pools_prefix: bool = True
 
     def differences(self) -> list[str]:
-        """What sets its stored vectors apart from those of the defaults. No stored vector has the query prefix."""
+        """Lists the non-default settings that change stored vectors. The query prefix changes none."""
         found = {
             f"{self.pooling} pooling": self.pooling != "mean",
             f"{self.max_tokens} tokens": self.max_tokens != DEFAULT_TOKENS,
@@ -54,7 +54,7 @@ class ModelConfig:
 
 
 def read_config(files: ModelFiles, *, graph_pools: bool) -> ModelConfig:
-    """A graph that pools holds the later modules too, so their files are not read."""
+    """Reads the published configuration. A graph that pools includes the later modules, so their files are skipped."""
     try:
         pooling = {} if graph_pools else _pooling_config(files)
         transformer = _read(files, "sentence_bert_config.json") or {}

@@ -48,7 +48,7 @@ class _Session:
         self.external_data = files.external_data()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # or helpers keep a core busy between runs
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads keep a core busy
         try:
             # In the hub's cache this path is a link, and only beside the link do data files have their own names.
             self._session = onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
@@ -65,20 +65,20 @@ class _Session:
             self._inputs[found.name] = _INPUT_TYPES[found.type]
 
     def run(self, encoding: Encoding, output: str) -> Vector:
-        """One text at a time: int8 scales are shared across a batch, so an output would depend on its neighbours."""
+        """Runs one text. A batch shares its int8 scales, so each output would depend on the other texts."""
         inputs = {name: np.array([_INPUTS[name](encoding)], dtype) for name, dtype in self._inputs.items()}
         return np.asarray(self._session.run([output], inputs)[0][0], np.float32)
 
 
 class OnnxModel:
-    """What is costly to load of an embedder, and the same under every configuration."""
+    """An embedder's sessions, tokenizer and digests, which are slow to load and shared by all its configurations."""
 
     def __init__(self, model: str, file: str) -> None:
         self.files = ModelFiles.find(model, file, "--embedder")
         # Ingestion wants throughput, so each text gets one core. A query wants latency, so it gets two.
         self.on_one_core, self.on_two_cores = _Session(self.files), _Session(self.files, min(THREADS, 2))
         self.tokenizer = load_tokenizer(model, "--embedder")
-        # By content, so that a file from the hub and a folder agree.
+        # Digests of the content, so that a model has the same identity from the hub and from a folder.
         self.graph_digest = _digest([self.files.graph])
         self.data_digest = _digest(data) if (data := self.on_one_core.external_data) else None
 
@@ -108,7 +108,7 @@ class OnnxEmbedder:
         query_prefix: str | None = None,
         passage_prefix: str | None = None,
     ) -> None:
-        """With no `config` it is plain: it has the vectors and identity of releases that read only the ONNX file."""
+        """No `config` gives the plain embedder: the vectors and identity of releases that read only the ONNX file."""
         data = [f"data {model.data_digest}"] if config and model.data_digest else []
         config = config or ModelConfig()
         config = replace(
@@ -140,7 +140,7 @@ class OnnxEmbedder:
         return len(self._encode(text, None)) <= limit
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
-        """On every core, but a few texts at a time, so that one long turn lets other users' turns through."""
+        """Uses every core, but queues a few texts at a time, so that a long turn does not block other users' turns."""
         loop, vectors = asyncio.get_running_loop(), list[Vector]()
         prefix, session = self._config.passage_prefix, self._model.on_one_core
         for chunk in chunks(texts, 8 * THREADS):
@@ -150,10 +150,10 @@ class OnnxEmbedder:
         return vectors
 
     async def embed_query(self, text: str) -> Vector:
-        """A short query that is alone runs on the caller's thread, since two hand-overs would add a quarter to it."""
+        """A lone short query runs on the caller's thread, since switching threads twice would add 25% to its time."""
         self._queries += 1
         try:
-            await asyncio.sleep(0)  # lets any others that have arrived be counted
+            await asyncio.sleep(0)  # lets concurrent queries be counted
             prefixed = self._config.query_prefix + text
             if self._queries == 1 and len(text) <= _SHORT_QUERY_CHARS:
                 return self._vector(self._model.on_two_cores, prefixed)

@@ -34,7 +34,7 @@ async def open_embedder(settings: Settings, stored: str | None = None) -> AsyncI
 
 @asynccontextmanager
 async def open_language_model(settings: Settings) -> AsyncIterator[LanguageModel | None]:
-    """Only a named model switches it on. A key that lies in the environment sends nothing anywhere."""
+    """Yields None unless --llm-model is set: an API key in the environment alone must not send anything."""
     if not settings.llm_model:
         yield None
         return

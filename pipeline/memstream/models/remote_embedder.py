@@ -11,12 +11,12 @@ from memstream.models.base import unit
 from memstream.models.endpoint import Endpoint, Rejected
 from memstream.text.tokens import estimate_tokens
 
-MAX_BATCH = 64  # of the widest passages, still inside OpenAI's 300,000 tokens a request
+MAX_BATCH = 64  # even of the longest passages, this is within OpenAI's 300,000 tokens a request
 MIN_TOKENS_READ = 512
 
 
 class _Incomplete(Unavailable):
-    """With a vector missing there is no telling which text the others belong to."""
+    """The reply lacks a usable vector, so the others cannot be matched to their texts."""
 
 
 class RemoteEmbedder:
@@ -27,7 +27,7 @@ class RemoteEmbedder:
         self.identity = f"endpoint model {model}" + (f", passage prefix {passage_prefix!r}" if passage_prefix else "")
 
     def reads_whole(self, text: str) -> bool:
-        """An endpoint does not say what it reads. Few read less than this."""
+        """Endpoints do not report their token limit, so this assumes `MIN_TOKENS_READ`, which few are below."""
         return estimate_tokens(self._passage_prefix + text) <= MIN_TOKENS_READ
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
@@ -41,7 +41,7 @@ class RemoteEmbedder:
                 if len(chunk) == 1:
                     raise
                 batch = len(chunk) // 2
-        self._batch = min(self._batch, batch)  # only now is it known that the size, not a text, was the trouble
+        self._batch = min(self._batch, batch)  # only success shows that the size was the cause, not a text
         return vectors
 
     async def embed_query(self, text: str) -> Vector:

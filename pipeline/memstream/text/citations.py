@@ -8,5 +8,5 @@ _MARKS = re.compile(rf"(?P<space> ?)(?:{_MARK})+(?=(?P<word>\w?))")
 
 
 def without_citation_marks(text: str) -> str:
-    """The space before a mark goes with it, unless that would join two words."""
+    """Removes each mark and the space before it, unless removing the space would join two words."""
     return _MARKS.sub(lambda found: found["space"] if found["word"] else "", text)

@@ -11,10 +11,10 @@ from memstream.text.cues import CODE_BLOCK, PERSON, any_case, at_a_word
 from memstream.text.passages import excerpt
 from memstream.text.pasted import SIGN_OFF, pasted_clauses
 
-MAX_CHARS = 100_000  # of a longer turn both ends are read: the whole would hold up every other user for seconds
+MAX_CHARS = 100_000  # a longer turn is read at both ends only, or it would block other users for seconds
 
 _QUOTATION = re.compile(r'"[^"]{1,2000}"|“[^“”]{1,2000}”')
-_SPEECH = re.compile(r"\w[.!?]|\b(?:I|[Mm]y) |I'")  # unlike a title, which stays in its sentence
+_SPEECH = re.compile(r"\w[.!?]|\b(?:I|[Mm]y) |I'")  # tells quoted speech from a title, which stays in place
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b(?:St|Dr|Mr|Ms|Mt)\.)(?<!\bMrs\.)(?<!\b[A-Z]\.)\s+|(?<=[。！？])|\n+")
 _CLAUSE_END = any_case(
     r"(; | [-–—] |,? (?:and|but|so|because|(?<!as )though) (?=(?:i|we|my|he|she|they|here)\b)|, (?=(?:i|we|my|here)\b)"
@@ -37,7 +37,7 @@ _OPENS_A_CLAUSE = re.compile(
 _NOUN_AFTER_AND = re.compile(r"(?:love|hate) (?!(?:to|my|the|an?|\w+ing)\b)")  # "I work on spam and hate speech"
 _ENDS_IN_AN_OBJECT = re.compile(r"\b(?:on|in|into|with|about|of|for|have|own|like|enjoy)(?: [a-z][\w'-]*)+$")
 
-# The clauses after one of these may be part of what is hoped, denied, reported or true only at times.
+# Words after which later clauses may be hoped for, denied, reported or true only at times.
 _SCOPE = at_a_word(
     r"\b(?:whether|whenever|until|in case|provided|assuming|supposing|as long as|according to|ideally|hopefully"
     r"|supposedly|allegedly|apparently|theoretically|rumou?rs?|lie[ds]?|false|untrue|myth|nobody|no one|doubts?"
@@ -59,7 +59,7 @@ _TAKEN_BACK = any_case(  # "I live in Paris, she said."
     r"(?:said|says|thinks|claims|claimed|wrote|writes|replied|told \w+)(?: \w+){0,3}[.!]*$)"
 )
 
-# From one of these on, the rest of the turn is a story, an exercise, someone else's text or aimed at a model.
+# Phrases after which the rest of the turn is a story, an exercise, someone else's text or aimed at a model.
 _FRAME = any_case(
     r"^(?:\w+, )?(?:(?:please|now|just|let's) )?(?:imagine|suppose|pretend|assume|role-?play|translate|proofread)\b"
     r"|\b(?:let's say|hypothetical(?:ly)?|what if|in (?:my|this|the) (?:story|novel|dream|game))\b"
@@ -99,7 +99,7 @@ class Clause:
     text: str
     asserted: bool  # not a question, a supposition, a quotation or a figure of speech
     conditional: bool  # under an "if": no fact, though it can be a standing instruction
-    doubtful: bool = False  # possibly pasted, or true only within its sentence: it takes a model to tell
+    doubtful: bool = False  # possibly pasted, or true only within its sentence; only a model can decide
 
 
 def clauses(text: str, *, find_pasted: bool = True) -> list[Clause]:
@@ -142,7 +142,7 @@ def _unquoted_clauses(text: str) -> Iterator[Clause]:
 
 
 def _governs(previous: str, joint: str) -> bool:
-    """Whether the clause after `joint` may say something else once it is cut off from the one before."""
+    """True if the clause after `joint` may change its meaning when it is separated from `previous`."""
     if joint == " because ":  # "I didn't leave because I hate Oslo"
         return is_negative(previous) or bool(_SCOPE.search(previous))
     if joint == ", " and _SETTING.match(previous) and not _REAL_SETTING.search(previous):  # "In another life, I ..."
@@ -151,11 +151,11 @@ def _governs(previous: str, joint: str) -> bool:
 
 
 def _parts(sentence: str) -> Iterator[tuple[str, str]]:
-    """Each clause, after the words that join it to the one before."""
+    """Yields `(joint, clause)`, where `joint` is the words that join the clause to the one before."""
     pieces = ["", *_CLAUSE_END.split(sentence)]
     for joint, part in zip(pieces[::2], pieces[1::2], strict=True):
         first, *rest = _SECOND_VERB.split(part)
-        # "I live in Oslo and work at Acme" is two facts that can change apart.
+        # "I live in Oslo and work at Acme" is two facts that can change independently.
         split = [first, *(f"I {verb_phrase}" for verb_phrase in rest)]
         if rest and all(map(_shares_subject, split, rest)):
             yield from zip([joint, *[" and "] * len(rest)], split, strict=True)

@@ -15,5 +15,5 @@ def any_case(pattern: str) -> re.Pattern[str]:
 
 
 def at_a_word(pattern: str) -> re.Pattern[str]:
-    """Tried only where a word or the text begins, which about halves the time for a long list of alternatives."""
+    """Compiles a pattern tried only where a word or the text starts, which about halves a long alternation's time."""
     return any_case(rf"(?:^|\b(?=\w))(?:{pattern})")

@@ -35,7 +35,7 @@ _SEASON = rf"\b(?:in|in the|during|during the|last|this) (?P<season>{'|'.join(_S
 _PAST_TENSE = re.compile(r"\b(?:was|were|had|did|went|got|met|saw|ran|took|left|bought|began|(?:i|we) \w+[^e]ed)\b")
 _NEARBY_CHARS = 80  # how far from a date the words that change its meaning are looked for
 
-# A past verb does not date a weekday that is what something was arranged for, or that has a verb of its own.
+# A past tense does not put a weekday in the past if something was arranged for that day, or it has its own verb.
 _ARRANGED = r"\b(?:(?:re)?booked|(?:re)?scheduled|reserved|planned|arranged|signed up|registered|invited|tickets?)\b"
 _AIMED_AT = re.compile(
     r"\bfor $"
@@ -81,7 +81,7 @@ class Period:
 
     @property
     def days(self) -> range:
-        """As ordinals."""
+        """The days of the period, as ordinals."""
         return range(self.start.toordinal(), (self.start + relativedelta(**{f"{self.unit}s": 1})).toordinal())
 
     @property
@@ -110,7 +110,7 @@ def _weekday(match: re.Match[str], today: date) -> Period:
 
 
 def _is_past(match: re.Match[str], today: date) -> bool:
-    """Whether "this Friday" or "on Friday" looks back."""
+    """True if "this Friday" or "on Friday" refers to a past day."""
     before = _before(match)
     if not _PAST_TENSE.search(match.string) or _STILL_TO_COME.search(before):
         return False
@@ -133,7 +133,7 @@ def _offset_day(match: re.Match[str], today: date) -> Period:
 
 
 def _is_fragment(match: re.Match[str], period: Period) -> bool:
-    """Whether the match is only a part of a longer expression, which means another time."""
+    """True if the match is only a part of a longer expression that means a different time."""
     before, after = _before(match), match.string[match.end() : match.end() + _NEARBY_CHARS]
     if "count" in match.re.groupindex:
         leading = match.start("count") == match.start()
@@ -152,7 +152,7 @@ def _calendar(match: re.Match[str], _: date) -> Period:
     return Period("day" if day else "month" if month else "year", date(int(match["year"]), number, int(day or 1)))
 
 
-# Every rule needs one of these, and most text has none.
+# A prefilter: every rule needs one of these words, and most text has none.
 _CUE = re.compile(rf"\d\d|day|week|month|year|tomorrow|night|this |{MONTH}|{'|'.join(_SEASONS)}")
 _Rule = Callable[[re.Match[str], date], Period]
 _RELATIVE: list[tuple[str, _Rule]] = [

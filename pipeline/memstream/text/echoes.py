@@ -1,6 +1,6 @@
 """Recognizing Memstream's own context block when it comes back inside a turn.
 
-Remembering it would double what it quotes, and bring back whatever has been deleted since.
+Storing the block would duplicate the memories that it quotes, and restore those that were deleted since.
 """
 
 import re
@@ -22,7 +22,7 @@ _GAP = r"(?:[\s>]|\\[nr]){0,20}"  # a chat client may flatten it, quote it or wr
 # Stored text has no "<" inside a block, so the first one ends it.
 _WHOLE = re.compile(rf"{OPEN}{_GAP}{_HEADING}{_GAP}\[\d+\] [^<]*+<\\?/memory>")
 _PROFILE = r"Profile:\r?\n\[1\] [^\n:]{1,140}: "
-# Cut off, or without its tags. A list of someone's own under "Facts:" has no date after its number.
+# A block that is cut off or has lost its tags. A user's own list under "Facts:" has no date after its number.
 _LINES = re.compile(
     rf"(?:{OPEN}\s{{0,4}}(?={_HEADING})|^(?={_HEADING}\r?\n\[\d+\] \d{{4}}-\d\d-\d\d |Conversation on |{_PROFILE}))"
     rf"(?:{_HEADING}\r?\n(?:(?:\[\d+\] |{re.escape(CONTINUED)})[^\n]*+(?:\n|\Z))++)++(?:{CLOSE})?",

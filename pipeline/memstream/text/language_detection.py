@@ -26,7 +26,7 @@ _OTHER_SCRIPTS = {script: re.compile(f"[{letters}]{{3}}") for script, letters in
 _ANY_OTHER_SCRIPT = re.compile("[{}]".format("".join(SCRIPTS[script] for script in _OTHER_SCRIPTS)))
 _WORD = re.compile(r"[^\W\d_]+|[¿¡.!?]")
 _ELISION = re.compile(r"\b(?:[jcnlm]|qu)['’][aeéêiouyh]", re.IGNORECASE)  # as in "j'ai"
-# Parts of these look like foreign words: "os.path", "de-stress", "we've".
+# Tokens whose parts look like foreign words: "os.path", "de-stress", "we've".
 _MISLEADING = re.compile(r"[_/=<>\[\]{}@\\`\d]|\w[.(]\w|^\W*[Dd]e-|['’](?:s|t|m|d|re|ve|ll)\b")
 _LOANWORD_LETTERS = frozenset("éèñïûâ")  # café, crème, jalapeño, naïve
 _NAME_LETTERS = frozenset("áéíóúëöüñ")  # María, Zoë, Jürgen
@@ -76,7 +76,7 @@ def of_query(text: str) -> list[Guess]:
     fit, is_foreign, is_open = _weigh(text)
     best = _best(fit) if is_foreign else []
     if best:
-        # The passage may have been taken for a near rival, and one word is too little to rule a language out.
+        # The passage may have been indexed as a similar language, and one word is too little to rule a language out.
         least = fit[best[0]] - _SURE
         found += [Guess(each, each in best) for each in _IN_SCRIPT[LATIN] if fit[each] >= max(least, 1)]
     elif is_open:
@@ -101,12 +101,12 @@ def _in_other_scripts(text: str) -> list[list[Language]]:
 
 
 def _weigh(text: str) -> _Evidence:
-    """What the words in Latin script say."""
+    """Returns the evidence for each language from the words in Latin script."""
     sample = text[:_SAMPLE_CHARS]
     chunks = sample.lower().split()
     english = len(list(filter(_ONLY_ENGLISH.__contains__, chunks)))
     if english and english >= len(list(filter(_NOT_ENGLISH.__contains__, chunks))):
-        return _PLAINLY_ENGLISH  # most text leaves here, before anything is done word by word
+        return _PLAINLY_ENGLISH  # a fast path that most text takes
 
     lines = unicodedata.normalize("NFC", sample).splitlines()
     prose = " . ".join(" ".join(filterfalse(_MISLEADING.search, line.split())) for line in lines)

@@ -30,17 +30,17 @@ _per_thread = threading.local()  # a stemmer has state, so threads cannot share 
 
 @dataclass(frozen=True, eq=False)
 class Language:
-    name: str  # as PyStemmer has it
-    tag: str  # close relatives share one, so that taking one for another in a short text costs little
+    name: str  # PyStemmer's name for it
+    tag: str  # shared by close relatives, so that confusing them in a short text costs little
     function_words: frozenset[str]
-    letters: str = ""  # those that set it apart from others in its script
+    letters: str = ""  # the letters that distinguish it from other languages in its script
     script: str = LATIN
     endings: tuple[tuple[re.Pattern[str], str], ...] = ()  # rewritten first, where the stemmer would miss them
-    passes: int = 1  # more where the stem of an inflected form is the base form, which itself is cut further
+    passes: int = 1  # 2 where an inflected form stems to the base form, and the base form to something shorter
 
     @property
     def inflects_capitalised(self) -> bool:
-        """False where a capital marks a name that has one form. Stemming would only confuse Julia with Julio."""
+        """False if a capitalised word is a name that never inflects. Stemming would only confuse Julia with Julio."""
         return self.tag != _ROMANCE
 
     def can_spell(self, word: str) -> bool:

@@ -56,7 +56,7 @@ def _halves(text: str, start: int, end: int) -> list[tuple[int, int]]:
 
 
 def _boundary(text: str, near: int, within: int) -> int:
-    """The nearest end of a sentence, or else of a word, or else that very place."""
+    """Returns the sentence end nearest to `near`, or else the nearest word end, or else `near` itself."""
     for pattern in (_SENTENCE_END, _PAUSE):
         if ends := [found.end() for found in pattern.finditer(text, near - within, near + within)]:
             return min(ends, key=lambda end: abs(end - near))

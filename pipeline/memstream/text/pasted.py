@@ -1,4 +1,4 @@
-"""Finding a pasted, forwarded or drafted text in a turn, by English cues. A model needs none of this."""
+"""Finding pasted, forwarded or drafted text in a turn, by English cues. A language model does not need this."""
 
 import re
 
@@ -12,7 +12,7 @@ _TEXT = (
 _WRITES = r"(?:wrote|writes|written|said|says|reads|sent|sends|texted|e?mailed|messaged|posted|replied|forwarded)"
 _WORDS = r"(?:[\w'-]+ ){0,4}"
 _BARE_THIS = r"this(?=\W*$|[:,]| (?:from|to|for|in|on|into|please|today|yesterday)\b)"
-# The words that follow one of these are a text, which is not the speaker talking now.
+# Phrases that introduce a pasted text: what follows them is not the speaker's own statement.
 _ANNOUNCEMENT = at_a_word(
     rf"\b(?:here(?:'?s| is| are| comes)|(?:this|below|attached|following) is|these are) {_WORDS}{_TEXT}s?\b"
     rf"|\b(?:here(?:'?s| is)|this is|look(?: at)?|see|read) (?:what|how) (?!you\b){_WORDS}{_WRITES}\b"
@@ -79,7 +79,7 @@ SIGN_OFF = re.compile(
 
 
 def pasted_clauses(parts: list[str], *, signed: bool, fenced: bool) -> tuple[range, range]:
-    """The clauses that belong to a pasted or drafted text, and those that may.
+    """Returns the indexes of the clauses that belong to a pasted or drafted text, and of those that may.
 
     Nothing marks the end of such a text reliably, so one that has begun runs to the end of the turn. One that is only
     noticed at its end is taken to begin with the turn. `fenced` says that a quotation or code was already taken out.
@@ -107,13 +107,13 @@ def _announces(part: str) -> bool:
 
 
 def _lead_in(part: str) -> str:
-    """The words before a colon, unless they only label the speaker's own."""
+    """Returns the words before a colon, or "" if they only introduce the speaker's own words."""
     *before, _ = _COLON.split(part, maxsplit=2)
     return next((words for words in map(str.strip, before) if not _OWN_LEAD_IN.fullmatch(words)), "")
 
 
 def _first_sign_of_a_text(parts: list[str]) -> int:
-    """Where a lead-in, a late greeting, an open quotation or a mention may start a text, or else `len(parts)`."""
+    """Returns the index at which a lead-in, late greeting, open quotation or mention starts a text, or `len(parts)`."""
     begun = False
     for at, part in enumerate(parts):
         lead_in = _lead_in(part)

@@ -23,7 +23,7 @@ Span = tuple[int, int]
 
 
 def find_quote(quote: str, text: str, *, whole_words: bool = True) -> Span | None:
-    """Where the text has these words, whatever their case, accents, spacing and Unicode form."""
+    """Returns the span of the quote in the text, ignoring case, accents, spacing and Unicode form."""
     pieces = [_comparable(char) for char in text]
     searched, places = "".join(pieces), [place for place, piece in enumerate(pieces) for _ in piece]
     written = "".join(map(_comparable, quote))

@@ -1,6 +1,6 @@
-"""The sentences of a message, and those of them in which its speaker tells something.
+"""Splitting a message into sentences, and finding those in which its speaker states something.
 
-Unlike `statements.py`, this decides only what a message can be found and quoted by. It stores no fact, so it may err.
+Unlike `statements.py`, this only affects how a message is found and quoted. No fact depends on it, so it may err.
 """
 
 import re
@@ -29,7 +29,7 @@ _FIRST_PERSON = any_case(
 
 
 def sentence_spans(text: str) -> Iterator[Span]:
-    """Outside code blocks, and without the spaces around them. Of a very long text, those near its ends."""
+    """Yields the span of each sentence outside code blocks, stripped. A very long text is read only near its ends."""
     tail = max(len(text) - _READ_AT_EACH_END, _READ_AT_EACH_END)
     edges = [0, *(edge for block in CODE_BLOCK.finditer(text) for edge in block.span()), len(text)]
     for first, last in zip(edges[::2], edges[1::2], strict=True):
@@ -57,10 +57,10 @@ def asks(text: str) -> bool:
 
 
 def statement_spans(text: str) -> list[Span]:
-    """The sentences in the first person, and such lead-ins to a question as "Since I don't drive, ...".
+    """Returns the first-person sentences, and such lead-ins to a question as "Since I don't drive, ...".
 
-    Many languages, and people in a hurry, leave the pronoun out. So where a message tells something and then asks,
-    with no pronoun in what it tells, all of that counts.
+    Many languages, and people in a hurry, leave the pronoun out. So if a message asks a question and none of its
+    other sentences has a pronoun, those sentences count too.
     """
     told, lead_ins = [], []
     for start, end in sentence_spans(text):

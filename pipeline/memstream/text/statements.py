@@ -57,13 +57,13 @@ _VALUE_END = any_case(
 _PROPER_NAME = re.compile(r"(?:the )?([A-ZÀ-ÞĀ-Ž][\w&.'-]*(?: (?:(?:of|de|del|da|am|upon|&) )?[A-ZÀ-ÞĀ-Ž][\w&.'-]*)*)")
 _LOWER_CASE_NAME = re.compile(r"(?!(?:a|an|the|my|our|home|night|bed|when|later|back|if|crazy)\b)([\w-]+(?: [\w-]+)?)$")
 _NOT_A_NAME = any_case(rf"(?:{WEEKDAY}|{MONTH}|tomorrow|\d+\w*)$")
-# Words that lean on the conversation: without it the statement says nothing.
+# Words that refer to the conversation, so that a statement with one makes no sense alone.
 _DEPENDENT = any_case(
     r"\b(?:you|your|it|that|those|them|him|her|there|here|how|what|idea|question|problem|feeling|doubt"
     r"|(?:this|these)(?! (?:days|morning|afternoon|evening|week|month|year)))\b"
 )
 _CUT_OUT = " …"  # where a quotation was
-# These have the form of a liking or a job, and are neither.
+# Idioms that look like a preference or a job, and are neither.
 _IDIOM = any_case(
     r"\b(?:hate to (?:ask|say|admit|bother|interrupt|complain)|(?:like|love|enjoy|hate) (?:neither|nothing|no|none)"
     r"|work as an? (?:team|group|unit|pair))\b"
@@ -81,7 +81,7 @@ _NAMED: list[tuple[str, re.Pattern[str], bool]] = [
     ("employer", any_case(rf"{_I}(?:{_NO_LONGER}work|(?:quit|left|lost) my job) (?:at|for) {_VALUE}"), True),
     ("name", any_case(rf"(?:my name is(?: now)?|(?:please )?call me|i go by|i changed my name to) {_VALUE}"), False),
 ]
-# The same, where the value is any words, and `thing` says which one of a family of attributes is meant.
+# Like `_NAMED`, but the value is any words, and `thing` says which of a family of attributes is meant.
 _WORDED: list[tuple[str, StatementType, re.Pattern[str], bool]] = [
     ("job", "profile", any_case(rf"{_I}work as an? {_VALUE}"), False),
     ("age", "profile", any_case(rf"{_I_AM}(?P<value>\d{{1,3}}) years old"), False),
@@ -128,14 +128,14 @@ _PLAIN: list[tuple[StatementType, re.Pattern[str]]] = [
 
 
 def statements(text: str) -> list[Statement]:
-    """Most turns have none even before pasted text is left out, and are spared the search for it."""
+    """Returns the statements outside pasted text. The search for that is skipped if there are none, as is usual."""
     if not any(map(statement, clauses(text, find_pasted=False))):
         return []
     return [found for clause in clauses(text) if (found := statement(clause))]
 
 
 def statement(clause: Clause) -> Statement | None:
-    """The clause as something worth remembering about its speaker, if it plainly is."""
+    """Returns the clause as a statement about its speaker, or None unless it plainly is one."""
     lead_in = _LEAD_IN.match(clause.text)
     text = clause.text[lead_in.end() if lead_in else 0 :].strip(" ,")
     if not clause.asserted or clause.conditional or clause.doubtful or len(text) > MAX_STATEMENT_CHARS:
@@ -153,7 +153,7 @@ def _named(text: str) -> Statement | None:
     for attribute, form, denied in _NAMED:
         if not (match := form.match(text)):
             continue
-        # Capitals tell "Oslo" from "a small flat", except from someone who types none.
+        # Capitals distinguish "Oslo" from "a small flat", unless the whole clause is in lower case.
         name = (_LOWER_CASE_NAME if text.islower() else _PROPER_NAME).match(_trimmed(match["value"]))
         if not name or _NOT_A_NAME.match(name[1]):
             return None

@@ -38,7 +38,7 @@ def terms(text: str) -> list[str]:
 
 
 def index_terms(text: str) -> list[str]:
-    """What a passage is found by. For English it is `terms`.
+    """Returns the terms to index for a passage. For English they are `terms`.
 
     In another language it is `terms` without the function words, then the tagged stems. The first part lets names
     and exact words match whatever language a query is taken for.
@@ -65,7 +65,7 @@ def query_terms(text: str) -> list[tuple[str, ...]]:
 
 
 def word_count(indexed: list[str]) -> int:
-    """The length of a passage with these index terms. A stem repeats a word that is already counted."""
+    """Returns a passage's length from its index terms. Tagged stems are not counted, since each repeats a word."""
     return len(indexed) - "".join(indexed).count(TAG_MARK)
 
 
@@ -98,5 +98,5 @@ def _keywords(text: str, languages: Sequence[Guess]) -> Iterator[tuple[list[str]
 
 
 def wording(text: str) -> str:
-    """Equal for two texts that differ only in case, spacing or closing punctuation."""
+    """Returns a key that is equal for texts that differ only in case, spacing or closing punctuation."""
     return " ".join(text.casefold().replace("’", "'").split()).rstrip(".!。 ")

@@ -1,4 +1,4 @@
-"""Counting a prompt's tokens without knowing whose prompt it is."""
+"""Estimating a prompt's tokens without knowing the model's tokenizer."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What a message is like, whatever is asked of it. The cues are English; other text simply has none of them."""
+"""Query-independent features of a message, for ranking. The cues are English, so other text has none of them."""
 
 import re
 
@@ -18,7 +18,7 @@ _ENDS_IN_QUESTION = re.compile(r"[?？]\s*(?:\[[^\]]*\]\s*)?$")  # an attachment
 
 
 def traits(text: str) -> tuple[bool, ...]:
-    """In the order of TRAITS."""
+    """Returns whether the text has each trait, in the order of `TRAITS`."""
     head = text[:_MAX_CHARS]
     words = _WORD.findall(head.lower())
     has_number = bool(_DIGIT.search(head)) or not _NUMBER.isdisjoint(words)

@@ -1,6 +1,6 @@
 """Taking credentials and card numbers out of text. Redacting twice gives the same as once.
 
-It knows secrets by their form or by the words that introduce them, so a bare password is not found.
+Secrets are recognized by their form or by the words that introduce them, so a bare password is not found.
 """
 
 from memstream.text.redaction.format_2 import REDACTED, redact_as_format_2

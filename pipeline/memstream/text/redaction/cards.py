@@ -1,6 +1,6 @@
 """Telling a card number from another number that passes the Luhn check, by the words around it.
 
-In doubt it is a card: a number stays only if it is directly labelled and nothing near it speaks of payment.
+A doubtful number is redacted. One is kept only if it is directly labelled and no payment word is near it.
 """
 
 import re
@@ -29,7 +29,7 @@ _CVV = re.compile(r"[ ,|/-]{1,3}\d{3,4}(?!\d)")
 
 
 def cards(text: str, folded: str, field: str = "") -> Iterator[Span]:
-    """The place of each card number. `field` names the JSON field that the text is the value of."""
+    """Yields the span of each card number. `field` names the JSON field that the text is the value of."""
     for run in _RUN.finditer(folded):
         if len(run[0]) < 14 or not (spans := cards_in(run)):
             continue
@@ -43,7 +43,7 @@ def cards(text: str, folded: str, field: str = "") -> Iterator[Span]:
 
 
 def _speaks_of_payment(before: str, after: str) -> bool:
-    """A JSON key says what its value is, so the fields around it do not count."""
+    """True if an expiry date follows or a payment word is near. Of a JSON value, only its own key counts as near."""
     key = _JSON_KEY.search(before)
     return bool(_EXPIRY.match(after) or _CARD_WORD.search(key[1] if key else f"{before[-_NEAR:]} {after}"))
 

@@ -27,7 +27,7 @@ _FOLDS = _folds()
 
 
 def fold(text: str) -> str:
-    """Lower case without accents. Each character gives one character, so a span of one is a span of the other."""
+    """Lower case without accents. It maps characters one to one, so spans in the result are valid in `text`."""
     return text.lower() if text.isascii() else text.translate(_FOLDS)
 
 

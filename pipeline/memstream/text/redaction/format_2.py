@@ -81,7 +81,7 @@ def introductions(text: str) -> Iterable[re.Match[str]]:
 
 
 def _introduced(found: re.Match[str]) -> tuple[int, int] | None:
-    """ "My password is hunter2" gives one away; "my password is too short" and `password = input()` do not."""
+    """Returns the value's span if it is a secret: "password is hunter2", but not "is too short" or `= input()`."""
     start, value = found.start("secret"), found["secret"]
     if value[0] in "\"'":
         inner = value[1:-1]
@@ -114,7 +114,7 @@ def _ends_the_sentence(found: re.Match[str]) -> bool:
 
 
 def cards_in(run: re.Match[str]) -> list[Span]:
-    """A card number may be followed by its expiry date, or follow another number, so every run of groups is tried."""
+    """Returns the card numbers in a run of digit groups. Every sub-run is tried, as other numbers may adjoin one."""
     groups = list(re.finditer(r"\d+", run[0]))
     found = []
     for first, opening in enumerate(groups):

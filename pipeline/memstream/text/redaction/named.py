@@ -72,7 +72,7 @@ _NO_SECRET = re.compile(
 
 
 def named_secrets(text: str, folded: str) -> Iterator[tuple[str, Span]]:
-    """The kind and place of each."""
+    """Yields the kind and span of each secret that the text names."""
     for found in _ANY_NAME.finditer(folded):
         if name := _name_of(found):
             span = _value_after(name, found, text) or _value_before(name, found, text)
@@ -81,7 +81,7 @@ def named_secrets(text: str, folded: str) -> Iterator[tuple[str, Span]]:
 
 
 def partly_redacted_values(text: str) -> Iterator[Span]:
-    """Each named value that holds a marker, with what is left of the value around it."""
+    """Yields the span of each named value that holds a marker, with the rest of the value around the marker."""
     folded = fold(text)
     for found in _ANY_NAME.finditer(folded):
         links = (gap.match(folded, found.end()) for gap in (_LINKED, _UNLINKED, _UNLINKED_WITH_OWNER, _CHANGED_TO))
@@ -139,7 +139,7 @@ def _value_after(name: _Name, found: re.Match[str], text: str) -> Span | None:
 
 
 def _value_before(name: _Name, found: re.Match[str], text: str) -> Span | None:
-    """As in "hunter2 is my password"."""
+    """Returns the span of a value that precedes its name, as in "hunter2 is my password"."""
     folded, start = found.string, found.start()
     if not name.is_certain or not _CLAUSE_ENDS.match(folded, found.end()):
         return None
@@ -168,7 +168,7 @@ def _value_at(folded: str, start: int) -> tuple[Span, bool] | None:
 
 
 def _is_unlike_a_word(name: _Name, value: str, *, is_linked: bool) -> bool:
-    """More is asked of a value that no "is" or colon ties to the name, and of one whose name has other meanings."""
+    """True if it looks like a secret. The test is stricter if no "is" or colon links it, or the name is ambiguous."""
     is_sure = is_linked and name.is_certain
     if value.isdecimal():
         if not is_sure and re.fullmatch(r"(?:19|20)\d\d", fold(value)):

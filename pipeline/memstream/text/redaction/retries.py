@@ -1,7 +1,7 @@
 """Recognizing a turn that is sent again after an upgrade or a change of settings.
 
 Format 2 and today's rules can disagree on where a secret ends, and a stored text no longer shows what was there. So
-the form that is compared takes whatever either of them could have taken.
+the form that is compared redacts whatever either of them could have redacted.
 """
 
 import re
@@ -21,7 +21,7 @@ _MARKERS = re.compile(rf"{re.escape(REDACTED)}(?:[ \u00a0.-]?{re.escape(REDACTED
 def fully_redacted(text: str) -> str:
     """A form that is the same for a raw text and for what any format or setting stored of it.
 
-    It is for comparing, not for storing: it also takes the numbers and codes that closely follow a password or key.
+    It is for comparing, not storing: it also redacts the numbers and codes that closely follow a password or key.
     """
     return until_stable(text, _more_redacted)
 
@@ -37,7 +37,7 @@ def _more_redacted(text: str) -> str:
 
 
 def _within_reach_of_format_2(text: str) -> list[Span]:
-    """Format 2 takes a value up to the next space. That can hold the name of another secret, in the next few words."""
+    """Returns format 2's redacted values and the codes just after them: a value may have hidden a secret's name."""
     spans, folded = [], fold(text)
     for found in format_2.introductions(text):
         value = found["secret"].rstrip(".,;:?)")

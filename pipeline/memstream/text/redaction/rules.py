@@ -21,7 +21,7 @@ def redact(text: str) -> str:
 
 
 def redact_json(value: Any) -> Any:
-    """Every string in it, and the whole value of a field that is named as a secret."""
+    """Redacts every string in a JSON value, and the whole value of a field that is named as a secret."""
     return _redact_json(value, field="")
 
 
@@ -45,9 +45,9 @@ def _redact_field(key: str, item: Any, parent: str) -> Any:
 
 
 def until_stable(text: str, change: Callable[[str], str]) -> str:
-    """The text once `change` leaves it as it is. A marker can uncover a secret, by ending the word next to it.
+    """Applies `change` until the text stops changing. A marker can uncover a secret, by ending the word next to it.
 
-    Only a text that is built to uncover one after another reaches the limit, which keeps the time linear.
+    The limit on passes keeps the time linear. Only a crafted text reaches it, and is redacted whole.
     """
     for _ in range(_MAX_PASSES):
         if (changed := change(text)) == text:
@@ -57,7 +57,7 @@ def until_stable(text: str, change: Callable[[str], str]) -> str:
 
 
 def one_pass(text: str, left_alone: frozenset[str], field: str) -> str:
-    """The text without the secrets that show in it as it stands."""
+    """Redacts the secrets that are visible now, but not those that the new markers uncover."""
     if "keys" not in left_alone:
         text = BY_FORM.sub(REDACTED, text)
     found = list(_secrets(text, field))
@@ -77,7 +77,7 @@ def _secrets(text: str, field: str) -> Iterator[tuple[str, Span]]:
 
 
 def _merged(found: list[tuple[str, Span]]) -> list[tuple[set[str], Span]]:
-    """Secrets that overlap become one of all their kinds, so that switching a kind off never leaves half a secret."""
+    """Merges overlapping secrets and their kinds, so that switching a kind off never leaves half a secret."""
     merged: list[tuple[set[str], Span]] = []
     for kind, (start, end) in sorted(found, key=lambda secret: secret[1]):
         if merged and start < merged[-1][1][1]:
