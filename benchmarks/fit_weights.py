@@ -46,9 +46,9 @@ from memstream.text.tokens import estimate_tokens
 WEIGHTS_FILE = Path(ranking.__file__).with_name("weights.json")
 INGESTED = Path.home() / ".cache" / "memstream" / f"ingested-{INDEX_VERSION}"
 FOLDS = 5
-SHORT = "short requests"  # they have no gold turns, and only show that few words can have a subject
+SHORT = "short requests"  # no gold turns; they teach that a few words can have a subject
 SAMPLE_SIZES = (3, 10, 30, 100, 300, 1000)
-SAMPLED_QUESTIONS = 150  # of each folder
+SAMPLED_QUESTIONS = 150  # per folder
 RATED = 60  # results of each question that relevance is fitted on
 BINS = (0, 0.01, 0.03, 0.1, 0.3, 0.6, 1.01)
 
@@ -69,7 +69,8 @@ class Asked:
     everything: WorkingSet | None  # with its facts and summaries; None for a sample
 
     def __post_init__(self) -> None:
-        self.question = read_question(self.question.query, self.turns.names, self.question.now)  # by these turns' names
+        # With these turns' names.
+        self.question = read_question(self.question.query, self.turns.names, self.question.now)
         self.signals: Signals = measure(self.turns, self.question, self.vector, self.reference)
         assert self.signals.match
         self.match: Match = self.signals.match
@@ -105,7 +106,7 @@ async def read_folder(folder: Path, emphasis: float) -> list[Asked]:
 
 
 def _sample(turns: list[TurnRecord], asked: Asked, chance: random.Random) -> WorkingSet:
-    """One gold turn among some others. Those are on other subjects half the time, as if it was mentioned just once."""
+    """A sample of one gold turn and some others, which half the time are all on other subjects (a lone mention)."""
     match = asked.match
     others = [turns[row] for row in np.argsort(match.closeness)]
     others = others[: int(len(others) * 0.85)] if asked.evidence and chance.random() < 0.5 else others
@@ -128,7 +129,7 @@ def fit_all(asked: Sequence[Asked], by_hand: dict[str, float]) -> Weights:
 
 
 def fit_relevance(asked: Sequence[Asked], weights: dict[str, float]) -> Weights:
-    """Small talk, other subjects and real questions are taken to be equally common, in small and large memories."""
+    """Fits relevance, weighting small talk, other subjects and real questions equally, in small and large memories."""
     groups = defaultdict(list)
     for each in asked:
         groups[each.folder, bool(each.evidence) or each.category, each.everything is None].append(each)
@@ -149,7 +150,7 @@ def fit_relevance(asked: Sequence[Asked], weights: dict[str, float]) -> Weights:
 
 
 def trial(each: Asked, memory: WorkingSet, rated: list[tuple[float, bool]]) -> Iterator[tuple[str, float]]:
-    """A search and its contexts, as the service makes them."""
+    """Yields the metrics of one search and its contexts, made as the service makes them."""
     filters, reference = Filters(each.question.now, overview=False), each.reference
     signals = measure(memory, each.question, each.vector, reference)
     ranked = ranking.rank(View(memory, filters), each.question, signals, reference, MAX_RESULTS)

@@ -41,7 +41,7 @@ class Caller(BaseModel):
             _forbid(f"this call needs a key with {right} rights")
 
     def require_user(self, user_id: str | None) -> None:
-        """None stands for all of the tenant's users."""
+        """Refuses a key that is bound to another user. None stands for all of the tenant's users."""
         if self.user_id not in (None, user_id):
             _forbid("this key is bound to one user, and the call is not about that user alone")
 
@@ -68,7 +68,7 @@ class Keys:
         return bool(self._callers)
 
     def authenticate(self, headers: Mapping[str, Any]) -> Caller:
-        """Keys are looked up by their hash, so the time taken says nothing about them."""
+        """The caller with this request's key. Keys are looked up by hash, so timing reveals nothing about them."""
         if not self._callers:
             return Caller()
         scheme, _, given = str(headers.get("authorization", "")).partition(" ")

@@ -141,7 +141,7 @@ note_command = Call("POST /v1/notes", "read", s.NoteCommand, s.ToolResult, notes
 list_notes = Call("GET /v1/notes", "read", s.UserAt, s.Notes, notes.list_notes)
 note_history = Call("GET /v1/notes/history", "read", s.OneNote, s.Documents, notes.note_history)
 
-# Erasure. None is sent twice: the second would also take whatever has been said since the first.
+# Erasure. No client retries these: a second call would also erase whatever was said since the first.
 erase_user = Call("DELETE /v1/users", "admin", s.User, s.Erased, erasure.erase_user, slow=True)
 erase_session = Call("DELETE /v1/sessions", "admin", s.Session, s.Erased, erasure.erase_session, slow=True)
 erase_speaker = Call("DELETE /v1/speakers", "admin", s.Speaker, s.Erased, erasure.erase_speaker, slow=True)

@@ -1,4 +1,4 @@
-"""The ways in which a call is turned away, besides those of `memstream.errors`."""
+"""The errors that refuse a call, besides those of `memstream.errors`."""
 
 from memstream.errors import Conflict, Unavailable, Unprocessable
 
@@ -21,7 +21,7 @@ class TooMany(Unavailable):
     pass
 
 
-# Each one's HTTP status, most specific first. Every face answers by this table.
+# Each error's HTTP status, most specific first. Every protocol uses this table.
 STATUSES: dict[type[Exception], int] = {
     Unauthorized: 401,
     Forbidden: 403,

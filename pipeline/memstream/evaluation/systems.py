@@ -33,7 +33,7 @@ class Systems:
     def __init__(self, service: Service, budgets: list[int], reader_budget: int) -> None:
         self._service, self._searcher = service, service.searcher
         self._budgets, self._reader_budget = budgets, reader_budget
-        self._full: tuple[str, str, int, list[list[str]]] | None = None  # of the last user asked about
+        self._full: tuple[str, str, int, list[list[str]]] | None = None  # cached for the last user
 
     async def ask(self, system: str, question: Question, features: Collection[str] | None = None) -> Trial:
         owner = owner_of(DEFAULT_TENANT, question.user_id)

@@ -23,7 +23,7 @@ def held(
 
 
 class DocumentSet:
-    """It is given the latest version of each document, which may be a deletion or a placeholder."""
+    """A user's blocks or notes, built from the latest version of each, which may be a deletion or a placeholder."""
 
     def __init__(self, owner: str, kind: Literal["block", "note"], latest: Iterable[Record]) -> None:
         self._owner, self._kind = owner, kind
@@ -31,7 +31,7 @@ class DocumentSet:
         self.current = {record.path: record for record in held(([r] for r in self._heads.values()), None, None)}
 
     def put(self, path: str, text: str | None, at: datetime, **fields: Any) -> Draft:
-        """The next version. With no text it is a deletion."""
+        """The draft of a document's next version: a deletion if `text` is None."""
         id = document_id(self._owner, self._kind, path)
         version = self._heads[id].version + 1 if id in self._heads else 1
         op: Any = "delete" if text is None else "update" if path in self.current else "add"

@@ -11,24 +11,27 @@ Refusal = Literal["skipped", "conflict", "erased"]
 
 
 def next_version(draft: TurnDraft, origin: Position, stored: Sequence[Record]) -> TurnDraft | Refusal:
-    """An edit changes the text and the metadata that it gives. Who spoke, where and when stay as first sent."""
+    """The version to store for an arriving turn, or the reason to store none.
+
+    An edit changes only the text and the metadata that it gives. Speaker, session and time stay as first sent.
+    """
     if not stored:
         return draft
     head = max(stored, key=lambda record: record.version)
-    if head.kind != "turn":  # it was erased: it may be sent anew, but an edit must not bring it back
+    if head.kind != "turn":  # erased: it may be sent anew, but an edit must not bring it back
         return "erased" if draft.edited_at else draft.model_copy(update={"version": head.version + 1})
     if draft.edited_at:
         return (
             _edited(TurnDraft(**vars(head)), draft, head.version + 1) if _is_later(draft, origin, head) else "skipped"
         )
     original = next((record for record in stored if record.kind == "turn" and record.op == "add"), None)
-    if original is None:  # its edit came first
+    if original is None:  # an edit arrived before the original
         return _edited(draft, head, head.version + 1).model_copy(update={"op": "add"})
     return "skipped" if original.edited_at or same_turn(original, draft.text, draft) else "conflict"
 
 
 def _is_later(edit: TurnDraft, origin: Position, head: TurnRecord) -> bool:
-    """By the edits' own times. Where a platform stamps all alike, by their arrival."""
+    """True if the edit is later than the stored version: by `edited_at` or, where those are equal, by arrival."""
     if not head.edited_at or not edit.edited_at:
         return True
     if edit.edited_at != head.edited_at:

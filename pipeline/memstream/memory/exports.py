@@ -48,9 +48,9 @@ _Moment = Annotated[AwareDatetime, AfterValidator(_in_range)]
 
 
 class _Checked(Head):
-    """A file can be edited, so it gets the limits and the redaction of any other way in.
+    """An imported line. A file can be edited, so it gets the same limits and redaction as any other input.
 
-    These are the fields, of any kind, that need either. The others are checked when the line becomes a record.
+    Only the fields that need either are listed. The others are checked when the line becomes a record.
     """
 
     model_config = ConfigDict(extra="allow")
@@ -117,8 +117,10 @@ class _Line(_Checked):
 
 
 def read_line(line: str, tenant: str, user_id: str | None) -> Record | None:
-    """For that tenant and, if one is given, that user. None for a trace or an overview that changes hands: it cites
-    ids that change. The overview is made again.
+    """Parses a line into a record of this tenant and, if given, this user.
+
+    Returns None for a trace or an overview whose owner changes, since the ids that it cites change. The overview is
+    rebuilt.
     """
     read = validate(_Line, read_json_line(line))
     user_id = user_id or read.user_id
@@ -138,7 +140,10 @@ def _plain(checked: _Checked) -> dict[str, Any]:
 
 
 def _id_under(owner: str, record: Record) -> str:
-    """The ids of these kinds are hashes that include the owner."""
+    """The record's id under a new owner.
+
+    The ids of turns, summaries and documents are hashes that include the owner.
+    """
     if record.original_kind in ("turn", "deletion"):
         return turn_id(owner, record.sources[0])
     if record.kind == "summary":

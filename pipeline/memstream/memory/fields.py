@@ -1,4 +1,4 @@
-"""The kinds of field that users send, with their limits. Every way in validates, and so redacts, through these."""
+"""The field types of user input, with their limits. All input is validated, and so redacted, through these."""
 
 import math
 import re
@@ -24,7 +24,7 @@ YEARS = range(1900, 9000)
 TOO_LARGE = "too_large"  # the error type of a size limit
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MILLISECONDS_FROM = 1e11  # as seconds, the year 5138; as milliseconds, 1973
+_MILLISECONDS_FROM = 1e11  # larger numbers are milliseconds: as seconds this is the year 5138, as milliseconds 1973
 _DATA_URI = re.compile(r"data:(?P<type>[\w.+-]{1,40})/[\w.+=;-]{1,200};base64,[\w+/=%-]*(?:\r?\n[\w+/=]{60,})*", re.A)
 
 
@@ -38,7 +38,7 @@ def _identifier(value: Any) -> str:
         value = str(value)
     if not isinstance(value, str) or not 0 < len(value) <= MAX_ID_CHARS:
         raise ValueError(f"must be an integer or a string of 1 to {MAX_ID_CHARS} characters")
-    if clean(value) != value:  # repairing it could make two ids one
+    if clean(value) != value:  # repairing it could make two ids equal
         raise ValueError("must not hold NUL or half of a surrogate pair")
     return value
 
@@ -63,7 +63,7 @@ def _text(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     text = without_attachments(value)
-    _within(len(text.encode()), MAX_CONTENT_BYTES)  # first, so that too much is refused quickly
+    _within(len(text.encode()), MAX_CONTENT_BYTES)  # before redaction, so that oversized text fails fast
     return redact(text)
 
 
@@ -92,7 +92,7 @@ def _content(value: Any) -> str:
 
 
 def head(text: str, limit: int) -> str:
-    """At most `limit` characters. It ends on no part of a word or a number, which could be half of a secret."""
+    """Truncates to `limit` characters, never inside a word or a number, since half a secret would escape redaction."""
     if len(text) <= limit:
         return text
     kept = text[: limit - len(" […]")]
@@ -101,7 +101,7 @@ def head(text: str, limit: int) -> str:
 
 
 def _tool_text(value: Any) -> Any:
-    """The limit leaves room for redaction to lengthen it, so that validating it again changes nothing."""
+    """Truncates and redacts tool text. The limit leaves room for redaction's growth, so that this is idempotent."""
     return _text(head(value, 2 * MAX_TOOL_CHARS)).strip() if isinstance(value, str) else "" if value is None else value
 
 
@@ -161,7 +161,7 @@ def _read_time(value: Any) -> datetime | None:
 
 
 def _read_spelled_time(text: str) -> datetime | None:
-    """Another spelling counts only if every way of reading it agrees."""
+    """Parses a time that is not ISO 8601, and refuses it if its possible readings differ."""
     if not re.search(r"\d{4}", text):
         return None
     text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)", "", text)  # dateutil would flip the sign, as POSIX does

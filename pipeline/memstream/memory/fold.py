@@ -20,7 +20,7 @@ R = TypeVar("R", bound=FactDraft, default=FactRecord)  # the resolver also folds
 
 
 def told_at(record: FactDraft) -> datetime:
-    """A statement's place among the others about the same thing."""
+    """The time by which a statement is ordered: when it was said or, for a recollection, when it became true."""
     if record.valid_from and record.timestamp - record.valid_from > RECOLLECTION_AGE:
         return record.valid_from
     return record.timestamp
@@ -50,7 +50,7 @@ class Memory(Generic[R]):
 
     @property
     def statements(self) -> list[R]:
-        """Its versions and their evidence."""
+        """The fact's versions and evidence records."""
         return [record for record in self.records if isinstance(record, FactDraft)]
 
     @cached_property
@@ -59,7 +59,7 @@ class Memory(Generic[R]):
 
     @cached_property
     def latest(self) -> R | ErasedRecord:
-        """The last version recorded, even if it is erased. It says whether the whole memory is hidden or sensitive."""
+        """The last version recorded, even if erased. Its `hidden` and `sensitive` apply to the whole memory."""
         numbered: list[R | ErasedRecord] = [*self.versions.values(), *only(ErasedRecord, self.records)]
         return max(numbered, key=lambda record: record.version)
 
@@ -69,14 +69,14 @@ class Memory(Generic[R]):
         return self.latest.version
 
     def statement(self, version: int) -> int:
-        """The version that first made this one's statement."""
+        """The number of the version that this one amends, or else its own."""
         return (self.versions[version].amends if version in self.versions else None) or version
 
     @cached_property
     def spans(self) -> list[Span[R]]:
-        """In order of valid time. Evidence counts: a late statement does not displace one repeated since.
+        """The periods in which each version held, in order of valid time. Empty once every source turn is edited.
 
-        There are none once every turn that stated it has been edited.
+        Evidence counts, so a late statement does not displace one that was repeated since.
         """
         amended = {self.statement(number): version for number, version in self.versions.items()}
         said = [
@@ -102,12 +102,12 @@ class Memory(Generic[R]):
         return next((span for span in reversed(self.spans) if as_of is None or span.valid_from <= as_of), None)
 
     def span_of(self, version: int) -> Span[R] | None:
-        """The last time that this version's statement held. None if it is withdrawn."""
+        """The last span in which this version's statement held. None if it is withdrawn."""
         own = (s for s in reversed(self.spans) if self.statement(s.version.version) == self.statement(version))
         return next((Span(self.versions[version], span.valid_from, span.valid_to) for span in own), None)
 
     def current(self, now: datetime, as_of: datetime | None = None) -> Span[R] | None:
-        """What is believed: nothing if the fact is retracted, withdrawn, expired or not yet true."""
+        """The span that is believed, or None if the fact is retracted, withdrawn, expired or not yet true."""
         span = self.span_at(as_of)
         if span is None or span.version.op == "delete":
             return None
@@ -115,7 +115,7 @@ class Memory(Generic[R]):
         return None if expiry and expiry <= (as_of or now) else span
 
     def expiry(self, version: int) -> datetime | None:
-        """Saying it again renews it, unless a person set the date."""
+        """When this version expires. A repeat extends that, unless `expires_at` was set through the API."""
         own = self.versions[version]
         if not own.expires_at or own.actor == "api":
             return own.expires_at
@@ -127,12 +127,12 @@ class Memory(Generic[R]):
 
     @property
     def last_stated(self) -> R:
-        """The current version or, of a retracted or withdrawn fact, the last one that said something."""
+        """The current version or, for a retracted or withdrawn fact, the last one that is not a retraction."""
         ordered = [*self.versions.values(), *(span.version for span in self.spans)]
         return next(version for version in reversed(ordered) if version.op != "delete")
 
     def sources(self, version: int | None = None) -> list[str]:
-        """The turns that still state this version, or any."""
+        """The event ids of the unedited turns that state this version or, by default, any version."""
         wanted = version and self.statement(version)
         own = (sources for record, sources in self.cited if wanted in (None, self.statement(record.version)))
         return list(dict.fromkeys(source for sources in own for source in sources))
@@ -159,7 +159,7 @@ class Memory(Generic[R]):
 def still_holds(
     cites: Iterable[Cite], memories: Mapping[str, Memory[R]], now: datetime, as_of: datetime | None
 ) -> bool:
-    """Whether each of these versions is still what its memory says. An insight is withdrawn once one is not."""
+    """True if every cited version's statement is still current. Otherwise the insight that cites them is withdrawn."""
     for cite in cites:
         memory = memories.get(cite.id)
         span = memory.current(now, as_of) if memory else None

@@ -13,12 +13,12 @@ from memstream.memory.values import Entity, Relation, Vector, unpack
 from memstream.text.statements import NOT, statements
 from memstream.text.terms import fold
 
-SAME_ENTITY = 0.90  # the cosine of two names from which they are one, for the default embedder
-NEAR_IN_MEANING = 0.60  # the cosine of two facts from which they are linked
+SAME_ENTITY = 0.90  # the cosine above which two names are one entity, for the default embedder
+NEAR_IN_MEANING = 0.60  # the cosine above which two facts are linked
 MAX_EDGES_WALKED = 100
 _MAX_PLAIN_CHARS = 400
 
-# What an attribute's value is to the speaker: the relation, its denial if that is worth an edge, and the value's type.
+# Attribute → its relation, the negated relation if that is worth an edge, and the value's entity type.
 _ATTRIBUTES = {
     "home": ("lives_in", None, "place"),
     "employer": ("works_at", None, "organization"),
@@ -30,7 +30,7 @@ SPEAKER = Entity(name="", type="person")
 
 
 def relations_of(fact: FactDraft) -> tuple[Relation, ...]:
-    """The model's, or else what the table of attributes makes of its words."""
+    """The relations that the model gave, or else those that `_ATTRIBUTES` derives from the fact's text."""
     if fact.relations or fact.op == "delete" or fact.subject or len(fact.text) > _MAX_PLAIN_CHARS:
         return fact.relations
     found = []
@@ -62,7 +62,10 @@ class Edge:
 
 
 class Graph:
-    """Every version's edges. Adding one looks only at entities of its own type or name."""
+    """The entities and edges of every version of the facts.
+
+    An entity is matched only with those of its type or name.
+    """
 
     def __init__(self, facts: Iterable[FactDraft] = ()) -> None:
         self.nodes: list[Node] = []
@@ -84,14 +87,17 @@ class Graph:
         return self._by_name.get(_key(name), [])
 
     def mentioned(self, text: str) -> list[int]:
-        """Not speakers: nearly every edge is one of theirs, so starting from them says nothing."""
+        """The nodes that the text names. Speakers are left out, since nearly every edge touches one."""
         words = _key(text).split()
         phrases = (" ".join(words[start : start + length]) for length in range(1, 5) for start in range(len(words)))
         found = (node for phrase in phrases for node in self._by_name.get(phrase, ()))
         return list(dict.fromkeys(node for node in found if not self.nodes[node].is_speaker))
 
     def walk(self, start: Iterable[int], hops: int, holds: Callable[[Edge], bool], limit: int) -> dict[int, int]:
-        """Edges with their distance, the latest first. A speaker that is merely passed is not walked through."""
+        """Edge number → hops from `start`, the latest first within a hop.
+
+        The walk does not continue through speakers.
+        """
         distances: dict[int, int] = {}
         frontier = list(start)
         for hop in range(1, hops + 1):
@@ -103,7 +109,7 @@ class Graph:
         return distances
 
     def shared(self, memory_id: str, holds: Callable[[Edge], bool]) -> dict[str, str]:
-        """The other facts about any of this one's entities, each with that entity's name."""
+        """The ids of the other facts that share an entity with this one, each with that entity's name."""
         own = (edge for edge in self.edges if edge.memory_id == memory_id and holds(edge))
         nodes = (self.nodes[end] for edge in own for end in (edge.subject, edge.object))
         pairs = ((self.edges[number], node) for node in nodes if not node.is_speaker for number in node.edges)
@@ -128,7 +134,7 @@ class Graph:
         return number
 
     def _known(self, entity: Entity, names: set[str], vector: Vector | None) -> int | None:
-        """By name and alias, where those point to one entity, and then by embedding. People never by embedding."""
+        """The node of an entity: by an unambiguous name or alias, or else, except for people, by embedding."""
         for name in (entity.name, *entity.aliases):
             alike = [number for number in self.named(name) if _can_be(self.nodes[number], entity.type, names)]
             exact = [number for number in alike if self.nodes[number].names == names]
@@ -151,7 +157,7 @@ class Graph:
 
 
 def _can_be(node: Node, type_: str, names: set[str]) -> bool:
-    """Anna Berg is not Anna Lund, and my sister Anna is not my colleague Anna."""
+    """True if a node may be this entity. Anna Berg is not Anna Lund, nor my sister Anna my colleague Anna."""
     if (node.type != type_ and "other" not in (node.type, type_)) or node.names.isdisjoint(names):
         return False
     for tells_apart in (_is_full_name, _is_kinship) if type_ == "person" else ():
@@ -166,7 +172,7 @@ def _key(name: str) -> str:
 
 
 def _own(name: str, fact: FactDraft) -> str:
-    """Each speaker's "my sister" is another person."""
+    """A name's key. A kinship term includes its speaker, since each speaker's "my sister" is another person."""
     return f"{_key(name)}/{fact.speaker}" if _is_kinship(_key(name)) else _key(name)
 
 

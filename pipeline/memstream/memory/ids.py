@@ -8,7 +8,7 @@ DEFAULT_TENANT = "default"
 
 
 def digest(*parts: str | int | None) -> str:
-    """128 bits that differ whenever any part does. Stored data depends on its exact output."""
+    """A 128-bit hash of the parts. Stored data depends on its exact output."""
     return hashlib.sha256(orjson.dumps(parts)).hexdigest()[:32]
 
 
@@ -25,7 +25,7 @@ def summary_id(owner: str, session_id: str | None) -> str:
 
 
 def overview_id(owner: str) -> str:
-    """Of the summary that the sessions' summaries roll up into."""
+    """The id of the overview, which the sessions' summaries roll up into."""
     return digest("overview", owner)
 
 
@@ -34,15 +34,15 @@ def session_mark(owner: str, session_id: str) -> str:
 
 
 def speaker_mark(tenant: str, speaker: str) -> str:
-    """The same in every room of a tenant."""
+    """The hash that identifies a speaker in every room of a tenant."""
     return digest("speaker", tenant, speaker)
 
 
 def epoch_id(owner: str) -> str:
-    """An owner's tombstones are the versions of this one id, so reading it is how a command notices a later one."""
+    """The id shared by an owner's tombstones. A command reads its version, so a later tombstone makes it stale."""
     return digest("epoch", owner)
 
 
 def partition_owner(tenant: str, partition: int) -> str:
-    """Holds the tombstones that apply to all of a tenant's users on one partition of `commands`."""
+    """The owner of the tombstones that apply to all of a tenant's users on one partition of `commands`."""
     return digest("partition", tenant, partition)

@@ -1,7 +1,7 @@
 """Which commands take effect. The first one wins.
 
 A verdict depends only on the command, its position and records from lower offsets. There is no clock and no random id
-here, so a redelivered command gives the same records again. The one exception is that nothing erased since is given.
+here, so a redelivered command produces the same records again, except for those erased since.
 """
 
 from collections import defaultdict
@@ -33,7 +33,7 @@ _MAX_WITHDRAWALS = RECORDS_PER_COMMAND - 8
 
 
 def tags_to_judge(command: Command, partition: int = 0) -> list[str]:
-    """What must be loaded for a verdict. Versions count up by one, so a memory has moved on if its next one exists."""
+    """The tags of the records that a verdict needs. Versions count up by one, so a read is stale if the next exists."""
     tags, drafts = Tags(command.owner), [*command.drafts, *command.records]
     return [
         *(tags.covered(command.actor, turn) for turn in command.covers),
@@ -54,7 +54,7 @@ def _tombstone_tags(command: Command, partition: int) -> list[str]:
 
 
 def _reads(command: Command) -> dict[str, int]:
-    """A command that finishes turns without naming an epoch is from before there were any."""
+    """The versions that a command read. One that covers turns but names no epoch predates epochs, so it read 0."""
     return ({epoch_id(command.owner): 0} if command.covers else {}) | command.reads
 
 
@@ -72,11 +72,11 @@ class Judge:
         self._later = list(later)
 
     def apply(self, command: Command, position: Position, origin: Position | None = None) -> Change:
-        """`origin` is where a replayed dead letter first entered the log."""
+        """Judges one command and returns its change. `origin` is where a replayed dead letter first entered the log."""
         origin = command.origin or origin or position
         outcome, drafts = self._verdict(command, position, origin)
         records = self._stamp(command, drafts, position, origin) if outcome == "applied" or drafts else []
-        if outcome == "erased":  # an edit that follows it must find that it was erased
+        if outcome == "erased":  # the placeholder tells a later edit that the turn was erased
             records = [placeholder(record) for record in records if record.kind == "turn"]
         self._learn(records)
         return Change(
@@ -90,7 +90,7 @@ class Judge:
         )
 
     def is_erased(self, command: Command, position: Position, origin: Position) -> bool:
-        """Whether it predates an erasure of its whole user."""
+        """True if the command predates an erasure of its whole user."""
         tombstones = self._tombstones(self._tags.tombstone(command.owner))
         tombstones += [each for each in only(TombstoneRecord, self._later) if each.erasure.scope == "user"]
         return any(predates(at, each) for each in tombstones for at in (position, origin))

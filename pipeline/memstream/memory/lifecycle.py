@@ -1,4 +1,4 @@
-"""How long each type of fact lasts, and which give way when a user has too many. Pure."""
+"""How long each type of fact lasts, and which are evicted when a user has too many. Pure."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ HALF_LIFE_DAYS = 90  # of a fact's worth, while nobody says or uses it
 
 
 def with_lifetime(fact: R, project_days: float) -> R:
-    """Project state ends with the date that it names, if that is still to come, and otherwise after the default."""
+    """Gives a project fact its `expires_at`: the end of a future date that it names, or else after `project_days`."""
     if fact.type != "project" or fact.expires_at:
         return fact
     period = named_period(fact.date or "")
@@ -35,7 +35,10 @@ def is_protected(memory: Memory) -> bool:
 def over_capacity(
     memories: Sequence[Memory], uses: Mapping[str, Sequence[datetime]], capacity: int, now: datetime
 ) -> list[str]:
-    """The current facts worth least. Rules and confirmed facts never go, and profile facts go last."""
+    """The ids of the current facts to evict, least valuable first.
+
+    Rules and confirmed facts stay; profile facts go last.
+    """
 
     def worth(memory: Memory) -> tuple[bool, float]:
         fact, used = memory.last_stated, uses.get(memory.id, ())

@@ -19,7 +19,7 @@ _KEY_CHARS = 10  # a key need only differ from the others of its session
 
 @dataclass(frozen=True)
 class Mention:
-    """One turn's making or repeating of one statement."""
+    """One turn's stating or repeating of a fact."""
 
     record: FactRecord
     event_id: str
@@ -29,7 +29,7 @@ class Mention:
 
 
 def mentions(memory: Memory, as_of: datetime | None = None) -> Iterator[Mention]:
-    """Those said by that time. A retraction without words only ends this memory on behalf of another."""
+    """The memory's mentions up to `as_of`. A retraction without text has none: its words belong to another memory."""
     standing = {(record.seq, source) for record, sources in memory.cited for source in sources}
     for record, _ in memory.cited:
         if record.amends or not record.text or (as_of and record.timestamp > as_of):
@@ -42,7 +42,7 @@ def mentions(memory: Memory, as_of: datetime | None = None) -> Iterator[Mention]
 
 
 def is_believed(memory: Memory[R], version: int, as_of: datetime | None = None) -> bool:
-    """Whether the memory still says what this version did. After a revert it says so under another number."""
+    """True if the memory still says what this version said, perhaps under another number after a revert."""
     span, own = memory.span_at(as_of), memory.versions.get(version)
     if not span or not own or _was_given_an_end(memory, span.version):
         return False

@@ -46,7 +46,7 @@ class Change(Owned):
 
 
 class Candidates(Owned):
-    """What the extractor made of some turns, which may be no facts at all."""
+    """The extractor's output for some turns, which may hold no facts."""
 
     covers: tuple[TurnRef, ...] = Field(min_length=1)
     facts: tuple[FactDraft, ...] = ()
@@ -54,7 +54,7 @@ class Candidates(Owned):
     embedder: str | None = Field(None, description="What made their vectors.")
 
     def only(self, turns: Collection[TurnRef]) -> "Candidates | None":
-        """Without whatever rests on any other turn."""
+        """A copy restricted to these turns and to what derives from them alone. None if it covers none of them."""
         covers = tuple(turn for turn in self.covers if turn in turns)
         left_out = {turn.event_id for turn in self.covers if turn not in turns}
         kept = {
@@ -65,7 +65,7 @@ class Candidates(Owned):
 
 
 class DeadLetter(Frozen):
-    """A message that a stage gave up on or, with `settled`, a note that the letter with this id is dealt with."""
+    """A message that a stage gave up on or, with `settled`, a note that the letter with this id was handled."""
 
     id: str
     stage: Actor

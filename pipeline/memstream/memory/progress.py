@@ -12,7 +12,7 @@ State = Literal["pending", "searchable", "resolved", "failed"]
 @dataclass
 class Progress:
     turn: TurnRecord | None = None  # its latest version
-    receipt: bool = False  # for that version
+    receipt: bool = False  # the resolver has finished that version
     failure: FailureRecord | None = None
     original: TurnRecord | None = None  # as first sent
     deleted: bool = False
@@ -20,7 +20,7 @@ class Progress:
 
     @property
     def state(self) -> State:
-        """A success outranks a failure, whose dead letter must then have been replayed."""
+        """The turn's state. A success outranks a failure, since the dead letter must then have been replayed."""
         if self.deleted:
             return "resolved"
         if self.turn is None:
@@ -35,7 +35,7 @@ class Progress:
 
 
 def advance(progress: dict[str, Progress], records: Iterable[Record]) -> set[str]:
-    """Bring the progress of some event ids up to date, and say which. Seeing a record twice changes nothing."""
+    """Updates `progress` from these records, and returns the event ids that they mention. Idempotent."""
     mentioned = set()
     for record in records:
         event_ids = [turn.event_id for turn in record.covers] if record.kind == "receipt" else record.sources

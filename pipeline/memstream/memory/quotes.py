@@ -35,13 +35,13 @@ class Quote:
 
 
 def quote_refs(memory: Memory, version: int) -> list[QuoteRef]:
-    """The version's own and, in case that turn is gone, those of its latest repeats."""
+    """The version's first quote and, in case that turn is gone, the quotes of its last two repeats."""
     refs = [record.quoted for record in memory.mentions(version) if record.quoted]
     return refs[:1] + refs[1:][-2:]
 
 
 class Quotes:
-    """`turn` gives the latest version of the turn with an event id. `concealed` are hidden from this reader."""
+    """Looks up quotes. `turn` maps an event id to its latest version; `concealed` is what the reader may not see."""
 
     def __init__(self, turn: Callable[[str], TurnText | None], concealed: Iterable[Memory]) -> None:
         self._turn = turn
@@ -51,7 +51,10 @@ class Quotes:
                 self._concealed_by[event_id].add(record.id)
 
     def first(self, memory_id: str, refs: Iterable[QuoteRef]) -> Quote | None:
-        """A turn that also states another, concealed memory is not quoted: the same words may tell both."""
+        """The first readable quote.
+
+        A turn that also states another, concealed memory is skipped: it may reveal both.
+        """
         for ref in refs:
             turn = self._turn(ref.event_id)
             is_unchanged = turn and (turn.version, len(turn.text)) == (ref.version, ref.turn_chars)

@@ -42,7 +42,7 @@ T = TypeVar("T")
 
 
 class Head(Frozen):
-    """What every kind has: its identity, who wrote it, and what it derives from, which is what erasure follows."""
+    """The fields of every kind: identity, author, and what it derives from, which an erasure follows."""
 
     kind: Kind
     id: str
@@ -65,7 +65,7 @@ class Head(Frozen):
 
     @property
     def original_kind(self) -> Kind:
-        """Its kind or, for the placeholder of an erased record, that record's."""
+        """The record's kind or, for a placeholder, the kind of the erased record."""
         return self.kind
 
     @property
@@ -74,7 +74,7 @@ class Head(Frozen):
 
     @property
     def in_memory(self) -> bool:
-        """True if a search depends on it, unlike the pipeline's bookkeeping."""
+        """True if a search depends on this record. False for the pipeline's bookkeeping."""
         return self.kind in ("turn", "summary", "reflection", "block") or self.is_of_a_fact
 
 
@@ -179,7 +179,7 @@ class SummaryDraft(Searchable):
 
     @property
     def is_rebuilt(self) -> bool:
-        """True if it was written afresh, which voids its earlier versions."""
+        """True if this version was written from scratch, which voids the earlier ones."""
         return self.op == "add" and self.version > 1
 
 
@@ -211,7 +211,7 @@ class DocumentDraft(Head):
 
 
 class TraceDraft(Head):
-    """It cites the versions that one context was made of."""
+    """What one context was made of: it cites the versions that were shown."""
 
     kind: Literal["trace"]
 
@@ -225,27 +225,27 @@ class WatermarkDraft(Head):
 
 
 class ReceiptDraft(Head):
-    """Its actor has finished these turns."""
+    """Records that its actor has finished the turns in `covers`."""
 
     kind: Literal["receipt"]
     covers: tuple[TurnRef, ...] = ()
 
 
 class FailureDraft(Head):
-    """Its actor gave up on its sources."""
+    """Records that its actor gave up on the turns in `sources`."""
 
     kind: Literal["failure"]
     reason: str | None = None
 
 
 class RefusalDraft(Head):
-    """The facts that were refused of one turn. It cites that turn, and then all else that the model saw."""
+    """The refused facts of one turn. It cites that turn first, and then everything else that the model saw."""
 
     kind: Literal["refusal"]
     refused: tuple[RefusedFact, ...] = ()
 
     def without_refused_text(self) -> Self:
-        """The reasons alone, for when something that the model was shown has been erased."""
+        """A copy with the reasons alone, for when something that the model was shown has been erased."""
         reasons = tuple(RefusedFact(reason=each.reason) for each in self.refused)
         return self.model_copy(update={"refused": reasons, "cites": self.cites[:1]})
 

@@ -18,15 +18,15 @@ _PLACEHOLDER = re.compile(r"^\[([\w-]{1,40})\]$", re.MULTILINE)
 
 
 def same_turn(stored: TurnRecord, text: str, sent: TurnDraft | Turn) -> bool:
-    """Times are not compared: a retry may be given a new one."""
-    was_result = (stored.role, sent.role, stored.tool_text) == ("user", "tool", "")  # as format 2 stored one
+    """True if `sent` repeats the stored turn. Times are not compared, since a retry may be given a new one."""
+    was_result = (stored.role, sent.role, stored.tool_text) == ("user", "tool", "")  # format 2 stored tool results so
     if stored.role != sent.role and not was_result:
         return False
     if (stored.speaker, stored.session_id) != (sent.speaker_id or sent.name, sent.session_id):
         return False
     if stored.tool_text:
         return _same_text(stored.text, text) and _same_text(stored.tool_text, sent.tool_text)
-    if stored.text == text or "message" in _PLACEHOLDER.findall(stored.text):  # its words were not kept to compare
+    if stored.text == text or "message" in _PLACEHOLDER.findall(stored.text):  # its text was not stored
         return True
     return _same_text(_PLACEHOLDER.sub(lambda found: "" if is_tool_type(found[1]) else found[0], stored.text), text)
 

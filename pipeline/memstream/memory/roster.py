@@ -7,14 +7,14 @@ from memstream.memory.records import RECORDS_PER_COMMAND, Draft, MarkerRecord, R
 
 
 def member_ids(tenant: str, owner: str, drafts: Iterable[Draft]) -> list[str]:
-    """The user's own hash, and one for each speaker."""
+    """The roster ids that these drafts need: the user's own hash, and one for each speaker."""
     remembered = [draft for draft in drafts if draft.kind in ("turn", "fact", "block", "note", "deletion")]
     speakers = dict.fromkeys(speaker_mark(tenant, draft.speaker) for draft in remembered if draft.speaker)
     return [owner, *speakers] if remembered else []
 
 
 def member(id: str, number: int, beside: Record) -> MarkerRecord:
-    """Members take a command's last places, which nothing else reaches."""
+    """A roster entry. It takes one of the last seqs of its command, which no other record reaches."""
     return MarkerRecord(
         **beside.ownership,
         kind="member",

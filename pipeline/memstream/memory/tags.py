@@ -43,7 +43,7 @@ class Tags:
         return self._tag("everything")
 
     def memory(self) -> str:
-        """All that a search depends on."""
+        """Every record that a search depends on."""
         return self._tag("memory")
 
     def kind(self, kind: str) -> str:
@@ -54,7 +54,10 @@ class Tags:
         return self._tag("having", field, value)
 
     def having_metadata(self, key: str, value: object) -> str:
-        """Only a string is told from other values of its key: numbers and objects have several spellings."""
+        """Records with this metadata.
+
+        Only string values are matched, since numbers and objects have several spellings.
+        """
         return self._tag("metadata", key, value if isinstance(value, str) else None)
 
     def id(self, id: str) -> str:
@@ -96,7 +99,7 @@ class Tags:
         return self._tag("guarded")
 
     def revised(self) -> str:
-        """A record of each fact that has changed or lost a turn, and the session summaries written afresh."""
+        """One record of each fact that has changed or lost a turn, and the session summaries written from scratch."""
         return self._tag("revised")
 
     def tombstone(self, target: str) -> str:

@@ -32,7 +32,7 @@ def is_bare_item(fields: dict[str, Any]) -> bool:
 
 
 def with_tools_apart(fields: dict[str, Any]) -> dict[str, Any]:
-    """The turn event with its tool traffic moved to `tool_text`."""
+    """A copy of the turn event with its tool calls and results moved to `tool_text`."""
     type_ = str(fields.get("type"))
     if is_bare_item(fields):
         role = "tool" if _RESULT.fullmatch(type_) else "assistant"
@@ -74,7 +74,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _as_text(items: Sequence[dict[str, Any]]) -> str:
-    """The items share the limit, and what a short one leaves goes to the longer ones."""
+    """One line for each item, within a shared size limit. What short items leave unused goes to the longer ones."""
     lines, left = [_line(item) for item in items[:MAX_TOOL_ITEMS]], MAX_TOOL_CHARS
     for done, number in enumerate(sorted(range(len(lines)), key=lambda number: len(lines[number]))):
         lines[number] = head(lines[number], left // (len(lines) - done) - 1)
@@ -93,7 +93,7 @@ def _line(item: dict[str, Any]) -> str:
 
 
 def _readable(value: Any) -> str:
-    """JSON in a string is written again, so that its escaped letters can be searched for."""
+    """A value as searchable text. JSON inside a string is re-encoded, so that its escaped letters become readable."""
     with suppress(ValueError, RecursionError):
         if isinstance(value, list) and all(isinstance(part, dict) and _is_content(part) for part in value):
             value = joined(value)

@@ -37,7 +37,7 @@ def _is_blank(content: Any) -> bool:
 
 
 class TurnSender(Frozen):
-    """The part of a turn event that says whose it is. It can often be read when the rest cannot."""
+    """The fields that identify a turn event and its owner. They can often be read when the rest is invalid."""
 
     user_id: Id = Field(description="Owns the memory: a person or a room.")
     event_id: OptionalId = Field(None, description="The idempotency key within a user.")
@@ -80,7 +80,7 @@ class Turn(TurnSender):
     def _some_have_no_text(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        if _op(fields.get("op")) == "delete":  # whatever else it says must not be kept
+        if _op(fields.get("op")) == "delete":  # a delete's other fields must not be kept
             return {key: fields[key] for key in (*TurnSender.model_fields, "op") if key in fields} | {"content": ""}
         fields = with_tools_apart(fields)
         role, content = read_role(fields.get("role")), fields.get("content")
@@ -92,7 +92,7 @@ class Turn(TurnSender):
 
 
 def read_json(data: bytes | str) -> Any:
-    """JSON from outside. Unlike orjson, the standard parser lets half an emoji through to be repaired."""
+    """Parses external JSON. Unlike orjson, the standard parser accepts a lone surrogate, which is repaired later."""
     try:
         return json.loads(data)
     except json.JSONDecodeError as error:
@@ -102,7 +102,7 @@ def read_json(data: bytes | str) -> Any:
 
 
 def read_json_line(line: str) -> Any:
-    """From a file. Unknown fields are ignored, so a "Timestamp" typed by hand would be dropped without a word."""
+    """Parses a line of a file. Keys are lower-cased, or a typed "Timestamp" would be silently ignored as unknown."""
     fields = read_json(line)
     return {key.strip().lower(): value for key, value in fields.items()} if isinstance(fields, dict) else fields
 

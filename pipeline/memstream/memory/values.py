@@ -21,7 +21,10 @@ def unpack(packed: str) -> Vector:
 
 
 class Passage(Frozen):
-    """A span of a record's `searched_text`, and what it is found by. Both are made once, so a user loads quickly."""
+    """A span of a record's `searched_text`, with its vector and terms.
+
+    Both are stored, so that a user loads quickly.
+    """
 
     start: int
     end: int
@@ -34,7 +37,7 @@ class Passage(Frozen):
 
 
 class StatementSpan(Frozen):
-    """A span of a user's turn in which they tell something of themselves."""
+    """A span of a user's turn in which they state something about themselves."""
 
     start: int
     end: int
@@ -86,7 +89,7 @@ class QuoteRef(Frozen):
 
 
 class RefusedFact(Frozen):
-    """What a model proposed and a check did not let through."""
+    """A fact that a model proposed and a check refused."""
 
     reason: str
     text: str = ""

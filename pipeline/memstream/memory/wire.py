@@ -14,7 +14,7 @@ StageName = Literal["indexer", "committer", "extractor", "resolver", "summarizer
 
 
 class Frozen(BaseModel):
-    """Immutable. It ignores fields that a later release adds.
+    """An immutable model that ignores fields added by a later release.
 
     A field at its default is left out when encoded, so the defaults are part of the format.
     """
@@ -38,7 +38,7 @@ class Owned(Frozen):
 
 
 def hashed_owner(tenant: str, owner: str) -> dict[str, Any]:
-    """Ownership by hash alone, for what must not name the user because it outlives an erasure."""
+    """Ownership fields without the user id, for messages and records that outlive an erasure."""
     return {"tenant": tenant, "user_id": "", "owner_hash": owner}
 
 
@@ -82,7 +82,7 @@ def validate(model: type[Model] | TypeAdapter[Model], fields: Any) -> Model:
 
 
 def describe(error: ValidationError) -> str:
-    """The first faults, by field. Pydantic's own text would quote the input."""
+    """The first few validation errors, by field. Pydantic's own message would quote the input."""
     return "; ".join(
         ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
         for fault in error.errors()[:5]

@@ -9,21 +9,21 @@ from memstream.memory.records import Record
 
 
 class Beliefs:
-    """As of one valid time (by default the latest), from what was recorded by one time (by default everything)."""
+    """The state of a user's facts at the valid time `as_of`, from the records made by `known_at`. None means now."""
 
     def __init__(self, as_of: datetime | None = None, known_at: datetime | None = None) -> None:
         self._as_of, self._known_at = as_of, known_at
         self.memories: dict[str, Memory] = {}
         self.held: dict[str, Span] = {}  # by memory id; a retracted fact has no entry
-        self.outdated: dict[str, set[str]] = {}  # event id → the memories that have moved on from it
-        self.outdated_mentions: dict[str | None, set[str]] = {}  # their keys, by session
-        self._outdated_of: dict[str, list[tuple[str | None, str]]] = {}  # the same, by memory id
-        self.rules: set[str] = set()  # of those that hold
-        self.guarded: set[str] = set()  # hidden or sensitive
+        self.outdated: dict[str, set[str]] = {}  # event id → the memories that have superseded it
+        self.outdated_mentions: dict[str | None, set[str]] = {}  # session id → keys of its outdated mentions
+        self._outdated_of: dict[str, list[tuple[str | None, str]]] = {}  # the same entries, by memory id
+        self.rules: set[str] = set()  # ids of the rules that hold
+        self.guarded: set[str] = set()  # ids of hidden or sensitive memories
         self.repeated: set[str] = set()
 
     def settle(self, records: Iterable[Record]) -> None:
-        """Takes all the records of each memory that it is given."""
+        """Recomputes the memories that these records belong to. All records of each memory must be given."""
         known = (record for record in records if not self._known_at or record.recorded_at <= self._known_at)
         for id, memory in fold(sorted(known, key=lambda record: record.seq)).items():
             self.memories[id] = memory

@@ -13,8 +13,8 @@ from memstream.retrieval.working_set import WorkingSet
 from memstream.store.base import Store
 from memstream.store.reader import Reader, open_reader
 
-LOAD_AT_ONCE = 3000  # records that a search will wait for; a larger user is loaded behind it
-_PAGE = 250  # of a background load, which holds up every search for as long as one page takes
+LOAD_AT_ONCE = 3000  # records that a search waits for; a larger user is loaded in the background
+_PAGE = 250  # records per page of a background load; adding one page blocks every search
 _BACKGROUND_LOADS = 1
 
 logger = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 @dataclass
 class _Load:
     at_once: asyncio.Future[WorkingSet | None] = field(default_factory=asyncio.Future)
-    arrived: list[Record] = field(default_factory=list)  # what the feed brought meanwhile
+    arrived: list[Record] = field(default_factory=list)  # changes received during the load
 
 
 class Cache:
@@ -39,7 +39,7 @@ class Cache:
         self.nbytes = 0
 
     async def get(self, owner: str) -> WorkingSet | None:
-        """None for a user who is too large to wait for."""
+        """The user's working set, or None if it is too large to load during a search."""
         if owner in self._sets:
             metrics.CACHE_LOOKUPS.labels("hit").inc()
             self._sets.move_to_end(owner)
@@ -53,17 +53,17 @@ class Cache:
         return await asyncio.shield(self._loads[owner].at_once)
 
     async def whole(self, owner: str) -> WorkingSet:
-        """However large the user is."""
+        """The user's working set, loaded in full however large it is."""
         return await self.get(owner) or WorkingSet(await _read(await open_reader(self._store, owner), -1, None))
 
     async def bypass(self, owner: str) -> WorkingSet | None:
-        """The same from the store alone."""
+        """Like `get`, but reads the store and neither uses nor fills the cache."""
         metrics.CACHE_LOOKUPS.labels("bypass").inc()
         records = await _read(await open_reader(self._store, owner), -1, LOAD_AT_ONCE)
         return WorkingSet(records) if len(records) < LOAD_AT_ONCE else None
 
     def apply(self, owner: str, records: Sequence[Record]) -> None:
-        """What is announced again from before an erasure is ignored: the store has already given what is left of it."""
+        """Applies a change. Redelivered records from before an erasure are ignored: the load read what is left."""
         ceiling = self._sets[owner].ceiling if owner in self._sets else -1
         if any(each.erasure.ceiling == each.seq > ceiling for each in only(TombstoneRecord, records)):
             self.forget(owner)
@@ -74,7 +74,7 @@ class Cache:
             self._account(owner)
 
     async def catch_up(self, owner: str) -> None:
-        """The store is a moment ahead of the feed. Whoever has just seen something there must find it here."""
+        """Loads records that the feed has yet to deliver, so that a search finds whatever was just read in the store."""
         if owner in self._loads and not self._loads[owner].at_once.done():
             await asyncio.wait([self._loads[owner].at_once])
         if owner in self._sets:
@@ -86,7 +86,7 @@ class Cache:
         return None
 
     def forget(self, owner: str | None = None) -> None:
-        """One user, or everyone. A load under way still answers those who wait for it, but is not kept."""
+        """Evicts one user, or all. A load in progress still answers its waiters, but its result is not cached."""
         for each in [owner] if owner else [*self._sets, *self._loads, *self._too_large]:
             self._sets.pop(each, None)
             self._loads.pop(each, None)
@@ -95,7 +95,7 @@ class Cache:
         metrics.CACHE_BYTES.set(self.nbytes)
 
     def forget_if_replayed(self, replayed_at: float) -> None:
-        """A replay announces nothing."""
+        """Clears the cache after a replay of the store, which publishes no changes."""
         if self._replayed_at != replayed_at:
             self._replayed_at = replayed_at
             self.forget()
@@ -150,7 +150,10 @@ class Cache:
         self._charge(owner, size)
 
     def _charge(self, owner: str, size: int) -> None:
-        """A user who is still loading is charged too, so that room is made before it is taken."""
+        """Sets a user's size and evicts to fit the budget.
+
+        Users still loading count too, so room is made in advance.
+        """
         self.nbytes += size - self._sizes.pop(owner, 0)
         self._sizes.update({owner: size} if size else {})
         while self.nbytes > self._budget and self._sets:

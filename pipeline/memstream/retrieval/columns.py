@@ -28,7 +28,7 @@ class Column:
 
 
 class Codes(dict[Hashable, int]):
-    """Numbers each value as it is first seen."""
+    """Assigns each value the next integer when it is first seen."""
 
     def __missing__(self, value: Hashable) -> int:
         self[value] = len(self)

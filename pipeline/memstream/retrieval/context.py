@@ -14,14 +14,14 @@ from memstream.text.echoes import CLOSE, HEADINGS, OPEN
 from memstream.text.quotes import Span
 from memstream.text.traits import ends_in_question
 
-# With no cut-off from the caller, a context says nothing unless its best result reaches the first. It then goes down to
-# the second, since what is unlikely line by line still adds up to much of the evidence.
+# Without `min_relevance`, a context has no hits unless the best one reaches the first threshold. It then takes hits
+# down to the second, because lines that are each unlikely still add up to much of the evidence.
 WORTH_SPEAKING = 0.03
 WORTH_A_LINE = 0.006
 
-PROFILE_SHARE = 5  # it takes at most a fifth of the budget
+PROFILE_SHARE = 5  # the profile takes at most a fifth of the budget
 MAX_PROFILE_TOKENS = 250
-MAX_TOKENS_WITH_PREFERENCES = 80  # preferences only fill it up to here, since a request brings those that it needs
+MAX_TOKENS_WITH_PREFERENCES = 80  # preferences fill the profile only this far: a search finds those it needs
 MAX_PROFILE_LINE_CHARS = 240
 MAX_NEIGHBOUR_CHARS = 300
 MIN_CUT_CHARS = 80  # a shorter piece of the best hit is not worth its tokens
@@ -43,7 +43,7 @@ class Block:
 
 
 class _Budgeted:
-    """The lines that have been admitted, within a budget."""
+    """Collects a context's lines within a token budget."""
 
     def __init__(self, max_tokens: int, count: Count) -> None:
         self.lines: dict[str, Line] = {}  # by id
@@ -68,7 +68,7 @@ class _Budgeted:
 
 
 def pack_profile(view: View, entries: Iterable[Entry], max_tokens: int, count: Count) -> Block:
-    """The profile of a context with this budget. Its tags count towards its share, so it can also be sent alone."""
+    """The profile for a context of this budget. Its share includes the block's tags, so it can be sent alone."""
     page, printer, misses = _Budgeted(min(max_tokens // PROFILE_SHARE, MAX_PROFILE_TOKENS), count), Printer(view), 0
     for row, is_vital in entries:
         line = printer.profile_line(row, MAX_PROFILE_LINE_CHARS)
@@ -108,7 +108,10 @@ def pack(
 
 
 def _shorter_and_shorter(printer: Printer, result: Ranked, parts: list[list[Span]], cut: bool) -> Iterator[Line]:
-    """Its quoted parts, and then fewer of them. Part of the best hit is worth more than all of a worse one."""
+    """Yields ever shorter lines for a result: all its quoted parts, then fewer and, if `cut`, truncated ones.
+
+    Only the best hit is truncated, since part of it is worth more than all of a worse one.
+    """
     for kept in range(max(len(parts), 1), 0, -1):
         yield (line := printer.line(result.row, result, spans := [span for part in parts[:kept] for span in part]))
     if cut:
@@ -123,14 +126,14 @@ def _limits(chars: int) -> Iterator[int]:
 
 
 def _is_shown(view: View, row: int, lines: dict[str, Line]) -> bool:
-    """Itself or, for a fact, the turn that has its very words."""
+    """True if the context has this row already or, for a fact, a current turn that contains its exact text."""
     item, turn = view.memory.items[row], int(view.memory["anchor"][row])
     quoting = lines.get(view.memory.items[turn].id) if item.kind == "fact" and turn != NONE else None
     return item.id in lines or bool(quoting and item.text in quoting.words and not view.superseded_by(turn))
 
 
 def _needed_neighbour(view: View, row: int) -> int | None:
-    """The question that a short or dependent turn answers, or the answer to one that asks."""
+    """The row of the question that a short or dependent turn answers, or of the answer to a turn that asks."""
     memory = view.memory
     item, before, after = memory.items[row], int(memory["before"][row]), int(memory["after"][row])
     needed = NONE

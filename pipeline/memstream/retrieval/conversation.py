@@ -19,7 +19,7 @@ END_CHARS = 300
 OPTIONS = 4  # sentences of an assistant's message that are searched for by themselves
 BESIDE_THE_QUESTION = 0.3  # the weight of the rest of a long message
 _MIN_OPTION_CHARS = 15
-_IS_COURTESY = 0.5  # the resemblance from which a message is only a greeting or thanks
+_IS_COURTESY = 0.5  # the resemblance above which a message is only a greeting or thanks
 _WORDS_THAT_STAND_ALONE = 8
 _LEAST_DEPENDENCE = 0.1
 
@@ -36,7 +36,10 @@ class Part:
 
 
 def request_parts(text: str) -> list[Part]:
-    """A short message whole. Of a long one, its two ends, where people put their own words, and then the rest."""
+    """The texts to search for: a short message whole, or a long one's two ends and an excerpt of all of it.
+
+    The ends come first because that is where people put their own words around pasted text.
+    """
     if len(text) <= LONG_CHARS or not (spans := list(sentence_spans(text))):
         return [Part(text)]
     opening, closing = _opening(text, spans), _closing(text, spans)
@@ -48,7 +51,7 @@ def request_parts(text: str) -> list[Part]:
 
 
 def earlier_parts(earlier: Sequence[ChatMessage], weight: float) -> list[Part]:
-    """The last answer, each choice that it may offer, and the request that it answered."""
+    """The texts to search for from earlier messages: the last answer, the choices it may offer, and its request."""
     last = {said.role: said.text for said in earlier}
     answer, texts = last.get("assistant", ""), list[str]()
     if answer:
@@ -62,7 +65,7 @@ def earlier_parts(earlier: Sequence[ChatMessage], weight: float) -> list[Part]:
 
 
 def dependence(question: Question, vector: Vector, reference: Reference) -> float:
-    """How far a message leans on those before it: not at all if it only greets or thanks, and less the more it says."""
+    """How much a message depends on earlier ones, from 0 to 1: 0 for a greeting or thanks, and less for more words."""
     courtesy, follow_up = (reference.resembles(vector, each) for each in (reference.courtesies, reference.follow_ups))
     if courtesy > max(follow_up, _IS_COURTESY) and not asks(question.query):
         return 0.0
@@ -79,7 +82,7 @@ def _opening(text: str, spans: Sequence[tuple[int, int]]) -> str:
 
 
 def _closing(text: str, spans: Sequence[tuple[int, int]]) -> str:
-    """The last line if it is short. Where a question follows the pasted text on its line, that question alone."""
+    """The last line if it is short, or else the last sentence, which may be a question that follows pasted text."""
     start, end = spans[-1]
     line = text.rfind("\n", 0, start) + 1
     return text[line if end - line <= END_CHARS else max(start, end - END_CHARS) : end]

@@ -13,13 +13,13 @@ from memstream.retrieval.view import View
 from memstream.retrieval.working_set import KINDS
 
 HOPS = 2
-TRIPLES = 10  # the nearest to the query
-LINKED_FROM = 3  # the best facts
+TRIPLES = 10  # how many of the triples nearest to the query are scored
+LINKED_FROM = 3  # how many of the best facts links are followed from
 LINKED_LIKENESS = 0.56
 
 
 def graph_signals(view: View, question: Question, vector: Vector, reference: Reference) -> Rows:
-    """From the entities that the query names outward, and from the query as a whole to whole triples."""
+    """Signals for facts within a few hops of an entity in the query, and for triples near the query in meaning."""
     (graph, triples, triple_edges), near, alike = _graph(view), _zeros(view), _zeros(view)
     for number, hop in graph.walk(graph.mentioned(question.text), HOPS, view.holds, MAX_EDGES_WALKED).items():
         row = _row(view, graph.edges[number])
@@ -33,7 +33,7 @@ def graph_signals(view: View, question: Question, vector: Vector, reference: Ref
 
 
 def link_signals(view: View, best: Sequence[int], reference: Reference) -> Rows:
-    """The facts that share an entity with the best ones, or are near them in meaning."""
+    """A signal for the facts that share an entity with the best facts, or are near them in meaning."""
     memory, linked = view.memory, _zeros(view)
     seeds = [row for row in best if memory.items[row].kind == "fact"][:LINKED_FROM]
     if seeds:
@@ -41,12 +41,13 @@ def link_signals(view: View, best: Sequence[int], reference: Reference) -> Rows:
         likeness = reference.likeness(memory.lead(facts) @ memory.lead(seeds).T)
         linked[facts[likeness.max(axis=1) >= LINKED_LIKENESS]] = 1
     sharing = (view.held_row(id) for row in seeds for id in _graph(view)[0].shared(memory.items[row].id, view.holds))
-    linked[[row for row in sharing if row is not None] + seeds] = 1  # or what a fact lifts could overtake it
+    # Seeds too, or a linked fact could overtake its seed.
+    linked[[row for row in sharing if row is not None] + seeds] = 1
     return {"linked": linked}
 
 
 def level_signals(view: View, question: Question) -> Rows:
-    """A broad question is for summaries and insights; one that names no time, for the overview above all."""
+    """Signals for a broad question: summaries and insights gain, and the overview more if no time is named."""
     memory, overview = view.memory, _zeros(view)
     overview[memory.overview_rows] = not question.days
     higher = np.isin(memory["kind"], [KINDS.index("summary"), KINDS.index("reflection")])
@@ -54,7 +55,10 @@ def level_signals(view: View, question: Question) -> Rows:
 
 
 def _graph(view: View) -> tuple[Graph, Vector, list[int]]:
-    """With the vectors of its triples, and their edges. A concealed fact must not name an entity, or join two."""
+    """The graph, its triples' vectors and their edge numbers.
+
+    Concealed facts are left out, since they must not name an entity or connect two.
+    """
     memory = view.memory
     if not view.concealed:
         return memory.graph, memory.triples.values, memory.triple_edges

@@ -23,11 +23,11 @@ _SPACES = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 class Line:
     item: Item
     sources: list[str]
-    words: str  # what it quotes
+    words: str  # the quoted text alone
     text: str  # as printed, after its number
     section: str  # a key of HEADINGS
     result: Ranked | None = None  # None for the profile, a rule, a block or a neighbour
-    row: int = 0  # of a turn, to keep those of one moment in order
+    row: int = 0  # orders turns that have the same timestamp
 
 
 class Printer:
@@ -36,7 +36,7 @@ class Printer:
         self._speakers_called = Counter(_plain(name).casefold() for name, _ in view.memory.speakers if name)
 
     def line(self, row: int, result: Ranked | None = None, spans: list[Span] | None = None, limit: int = 0) -> Line:
-        """Of `spans`, the first decides whether the speaker's words or a tool's are shown. A line never has both."""
+        """Formats a row. The first span selects the speaker's text or the tool text: a line never has both."""
         view, item = self._view, self._view.memory.items[row]
         is_tools = not item.text or bool(spans and spans[0][0] > len(item.text))
         words, role = (
@@ -66,7 +66,7 @@ class Printer:
         speaker = (item.name or item.speaker_id or "")[:MAX_NAME_CHARS]
         if item.name and item.speaker_id and self._speakers_called[_plain(item.name).casefold()] > 1:
             speaker += f" (id {excerpt(item.speaker_id, MAX_NAME_CHARS)})"
-        if item.kind == "turn" and not (speaker and role == "user"):  # a name cannot pass a tool off as the user
+        if item.kind == "turn" and not (speaker and role == "user"):  # so a named tool cannot pose as the user
             speaker = f"{speaker} ({role})" if speaker else str(role)
         elif item.kind == "fact" and item.sources:
             speaker = speaker or "user"
@@ -79,7 +79,10 @@ def block_line(block: DocumentRecord, limit: int) -> Line:
 
 
 def _printed(label: list[str], words: str) -> str:
-    """Stored text has no tag, and its further lines are marked, so it cannot close the block or pose as an entry."""
+    """Joins label and text.
+
+    Escaping `<` and marking further lines stops text from closing the block or faking an entry.
+    """
     first, *rest = [line for line in words.splitlines() if _plain(line)] or [""]
     indented = (_indent(line) + _plain(line) for line in rest)
     return f"\n{CONTINUED}".join([_plain(" ".join([*label, first])), *indented]).replace("<", "&lt;")

@@ -10,7 +10,10 @@ from memstream.retrieval.ranking import Ranked, Ranking
 
 
 def by_relevance(rankings: Sequence[Ranking], weights: Sequence[float], limit: int) -> Ranking:
-    """For the parts of a conversation, any of which may have nothing behind it. Each keeps its own order."""
+    """Merges the rankings of a conversation's parts by relevance, since a part may match nothing.
+
+    The order within each ranking is kept.
+    """
     if len(rankings) == 1:
         return rankings[0]
     queues = []
@@ -23,7 +26,7 @@ def by_relevance(rankings: Sequence[Ranking], weights: Sequence[float], limit: i
 
 
 def in_turns(whole: Ranking, parts: Sequence[Ranking], limit: int) -> Ranking:
-    """For the searches of a plan, so that each part of a question gets its share."""
+    """Merges the rankings of a plan's searches round-robin, so that each part of the question gets its share."""
     if not parts:
         return whole
     numbered = ([r._replace(part=n) for r in part.results] for n, part in enumerate(parts, len(whole.searches)))
@@ -32,7 +35,7 @@ def in_turns(whole: Ranking, parts: Sequence[Ranking], limit: int) -> Ranking:
 
 
 def _of(rankings: Sequence[Ranking], results: Iterable[Ranked], adjustment: str, limit: int) -> Ranking:
-    """Each row once, at its first place and with its highest relevance. Scores are lowered to keep that order."""
+    """Keeps each row once, at its first position and with its highest relevance. Scores are lowered to match."""
     chosen: dict[int, Ranked] = {}
     floor = math.inf
     for result in results:

@@ -1,6 +1,6 @@
-"""What the signals need of a working set whatever the query is: each row's neighbours, and what it is like. Pure.
+"""The inputs of the signals that do not depend on the query: each row's neighbours and properties. Pure.
 
-Rows can be masked. Nothing here then depends on their words, so a reader cannot test for those through other scores.
+Nothing here depends on the text of masked rows, so a reader cannot infer that text from other rows' scores.
 """
 
 from collections.abc import Collection
@@ -30,15 +30,15 @@ class Neighbourhood:
     visible_statements: NDArray[np.bool_]
     rows: int  # how many are visible
     sessions: int
-    anchor: NDArray[np.intp]  # these five are rows, or NONE
+    anchor: NDArray[np.intp]  # this and the next four hold row numbers, or NONE
     before: NDArray[np.intp]
     after: NDArray[np.intp]
     two_before: NDArray[np.intp]
     two_after: NDArray[np.intp]
-    answers: Vector  # it follows a question
+    answers: Vector  # 1 where the turn follows a question
     has_reply: Vector
     not_by_user: Vector
-    damping: Vector  # BM25's, by passage
+    damping: Vector  # BM25's length normalization, by passage
     lasting: Vector  # by statement
     signals: Rows
 
@@ -53,7 +53,7 @@ def neighbourhood(memory: WorkingSet, reference: Reference, masked: frozenset[in
 
 
 def padded(values: NDArray[Any]) -> Vector:
-    """Indexed by NONE, it gives 0."""
+    """Appends a zero, so that indexing with NONE gives 0."""
     return np.concatenate([values, _ZERO])
 
 
@@ -63,7 +63,7 @@ def trait(memory: WorkingSet, name: str) -> Vector:
 
 
 def _compute(memory: WorkingSet, reference: Reference, masked: Collection[int]) -> Neighbourhood:
-    shown = np.ones(len(memory.items) + 1, bool)  # the last place is NONE's
+    shown = np.ones(len(memory.items) + 1, bool)  # the last element is for NONE
     shown[[*masked, NONE]] = False
     visible, lengths = shown[:-1], memory.lengths.values
     linked = {side: np.append(memory[side], NONE).astype(np.intp) for side in ("before", "after", "anchor")}
@@ -98,7 +98,7 @@ def _compute(memory: WorkingSet, reference: Reference, masked: Collection[int]) 
         damping=BM25_K1 * (1 - BM25_B + BM25_B * lengths / (lengths[visible_passages].mean() if visible.any() else 1)),
         lasting=np.clip(reference.lasting(statements), -1.5, 1.5).astype(_f32) if len(statements) else _ZERO[:0],
         signals={
-            # News is told in new words, and changes the subject.
+            # New information tends to use new words and to change the subject.
             "new_words": padded(novelty * memory["by_user"])[anchor],
             "like_before": like_before[anchor],
             "like_two_before": like_two_before[anchor],
@@ -116,7 +116,7 @@ def _compute(memory: WorkingSet, reference: Reference, masked: Collection[int]) 
 
 
 def _novelty(memory: WorkingSet, passage_rows: NDArray[np.intp], visible_passages: NDArray[np.bool_]) -> Vector:
-    """The working set's count of each row's new words, made again as if the masked rows had never been added."""
+    """Recomputes the `novelty` column as if the masked rows had never been added."""
     visible = visible_passages.tolist()
     firsts = [
         found[0] if visible[found[0]] else next((passage for passage in found if visible[passage]), NONE)

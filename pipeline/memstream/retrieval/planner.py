@@ -25,7 +25,7 @@ class Searches(Frozen):
 
 
 async def plan(model: LanguageModel, query: str, tenant: str) -> list[str]:
-    """The searches to make besides the question itself, which is all that is left if the reply is of no use."""
+    """The searches to run besides the question itself. Empty if the model's reply is unusable."""
     with suppress(Unprocessable):
         reply = await model.ask(Prompt("planning", INSTRUCTIONS, {"to_look_up": query[:MAX_CHARS]}, Searches, tenant))
         distinct = {wording(search): search for search in reply.searches}

@@ -21,7 +21,10 @@ class Entry(NamedTuple):
 
 
 def profile(memory: WorkingSet, filters: Filters, reference: Reference) -> tuple[View, list[Entry]]:
-    """Health and safety, name, language and home, then standing preferences. Speakers take turns within each."""
+    """The profile's rows in order: health and safety, name, language and home, then lasting preferences.
+
+    Within each group, speakers alternate.
+    """
     view = View(memory, filters)
     groups: defaultdict[tuple[int, int], defaultdict[str | None, list[tuple[FactRecord, int]]]]
     groups = defaultdict(lambda: defaultdict(list))
@@ -48,7 +51,10 @@ def _topic(memory: WorkingSet, reference: Reference, fact: FactRecord, row: int)
 
 
 def _place(fact: FactRecord, topic: str) -> tuple[int, int] | None:
-    """A child's allergy matters to every meal. Anything else about another person waits until it is asked for."""
+    """The sort key of a fact's group in the profile, or None to leave it out.
+
+    Of facts about other people only the vital ones count: a child's allergy matters to every meal.
+    """
     is_own = not fact.subject
     if topic == "health" or (topic in VITAL and is_own):
         return 0, 2 * VITAL.index(topic)

@@ -38,7 +38,7 @@ class Question:
     query: str
     text: str  # without the speakers' names, which would match every greeting addressed to them
     terms: list[tuple[str, ...]]  # for each word, the index terms that can stand for it
-    speakers: list[int]  # codes of the names in it
+    speakers: list[int]  # the codes of the speakers that it names
     days: range | None
     now: datetime
     asks_when: bool = False
@@ -50,7 +50,7 @@ class Question:
 
     @property
     def recalls(self) -> bool:
-        """Whether it is plainly about something that was said, and so no request for help."""
+        """True if it clearly asks about something that was said, and so is not a request for help."""
         return bool(self.speakers) or self.asks_assistant or self.is_broad
 
     @property
@@ -91,5 +91,5 @@ def read_question(query: str, names: Mapping[Hashable, int], now: datetime) -> Q
 
 
 def read_subject(text: str, now: datetime) -> Question:
-    """For an earlier message, which gives a follow-up its subject but is not what is being asked."""
+    """Reads an earlier message for its terms alone. It gives a follow-up its subject, but is not the question."""
     return Question(text, text, query_terms(text)[:MAX_TERMS], [], None, now)

@@ -13,7 +13,7 @@ from memstream.text.sentences import is_question, sentence_spans
 
 MAX_PASSAGES = 3
 _NEARLY_AS_GOOD = 0.5  # of the best passage's lead over one that does not match
-_CARRIES_THE_MATCH = 0.6  # a statement's closeness as a share of its turn's
+_CARRIES_THE_MATCH = 0.6  # the least closeness of a statement, as a share of its turn's
 _NEARLY_AS_CLOSE = 0.3
 _BESIDE_CHARS = 200
 _FRAME_CHARS = 400
@@ -24,7 +24,7 @@ _REFERS_BACK = re.compile(
 
 
 def best_passage(memory: WorkingSet, signals: Signals, row: int) -> str | None:
-    """The part of its `searched_text` that matches best, unless it matches as a whole."""
+    """The best-matching part of a row's `searched_text`, or None if the text matches as a whole."""
     item = memory.items[row]
     if statements := _statements(memory, signals, row) if _is_request(signals) else []:
         sentence = sentence_around(item.text, statements[0])
@@ -34,7 +34,7 @@ def best_passage(memory: WorkingSet, signals: Signals, row: int) -> str | None:
 
 
 def quoted_spans(memory: WorkingSet, signals: Signals, row: int) -> list[list[Span]]:
-    """The parts that match, best first, each with what it needs to keep its meaning. No parts means all of it."""
+    """The matching parts of a row, best first, each with the context that it needs. Empty means the whole text."""
     passages = [[span] for span in _passages(memory, signals, row)]
     is_request = _is_request(signals)
     if not (statements := _statements(memory, signals, row) if is_request or passages else []):
@@ -46,7 +46,7 @@ def quoted_spans(memory: WorkingSet, signals: Signals, row: int) -> list[list[Sp
 
 
 def joined(text: str, spans: list[Span]) -> str:
-    """In the text's order, with an ellipsis for whatever is left out."""
+    """The spans' text in its original order, with an ellipsis for each gap."""
     merged: list[list[int]] = []
     for start, end in sorted(spans):
         if merged and not text[merged[-1][1] : start].strip():
@@ -70,7 +70,7 @@ def _passages(memory: WorkingSet, signals: Signals, row: int) -> list[Span]:
 
 
 def _statements(memory: WorkingSet, signals: Signals, row: int) -> list[Span]:
-    """Those that carry the turn's match, best first."""
+    """The spans of the statements that account for the turn's match, best first."""
     item, match = memory.items[row], signals.match
     first, end = np.searchsorted(memory.statement_rows.values, (row, row + 1)).tolist()
     if not match or item.kind != "turn" or first == end:
@@ -88,7 +88,7 @@ def _statements(memory: WorkingSet, signals: Signals, row: int) -> list[Span]:
 
 
 def _in_context(text: str, sentences: list[Span], statement: Span, is_framed: bool) -> list[Span]:
-    """Its whole sentence, and a neighbour that may hold what it means or take it back."""
+    """The span of a statement's sentence, extended to an adjacent one that may explain or retract it."""
     at = next((n for n, (_, end) in enumerate(sentences) if end > statement[0]), len(sentences) - 1)
     (start, end), before, after = sentences[at], sentences[:at][-1:], sentences[at + 1 : at + 2]
     if is_framed:
@@ -106,7 +106,7 @@ def _in_context(text: str, sentences: list[Span], statement: Span, is_framed: bo
 
 
 def _is_framed(memory: WorkingSet, row: int) -> bool:
-    """Whether part of the turn may be pasted, reported or supposed, so that its "I" need not be its speaker."""
+    """True if part of the turn may be pasted, reported or hypothetical, so that its "I" need not be its speaker."""
     if row not in memory.framed:
         text = memory.items[row].text
         doubted = (each for each in clauses(text) if each.doubtful or not (each.asserted or is_question(each.text)))
@@ -115,5 +115,8 @@ def _is_framed(memory: WorkingSet, row: int) -> bool:
 
 
 def _is_request(signals: Signals) -> bool:
-    """A request is served by what a speaker told. A question about the past may be about anything that they said."""
+    """True for a request for help, which needs the speaker's statements.
+
+    A question about the past may need any text.
+    """
     return signals.match is not None and signals.match.is_request >= 0.5

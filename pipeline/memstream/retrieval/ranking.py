@@ -1,6 +1,6 @@
-"""The ranker: a weighted sum of signals, then one pass that keeps results apart and the past below the present.
+"""The ranker: a weighted sum of signals, then one pass that demotes redundant and outdated results.
 
-Pure. `signals.py` says what each signal is, and `weights.json` what it counts for.
+Pure. `signals.py` defines the signals, and `weights.json` holds their weights.
 """
 
 import heapq
@@ -26,11 +26,11 @@ _WEIGHTS = orjson.loads((files("memstream.retrieval") / "weights.json").read_byt
 WEIGHTS: Mapping[str, float] = _WEIGHTS["fitted"] | _WEIGHTS["set"]
 RELEVANCE: Mapping[str, Mapping[str, float]] = _WEIGHTS["relevance"]
 
-# Scores are log-odds. These two put an item behind others that are relevant, and leave it ahead of those that are not.
+# Scores are log-odds. These two penalties put an item behind relevant ones, but leave it ahead of irrelevant ones.
 ALREADY_CITED = -3.0
-OUTDATED = -3.5  # further, so that it is also behind the turn that replaced it
-SAID_AGAIN = 0.78  # the likeness from which two statements are the same one, perhaps with a new value
-STATEMENT_CHARS = 200  # longer texts reach that merely by sharing a topic
+OUTDATED = -3.5  # larger, so that it also falls behind the turn that replaced it
+SAID_AGAIN = 0.78  # the likeness above which two statements count as one, perhaps with a new value
+STATEMENT_CHARS = 200  # longer texts reach that likeness merely by sharing a topic
 _ALIKE_WITHIN = {"keywords_covered": 0.01, "meaning": 1.0}
 _LOOKAHEAD = 3
 
@@ -38,7 +38,7 @@ _LOOKAHEAD = 3
 class Ranked(NamedTuple):
     row: int
     score: float
-    matched_row: int  # whose signals earned the score: an old version's, or an outdated turn's, can lift what holds now
+    matched_row: int  # the row that earned the score; an old version or outdated turn passes it to the current one
     adjustment: str | None = None  # why the score is not just the sum of those signals
     part: int = 0  # which of the ranking's searches found it
     relevance: float = 1.0
@@ -92,7 +92,7 @@ def rank(view: View, question: Question, signals: Signals, reference: Reference,
 
 
 def _best_first(view: View, scores: Vector, first_few: int) -> Iterator[Ranked]:
-    """Sorts no more than it has to. Of equal scores, the latest comes first."""
+    """Yields allowed rows by score, the latest first among equals. Rows after `first_few` are sorted only on demand."""
     rows = np.flatnonzero(view.allowed)[::-1]
     scores = scores[rows]
     cut = np.partition(scores, -first_few)[-first_few] if len(rows) > first_few else -np.inf
@@ -134,7 +134,7 @@ def _select(view: View, question: Question, matches: Iterator[Ranked], limit: in
 
 
 def _successors(view: View, row: int) -> Iterator[int]:
-    """The facts that hold in place of what a turn said, and the turns that stated or retracted them."""
+    """The rows of the facts that supersede what a turn said, and of the turns that stated or retracted them."""
     for memory_id in sorted(view.superseded_by(row)):
         if (held := view.held_row(memory_id)) is not None:
             yield held
@@ -146,7 +146,7 @@ def _successors(view: View, row: int) -> Iterator[int]:
 
 
 def _put_the_latest_first(view: View, signals: Signals, reference: Reference, results: list[Ranked]) -> list[Ranked]:
-    """Of one speaker's near-identical statements, the later takes the better place, which a first mention has won."""
+    """Reorders one speaker's near-identical statements latest first, since the first mention tends to score best."""
     short = (len(view.memory.items[result.row].text) <= STATEMENT_CHARS for result in results)
     places = [place for place, is_short in enumerate(short) if is_short and results[place].adjustment is None]
     if len(places) < 2:
@@ -169,7 +169,7 @@ def _put_the_latest_first(view: View, signals: Signals, reference: Reference, re
 
 
 def _match_alike(signals: Signals, one: Ranked, other: Ranked) -> bool:
-    """Not if the query tells them apart: a question about order 4471 is not answered by a later order 9912."""
+    """True unless the query tells the two apart: a question about order 4471 is not answered by a later order 9912."""
     compared = ((signals.rows[name], margin) for name, margin in _ALIKE_WITHIN.items() if name in signals.rows)
     return all(abs(values[one.matched_row] - values[other.matched_row]) <= margin for values, margin in compared)
 

@@ -19,7 +19,7 @@ MAX_WORDS = 8
 _WORTH_SAYING = 0.2
 _WORD = re.compile(r"\w+")
 
-# Signals that are yes or no, and true of the row that has them.
+# Binary signals. Each sentence is true of any row that has the signal.
 _PLAIN = {
     "speaker_named": "The request names its speaker.",
     "said_in_period": "It was said in the period that the request names.",
@@ -82,7 +82,7 @@ def _of_its_own(
 
 
 def _shared_words(memory: WorkingSet, question: Question, row: int) -> list[str]:
-    """By the text itself: a fact is also indexed under words that it does not have."""
+    """The query's words that occur in the row's text. The index would not do: a fact has extra keywords there."""
     item = memory.items[row]
     own = {term for word in query_terms(searched_text(item.text, item.tool_text)[:20_000]) for term in word}
     asked = own.intersection(term for word in question.terms for term in word)

@@ -23,7 +23,7 @@ from memstream.text.terms import terms
 _SENTENCES = orjson.loads((files("memstream.retrieval") / "reference.json").read_bytes())
 COURTESY_TERMS = frozenset(terms(" ".join(_SENTENCES["courtesy"])))
 _QUERIES_AT_ONCE = 8
-# The weights were fitted with an embedder that keeps within these. One that does not is corrected until it does.
+# The weights were fitted with an embedder within these limits. Other embedders are corrected to match.
 _NOISE_MARGIN = 3.8  # related texts stand this many standard deviations above unrelated ones
 _PULL_OF_QUESTIONS = (
     0.35,
@@ -33,7 +33,7 @@ _PULL_OF_QUESTIONS = (
 
 @dataclass(frozen=True)
 class Axis:
-    """From one kind of sentence at -1 to another at 1. Subjects vary on both sides, and so cancel out."""
+    """A projection that maps one kind of sentence to -1 and another to 1. Subjects vary in both, and so cancel out."""
 
     direction: Vector
     middle: float
@@ -44,9 +44,9 @@ class Axis:
 
 @dataclass(frozen=True)
 class Reference:
-    centre: Vector  # of statements on many subjects, so a query's product with it is its cosine with unrelated text
-    bias: Vector  # what is taken off every query, because it draws them all to texts that merely sound like one
-    related: float  # how far above that a statement lies that bears on the query
+    centre: Vector  # the mean of statements on many subjects; a query's product with it is the baseline cosine
+    bias: Vector  # subtracted from every query, since it draws them to any text that sounds like a question
+    related: float  # how far above the baseline a relevant statement lies
     unrelated_statements: float  # the cosine of two statements on different subjects
     unrelated_queries: float
     request: Axis  # from a question about the past to a request for help
@@ -57,16 +57,16 @@ class Reference:
     topics: Mapping[str, Vector]
 
     def closeness(self, vectors: Vector, query: Vector) -> Vector:
-        """About 0 for unrelated texts, and 1 for one that bears on the query."""
+        """Each vector's calibrated similarity to the query: about 0 if unrelated, and 1 if relevant."""
         query = query - self.bias
         return np.asarray((vectors @ query - self.centre @ query) / self.related, np.float32)
 
     def likeness(self, cosines: Any) -> Any:
-        """Of two stored texts: about 0 if unrelated, and 1 if the same."""
+        """Calibrates cosines between stored texts: about 0 if unrelated, and 1 if identical."""
         return (cosines - self.unrelated_statements) / (1 - self.unrelated_statements)
 
     def resembles(self, query: Vector, examples: Vector) -> float:
-        """The same between a query and the nearest of these."""
+        """The calibrated cosine between a query and the nearest example: about 0 if unrelated, and 1 if identical."""
         return (float((examples @ query).max()) - self.unrelated_queries) / (1 - self.unrelated_queries)
 
     def topic(self, vector: Vector) -> str:
@@ -78,7 +78,7 @@ _measuring: dict[tuple[int, asyncio.AbstractEventLoop], asyncio.Future[Reference
 
 
 async def reference_of(embedder: Embedder) -> Reference:
-    """Callers share one measurement. If it fails, the next caller starts another."""
+    """The embedder's calibration, measured once for all callers. After a failure, the next caller measures again."""
     if embedder not in _known:
         key = (id(embedder), asyncio.get_running_loop())
         if key not in _measuring:

@@ -17,10 +17,10 @@ from memstream.retrieval.reference import COURTESY_TERMS
 from memstream.retrieval.signals import Match, Signals
 from memstream.text.sentences import asks
 
-_LEAD = 2.0  # the best score counts as at most this far ahead, so that one perfect match does not devalue the rest
+_LEAD = 2.0  # the best score's lead is capped at this, so that one perfect match does not devalue the rest
 _CLOSEST = 1.8  # beyond this, two texts are the same words
 _FAINT = 0.5  # below this closeness, texts have little to do with each other
-_MANY_WORDS, _MANY_ROWS = 6, 1000  # the data has no larger memories
+_MANY_WORDS, _MANY_ROWS = 6, 1000  # the training data has no larger memories
 
 Weights = Mapping[str, Mapping[str, float]]
 
@@ -28,7 +28,10 @@ Weights = Mapping[str, Mapping[str, float]]
 def relevances(
     question: Question, signals: Signals, scores: Vector, rows: Sequence[int], weights: Weights
 ) -> NDArray[Any]:
-    """A platform may store a request before it asks for its context. That copy says nothing for the other rows."""
+    """The relevance of each of `rows`.
+
+    A platform may store a request before it asks for its context. That copy is ignored when the other rows are rated.
+    """
     match = signals.match
     if not match or not rows:
         return np.zeros(len(rows))

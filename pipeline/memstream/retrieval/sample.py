@@ -15,7 +15,7 @@ from memstream.retrieval.working_set import WorkingSet
 from memstream.store.base import Hit, Scope, Store
 from memstream.store.reader import Reader, open_reader
 
-CANDIDATES = 200  # from each search
+CANDIDATES = 200  # per search
 MAX_HITS = 10_000  # the most that Weaviate gives for one query
 
 
@@ -49,7 +49,7 @@ async def sample(store: Store, owner: str, terms: list[str], vector: Vector, fil
 
 
 async def _concealed_ids(reader: Reader, guarded: list[Record], may_see_sensitive: bool) -> set[str]:
-    """Of the memories that this caller may not see, and of the turns, summaries and insights that tell them."""
+    """The ids of the memories that this caller may not see, and of the turns, summaries and insights that reveal them."""
     beliefs = Beliefs()
     beliefs.settle(guarded)
     ids = concealed(beliefs, may_see_sensitive)
@@ -59,7 +59,7 @@ async def _concealed_ids(reader: Reader, guarded: list[Record], may_see_sensitiv
 
 
 async def _best(search: Callable[[int], Awaitable[list[Hit]]], unseen: Collection[str]) -> list[Hit]:
-    """What is concealed takes no place, or its words would decide which of the others are candidates."""
+    """The best hits that are not concealed. Concealed ones do not count, or their text would affect the candidates."""
     limit = CANDIDATES + min(len(unseen), CANDIDATES)
     while True:
         hits = await search(limit)
@@ -70,7 +70,7 @@ async def _best(search: Callable[[int], Awaitable[list[Hit]]], unseen: Collectio
 
 
 def _narrowest(tags: Tags, filters: Filters) -> list[str]:
-    """The store applies one filter. The view applies them all."""
+    """The tags of the most selective filter. The store applies only this one, and the view applies them all."""
     if filters.session_id:
         return [tags.having("session", filters.session_id)]
     if filters.metadata:

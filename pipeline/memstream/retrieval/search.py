@@ -47,7 +47,7 @@ class Searcher:
     async def search(
         self, owner: str, request: str | Sequence[ChatMessage], filters: Filters, limit: int, tenant: str = ""
     ) -> Ranking:
-        """For a query, or for the end of a conversation, whose own turns are then left out.
+        """Ranks for a query, or for the end of a conversation, whose own turns are then left out.
 
         The ranking refers to rows of a live working set, so it must be used before the next `await`.
         """
@@ -74,11 +74,11 @@ class Searcher:
         return in_turns(whole, [ranker.rank(each, limit) for each in planned], limit)
 
     async def working_set(self, owner: str) -> WorkingSet | None:
-        """None for a user who is too large to wait for."""
+        """The user's working set, or None if it is too large to load during a search."""
         return await (self.cache.get(owner) if self.feed_is_current() else self.cache.bypass(owner))
 
     async def sample_profile(self, owner: str, filters: Filters) -> WorkingSet:
-        """For such a user: the facts that are nearest to what a profile is about, whatever the request."""
+        """For a user too large to load: a working set of the facts nearest to the profile's topics."""
         topics = (await reference_of(self.embedder)).topics
         vector = unit(np.sum([topics[name].mean(axis=0) for name in profile.VITAL], axis=0))
         return await sample(
@@ -122,7 +122,7 @@ def _with_speakers(asked: _Asked, memory: WorkingSet) -> _Asked:
 
 
 class _PartRanker:
-    """Ranks the parts of one request. They share a view, which the first of them decides."""
+    """Ranks the parts of one request. They share one view, which is built for the first part."""
 
     def __init__(self, memory: WorkingSet, filters: Filters, reference: Reference, in_prompt: Sequence[str]) -> None:
         self.memory, self._filters, self._reference = memory, filters, reference

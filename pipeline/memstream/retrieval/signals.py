@@ -16,22 +16,23 @@ from memstream.retrieval.question import Question
 from memstream.retrieval.reference import Reference
 from memstream.retrieval.working_set import WorkingSet
 
-# Closeness is standardized for each query. A handful of turns has no spread worth the name, hence the bounds.
+# Closeness is standardized for each query. The spread is clipped, since a few turns give a poor estimate.
 SPREAD = (0.06, 0.36)
 STATEMENT_SPREAD = 0.3
 DATE_FADE_DAYS = 7
 RECENCY_HALF_DAYS = 30
 
-# A request resembles the user's other requests, and what bears on it was often said in passing, in a talk about
-# something else. So these fade as a query becomes a request, and a close, lasting statement counts instead.
+# A request for help resembles the user's other requests, while the relevant fact was often said in passing, in a
+# conversation about something else. So these signals fade for such a request, and a close, lasting statement counts
+# instead.
 _NEIGHBOURHOOD_SIGNALS = (
     *("meaning_before", "meaning_after", "meaning_two_before", "meaning_of_reply", "meaning_of_session"),
     *("keywords_echoed", "keywords_with_before", "keywords_nearby", "keywords_in_question_before"),
     *("keywords_two_before", "keywords_of_session", "keywords_covered_by_session"),
     *("like_before", "like_two_before", "like_after", "opens_session"),
 )
-REQUEST = (0.25, 0.7)  # where on the reference's axis that begins and ends
-LASTING = (0.4, 2.0)  # what a passing remark and a lasting statement count for
+REQUEST = (0.25, 0.7)  # the range on `Reference.request` over which a query becomes a request
+LASTING = (0.4, 2.0)  # the weights of a passing remark and of a lasting statement
 CLOSE_ENOUGH = 1.2
 
 _f32 = np.float32
@@ -39,17 +40,17 @@ _f32 = np.float32
 
 @dataclass(frozen=True)
 class Match:
-    """How well rows match in absolute terms, which the signals, being relative to each other, do not say."""
+    """How well rows match in absolute terms. Signals only compare rows with each other."""
 
-    closeness: Vector  # by row: that of its closest passage or statement
-    words: Vector  # by row: the share of the query's words that it has, by their rarity
+    closeness: Vector  # by row: the closeness of its closest passage or statement
+    words: Vector  # by row: the share of the query's words that it has, weighted by rarity
     visible: NDArray[np.bool_]
     repeats: NDArray[np.bool_]  # the turns whose text is the query
     statements: Vector  # by statement: its closeness
     lasting: Vector
     is_request: float  # from 0 for a question about the past to 1 for a request for help
     small_talk: float  # from -1 for a query with a subject to 1 for a greeting, thanks or a bare "yes"
-    like_small_talk: float  # how much it resembles the nearest example of those
+    like_small_talk: float  # the resemblance to the nearest example of small talk
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def measure(
     masked: frozenset[int] = frozenset(),
     reranked: Mapping[int, float] | None = None,
 ) -> Signals:
-    """The words of masked rows have no effect on the others' signals."""
+    """Computes every signal for every row. The text of masked rows has no effect on the other rows' signals."""
     if len(masked) == len(memory.items):
         return Signals({}, np.zeros(0, _f32))
     place = neighbourhood(memory, reference, masked)
@@ -117,7 +118,7 @@ def _meaning(memory: WorkingSet, place: Neighbourhood, question: Question, meani
         "meaning_two_before": around[place.two_before],
         "meaning_of_session": best_in_session[memory["session"]],
     }
-    if not question.asks_assistant:  # only ever a gain: a bare "Noted." is no evidence against what it answers
+    if not question.asks_assistant:  # never negative: a bare "Noted." is no evidence against what it answers
         rows["meaning_of_reply"] = np.maximum(rows["meaning_after"], 0) * place.has_reply
     return rows
 
@@ -125,7 +126,7 @@ def _meaning(memory: WorkingSet, place: Neighbourhood, question: Question, meani
 def _statements(
     memory: WorkingSet, place: Neighbourhood, reference: Reference, vector: Vector, centre: float, is_request: float
 ) -> tuple[Rows, Vector, Vector]:
-    """The signals, each statement's closeness, and that of each row's closest."""
+    """The statement signals, each statement's closeness, and each row's best such closeness."""
     owners, count = memory.statement_rows.values, len(memory.items)
     if not len(owners):
         return {}, np.zeros(0, _f32), np.zeros(count, _f32)
@@ -144,7 +145,7 @@ def _statements(
 
 
 def _words(memory: WorkingSet, place: Neighbourhood, question: Question) -> tuple[Rows, Vector, Vector]:
-    """The signals, each passage's BM25, and the share of the query that each row has, words that none has included."""
+    """The keyword signals, each passage's BM25, and each row's share of all the query's words, unknown ones too."""
     passage_count, count = len(place.damping), len(memory.items)
     counted = (
         np.max([np.bincount(memory.postings[term], minlength=passage_count) for term in known], axis=0)
@@ -209,7 +210,7 @@ def _asked_for(memory: WorkingSet, place: Neighbourhood, question: Question) -> 
 
 
 def _dates(memory: WorkingSet, question: Question) -> Rows:
-    """They boost and never filter: people tell of a thing days after it happened, and misremember when it was."""
+    """The date signals. They boost and never filter, since people report things days later and misremember dates."""
     if not question.days:
         return {}
     start, stop, about = question.days.start, question.days.stop, memory["about"]

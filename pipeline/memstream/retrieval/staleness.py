@@ -1,4 +1,4 @@
-"""Which summaries may still state what is no longer believed. It depends on records alone, and on no stage's work."""
+"""Which summaries may still state what is no longer believed. Derived from records alone, so it waits for no stage."""
 
 from bisect import insort
 from collections import defaultdict
@@ -42,7 +42,10 @@ class Summaries:
                 insort(self._rebuilds, version, key=lambda each: each.seq)
 
     def stale(self, beliefs: Beliefs, known_at: datetime | None = None) -> set[str]:
-        """Their ids. The overview is stale while any session's summary is, and until it has read the rebuilt one."""
+        """The ids of stale summaries.
+
+        The overview is stale while any session's is, and until it has read the rebuild.
+        """
         stale = set()
         for session_id, outdated in beliefs.outdated_mentions.items():
             latest = _latest(self._of_session.get(session_id, ()), known_at)
@@ -57,7 +60,7 @@ class Summaries:
 async def without_stale_summaries(
     reader: Reader, records: Sequence[Record], as_of: datetime | None, known_at: datetime | None
 ) -> list[Record]:
-    """For part of a user's records, which may lack the facts that make one of its summaries stale."""
+    """Drops stale summaries from a subset of a user's records, loading the changed facts that the subset may lack."""
     summaries = [record for record in records if record.kind == "summary"]
     if not summaries:
         return list(records)

@@ -32,13 +32,13 @@ class Filters:
     metadata: Mapping[str, Any] = field(default_factory=dict)
     as_of: datetime | None = None
     known_at: datetime | None = None
-    sensitive: bool = True  # whether the caller may see such memories
+    sensitive: bool = True  # whether the caller may see sensitive memories
     features: Collection[str] = ()
     overview: bool | None = None  # whether the summary of all sessions may be returned; None leaves it to the question
 
 
 class View:
-    """Good until the working set next changes, so never across an `await`."""
+    """A working set under one search's filters. Valid until the set next changes, so never across an `await`."""
 
     def __init__(self, memory: WorkingSet, filters: Filters) -> None:
         self.memory, self.filters = memory, filters
@@ -60,13 +60,16 @@ class View:
             self.allowed[memory.overview_rows] = False
 
     def mention(self, memory_id: str, version: int) -> FactRecord | None:
-        """The first time that this was said in the session, and to the agent, that the filters name."""
+        """The first record of this statement within the session and agent that the filters name."""
         session_id, agent_id = self.filters.session_id, self.filters.agent_id
         told = self.beliefs.memories[memory_id].mentions(version)
         return next((r for r in told if session_id in (None, r.session_id) and agent_id in (None, r.agent_id)), None)
 
     def _said_there(self) -> NDArray[np.bool_]:
-        """A fact belongs to every session and agent where it was said."""
+        """The rows within the filters' session and agent.
+
+        A fact belongs to every session and agent where it was said.
+        """
         memory, there = self.memory, np.ones(len(self.memory.items), bool)
         if self.filters.session_id:
             there &= memory["session"] == memory.sessions.get(self.filters.session_id, NONE)
@@ -96,7 +99,10 @@ class View:
         return Quotes(lambda event_id: items[rows[event_id]] if event_id in rows else None, hidden)
 
     def stand_in(self, row: int) -> int | None:
-        """What to return for a match. Any version of a fact stands for the one that holds; an old summary, for none."""
+        """The row to return for a match, or None.
+
+        Any version of a fact maps to the current one; an old summary, to None.
+        """
         item = self.memory.items[row]
         if item.kind == "fact":
             return self.held_row(item.id)
@@ -122,7 +128,7 @@ class View:
         return row if row is not None and self.allowed[row] else None
 
     def rules(self) -> list[int]:
-        """Latest first. They hold in every session, but not for another agent or where other kinds are asked for."""
+        """The rows of the rules, latest first. Rules ignore the session filter, but respect agent, kind and type."""
         filters = self.filters
         if "fact" not in filters.kinds or "rule" not in (filters.types or ["rule"]):
             return []
@@ -147,18 +153,18 @@ class View:
         return self.beliefs.memories[item.id].sources(item.version) if item.kind == "fact" else list(item.sources)
 
     def superseded_by(self, row: int) -> Collection[str]:
-        """The memories that have moved on from what this turn said."""
+        """The ids of the memories that have superseded what this turn said."""
         item = self.memory.items[row]
         return self.beliefs.outdated.get(item.sources[0], ()) if item.kind == "turn" else ()
 
 
 def concealed(beliefs: Beliefs, may_see_sensitive: bool) -> set[str]:
-    """By how they are marked now, whatever time is asked about."""
+    """The ids of the memories that this caller may not see, by their current marks whatever time is asked about."""
     return {id for id in beliefs.guarded if beliefs.memories[id].latest.hidden or not may_see_sensitive}
 
 
 def ids_revealing(record: Record) -> list[str]:
-    """Concealing a fact means concealing the turns that state it, and the summaries that may quote those."""
+    """The ids to conceal with a fact's record: its own, its source turns', and the summaries that may quote those."""
     summaries = [summary_id(record.owner, record.session_id), overview_id(record.owner)] if record.sources else []
     return [record.id, *(turn_id(record.owner, source) for source in record.sources), *summaries]
 

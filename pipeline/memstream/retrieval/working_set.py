@@ -34,14 +34,14 @@ from memstream.text.traits import TRAITS, traits
 KINDS: tuple[str, ...] = get_args(SearchKind)
 TYPES: tuple[str | None, ...] = (None, *get_args(FactType))
 NONE = -1
-MAX_NEW_WORDS = 10  # of one row, that count as news
+MAX_NEW_WORDS = 10  # the most new words that count towards a row's novelty
 _TIME = TRAITS.index("time")
 # Python's own cost of a row, a fact's record, a relation and a term. A test holds the estimate to tracemalloc's.
 _ROW_BYTES, _RECORD_BYTES, _RELATION_BYTES, _TERM_BYTES = 900, 4500, 5000, 220
 
 
 class Item(NamedTuple):
-    """What a result needs of its record, in a tenth of the memory."""
+    """The fields of a record that a result needs, in a tenth of the memory."""
 
     id: str
     kind: str
@@ -76,7 +76,7 @@ _ROW = {
     "recorded": np.float64,
     "voided": np.float64,  # when an edit or a rebuilt summary was recorded in its place
     "day": np.int32,  # the speaker's calendar day, as an ordinal
-    "about": np.int32,  # the days that it refers to, from and until
+    "about": np.int32,  # the range of days that its text refers to
     "importance": np.float32,
     "traits": np.float32,
     "novelty": np.float32,
@@ -98,32 +98,32 @@ class WorkingSet:
     def __init__(self, records: Iterable[Record] = (), *, whole: bool = True) -> None:
         self.items: list[Item] = []
         self.sessions, self.agents, self.names = Codes(), Codes(), Codes()
-        self.speakers: set[tuple[str | None, str | None]] = set()  # each name, with every id that has it
+        self.speakers: set[tuple[str | None, str | None]] = set()  # (name, speaker id) pairs
         self.vectors, self.spans, self.lengths = Column(np.float32), Column(np.int32), Column(np.float32)  # by passage
         self.statement_vectors, self.statement_spans = Column(np.float32), Column(np.int32)
-        self.statement_rows = Column(np.int32)  # in order
+        self.statement_rows = Column(np.int32)  # each statement's row, ascending
         self.postings: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))  # a passage for each occurrence
         self.turn_rows: dict[str, int] = {}  # by event id
         self.version_rows: defaultdict[str, dict[int, int]] = defaultdict(dict)  # by id; of turns only once edited
         self.fact_records: defaultdict[str, list[Record]] = defaultdict(list)
         self.beliefs = Beliefs()
         self.summaries = Summaries()
-        self.evidence: dict[int, tuple[Cite, ...]] = {}  # of each insight, by row
+        self.evidence: dict[int, tuple[Cite, ...]] = {}  # row of an insight → the versions that it cites
         self.overview_rows: list[int] = []
         self.blocks: defaultdict[str, list[DocumentRecord]] = defaultdict(list)
         self.triples, self.triple_edges = Column(np.float32), list[int]()  # the graph's edges that have a vector
         self._graph, self._ungraphed = Graph(), list[FactRecord]()
-        self.topics: dict[int, str] = {}  # of the facts that a profile has considered, by row
-        self.framed: dict[int, bool] = {}  # of the turns that a context has quoted in part, by row
+        self.topics: dict[int, str] = {}  # row → topic, cached by the profile
+        self.framed: dict[int, bool] = {}  # row → `quoting._has_indirect_text`, cached
         self.last_seq = -1
-        self.ceiling = -1  # the latest erasure before it was loaded
-        self.derived: dict[str, Any] = {}  # what the ranker has worked out since the last new row
+        self.ceiling = -1  # the seq of the latest erasure before it was loaded
+        self.derived: dict[str, Any] = {}  # the ranker's cache, cleared when a row is added
         self.whole = whole
         self._columns = {name: Column(dtype) for name, dtype in _ROW.items()}
         self._seen: set[int] = set()
         self._last_turn: dict[int, int] = {}  # by session
         self._rewritten: dict[str, tuple[int, float]] = {}  # by id: the version that voids those before it, and when
-        self._edits: list[tuple[int, int]] = []  # new rows, and those whose place they have yet to take
+        self._edits: list[tuple[int, int]] = []  # (new row, replaced row) pairs that have yet to be relinked
         self._object_bytes = 20_000
         self.add(records)
 
@@ -142,7 +142,7 @@ class WorkingSet:
 
     @property
     def graph(self) -> Graph:
-        """It takes in new facts only when it is asked for, so a search without it pays nothing."""
+        """The graph. New facts are added on access, so a search that does not use it pays nothing."""
         known = len(self._graph.edges)
         for fact in self._ungraphed:
             self._graph.add(fact)
@@ -153,7 +153,7 @@ class WorkingSet:
         return self._graph
 
     def first_row(self, row: int) -> int:
-        """That of its earliest version."""
+        """The row of this item's earliest version."""
         return min(self.version_rows.get(self.items[row].id, {}).values(), default=row)
 
     def turns_that_say(self, texts: Iterable[str]) -> NDArray[np.bool_]:
@@ -232,7 +232,7 @@ class WorkingSet:
         self.derived.clear()
 
     def _take_the_place_of(self, old: int, new: int) -> None:
-        """An edited turn keeps its neighbours."""
+        """Gives the row of an edited turn the neighbours of the row that it replaces."""
         for side, opposite in (("before", "after"), ("after", "before")):
             self[side][new] = neighbour = self[side][old]
             if neighbour != NONE:
@@ -302,7 +302,7 @@ class WorkingSet:
 
 
 def _statements(record: SearchableRecord) -> list[tuple[tuple[int, int], str]]:
-    """Their spans and vectors. A fact is one statement."""
+    """The span and packed vector of each of a record's statements. A fact is one statement."""
     whole = record.passages[0].packed
     if record.kind == "fact":
         return [((0, len(record.text)), whole)]

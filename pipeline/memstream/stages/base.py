@@ -28,7 +28,7 @@ class Resources:
     model: LanguageModel | None
     submit: Callable[..., Awaitable[Change]]  # see `Feed.submit`
     settings: Settings = field(default_factory=Settings)
-    log: Log | None = None  # only to scrub it
+    log: Log | None = None  # used only to scrub erased text
     # Waits until the turn lane keeps up with its topic and, if given True, the fact lane too.
     wait_for_headroom: Callable[[bool], Awaitable[None]] = _at_once
 
@@ -59,7 +59,7 @@ class Processor(Generic[T]):
 
 @dataclass(frozen=True, kw_only=True)
 class Stage:
-    """A processor's place in the topology."""
+    """A processor with the topics that it reads and writes."""
 
     reads: str
     processor: Processor[Any]
@@ -67,7 +67,7 @@ class Stage:
 
 
 def read_change(message: Message, *kinds: str) -> Change | None:
-    """None if it is restored, or has no record of these kinds. A search of the bytes spares parsing most changes."""
+    """Decodes a change. None if it is restored, or if a cheap search of its bytes finds none of these kinds."""
     value = message.value
     if value.startswith(_OUR_FORMAT) and not any(b'"kind":"%s"' % kind.encode() in value for kind in kinds):
         return None

@@ -32,9 +32,9 @@ def batches(turns: Sequence[TurnRecord]) -> Iterator[list[TurnRecord]]:
 
 
 def transcript(turns: Sequence[TurnRecord], dated_from: int = 0) -> list[dict[str, Any]]:
-    """Speakers who share a name are told apart by a number. Their ids are never shown.
+    """The turns as JSON lines for a prompt. Speakers who share a name get a number, and ids are never shown.
 
-    To save tokens, a line has no speaker where its role says as much, and a day only where that changes.
+    To save tokens, a line has a speaker only if the turn names one, and a day only where that changes.
     """
     labels: dict[tuple[str | None, str | None], str] = {}
     namesakes: Counter[str] = Counter()

@@ -33,20 +33,20 @@ class Store(Protocol):
     """Every method raises `Unavailable` if the store cannot answer. A failure is never an empty result."""
 
     async def write(self, records: Sequence[Record]) -> None:
-        """A record takes the place of the stored one with its owner, seq and `replaced_at`, and so do its passages.
+        """Upserts records and their passages, by owner, seq and `replaced_at`.
 
-        Hence an original never overwrites its replacement. A summary's passages replace all those of other versions.
-        A record is readable only once it is searchable, and a receipt or tombstone only once those written with it are.
+        Hence an original never overwrites its replacement. A summary's passages replace all those of other versions. A
+        record is readable only once it is searchable, and a receipt or tombstone only once those written with it are.
         """
 
     async def delete(self, records: Sequence[Record]) -> None:
-        """These records and their passages, which a replacement shares and must then be written again.
+        """Deletes records and their passages. A replacement shares those, so it must then be written again.
 
         If a record has passages, all that are stored for it go, even if it was since written again with more.
         """
 
     async def compact(self) -> None:
-        """Remove the bytes of what was deleted, if this store can be made to."""
+        """Removes the bytes of deleted data, if the store supports that."""
 
     def scan(self) -> AsyncIterator[list[Record]]:
         """Every owner's records, in no order."""
@@ -63,10 +63,10 @@ class Store(Protocol):
         """One owner's records with any of the tags and a seq between the bounds, in seq order. No limit means all."""
 
     async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
-        """Best first, by cosine."""
+        """The nearest passages by cosine, best first."""
 
     async def match(self, scope: Scope, terms: Sequence[str], limit: int) -> list[Hit]:
-        """Best first, by BM25 over any of the terms."""
+        """The passages with any of the terms, best first by BM25."""
 
     async def read_stamp(self) -> bytes | None: ...
 

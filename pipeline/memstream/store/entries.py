@@ -23,7 +23,7 @@ class Entry:
 
 
 def entries(records: Iterable[Record]) -> list[Entry]:
-    """Of the records that share their passages' keys, the last one's."""
+    """The index entries of these records. Where several records share a key, the last one wins."""
     last = {_place(record): record for record in with_index(records)}
     return [
         Entry(
@@ -46,17 +46,20 @@ def entry_keys(records: Iterable[Record]) -> list[str]:
 
 
 def further_tags(records: Iterable[Record]) -> list[str]:
-    """They find the entries after each record's first, of which another write may have left more than it knows of."""
+    """The tags of each record's entries after its first.
+
+    An earlier write may have left more than the record now has.
+    """
     return list({digest(*_place(record), "further") for record in with_index(records)})
 
 
 def _place(record: Record) -> tuple[str, str, int]:
-    """Each version of a summary takes the place of the last, or a long session would crowd out every other hit."""
+    """The key of a record's entries. A summary's versions share one, or a long session would crowd out other hits."""
     return record.owner, record.id, 0 if record.kind == "summary" else record.version
 
 
 def owned_terms(owner: str, words: Sequence[str]) -> list[str]:
-    """With its owner's prefix a term has postings and a frequency of its own, whatever other users say.
+    """Prefixes terms with their owner, so that postings and frequencies do not depend on other users.
 
     Isolation does not rest on the prefix: every search also filters by scope.
     """
@@ -64,7 +67,7 @@ def owned_terms(owner: str, words: Sequence[str]) -> list[str]:
 
 
 def record_key(record: Record) -> str:
-    """A replacement has a key of its own, so that a late write of the original cannot overwrite it."""
+    """A record's storage key. A replacement has its own, so that a late write of the original cannot overwrite it."""
     return digest(record.owner, record.seq, *([record.replaced_at] if record.replaced_at else []))
 
 

@@ -19,7 +19,7 @@ from memstream.memory.values import TurnRef
 from memstream.store.base import Store
 from memstream.store.reader import Finder, Reader, open_reader
 
-_ROSTER_PAGE = 1000  # more than there can be partitions, whose offsets, and so seqs, coincide
+_ROSTER_PAGE = 1000  # more than the number of partitions, which bounds how many records share a seq
 
 
 async def load_memories(store: Finder, owner: str, ids: Iterable[str]) -> dict[str, Memory]:
@@ -34,20 +34,20 @@ async def all_memories(reader: Reader) -> list[Memory]:
 
 
 async def guarded_memories(reader: Reader) -> list[Memory]:
-    """Those that are hidden or sensitive, or once were."""
+    """The memories that are hidden or sensitive, or once were."""
     ids = {record.id for record in await reader.find([reader.tags.guarded()])}
     return list((await load_memories(reader, reader.owner, ids)).values())
 
 
 async def revisions(reader: Reader) -> tuple[list[Memory], list[SummaryRecord]]:
-    """The memories that have ever changed, and the session summaries that were written afresh, oldest first."""
+    """The memories that have ever changed, and the session summaries written from scratch, oldest first."""
     found = await reader.find([reader.tags.revised()])
     memories = await load_memories(reader, reader.owner, {record.id for record in found if record.is_of_a_fact})
     return list(memories.values()), [record for record in found if record.kind == "summary"]
 
 
 async def unfinished(store: Store, owner: str, actor: Actor, turns: Sequence[TurnRef]) -> tuple[Reader, list[TurnRef]]:
-    """The turns that this stage has yet to finish, each once, and a reader to go on with.
+    """A reader for the user, and the turns that this stage has yet to finish, each once.
 
     A user with no edit or erasure, as most are, costs one query.
     """
@@ -65,7 +65,7 @@ async def uncovered(store: Store, owner: str, actor: Actor, turns: Sequence[Turn
 
 
 async def latest_summary(store: Finder, owner: str, session_id: str | None) -> Record | None:
-    """It may be an erased one, which has a version and no text."""
+    """The latest version of a session's summary. It may be a placeholder, which has a version and no text."""
     found = await store.find([Tags(owner).id(summary_id(owner, session_id))], limit=1, newest_first=True)
     return found[0] if found else None
 
@@ -80,7 +80,7 @@ async def summary_to_refresh(reader: Reader, session_id: str | None) -> tuple[Re
 
 
 async def dialogue_before(reader: Reader, session_id: str | None, seq: int, limit: int) -> list[TurnRecord]:
-    """A session's last turns, oldest first, as they now read."""
+    """A session's last turns before `seq`, oldest first, each in its latest version."""
     latest_first = await reader.find([reader.tags.dialogue(session_id)], before=seq, limit=limit, newest_first=True)
     found = only(TurnRecord, reversed(latest_first))
     if not reader.epoch:
@@ -91,7 +91,7 @@ async def dialogue_before(reader: Reader, session_id: str | None, seq: int, limi
 
 
 async def without_erased_text(reader: Reader, refusals: Sequence[RefusalDraft]) -> list[RefusalDraft]:
-    """For refusals that were in flight: one keeps its text only if nothing that it cites has been erased."""
+    """Strips the text from each in-flight refusal that cites something since erased."""
     if reader.ceiling < 0 or not refusals:
         return list(refusals)
     found = await reader.find({reader.tags.version(cite.id, cite.version) for each in refusals for cite in each.cites})

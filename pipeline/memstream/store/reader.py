@@ -33,7 +33,7 @@ class Finder(Protocol):
 
 @dataclass(frozen=True)
 class Reader:
-    """As of one tombstone. A command that names `reads` is stale if there has been another since."""
+    """Reads one user's records as of one tombstone. A command that includes `reads` is stale after a later one."""
 
     store: Store
     owner: str
@@ -85,19 +85,19 @@ class Reader:
         return next(iter(await self.find([self.tags.id(id)], limit=1, newest_first=True)), None)
 
     async def turns(self, event_ids: Iterable[str]) -> dict[str, TurnRecord]:
-        """The latest version of each, unless it is erased."""
+        """The latest version of each turn that is not erased, by event id."""
         latest = {record.id: record for record in await self.by_id(turn_id(self.owner, each) for each in event_ids)}
         return {record.sources[0]: record for record in latest.values() if record.kind == "turn"}
 
     async def live(self, turns: Sequence[TurnRef]) -> list[TurnRef]:
-        """Those that have been neither edited nor erased since."""
+        """The given turn versions that have been neither edited nor erased since."""
         if not self.epoch:
             return list(turns)
         stored = {id: (each.version, each.origin) for id, each in (await self.turns(t.event_id for t in turns)).items()}
         return [turn for turn in turns if stored.get(turn.event_id) == (turn.version, turn.origin)]
 
     async def _visible(self, records: Sequence[Record], tags: set[str]) -> list[Record]:
-        """Of the records at one seq, the latest replacement stands."""
+        """Swaps each record for its latest replacement, which is kept only if it has one of the tags."""
         seqs = [record.seq for record in records if record.seq < self.ceiling]
         replacements: list[Record] = []
         if self.ceiling > self.floor and len(seqs) > _LOOKED_UP_SINGLY:
@@ -115,7 +115,7 @@ class Reader:
 
 
 async def find_all(store: Store, tags: Collection[str], after: int = -1, before: int = END) -> list[Record]:
-    """By any number of tags, hidden or not."""
+    """Like `Store.find`, for any number of tags and in no order. It includes records that a reader would hide."""
     listed, found = list(tags), {}
     for chunk in chunks(listed, _TAGS_PER_QUERY):
         for record in await store.find(chunk, after=after, before=before):

@@ -79,7 +79,7 @@ class SqliteStore:
 
     async def delete(self, records: Sequence[Record]) -> None:
         def remove(db: sqlite3.Connection) -> None:
-            if any(record.kind != "watermark" for record in records):  # which hold nothing worth rewriting the file
+            if any(record.kind != "watermark" for record in records):  # a watermark is not worth a compaction
                 mark_dirty(db)
             _remove_entries(db, entry_keys(records), further_tags(records))
             for key in map(record_key, records):

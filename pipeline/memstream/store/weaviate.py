@@ -45,7 +45,7 @@ T = TypeVar("T")
 
 class WeaviateStore:
     def __init__(self, client: weaviate.WeaviateAsyncClient, names: Collections) -> None:
-        # A filtered read asks one replica, and the committer must see its own writes: so every replica gets them.
+        # A filtered read asks one replica and the committer must see its own writes, so writes go to every replica.
         self._records, self._passages, self._stamp = (
             client.collections.use(name).with_consistency_level(ConsistencyLevel.ALL)
             for name in (names.records, names.passages, names.stamp)
@@ -61,8 +61,8 @@ class WeaviateStore:
         await self._delete_further(summaries, but={entry.key for entry in entries(summaries)})
         for last in (False, True):
             step = [record for record in records if (record.kind in ("receipt", "tombstone")) == last]
-            # Weaviate answers before a batch's vectors are in its write-ahead log; the shard's next batch puts them
-            # there. So the passages go again, unchanged, or a crash would take their vectors for good.
+            # Weaviate answers before a batch's vectors are in its write-ahead log; the shard's next batch flushes them.
+            # So the passages are sent again, unchanged, or a crash would lose their vectors.
             again = [] if last else passages
             await self._inserter.insert([*again, *(record_object(self._names, record) for record in step)])
             await self._repair_torn_writes(step)
@@ -74,7 +74,7 @@ class WeaviateStore:
         await self._delete(self._records, [record_key(record) for record in records])
 
     async def compact(self) -> None:
-        """Weaviate merges its segments in its own time."""
+        """Does nothing: Weaviate merges its segments on its own schedule."""
 
     async def scan(self) -> AsyncIterator[list[Record]]:
         def page() -> Awaitable[Any]:
@@ -149,9 +149,9 @@ class WeaviateStore:
         await self._inserter.finish()
 
     async def _repair_torn_writes(self, written: Sequence[Record]) -> None:
-        """A crash of Weaviate can keep a record but lose its tags, and then the same write again changes nothing.
+        """Reindexes records whose tags were lost in a crash of Weaviate, which an identical write would not restore.
 
-        Unlike a passage, a record is indexed anew only if it must be: for that moment no reader would find it.
+        Unlike passages, records are reindexed only when necessary, since no reader finds them meanwhile.
         """
         old = [record for record in written if datetime.now(UTC) - record.recorded_at > _FASTEST_RESTART]
         for chunk in chunks(old, _CHECKED_AT_ONCE):
@@ -202,7 +202,7 @@ class WeaviateStore:
                     break
 
     async def _delete(self, collection: Any, keys: Sequence[str]) -> None:
-        for chunk in chunks(keys, _PAGE):  # one call stops at 10,000 without a word
+        for chunk in chunks(keys, _PAGE):  # one call silently stops at 10,000
             chosen = Filter.by_id().contains_any([uuid.UUID(key) for key in chunk])
             with weaviate_errors():
                 async with self._slots:

@@ -16,7 +16,7 @@ from weaviate.exceptions import WeaviateBaseError
 from memstream.errors import Misconfigured, Unavailable
 from memstream.settings import Settings
 
-READ_DEADLINE = 10.0  # left alone, the client retries a search for over a minute
+READ_DEADLINE = 10.0  # without it, the client retries a search for over a minute
 _CA_VARIABLE = "SSL_CERT_FILE"
 
 
@@ -41,7 +41,10 @@ def _config(ca_file: Path | None) -> AdditionalConfig:
 
 @contextmanager
 def _trusting(ca_file: Path | None) -> Iterator[None]:
-    """The client's HTTP side takes a CA only from the environment, where it must not stay for other clients to find."""
+    """Sets the CA variable temporarily.
+
+    The client's HTTP side takes a CA only from there; others must not inherit it.
+    """
     before = os.environ.get(_CA_VARIABLE)
     if ca_file:
         os.environ[_CA_VARIABLE] = str(ca_file)

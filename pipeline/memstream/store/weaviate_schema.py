@@ -24,7 +24,10 @@ class Collections:
 
 
 def collection_names(namespace: str, collection: str | None = None) -> Collections:
-    """Weaviate capitalizes names and allows no hyphen, so any other namespace gets a hash to keep it distinct."""
+    """The collections' names.
+
+    Weaviate capitalizes them and allows no hyphen, so such a namespace gets a hash suffix.
+    """
     prefix = namespace.capitalize()
     if not re.fullmatch("[a-z0-9]+", namespace):
         prefix = f"{prefix.replace('-', '_')}_{digest(namespace)[:8]}"
@@ -70,7 +73,7 @@ async def create_missing(client: WeaviateAsyncClient, settings: Settings) -> Col
 
 
 async def _wait_for_index(client: WeaviateAsyncClient, name: str) -> None:
-    """A collection that another process is creating is listed a moment before it can be read."""
+    """Waits until a collection can be read. One that another process is creating is listed a moment before that."""
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             await asyncio.wait_for(

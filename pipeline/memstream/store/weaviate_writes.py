@@ -35,10 +35,10 @@ class _Insert:
 
 
 class Inserter:
-    """Inserts that have to wait go out as one batch, since a call costs both ends far more than an object does.
+    """Combines waiting inserts into one batch, since a call costs both ends far more than an object does.
 
-    It calls the gRPC stub itself. The client would send a failed batch again unchanged, which mends no torn write,
-    and go on doing so long after its caller has lost the partition.
+    It calls the gRPC stub directly. The client would resend a failed batch unchanged, which repairs no torn write, and
+    would go on doing so long after its caller has lost the partition.
     """
 
     def __init__(self, client: WeaviateAsyncClient) -> None:
@@ -47,7 +47,7 @@ class Inserter:
         self._senders: set[asyncio.Task[None]] = set()
 
     async def insert(self, objects: Sequence[batch_pb2.BatchObject]) -> None:
-        """Cancelling it withdraws what is still waiting, and lets what was sent run to its end."""
+        """Inserts the objects. Cancelling drops those still waiting, and lets those already sent finish."""
         for chunk in chunks(objects, _OBJECTS_PER_INSERT):
             page, done = chunk, asyncio.get_running_loop().create_future()
             self._waiting.append(_Insert(page, sum(each.ByteSize() for each in page), done))
@@ -80,7 +80,7 @@ class Inserter:
         return batch
 
     async def _send(self, batch: Sequence[_Insert]) -> list[Unavailable | None]:
-        """An object that is refused fails its own insert and no other."""
+        """Sends a batch, and returns each insert's error or None. A refused object fails only its own insert."""
         objects = [each for insert in batch for each in insert.objects]
         request = batch_pb2.BatchObjectsRequest(objects=objects, consistency_level=base_pb2.CONSISTENCY_LEVEL_ALL)
         with weaviate_errors():

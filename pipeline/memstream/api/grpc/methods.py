@@ -12,8 +12,8 @@ from memstream.api import calls
 @dataclass(frozen=True)
 class Method:
     call: calls.Call[Any, Any]
-    implied: Mapping[str, str] = field(default_factory=dict)  # fields of the request that the method's name gives
-    ignored: tuple[str, ...] = ()  # fields of a message that it shares with another method
+    implied: Mapping[str, str] = field(default_factory=dict)  # request fields that the method's name implies
+    ignored: tuple[str, ...] = ()  # fields to drop, of a message shared with another method
 
 
 _NAMED_OTHERWISE = {

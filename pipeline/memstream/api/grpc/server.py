@@ -74,7 +74,7 @@ def _request(message: Message, method: Method) -> Any:
 
 
 class _Health(health.aio.HealthServicer):  # type: ignore[misc]
-    """Says what /readyz says."""
+    """Reports the same readiness as /readyz."""
 
     def __init__(self, service: Service) -> None:
         super().__init__()
@@ -93,7 +93,7 @@ class _Health(health.aio.HealthServicer):  # type: ignore[misc]
 
 @asynccontextmanager
 async def serving_grpc(service: Service, host: str, port: int) -> AsyncIterator[str]:
-    """Yields the address."""
+    """Serves gRPC within the context, and yields the address."""
     # By default a second process could take the same port, and half of the calls with it.
     server = grpc.aio.server(options=[("grpc.max_receive_message_length", MAX_BODY_BYTES), ("grpc.so_reuseport", 0)])
     handlers = {method.name: _handler(service, method) for method in SERVICE.methods}

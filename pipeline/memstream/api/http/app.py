@@ -14,7 +14,7 @@ from memstream.runtime.node import Node
 
 
 def create_app(node: Node, service: Service | None, *, loopback_only: bool = True) -> FastAPI:
-    """Without a service it serves health and metrics alone, as a worker does."""
+    """Builds the app. Without a service it serves only health and metrics, as a worker does."""
     app = FastAPI(
         title="Memstream",
         version=version("memstream"),

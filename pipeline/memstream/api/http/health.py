@@ -12,7 +12,7 @@ def health_routes(node: Node) -> APIRouter:
     router = APIRouter()
 
     def health() -> dict[str, Any]:
-        """A stage that is waiting out an outage is degraded, not dead: a restart would not help."""
+        """The health report. A stage that waits out an outage is degraded, not dead: a restart would not help."""
         stalled = {runner.name: sorted(runner.waiting_on) for runner in node.runners if runner.waiting_on}
         stuck, lost = node.stuck(), node.backlog.lost
         status = "stuck" if stuck else "degraded" if stalled or lost else "ok"

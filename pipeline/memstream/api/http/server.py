@@ -17,12 +17,12 @@ from memstream.settings import Settings
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The process decides when to stop, because its stages have to drain too."""
+        """Leaves signals to the process, which has to drain its stages too."""
         yield
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Done before anything else starts, so that a port in use fails at once."""
+    """Binds the port. It is called before anything else starts, so that a port in use fails at once."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -45,7 +45,7 @@ def check_certificate(settings: Settings) -> tuple[Path, Path] | None:
 
 @asynccontextmanager
 async def serving(app: FastAPI, listener: socket.socket, tls: tuple[Path, Path] | None = None) -> AsyncIterator[str]:
-    """Yields the URL."""
+    """Serves the app within the context, and yields its URL."""
     config = uvicorn.Config(
         app,
         access_log=False,  # query strings hold user ids

@@ -21,7 +21,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def merged(model: type[Model], *parts: BaseModel, **path: Any) -> Model:
-    """One request from its query, body and path, which are already validated. It records which fields were given."""
+    """Combines a validated query, body and path into one request, keeping track of which fields were given."""
     if len(parts) == 1 and isinstance(parts[0], model):
         return parts[0]
     given = {name: getattr(part, name) for part in parts for name in part.model_fields_set}
@@ -68,7 +68,7 @@ async def profile(http: Request, query: Annotated[ProfileQuery, Query()]) -> sch
 
 
 async def export(http: Request, query: Annotated[schema.User, Query()]) -> Response:
-    """The first page is read before the stream starts, so that a refusal does not come with the status 200."""
+    """Streams an export. The first page is read beforehand, so that an error does not come with the status 200."""
     first = await calls.export(service_of(http), merged(schema.ExportPage, query))
     return StreamingResponse(export_all(service_of(http), query.user_id, first), media_type=JSON_LINES)
 

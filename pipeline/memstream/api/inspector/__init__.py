@@ -23,12 +23,12 @@ _HEADERS = {
     "Content-Security-Policy": "; ".join(_POLICY),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-cache",  # modules of two releases must not meet
+    "Cache-Control": "no-cache",  # a browser must not mix modules of two releases
 }
 
 
 def mount(app: FastAPI) -> None:
-    """A name from a request is only ever looked up among those read here, and never reaches the file system."""
+    """Adds the inspector's routes. Files are read here once, so a name from a request never reaches the file system."""
     static = (files(__name__) / "static").iterdir()
     contents = {file.name: file.read_bytes() for file in static if PurePath(file.name).suffix in _TYPES}
     page = contents.pop(PAGE)  # its links are relative to the root

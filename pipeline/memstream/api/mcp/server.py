@@ -1,4 +1,4 @@
-"""The SDK's server as both transports present it."""
+"""The MCP server that both transports use."""
 
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
@@ -31,5 +31,5 @@ def server_of(
 
 
 def tool_error(cause: str) -> types.CallToolResult:
-    """A result and not a protocol error, so that the model reads the cause and can act on it."""
+    """An error as a tool result rather than a protocol error, so that the model reads the cause and can act on it."""
     return types.CallToolResult(content=[types.TextContent(text=cause)], is_error=True)

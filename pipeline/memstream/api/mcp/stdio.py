@@ -14,7 +14,7 @@ Post = Callable[[dict[str, Any]], Any]  # one JSON-RPC message to /mcp, and its 
 
 
 async def serve_stdio(post: Post) -> None:
-    """Until the input ends. The service may come and go meanwhile."""
+    """Serves until the input ends. The service may restart meanwhile."""
 
     async def forward(method: str, **params: Any) -> Any:
         message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}

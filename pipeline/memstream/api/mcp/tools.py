@@ -1,4 +1,4 @@
-"""The tools. This is their one definition: the stdio server forwards to it."""
+"""The MCP tools. They are defined only here: the stdio server forwards to the service."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ Json = dict[str, Any]
 
 WHOLE_CHARS = 400
 
-# Every field of a reply costs the model tokens, so it gets those that it can act on.
+# Every field of a reply costs the model tokens, so it gets only those that it can act on.
 _SHOWN = {"id", "kind", "type", "text", "tool_text", "version", "timestamp", "role", "name", "session_id", "agent_id"}
 _SHOWN |= {"metadata", "labels", "expires_at", "applies_when", "op", "current", "reason"}
 _SHOWN |= {"score", "relevance", "outdated"}

@@ -17,7 +17,8 @@ from memstream.memory.turns import Turn
 from memstream.store.queries import load_memories
 
 WAIT_SECONDS = 60.0
-_OF_A_MESSAGE = ("role", "content", "name", "tool_calls", "function_call")  # so that none can name a user or an op
+# Other keys are dropped, so no message can set a user or an op.
+_OF_A_MESSAGE = ("role", "content", "name", "tool_calls", "function_call")
 
 
 async def add(service: Service, request: options.Add) -> Json:
@@ -65,7 +66,7 @@ def _turn(message: Json, shared: Json, place: str) -> Turn:
 
 
 async def _store(service: Service, turns: Sequence[Turn], shared: Json, request: options.Add) -> list[Json]:
-    """All are checked before any is stored. As in mem0, a system prompt is no memory."""
+    """Stores messages as memories, after validating all of them. As in mem0, system prompts are skipped."""
     memories = [
         checked(
             schema.NewMemory, shared | {"text": turn.content, "expires_at": request.expiration_date}, f"messages.{n}"
@@ -80,7 +81,7 @@ async def _store(service: Service, turns: Sequence[Turn], shared: Json, request:
 
 
 async def _drawn_from(service: Service, user_id: str, event_ids: Sequence[str]) -> list[Json]:
-    """The versions that these turns made. A mere repeat made none."""
+    """A result for each version of a fact that these turns made. A repeat makes none."""
     reader = await service.reader(user_id)
     made = [r for r in await reader.find({reader.tags.drawn_from(id) for id in event_ids}) if r.kind == "fact"]
     histories = {}
@@ -92,5 +93,5 @@ async def _drawn_from(service: Service, user_id: str, event_ids: Sequence[str]) 
 
 
 def _result(memory_id: str, event: str, text: str) -> Json:
-    """The hosted service puts the text under `data`, and the library under `memory`."""
+    """One result, with the text twice: mem0's hosted service puts it under `data`, and its library under `memory`."""
     return {"id": memory_id, "event": event, "memory": text, "data": {"memory": text}}

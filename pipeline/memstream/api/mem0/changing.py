@@ -54,7 +54,7 @@ async def remove(service: Service, addresses: Iterable[Address]) -> None:
 
 
 async def _all_found(service: Service, batch: Sequence[options.One]) -> list[Entry]:
-    """Before anything is changed, so that one wrong id does not leave a batch half done."""
+    """Looks up every entry before anything is changed, so that one wrong id does not leave a batch half done."""
     entries = []
     for number, each in enumerate(batch):
         try:

@@ -41,7 +41,9 @@ async def _clear(service: Service, wanted: Filter) -> None:
 
 
 async def _clear_user(service: Service, user_id: str, wanted: Filter) -> None:
-    """Matching turns go too, unless a fact that stays was drawn from them: deleting a turn takes its facts along."""
+    """Deletes a user's matching facts and turns. The source of a remaining fact stays, since deleting it would delete
+    that fact.
+    """
     reader = await service.reader(user_id)
     memories = await all_memories(reader)
     seen = [(memory, of_fact(user_id, memory)) for memory in visible(service, memories)]
@@ -53,6 +55,6 @@ async def _clear_user(service: Service, user_id: str, wanted: Filter) -> None:
         id for id, turn in latest.items() if turn.sources[0] not in needed and wanted.matches(of_turn(user_id, turn))
     ]
     await remove(service, facts.values())
-    # It reaches no further than deleting each turn, which a write key may do, and is one command in place of many.
+    # This erases no more than deleting each turn, which a write key may do, and takes one command instead of many.
     for chunk in chunks(turns, schema.MAX_TURNS):
         await erasure.erase_ids(service, reader.owner, chunk)

@@ -28,7 +28,7 @@ _TIME: TypeAdapter[datetime | None] = TypeAdapter(Time)
 
 
 class Period:
-    """A date stands for its whole day, so that `lte` a date includes that day's evening."""
+    """A time or a date as an inclusive range, so that `lte` a date includes that day's evening."""
 
     def __init__(self, given: Any) -> None:
         if (first := _TIME.validate_python(given)) is None:

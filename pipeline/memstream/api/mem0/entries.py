@@ -88,7 +88,7 @@ def known_field(name: str) -> str:
 
 
 def events(versions: Iterable[Entry]) -> list[Json]:
-    """One for each version, oldest first. A fact that is stated again after its deletion is added anew."""
+    """A history event for each version, oldest first. A fact that is stated again after its deletion is an ADD."""
     found, old = [], None
     for entry in versions:
         new = None if isinstance(entry.said, FactRecord) and entry.said.op == "delete" else entry.said.text

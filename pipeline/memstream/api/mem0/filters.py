@@ -44,13 +44,13 @@ _FIELDS = {
 @dataclass(frozen=True)
 class Filter:
     matches: Callable[[Entry], bool]
-    # For each entity, the names of which every match has one. None among them is "not set". No key is no bound.
+    # By entity: every match has one of these names, where None means "not set". An absent key sets no bound.
     bounds: dict[str, frozenset[str | None]] = field(default_factory=dict)
     fields: frozenset[str] = frozenset()
 
 
 def read_filter(*given: Any) -> Filter:
-    """All of these must hold."""
+    """Parses filters into one that requires them all."""
     return _all(list(map(_Reader().object, given)))
 
 
@@ -59,7 +59,7 @@ class _Reader:
         self._conditions = 0
 
     def object(self, given: Any, depth: int = 1) -> Filter:
-        """An empty one is refused: inside an OR or a deletion it would match everything."""
+        """Parses one filter object. An empty one is refused: inside an OR or a deletion it would match everything."""
         if not isinstance(given, dict) or not given or not all(isinstance(key, str) for key in given):
             raise Unprocessable("filters: each filter must be an object with at least one condition")
         return _all([part for key, value in given.items() for part in self._member(key, value, depth)])
@@ -117,7 +117,7 @@ def _leaf(name: str, spec: _Field, operator: str, given: Any) -> Filter:
 
 
 def _at(path: Sequence[str], entry: Entry) -> list[Any]:
-    """A list's items are its values, so that a condition on tags holds if it does for one of them."""
+    """The values at a metadata path. A list gives its items, so that a condition holds if it does for one of them."""
     value: Any = entry.said.metadata
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None

@@ -32,7 +32,7 @@ async def every_user(service: Service) -> AsyncIterator[str]:
 
 
 async def users_within(service: Service, wanted: Filter, limit: int | None = MAX_USERS_READ) -> list[str]:
-    """Nothing indexes agents or runs across users, so a filter that leaves the user open reads every one."""
+    """The users that a filter can match. Agents and runs are not indexed across users, so an open filter lists all."""
     if wanted.fields.isdisjoint(ENTITIES) and not service.caller.user_id:
         raise Unprocessable(f"filters: name at least one of {', '.join(ENTITIES)}")
     users, agents = (wanted.bounds.get(name, frozenset([None])) for name in ("user_id", "agent_id"))
@@ -55,7 +55,7 @@ async def users_within(service: Service, wanted: Filter, limit: int | None = MAX
 
 
 async def versions_of(service: Service, memory_id: str) -> list[Entry]:
-    """Oldest first, also if it is deleted."""
+    """A memory's versions, oldest first, even if it is deleted."""
     kind, id, user_id = address_of(memory_id)
     reader = await service.reader(user_id)
     if kind == "fact":

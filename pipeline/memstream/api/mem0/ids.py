@@ -1,4 +1,4 @@
-"""mem0 finds a memory by its id alone and needs no user. Memstream always needs one, so these names supply it."""
+"""Memory ids and user ids for mem0, which needs no user to find a memory. Memstream does, so the ids encode one."""
 
 import base64
 from collections.abc import Mapping
@@ -7,15 +7,15 @@ from typing import NamedTuple
 from memstream.api.errors import NotFound
 
 ENTITIES = ("user_id", "agent_id", "app_id", "run_id")  # the first that is given owns the memory
-APP_KEY = "mem0_app_id"  # in metadata, for want of a field
+APP_KEY = "mem0_app_id"  # the metadata key for an app id, which has no field of its own
 STAND_IN = "mem0:"
 
 
 class Address(NamedTuple):
-    """It grants nothing: the tenant and the rights come from the caller's key."""
+    """What a mem0 memory id encodes. It grants nothing: the tenant and the rights come from the caller's key."""
 
     kind: str
-    id: str  # of a turn, its event id
+    id: str  # for a turn, its event id
     user_id: str
 
     def __str__(self) -> str:
@@ -37,7 +37,7 @@ def no_such_memory() -> NotFound:
 
 
 def user_for(entities: Mapping[str, str | None]) -> str | None:
-    """The user itself, or one that stands in for an agent, an app or a run."""
+    """The user id that owns a memory: the given one, or a synthetic one for an agent, an app or a run."""
     for field in ENTITIES:
         if name := entities.get(field):
             return name if field == "user_id" else f"{STAND_IN}{field.removesuffix('_id')}:{name}"
@@ -45,7 +45,7 @@ def user_for(entities: Mapping[str, str | None]) -> str | None:
 
 
 def entity_of(user_id: str) -> tuple[str, str]:
-    """The inverse: mem0's type of entity, and its name."""
+    """The inverse of `user_for`: mem0's type of entity, and its name."""
     kind, _, name = user_id.removeprefix(STAND_IN).partition(":")
     stands_in = user_id.startswith(STAND_IN) and f"{kind}_id" in ENTITIES[1:] and name
     return (kind, name) if stands_in else ("user", user_id)

@@ -50,7 +50,7 @@ def _end_of_day(value: Any) -> datetime | None:
 
 
 def _from_repr(value: Any) -> Any:
-    """The client puts `str(a_dict)` in the query string. What cannot be read must never count as no filter."""
+    """Parses the `str(a_dict)` that the client puts in a query string. Unreadable text must never mean no filter."""
     if not isinstance(value, str):
         return value
     if len(value) > MAX_REPR_CHARS:
@@ -81,7 +81,7 @@ class Entities(Request):
 
 
 class _Versioned(Request):
-    """Code written for earlier clients passes these, to ask for the only behaviour that there now is."""
+    """Options that code for earlier clients passes. Each accepts only the current behaviour."""
 
     version: Literal["v2", "v3"] = "v3"
     output_format: Literal["v1.1"] = "v1.1"
@@ -130,7 +130,7 @@ class One(Request):
 
 
 class Delete(One):
-    delete_linked: bool = False  # what a memory superseded are its own versions, which always go with it
+    delete_linked: bool = False  # no effect: superseded versions are always deleted with their memory
 
 
 class Update(One):

@@ -11,7 +11,7 @@ from memstream.store.queries import all_memories
 
 
 async def ping(service: Service, _: Request) -> Json:
-    """The client does not start without an organization and a project."""
+    """Includes an organization and a project, without which the client does not start."""
     return {"status": "ok", "org_id": "memstream", "project_id": service.caller.tenant, "user_email": None}
 
 
@@ -24,7 +24,7 @@ async def history(service: Service, request: options.One) -> list[Json]:
 
 
 async def get_all(service: Service, request: options.GetAll) -> Json:
-    """Oldest first, so that what is added meanwhile moves no page. `next` and `previous` are page numbers here."""
+    """A page of memories, oldest first so that additions shift no page. `next` and `previous` are page numbers here."""
     dates = {"gte": request.start_date, "lte": request.end_date}
     wanted = selected(request, *({"created_at": {operator: day}} for operator, day in dates.items() if day))
     found: list[Entry] = []
@@ -43,7 +43,7 @@ async def get_all(service: Service, request: options.GetAll) -> Json:
 
 
 async def users(service: Service, _: Request) -> Json:
-    """All at once: the client asks for no further page, and `reset` deletes only those that it is told of."""
+    """Lists all users in one page: the client asks for no more, and `reset` deletes only those listed."""
     entities = [(user_id, *entity_of(user_id)) async for user_id in every_user(service)]
     results = [{"id": user_id, "type": kind, "name": name} for user_id, kind, name in entities]
     return {"count": len(results), "next": None, "previous": None, "results": results}

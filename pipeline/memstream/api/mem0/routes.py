@@ -46,7 +46,7 @@ def _endpoint(right: Right, model: type[options.M], call: Callable[[Service, opt
 
 
 async def _fields(request: Request) -> dict[str, Any]:
-    """Path, query and body as one, so that an option is honoured or refused wherever it was put."""
+    """Merges path, query and body, so that an option is honoured or refused wherever it was put."""
     body = read_json(await request.body() or b"{}")
     if not isinstance(body, dict):
         raise Unprocessable("body: must be a JSON object")
@@ -67,7 +67,7 @@ async def _unsupported(request: Request) -> Response:
 
 def _refusal(error: Exception) -> Response:
     reply = refused(error)
-    reply.headers["Content-Type"] = "application/json"  # of no other type does the client read the detail
+    reply.headers["Content-Type"] = "application/json"  # the client reads the detail only for this type
     return reply
 
 

@@ -35,7 +35,7 @@ async def search(service: Service, request: options.Search) -> Json:
 async def _best_of(
     service: Service, user_id: str, request: options.Search, wanted: Filter, vector: Vector
 ) -> list[tuple[float, Entry]]:
-    """The signals are ranked again with the filter in place: filtering a finished list would lose its rare matches."""
+    """One user's best entries. It ranks again under the filter, since filtering a finished list loses rare matches."""
     filters = Filters(now=now(), kinds=("fact", "turn"), sensitive=service.caller.sees_sensitive)
     asked_at, reference = request.reference_date or filters.now, await reference_of(service.node.embedder)
     first = await service.searcher.search(
@@ -52,7 +52,7 @@ async def _best_of(
 
 
 def _entries(view: View, user_id: str) -> dict[int, Entry]:
-    """By row. A turn counts only if it is the user's and gave no fact: any other would echo a deleted memory."""
+    """The searchable entries by row. Only users' turns that gave no fact count: others could echo a deleted memory."""
     memories = view.beliefs.memories
     facts = {id: of_fact(user_id, memories[id]) for id in view.beliefs.held}
     spoken_for, found = stating(memories.values()), {}
@@ -65,7 +65,7 @@ def _entries(view: View, user_id: str) -> dict[int, Entry]:
 
 
 def _scores(ranking: Ranking, vector: Vector) -> list[float]:
-    """Cosines, raised where needed so that they fall with the rank.
+    """The results' cosines, raised where needed so that they never increase down the list.
 
     mem0's `threshold` is a similarity. The ranker's own score only compares results: it is high for the best of a
     user's memories even if none has anything to do with the query.

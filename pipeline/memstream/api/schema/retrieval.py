@@ -48,7 +48,7 @@ class ProfileRequest(Filtered):
 
 
 def _spoken(message: Any) -> Any:
-    """A message's role and words. What is never searched for is dropped unread, so its size refuses no call."""
+    """Reduces a message to its role and text. The rest is dropped before validation, so its size cannot fail a call."""
     if not isinstance(message, dict):
         return message
     if read_role(message.get("role")) in ("user", "assistant") and message.get("type") != "reasoning":
@@ -80,10 +80,10 @@ def _is_users_words(message: Any) -> bool:
 
 
 def _the_last(messages: Any) -> Any:
-    """Those up to the user's last words, however many steps an agent has taken since.
+    """Keeps the messages up to the user's last one, however many steps an agent has taken since.
 
-    The earlier ones would be redacted for nothing. They are blanked rather than cut, so that an error names the right
-    place. A list over the limit is left whole, to be refused.
+    Earlier ones are blanked to spare redacting them, rather than cut, so that an error names the right index. A list
+    over the limit is left whole, to be refused.
     """
     if not isinstance(messages, list) or not MESSAGES_READ < len(messages) <= MAX_MESSAGES:
         return messages
@@ -112,7 +112,7 @@ class Search(Filtered):
 
     @property
     def dialogue(self) -> list[Message]:
-        """Up to the user's last words: what an agent has said or done since is not the request."""
+        """The messages up to the user's last one. What an agent has said or done since is not the request."""
         return _dialogue(self.messages or [])
 
     @field_validator("messages")

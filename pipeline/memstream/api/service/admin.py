@@ -54,7 +54,7 @@ async def extract(service: Service, request: schema.Extraction) -> schema.Queued
         ]
         stating = [turn.ref for turn in turns if turn.can_state_facts]
         due = await uncovered(service.node.store, reader.owner, "resolver", stating)
-        # An assistant's turns go along as context where the store would not offer them as such.
+        # Assistant turns sent with `infer: false` are not stored as dialogue, so they are sent along as context.
         sessions = {turn.session_id for turn in turns if turn.ref in due} if request.uninferred else set()
         sent = [turn for turn in turns if turn.ref in due or (turn.role == "assistant" and turn.session_id in sessions)]
         values = (orjson.dumps(whose_turn | {"event_id": turn.sources[0]}) for turn in sent)
@@ -87,7 +87,7 @@ def _reply(letters: list[DeadLetter]) -> schema.Letters:
 
 
 async def _letters(service: Service) -> list[DeadLetter]:
-    """Kafka cannot delete a single message, so the letters of anything erased are filtered out on every read."""
+    """The tenant's unsettled dead letters. Kafka cannot delete one message, so erased ones are filtered on every read."""
     service.caller.require_user(None)
     own = (
         letter

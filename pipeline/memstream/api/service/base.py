@@ -28,7 +28,7 @@ from memstream.store.reader import Reader, open_reader
 
 
 class Service:
-    """It acts as an admin of the default tenant, until `for_caller` gives it another caller."""
+    """The state that handlers share. Its caller is an admin of the default tenant until `for_caller` sets another."""
 
     def __init__(self, node: Node) -> None:
         self.node, self.caller, self.keys = node, Caller(), Keys(node.settings)
@@ -46,12 +46,12 @@ class Service:
         return bound
 
     def owner(self, user_id: str) -> str:
-        """The hash that a user's records are kept under. Handlers get it only here, which checks a bound key."""
+        """The hash that a user's records are stored under. Handlers must get it here, so that a bound key is checked."""
         self.caller.require_user(user_id)
         return owner_of(self.caller.tenant, user_id)
 
     async def readable(self, user_id: str) -> str:
-        """The owner. Raises `Unavailable` while the store is being replayed or has lost its data."""
+        """Like `owner`, but raises `Unavailable` while the store is being replayed or has lost its data."""
         owner = self.owner(user_id)
         await self.node.store_check.check()
         self.cache.forget_if_replayed(self.node.store_check.replayed_at)
@@ -101,7 +101,7 @@ async def open_service(node: Node) -> AsyncIterator[Service]:
     service = Service(node)
     node.feed.listen(service)
     node.backlog.watch(STAGES)
-    if not node.settings.embedder_base_url:  # an endpoint may be down, so its reference waits for the first search
+    if not node.settings.embedder_base_url:  # an endpoint may be down, so it is calibrated on the first search
         await reference_of(node.embedder)
     lease = asyncio.create_task(node.feed.keep_lease())
     try:

@@ -26,7 +26,7 @@ async def rewrite_block(
     limit: int | None = None,
     expected: int | None = None,
 ) -> schema.Document:
-    """`edit` is given the text as it stands, or an empty one."""
+    """Sets a block to `edit` of its current text, which is empty for a new block."""
     name = request.name
 
     def make(stored: DocumentSet) -> list[Draft]:

@@ -10,7 +10,7 @@ from memstream.retrieval.working_set import WorkingSet
 from memstream.store.reader import open_reader
 
 WARNING_FROM = 0.7
-TOKENS_PER_MESSAGE = 4  # a chat template's own
+TOKENS_PER_MESSAGE = 4  # a chat template's overhead
 MAX_TURNS = 2000  # the latest; earlier ones are neither returned nor counted
 
 
@@ -46,7 +46,7 @@ async def compact(service: Service, request: schema.Compaction) -> schema.Compac
 
 
 async def _session(service: Service, owner: str, request: schema.Compaction) -> WorkingSet:
-    """For a user who is too large to load: that session alone, and whatever conceals parts of it."""
+    """For a user too large to load: a working set of that session, its summary, and the hidden or sensitive facts."""
     reader, session_id = await open_reader(service.node.store, owner), request.session_id
     tags = [reader.tags.session(session_id), reader.tags.dialogue(session_id)]
     turns = await reader.find(tags, limit=MAX_TURNS, newest_first=True)

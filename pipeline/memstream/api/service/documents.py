@@ -16,7 +16,7 @@ Kind = Literal["block", "note"]
 
 
 async def load_documents(reader: Reader, kind: Kind, paths: Iterable[str] | None = None) -> DocumentSet:
-    """The latest version of these, or of all."""
+    """The latest version of the documents at these paths, or of all."""
     if paths is not None:
         ids = [document_id(reader.owner, kind, path) for path in paths]
         return DocumentSet(reader.owner, kind, filter(None, [await reader.latest(id) for id in ids]))
@@ -27,7 +27,7 @@ async def load_documents(reader: Reader, kind: Kind, paths: Iterable[str] | None
 async def change(
     service: Service, user_id: str, kind: Kind, paths: Sequence[str] | None, make: Callable[[DocumentSet], list[Draft]]
 ) -> list[DocumentRecord]:
-    """`make` is asked again if another change gets in first."""
+    """Writes the drafts that `make` returns, and calls it again if another change wins a race."""
     while True:
         reader = await service.reader(user_id)
         if not (drafts := make(await load_documents(reader, kind, paths))):

@@ -73,7 +73,7 @@ async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fa
             draft = draft.model_copy(update={"expires_at": lasting.expires_at})
         if draft.text == held.text:
             return draft.model_copy(update={"amends": memory.statement(held.version)})
-        # The person's own statement: the turns that said otherwise are now outdated, and no longer its sources.
+        # New text is the editor's own statement: the old turns become outdated, and are no longer its sources.
         plain = next(iter(statements(draft.text)), None)
         own = {
             "sources": (),
@@ -114,7 +114,7 @@ async def revert_memory(service: Service, request: schema.RevertMemory) -> schem
 
 
 def restated(draft: FactDraft, memory: Memory) -> FactDraft:
-    """As said now, and so after everything else, even a turn that claims a time in the future."""
+    """The draft dated after all of the memory's statements: now, or later if a turn claims a time in the future."""
     said = map(told_at, memory.statements)
     return draft.model_copy(update={"timestamp": max(now(), *said), "valid_from": None, "amends": None, "reason": None})
 
@@ -125,7 +125,7 @@ async def _append(
     expected: int | None,
     make: Callable[[Memory], FactDraft | None],
 ) -> schema.Fact:
-    """If another change gets in first it is made again on top of that, unless the caller named a version."""
+    """Appends the version that `make` returns. It retries after a race, unless the caller named a version."""
     while True:
         reader = await service.reader(request.user_id)
         memory = await find_memory(service, reader, request.id)
@@ -184,6 +184,6 @@ def _says_sensitive(labels: Any) -> bool:
 
 
 def _retraction(memory: Memory) -> FactDraft:
-    """With no text, session or sources of its own, so that no erasure of a turn takes it away and revives the fact."""
+    """A retraction with no text, session or sources, so that erasing a turn cannot remove it and revive the fact."""
     bare = FactDraft(kind="fact", id=memory.id, op="delete", actor="api", timestamp=now(), type=memory.last_stated.type)
     return restated(bare, memory).model_copy(update=replies.marks(memory))

@@ -54,7 +54,7 @@ async def erase_speaker(service: Service, request: schema.Speaker) -> schema.Era
 
 
 async def _erase_speaker(service: Service, mark: str) -> None:
-    """First every partition refuses what the speaker has queued. Only then is the list of their rooms complete."""
+    """Erases a speaker. Every partition first refuses their queued turns, since only then is their room list complete."""
     node, erasure = service.node, await _with_frontier(service, Erasure(scope="speaker", targets=(mark,)))
     partitions = range((await node.log.layout()).partitions[COMMANDS])
     await asyncio.gather(*(_erase(service, partition_owner(service.caller.tenant, n), erasure, n) for n in partitions))
@@ -83,8 +83,8 @@ async def _with_frontier(service: Service, erasure: Erasure) -> Erasure:
 async def _see_through(service: Service, erasing: Awaitable[None]) -> schema.Erased:
     async def to_the_end() -> None:
         await erasing
-        # By then every replica has either seen it on the feed or stopped trusting its cache.
+        # After the lease, every replica has either seen the erasure on the feed or stopped trusting its cache.
         await asyncio.gather(service.node.compact(), asyncio.sleep(LEASE_SECONDS if service.node.settings.kafka else 0))
 
-    await asyncio.shield(service.in_background(to_the_end()))  # also if the caller hangs up
+    await asyncio.shield(service.in_background(to_the_end()))  # it finishes even if the caller disconnects
     return schema.Erased()

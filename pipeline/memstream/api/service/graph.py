@@ -1,4 +1,4 @@
-"""Reading what lies above single facts: the graph, a fact's links, and insights."""
+"""Reads that span several facts: the graph, a fact's links, and insights."""
 
 from datetime import datetime
 
@@ -95,7 +95,7 @@ async def reflections(service: Service, request: schema.ReflectionQuery) -> sche
 
 
 async def _graph(service: Service, user_id: str) -> tuple[dict[str, Memory], Graph]:
-    """Of what this caller may see alone, since even an entity's name can come from a sensitive fact."""
+    """The memories that this caller may see, and their graph. Even an entity's name can come from a sensitive fact."""
     seen = visible(service, await all_memories(await service.reader(user_id)))
     memories = {memory.id: memory for memory in seen if not memory.latest.hidden}
     versions = (version for memory in memories.values() for version in memory.versions.values())

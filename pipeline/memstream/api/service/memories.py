@@ -48,7 +48,7 @@ async def get_memory(service: Service, request: schema.MemoryAt) -> schema.Fact:
 
 
 async def find_memory(service: Service, reader: Reader, id: str) -> Memory:
-    """To a key that may not see it, a sensitive memory does not exist."""
+    """The memory with this id. Raises `NotFound` also for a sensitive one that the caller may not see."""
     for memory in visible(service, (await load_memories(reader, reader.owner, [id])).values()):
         return memory
     raise NotFound("id", "this user has no such memory")
@@ -59,7 +59,7 @@ def visible(service: Service, memories: Iterable[Memory]) -> list[Memory]:
 
 
 async def forbidden_memories(service: Service, reader: Reader) -> list[Memory]:
-    """The memories that this caller may not see, nor therefore the turns that state them."""
+    """The sensitive memories that this caller may not see. Their source turns must be withheld too."""
     if service.caller.sees_sensitive:
         return []
     return [memory for memory in await guarded_memories(reader) if memory.latest.sensitive]

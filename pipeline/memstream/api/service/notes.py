@@ -1,6 +1,6 @@
-"""The commands of Anthropic's memory tool. A path is only a name in the ledger: no file system is involved.
+"""The commands of Anthropic's memory tool. A path is only the name of a record: no file system is involved.
 
-A folder exists while a note is under it. A mistake is a result, since it is the model that has to mend it.
+A folder exists while a note is under it. An error is returned as a result, since the model has to correct it.
 """
 
 import re
@@ -140,7 +140,7 @@ def _rename(path: str, request: NoteCommand, stored: DocumentSet) -> list[Draft]
 def _write(path: str, text: str, stored: DocumentSet) -> list[Draft]:
     if len(text) > MAX_NOTE_CHARS:
         raise _ToolError(f"That makes {len(text):,} characters, and a file can have {MAX_NOTE_CHARS:,}.")
-    return [stored.put(path, redact(text), now())]  # again: an edit can complete a secret
+    return [stored.put(path, redact(text), now())]  # redacted again: an edit can complete a secret
 
 
 def _text(path: str, stored: DocumentSet) -> str:

@@ -73,7 +73,7 @@ async def _import(service: Service, user_id: str, records: Sequence[Record]) -> 
 
 
 async def _missing(reader: Reader, records: Sequence[Record]) -> tuple[list[Record], dict[str, int]]:
-    """Those that the user lacks, and the latest version of each id as it now stands."""
+    """The records that the user lacks, and the latest stored version of each id."""
     covered = {
         reader.tags.covered(record.actor, turn) for record in only(ReceiptRecord, records) for turn in record.covers
     }

@@ -25,7 +25,7 @@ TENANT_PAGE = 100
 class _Loaded(NamedTuple):
     proposal: ProposalRecord
     later: list[Record]  # its decision, or withdrawals
-    memories: dict[str, Memory]  # those that it would change
+    memories: dict[str, Memory]  # the memories that it would change
 
 
 async def list_proposals(service: Service, request: schema.ProposalQuery) -> schema.Proposals:
@@ -49,7 +49,7 @@ async def list_proposals(service: Service, request: schema.ProposalQuery) -> sch
 
 
 async def _listed(service: Service, user_id: str | None, after: tuple[int, str]) -> AsyncIterator[list[Record]]:
-    """Each proposal's first record, in batches. Those of a whole tenant may include some that are erased."""
+    """Each proposal's first record, in batches. A whole tenant's may include erased proposals."""
     if user_id:
         reader = await service.reader(user_id)
         async for page in reader.pages(reader.tags.kind("proposal"), after=after[0]):
@@ -110,7 +110,7 @@ async def _decide(
 
 
 async def _load(service: Service, reader: Reader, ids: Iterable[str]) -> list[_Loaded]:
-    """Those of these proposals whose memories the caller may all see."""
+    """Loads these proposals, except any that touches a memory which the caller may not see."""
     grouped: defaultdict[str, list[Record]] = defaultdict(list)
     for record in await reader.by_id(ids):
         grouped[record.id].append(record)
@@ -142,7 +142,7 @@ def _state(loaded: _Loaded) -> schema.ProposalState:
 
 
 def _approved(draft: FactDraft, memory: Memory | None, proposal_id: str) -> FactDraft:
-    """It keeps its time if that still makes it the latest. What was confirmed stays so."""
+    """The version to append on approval. It is redated if it would not be the latest, and keeps `confirmed`."""
     approval = {"reason": f"{draft.reason}; proposal {proposal_id} was approved"}
     if not memory:
         return draft.model_copy(update=approval | {"actor": "api"})

@@ -18,7 +18,7 @@ def fact_fields(memory: Memory, span: Span) -> dict[str, Any]:
 
 
 def marks(memory: Memory) -> dict[str, Any]:
-    """What a person has said of the memory as a whole, rather than of one version."""
+    """The properties that apply to the whole memory rather than to one version."""
     labels = memory.versions[max(memory.versions)].labels
     return {"hidden": memory.latest.hidden, "sensitive": memory.latest.sensitive, "labels": labels}
 
@@ -53,7 +53,7 @@ def result_of(ranking: Ranking, result: Ranked, explain: bool) -> schema.FactRes
 
 
 def needed_passage(result: schema.Scored, max_chars: int) -> str | None:
-    """None for a text that is short enough to give whole, since a clause alone can mislead a model."""
+    """The passage to show instead of a long text. None for a short one, since a clause alone can mislead a model."""
     is_short = len(result.text) <= max_chars and not getattr(result, "tool_text", "")
     return None if is_short else result.passage
 

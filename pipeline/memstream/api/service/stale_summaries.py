@@ -1,6 +1,6 @@
-"""Telling the summarizer of summaries that were already stale when a user was loaded.
+"""Notifies the summarizer of summaries that were already stale when a user was loaded.
 
-Those of an earlier format or an import went stale with no change that it could have reacted to.
+Summaries from an earlier format or an import can go stale without a change that it could react to.
 """
 
 from contextlib import suppress
@@ -16,7 +16,7 @@ MAX_REMEMBERED = 10_000
 class StaleSummaryNotifier:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._sent: dict[str, int] = {}  # by owner, the last seq then: a user may be loaded again for every search
+        self._sent: dict[str, int] = {}  # owner → last seq notified; a user may be reloaded for every search
 
     async def send(self, owner: str, memory: WorkingSet) -> None:
         if self._sent.get(owner) == memory.last_seq or not memory.beliefs.outdated_mentions:

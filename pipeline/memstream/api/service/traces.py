@@ -21,7 +21,7 @@ from memstream.memory.values import Cite
 from memstream.memory.wire import hashed_owner
 from memstream.retrieval.working_set import Item
 
-EMPTY = "empty"  # the trace of every context that held nothing, so that asking about a user stores nothing of them
+EMPTY = "empty"  # the id for every empty context, so that asking about an unknown user stores nothing
 MAX_UNSENT = 10_000
 _ARRIVES_WITHIN = 10.0
 
@@ -29,7 +29,9 @@ logger = logging.getLogger(__name__)
 
 
 def record_trace(service: Service, owner: str, cites: Sequence[Cite]) -> str:
-    """It is sent after the reply, so a context neither waits for the log nor fails with it."""
+    """Returns a new trace's id. The trace is sent in the background, so a context never waits for or fails with the
+    log.
+    """
     if not cites:
         return EMPTY
     id = f"{int(time.time()):010x}{secrets.token_hex(11)}"

@@ -35,7 +35,7 @@ async def turn_status(service: Service, request: schema.Event) -> schema.TurnSta
 async def _facts(
     reader: Reader, turn: TurnRecord, drawn: Sequence[Record], hidden: Collection[Memory]
 ) -> list[schema.DrawnFact]:
-    """Versions that a person made through the API keep their sources, but the turn did not give them."""
+    """The facts that the turn gave. Versions made through the API keep their sources, but are left out."""
     event_id, hidden_ids = turn.sources[0], {memory.id for memory in hidden}
     memories = await load_memories(reader, reader.owner, {record.id for record in drawn if record.is_of_a_fact})
     quotes = Quotes({event_id: turn}.get, hidden)
@@ -63,7 +63,9 @@ async def _facts(
 
 
 def _refused(turn: Record, drawn: Sequence[Record], hidden: Collection[Memory]) -> list[schema.RefusedFact]:
-    """A refused fact can repeat anything in its session, so its text is withheld wherever the summary would be."""
+    """The turn's refused facts. One can repeat anything in its session, so its text is withheld whenever the summary
+    is.
+    """
     sessions = {record.session_id for memory in hidden for record in memory.records if record.sources}
     shown = (
         record.without_refused_text() if turn.session_id in sessions else record

@@ -20,7 +20,7 @@ from memstream.stages.commit.committer import CONFLICT
 from memstream.store.base import Store
 from memstream.store.reader import open_reader
 
-POLL_SECONDS = 2.0  # the feed brings the news; the store is the fallback, and knows of turns sent before
+POLL_SECONDS = 2.0  # the feed is the main source; polling the store is the fallback, and finds turns sent earlier
 ERASED = "erased: the turn, or its session, speaker or user, was erased after it was sent"
 
 
@@ -28,7 +28,7 @@ ERASED = "erased: the turn, or its session, speaker or user, was erased after it
 class Awaited:
     user_id: str
     event_id: str
-    turn: Turn | None = None  # as it was just sent, if it was
+    turn: Turn | None = None  # the turn as just sent; None if only its id is known
     tenant: str = DEFAULT_TENANT
 
 
@@ -51,7 +51,7 @@ class Waiter:
         return [each.event_id for awaited in self._open.values() for each in awaited]
 
     async def wait(self, changes: asyncio.Queue[Change], seconds: float) -> None:
-        """Returns when every turn has got there or failed, or the time is up."""
+        """Returns when every turn has reached the awaited state or failed, or the time is up."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 stored_already = self._sent_at is None
@@ -82,13 +82,13 @@ class Waiter:
     def _see(self, owner: str, records: Sequence[Record], polled: bool = False) -> None:
         moved = advance(self._progress[owner], (each for each in records if not self._is_an_earlier_refusal(each)))
         awaited = self._open.pop(owner, [])
-        if polled:  # only the store tells a turn that was deleted, which is no failure, from one that was erased
+        if polled:  # only the store tells a deleted turn, which is no failure, from an erased one
             moved |= {each.event_id for each in awaited if turn_id(owner, each.event_id) in self._erased}
         if waiting := [each for each in awaited if not (each.event_id in moved and self._settle(each, owner))]:
             self._open[owner] = waiting
 
     def _is_an_earlier_refusal(self, record: Record) -> bool:
-        """It says nothing about a turn that has since been mended and sent again."""
+        """True for an indexer failure from before this call, which says nothing about the turn that was just sent."""
         return (
             record.kind == "failure"
             and record.actor == "indexer"
@@ -119,7 +119,7 @@ class Waiter:
 
 
 def _has_landed(sent: Turn | None, stored: TurnRecord | None) -> bool:
-    """An edit has, once it or a later one is what is stored."""
+    """True if the sent turn is stored. An edit counts once it, or a later edit, is the stored version."""
     if not stored or not sent or sent.op not in ("edit", "delete"):
         return bool(stored)
     if sent.op == "delete" or not stored.edited_at or not sent.timestamp:

@@ -31,7 +31,7 @@ def erased_events(named: Iterable[Draft]) -> set[str]:
 
 
 def tags_to_follow(record: Record, events: set[str]) -> Iterator[str]:
-    """From a record that is reached to what may derive from it, and to the other turns that a fact rests on."""
+    """The tags that find what may derive from a reached record and, for a fact, its other source turns."""
     tags = Tags(record.owner)
     yield tags.citing(record.id)
     if record.kind != "turn":
@@ -65,7 +65,10 @@ def replacements(erasure: Erasure, events: Collection[str], records: Sequence[Re
 
 
 def placeholder(record: Record, erasure: Erasure | None = None) -> ErasedRecord:
-    """That of a summary keeps its session id, so that the summary can be rebuilt from the turns that remain."""
+    """The record that replaces an erased one.
+
+    A summary's keeps its session id, so it can be rebuilt from what is left.
+    """
     kept = {"id", "version", "op", "actor", "hidden", "sensitive", "seq", "recorded_at", "origin"}
     rebuilt = record.kind == "summary" and erasure is not None and erasure.scope not in ("session", "expired")
     return ErasedRecord(
@@ -87,12 +90,12 @@ def awaits_rebuild(record: Record) -> bool:
 
 
 def _reasons_of(record: Record, erased: Collection[Cite]) -> Record | None:
-    """A refusal is erased with its own turn. If anything else that the model saw is erased, it loses its text."""
+    """A refusal without its text, if only something else that the model saw is erased. None if the record must go."""
     return record.without_refused_text() if record.kind == "refusal" and record.cites[0] not in erased else None
 
 
 def _summaries_of(gone: Iterable[Record], records: Sequence[Record]) -> list[Record]:
-    """Every version of a summary that was refreshed after one of these turns."""
+    """All versions of each summary that was refreshed after one of the erased turns."""
     since: dict[str, int] = {}
     for turn in (record for record in gone if record.kind == "turn"):
         id = summary_id(turn.owner, turn.session_id)
@@ -102,9 +105,9 @@ def _summaries_of(gone: Iterable[Record], records: Sequence[Record]) -> list[Rec
 
 
 class _Survivors:
-    """A fact stays if a turn that is not erased also states it, but never in an erased turn's words.
+    """Decides which facts survive an erasure: those that a remaining turn also states, never in an erased turn's words.
 
-    Nor does it take the words of a repeat that came from other text, which could change it without approval.
+    A survivor does not take the words of a `from_other_text` repeat, which could change it without approval.
     """
 
     def __init__(self, records: Sequence[Record], events: Collection[str], gone: Collection[int]) -> None:
@@ -130,7 +133,7 @@ class _Survivors:
             return None
         words: dict[str, Any] = {name: getattr(repeat, name) for name in (*_OWN_WORDS, "sources")}
         reworded = record.model_copy(update=words | {"relations": ()})
-        # The committer embeds nothing. The two say the same, so the one's vector serves for the other.
+        # The committer embeds nothing. Both texts say the same, so the old vector is reused.
         passage = reworded.passage(0, len(reworded.text), record.passages[0].vector)
         return reworded.model_copy(update={"passages": (passage,)})
 

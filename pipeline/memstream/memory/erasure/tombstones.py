@@ -18,7 +18,10 @@ def marks(tenant: str, owner: str, id: str, session_id: str | None, speaker: str
 def tombstone_tags(
     tenant: str, owner: str, id: str, session_id: str | None, speaker: str | None, partition: int
 ) -> list[str]:
-    """The tags of the tombstones that could name this turn. A speaker's also lie in every partition of `commands`."""
+    """The tags of the tombstones that could name this turn.
+
+    A speaker's is also stored on every `commands` partition.
+    """
     own = marks(tenant, owner, id, session_id, speaker)
     shared = [Tags(partition_owner(tenant, partition)).tombstone(own[-1])] if speaker else []
     return [*map(Tags(owner).tombstone, own), *shared]
@@ -31,7 +34,7 @@ def with_targets(erasure: Erasure, more: Iterable[str]) -> Erasure:
 def tombstone(
     tenant: str, owner: str, erasure: Erasure, previous: TombstoneRecord | None, seq: int, at: Position
 ) -> TombstoneRecord:
-    """Each carries forward the floor and ceiling of those before it, so that a reader fetches only the latest."""
+    """The next tombstone. It carries the earlier ones' floor and ceiling, so that a reader fetches only the latest."""
     before = previous.erasure if previous else Erasure(scope="edit")
     bounds = {
         "floor": seq if erasure.scope == "user" else before.floor,
@@ -59,7 +62,7 @@ def predates(origin: Position, tombstone: TombstoneRecord) -> bool:
 
 
 def erases_input(record: Record, origin: Position) -> bool:
-    """Given a record that names a turn, true if it shows that the copy of that turn at `origin` is erased."""
+    """True if this record, which names a turn, shows that the turn's copy at `origin` is erased."""
     if record.kind == "erased":
         return origin.time <= record.origin.time
     if record.kind == "deletion":

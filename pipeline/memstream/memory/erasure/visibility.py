@@ -7,13 +7,16 @@ from memstream.memory.records import Record
 
 
 def latest_replacements(replacements: Iterable[Record], ceiling: float = math.inf) -> dict[int, Record]:
-    """By seq. A replacement counts only once its tombstone is written, since a rerun erasure needs the original."""
+    """The latest replacement at each seq.
+
+    One counts only once its tombstone is written, since a rerun erasure needs the original.
+    """
     made = (record for record in replacements if record.replaced_at <= ceiling)
     return {record.seq: record for record in sorted(made, key=lambda record: record.replaced_at)}
 
 
 def hidden(records: Sequence[Record], replacements: Iterable[Record], floor: int, ceiling: int) -> list[Record]:
-    """The records that lie below the erasure of their whole user, or that have a later replacement."""
+    """The records that predate an erasure of their whole user, or that have a later replacement."""
     latest = latest_replacements(replacements, ceiling)
     return [
         record

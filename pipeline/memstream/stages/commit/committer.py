@@ -27,7 +27,7 @@ from memstream.store.reader import find_all, latest_tombstone, open_reader
 MAX_BATCH_COMMANDS = 100
 MAX_BATCH_BYTES = 2 * 1024 * 1024
 CONFLICT = "conflict: this event_id is already stored with other content"
-# A batch that took longer may have been paused, while another committer took its partition and erased its user.
+# A slower batch may have been paused while another committer took over its partition and erased its user.
 SUSPECT_SECONDS = 0.5
 
 
@@ -42,7 +42,7 @@ def read(message: Message) -> Delivery:
 
 
 def fits(batch: Sequence[Delivery], delivery: Delivery) -> bool:
-    """An erasure runs alone, so that nothing that it removes is announced after it."""
+    """Whether the batch has room. An erasure runs alone, so that nothing that it removes is announced after it."""
     if delivery.command.erasure or batch[0].command.erasure:
         return False
     return len(batch) < MAX_BATCH_COMMANDS and sum(len(d.message.value) for d in [*batch, delivery]) <= MAX_BATCH_BYTES
@@ -73,7 +73,7 @@ async def commit(deliveries: Sequence[Delivery], resources: Resources) -> list[O
 
 
 async def with_own_vectors(delivery: Delivery, embedder: Embedder) -> Delivery:
-    """For a command that was queued when the embedder was changed."""
+    """Re-embeds a command that was queued before the embedder was changed."""
     command = delivery.command
     if command.embedder in (None, embedder.identity):
         return delivery
@@ -82,7 +82,10 @@ async def with_own_vectors(delivery: Delivery, embedder: Embedder) -> Delivery:
 
 
 async def apply(deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None = None) -> list[Change]:
-    """Judge and write consecutive commands of one user. The embedder is called only for those of an earlier format."""
+    """Judges and writes consecutive commands of one user.
+
+    The embedder is called only for those of an earlier format.
+    """
     changes = []
     for are_erasures, run in groupby(deliveries, lambda delivery: bool(delivery.command.erasure)):
         if not are_erasures:
@@ -97,7 +100,7 @@ async def apply(deliveries: Sequence[Delivery], store: Store, embedder: Embedder
 
 
 async def _write(deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None) -> list[Change]:
-    """Whatever these same commands wrote before a crash is left out of the verdict, and is written over."""
+    """Judges and writes commands. Records that they wrote before a crash are ignored in the verdict and overwritten."""
     began, at = time.monotonic(), deliveries[0].message.position
     owner, first = deliveries[0].command.owner, first_seq(at.offset)
     found = await find_all(store, {tag for d in deliveries for tag in tags_to_judge(d.command, at.partition)})
@@ -137,7 +140,10 @@ async def _without_what_is_erased(changes: list[Change], store: Store, owner: st
 
 
 async def _with_current_index(changes: list[Change], embedder: Embedder) -> list[Change]:
-    """An old command as it came would undo the reindexing. This follows the verdict, so nothing erased is embedded."""
+    """Reindexes records of an old format, which would undo a reindexing.
+
+    It follows the verdict, so nothing erased is embedded.
+    """
     records = [record for change in changes for record in change.records]
     if not any(map(has_old_index, records)):
         return changes
@@ -146,7 +152,7 @@ async def _with_current_index(changes: list[Change], embedder: Embedder) -> list
 
 
 async def _scrub_after(deliveries: Sequence[Delivery], changes: Sequence[Change], resources: Resources) -> None:
-    """After an erasure, and after anything that may have been in flight during one."""
+    """Scrubs the log after an erasure, and after any command that may have been in flight during one."""
     pairs = zip(deliveries, changes, strict=True)
     late = [d for d, change in pairs if d.command.erasure or change.outcome in ("erased", "stale")]
     if not late or not resources.log:
@@ -172,7 +178,7 @@ async def _scrub_after(deliveries: Sequence[Delivery], changes: Sequence[Change]
 
 
 def _announcements(change: Change) -> list[Change]:
-    """Each summary that an erasure removed is announced by itself, since each is rebuilt in a lane of its own."""
+    """Splits an erasure's change into one for each erased summary and the rest: each is rebuilt in its own lane."""
     summaries = [record for record in change.records if awaits_rebuild(record) and not change.restored]
     if not summaries or change.records[0].kind != "tombstone":
         return [change]

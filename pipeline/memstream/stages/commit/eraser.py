@@ -18,9 +18,9 @@ _PAGE = 1000
 
 
 async def erase(command: Command, erasure: Erasure, position: Position, origin: Position, store: Store) -> Change:
-    """Safe to run again from any point: replacements go in first, then the tombstone, and only then is anything gone.
+    """Applies an erasure. Safe to rerun from any point: it writes replacements, then the tombstone, then deletes.
 
-    The change holds the tombstone, a deleted message's marker, and the place of each summary that needs rebuilding.
+    The change holds the tombstone, a deleted message's marker, and the placeholder of each summary to rebuild.
     """
     owner, tags, seq = command.owner, Tags(command.owner), first_seq(position.offset)
     change = Change(**hashed_owner(command.tenant, owner), command_id=command.id, position=position, outcome="skipped")
@@ -70,7 +70,7 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
 
 
 async def remove_hidden(store: Store, owner: str, records: Sequence[Record]) -> None:
-    """Delete those of these stored records that readers may no longer see."""
+    """Deletes the given records that readers may no longer see."""
     reader = await open_reader(store, owner)
     await _delete(store, reader, await hidden_among(reader, records))
 
@@ -83,7 +83,7 @@ async def hidden_among(reader: Reader, records: Sequence[Record]) -> list[Record
 
 async def _delete(store: Store, reader: Reader, records: Sequence[Record]) -> None:
     await store.delete(records)
-    # Passages are keyed by id and version, so what stands in their place has just lost its own.
+    # Passages are keyed by id and version, so the replacements have just lost theirs and are written again.
     sharing = await reader.by_id({record.id for record in with_index(records)})
     await store.write(with_index(sharing))
 
@@ -104,7 +104,7 @@ async def _named(reader: Reader, erasure: Erasure, before: int) -> list[Record]:
 
 
 async def _reached(reader: Reader, named: Sequence[Record], events: set[str], before: int) -> list[Record]:
-    """These, what was drawn from these turns, what cites any of that, and the other turns that its facts rest on."""
+    """The named records, what was drawn from these turns, what cites any of that, and those facts' other turns."""
     tags, owner = reader.tags, reader.owner
     found = {record.seq: record for record in named}
     asked: set[str] = set()
@@ -120,7 +120,7 @@ async def _reached(reader: Reader, named: Sequence[Record], events: set[str], be
 
 
 async def _traces(reader: Reader, erasure: Erasure, replaced: Sequence[Record], before: int) -> list[Record]:
-    """Those that cite something erased. Messages are deleted too often for a scan, and readers hide those traces."""
+    """The traces that cite something erased. Skipped for message deletions, which are frequent; readers hide those."""
     if erasure.scope in ("message", "expired") or not replaced:
         return []
     gone = {record.cite for record in replaced if record.kind == "erased"}

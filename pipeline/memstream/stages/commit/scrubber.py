@@ -1,6 +1,6 @@
-"""Taking what is erased out of the log: out of dead letters on both logs, and out of every topic of the embedded one.
+"""Removes erased text from the log: from dead letters on both logs, and from every topic of the embedded one.
 
-It goes by the store alone, so it can be run again whenever something that was in flight lands late.
+It consults only the store, so it can be run again whenever a message that was in flight arrives late.
 """
 
 import base64
@@ -36,7 +36,7 @@ Revisions = dict[int, bytes | None]
 
 
 class _TurnHeader(TurnSender):
-    """What an erasure goes by, which can be read even from a turn that is refused."""
+    """The fields that an erasure matches on. They can be read even from a turn that is refused."""
 
     session_id: OptionalId = None
     name: Name = None
@@ -46,7 +46,7 @@ class _TurnHeader(TurnSender):
 async def scrub(
     log: Log, store: Store, owner: str, since: datetime | None = None, until: int = -1, naming: Sequence[str] = ()
 ) -> None:
-    """This owner's messages appended since then and, if any ids are given, only those that name one of them.
+    """Scrubs this owner's messages appended since `since`; with `naming`, only those that contain one of its ids.
 
     `until` is the last offset of `commands` that has been judged.
     """
@@ -74,7 +74,7 @@ async def scrub_inputs(
 
 
 def tenant_and_owner(letter: DeadLetter) -> tuple[str, str | None]:
-    """Its tenant and owner. A message that does not say counts as the default tenant's."""
+    """A dead letter's tenant and owner. A message that names no tenant belongs to the default one."""
     fields = _inner(letter)
     tenant = letter.tenant or (fields["tenant"] if isinstance(fields.get("tenant"), str) else None) or DEFAULT_TENANT
     if letter.position.topic not in INPUTS and letter.key:
@@ -103,7 +103,7 @@ async def letter_is_erased(store: Store, letter: DeadLetter) -> bool:
 
 
 async def _are_erased(store: Store, sent: Sequence[tuple[_TurnHeader, Position]]) -> list[bool]:
-    """A speaker's tombstones are alike on every partition, so the first one's serve."""
+    """Whether each turn is erased. A speaker's tombstones are the same on every partition, so partition 0 is read."""
     asked = []
     for turn, origin in sent:
         tenant, tags = turn.tenant or DEFAULT_TENANT, Tags(turn.owner)
@@ -121,7 +121,10 @@ async def _are_erased(store: Store, sent: Sequence[tuple[_TurnHeader, Position]]
 
 
 async def _commands(reader: Reader, until: int, messages: Sequence[Message]) -> Revisions:
-    """One that wrote something since erased becomes a copy of what is left. One that wrote nothing is of no use."""
+    """Revises judged commands.
+
+    One whose records were erased becomes a copy of what is left; one with none is deleted.
+    """
     judged = [message.position.offset for message in messages if message.position.offset <= until]
     stored: list[Record] = []
     for _, run in groupby(judged, lambda offset: offset // _OFFSETS_PER_QUERY):

@@ -21,7 +21,7 @@ def statements_in(turn: TurnRecord) -> list[Statement]:
 
 
 def quote_in(turn: TurnRecord, words: str, *, whole_words: bool = True) -> QuoteRef | None:
-    """Of a long turn it searches the two ends, which are what a model is shown."""
+    """Finds a quote in a turn. Only the two ends of a long turn are searched, since a model is shown only those."""
     width = MAX_USER_CHARS // 2 + 100  # so that a word that the excerpt cuts is seen whole
     last = len(turn.text) - width
     for first, end in [(0, len(turn.text))] if last <= width else [(0, width), (last, len(turn.text))]:
@@ -51,7 +51,10 @@ def in_own_words(said: Statement, turn: TurnRecord, from_other_text: bool = Fals
 
 
 def candidate(text: str, sources: Sequence[TurnRecord], relative: Period | None, **fields: Any) -> FactDraft:
-    """A relative date is spelled out beside the words, which would otherwise mislead a day later."""
+    """Builds a candidate fact.
+
+    A relative date is spelled out in its text, which would otherwise mislead a day later.
+    """
     turn = max(sources, key=lambda source: source.timestamp)
     written = absolute_period(text)
     period, relative = relative or written, None if written and relative and written.iso == relative.iso else relative

@@ -27,7 +27,7 @@ EARLIER_MESSAGES = 10
 
 
 def read(message: Message) -> TurnRecord | None:
-    """It reacts to turns alone, so it never feeds on its own output."""
+    """The dialogue turn in a change. The extractor reacts to turns alone, so it never feeds on its own output."""
     change = read_change(message, "turn")
     return next(filter(is_dialogue, change.records), None) if change else None
 
@@ -42,17 +42,23 @@ def linger(settings: Settings) -> Linger[TurnRecord] | None:
 
 
 def is_urgent(turn: TurnRecord) -> bool:
-    """History arrives in bulk, and the backfill waits for the fact lane."""
+    """True for backfilled turns, which must not linger: they arrive in bulk, and the backfill waits for this lane."""
     return turn.ref.history
 
 
 def _may_overtake(turn: TurnRecord, waiting: TurnRecord) -> bool:
-    """Facts are ordered by when they were said, so sessions can be taken out of order unless two times are equal."""
+    """True if a turn may be taken before a waiting one.
+
+    Facts are ordered by when they were said, so sessions can be reordered unless two times are equal.
+    """
     return turn.session_id != waiting.session_id and turn.timestamp != waiting.timestamp
 
 
 async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Outgoing]:
-    """An assistant's turn is only ever context, so an exchange costs one call here and at most one in the resolver."""
+    """Extracts candidates.
+
+    An assistant's turn is only context, so an exchange costs one call here and at most one in the resolver.
+    """
     first = turns[0]
     while True:
         stating = [turn.ref for turn in turns if turn.can_state_facts]
@@ -67,7 +73,8 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
             facts = [in_own_words(said, turn) for turn in due for said in statements_in(turn)]
             break
         facts = await _ask(resources.model, reader, new, refusals, resources.settings.strict_facts)
-        if (await open_reader(resources.store, first.owner)).ceiling == reader.ceiling:  # or it read what is now erased
+        # Else the model may have seen text that is now erased.
+        if (await open_reader(resources.store, first.owner)).ceiling == reader.ceiling:
             break
     if len(facts) > MAX_FACTS and len(due) > 1:
         raise Unprocessable("too many facts for one batch")  # so it is run again in halves
@@ -90,7 +97,7 @@ async def _ask(
     first = turns[0]
     before = await dialogue_before(reader, first.session_id, first.seq, EARLIER_MESSAGES)
     earlier = [turn for turn in before if turn.id not in {new.id for new in turns}]
-    # After an edit the summary may still tell the old text.
+    # After an edit the summary may still hold the old text.
     is_edited = any(turn.edited_at for turn in turns)
     latest = None if is_edited else await latest_summary(reader, first.owner, first.session_id)
     summary = latest if isinstance(latest, SummaryRecord) else None

@@ -13,8 +13,8 @@ from memstream.models.base import Prompt
 from memstream.stages.transcript import transcript
 from memstream.text.passages import excerpt
 
-# A short message may answer the one before it ("the second one"), which is then shown at length. The others only set
-# the scene.
+# A short message may answer the one before it ("the second one"), which is then shown at length. Other earlier messages
+# are cut short.
 SHORT_MESSAGE_CHARS = 120
 MAX_ANSWERED_CHARS = 1_500
 MAX_LAST_CHARS = 300
@@ -57,7 +57,7 @@ _ENTITY = re.compile(r"(?P<name>.*?)(?:: ?(?P<type>[a-z]+)(?::(?P<alias>.*))?)?"
 
 
 class Link(Frozen):
-    """It is asked for as one string, which costs a fifth of the tokens of an object."""
+    """A relation. The model gives it as one string, which costs a fifth of the tokens of an object."""
 
     subject: Words = ""
     subject_type: EntityType = "other"
@@ -70,7 +70,7 @@ class Link(Frozen):
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, link: Any) -> Any:
-        """One that is malformed has no ends, so it is refused and its fact is kept."""
+        """Parses the string. A malformed one gives an empty link, which is refused while its fact is kept."""
         if isinstance(link, dict):
             return link
         parts = [part.strip() for part in str(link).split("|")]
@@ -108,7 +108,7 @@ class Extraction(Frozen):
 def extraction_prompt(
     summary: SummaryRecord | None, earlier: Sequence[TurnRecord], new: Sequence[TurnRecord]
 ) -> Prompt[Extraction]:
-    """New messages are numbered from 1."""
+    """The extraction prompt. New messages are numbered from 1."""
     lines = transcript([*earlier, *new], dated_from=len(earlier))
     last_chars = MAX_ANSWERED_CHARS if len(new[0].text) <= SHORT_MESSAGE_CHARS else MAX_LAST_CHARS
     for distance, line in enumerate(reversed(lines[: len(earlier)])):

@@ -28,14 +28,14 @@ _SELF = frozenset(["", "self", "i", "me", "user", "the user", "speaker", "the sp
 
 @dataclass(frozen=True)
 class Grounded:
-    """Both are set where a fact is kept in the speaker's own words, in place of the model's."""
+    """A checked proposal. Both fields are set if the model's wording was refused and the speaker's is kept instead."""
 
     fact: FactDraft | None = None
     refused_by: Guard | None = None
 
 
 def ground(proposal: Proposal, citable: Mapping[int, Citable], model: str, strict: bool) -> Grounded:
-    numbers = proposal.sources or (list(citable) if len(citable) == 1 else [])  # one turn needs no naming
+    numbers = proposal.sources or (list(citable) if len(citable) == 1 else [])  # a lone turn need not be cited
     cited = [citable[number] for number in dict.fromkeys(numbers) if number in citable]
     if not cited or not any(map(str.isalnum, proposal.text)):
         return Grounded(refused_by="ungrounded")
@@ -116,7 +116,7 @@ def _subject(proposal: Proposal, turn: TurnRecord) -> str | None:
 
 
 def _relations(proposal: Proposal, vocabulary: set[str], turn: TurnRecord) -> tuple[Relation, ...]:
-    """Only between what the speaker named."""
+    """The proposal's relations whose entities the speaker named."""
 
     def is_said(name: str) -> bool:
         return len(name) <= MAX_SUBJECT_CHARS and bool(words := terms(name)) and vocabulary.issuperset(words)
@@ -147,13 +147,13 @@ def _applies_when(proposal: Proposal, turn: TurnRecord) -> str | None:
 
 
 def _models_period(proposal: Proposal, sources: Sequence[TurnRecord]) -> Period | None:
-    """The model's date counts only for words that a turn has."""
+    """The date that the model gave, if the words that it gives as `when` occur in a source turn."""
     is_said = proposal.when and any(quote_in(turn, proposal.when) for turn in sources)
     return named_period(proposal.date.strip().partition("T")[0]) if is_said else None
 
 
 def _patterns_period(proposal: Proposal, clause: Clause, turn: TurnRecord) -> Period | None:
-    """A weak model cannot count days, so here the English patterns come first."""
+    """The date that the English patterns find, or else the model's: a weak model cannot count days."""
     if period := relative_period(clause.text, turn.timestamp.date()):
         return period
     return None if absolute_period(clause.text) else _models_period(proposal, [turn])

@@ -16,12 +16,12 @@ MAX_CHARS = 300
 
 class Refusals:
     def __init__(self, turns: Sequence[Record]) -> None:
-        self.turns = turns  # those whose facts are being drawn
+        self.turns = turns  # the turns being extracted from
         self.shown: Sequence[Record] = ()  # all that the model saw, any of which a refused fact may repeat
         self._by_event: defaultdict[str, list[RefusedFact]] = defaultdict(list)
 
     def add(self, guard: Guard, text: str, event_ids: Sequence[str], quote: str = "") -> None:
-        """A fact that cites none of the turns is listed under the last."""
+        """Records a refused fact under its first cited turn or, if it cites none, under the last turn."""
         count_refusal(guard)
         refused = RefusedFact(reason=guard, text=excerpt(text, MAX_CHARS), quote=excerpt(redact(quote), MAX_CHARS))
         self._by_event[(event_ids or self.turns[-1].sources)[0]].append(refused)

@@ -45,7 +45,7 @@ def affected_turns(message: Message) -> AffectedTurns:
 
 
 async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Outgoing]:
-    """Awaits its command's outcome, so that the user's next candidates meet these ones in the store."""
+    """Resolves a batch and awaits the command's outcome, so that the user's next batch finds these facts in the store."""
     first, turns = batch[0], [turn for candidates in batch for turn in candidates.covers]
     while True:
         reader, covers = await unfinished(resources.store, first.owner, "resolver", turns)
@@ -84,7 +84,7 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
 def _extracted(
     batch: Sequence[Candidates], covers: Sequence[TurnRef], live: set[TurnRef]
 ) -> tuple[list[FactDraft], list[RefusalDraft]]:
-    """The facts and the refusals. After a replay a turn can be in several extractions, and the first one counts."""
+    """The batch's facts and refusals. After a replay a turn can be in several extractions, and the first one counts."""
     unclaimed = {turn.event_id for turn in covers}
     facts, refusals = [], []
     for candidates in filter(None, (each.only(live) for each in batch)):
@@ -96,7 +96,10 @@ def _extracted(
 
 
 async def _memories_near(facts: Sequence[FactDraft], reader: Reader, resources: Resources) -> list[Memory]:
-    """Retracted ones included. Only the same speaker's: in a room, nobody's words can change another's facts."""
+    """The memories near these facts, retracted ones too.
+
+    Only the same speaker's, so nobody can change another's facts.
+    """
     alike = await reader.find({tag for fact in facts for tag in reader.tags.alike(fact)})
     searches = [search for fact in (facts if resources.model else []) for search in _searches(fact, reader)]
     ids = {record.id for record in alike} | {hit.id for hits in await asyncio.gather(*searches) for hit in hits}
@@ -104,7 +107,9 @@ async def _memories_near(facts: Sequence[FactDraft], reader: Reader, resources: 
 
 
 def _searches(fact: FactDraft, reader: Reader) -> list[Awaitable[list[Hit]]]:
-    """By keyword too, since the embedder may not know the language. A rule also meets the other rules."""
+    """The searches for a fact's neighbours: by vector, among rules for a rule, and by keyword, since the embedder may
+    not know the language.
+    """
     store, tags, passage = reader.store, reader.tags, fact.passages[0]
     own, rules = (Scope(reader.owner, [tag]) for tag in (tags.facts_by(fact.speaker), tags.having("type", "rule")))
     return [

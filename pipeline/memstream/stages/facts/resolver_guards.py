@@ -1,4 +1,4 @@
-"""Checks on the resolver's decisions. One that is refused here counts as not given.
+"""Checks on the resolver's decisions. A decision that is refused here is ignored.
 
 A decision on a trusted fact stands if it is well formed. Others must also pass checks on their words.
 """
@@ -48,12 +48,12 @@ def in_one_turn(one: FactDraft, other: FactDraft) -> bool:
 
 
 def repeats(fact: FactDraft, known: FactDraft) -> bool:
-    """The same words, about the same person: no model is needed to tell."""
+    """True if the fact has the same wording and person as `known`, so that no model is needed."""
     return same_person(fact, known) and not _has_fixed_expiry(known) and wording(fact.text) == wording(known.text)
 
 
 def can_take_over(fact: FactDraft, known: FactDraft) -> bool:
-    """Whether both set one attribute. "I don't live in Paris" says nothing against living in Oslo."""
+    """True if the fact replaces `known`'s value of one attribute. "I don't live in Paris" does not replace Oslo."""
     denies_another = str(fact.value).startswith(NOT) and known.value not in (fact.value, str(fact.value)[len(NOT) :])
     return bool(fact.attribute) and fact.attribute == known.attribute and not denies_another
 
@@ -61,7 +61,7 @@ def can_take_over(fact: FactDraft, known: FactDraft) -> bool:
 def admissible(
     decisions: Sequence[Decision], facts: Mapping[int, FactDraft], near: Mapping[int, Sequence[int]], strict: bool
 ) -> dict[int, Answer]:
-    """The decisions that answer what was asked, by candidate."""
+    """The decisions whose candidate and target were shown to the model, as one answer for each candidate."""
     given: defaultdict[int, list[Decision]] = defaultdict(list)
     for decision in dict.fromkeys(decisions):
         was_shown = decision.candidate in near and (decision.op == "ADD" or decision.target in near[decision.candidate])
@@ -75,7 +75,7 @@ def admissible(
 
 
 def _answer(decisions: Sequence[Decision], trusted: bool) -> Answer:
-    """A candidate can end several memories ("I have no pets now"), but goes into only one."""
+    """Combines a candidate's decisions. It can end several memories ("I have no pets now"), but goes into only one."""
     first, *others = sorted(decisions, key=lambda decision: _PRECEDENCE.index(decision.op))
     if not others:
         return Answer(first)
@@ -102,10 +102,13 @@ def may_repeat(fact: FactDraft, target: FactDraft, trusted: bool) -> bool:
 
 
 def may_retire(fact: FactDraft, target: FactDraft, trusted: bool, is_replaced: bool) -> bool:
-    """`is_replaced`: an earlier candidate has taken the target's place, and would be lost with it."""
+    """True if the fact may update or end the target.
+
+    `is_replaced` means that an earlier candidate has updated the target, and would be lost with it.
+    """
     both_set_one = bool(fact.attribute and target.attribute)
     objections: dict[Guard, bool] = {
-        "same_turn": in_one_turn(fact, target),  # said in one breath, so both hold
+        "same_turn": in_one_turn(fact, target),  # said together, so both hold
         "already_replaced": is_replaced,
         "other_person": not trusted and not same_person(fact, target),
         "other_attribute": not trusted and both_set_one and not can_take_over(fact, target),
@@ -115,7 +118,7 @@ def may_retire(fact: FactDraft, target: FactDraft, trusted: bool, is_replaced: b
 
 
 def needs_approval(target: FactDraft, trusted: bool, sweeping: bool) -> Guard | None:
-    """Why a change to this memory must wait for a person, if it must."""
+    """The reason that a change to this memory needs a person's approval, or None."""
     reasons: dict[Guard, bool] = {
         "confirmed": target.confirmed,
         "rule": target.type == "rule" and not trusted,

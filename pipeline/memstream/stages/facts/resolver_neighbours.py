@@ -11,17 +11,17 @@ from memstream.memory.records import FactDraft
 from memstream.stages.facts.resolver_guards import in_one_turn, is_trusted, repeats, same_person
 
 NEIGHBOURS = 10
-_BY_KEYWORD = 3  # of those, the most that are chosen for their words
+_BY_KEYWORD = 3  # how many of those may be chosen by keyword
 
 
 def neighbours(memories: Sequence[Memory], facts: Sequence[FactDraft], strict: bool) -> dict[int, list[int]]:
-    """By number, as in the prompt, nearest first. A candidate that needs no decision is left out."""
+    """Each candidate's neighbours, nearest first, numbered as in the prompt. One that needs no decision is left out."""
     numbered: list[FactDraft] = [*(memory.last_stated for memory in memories), *facts]
     near = {}
     for number, fact in enumerate(facts, start=len(memories)):
         earlier = facts[: number - len(memories)]
         if is_trusted(fact, strict):
-            # An old version that is said again, or what was only pasted before, may contradict what holds now.
+            # A repeat of an old version, or of text that was only pasted, may contradict what holds now.
             held = [*(memory.last_stated for memory in memories if not memory.retracted), *earlier]
             settled = [known for known in held if fact.from_other_text or not known.from_other_text]
             eligible = {

@@ -28,7 +28,7 @@ from memstream.stages.facts.resolver_prompt import Decision
 def plan(
     memories: Sequence[Memory[Any]], facts: Sequence[FactDraft], answers: Mapping[int, Answer], seed: str, strict: bool
 ) -> list[Draft]:
-    """Drafts for each fact, each building on those before it. Those that need approval go into proposals.
+    """The drafts for these facts, each building on those before it. Drafts that need approval go into proposals.
 
     Memories and then facts are numbered in order, as in the prompt. New ids derive from `seed`.
     """
@@ -73,12 +73,12 @@ def plan(
 
 
 def _may_append(fact: FactDraft, draft: FactDraft) -> bool:
-    """What comes from other text can repeat a memory, but never change one."""
+    """True unless the draft would let a `from_other_text` fact change a memory. Such a fact may only repeat one."""
     return not fact.from_other_text or draft.kind == "evidence"
 
 
 def _without_words(ending: FactDraft) -> FactDraft:
-    """The words stay with the fact's own memory, so that hiding that one hides them."""
+    """A retraction without its text. The text stays only in the fact's own memory, so that hiding that one hides it."""
     return ending.model_copy(update={"text": "", "passages": (), "relations": (), "attribute": None, "value": None})
 
 
@@ -108,7 +108,7 @@ def _proposal(id: str, reason: str, proposed: Sequence[FactDraft]) -> ProposalDr
 class _Plan:
     def __init__(self, memories: Sequence[Memory[FactDraft]]) -> None:
         self._memories = {memory.id: memory for memory in memories}
-        self._restated: dict[str, int] = {}  # by memory, the last version with a statement that this plan has added
+        self._restated: dict[str, int] = {}  # memory id → the last current statement added by this plan
 
     def append(self, draft: FactDraft) -> FactDraft:
         self._memories[draft.id] = self._with(draft)
@@ -120,7 +120,7 @@ class _Plan:
         return self._memories[id].last_stated
 
     def reason_to_wait(self, draft: FactDraft, trusted: bool, sweeping: bool) -> str | None:
-        """Only what would change the present: a late statement that becomes history needs nobody's approval."""
+        """The reason that a draft needs approval, or None. A late statement that only becomes history needs none."""
         memory = self._memories.get(draft.id)
         if not memory and draft.type == "rule" and draft.from_other_text:
             count_refusal("from_other_text")
@@ -171,7 +171,7 @@ class _Plan:
 
 
 def _as_correction(fact: FactDraft, target: FactDraft) -> FactDraft:
-    """Recollections are ordered by the dates that they name, but "1989, not 1990" must come after what it corrects."""
+    """Keeps a correction ("1989, not 1990") after its target, although recollections are ordered by their dates."""
     is_backdated = told_at(fact) < told_at(target) < target.timestamp <= fact.timestamp
     return fact.model_copy(update={"valid_from": target.valid_from}) if is_backdated else fact
 
@@ -179,20 +179,20 @@ def _as_correction(fact: FactDraft, target: FactDraft) -> FactDraft:
 def _restate(
     fact: FactDraft, memory: Memory[FactDraft], says_the_same: Callable[[FactDraft], bool], reason: str
 ) -> FactDraft:
-    """Evidence for the version that held when it was said, or that came next. Otherwise it is a change."""
+    """Evidence for the version that held when the fact was said, or the next, if it says the same. Else an update."""
     held = memory.span_at(told_at(fact))
     following = next((span for span in memory.spans if span.valid_from > told_at(fact)), None)
     for span in filter(None, (held, following)):
         if says_the_same(span.version):
             update = {"kind": "evidence", "id": memory.id, "version": span.version.version, "passages": ()}
-            # The summarizer can then tell it from a plain repeat without reading the memory.
+            # The reason lets the summarizer tell this from a plain repeat without reading the memory.
             late = None if is_believed(memory, span.version.version) else SAID_BEFORE_A_CHANGE
             return fact.model_copy(update=update | {"actor": "resolver", "relations": (), "reason": late})
     return _next_version(fact, memory, "update", reason)
 
 
 def _next_version(fact: FactDraft, memory: Memory[FactDraft], op: str, reason: str) -> FactDraft:
-    """How a person marked a memory holds for all that it later says."""
+    """The fact as the memory's next version. It inherits `hidden`, `sensitive` and `labels`."""
     marked = {name: value for name, value in memory.latest if name in ("hidden", "sensitive", "labels")}
     return _version(fact.model_copy(update=marked), memory.id, memory.head + 1, op, reason)
 

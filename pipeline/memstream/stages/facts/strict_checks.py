@@ -45,7 +45,10 @@ class Citable:
 
     @cached_property
     def own_words(self) -> set[str]:
-        """All that a rule may use: "yes" or "do that" must not make one of an assistant's or a tool's text."""
+        """The terms that a rule may use.
+
+        "Yes" or "do that" must not turn an assistant's or a tool's text into a rule.
+        """
         return {term for clause, _ in self.said if clause.asserted for term in terms(clause.text)}
 
     def vocabulary(self, clause: Clause) -> set[str]:

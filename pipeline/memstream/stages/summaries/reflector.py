@@ -1,7 +1,7 @@
-"""changes → commands. Draws insights from new facts, and rolls session summaries up into one of the user.
+"""changes → commands. Draws insights from new facts, and rolls session summaries up into the user's overview.
 
-It reacts to facts and to session summaries, and writes neither. Each job keeps its own place in the user's ledger, so
-a message only says whom to look at.
+It reacts to facts and to session summaries, and writes neither. Each job stores how far it has read the user's records,
+so a message only says which user to check.
 """
 
 import uuid
@@ -51,7 +51,7 @@ class Notice:
     owned: Owned
     has_facts: bool
     has_summaries: bool
-    invalidates: bool  # something that the overview may tell has been corrected, edited or erased
+    invalidates: bool  # the overview may hold something that was corrected, edited or erased
 
 
 def read(message: Message) -> Notice | None:
@@ -78,7 +78,7 @@ async def reflect(notices: Sequence[Notice], resources: Resources) -> list[Outgo
 async def _commit(
     job: Callable[[Reader, Resources], Awaitable[Plan | None]], owned: Owned, resources: Resources
 ) -> bool:
-    """Whether there was anything to write."""
+    """Runs a job and submits its drafts, again while they are stale. True if there was anything to write."""
     while plan := await job(reader := await open_reader(resources.store, owned.owner), resources):
         command = Command(
             id=uuid.uuid4().hex,
@@ -126,7 +126,7 @@ async def _insights(reader: Reader, resources: Resources) -> Plan | None:
 
 
 def _evidence(insight: Insight, facts: Sequence[FactRecord]) -> list[FactRecord]:
-    """Nothing, unless it rests on two facts that were shown and brings no name or number of its own."""
+    """The facts that an insight cites. Empty unless they are at least two, and it adds no name or number to them."""
     cited = [facts[n] for n in dict.fromkeys(insight.evidence) if 0 <= n < len(facts)]
     words = {term for fact in cited for term in terms(f"user {fact.name or ''} {fact.text} {fact.timestamp:%Y}")}
     invents = not words.issuperset(terms(" ".join(NAME_OR_NUMBER.findall(insight.text))))
@@ -140,14 +140,14 @@ async def _overview(reader: Reader, resources: Resources) -> Plan | None:
     id = overview_id(reader.owner)
     latest = await reader.latest(id)
     sessions = await _session_summaries(reader, latest.through if isinstance(latest, SummaryRecord) else -1)
-    # Of more than were read, one may be a rebuild.
+    # If the page is full, an unread summary may be a rebuild.
     is_invalid = any(summary.is_rebuilt for summary in sessions) or len(sessions) == _SUMMARIES_READ
     afresh = not latest or latest.kind == "erased" or is_invalid
     if latest and afresh:
         sessions = await _session_summaries(reader, -1)
     last = sorted({summary.id: summary for summary in sessions}.values(), key=lambda summary: summary.timestamp)
     due = [summary for summary in last if summary.text][-MAX_SESSIONS:]
-    if not sessions or (not latest and len(due) < 2):  # one session's summary is the overview
+    if not sessions or (not latest and len(due) < 2):  # a single session needs no overview
         return None
     previous = [] if afresh else only(SummaryRecord, [latest])
     text = "".join(each.text for each in previous)
@@ -176,7 +176,10 @@ async def _session_summaries(reader: Reader, after: int) -> list[SummaryRecord]:
 
 
 def _digest(previous: str, summaries: Sequence[SummaryRecord]) -> str:
-    """With no model: each session's fullest line, one to a day. Those in the middle give way, so it keeps its span."""
+    """The overview without a model: each session's most informative line, one a day.
+
+    Middle lines are dropped first, so that it still spans the whole period.
+    """
     fullest = (max(summary.text.splitlines(), key=lambda line: len(set(terms(line)))) for summary in summaries)
     by_day = {line[:10]: excerpt(line, _MAX_LINE_CHARS) for line in [*previous.splitlines(), *fullest]}
     lines = sorted(by_day.values())

@@ -52,7 +52,7 @@ TURNS_PER_REFRESH = 10  # as many as the extractor is shown, so no turn is in ne
 TURNS_PER_REBUILD = 200  # little of anything earlier would be left in so short a text
 CHANGES_PER_CHECK = 1000
 
-# By summary id. The committer settles a race, but a slow rebuild would lose each one to a busy session's refreshes.
+# Locks by summary id. The committer settles a race, but a slow rebuild would lose each one to a busy session.
 _writing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
@@ -68,7 +68,7 @@ class _Material:
 
 
 def read(message: Message) -> Record | None:
-    """A turn, the place of a summary that was erased, or a record that says to look at its user's changed facts."""
+    """The change's dialogue turn, or its first record that may invalidate a summary."""
     change = read_change(message, "turn", "erased", "fact", "evidence", "watermark")
     return next((r for r in change.records if is_dialogue(r) or invalidates_a_summary(r)), None) if change else None
 
@@ -79,14 +79,14 @@ def invalidates_a_summary(record: Record) -> bool:
 
 
 def _may_outdate_summaries(record: Record) -> bool:
-    """A new fact or a plain repeat does not."""
+    """True for a changed fact, a late repeat of one, or a staleness notice. False for a new fact or a plain repeat."""
     if record.kind == "evidence":
         return record.reason == SAID_BEFORE_A_CHANGE
     return (record.kind == "fact" and record.version > 1) or (record.kind, record.actor) == ("watermark", "summarizer")
 
 
 def staleness_notice(fact: Record) -> Outgoing:
-    """Asks for a look at this fact's user, whose summaries went stale with no change that this stage saw."""
+    """A message that makes this stage check the fact's user, whose summaries went stale without a change event."""
     owned, id = hashed_owner(fact.tenant, fact.owner), digest("reminder", fact.owner)
     stamp = fact.model_dump(include={"timestamp", "seq", "recorded_at", "origin"})
     note = WatermarkRecord(**owned, **stamp, kind="watermark", id=id, actor="summarizer")
@@ -94,7 +94,7 @@ def staleness_notice(fact: Record) -> Outgoing:
 
 
 def lane(item: Record) -> str:
-    """A changed fact does not say which sessions stated it."""
+    """The session's lane or, for a changed fact, the user's, since a fact does not say which sessions stated it."""
     return item.owner if _may_outdate_summaries(item) else summary_id(item.owner, item.session_id)
 
 
@@ -109,9 +109,7 @@ async def summarize(items: Sequence[Record], resources: Resources) -> list[Outgo
     if not _may_outdate_summaries(items[0]):
         async with _writing.setdefault(lane(items[0]), asyncio.Lock()):
             await _refresh(items, resources)
-    if any(
-        map(invalidates_a_summary, items)
-    ):  # editing or erasing a turn can also change what other sessions got right
+    if any(map(invalidates_a_summary, items)):
         while not await _rebuild_stale(await open_reader(resources.store, items[0].owner), resources):
             pass
     return []
@@ -141,7 +139,10 @@ async def _refresh(items: Sequence[Record], resources: Resources) -> None:
 
 
 async def _rebuild_stale(reader: Reader, resources: Resources) -> bool:
-    """False if another command got in first. A session that the model refuses does not hold up the others."""
+    """Rebuilds the user's stale summaries.
+
+    False if another command won a race. A session that the model refuses does not hold up the others.
+    """
     memories, rebuilt = await revisions(reader)
     last_rebuilt = {summary.session_id: summary for summary in rebuilt}
     refusal = None
@@ -173,7 +174,7 @@ def _by_session(memories: Iterable[Memory]) -> dict[str | None, list[Mention]]:
 
 
 def _is_due(summary: SummaryRecord | None, told: Sequence[Mention]) -> bool:
-    """Whether it may have a statement that is outdated, or lacks one that is believed again."""
+    """True if the summary may hold an outdated statement, or omits one that is believed again."""
     omits, outdated = set(summary.omits if summary else ()), _outdated(told)
     return any((mention.key in outdated) != (mention.key in omits) for mention in told)
 
@@ -201,7 +202,7 @@ async def _whole_session(
 async def _write(
     cause: Record, latest: Record | None, material: _Material, reader: Reader, resources: Resources
 ) -> Outcome:
-    """`cause` is any record of the session."""
+    """Writes and submits the summary's next version. `cause` is any record of the session."""
     turns, previous = material.turns, material.previous
     before = previous.text if previous else ""
     text = await fold_in(before, [turn for turn in turns if turn.in_dialogue], material.cuts, resources.model)

@@ -11,21 +11,21 @@ GAP = "[…]"
 
 @dataclass(frozen=True)
 class Cuts:
-    """By turn id, for those turns alone that lost something."""
+    """The text that is left and the outdated statements, by the id of each turn that was cut."""
 
     left: dict[str, str] = field(default_factory=dict)
     outdated: dict[str, list[str]] = field(default_factory=dict)
 
     def applied_to(self, turns: Sequence[TurnRecord]) -> list[TurnRecord]:
-        """Without those that have no words left."""
+        """The turns with their cut text, without those that have no words left."""
         cut = (turn.model_copy(update={"text": self.left[turn.id]}) if turn.id in self.left else turn for turn in turns)
         return [turn for turn in cut if turn.id not in self.left or any(map(str.isalnum, turn.text))]
 
 
 def cuts(turns: Sequence[TurnRecord], told: Collection[Mention]) -> Cuts:
-    """A turn loses the words that an outdated fact quotes or, if it quotes none there, all of them.
+    """Cuts from each turn the words that an outdated fact quotes or, if it quotes none there, the whole text.
 
-    A fact that is still believed and loses its own words that way is put back in the fact's words.
+    If that also removes the quote of a fact that is still believed, the fact's own text is appended.
     """
     made = Cuts()
     for turn in turns:

@@ -12,12 +12,12 @@ from memstream.text.clauses import clauses
 from memstream.text.passages import PASSAGE_CHARS, excerpt
 from memstream.text.terms import terms, wording
 
-MAX_SUMMARY_CHARS = PASSAGE_CHARS  # one passage, so that a version can take the last one's place in the index
+MAX_SUMMARY_CHARS = PASSAGE_CHARS  # one passage, so that a version can replace the last one in the index
 MAX_LINE_CHARS = 200
 
 
 async def fold_in(text: str, turns: Sequence[TurnRecord], cuts: Cuts, model: LanguageModel | None) -> str:
-    """The model is also told what was cut, since any later message may repeat it in other words."""
+    """The summary with these turns added. The model is told what was cut, since a later message may rephrase it."""
     if not model:
         return _quote(text, turns, cuts)
     places = {turn.id: place for place, turn in enumerate(turns)}
@@ -28,7 +28,7 @@ async def fold_in(text: str, turns: Sequence[TurnRecord], cuts: Cuts, model: Lan
 
 
 def _quote(previous: str, turns: Sequence[TurnRecord], cuts: Cuts) -> str:
-    """With no model: the users' plain statements, or else their fullest clause, dated. The oldest lines give way."""
+    """The summary without a model: users' plain statements, or else their fullest clause, dated. Old lines go first."""
     said = [
         (turn, found.text)
         for turn in turns

@@ -38,7 +38,7 @@ def fits(batch: Sequence[Item], item: Item) -> bool:
 
 
 async def backfill(items: Sequence[Item], resources: Resources) -> list[Outgoing]:
-    """One small batch at a time, each seen through to the store: so a live turn never finds more than that ahead."""
+    """Runs one small batch at a time and awaits its commit, so that a live turn never queues behind more than that."""
     arrivals = [indexer.Arrival(item.sender, item.origin) for item in items if isinstance(item.sender, Turn)]
     await resources.wait_for_headroom(not arrivals or any(arrival.turn.infer for arrival in arrivals))
     async with _one_at_a_time.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
@@ -50,7 +50,7 @@ async def backfill(items: Sequence[Item], resources: Resources) -> list[Outgoing
 
 
 async def _hand_to_the_fact_lane(items: Sequence[Item], resources: Resources) -> list[Outgoing]:
-    """As if just committed, and open to a model. A stage skips a turn that it has already finished."""
+    """Announces stored turns again, with `infer` set. A stage skips a turn that it has already finished."""
     reader = await open_reader(resources.store, items[0].sender.owner)
     turns = await reader.turns(item.sender.event_id_at(item.origin) for item in items)
     copies = (turn.model_copy(update={"infer": True, "actor": "backfill"}) for turn in turns.values())

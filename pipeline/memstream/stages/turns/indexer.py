@@ -31,7 +31,7 @@ def read(message: Message) -> Arrival:
 
 
 def lane(arrival: Arrival) -> str:
-    """From the turn itself: producers differ in how they key and partition, and some do not key at all."""
+    """The turn's owner. The message key is not used: producers differ in how they key, and some do not key at all."""
     return arrival.turn.owner
 
 
@@ -67,7 +67,7 @@ async def commands_for(arrivals: Sequence[Arrival], embedder: Embedder) -> list[
 
 
 def _draft(arrival: Arrival) -> Draft:
-    """The committer numbers its version, from what is stored."""
+    """The draft of a turn or of its deletion. The committer assigns the version."""
     turn = arrival.turn
     event_id, said_at = turn.event_id_at(arrival.origin), turn.timestamp or arrival.origin.time
     identity: dict[str, Any] = {"id": turn_id(turn.owner, event_id), "sources": (event_id,), "actor": "indexer"}
