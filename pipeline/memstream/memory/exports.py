@@ -15,7 +15,7 @@ from memstream.memory.values import Relation
 from memstream.memory.wire import FORMAT_VERSION, Position, validate
 from memstream.text.redaction import redact_json
 
-_NOWHERE = Position(topic="import", partition=0, offset=0, time=datetime(1970, 1, 1, tzinfo=UTC))
+_IMPORT_ORIGIN = Position(topic="import", partition=0, offset=0, time=datetime(1970, 1, 1, tzinfo=UTC))
 _LOCAL = ("member", "tombstone", "watermark", "failure", "refusal")  # these describe one deployment's work
 _VECTORS: dict[str, Any] = {
     "passages": True,
@@ -34,8 +34,8 @@ def is_exported(record: Record) -> bool:
 
 def write_line(record: Record, user_id: str) -> str:
     fields = record.model_dump(mode="json", exclude_defaults=True, exclude=_LEFT_OUT)
-    owned = {"format_version": FORMAT_VERSION, "user_id": user_id, "owner": record.owner}
-    return orjson.dumps(owned | fields | {"recorded_at": record.recorded_at}).decode()
+    header = {"format_version": FORMAT_VERSION, "user_id": user_id, "owner": record.owner}
+    return orjson.dumps(header | fields | {"recorded_at": record.recorded_at}).decode()
 
 
 def _in_range(moment: datetime) -> datetime:
@@ -47,7 +47,7 @@ def _in_range(moment: datetime) -> datetime:
 _Moment = Annotated[AwareDatetime, AfterValidator(_in_range)]
 
 
-class _Checked(Head):
+class _ImportedFields(Head):
     """An imported line. A file can be edited, so it gets the same limits and redaction as any other input.
 
     Only the fields that need either are listed. The others are checked when the line becomes a record.
@@ -75,7 +75,7 @@ class _Checked(Head):
     proposed: tuple["_Checked", ...] = ()
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _is_consistent(self) -> Self:
         other = self.model_extra or {}
         was = other.get("was")
         is_local = self.kind in _LOCAL or other.get("through", -1) != -1
@@ -99,7 +99,7 @@ class _Checked(Head):
         return self
 
 
-class _Line(_Checked):
+class _Line(_ImportedFields):
     user_id: Id
     owner: str = ""
     recorded_at: _Moment
@@ -130,12 +130,12 @@ def read_line(line: str, tenant: str, user_id: str | None) -> Record | None:
         epoch_id(owner),
     ):
         return None
-    stamp = dict(Committed(tenant=tenant, user_id=user_id, seq=0, recorded_at=read.recorded_at, origin=_NOWHERE))
+    stamp = dict(Committed(tenant=tenant, user_id=user_id, seq=0, recorded_at=read.recorded_at, origin=_IMPORT_ORIGIN))
     record = validate(RECORD, _plain(read) | stamp)
     return record.model_copy(update={"id": _id_under(owner, record)})
 
 
-def _plain(checked: _Checked) -> dict[str, Any]:
+def _plain(checked: _ImportedFields) -> dict[str, Any]:
     return dict(checked) | {"proposed": list(map(_plain, checked.proposed))}
 
 

@@ -19,7 +19,7 @@ RECOLLECTION_AGE = timedelta(days=2 * 365)
 R = TypeVar("R", bound=FactDraft, default=FactRecord)  # the resolver also folds versions that it has yet to send
 
 
-def told_at(record: FactDraft) -> datetime:
+def ordering_time(record: FactDraft) -> datetime:
     """The time by which a statement is ordered: when it was said or, for a recollection, when it became true."""
     if record.valid_from and record.timestamp - record.valid_from > RECOLLECTION_AGE:
         return record.valid_from
@@ -88,11 +88,11 @@ class Memory(Generic[R]):
         ]
         starts: list[tuple[R, datetime]] = []
         previous: R | None = None
-        for record in sorted(said, key=told_at):
+        for record in sorted(said, key=ordering_time):
             if previous is None or self.statement(previous.version) != self.statement(record.version):
                 start = record.valid_from or record.timestamp
                 version = amended[self.statement(record.version)]
-                starts.append((version, max(start, told_at(previous)) if previous else start))
+                starts.append((version, max(start, ordering_time(previous)) if previous else start))
             previous = record
         ends = [start for _, start in starts[1:]]
         return [Span(version, start, end) for (version, start), end in zip(starts, [*ends, None], strict=False)]

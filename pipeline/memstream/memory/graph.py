@@ -14,7 +14,7 @@ from memstream.text.statements import NOT, statements
 from memstream.text.terms import fold
 
 SAME_ENTITY = 0.90  # the cosine above which two names are one entity, for the default embedder
-NEAR_IN_MEANING = 0.60  # the cosine above which two facts are linked
+LINK_COSINE = 0.60  # the cosine above which two facts are linked
 MAX_EDGES_WALKED = 100
 _MAX_PLAIN_CHARS = 400
 
@@ -123,12 +123,12 @@ class Graph:
         else:
             names = [entity.name, *entity.aliases]
             vector = unpack(entity.packed) if entity.packed else None
-            known = self._known(entity, {_own(name, fact) for name in names}, vector)
+            known = self._known(entity, {_speaker_key(name, fact) for name in names}, vector)
             number = self._new(Node(entity.name, entity.type, vector=vector)) if known is None else known
             if _is_full_name(_key(entity.name)) and not any(map(_is_full_name, self.nodes[number].names)):
                 self.nodes[number].name = entity.name
         for name in names:
-            self.nodes[number].names.add(_own(name, fact))
+            self.nodes[number].names.add(_speaker_key(name, fact))
             if number not in self._by_name[_key(name)]:
                 self._by_name[_key(name)].append(number)
         return number
@@ -171,7 +171,7 @@ def _key(name: str) -> str:
     return " ".join(re.findall(r"\w+", re.sub(r"^(?:the|an?) |['’]s\b", "", fold(name))))
 
 
-def _own(name: str, fact: FactDraft) -> str:
+def _speaker_key(name: str, fact: FactDraft) -> str:
     """A name's key. A kinship term includes its speaker, since each speaker's "my sister" is another person."""
     return f"{_key(name)}/{fact.speaker}" if _is_kinship(_key(name)) else _key(name)
 

@@ -30,13 +30,13 @@ class Mention:
 
 def mentions(memory: Memory, as_of: datetime | None = None) -> Iterator[Mention]:
     """The memory's mentions up to `as_of`. A retraction without text has none: its words belong to another memory."""
-    standing = {(record.seq, source) for record, sources in memory.cited for source in sources}
+    unedited = {(record.seq, source) for record, sources in memory.cited for source in sources}
     for record, _ in memory.cited:
         if record.amends or not record.text or (as_of and record.timestamp > as_of):
             continue
         believed = is_believed(memory, record.version, as_of)
         for source in record.sources:
-            withdrawn = (record.seq, source) not in standing
+            withdrawn = (record.seq, source) not in unedited
             key = digest(memory.id, memory.statement(record.version), source, int(withdrawn))[:_KEY_CHARS]
             yield Mention(record, source, key, withdrawn or not believed, withdrawn)
 
@@ -44,14 +44,14 @@ def mentions(memory: Memory, as_of: datetime | None = None) -> Iterator[Mention]
 def is_believed(memory: Memory[R], version: int, as_of: datetime | None = None) -> bool:
     """True if the memory still says what this version said, perhaps under another number after a revert."""
     span, own = memory.span_at(as_of), memory.versions.get(version)
-    if not span or not own or _was_given_an_end(memory, span.version):
+    if not span or not own or _has_manual_expiry(memory, span.version):
         return False
     if "delete" in (own.op, span.version.op):
         return own.op == span.version.op
     return wording(own.text) == wording(span.version.text)
 
 
-def _was_given_an_end(memory: Memory[R], version: R) -> bool:
+def _has_manual_expiry(memory: Memory[R], version: R) -> bool:
     """True if a person set `expires_at`. Nothing announces that moment, so summaries drop the statement at once.
 
     Project state that merely runs out was not wrong, and stays in summaries as the dated history of that project.

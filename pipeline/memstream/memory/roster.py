@@ -13,15 +13,15 @@ def member_ids(tenant: str, owner: str, drafts: Iterable[Draft]) -> list[str]:
     return [owner, *speakers] if remembered else []
 
 
-def member(id: str, number: int, beside: Record) -> MarkerRecord:
+def member(id: str, number: int, sibling: Record) -> MarkerRecord:
     """A roster entry. It takes one of the last seqs of its command, which no other record reaches."""
     return MarkerRecord(
-        **beside.ownership,
+        **sibling.ownership,
         kind="member",
         id=id,
         actor="committer",
-        timestamp=beside.recorded_at,
-        recorded_at=beside.recorded_at,
-        seq=beside.seq - beside.seq % RECORDS_PER_COMMAND + RECORDS_PER_COMMAND - 1 - number,
-        origin=beside.origin,
+        timestamp=sibling.recorded_at,
+        recorded_at=sibling.recorded_at,
+        seq=sibling.seq - sibling.seq % RECORDS_PER_COMMAND + RECORDS_PER_COMMAND - 1 - number,
+        origin=sibling.origin,
     )

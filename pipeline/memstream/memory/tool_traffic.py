@@ -31,7 +31,7 @@ def is_bare_item(fields: dict[str, Any]) -> bool:
     return is_item and "content" not in fields and not _listed_calls(fields)
 
 
-def with_tools_apart(fields: dict[str, Any]) -> dict[str, Any]:
+def split_tool_traffic(fields: dict[str, Any]) -> dict[str, Any]:
     """A copy of the turn event with its tool calls and results moved to `tool_text`."""
     type_ = str(fields.get("type"))
     if is_bare_item(fields):

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 from memstream.errors import Unprocessable
 from memstream.memory.fields import Content, Id, Metadata, Name, OptionalId, Time, ToolText, joined
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
-from memstream.memory.tool_traffic import with_tools_apart
+from memstream.memory.tool_traffic import split_tool_traffic
 from memstream.memory.wire import Frozen, Position, validate
 
 Role = Literal["user", "assistant", "system", "tool"]
@@ -82,7 +82,7 @@ class Turn(TurnSender):
             return fields
         if _op(fields.get("op")) == "delete":  # a delete's other fields must not be kept
             return {key: fields[key] for key in (*TurnSender.model_fields, "op") if key in fields} | {"content": ""}
-        fields = with_tools_apart(fields)
+        fields = split_tool_traffic(fields)
         role, content = read_role(fields.get("role")), fields.get("content")
         if content is None and (fields.get("tool_text") or ("content" in fields and role in ("assistant", "tool"))):
             fields = fields | {"content": ""}

@@ -74,7 +74,7 @@ class Cache:
             self._account(owner)
 
     async def catch_up(self, owner: str) -> None:
-        """Loads records that the feed has yet to deliver, so that a search finds whatever was just read in the store."""
+        """Loads records that the feed has yet to deliver, so that a search finds what was just read in the store."""
         if owner in self._loads and not self._loads[owner].at_once.done():
             await asyncio.wait([self._loads[owner].at_once])
         if owner in self._sets:

@@ -16,8 +16,8 @@ from memstream.text.traits import ends_in_question
 
 # Without `min_relevance`, a context has no hits unless the best one reaches the first threshold. It then takes hits
 # down to the second, because lines that are each unlikely still add up to much of the evidence.
-WORTH_SPEAKING = 0.03
-WORTH_A_LINE = 0.006
+MIN_BEST_RELEVANCE = 0.03
+MIN_LINE_RELEVANCE = 0.006
 
 PROFILE_SHARE = 5  # the profile takes at most a fifth of the budget
 MAX_PROFILE_TOKENS = 250
@@ -27,7 +27,7 @@ MAX_NEIGHBOUR_CHARS = 300
 MIN_CUT_CHARS = 80  # a shorter piece of the best hit is not worth its tokens
 MISSES_TO_STOP = 5
 
-_LEANS_BACK = re.compile(
+_REFERS_BACK = re.compile(
     r"\W*(?:yes|yeah|yep|no|nope|sure|it|that|they|he|she|this|those|both|because)\b", re.IGNORECASE
 )
 _SHORT_ANSWER_CHARS = 80
@@ -42,7 +42,7 @@ class Block:
     lines: list[Line]  # the text's [1] is the first
 
 
-class _Budgeted:
+class _BlockBuilder:
     """Collects a context's lines within a token budget."""
 
     def __init__(self, max_tokens: int, count: Count) -> None:
@@ -51,7 +51,7 @@ class _Budgeted:
         self._max_tokens, self._count = max_tokens, count
         self._headings: set[str] = set()
 
-    def admit(self, line: Line, within: int | None = None) -> bool:
+    def add(self, line: Line, within: int | None = None) -> bool:
         new = {_heading(line)} - self._headings
         cost = sum(self._count(f"{text}\n") for text in [*new, f"[{len(self.lines) + 1}] {line.text}"])
         if line.item.id not in self.lines and self.used + cost <= min(within or self._max_tokens, self._max_tokens):
@@ -69,45 +69,51 @@ class _Budgeted:
 
 def pack_profile(view: View, entries: Iterable[Entry], max_tokens: int, count: Count) -> Block:
     """The profile for a context of this budget. Its share includes the block's tags, so it can be sent alone."""
-    page, printer, misses = _Budgeted(min(max_tokens // PROFILE_SHARE, MAX_PROFILE_TOKENS), count), Printer(view), 0
+    builder, printer, misses = (
+        _BlockBuilder(min(max_tokens // PROFILE_SHARE, MAX_PROFILE_TOKENS), count),
+        Printer(view),
+        0,
+    )
     for row, is_vital in entries:
         line = printer.profile_line(row, MAX_PROFILE_LINE_CHARS)
-        misses += not page.admit(line, None if is_vital else MAX_TOKENS_WITH_PREFERENCES)
+        misses += not builder.add(line, None if is_vital else MAX_TOKENS_WITH_PREFERENCES)
         if misses == 2 * MISSES_TO_STOP:
             break
-    return page.block()
+    return builder.block()
 
 
-def worth_showing(results: Sequence[Ranked], min_relevance: float | None) -> list[Ranked]:
-    if min_relevance is None and not any(result.relevance >= WORTH_SPEAKING for result in results):
+def relevant_results(results: Sequence[Ranked], min_relevance: float | None) -> list[Ranked]:
+    if min_relevance is None and not any(result.relevance >= MIN_BEST_RELEVANCE for result in results):
         return []
-    return [each for each in results if each.relevance >= (WORTH_A_LINE if min_relevance is None else min_relevance)]
+    return [
+        each for each in results if each.relevance >= (MIN_LINE_RELEVANCE if min_relevance is None else min_relevance)
+    ]
 
 
 def pack(
     ranking: Ranking, max_tokens: int, count: Count, profile: Sequence[Line] = (), min_relevance: float | None = None
 ) -> Block:
     """Takes the profile, rules and blocks, then hits best first while they fit, each with the neighbour it needs."""
-    view, page, printer = ranking.view, _Budgeted(max_tokens, count), Printer(ranking.view)
+    view, builder, printer = ranking.view, _BlockBuilder(max_tokens, count), Printer(ranking.view)
     for line in [*profile, *map(printer.line, view.rules())]:
-        page.admit(line)
+        builder.add(line)
     for block in view.blocks():
-        any(page.admit(block_line(block, limit)) for limit in _limits(len(block.text)))
-    standing, misses = len(page.lines), 0
-    for result in worth_showing(ranking.results, min_relevance):
-        if _is_shown(view, result.row, page.lines):
+        any(builder.add(block_line(block, limit)) for limit in _limits(len(block.text)))
+    fixed_lines, misses = len(builder.lines), 0
+    for result in relevant_results(ranking.results, min_relevance):
+        if _is_shown(view, result.row, builder.lines):
             continue
         spans = ranking.spans(result)
-        lines = _shorter_and_shorter(printer, result, spans, cut=len(page.lines) == standing)
-        if any(map(page.admit, lines)):
+        lines = _line_variants(printer, result, spans, cut=len(builder.lines) == fixed_lines)
+        if any(map(builder.add, lines)):
             if not spans and (row := _needed_neighbour(view, result.row)) is not None:
-                page.admit(printer.line(row, limit=MAX_NEIGHBOUR_CHARS))
+                builder.add(printer.line(row, limit=MAX_NEIGHBOUR_CHARS))
         elif (misses := misses + 1) == MISSES_TO_STOP:
             break
-    return page.block()
+    return builder.block()
 
 
-def _shorter_and_shorter(printer: Printer, result: Ranked, parts: list[list[Span]], cut: bool) -> Iterator[Line]:
+def _line_variants(printer: Printer, result: Ranked, parts: list[list[Span]], cut: bool) -> Iterator[Line]:
     """Yields ever shorter lines for a result: all its quoted parts, then fewer and, if `cut`, truncated ones.
 
     Only the best hit is truncated, since part of it is worth more than all of a worse one.
@@ -138,7 +144,7 @@ def _needed_neighbour(view: View, row: int) -> int | None:
     item, before, after = memory.items[row], int(memory["before"][row]), int(memory["after"][row])
     needed = NONE
     if before != NONE and (
-        _LEANS_BACK.match(item.text)
+        _REFERS_BACK.match(item.text)
         or (len(item.text) <= _SHORT_ANSWER_CHARS and ends_in_question(memory.items[before].text))
     ):
         needed = before
@@ -155,13 +161,13 @@ def _heading(line: Line) -> str:
 def _render(lines: list[Line]) -> str:
     """The sections in the order of HEADINGS, and turns by day and session in the order that they were said."""
 
-    def place(numbered: tuple[int, Line]) -> tuple[object, ...]:
+    def sort_key(numbered: tuple[int, Line]) -> tuple[object, ...]:
         number, line = numbered
         if line.item.kind != "turn":
             return (list(HEADINGS).index(line.section), number)
         return (len(HEADINGS), line.item.timestamp.date(), line.item.session_id or "", line.item.timestamp, line.row)
 
     text = [OPEN]
-    for heading, group in groupby(sorted(enumerate(lines, start=1), key=place), lambda pair: _heading(pair[1])):
+    for heading, group in groupby(sorted(enumerate(lines, start=1), key=sort_key), lambda pair: _heading(pair[1])):
         text += [heading, *(f"[{number}] {line.text}" for number, line in group)]
     return "\n".join([*text, CLOSE])

@@ -17,10 +17,10 @@ from memstream.text.sentences import asks, is_question, sentence_spans
 LONG_CHARS = 600  # a longer message is likely to hold pasted text
 END_CHARS = 300
 OPTIONS = 4  # sentences of an assistant's message that are searched for by themselves
-BESIDE_THE_QUESTION = 0.3  # the weight of the rest of a long message
+PASTED_TEXT_WEIGHT = 0.3  # the weight of the rest of a long message
 _MIN_OPTION_CHARS = 15
-_IS_COURTESY = 0.5  # the resemblance above which a message is only a greeting or thanks
-_WORDS_THAT_STAND_ALONE = 8
+_COURTESY_THRESHOLD = 0.5  # the resemblance above which a message is only a greeting or thanks
+_SELF_CONTAINED_WORDS = 8
 _LEAST_DEPENDENCE = 0.1
 
 
@@ -45,8 +45,8 @@ def request_parts(text: str) -> list[Part]:
     opening, closing = _opening(text, spans), _closing(text, spans)
     asks_first = is_question(opening) and not is_question(closing)
     first, second = (opening, closing) if asks_first else (closing, opening)
-    second_weight = BESIDE_THE_QUESTION if is_question(first) and not is_question(second) else 1.0
-    parts = [Part(first), Part(second, second_weight), Part(excerpt(text, 2 * LONG_CHARS), BESIDE_THE_QUESTION)]
+    second_weight = PASTED_TEXT_WEIGHT if is_question(first) and not is_question(second) else 1.0
+    parts = [Part(first), Part(second, second_weight), Part(excerpt(text, 2 * LONG_CHARS), PASTED_TEXT_WEIGHT)]
     return list({part.text: part for part in reversed(parts)}.values())[::-1]
 
 
@@ -67,9 +67,9 @@ def earlier_parts(earlier: Sequence[ChatMessage], weight: float) -> list[Part]:
 def dependence(question: Question, vector: Vector, reference: Reference) -> float:
     """How much a message depends on earlier ones, from 0 to 1: 0 for a greeting or thanks, and less for more words."""
     courtesy, follow_up = (reference.resembles(vector, each) for each in (reference.courtesies, reference.follow_ups))
-    if courtesy > max(follow_up, _IS_COURTESY) and not asks(question.query):
+    if courtesy > max(follow_up, _COURTESY_THRESHOLD) and not asks(question.query):
         return 0.0
-    return min(max(1.25 - len(question.terms) / _WORDS_THAT_STAND_ALONE, _LEAST_DEPENDENCE), 1.0)
+    return min(max(1.25 - len(question.terms) / _SELF_CONTAINED_WORDS, _LEAST_DEPENDENCE), 1.0)
 
 
 def _opening(text: str, spans: Sequence[tuple[int, int]]) -> str:

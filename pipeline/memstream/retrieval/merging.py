@@ -19,22 +19,22 @@ def by_relevance(rankings: Sequence[Ranking], weights: Sequence[float], limit: i
     queues = []
     for part, (ranking, weight) in enumerate(zip(rankings, weights, strict=True)):
         results = [each._replace(part=part, relevance=round(each.relevance * weight, 4)) for each in ranking.results]
-        best_to_come = list(accumulate((result.relevance for result in reversed(results)), max))[::-1]
-        queues.append(zip(best_to_come, results, strict=True))
+        best_remaining = list(accumulate((result.relevance for result in reversed(results)), max))[::-1]
+        queues.append(zip(best_remaining, results, strict=True))
     merged = (result for _, result in heapq.merge(*queues, key=lambda pair: -pair[0]))
-    return _of(rankings, merged, "merged", limit)
+    return _merged(rankings, merged, "merged", limit)
 
 
-def in_turns(whole: Ranking, parts: Sequence[Ranking], limit: int) -> Ranking:
+def interleaved(whole: Ranking, parts: Sequence[Ranking], limit: int) -> Ranking:
     """Merges the rankings of a plan's searches round-robin, so that each part of the question gets its share."""
     if not parts:
         return whole
     numbered = ([r._replace(part=n) for r in part.results] for n, part in enumerate(parts, len(whole.searches)))
     turns = filter(None, chain.from_iterable(zip_longest(whole.results, *numbered)))
-    return _of([whole, *parts], turns, "planned", limit)
+    return _merged([whole, *parts], turns, "planned", limit)
 
 
-def _of(rankings: Sequence[Ranking], results: Iterable[Ranked], adjustment: str, limit: int) -> Ranking:
+def _merged(rankings: Sequence[Ranking], results: Iterable[Ranked], adjustment: str, limit: int) -> Ranking:
     """Keeps each row once, at its first position and with its highest relevance. Scores are lowered to match."""
     chosen: dict[int, Ranked] = {}
     floor = math.inf

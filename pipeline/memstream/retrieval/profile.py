@@ -32,13 +32,13 @@ def profile(memory: WorkingSet, filters: Filters, reference: Reference) -> tuple
         fact = span.version
         row = memory.version_rows[id].get(fact.version)
         if row is not None and fact.type in TYPES and not fact.from_other_text:
-            place = _place(fact, _topic(memory, reference, fact, row))
-            if place and view.held_row(id) == row:
-                groups[place][fact.speaker].append((fact, row))
+            key = _group_key(fact, _topic(memory, reference, fact, row))
+            if key and view.held_row(id) == row:
+                groups[key][fact.speaker].append((fact, row))
     entries = []
-    for place, by_speaker in sorted(groups.items()):
+    for key, by_speaker in sorted(groups.items()):
         each = [sorted(facts, key=_precedence, reverse=True) for _, facts in sorted(by_speaker.items(), key=_name)]
-        entries += [Entry(row, place[0] == 0) for _, row in filter(None, chain.from_iterable(zip_longest(*each)))]
+        entries += [Entry(row, key[0] == 0) for _, row in filter(None, chain.from_iterable(zip_longest(*each)))]
     return view, entries
 
 
@@ -50,7 +50,7 @@ def _topic(memory: WorkingSet, reference: Reference, fact: FactRecord, row: int)
     return memory.topics[row]
 
 
-def _place(fact: FactRecord, topic: str) -> tuple[int, int] | None:
+def _group_key(fact: FactRecord, topic: str) -> tuple[int, int] | None:
     """The sort key of a fact's group in the profile, or None to leave it out.
 
     Of facts about other people only the vital ones count: a child's allergy matters to every meal.

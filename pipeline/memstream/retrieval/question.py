@@ -54,7 +54,7 @@ class Question:
         return bool(self.speakers) or self.asks_assistant or self.is_broad
 
     @property
-    def is_about_the_chat(self) -> bool:
+    def asks_about_memory(self) -> bool:
         """Whether it asks for what was said without naming a subject, as "What do you know about me?" does."""
         is_personal = bool(self.speakers or _OF_THE_ASKER.search(self.query)) or not terms(_BROAD.sub("", self.query))
         return (self.is_broad and is_personal) or (self.asks_assistant and len(self.terms) <= _NO_SUBJECT_WORDS)

@@ -12,11 +12,11 @@ from memstream.text.quotes import Span, sentence_around
 from memstream.text.sentences import is_question, sentence_spans
 
 MAX_PASSAGES = 3
-_NEARLY_AS_GOOD = 0.5  # of the best passage's lead over one that does not match
-_CARRIES_THE_MATCH = 0.6  # the least closeness of a statement, as a share of its turn's
-_NEARLY_AS_CLOSE = 0.3
-_BESIDE_CHARS = 200
-_FRAME_CHARS = 400
+_MIN_PASSAGE_SHARE = 0.5  # of the best passage's lead over one that does not match
+_MIN_STATEMENT_SHARE = 0.6  # the least closeness of a statement, as a share of its turn's
+_CLOSENESS_MARGIN = 0.3
+_NEIGHBOUR_CHARS = 200
+_LEAD_IN_CHARS = 400
 _CHECKED_CHARS = 4000  # a longer turn is taken to hold pasted text
 _REFERS_BACK = re.compile(
     r"\b(?:it|its|that|those|them|they|these|there|one|ones|he|she|him|her|either|neither)\b", re.IGNORECASE
@@ -40,8 +40,8 @@ def quoted_spans(memory: WorkingSet, signals: Signals, row: int) -> list[list[Sp
     if not (statements := _statements(memory, signals, row) if is_request or passages else []):
         return passages
     text = memory.items[row].text
-    is_framed, sentences = len(text) > _CHECKED_CHARS or _is_framed(memory, row), list(sentence_spans(text))
-    quoted = [_in_context(text, sentences, statement, is_framed) for statement in statements]
+    is_indirect, sentences = len(text) > _CHECKED_CHARS or _has_indirect_text(memory, row), list(sentence_spans(text))
+    quoted = [_in_context(text, sentences, statement, is_indirect) for statement in statements]
     return quoted if is_request else [*passages, quoted[0]]
 
 
@@ -65,7 +65,7 @@ def _passages(memory: WorkingSet, signals: Signals, row: int) -> list[Span]:
     scores = signals.passages[first:end]
     best = np.argsort(-scores, kind="stable")[:MAX_PASSAGES]
     usual = min(float(np.median(scores)) if len(scores) > 2 * MAX_PASSAGES else float(scores.min()), 0.0)
-    kept = [n for n in best if n == best[0] or scores[n] - usual >= _NEARLY_AS_GOOD * (scores.max() - usual) > 0]
+    kept = [n for n in best if n == best[0] or scores[n] - usual >= _MIN_PASSAGE_SHARE * (scores.max() - usual) > 0]
     return [(start, stop) for start, stop in memory.spans.values[first + np.array(kept)].tolist()]
 
 
@@ -76,42 +76,42 @@ def _statements(memory: WorkingSet, signals: Signals, row: int) -> list[Span]:
     if not match or item.kind != "turn" or first == end:
         return []
     closeness, lasting = match.statements[first:end].tolist(), match.lasting[first:end].tolist()
-    if (best := max(closeness)) < _CARRIES_THE_MATCH * match.closeness[row]:
+    if (best := max(closeness)) < _MIN_STATEMENT_SHARE * match.closeness[row]:
         return []
     rated = zip(closeness, lasting, memory.statement_spans.values[first:end].tolist(), strict=True)
     kept = [
         (near + lasts / 2, span)
         for near, lasts, span in rated
-        if near >= best - _NEARLY_AS_CLOSE or min(near, lasts) > 0
+        if near >= best - _CLOSENESS_MARGIN or min(near, lasts) > 0
     ]
     return [(start, stop) for _, (start, stop) in sorted(kept, reverse=True)]
 
 
-def _in_context(text: str, sentences: list[Span], statement: Span, is_framed: bool) -> list[Span]:
+def _in_context(text: str, sentences: list[Span], statement: Span, is_indirect: bool) -> list[Span]:
     """The span of a statement's sentence, extended to an adjacent one that may explain or retract it."""
     at = next((n for n, (_, end) in enumerate(sentences) if end > statement[0]), len(sentences) - 1)
     (start, end), before, after = sentences[at], sentences[:at][-1:], sentences[at + 1 : at + 2]
-    if is_framed:
-        earliest = next(first for first, _ in sentences if first >= start - _FRAME_CHARS)
+    if is_indirect:
+        earliest = next(first for first, _ in sentences if first >= start - _LEAD_IN_CHARS)
         return [
-            (earliest, min(after[0][1], end + _BESIDE_CHARS) if after else end),
-            (sentences[0][0], min(sentences[0][1], sentences[0][0] + _BESIDE_CHARS)),
+            (earliest, min(after[0][1], end + _NEIGHBOUR_CHARS) if after else end),
+            (sentences[0][0], min(sentences[0][1], sentences[0][0] + _NEIGHBOUR_CHARS)),
         ]
-    if before and before[0][1] - before[0][0] <= _BESIDE_CHARS:
+    if before and before[0][1] - before[0][0] <= _NEIGHBOUR_CHARS:
         introduces = text[before[0][1] - 1] in ":："
         start = before[0][0] if introduces or _REFERS_BACK.search(text, *statement) else start
-    if after and after[0][1] - end <= _BESIDE_CHARS and not is_question(text[after[0][0] : after[0][1]]):
+    if after and after[0][1] - end <= _NEIGHBOUR_CHARS and not is_question(text[after[0][0] : after[0][1]]):
         end = after[0][1] if not text[end : after[0][0]].strip() else end
     return [(start, end)]
 
 
-def _is_framed(memory: WorkingSet, row: int) -> bool:
+def _has_indirect_text(memory: WorkingSet, row: int) -> bool:
     """True if part of the turn may be pasted, reported or hypothetical, so that its "I" need not be its speaker."""
-    if row not in memory.framed:
+    if row not in memory.indirect_text:
         text = memory.items[row].text
         doubted = (each for each in clauses(text) if each.doubtful or not (each.asserted or is_question(each.text)))
-        memory.framed[row] = any(doubted)
-    return memory.framed[row]
+        memory.indirect_text[row] = any(doubted)
+    return memory.indirect_text[row]
 
 
 def _is_request(signals: Signals) -> bool:

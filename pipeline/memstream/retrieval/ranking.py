@@ -29,7 +29,7 @@ RELEVANCE: Mapping[str, Mapping[str, float]] = _WEIGHTS["relevance"]
 # Scores are log-odds. These two penalties put an item behind relevant ones, but leave it ahead of irrelevant ones.
 ALREADY_CITED = -3.0
 OUTDATED = -3.5  # larger, so that it also falls behind the turn that replaced it
-SAID_AGAIN = 0.78  # the likeness above which two statements count as one, perhaps with a new value
+DUPLICATE_LIKENESS = 0.78  # the likeness above which two statements count as one, perhaps with a new value
 STATEMENT_CHARS = 200  # longer texts reach that likeness merely by sharing a topic
 _ALIKE_WITHIN = {"keywords_covered": 0.01, "meaning": 1.0}
 _LOOKAHEAD = 3
@@ -100,7 +100,7 @@ def _best_first(view: View, scores: Vector, first_few: int) -> Iterator[Ranked]:
         part = np.flatnonzero((scores < cut) == beyond_the_cut)
         part = part[np.argsort(-scores[part], kind="stable")]
         for matched, score in zip(rows[part].tolist(), scores[part].tolist(), strict=True):
-            if (row := view.stand_in(matched)) is not None:
+            if (row := view.result_row(matched)) is not None:
                 yield Ranked(row, score, matched)
 
 
@@ -128,8 +128,8 @@ def _select(view: View, question: Question, matches: Iterator[Ranked], limit: in
         else:
             chosen[result.row] = result
             cited[kind].update(sources)
-        for place, each in enumerate(later):
-            heapq.heappush(deferred, (-each.score + place * 1e-9, each))
+        for position, each in enumerate(later):
+            heapq.heappush(deferred, (-each.score + position * 1e-9, each))
     return list(chosen.values())
 
 
@@ -148,24 +148,26 @@ def _successors(view: View, row: int) -> Iterator[int]:
 def _put_the_latest_first(view: View, signals: Signals, reference: Reference, results: list[Ranked]) -> list[Ranked]:
     """Reorders one speaker's near-identical statements latest first, since the first mention tends to score best."""
     short = (len(view.memory.items[result.row].text) <= STATEMENT_CHARS for result in results)
-    places = [place for place, is_short in enumerate(short) if is_short and results[place].adjustment is None]
-    if len(places) < 2:
+    positions = [
+        position for position, is_short in enumerate(short) if is_short and results[position].adjustment is None
+    ]
+    if len(positions) < 2:
         return results
-    vectors = view.memory.lead([results[place].row for place in places])
+    vectors = view.memory.lead([results[position].row for position in positions])
     grouped: set[int] = set()
     moves: dict[int, Ranked] = {}
-    alike = reference.likeness(vectors @ vectors.T) >= SAID_AGAIN
+    alike = reference.likeness(vectors @ vectors.T) >= DUPLICATE_LIKENESS
     for leader in np.flatnonzero(alike.sum(axis=1) > 1).tolist():
-        items = {places[n]: view.memory.items[results[places[n]].row] for n in np.flatnonzero(alike[leader])}
-        first = items[places[leader]]
-        rivals = (p for p, item in items.items() if p not in grouped and _voice(item) == _voice(first))
-        group = [p for p in rivals if _match_alike(signals, results[p], results[places[leader]])]
+        items = {positions[n]: view.memory.items[results[positions[n]].row] for n in np.flatnonzero(alike[leader])}
+        first = items[positions[leader]]
+        rivals = (p for p, item in items.items() if p not in grouped and _author_key(item) == _author_key(first))
+        group = [p for p in rivals if _match_alike(signals, results[p], results[positions[leader]])]
         grouped.update(group)
         latest_first = [results[p] for p in sorted(group, key=lambda p: -items[p].timestamp.timestamp())]
-        for place, result in zip(group, latest_first, strict=True):
-            if result is not results[place]:
-                moves[place] = result._replace(score=results[place].score, adjustment="said_again")
-    return [moves.get(place, result) for place, result in enumerate(results)]
+        for position, result in zip(group, latest_first, strict=True):
+            if result is not results[position]:
+                moves[position] = result._replace(score=results[position].score, adjustment="said_again")
+    return [moves.get(position, result) for position, result in enumerate(results)]
 
 
 def _match_alike(signals: Signals, one: Ranked, other: Ranked) -> bool:
@@ -174,5 +176,5 @@ def _match_alike(signals: Signals, one: Ranked, other: Ranked) -> bool:
     return all(abs(values[one.matched_row] - values[other.matched_row]) <= margin for values, margin in compared)
 
 
-def _voice(item: Item) -> tuple[str | None, ...]:
+def _author_key(item: Item) -> tuple[str | None, ...]:
     return item.kind, item.role, item.speaker_id or item.name

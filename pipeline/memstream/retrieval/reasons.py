@@ -16,11 +16,11 @@ from memstream.text.terms import query_terms
 
 CLOSE, RELATED = 0.9, 0.45
 MAX_WORDS = 8
-_WORTH_SAYING = 0.2
+_MIN_SHARE = 0.2
 _WORD = re.compile(r"\w+")
 
 # Binary signals. Each sentence is true of any row that has the signal.
-_PLAIN = {
+_SIGNAL_REASONS = {
     "speaker_named": "The request names its speaker.",
     "said_in_period": "It was said in the period that the request names.",
     "speaks_of_period": "It speaks of the period that the request names.",
@@ -34,7 +34,7 @@ _PLAIN = {
     "linked": "It is one of the best facts, or linked to one.",
     "reranker": "The reranker preferred it to at least one other result.",
 }
-_ADJUSTED = {
+_ADJUSTMENT_REASONS = {
     "outdated": "It was moved down, because something that it says has since been changed or retracted.",
     "already_cited": "It was moved down, because a better result comes from the same turn.",
     "said_again": "It changed places with a near-identical statement, so that the later one comes first.",
@@ -49,13 +49,13 @@ def reasons(ranking: Ranking, result: Ranked) -> list[str]:
     if result.matched_row != result.row:
         found.append("It holds in place of an earlier statement that matched the request.")
     else:
-        found += _of_its_own(ranking.view.memory, question, signals, result.row, ranking.explain(result))
+        found += _match_reasons(ranking.view.memory, question, signals, result.row, ranking.explain(result))
     if not found:
         found.append("Nothing in it matches the request well.")
-    return [*found, *([_ADJUSTED[result.adjustment]] if result.adjustment else [])]
+    return [*found, *([_ADJUSTMENT_REASONS[result.adjustment]] if result.adjustment else [])]
 
 
-def _of_its_own(
+def _match_reasons(
     memory: WorkingSet, question: Question, signals: Signals, row: int, shares: Mapping[str, float]
 ) -> Iterator[str]:
     if not (match := signals.match):
@@ -72,13 +72,16 @@ def _of_its_own(
         yield "It reads as a lasting taste or constraint, and the request as one for help."
     anchor = int(memory["anchor"][row])
     for side in ("before", "after") if anchor != NONE else ():
-        beside = int(memory[side][anchor])
+        neighbour = int(memory[side][anchor])
         is_close = (
-            beside != NONE and match.visible[anchor] and match.visible[beside] and match.closeness[beside] >= CLOSE
+            neighbour != NONE
+            and match.visible[anchor]
+            and match.visible[neighbour]
+            and match.closeness[neighbour] >= CLOSE
         )
         if is_close and shares.get(f"meaning_{side}", 0) > 0:
             yield f"The turn {side} {'it' if anchor == row else 'its source'} is close in meaning to the request."
-    yield from (sentence for name, sentence in _PLAIN.items() if shares.get(name, 0) >= _WORTH_SAYING)
+    yield from (sentence for name, sentence in _SIGNAL_REASONS.items() if shares.get(name, 0) >= _MIN_SHARE)
 
 
 def _shared_words(memory: WorkingSet, question: Question, row: int) -> list[str]:

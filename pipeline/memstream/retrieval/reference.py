@@ -25,7 +25,7 @@ COURTESY_TERMS = frozenset(terms(" ".join(_SENTENCES["courtesy"])))
 _QUERIES_AT_ONCE = 8
 # The weights were fitted with an embedder within these limits. Other embedders are corrected to match.
 _NOISE_MARGIN = 3.8  # related texts stand this many standard deviations above unrelated ones
-_PULL_OF_QUESTIONS = (
+_QUESTION_BIAS_RANGE = (
     0.35,
     0.6,
 )  # how much closer a query is to any question than to any statement, from mild to strong
@@ -114,7 +114,7 @@ async def _measure(embedder: Embedder) -> Reference:
     pull = (float((queries @ questions.T).mean()) - _off_diagonal(cosines)) / related
     return Reference(
         centre=statements.mean(axis=0),
-        bias=queries.mean(axis=0) * np.float32(np.interp(pull, _PULL_OF_QUESTIONS, (0, 1))),
+        bias=queries.mean(axis=0) * np.float32(np.interp(pull, _QUESTION_BIAS_RANGE, (0, 1))),
         related=max(related, _NOISE_MARGIN * noise),
         unrelated_statements=_off_diagonal(statements @ statements.T),
         unrelated_queries=_off_diagonal(queries @ queries.T),

@@ -54,7 +54,7 @@ def _chances(
 ) -> NDArray[Any]:
     # "What did we discuss yesterday?" names no subject, and is still about this memory.
     in_period = "said_in_period" in signals.rows and signals.rows["said_in_period"][among].any()
-    is_certain = question.is_about_the_chat or (in_period and question.asks_past)
+    is_certain = question.asks_about_memory or (in_period and question.asks_past)
     chances = logistic(row_features(match, scores, rows, among), weights["row"])
     if not is_certain:
         chances *= logistic(query_features(question, match), weights["query"])

@@ -32,8 +32,8 @@ async def sample(store: Store, owner: str, terms: list[str], vector: Vector, fil
         # A fact is indexed under the session and agent where it was first said, and may have been repeated elsewhere.
         *([partial(store.nearest, facts, vector)] if filters.session_id or filters.agent_id else []),
     ]
-    unseen = await _concealed_ids(reader, guarded, filters.sensitive)
-    hits = await asyncio.gather(*(_best(search, unseen) for search in searches))
+    concealed_ids = await _concealed_ids(reader, guarded, filters.sensitive)
+    hits = await asyncio.gather(*(_best(search, concealed_ids) for search in searches))
     # The next version may be an edit or a rebuild, which has no passage if it is empty.
     versions = {tags.version(hit.id, hit.version + later) for each in hits for hit in each for later in (0, 1)}
     found = await reader.find(versions | {tags.kind("block")})
@@ -49,7 +49,7 @@ async def sample(store: Store, owner: str, terms: list[str], vector: Vector, fil
 
 
 async def _concealed_ids(reader: Reader, guarded: list[Record], may_see_sensitive: bool) -> set[str]:
-    """The ids of the memories that this caller may not see, and of the turns, summaries and insights that reveal them."""
+    """The ids of the memories that this caller may not see, and of the turns, summaries and insights on them."""
     beliefs = Beliefs()
     beliefs.settle(guarded)
     ids = concealed(beliefs, may_see_sensitive)
@@ -58,12 +58,12 @@ async def _concealed_ids(reader: Reader, guarded: list[Record], may_see_sensitiv
     return revealing | {record.id for record in citing if record.kind == "reflection"}
 
 
-async def _best(search: Callable[[int], Awaitable[list[Hit]]], unseen: Collection[str]) -> list[Hit]:
+async def _best(search: Callable[[int], Awaitable[list[Hit]]], concealed_ids: Collection[str]) -> list[Hit]:
     """The best hits that are not concealed. Concealed ones do not count, or their text would affect the candidates."""
-    limit = CANDIDATES + min(len(unseen), CANDIDATES)
+    limit = CANDIDATES + min(len(concealed_ids), CANDIDATES)
     while True:
         hits = await search(limit)
-        seen = [hit for hit in hits if hit.id not in unseen]
+        seen = [hit for hit in hits if hit.id not in concealed_ids]
         if len(seen) >= CANDIDATES or len(hits) < limit or limit == MAX_HITS:
             return seen[:CANDIDATES]
         limit = min(4 * limit, MAX_HITS)

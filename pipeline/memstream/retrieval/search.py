@@ -13,7 +13,7 @@ from memstream.models.base import Embedder, LanguageModel, Reranker, unit
 from memstream.retrieval import features, profile
 from memstream.retrieval.cache import Cache
 from memstream.retrieval.conversation import ChatMessage, dependence, earlier_parts, request_parts
-from memstream.retrieval.merging import by_relevance, in_turns
+from memstream.retrieval.merging import by_relevance, interleaved
 from memstream.retrieval.planner import plan
 from memstream.retrieval.question import Question, read_question, read_subject
 from memstream.retrieval.ranking import Ranking, rank
@@ -28,7 +28,7 @@ RERANKED = 30
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _Query:
     question: Question
     vector: Vector
     weight: float = 1.0
@@ -65,13 +65,13 @@ class Searcher:
             asked = [_with_speakers(each, memory) for each in asked]
 
         in_prompt = [] if isinstance(request, str) else [said.text for said in request]
-        opinions = (
+        reranker_scores = (
             await self._rerank(_PartRanker(memory, filters, reference, in_prompt), asked[0]) if self.reranker else {}
         )
         ranker = _PartRanker(memory, filters, reference, in_prompt)
-        rankings = [ranker.rank(each, limit, opinions if each is asked[0] else {}) for each in asked]
+        rankings = [ranker.rank(each, limit, reranker_scores if each is asked[0] else {}) for each in asked]
         whole = by_relevance(rankings, [each.weight for each in asked], limit)
-        return in_turns(whole, [ranker.rank(each, limit) for each in planned], limit)
+        return interleaved(whole, [ranker.rank(each, limit) for each in planned], limit)
 
     async def working_set(self, owner: str) -> WorkingSet | None:
         """The user's working set, or None if it is too large to load during a search."""
@@ -89,18 +89,18 @@ class Searcher:
             Filters(filters.now, types=profile.TYPES, as_of=filters.as_of, sensitive=filters.sensitive),
         )
 
-    async def _embed(self, questions: Sequence[tuple[Question, float]], are_earlier: bool = False) -> list[_Asked]:
+    async def _embed(self, questions: Sequence[tuple[Question, float]], are_earlier: bool = False) -> list[_Query]:
         calls = [self.embedder.embed_query(question.text) for question, _ in questions]
         vectors = await asyncio.gather(*calls) if len(calls) > 1 else [await call for call in calls]
-        return [_Asked(q, vector, weight, are_earlier) for (q, weight), vector in zip(questions, vectors, strict=True)]
+        return [_Query(q, vector, weight, are_earlier) for (q, weight), vector in zip(questions, vectors, strict=True)]
 
-    async def _sample(self, owner: str, asked: list[_Asked], planned: list[_Asked], filters: Filters) -> WorkingSet:
+    async def _sample(self, owner: str, asked: list[_Query], planned: list[_Query], filters: Filters) -> WorkingSet:
         words = (word for each in [*asked, *planned] for word in each.question.terms)
         terms = list(dict.fromkeys(term for word in words for term in word))
         vector = np.sum([each.vector * np.float32(each.weight) for each in asked], axis=0)
         return await sample(self.store, owner, terms, unit(vector), filters)
 
-    async def _rerank(self, ranker: "_PartRanker", asked: _Asked) -> dict[int, float]:
+    async def _rerank(self, ranker: "_PartRanker", asked: _Query) -> dict[int, float]:
         assert self.reranker
         first, texts = ranker.rank(asked, RERANKED), {}
         for result in first.results:
@@ -115,7 +115,7 @@ class Searcher:
         return await plan(self.model, query, tenant)
 
 
-def _with_speakers(asked: _Asked, memory: WorkingSet) -> _Asked:
+def _with_speakers(asked: _Query, memory: WorkingSet) -> _Query:
     if asked.is_earlier:
         return asked
     return replace(asked, question=read_question(asked.question.query, memory.names, asked.question.now))
@@ -126,10 +126,10 @@ class _PartRanker:
 
     def __init__(self, memory: WorkingSet, filters: Filters, reference: Reference, in_prompt: Sequence[str]) -> None:
         self.memory, self._filters, self._reference = memory, filters, reference
-        self._in_prompt = np.flatnonzero(memory.turns_that_say(in_prompt)).tolist() if in_prompt else []
+        self._in_prompt = np.flatnonzero(memory.turns_with_text(in_prompt)).tolist() if in_prompt else []
         self._view: View | None = None
 
-    def rank(self, asked: _Asked, limit: int, opinions: Mapping[int, float] | None = None) -> Ranking:
+    def rank(self, asked: _Query, limit: int, reranker_scores: Mapping[int, float] | None = None) -> Ranking:
         memory, filters, question = self.memory, self._filters, asked.question
         is_broad = "levels" in filters.features and question.is_broad
         if not self._view:
@@ -137,7 +137,7 @@ class _PartRanker:
             self._view.allowed[self._in_prompt] = False
         view = self._view
         masked = view.concealed_rows.union(self._in_prompt)
-        signals = measure(memory, question, asked.vector, self._reference, masked, opinions)
+        signals = measure(memory, question, asked.vector, self._reference, masked, reranker_scores)
         if signals.match and is_broad:
             signals = signals.plus(features.level_signals(view, question))
         if signals.match and "graph" in filters.features:

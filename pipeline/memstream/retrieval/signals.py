@@ -33,7 +33,7 @@ _NEIGHBOURHOOD_SIGNALS = (
 )
 REQUEST = (0.25, 0.7)  # the range on `Reference.request` over which a query becomes a request
 LASTING = (0.4, 2.0)  # the weights of a passing remark and of a lasting statement
-CLOSE_ENOUGH = 1.2
+MAX_STATEMENT_CLOSENESS = 1.2
 
 _f32 = np.float32
 
@@ -74,19 +74,19 @@ def measure(
     """Computes every signal for every row. The text of masked rows has no effect on the other rows' signals."""
     if len(masked) == len(memory.items):
         return Signals({}, np.zeros(0, _f32))
-    place = neighbourhood(memory, reference, masked)
+    neighbours = neighbourhood(memory, reference, masked)
     is_request = 0.0 if question.recalls else float(np.interp(reference.request(vector), REQUEST, (0, 1)))
     like_small_talk = max(reference.resembles(vector, each) for each in (reference.courtesies, reference.follow_ups))
     passages = reference.closeness(memory.vectors.values, vector)
     closeness = _per_row(memory, passages, np.maximum)
-    centre, spread = closeness[place.visible].mean(), np.clip(closeness[place.visible].std(), *SPREAD)
-    by_statement, statements, best_statement = _statements(memory, place, reference, vector, centre, is_request)
-    by_words, bm25, covered = _words(memory, place, question)
-    rows = _meaning(memory, place, question, (closeness - centre) / spread) | by_statement | by_words
-    rows |= _asked_for(memory, place, question) | _dates(memory, question) | place.signals
+    centre, spread = closeness[neighbours.visible].mean(), np.clip(closeness[neighbours.visible].std(), *SPREAD)
+    by_statement, statements, best_statement = _statements(memory, neighbours, reference, vector, centre, is_request)
+    by_words, bm25, covered = _words(memory, neighbours, question)
+    rows = _meaning(memory, neighbours, question, (closeness - centre) / spread) | by_statement | by_words
+    rows |= _answer_types(memory, neighbours, question) | _dates(memory, question) | neighbours.signals
     if is_request:
         rows |= {name: rows[name] * _f32(1 - is_request) for name in _NEIGHBOURHOOD_SIGNALS if name in rows}
-        rows["request_and_assistant"] = _f32(is_request) * place.not_by_user
+        rows["request_and_assistant"] = _f32(is_request) * neighbours.not_by_user
     age_days = np.maximum(question.now.timestamp() - memory["since"], 0).astype(_f32) / 86400
     rows["recency"] = RECENCY_HALF_DAYS / (RECENCY_HALF_DAYS + age_days)
     if reranked:
@@ -95,10 +95,10 @@ def measure(
     match = Match(
         closeness=np.maximum(closeness, best_statement),
         words=covered,
-        visible=place.visible,
-        repeats=memory.turns_that_say([question.query]),
+        visible=neighbours.visible,
+        repeats=memory.turns_with_text([question.query]),
         statements=statements,
-        lasting=place.lasting,
+        lasting=neighbours.lasting,
         is_request=is_request,
         small_talk=float(reference.small_talk(vector)),
         like_small_talk=like_small_talk,
@@ -106,25 +106,30 @@ def measure(
     return Signals(rows, (passages - centre) / spread + bm25, match)
 
 
-def _meaning(memory: WorkingSet, place: Neighbourhood, question: Question, meaning: Vector) -> Rows:
+def _meaning(memory: WorkingSet, neighbours: Neighbourhood, question: Question, meaning: Vector) -> Rows:
     around = padded(meaning)
-    best_in_session = np.full(len(memory.sessions), meaning[place.visible].min(), _f32)
-    np.maximum.at(best_in_session, memory["session"][place.visible], meaning[place.visible])
+    best_in_session = np.full(len(memory.sessions), meaning[neighbours.visible].min(), _f32)
+    np.maximum.at(best_in_session, memory["session"][neighbours.visible], meaning[neighbours.visible])
     rows = {
         "meaning": meaning,
         # An answer rarely repeats its question's words, and a reply restates what it was asked.
-        "meaning_before": around[place.before],
-        "meaning_after": around[place.after],
-        "meaning_two_before": around[place.two_before],
+        "meaning_before": around[neighbours.before],
+        "meaning_after": around[neighbours.after],
+        "meaning_two_before": around[neighbours.two_before],
         "meaning_of_session": best_in_session[memory["session"]],
     }
     if not question.asks_assistant:  # never negative: a bare "Noted." is no evidence against what it answers
-        rows["meaning_of_reply"] = np.maximum(rows["meaning_after"], 0) * place.has_reply
+        rows["meaning_of_reply"] = np.maximum(rows["meaning_after"], 0) * neighbours.has_reply
     return rows
 
 
 def _statements(
-    memory: WorkingSet, place: Neighbourhood, reference: Reference, vector: Vector, centre: float, is_request: float
+    memory: WorkingSet,
+    neighbours: Neighbourhood,
+    reference: Reference,
+    vector: Vector,
+    centre: float,
+    is_request: float,
 ) -> tuple[Rows, Vector, Vector]:
     """The statement signals, each statement's closeness, and each row's best such closeness."""
     owners, count = memory.statement_rows.values, len(memory.items)
@@ -139,62 +144,64 @@ def _statements(
     closeness = reference.closeness(memory.statement_vectors.values, vector)
     rows = {"statement": best((closeness - centre) / _f32(STATEMENT_SPREAD))}
     if is_request:
-        lasting = np.clip(place.lasting + 1, *LASTING)
-        rows["request_and_lasting"] = _f32(is_request) * best(np.minimum(closeness, CLOSE_ENOUGH) * lasting)
+        lasting = np.clip(neighbours.lasting + 1, *LASTING)
+        rows["request_and_lasting"] = _f32(is_request) * best(np.minimum(closeness, MAX_STATEMENT_CLOSENESS) * lasting)
     return rows, closeness, best(closeness)
 
 
-def _words(memory: WorkingSet, place: Neighbourhood, question: Question) -> tuple[Rows, Vector, Vector]:
+def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) -> tuple[Rows, Vector, Vector]:
     """The keyword signals, each passage's BM25, and each row's share of all the query's words, unknown ones too."""
-    passage_count, count = len(place.damping), len(memory.items)
+    passage_count, count = len(neighbours.damping), len(memory.items)
     counted = (
         np.max([np.bincount(memory.postings[term], minlength=passage_count) for term in known], axis=0)
         for word in question.terms
         if (known := [term for term in word if term in memory.postings])
     )
-    frequency = np.array(list(counted), _f32).reshape(-1, passage_count) * place.visible_passages  # words by passages
+    frequency = (
+        np.array(list(counted), _f32).reshape(-1, passage_count) * neighbours.visible_passages
+    )  # words by passages
     frequency = frequency[frequency.any(axis=1)]
     if not len(frequency):
         return {}, np.zeros(passage_count, _f32), np.zeros(count, _f32)
     per_row = _per_row(memory, frequency, np.add)
     has = per_row > 0
-    rarity = _rarity(has, place.rows)
+    rarity = _rarity(has, neighbours.rows)
     share = rarity / rarity.sum()
-    passages = rarity @ (frequency / (frequency + place.damping))
+    passages = rarity @ (frequency / (frequency + neighbours.damping))
     bm25 = _per_row(memory, passages, np.maximum)
     around, has_padded = padded(bm25), np.concatenate([has, np.zeros((len(has), 1), bool)], axis=1)
-    has_before = has_padded.take(place.before, axis=1)
+    has_before = has_padded.take(neighbours.before, axis=1)
     nearby = has | has_before
-    for neighbour in (place.two_before, place.after, place.two_after):
+    for neighbour in (neighbours.two_before, neighbours.after, neighbours.two_after):
         nearby |= has_padded.take(neighbour, axis=1)
 
     # An assistant repeats the user's words at length. It gets credit for a word only if no user said it.
     users = memory["by_user"] if not question.asks_assistant else np.ones(count, bool)
     own = has & users
     own = np.where(own.any(axis=1, keepdims=True), own, has)
-    own_rarity = _rarity(own, place.rows)
+    own_rarity = _rarity(own, neighbours.rows)
     first_mention = np.bincount(own.argmax(axis=1), own_rarity / own_rarity.sum(), count).astype(_f32)
 
     in_session = np.array([np.bincount(memory["session"], row, len(memory.sessions)) for row in per_row], _f32)
-    session_rarity = _rarity(in_session > 0, place.sessions)
-    unknown = (len(question.terms) - len(has)) * _rarity(np.zeros((1, 1), bool), place.rows)[0]
+    session_rarity = _rarity(in_session > 0, neighbours.sessions)
+    unknown = (len(question.terms) - len(has)) * _rarity(np.zeros((1, 1), bool), neighbours.rows)[0]
     rows = {
         "keywords": bm25,
         "keywords_covered": (own_rarity / own_rarity.sum()) @ own,
-        "keywords_first_mention": np.maximum(first_mention, padded(first_mention)[place.anchor]),
+        "keywords_first_mention": np.maximum(first_mention, padded(first_mention)[neighbours.anchor]),
         "keywords_echoed": share @ (has & has_before),
         "keywords_with_before": share @ (has | has_before),
         "keywords_nearby": share @ nearby,
-        "keywords_in_question_before": around[place.before] * place.answers,
-        "keywords_two_before": around[place.two_before],
+        "keywords_in_question_before": around[neighbours.before] * neighbours.answers,
+        "keywords_two_before": around[neighbours.two_before],
         "keywords_of_session": (session_rarity @ (in_session / (in_session + BM25_K1)))[memory["session"]],
         "keywords_covered_by_session": (share @ (in_session > 0))[memory["session"]],
     }
     return rows, passages, rarity @ has / (rarity.sum() + unknown)
 
 
-def _asked_for(memory: WorkingSet, place: Neighbourhood, question: Question) -> Rows:
-    rows = {"asked_of_assistant" if question.asks_assistant else "assistant": place.not_by_user}
+def _answer_types(memory: WorkingSet, neighbours: Neighbourhood, question: Question) -> Rows:
+    rows = {"asked_of_assistant" if question.asks_assistant else "assistant": neighbours.not_by_user}
     if question.speakers:
         named = np.zeros(len(memory.names), _f32)
         named[question.speakers] = 1

@@ -49,9 +49,9 @@ class View:
             self.beliefs.settle(record for records in memory.fact_records.values() for record in records)
         self.allowed = _allowed(memory, filters)
         if filters.session_id or filters.agent_id:
-            self.allowed &= self._said_there()
+            self.allowed &= self._in_session_and_agent()
         if filters.exclude_session_id:
-            self.allowed &= self._said_elsewhere(filters.exclude_session_id)
+            self.allowed &= self._in_other_sessions(filters.exclude_session_id)
         self.concealed_rows = frozenset(_rows_revealing(memory, self.concealed))
         self.allowed[list(self.concealed_rows)] = False
         for id in memory.summaries.stale(self.beliefs, filters.known_at):
@@ -62,10 +62,12 @@ class View:
     def mention(self, memory_id: str, version: int) -> FactRecord | None:
         """The first record of this statement within the session and agent that the filters name."""
         session_id, agent_id = self.filters.session_id, self.filters.agent_id
-        told = self.beliefs.memories[memory_id].mentions(version)
-        return next((r for r in told if session_id in (None, r.session_id) and agent_id in (None, r.agent_id)), None)
+        mentions = self.beliefs.memories[memory_id].mentions(version)
+        return next(
+            (r for r in mentions if session_id in (None, r.session_id) and agent_id in (None, r.agent_id)), None
+        )
 
-    def _said_there(self) -> NDArray[np.bool_]:
+    def _in_session_and_agent(self) -> NDArray[np.bool_]:
         """The rows within the filters' session and agent.
 
         A fact belongs to every session and agent where it was said.
@@ -79,13 +81,13 @@ class View:
             there[[row for version, row in memory.version_rows[id].items() if self.mention(id, version)]] = True
         return there
 
-    def _said_elsewhere(self, session_id: str) -> NDArray[np.bool_]:
+    def _in_other_sessions(self, session_id: str) -> NDArray[np.bool_]:
         memory = self.memory
         elsewhere: NDArray[np.bool_] = memory["session"] != memory.sessions.get(session_id, NONE)
         for id in self.beliefs.repeated:
             for version, row in memory.version_rows[id].items():
-                told = self.beliefs.memories[id].mentions(version)
-                elsewhere[row] |= any(record.session_id != session_id for record in told)
+                mentions = self.beliefs.memories[id].mentions(version)
+                elsewhere[row] |= any(record.session_id != session_id for record in mentions)
         return elsewhere
 
     def quote(self, memory_id: str, version: int) -> str | None:
@@ -98,7 +100,7 @@ class View:
         hidden = (self.memory.beliefs.memories[id] for id in self.concealed)
         return Quotes(lambda event_id: items[rows[event_id]] if event_id in rows else None, hidden)
 
-    def stand_in(self, row: int) -> int | None:
+    def result_row(self, row: int) -> int | None:
         """The row to return for a match, or None.
 
         Any version of a fact maps to the current one; an old summary, to None.
@@ -136,7 +138,10 @@ class View:
         items = {row: self.memory.items[row] for row in rows if row is not None}
 
         def agents(item: Item) -> set[str | None]:
-            return {item.agent_id, *(told.agent_id for told in self.beliefs.memories[item.id].mentions(item.version))}
+            return {
+                item.agent_id,
+                *(mention.agent_id for mention in self.beliefs.memories[item.id].mentions(item.version)),
+            }
 
         mine = (row for row, item in items.items() if not filters.agent_id or agents(item) & {None, filters.agent_id})
         return sorted(mine, key=lambda row: (items[row].timestamp, row), reverse=True)

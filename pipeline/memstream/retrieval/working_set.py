@@ -112,9 +112,9 @@ class WorkingSet:
         self.overview_rows: list[int] = []
         self.blocks: defaultdict[str, list[DocumentRecord]] = defaultdict(list)
         self.triples, self.triple_edges = Column(np.float32), list[int]()  # the graph's edges that have a vector
-        self._graph, self._ungraphed = Graph(), list[FactRecord]()
+        self._graph, self._not_yet_in_graph = Graph(), list[FactRecord]()
         self.topics: dict[int, str] = {}  # row → topic, cached by the profile
-        self.framed: dict[int, bool] = {}  # row → `quoting._has_indirect_text`, cached
+        self.indirect_text: dict[int, bool] = {}  # row → `quoting._has_indirect_text`, cached
         self.last_seq = -1
         self.ceiling = -1  # the seq of the latest erasure before it was loaded
         self.derived: dict[str, Any] = {}  # the ranker's cache, cleared when a row is added
@@ -144,9 +144,9 @@ class WorkingSet:
     def graph(self) -> Graph:
         """The graph. New facts are added on access, so a search that does not use it pays nothing."""
         known = len(self._graph.edges)
-        for fact in self._ungraphed:
+        for fact in self._not_yet_in_graph:
             self._graph.add(fact)
-        self._ungraphed.clear()
+        self._not_yet_in_graph.clear()
         new = {n: edge.packed for n, edge in enumerate(self._graph.edges[known:], start=known) if edge.packed}
         self.triples.extend([unpack(packed) for packed in new.values()])
         self.triple_edges += new
@@ -156,7 +156,7 @@ class WorkingSet:
         """The row of this item's earliest version."""
         return min(self.version_rows.get(self.items[row].id, {}).values(), default=row)
 
-    def turns_that_say(self, texts: Iterable[str]) -> NDArray[np.bool_]:
+    def turns_with_text(self, texts: Iterable[str]) -> NDArray[np.bool_]:
         same = np.zeros(len(self.items), bool)
         for text in texts:
             same |= self["text_hash"] == hash(text.strip())
@@ -181,7 +181,7 @@ class WorkingSet:
             if isinstance(record, FactRecord):
                 is_indexed, record = bool(record.passages), record.model_copy(update={"passages": ()})
                 self._object_bytes += _RELATION_BYTES * len(record.relations)
-                self._ungraphed += [record] if is_indexed else []
+                self._not_yet_in_graph += [record] if is_indexed else []
             self.fact_records[record.id].append(record)
             self._object_bytes += _RECORD_BYTES
         for block in (record for record in new.values() if record.kind == "block"):
@@ -227,11 +227,11 @@ class WorkingSet:
             if distance == 0:
                 self["after"][earlier] = rows_now
         for row, replaced in self._edits:
-            self._take_the_place_of(replaced, row)
+            self._relink(replaced, row)
         self._edits.clear()
         self.derived.clear()
 
-    def _take_the_place_of(self, old: int, new: int) -> None:
+    def _relink(self, old: int, new: int) -> None:
         """Gives the row of an edited turn the neighbours of the row that it replaces."""
         for side, opposite in (("before", "after"), ("after", "before")):
             self[side][new] = neighbour = self[side][old]

@@ -17,7 +17,7 @@ T = TypeVar("T")
 _OUR_FORMAT = b'{"format_version":%d,"' % FORMAT_VERSION
 
 
-async def _at_once(_: bool) -> None:
+async def _no_wait(_: bool) -> None:
     pass
 
 
@@ -30,7 +30,7 @@ class Resources:
     settings: Settings = field(default_factory=Settings)
     log: Log | None = None  # used only to scrub erased text
     # Waits until the turn lane keeps up with its topic and, if given True, the fact lane too.
-    wait_for_headroom: Callable[[bool], Awaitable[None]] = _at_once
+    wait_for_headroom: Callable[[bool], Awaitable[None]] = _no_wait
 
 
 @dataclass(frozen=True)

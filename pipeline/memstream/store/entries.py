@@ -24,36 +24,36 @@ class Entry:
 
 def entries(records: Iterable[Record]) -> list[Entry]:
     """The index entries of these records. Where several records share a key, the last one wins."""
-    last = {_place(record): record for record in with_index(records)}
+    last = {_entry_id(record): record for record in with_index(records)}
     return [
         Entry(
-            key=digest(*place, number),
+            key=digest(*entry_id, number),
             hit=Hit(record.id, record.version, number),
-            scopes=[*Tags(record.owner).scopes(record), *(further_tags([record]) if number else [])],
+            scopes=[*Tags(record.owner).scopes(record), *(later_passage_tags([record]) if number else [])],
             since=millis(record.since),
             terms=" ".join(owned_terms(record.owner, [*terms(record.name or ""), *passage.terms.split()])),
             vector=passage.vector,
         )
-        for place, record in last.items()
+        for entry_id, record in last.items()
         for number, passage in enumerate(record.passages)
     ]
 
 
 def entry_keys(records: Iterable[Record]) -> list[str]:
     return list(
-        {digest(*_place(record), number) for record in with_index(records) for number in range(len(record.passages))}
+        {digest(*_entry_id(record), number) for record in with_index(records) for number in range(len(record.passages))}
     )
 
 
-def further_tags(records: Iterable[Record]) -> list[str]:
+def later_passage_tags(records: Iterable[Record]) -> list[str]:
     """The tags of each record's entries after its first.
 
     An earlier write may have left more than the record now has.
     """
-    return list({digest(*_place(record), "further") for record in with_index(records)})
+    return list({digest(*_entry_id(record), "further") for record in with_index(records)})
 
 
-def _place(record: Record) -> tuple[str, str, int]:
+def _entry_id(record: Record) -> tuple[str, str, int]:
     """The key of a record's entries. A summary's versions share one, or a long session would crowd out other hits."""
     return record.owner, record.id, 0 if record.kind == "summary" else record.version
 

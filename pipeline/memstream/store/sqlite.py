@@ -14,7 +14,7 @@ from memstream.memory.values import Vector
 from memstream.memory.wire import FORMAT_VERSION, decode, encode
 from memstream.settings import Settings
 from memstream.store.base import END, Hit, Scope
-from memstream.store.entries import Entry, entries, entry_keys, further_tags, millis, owned_terms, record_key
+from memstream.store.entries import Entry, entries, entry_keys, later_passage_tags, millis, owned_terms, record_key
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS stamp (one INTEGER PRIMARY KEY, body BLOB NOT NULL);
@@ -65,7 +65,10 @@ class SqliteStore:
         self._writer, self._reader = writer, reader
 
     async def write(self, records: Sequence[Record]) -> None:
-        index, shortened = entries(records), further_tags(record for record in records if record.kind == "summary")
+        index, shortened = (
+            entries(records),
+            later_passage_tags(record for record in records if record.kind == "summary"),
+        )
 
         def put(db: sqlite3.Connection) -> None:
             _remove_entries(db, [], shortened)
@@ -81,7 +84,7 @@ class SqliteStore:
         def remove(db: sqlite3.Connection) -> None:
             if any(record.kind != "watermark" for record in records):  # a watermark is not worth a compaction
                 mark_dirty(db)
-            _remove_entries(db, entry_keys(records), further_tags(records))
+            _remove_entries(db, entry_keys(records), later_passage_tags(records))
             for key in map(record_key, records):
                 for row, body in db.execute("DELETE FROM records WHERE key = ? RETURNING row, body", (key,)).fetchall():
                     _remove_tags(db, row, body)

@@ -26,7 +26,7 @@ from memstream.memory.values import Vector
 from memstream.memory.wire import decode
 from memstream.settings import Settings
 from memstream.store.base import END, Hit, Scope
-from memstream.store.entries import entries, entry_keys, further_tags, millis, owned_terms, record_key
+from memstream.store.entries import entries, entry_keys, later_passage_tags, millis, owned_terms, record_key
 from memstream.store.weaviate_client import READ_DEADLINE, connect, weaviate_errors
 from memstream.store.weaviate_schema import Collections, create_missing
 from memstream.store.weaviate_writes import Inserter, batch_object, passage_object, record_object
@@ -58,7 +58,7 @@ class WeaviateStore:
         passages = [passage_object(self._names, entry) for entry in entries(records)]
         await self._inserter.insert(passages)
         summaries = [record for record in records if record.kind == "summary"]
-        await self._delete_further(summaries, but={entry.key for entry in entries(summaries)})
+        await self._delete_later_passages(summaries, keep={entry.key for entry in entries(summaries)})
         for last in (False, True):
             step = [record for record in records if (record.kind in ("receipt", "tombstone")) == last]
             # Weaviate answers before a batch's vectors are in its write-ahead log; the shard's next batch flushes them.
@@ -70,7 +70,7 @@ class WeaviateStore:
     async def delete(self, records: Sequence[Record]) -> None:
         # Passages first: they can be found again only through their records.
         await self._delete(self._passages, entry_keys(records))
-        await self._delete_further(records)
+        await self._delete_later_passages(records)
         await self._delete(self._records, [record_key(record) for record in records])
 
     async def compact(self) -> None:
@@ -190,14 +190,14 @@ class WeaviateStore:
             async with asyncio.timeout(READ_DEADLINE), self._slots:
                 return await call()
 
-    async def _delete_further(self, records: Sequence[Record], but: Collection[str] = ()) -> None:
-        tags, limit = further_tags(records), _PAGE + len(but)
+    async def _delete_later_passages(self, records: Sequence[Record], keep: Collection[str] = ()) -> None:
+        tags, limit = later_passage_tags(records), _PAGE + len(keep)
         for chunk in chunks(tags, _PAGE):
             tagged = Filter.by_property("tags").contains_any(chunk)
             fetch = partial(self._passages.query.fetch_objects, filters=tagged, limit=limit, return_properties=[])
             while True:
                 keys = [found.uuid.hex for found in (await self._read(fetch)).objects]
-                await self._delete(self._passages, [key for key in keys if key not in but])
+                await self._delete(self._passages, [key for key in keys if key not in keep])
                 if len(keys) < limit:
                     break
 

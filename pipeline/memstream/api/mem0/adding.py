@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from memstream.api import schema
 from memstream.api.mem0 import options
 from memstream.api.mem0.entries import Json, events, of_fact
-from memstream.api.mem0.ids import APP_KEY, ENTITIES, STAND_IN, Address, user_for
+from memstream.api.mem0.ids import APP_KEY, ENTITIES, SYNTHETIC_PREFIX, Address, user_for
 from memstream.api.mem0.options import checked
 from memstream.api.service import editing
 from memstream.api.service.base import Service
@@ -44,8 +44,8 @@ def _shared(service: Service, request: options.Add) -> Json:
     named = request.filters.named | request.named
     if differing := [field for field, name in request.filters.named.items() if named[field] != name]:
         raise Unprocessable(f"{differing[0]}: is given twice, and differs in filters")
-    if named.get("user_id", "").startswith(STAND_IN) or "*" in named.values():
-        raise Unprocessable(f"user_id: no id can be *, and a user's cannot start with {STAND_IN}")
+    if named.get("user_id", "").startswith(SYNTHETIC_PREFIX) or "*" in named.values():
+        raise Unprocessable(f"user_id: no id can be *, and a user's cannot start with {SYNTHETIC_PREFIX}")
     if not (user_id := named.get("user_id") or service.caller.user_id or user_for(named)):
         raise Unprocessable(f"user_id: give at least one of {', '.join(ENTITIES)}")
     return {

@@ -3,9 +3,9 @@
 from memstream.api import schema
 from memstream.api.mem0 import options
 from memstream.api.mem0.changing import remove
-from memstream.api.mem0.entries import Json, of_fact, of_turn, stating
+from memstream.api.mem0.entries import Json, of_fact, of_turn, source_event_ids
 from memstream.api.mem0.filters import Filter, read_filter
-from memstream.api.mem0.finding import users_within
+from memstream.api.mem0.finding import matching_users
 from memstream.api.mem0.ids import ENTITIES, user_for
 from memstream.api.service import erasure
 from memstream.api.service.base import Service
@@ -33,7 +33,7 @@ async def delete_entity(service: Service, request: options.Entity) -> Json:
 
 
 async def _clear(service: Service, wanted: Filter) -> None:
-    users = await users_within(service, wanted, limit=None)
+    users = await matching_users(service, wanted, limit=None)
     for user_id in users:
         service.caller.require_user(user_id)
     for user_id in users:
@@ -49,7 +49,7 @@ async def _clear_user(service: Service, user_id: str, wanted: Filter) -> None:
     seen = [(memory, of_fact(user_id, memory)) for memory in visible(service, memories)]
     facts = {memory.id: entry.address for memory, entry in seen if not memory.retracted and wanted.matches(entry)}
     gone = facts.keys() | {memory.id for memory, _ in seen if memory.retracted}
-    needed = stating(memory for memory in memories if memory.id not in gone)
+    needed = source_event_ids(memory for memory in memories if memory.id not in gone)
     latest = {r.id: r async for page in reader.pages(reader.tags.memory()) for r in page if r.kind == "turn"}
     turns = [
         id for id, turn in latest.items() if turn.sources[0] not in needed and wanted.matches(of_turn(user_id, turn))

@@ -58,7 +58,7 @@ def of_turn(user_id: str, turn: TurnRecord | Item) -> Entry:
     return Entry(Address("turn", turn.sources[0], user_id), turn, [turn], [TURN], turn.timestamp)
 
 
-def stating(memories: Iterable[Memory]) -> set[str]:
+def source_event_ids(memories: Iterable[Memory]) -> set[str]:
     """The event ids of the turns that these facts were drawn from, in any version."""
     return {source for memory in memories for source in memory.sources()}
 

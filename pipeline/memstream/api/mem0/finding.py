@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 
 from memstream.api import schema
-from memstream.api.mem0.entries import Entry, Json, of_fact, of_turn, stating
+from memstream.api.mem0.entries import Entry, Json, of_fact, of_turn, source_event_ids
 from memstream.api.mem0.filters import Filter, read_filter
 from memstream.api.mem0.ids import ENTITIES, address_of, no_such_memory, user_for
 from memstream.api.mem0.options import Selection
@@ -31,7 +31,7 @@ async def every_user(service: Service) -> AsyncIterator[str]:
             yield user_id
 
 
-async def users_within(service: Service, wanted: Filter, limit: int | None = MAX_USERS_READ) -> list[str]:
+async def matching_users(service: Service, wanted: Filter, limit: int | None = MAX_USERS_READ) -> list[str]:
     """The users that a filter can match. Agents and runs are not indexed across users, so an open filter lists all."""
     if wanted.fields.isdisjoint(ENTITIES) and not service.caller.user_id:
         raise Unprocessable(f"filters: name at least one of {', '.join(ENTITIES)}")
@@ -62,7 +62,7 @@ async def versions_of(service: Service, memory_id: str) -> list[Entry]:
         memory = await find_memory(service, reader, id)
         return [of_fact(user_id, memory, number) for number in sorted(memory.versions)]
     turns = [record for record in await reader.by_id([turn_id(reader.owner, id)]) if record.kind == "turn"]
-    if not turns or id in stating(await forbidden_memories(service, reader)):
+    if not turns or id in source_event_ids(await forbidden_memories(service, reader)):
         raise no_such_memory()
     return [of_turn(user_id, turn) for turn in turns]
 

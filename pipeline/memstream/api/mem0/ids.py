@@ -8,7 +8,7 @@ from memstream.api.errors import NotFound
 
 ENTITIES = ("user_id", "agent_id", "app_id", "run_id")  # the first that is given owns the memory
 APP_KEY = "mem0_app_id"  # the metadata key for an app id, which has no field of its own
-STAND_IN = "mem0:"
+SYNTHETIC_PREFIX = "mem0:"
 
 
 class Address(NamedTuple):
@@ -40,12 +40,12 @@ def user_for(entities: Mapping[str, str | None]) -> str | None:
     """The user id that owns a memory: the given one, or a synthetic one for an agent, an app or a run."""
     for field in ENTITIES:
         if name := entities.get(field):
-            return name if field == "user_id" else f"{STAND_IN}{field.removesuffix('_id')}:{name}"
+            return name if field == "user_id" else f"{SYNTHETIC_PREFIX}{field.removesuffix('_id')}:{name}"
     return None
 
 
 def entity_of(user_id: str) -> tuple[str, str]:
     """The inverse of `user_for`: mem0's type of entity, and its name."""
-    kind, _, name = user_id.removeprefix(STAND_IN).partition(":")
-    stands_in = user_id.startswith(STAND_IN) and f"{kind}_id" in ENTITIES[1:] and name
-    return (kind, name) if stands_in else ("user", user_id)
+    kind, _, name = user_id.removeprefix(SYNTHETIC_PREFIX).partition(":")
+    is_synthetic = user_id.startswith(SYNTHETIC_PREFIX) and f"{kind}_id" in ENTITIES[1:] and name
+    return (kind, name) if is_synthetic else ("user", user_id)

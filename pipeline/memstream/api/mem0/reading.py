@@ -2,7 +2,7 @@
 
 from memstream.api.mem0 import options
 from memstream.api.mem0.entries import Entry, Json, events, of_fact, shown
-from memstream.api.mem0.finding import entry_of, every_user, selected, users_within, versions_of
+from memstream.api.mem0.finding import entry_of, every_user, matching_users, selected, versions_of
 from memstream.api.mem0.ids import entity_of
 from memstream.api.schema import Request
 from memstream.api.service.base import Service, now
@@ -28,7 +28,7 @@ async def get_all(service: Service, request: options.GetAll) -> Json:
     dates = {"gte": request.start_date, "lte": request.end_date}
     wanted = selected(request, *({"created_at": {operator: day}} for operator, day in dates.items() if day))
     found: list[Entry] = []
-    for user_id in await users_within(service, wanted):
+    for user_id in await matching_users(service, wanted):
         for memory in visible(service, await all_memories(await service.reader(user_id))):
             held = not memory.retracted if request.show_expired else memory.current(now())
             if held and not memory.latest.hidden and wanted.matches(entry := of_fact(user_id, memory)):

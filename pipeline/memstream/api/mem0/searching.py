@@ -6,9 +6,9 @@ import numpy as np
 
 from memstream import metrics
 from memstream.api.mem0 import options
-from memstream.api.mem0.entries import Entry, Json, of_fact, of_turn, shown, stating
+from memstream.api.mem0.entries import Entry, Json, of_fact, of_turn, shown, source_event_ids
 from memstream.api.mem0.filters import Filter
-from memstream.api.mem0.finding import selected, users_within
+from memstream.api.mem0.finding import matching_users, selected
 from memstream.api.service.base import Service, now
 from memstream.errors import Unprocessable
 from memstream.memory.values import Vector
@@ -24,7 +24,7 @@ async def search(service: Service, request: options.Search) -> Json:
         raise Unprocessable("rerank: this service has no reranker; start it with --reranker, or leave rerank out")
     wanted, found = selected(request), list[tuple[float, Entry]]()
     with metrics.SEARCH.labels("mem0").time():
-        users = await users_within(service, wanted)
+        users = await matching_users(service, wanted)
         vector = await service.node.embedder.embed_query(request.query)
         for user_id in users:
             found += await _best_of(service, user_id, request, wanted, vector)
@@ -55,11 +55,11 @@ def _entries(view: View, user_id: str) -> dict[int, Entry]:
     """The searchable entries by row. Only users' turns that gave no fact count: others could echo a deleted memory."""
     memories = view.beliefs.memories
     facts = {id: of_fact(user_id, memories[id]) for id in view.beliefs.held}
-    spoken_for, found = stating(memories.values()), {}
+    fact_sources, found = source_event_ids(memories.values()), {}
     for row, item in enumerate(view.memory.items):
         if item.kind == "fact" and item.id in facts:
             found[row] = facts[item.id]
-        elif item.kind == "turn" and item.role == "user" and item.sources[0] not in spoken_for:
+        elif item.kind == "turn" and item.role == "user" and item.sources[0] not in fact_sources:
             found[row] = of_turn(user_id, item)
     return found
 

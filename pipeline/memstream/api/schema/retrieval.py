@@ -24,7 +24,7 @@ from memstream.api.schema.base import (
 from memstream.api.schema.memories import Fact
 from memstream.memory.fields import Content, Id, Metadata, Time
 from memstream.memory.records import FactType, SearchKind
-from memstream.memory.tool_traffic import with_tools_apart
+from memstream.memory.tool_traffic import split_tool_traffic
 from memstream.memory.turns import read_role
 from memstream.settings import Feature
 
@@ -47,12 +47,12 @@ class ProfileRequest(Filtered):
     max_tokens: int = Field(2000, ge=1, le=MAX_CONTEXT_TOKENS, description="The budget of the context that it opens.")
 
 
-def _spoken(message: Any) -> Any:
+def _role_and_text(message: Any) -> Any:
     """Reduces a message to its role and text. The rest is dropped before validation, so its size cannot fail a call."""
     if not isinstance(message, dict):
         return message
     if read_role(message.get("role")) in ("user", "assistant") and message.get("type") != "reasoning":
-        message = with_tools_apart(message)
+        message = split_tool_traffic(message)
         if (role := read_role(message.get("role"))) != "tool":
             return {"role": role, "content": "" if message.get("content") is None else message["content"]}
     return {"role": message.get("role")}
@@ -67,19 +67,19 @@ class Message(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_tools(cls, fields: Any) -> Any:
-        return _spoken(fields)
+        return _role_and_text(fields)
 
 
-def _is_users_words(message: Any) -> bool:
+def _is_user_text(message: Any) -> bool:
     if isinstance(message, Message):
         message = dict(message)
     if not isinstance(message, dict) or read_role(message.get("role")) != "user":
         return False
-    spoken = _spoken(message)
+    spoken = _role_and_text(message)
     return spoken["role"] == "user" and bool(spoken.get("content"))
 
 
-def _the_last(messages: Any) -> Any:
+def _recent_messages(messages: Any) -> Any:
     """Keeps the messages up to the user's last one, however many steps an agent has taken since.
 
     Earlier ones are blanked to spare redacting them, rather than cut, so that an error names the right index. A list
@@ -87,7 +87,7 @@ def _the_last(messages: Any) -> Any:
     """
     if not isinstance(messages, list) or not MESSAGES_READ < len(messages) <= MAX_MESSAGES:
         return messages
-    end = next((n for n in range(len(messages), 0, -1) if _is_users_words(messages[n - 1])), len(messages))
+    end = next((n for n in range(len(messages), 0, -1) if _is_user_text(messages[n - 1])), len(messages))
     start = max(end - MESSAGES_READ, 0)
     return [Message()] * start + messages[start:end]
 
@@ -98,8 +98,8 @@ def _dialogue(messages: list[Message]) -> list[Message]:
 
 
 class Search(Filtered):
-    messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES), BeforeValidator(_the_last)] | None = Field(
-        None, description="In place of `query`: the end of the conversation."
+    messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES), BeforeValidator(_recent_messages)] | None = (
+        Field(None, description="In place of `query`: the end of the conversation.")
     )
     query: NonBlank | None = Field(None, validate_default=True)  # after `messages`, which its check reads
     limit: int = Field(10, ge=1, le=MAX_RESULTS)

@@ -37,7 +37,7 @@ async def list_users(service: Service, request: schema.UserPage) -> schema.Users
 async def extract(service: Service, request: schema.Extraction) -> schema.Queued:
     """Queue stored turns that were never resolved. They wait behind the live traffic."""
     reader, queued = await service.reader(request.user_id), 0
-    whose_turn = {
+    header = {
         "format_version": FORMAT_VERSION,
         "op": EXTRACT,
         "tenant": service.caller.tenant,
@@ -57,7 +57,7 @@ async def extract(service: Service, request: schema.Extraction) -> schema.Queued
         # Assistant turns sent with `infer: false` are not stored as dialogue, so they are sent along as context.
         sessions = {turn.session_id for turn in turns if turn.ref in due} if request.uninferred else set()
         sent = [turn for turn in turns if turn.ref in due or (turn.role == "assistant" and turn.session_id in sessions)]
-        values = (orjson.dumps(whose_turn | {"event_id": turn.sources[0]}) for turn in sent)
+        values = (orjson.dumps(header | {"event_id": turn.sources[0]}) for turn in sent)
         await service.node.log.publish([Outgoing(BACKFILL, reader.owner.encode(), value) for value in values])
         queued += len(due)
     return schema.Queued(queued=queued)
@@ -87,7 +87,7 @@ def _reply(letters: list[DeadLetter]) -> schema.Letters:
 
 
 async def _letters(service: Service) -> list[DeadLetter]:
-    """The tenant's unsettled dead letters. Kafka cannot delete one message, so erased ones are filtered on every read."""
+    """The tenant's unsettled dead letters. Kafka cannot delete one message, so each read filters out erased ones."""
     service.caller.require_user(None)
     own = (
         letter

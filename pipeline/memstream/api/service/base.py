@@ -46,7 +46,7 @@ class Service:
         return bound
 
     def owner(self, user_id: str) -> str:
-        """The hash that a user's records are stored under. Handlers must get it here, so that a bound key is checked."""
+        """The hash that a user's records are stored under. Handlers get it only here, which checks a bound key."""
         self.caller.require_user(user_id)
         return owner_of(self.caller.tenant, user_id)
 

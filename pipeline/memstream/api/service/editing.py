@@ -14,7 +14,7 @@ from memstream.api.service.memories import find_memory
 from memstream.api.service.quotes import add_quotes
 from memstream.errors import Conflict, Unprocessable
 from memstream.memory.fields import Metadata
-from memstream.memory.fold import Memory, fold, told_at
+from memstream.memory.fold import Memory, fold, ordering_time
 from memstream.memory.graph import relations_of
 from memstream.memory.ids import digest
 from memstream.memory.lifecycle import with_lifetime
@@ -62,7 +62,7 @@ async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fa
     def edited(memory: Memory) -> FactDraft | None:
         if memory.retracted:
             raise Conflict("this memory is retracted or withdrawn; revert it to a version before editing it")
-        held = FactDraft(**vars(memory.last_stated)).model_copy(update=replies.marks(memory) | _renewed(memory))
+        held = FactDraft(**vars(memory.last_stated)).model_copy(update=replies.marks(memory) | _current_expiry(memory))
         changes = _changes(held, request)
         if all(getattr(held, name) == value for name, value in changes.items()):
             return None
@@ -115,7 +115,7 @@ async def revert_memory(service: Service, request: schema.RevertMemory) -> schem
 
 def restated(draft: FactDraft, memory: Memory) -> FactDraft:
     """The draft dated after all of the memory's statements: now, or later if a turn claims a time in the future."""
-    said = map(told_at, memory.statements)
+    said = map(ordering_time, memory.statements)
     return draft.model_copy(update={"timestamp": max(now(), *said), "valid_from": None, "amends": None, "reason": None})
 
 
@@ -135,8 +135,8 @@ async def _append(
         if not (draft := make(memory)):
             return await _quoted_reply(service, reader, memory, current)
         reason = request.reason or (draft.reason if isinstance(request, schema.RevertMemory) else None)
-        place = {"version": memory.head + 1, "actor": "api", "reason": reason}
-        draft = draft.model_copy(update=place | {"op": "delete" if draft.op == "delete" else "update"})
+        numbering = {"version": memory.head + 1, "actor": "api", "reason": reason}
+        draft = draft.model_copy(update=numbering | {"op": "delete" if draft.op == "delete" else "update"})
         drafts = await with_passages(
             service.node.embedder, [draft.model_copy(update={"relations": relations_of(draft)})]
         )
@@ -175,7 +175,7 @@ def _changes(held: FactDraft, request: schema.EditMemory) -> dict[str, Any]:
     return changes
 
 
-def _renewed(memory: Memory) -> dict[str, Any]:
+def _current_expiry(memory: Memory) -> dict[str, Any]:
     return {"expires_at": memory.expiry(memory.last_stated.version)}
 
 

@@ -25,14 +25,14 @@ _ROOMS_AT_ONCE = 16
 async def erase_user(service: Service, request: schema.User) -> schema.Erased:
     """Remove all that is held of a user, for good."""
     owner = service.owner(request.user_id)
-    return await _see_through(service, _erase(service, owner, Erasure(scope="user", targets=(owner,))))
+    return await _run_to_completion(service, _erase(service, owner, Erasure(scope="user", targets=(owner,))))
 
 
 async def erase_session(service: Service, request: schema.Session) -> schema.Erased:
     """Remove a session and what was drawn from it, for good."""
     owner = service.owner(request.user_id)
     erasure = Erasure(scope="session", targets=(session_mark(owner, request.session_id),))
-    return await _see_through(service, _erase(service, owner, erasure))
+    return await _run_to_completion(service, _erase(service, owner, erasure))
 
 
 async def erase_memory(service: Service, request: schema.ById) -> schema.Erased:
@@ -44,17 +44,19 @@ async def erase_memory(service: Service, request: schema.ById) -> schema.Erased:
 
 
 async def erase_ids(service: Service, owner: str, ids: Sequence[str]) -> schema.Erased:
-    return await _see_through(service, _erase(service, owner, Erasure(scope="memory", targets=tuple(ids))))
+    return await _run_to_completion(service, _erase(service, owner, Erasure(scope="memory", targets=tuple(ids))))
 
 
 async def erase_speaker(service: Service, request: schema.Speaker) -> schema.Erased:
     """Remove what one speaker said in every room, for good."""
     service.caller.require_user(None)
-    return await _see_through(service, _erase_speaker(service, speaker_mark(service.caller.tenant, request.speaker)))
+    return await _run_to_completion(
+        service, _erase_speaker(service, speaker_mark(service.caller.tenant, request.speaker))
+    )
 
 
 async def _erase_speaker(service: Service, mark: str) -> None:
-    """Erases a speaker. Every partition first refuses their queued turns, since only then is their room list complete."""
+    """Erases a speaker. Every partition first refuses their queued turns, which makes their room list complete."""
     node, erasure = service.node, await _with_frontier(service, Erasure(scope="speaker", targets=(mark,)))
     partitions = range((await node.log.layout()).partitions[COMMANDS])
     await asyncio.gather(*(_erase(service, partition_owner(service.caller.tenant, n), erasure, n) for n in partitions))
@@ -80,11 +82,11 @@ async def _with_frontier(service: Service, erasure: Erasure) -> Erasure:
     return erasure.model_copy(update={"frontier": ends})
 
 
-async def _see_through(service: Service, erasing: Awaitable[None]) -> schema.Erased:
-    async def to_the_end() -> None:
+async def _run_to_completion(service: Service, erasing: Awaitable[None]) -> schema.Erased:
+    async def complete() -> None:
         await erasing
         # After the lease, every replica has either seen the erasure on the feed or stopped trusting its cache.
         await asyncio.gather(service.node.compact(), asyncio.sleep(LEASE_SECONDS if service.node.settings.kafka else 0))
 
-    await asyncio.shield(service.in_background(to_the_end()))  # it finishes even if the caller disconnects
+    await asyncio.shield(service.in_background(complete()))  # it finishes even if the caller disconnects
     return schema.Erased()

@@ -9,7 +9,7 @@ from memstream.api.service.base import Service, now
 from memstream.api.service.memories import believed, visible
 from memstream.api.service.quotes import add_quotes
 from memstream.memory.fold import Memory, Span, still_holds
-from memstream.memory.graph import NEAR_IN_MEANING, Edge, Graph
+from memstream.memory.graph import LINK_COSINE, Edge, Graph
 from memstream.memory.records import ReflectionRecord, only
 from memstream.store.queries import all_memories, load_memories
 
@@ -66,7 +66,7 @@ async def links(service: Service, request: schema.MemoryAt) -> schema.Links:
     found = [
         schema.Link(memory=facts[id], entity=shared.get(id), similarity=cosine)
         for id, cosine in cosines.items()
-        if id in shared or cosine >= NEAR_IN_MEANING
+        if id in shared or cosine >= LINK_COSINE
     ]
     found = sorted(found, key=lambda link: (not link.entity, -link.similarity))[:MAX_LINKS]
     await add_quotes(service, await service.reader(request.user_id), [link.memory for link in found], memories.values())

@@ -42,8 +42,8 @@ async def run_command(service: Service, request: NoteCommand) -> schema.ToolResu
         await documents.change(
             service, request.user_id, "note", [path] if one_note else None, partial(edit, path, request)
         )
-    except _ToolError as mistake:
-        return schema.ToolResult(content=f"Error: {mistake}", is_error=True)
+    except _ToolError as error:
+        return schema.ToolResult(content=f"Error: {error}", is_error=True)
     return schema.ToolResult(content=done.format(path=path, to=request.new_path))
 
 

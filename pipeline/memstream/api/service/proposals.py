@@ -101,7 +101,7 @@ async def _decide(
         if decision == "approved":
             drafts = [_approved(draft, memories.get(draft.id), proposal.id) for draft in proposal.proposed]
         else:
-            drafts = [_beside(draft, proposal.id) for draft in proposal.proposed if keep]
+            drafts = [_as_new_memory(draft, proposal.id) for draft in proposal.proposed if keep]
         closing = ProposalDraft(
             kind="proposal", id=proposal.id, version=2, op="update", actor="api", timestamp=now(), decision=decision
         )
@@ -146,14 +146,14 @@ def _approved(draft: FactDraft, memory: Memory | None, proposal_id: str) -> Fact
     approval = {"reason": f"{draft.reason}; proposal {proposal_id} was approved"}
     if not memory:
         return draft.model_copy(update=approval | {"actor": "api"})
-    place = {"version": memory.head + 1, "actor": "api", "confirmed": memory.last_stated.confirmed}
-    version = draft.model_copy(update=place | replies.marks(memory))
+    numbering = {"version": memory.head + 1, "actor": "api", "confirmed": memory.last_stated.confirmed}
+    version = draft.model_copy(update=numbering | replies.marks(memory))
     if Memory[FactDraft]((*memory.records, version)).spans[-1].version is not version:
         version = restated(version, memory)
     return version.model_copy(update=approval)
 
 
-def _beside(draft: FactDraft, proposal_id: str) -> FactDraft:
+def _as_new_memory(draft: FactDraft, proposal_id: str) -> FactDraft:
     own = {"id": digest(proposal_id, draft.id, draft.text), "version": 1, "op": "add"}
     return draft.model_copy(update=own | {"reason": f"kept from proposal {proposal_id}, which was rejected"})
 

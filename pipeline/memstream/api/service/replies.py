@@ -44,8 +44,8 @@ def result_of(ranking: Ranking, result: Ranked, explain: bool) -> schema.FactRes
     if item.kind == "fact":
         fields = fact_fields(view.beliefs.memories[item.id], view.beliefs.held[item.id])
         fields["quote"] = view.quote(item.id, item.version)
-        if (view.filters.session_id or view.filters.agent_id) and (told := view.mention(item.id, item.version)):
-            fields |= {"session_id": told.session_id, "agent_id": told.agent_id}
+        if (view.filters.session_id or view.filters.agent_id) and (mention := view.mention(item.id, item.version)):
+            fields |= {"session_id": mention.session_id, "agent_id": mention.agent_id}
         return schema.FactResult(**fields | marks(view.memory.beliefs.memories[item.id]), **scored)
     cites = [cite.id for cite in view.memory.evidence.get(result.row, ())]
     overview = item.kind == "summary" and result.row in view.memory.overview_rows

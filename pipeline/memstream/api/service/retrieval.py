@@ -50,7 +50,7 @@ async def get_profile(service: Service, request: schema.ProfileRequest) -> schem
 
 
 async def _profile(service: Service, request: schema.Filtered, max_tokens: int, memory: WorkingSet | None) -> Block:
-    """Packs the profile. Given a whole working set it never yields to the event loop, so a ranking of it stays valid."""
+    """Packs the profile. Given a whole working set it never suspends, so a ranking of that set stays valid."""
     filters, reference = _filters(service, request), await reference_of(service.node.embedder)
     if not memory or not memory.whole:
         memory = await service.searcher.sample_profile(service.owner(request.user_id), filters)

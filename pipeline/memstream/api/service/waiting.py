@@ -61,7 +61,7 @@ class Waiter:
                         stored_already = False
                     elif change := await _next(changes):
                         self._erased.update(change.dropped)
-                        self._see(change.owner, change.records if change.outcome == "applied" else ())
+                        self._advance(change.owner, change.records if change.outcome == "applied" else ())
                         erases = any(
                             r.kind == "tombstone" and r.erasure.scope not in ("edit", "message") for r in change.records
                         )
@@ -77,17 +77,17 @@ class Waiter:
                 await self._cache.catch_up(owner)
                 seen = {entry.turn.id for entry in self._progress[owner].values() if entry.turn}
                 self._erased.update(seen - {record.id for record in records})
-                self._see(owner, records, polled=True)
+                self._advance(owner, records, polled=True)
 
-    def _see(self, owner: str, records: Sequence[Record], polled: bool = False) -> None:
-        moved = advance(self._progress[owner], (each for each in records if not self._is_an_earlier_refusal(each)))
+    def _advance(self, owner: str, records: Sequence[Record], polled: bool = False) -> None:
+        moved = advance(self._progress[owner], (each for each in records if not self._is_earlier_failure(each)))
         awaited = self._open.pop(owner, [])
         if polled:  # only the store tells a deleted turn, which is no failure, from an erased one
             moved |= {each.event_id for each in awaited if turn_id(owner, each.event_id) in self._erased}
         if waiting := [each for each in awaited if not (each.event_id in moved and self._settle(each, owner))]:
             self._open[owner] = waiting
 
-    def _is_an_earlier_refusal(self, record: Record) -> bool:
+    def _is_earlier_failure(self, record: Record) -> bool:
         """True for an indexer failure from before this call, which says nothing about the turn that was just sent."""
         return (
             record.kind == "failure"
@@ -109,7 +109,7 @@ class Waiter:
             and not same_turn(progress.original, each.turn.content, each.turn)
         ):
             reason = CONFLICT
-        elif not _has_landed(each.turn, progress.turn):
+        elif not _is_stored(each.turn, progress.turn):
             reason = None if progress.turn else reason
         elif progress.state == "resolved" or self._wait == "searchable":
             return True
@@ -118,7 +118,7 @@ class Waiter:
         return bool(reason)
 
 
-def _has_landed(sent: Turn | None, stored: TurnRecord | None) -> bool:
+def _is_stored(sent: Turn | None, stored: TurnRecord | None) -> bool:
     """True if the sent turn is stored. An edit counts once it, or a later edit, is the stored version."""
     if not stored or not sent or sent.op not in ("edit", "delete"):
         return bool(stored)

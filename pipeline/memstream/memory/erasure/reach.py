@@ -14,7 +14,7 @@ from memstream.text.terms import terms
 _WITHOUT_TEXT = ("receipt", "failure", "withdrawal", "deletion", "watermark", "tombstone", "erased")
 _NAMES_TURNS = ("turn", "deletion", "fact", "evidence", "challenge")
 # The fields that a version takes from a repeat when its own turn is erased.
-_OWN_WORDS = (
+_WORDING_FIELDS = (
     *("text", "quoted", "timestamp", "valid_from", "date", "applies_when"),
     *("session_id", "agent_id", "name", "metadata"),
 )
@@ -53,14 +53,14 @@ def replacements(erasure: Erasure, events: Collection[str], records: Sequence[Re
     if erasure.scope != "expired":
         gone |= {record.seq: record for record in _summaries_of(gone.values(), live)}
     kept = _Survivors(live, events, gone)
-    new = {at: None if record.id in targets else kept.what_is_left_of(record) for at, record in gone.items()}
+    new = {at: None if record.id in targets else kept.surviving_version(record) for at, record in gone.items()}
     while True:
         cites = {gone[at].cite for at in new if gone[at].kind in VERSIONED}
         derived = {r.seq: r for r in live if r.seq not in new and not cites.isdisjoint(r.cites)}
         if not derived:
             break
         gone |= derived
-        new |= {at: _reasons_of(record, cites) for at, record in derived.items()}
+        new |= {at: _stripped_refusal(record, cites) for at, record in derived.items()}
     return [(new[at] or placeholder(gone[at], erasure)).model_copy(update={"replaced_at": seq}) for at in sorted(new)]
 
 
@@ -89,7 +89,7 @@ def awaits_rebuild(record: Record) -> bool:
     )
 
 
-def _reasons_of(record: Record, erased: Collection[Cite]) -> Record | None:
+def _stripped_refusal(record: Record, erased: Collection[Cite]) -> Record | None:
     """A refusal without its text, if only something else that the model saw is erased. None if the record must go."""
     return record.without_refused_text() if record.kind == "refusal" and record.cites[0] not in erased else None
 
@@ -121,7 +121,7 @@ class _Survivors:
             elif record.kind == "evidence" and record.seq not in gone and not record.from_other_text:
                 self._repeats.setdefault((record.id, amends.get((record.id, record.version)) or record.version), record)
 
-    def what_is_left_of(self, record: Record) -> Record | None:
+    def surviving_version(self, record: Record) -> Record | None:
         if not isinstance(record, FactRecord):
             return None
         erased = [source for source in record.sources if source in self._events]
@@ -131,7 +131,7 @@ class _Survivors:
         repeat = self._repeats.get((record.id, record.amends or record.version))
         if record.kind == "evidence" or not repeat or not record.passages:
             return None
-        words: dict[str, Any] = {name: getattr(repeat, name) for name in (*_OWN_WORDS, "sources")}
+        words: dict[str, Any] = {name: getattr(repeat, name) for name in (*_WORDING_FIELDS, "sources")}
         reworded = record.model_copy(update=words | {"relations": ()})
         # The committer embeds nothing. Both texts say the same, so the old vector is reused.
         passage = reworded.passage(0, len(reworded.text), record.passages[0].vector)

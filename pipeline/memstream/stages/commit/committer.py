@@ -104,12 +104,12 @@ async def _write(deliveries: Sequence[Delivery], store: Store, embedder: Embedde
     began, at = time.monotonic(), deliveries[0].message.position
     owner, first = deliveries[0].command.owner, first_seq(at.offset)
     found = await find_all(store, {tag for d in deliveries for tag in tags_to_judge(d.command, at.partition)})
-    found += await _for_edits(deliveries, found, store, first)
+    found += await _records_for_edits(deliveries, found, store, first)
     later = [record for record in found if record.seq >= first]
     judge = Judge(owner, (record for record in found if record.seq < first), later)
     changes = [judge.apply(d.command, d.message.position, d.message.origin) for d in deliveries]
     if later:
-        changes = await _without_what_is_erased(changes, store, owner)
+        changes = await _with_replacements(changes, store, owner)
     if embedder:
         changes = await _with_current_index(changes, embedder)
     records = [record for change in changes for record in change.records]
@@ -119,7 +119,9 @@ async def _write(deliveries: Sequence[Delivery], store: Store, embedder: Embedde
     return changes
 
 
-async def _for_edits(deliveries: Sequence[Delivery], found: list[Record], store: Store, before: int) -> list[Record]:
+async def _records_for_edits(
+    deliveries: Sequence[Delivery], found: list[Record], store: Store, before: int
+) -> list[Record]:
     drafts = [draft for delivery in deliveries for draft in delivery.command.drafts]
     edited = {turn.sources[0] for turn in only(TurnDraft, [*drafts, *found]) if turn.edited_at}
     if not edited:
@@ -129,7 +131,7 @@ async def _for_edits(deliveries: Sequence[Delivery], found: list[Record], store:
     return [*drawn, *filter(None, [await latest_tombstone(store, owner, before)])]
 
 
-async def _without_what_is_erased(changes: list[Change], store: Store, owner: str) -> list[Change]:
+async def _with_replacements(changes: list[Change], store: Store, owner: str) -> list[Change]:
     after, before = first_seq(changes[0].position.offset) - 1, first_seq(changes[-1].position.offset + 1)
     found = await store.find([Tags(owner).replacements()], after=after, before=before)
     replacements = latest_replacements(found)

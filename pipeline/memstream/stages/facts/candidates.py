@@ -34,7 +34,7 @@ def _quote_at(turn: TurnRecord, start: int, end: int) -> QuoteRef:
     return QuoteRef(event_id=turn.sources[0], version=turn.version, start=start, end=end, turn_chars=len(turn.text))
 
 
-def in_own_words(said: Statement, turn: TurnRecord, from_other_text: bool = False) -> FactDraft:
+def extractive_candidate(said: Statement, turn: TurnRecord, from_other_text: bool = False) -> FactDraft:
     start = turn.text.replace("’", "'").find(said.text)
     return candidate(
         said.text,

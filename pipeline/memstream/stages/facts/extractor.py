@@ -14,7 +14,7 @@ from memstream.models.base import LanguageModel
 from memstream.models.indexing import with_passages
 from memstream.settings import Settings
 from memstream.stages.base import AffectedTurns, Processor, Resources, is_dialogue, read_change
-from memstream.stages.facts.candidates import MAX_FACTS, in_own_words, statements_in
+from memstream.stages.facts.candidates import MAX_FACTS, extractive_candidate, statements_in
 from memstream.stages.facts.extractor_prompt import extraction_prompt
 from memstream.stages.facts.grounding import ground
 from memstream.stages.facts.refusals import Refusals
@@ -70,7 +70,7 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
         due = [turn for turn in new if turn.ref in covers]
         refusals = Refusals(due)
         if not resources.model or not any(char.isalnum() for turn in due for char in turn.text):
-            facts = [in_own_words(said, turn) for turn in due for said in statements_in(turn)]
+            facts = [extractive_candidate(said, turn) for turn in due for said in statements_in(turn)]
             break
         facts = await _ask(resources.model, reader, new, refusals, resources.settings.strict_facts)
         # Else the model may have seen text that is now erased.

@@ -10,7 +10,7 @@ from memstream.memory.graph import SPEAKER
 from memstream.memory.records import FactDraft, TurnRecord
 from memstream.memory.values import Entity, QuoteRef, Relation
 from memstream.metrics import Guard
-from memstream.stages.facts.candidates import candidate, in_own_words, quote_in
+from memstream.stages.facts.candidates import candidate, extractive_candidate, quote_in
 from memstream.stages.facts.extractor_prompt import Proposal
 from memstream.stages.facts.strict_checks import Citable, support_for
 from memstream.text.clauses import Clause
@@ -61,8 +61,8 @@ def _by_quote(
     period = _models_period(proposal, sources)
     if not period and (proposal.type == "event" or proposal.when):
         period = relative_period(proposal.text, turn.timestamp.date())
-    fields = _described(proposal, plain, set(terms(f"{proposal.text} {turn.text[:20_000]}")), turn, model)
-    fields["from_other_text"] |= proposal.type == "rule" and _is_in_anothers_words(proposal.text, holder)
+    fields = _fact_fields(proposal, plain, set(terms(f"{proposal.text} {turn.text[:20_000]}")), turn, model)
+    fields["from_other_text"] |= proposal.type == "rule" and _is_copied_from_previous_turn(proposal.text, holder)
     return candidate(proposal.text, sources, period, subject=subject, quoted=quoted, **fields)
 
 
@@ -72,7 +72,7 @@ def _by_english_checks(proposal: Proposal, cited: Sequence[Citable], quoted: Quo
         return Grounded(refused_by=support)
     plain = statement(support.clause)
     if not support.is_faithful:
-        own = in_own_words(plain, support.turn, proposal.from_other_text) if plain else None
+        own = extractive_candidate(plain, support.turn, proposal.from_other_text) if plain else None
         return Grounded(own, "unfaithful")
     is_cited = quoted and any(quoted.event_id in turn.sources for turn in support.sources)
     fact = candidate(
@@ -81,12 +81,12 @@ def _by_english_checks(proposal: Proposal, cited: Sequence[Citable], quoted: Quo
         _patterns_period(proposal, support.clause, support.turn),
         subject=None if plain and plain.attribute else support.subject,
         quoted=quoted if is_cited else None,
-        **_described(proposal, plain, support.vocabulary, support.turn, model),
+        **_fact_fields(proposal, plain, support.vocabulary, support.turn, model),
     )
     return Grounded(fact)
 
 
-def _described(
+def _fact_fields(
     proposal: Proposal, plain: Statement | None, vocabulary: set[str], turn: TurnRecord, model: str
 ) -> dict[str, Any]:
     return {
@@ -102,7 +102,7 @@ def _described(
     }
 
 
-def _is_in_anothers_words(rule: str, holder: Citable) -> bool:
+def _is_copied_from_previous_turn(rule: str, holder: Citable) -> bool:
     """True if the message before has all of the rule's terms, and its own turn has fewer than half."""
     wanted = set(terms(rule))
     before = [turn for turn in holder.before[-1:] if (turn.role, turn.speaker) != ("user", holder.turn.speaker)]

@@ -45,7 +45,7 @@ def affected_turns(message: Message) -> AffectedTurns:
 
 
 async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Outgoing]:
-    """Resolves a batch and awaits the command's outcome, so that the user's next batch finds these facts in the store."""
+    """Resolves a batch and awaits the outcome, so that the user's next batch finds these facts in the store."""
     first, turns = batch[0], [turn for candidates in batch for turn in candidates.covers]
     while True:
         reader, covers = await unfinished(resources.store, first.owner, "resolver", turns)

@@ -52,7 +52,7 @@ def repeats(fact: FactDraft, known: FactDraft) -> bool:
     return same_person(fact, known) and not _has_fixed_expiry(known) and wording(fact.text) == wording(known.text)
 
 
-def can_take_over(fact: FactDraft, known: FactDraft) -> bool:
+def replaces_value(fact: FactDraft, known: FactDraft) -> bool:
     """True if the fact replaces `known`'s value of one attribute. "I don't live in Paris" does not replace Oslo."""
     denies_another = str(fact.value).startswith(NOT) and known.value not in (fact.value, str(fact.value)[len(NOT) :])
     return bool(fact.attribute) and fact.attribute == known.attribute and not denies_another
@@ -91,14 +91,14 @@ def _answer(decisions: Sequence[Decision], trusted: bool) -> Answer:
 
 def may_repeat(fact: FactDraft, target: FactDraft, trusted: bool) -> bool:
     if _has_fixed_expiry(target):
-        return _allowed("not_a_repeat")
+        return _passes("not_a_repeat")
     if trusted:
         return True
     if fact.attribute and target.attribute:
         differs = (fact.attribute, fact.value) != (target.attribute, target.value)
     else:
         differs = _share_of_terms(fact, target) <= MIN_SUPPORT or is_negative(fact.text) != is_negative(target.text)
-    return _allowed("not_a_repeat" if differs or fact.date not in (None, target.date) else None)
+    return _passes("not_a_repeat" if differs or fact.date not in (None, target.date) else None)
 
 
 def may_retire(fact: FactDraft, target: FactDraft, trusted: bool, is_replaced: bool) -> bool:
@@ -111,21 +111,21 @@ def may_retire(fact: FactDraft, target: FactDraft, trusted: bool, is_replaced: b
         "same_turn": in_one_turn(fact, target),  # said together, so both hold
         "already_replaced": is_replaced,
         "other_person": not trusted and not same_person(fact, target),
-        "other_attribute": not trusted and both_set_one and not can_take_over(fact, target),
+        "other_attribute": not trusted and both_set_one and not replaces_value(fact, target),
         "unrelated": not trusted and not both_set_one and not _share_of_terms(fact, target),
     }
-    return _allowed(next((guard for guard, objects in objections.items() if objects), None))
+    return _passes(next((guard for guard, objects in objections.items() if objects), None))
 
 
-def needs_approval(target: FactDraft, trusted: bool, sweeping: bool) -> Guard | None:
+def needs_approval(target: FactDraft, trusted: bool, retires_too_many: bool) -> Guard | None:
     """The reason that a change to this memory needs a person's approval, or None."""
     reasons: dict[Guard, bool] = {
         "confirmed": target.confirmed,
         "rule": target.type == "rule" and not trusted,
-        "retires_too_many": sweeping,
+        "retires_too_many": retires_too_many,
     }
     reason = next((guard for guard, holds in reasons.items() if holds), None)
-    _allowed(reason)
+    _passes(reason)
     return reason
 
 
@@ -139,7 +139,7 @@ def _has_fixed_expiry(known: FactDraft) -> bool:
     return bool(known.expires_at) and known.actor == "api"
 
 
-def _allowed(objection: Guard | None) -> bool:
+def _passes(objection: Guard | None) -> bool:
     if objection:
         count_refusal(objection)
     return objection is None

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from memstream.memory.fold import Memory, told_at
+from memstream.memory.fold import Memory, ordering_time
 from memstream.memory.ids import digest
 from memstream.memory.mentions import SAID_BEFORE_A_CHANGE, is_believed
 from memstream.memory.records import Draft, FactDraft, MarkerDraft, ProposalDraft
@@ -14,12 +14,12 @@ from memstream.stages.facts.resolver_guards import (
     MAX_RETIRED_PER_TURN,
     RETIRING,
     Answer,
-    can_take_over,
     is_trusted,
     may_repeat,
     may_retire,
     needs_approval,
     repeats,
+    replaces_value,
     same_person,
 )
 from memstream.stages.facts.resolver_prompt import Decision
@@ -53,18 +53,18 @@ def plan(
         fallback = None if decision and decision.op == "ADD" else by_table
         draft = next((each for each in (repeat, followed, fallback) if each and _may_append(fact, each)), None)
         draft = draft or _version(fact, digest(seed, number), 1, "add", "nothing known is the same or contradicts it")
-        crowded = next((source for source in fact.sources if retired[source] > MAX_RETIRED_PER_TURN), None)
+        over_limit_turn = next((source for source in fact.sources if retired[source] > MAX_RETIRED_PER_TURN), None)
 
         ended = [placed[each] for each in answer.also_ends if each in placed]
         ended += [target] if repeat and target and decision and decision.op in RETIRING else []
-        for ending in ledger.endings(fact, [each for each in ended if each.id != draft.id]):
-            reason = ledger.reason_to_wait(ending, trusted, sweeping=bool(crowded) or not trusted)
+        for retraction in ledger.retractions(fact, [each for each in ended if each.id != draft.id]):
+            reason = ledger.approval_reason(retraction, trusted, retires_too_many=bool(over_limit_turn) or not trusted)
             if reason or trusted:
-                submit(ending if reason else _without_words(ending), reason, crowded or fact.sources[0])
+                submit(retraction if reason else _without_text(retraction), reason, over_limit_turn or fact.sources[0])
 
-        sweeping = bool(crowded) and draft is followed and not (by_table and by_table.id == draft.id)
-        reason = ledger.reason_to_wait(draft, trusted, sweeping)
-        submit(draft, reason, crowded if sweeping and crowded else str(number))
+        retires_too_many = bool(over_limit_turn) and draft is followed and not (by_table and by_table.id == draft.id)
+        reason = ledger.approval_reason(draft, trusted, retires_too_many)
+        submit(draft, reason, over_limit_turn if retires_too_many and over_limit_turn else str(number))
         if not reason or draft.op != "add":
             placed[number] = ledger.last_stated(draft.id) if reason else draft
     proposals = [_proposal(digest(seed, *key), key[0], proposed) for key, proposed in waiting.items()]
@@ -77,9 +77,9 @@ def _may_append(fact: FactDraft, draft: FactDraft) -> bool:
     return not fact.from_other_text or draft.kind == "evidence"
 
 
-def _without_words(ending: FactDraft) -> FactDraft:
+def _without_text(retraction: FactDraft) -> FactDraft:
     """A retraction without its text. The text stays only in the fact's own memory, so that hiding that one hides it."""
-    return ending.model_copy(update={"text": "", "passages": (), "relations": (), "attribute": None, "value": None})
+    return retraction.model_copy(update={"text": "", "passages": (), "relations": (), "attribute": None, "value": None})
 
 
 def _challenge(proposed: FactDraft) -> MarkerDraft:
@@ -119,7 +119,7 @@ class _Plan:
     def last_stated(self, id: str) -> FactDraft:
         return self._memories[id].last_stated
 
-    def reason_to_wait(self, draft: FactDraft, trusted: bool, sweeping: bool) -> str | None:
+    def approval_reason(self, draft: FactDraft, trusted: bool, retires_too_many: bool) -> str | None:
         """The reason that a draft needs approval, or None. A late statement that only becomes history needs none."""
         memory = self._memories.get(draft.id)
         if not memory and draft.type == "rule" and draft.from_other_text:
@@ -127,9 +127,9 @@ class _Plan:
             return "from_other_text"
         if not memory or memory.retracted or draft.kind != "fact" or self._with(draft).spans[-1].version is not draft:
             return None
-        return needs_approval(memory.last_stated, trusted, sweeping)
+        return needs_approval(memory.last_stated, trusted, retires_too_many)
 
-    def endings(self, fact: FactDraft, targets: Sequence[FactDraft]) -> list[FactDraft]:
+    def retractions(self, fact: FactDraft, targets: Sequence[FactDraft]) -> list[FactDraft]:
         memories = {target.id: self._memories[target.id] for target in targets if not self._is_replaced(target)}
         held = (memory for memory in memories.values() if not memory.retracted)
         return [_next_version(fact, memory, "delete", "the model chose DELETE") for memory in held]
@@ -144,7 +144,7 @@ class _Plan:
 
     def set_attribute(self, fact: FactDraft) -> FactDraft | None:
         for memory in self._memories.values():
-            if same_person(fact, memory.last_stated) and can_take_over(fact, memory.last_stated):
+            if same_person(fact, memory.last_stated) and replaces_value(fact, memory.last_stated):
                 reason = f"{str(fact.attribute).partition(':')[0]} has one value at a time"
                 return _restate(fact, memory, lambda version: version.value == fact.value, reason)
         return None
@@ -172,7 +172,7 @@ class _Plan:
 
 def _as_correction(fact: FactDraft, target: FactDraft) -> FactDraft:
     """Keeps a correction ("1989, not 1990") after its target, although recollections are ordered by their dates."""
-    is_backdated = told_at(fact) < told_at(target) < target.timestamp <= fact.timestamp
+    is_backdated = ordering_time(fact) < ordering_time(target) < target.timestamp <= fact.timestamp
     return fact.model_copy(update={"valid_from": target.valid_from}) if is_backdated else fact
 
 
@@ -180,8 +180,8 @@ def _restate(
     fact: FactDraft, memory: Memory[FactDraft], says_the_same: Callable[[FactDraft], bool], reason: str
 ) -> FactDraft:
     """Evidence for the version that held when the fact was said, or the next, if it says the same. Else an update."""
-    held = memory.span_at(told_at(fact))
-    following = next((span for span in memory.spans if span.valid_from > told_at(fact)), None)
+    held = memory.span_at(ordering_time(fact))
+    following = next((span for span in memory.spans if span.valid_from > ordering_time(fact)), None)
     for span in filter(None, (held, following)):
         if says_the_same(span.version):
             update = {"kind": "evidence", "id": memory.id, "version": span.version.version, "passages": ()}

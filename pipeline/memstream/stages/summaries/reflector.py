@@ -47,29 +47,29 @@ Plan = tuple[list[Draft], dict[str, int]]  # what to write, and the versions tha
 
 
 @dataclass(frozen=True)
-class Notice:
+class Trigger:
     owned: Owned
     has_facts: bool
     has_summaries: bool
     invalidates: bool  # the overview may hold something that was corrected, edited or erased
 
 
-def read(message: Message) -> Notice | None:
+def read(message: Message) -> Trigger | None:
     if not (change := read_change(message, "fact", "summary", "tombstone")):
         return None
     summaries = [record for record in change.records if record.kind == "summary" and not record.cites]
     erases = any(each.erasure.scope not in ("user", "edit") for each in only(TombstoneRecord, change.records))
     has_facts = any(record.kind == "fact" for record in change.records)
     invalidates = erases or any(summary.is_rebuilt for summary in summaries)
-    notice = Notice(Owned(**change.ownership), has_facts, bool(summaries) or erases, invalidates)
-    return notice if notice.has_facts or notice.has_summaries else None
+    trigger = Trigger(Owned(**change.ownership), has_facts, bool(summaries) or erases, invalidates)
+    return trigger if trigger.has_facts or trigger.has_summaries else None
 
 
-async def reflect(notices: Sequence[Notice], resources: Resources) -> list[Outgoing]:
-    owned = notices[-1].owned
-    if any(notice.has_summaries for notice in notices):
+async def reflect(triggers: Sequence[Trigger], resources: Resources) -> list[Outgoing]:
+    owned = triggers[-1].owned
+    if any(trigger.has_summaries for trigger in triggers):
         await _commit(_overview, owned, resources)
-    if resources.model and resources.settings.reflect_after and any(notice.has_facts for notice in notices):
+    if resources.model and resources.settings.reflect_after and any(trigger.has_facts for trigger in triggers):
         while await _commit(_insights, owned, resources):
             pass
     return []
@@ -102,8 +102,8 @@ async def _insights(reader: Reader, resources: Resources) -> Plan | None:
     if not resources.model or not new or (weight < resources.settings.reflect_after and len(new) < MAX_FACTS):
         return None
     memories = await load_memories(reader, reader.owner, {fact.id for fact in new})
-    open_to_all = (each for each in memories.values() if not (each.latest.hidden or each.latest.sensitive))
-    facts = [each.last_stated for each in open_to_all if not each.retracted and each.last_stated.type != "rule"]
+    unrestricted = (each for each in memories.values() if not (each.latest.hidden or each.latest.sensitive))
+    facts = [each.last_stated for each in unrestricted if not each.retracted and each.last_stated.type != "rule"]
     reply = await resources.model.ask(reflection_prompt(facts).of(new[0].tenant)) if len(facts) > 1 else None
     version = mark.version + 1 if mark else 1
     drafts = {
@@ -142,24 +142,24 @@ async def _overview(reader: Reader, resources: Resources) -> Plan | None:
     sessions = await _session_summaries(reader, latest.through if isinstance(latest, SummaryRecord) else -1)
     # If the page is full, an unread summary may be a rebuild.
     is_invalid = any(summary.is_rebuilt for summary in sessions) or len(sessions) == _SUMMARIES_READ
-    afresh = not latest or latest.kind == "erased" or is_invalid
-    if latest and afresh:
+    from_scratch = not latest or latest.kind == "erased" or is_invalid
+    if latest and from_scratch:
         sessions = await _session_summaries(reader, -1)
     last = sorted({summary.id: summary for summary in sessions}.values(), key=lambda summary: summary.timestamp)
     due = [summary for summary in last if summary.text][-MAX_SESSIONS:]
     if not sessions or (not latest and len(due) < 2):  # a single session needs no overview
         return None
-    previous = [] if afresh else only(SummaryRecord, [latest])
+    previous = [] if from_scratch else only(SummaryRecord, [latest])
     text = "".join(each.text for each in previous)
     if resources.model and due:
         text = (await resources.model.ask(overview_prompt(text, due).of(due[0].tenant))).summary.strip()
     elif due:
-        text = _digest(text, due)
+        text = _extractive_overview(text, due)
     draft = SummaryDraft(
         kind="summary",
         id=id,
         version=latest.version + 1 if latest else 1,
-        op="add" if afresh else "update",
+        op="add" if from_scratch else "update",
         actor="reflector",
         text=excerpt(text, MAX_SUMMARY_CHARS),
         timestamp=max(record.timestamp for record in [*last, *previous]),
@@ -175,7 +175,7 @@ async def _session_summaries(reader: Reader, after: int) -> list[SummaryRecord]:
     return only(SummaryRecord, reversed(found))
 
 
-def _digest(previous: str, summaries: Sequence[SummaryRecord]) -> str:
+def _extractive_overview(previous: str, summaries: Sequence[SummaryRecord]) -> str:
     """The overview without a model: each session's most informative line, one a day.
 
     Middle lines are dropped first, so that it still spans the whole period.
@@ -188,12 +188,12 @@ def _digest(previous: str, summaries: Sequence[SummaryRecord]) -> str:
     return "\n".join(lines)
 
 
-PROCESSOR = Processor[Notice](
+PROCESSOR = Processor[Trigger](
     read=read,
-    lane=lambda notice: notice.owned.owner,
+    lane=lambda trigger: trigger.owned.owner,
     fits=lambda batch, _: len(batch) < 50 * CHANGES_PER_CHECK,
     run=reflect,
     linger=lambda settings: Linger(CHANGES_PER_CHECK, settings.summary_delay),
-    is_urgent=lambda notice: notice.invalidates,
+    is_urgent=lambda trigger: trigger.invalidates,
     submits=True,
 )

@@ -53,11 +53,11 @@ TURNS_PER_REBUILD = 200  # little of anything earlier would be left in so short 
 CHANGES_PER_CHECK = 1000
 
 # Locks by summary id. The committer settles a race, but a slow rebuild would lose each one to a busy session.
-_writing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+_write_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
-class _Material:
+class _SummaryInput:
     """What the next version of a summary is written from."""
 
     turns: list[TurnRecord]
@@ -87,10 +87,12 @@ def _may_outdate_summaries(record: Record) -> bool:
 
 def staleness_notice(fact: Record) -> Outgoing:
     """A message that makes this stage check the fact's user, whose summaries went stale without a change event."""
-    owned, id = hashed_owner(fact.tenant, fact.owner), digest("reminder", fact.owner)
+    ownership, id = hashed_owner(fact.tenant, fact.owner), digest("reminder", fact.owner)
     stamp = fact.model_dump(include={"timestamp", "seq", "recorded_at", "origin"})
-    note = WatermarkRecord(**owned, **stamp, kind="watermark", id=id, actor="summarizer")
-    return addressed(CHANGES, Change(**owned, command_id="", position=fact.origin, outcome="skipped", records=(note,)))
+    note = WatermarkRecord(**ownership, **stamp, kind="watermark", id=id, actor="summarizer")
+    return addressed(
+        CHANGES, Change(**ownership, command_id="", position=fact.origin, outcome="skipped", records=(note,))
+    )
 
 
 def lane(item: Record) -> str:
@@ -107,7 +109,7 @@ def fits(batch: Sequence[Record], item: Record) -> bool:
 
 async def summarize(items: Sequence[Record], resources: Resources) -> list[Outgoing]:
     if not _may_outdate_summaries(items[0]):
-        async with _writing.setdefault(lane(items[0]), asyncio.Lock()):
+        async with _write_locks.setdefault(lane(items[0]), asyncio.Lock()):
             await _refresh(items, resources)
     if any(map(invalidates_a_summary, items)):
         while not await _rebuild_stale(await open_reader(resources.store, items[0].owner), resources):
@@ -124,17 +126,17 @@ async def _refresh(items: Sequence[Record], resources: Resources) -> None:
         due = list({turn.id: turn for turn in turns if turn.ref in covers}.values())
         latest, may_have_changed = await summary_to_refresh(reader, first.session_id)
         is_invalid = latest is not None and (latest.kind == "erased" or any(turn.edited_at for turn in due))
-        told = []
+        session_mentions = []
         if is_invalid or (may_have_changed and not latest):
-            told = _by_session((await revisions(reader))[0]).get(first.session_id, [])
-        if is_invalid or _outdated(told):
-            material = await _whole_session(reader, first.session_id, told, covers)
+            session_mentions = _by_session((await revisions(reader))[0]).get(first.session_id, [])
+        if is_invalid or _outdated(session_mentions):
+            inputs = await _whole_session(reader, first.session_id, session_mentions, covers)
         else:
             previous = latest if isinstance(latest, SummaryRecord) else None
-            material = _Material(due, covers, previous.omits if previous else (), Cuts(), previous)
-        if not material.covers and not material.turns:
+            inputs = _SummaryInput(due, covers, previous.omits if previous else (), Cuts(), previous)
+        if not inputs.covers and not inputs.turns:
             return
-        if await _write(first, latest, material, reader, resources) != "stale":
+        if await _write(first, latest, inputs, reader, resources) != "stale":
             return
 
 
@@ -146,18 +148,18 @@ async def _rebuild_stale(reader: Reader, resources: Resources) -> bool:
     memories, rebuilt = await revisions(reader)
     last_rebuilt = {summary.session_id: summary for summary in rebuilt}
     refusal = None
-    for session_id, told in _by_session(memories).items():
-        if not _is_due(last_rebuilt.get(session_id), told):
+    for session_id, session_mentions in _by_session(memories).items():
+        if not _is_due(last_rebuilt.get(session_id), session_mentions):
             continue
-        async with _writing.setdefault(summary_id(reader.owner, session_id), asyncio.Lock()):
+        async with _write_locks.setdefault(summary_id(reader.owner, session_id), asyncio.Lock()):
             latest = await latest_summary(reader, reader.owner, session_id)
             if not isinstance(latest, SummaryRecord):  # the next refresh checks for outdated statements itself
                 continue
-            if not _is_due(latest, told):
+            if not _is_due(latest, session_mentions):
                 continue
-            material = await _whole_session(reader, session_id, told, [])
+            inputs = await _whole_session(reader, session_id, session_mentions, [])
             try:
-                if await _write(told[0].record, latest, material, reader, resources) in ("stale", "skipped"):
+                if await _write(session_mentions[0].record, latest, inputs, reader, resources) in ("stale", "skipped"):
                     return False
             except Unprocessable as error:
                 refusal = error
@@ -173,39 +175,43 @@ def _by_session(memories: Iterable[Memory]) -> dict[str | None, list[Mention]]:
     return grouped
 
 
-def _is_due(summary: SummaryRecord | None, told: Sequence[Mention]) -> bool:
+def _is_due(summary: SummaryRecord | None, session_mentions: Sequence[Mention]) -> bool:
     """True if the summary may hold an outdated statement, or omits one that is believed again."""
-    omits, outdated = set(summary.omits if summary else ()), _outdated(told)
-    return any((mention.key in outdated) != (mention.key in omits) for mention in told)
+    omits, outdated = set(summary.omits if summary else ()), _outdated(session_mentions)
+    return any((mention.key in outdated) != (mention.key in omits) for mention in session_mentions)
 
 
-def _outdated(told: Iterable[Mention]) -> set[str]:
-    return {mention.key for mention in told if mention.outdated}
+def _outdated(session_mentions: Iterable[Mention]) -> set[str]:
+    return {mention.key for mention in session_mentions if mention.outdated}
 
 
 async def _whole_session(
-    reader: Reader, session_id: str | None, told: Sequence[Mention], covers: Sequence[TurnRef]
-) -> _Material:
+    reader: Reader, session_id: str | None, session_mentions: Sequence[Mention], covers: Sequence[TurnRef]
+) -> _SummaryInput:
     turns = sorted(await dialogue_before(reader, session_id, END, TURNS_PER_REBUILD), key=lambda turn: turn.timestamp)
-    spoiled = await reader.turns({mention.event_id for mention in told if mention.outdated and not mention.withdrawn})
-    drawn = await reader.find({reader.tags.drawn_from(turn.sources[0]) for turn in turns if turn.sources[0] in spoiled})
-    beside = await load_memories(reader, reader.owner, {record.id for record in drawn})
-    refs = [*covers, *(turn.ref for turn in [*turns, *spoiled.values()])]
-    return _Material(
+    outdated_turns = await reader.turns(
+        {mention.event_id for mention in session_mentions if mention.outdated and not mention.withdrawn}
+    )
+    drawn = await reader.find(
+        {reader.tags.drawn_from(turn.sources[0]) for turn in turns if turn.sources[0] in outdated_turns}
+    )
+    drawn_memories = await load_memories(reader, reader.owner, {record.id for record in drawn})
+    refs = [*covers, *(turn.ref for turn in [*turns, *outdated_turns.values()])]
+    return _SummaryInput(
         turns=turns,
         covers=(await unfinished(reader.store, reader.owner, "summarizer", refs))[1],
-        omits=tuple(sorted(_outdated(told))),
-        cuts=cuts(turns, [mention for memory in beside.values() for mention in mentions(memory)]),
+        omits=tuple(sorted(_outdated(session_mentions))),
+        cuts=cuts(turns, [mention for memory in drawn_memories.values() for mention in mentions(memory)]),
     )
 
 
 async def _write(
-    cause: Record, latest: Record | None, material: _Material, reader: Reader, resources: Resources
+    cause: Record, latest: Record | None, inputs: _SummaryInput, reader: Reader, resources: Resources
 ) -> Outcome:
     """Writes and submits the summary's next version. `cause` is any record of the session."""
-    turns, previous = material.turns, material.previous
+    turns, previous = inputs.turns, inputs.previous
     before = previous.text if previous else ""
-    text = await fold_in(before, [turn for turn in turns if turn.in_dialogue], material.cuts, resources.model)
+    text = await fold_in(before, [turn for turn in turns if turn.in_dialogue], inputs.cuts, resources.model)
     basis: list[Record] = [*turns, *([previous] if previous else [])] or [cause]
     draft = SummaryDraft(
         kind="summary",
@@ -218,18 +224,18 @@ async def _write(
         session_id=cause.session_id,
         agent_id=turns[-1].agent_id if turns else None,
         model=resources.model and resources.model.name,
-        omits=material.omits,
+        omits=inputs.omits,
     )
-    is_news = draft.is_rebuilt or (draft.omits and not previous) or text not in ("", before)
+    has_changed = draft.is_rebuilt or (draft.omits and not previous) or text not in ("", before)
     command = Command(
         id=uuid.uuid4().hex,
         **cause.ownership,
         actor="summarizer",
         embedder=resources.embedder.identity,
         origin=oldest(record.origin for record in basis),
-        covers=tuple(material.covers),
+        covers=tuple(inputs.covers),
         reads={draft.id: draft.version - 1} | reader.reads,
-        drafts=tuple(await with_passages(resources.embedder, [draft] if is_news else [])),
+        drafts=tuple(await with_passages(resources.embedder, [draft] if has_changed else [])),
     )
     return (await resources.submit(command)).outcome
 

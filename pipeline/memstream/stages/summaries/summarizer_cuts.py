@@ -22,14 +22,14 @@ class Cuts:
         return [turn for turn in cut if turn.id not in self.left or any(map(str.isalnum, turn.text))]
 
 
-def cuts(turns: Sequence[TurnRecord], told: Collection[Mention]) -> Cuts:
+def cuts(turns: Sequence[TurnRecord], mentions: Collection[Mention]) -> Cuts:
     """Cuts from each turn the words that an outdated fact quotes or, if it quotes none there, the whole text.
 
     If that also removes the quote of a fact that is still believed, the fact's own text is appended.
     """
     made = Cuts()
     for turn in turns:
-        own = [each for each in told if each.event_id == turn.sources[0] and not each.withdrawn]
+        own = [each for each in mentions if each.event_id == turn.sources[0] and not each.withdrawn]
         if not (outdated := [each for each in own if each.outdated]):
             continue
         text = turn.text

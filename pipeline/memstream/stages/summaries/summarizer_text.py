@@ -19,7 +19,7 @@ MAX_LINE_CHARS = 200
 async def fold_in(text: str, turns: Sequence[TurnRecord], cuts: Cuts, model: LanguageModel | None) -> str:
     """The summary with these turns added. The model is told what was cut, since a later message may rephrase it."""
     if not model:
-        return _quote(text, turns, cuts)
+        return _extractive_summary(text, turns, cuts)
     places = {turn.id: place for place, turn in enumerate(turns)}
     for batch in transcript.batches(cuts.applied_to(turns)):
         outdated = [said for id, own in cuts.outdated.items() if places[id] <= places[batch[-1].id] for said in own]
@@ -27,7 +27,7 @@ async def fold_in(text: str, turns: Sequence[TurnRecord], cuts: Cuts, model: Lan
     return text
 
 
-def _quote(previous: str, turns: Sequence[TurnRecord], cuts: Cuts) -> str:
+def _extractive_summary(previous: str, turns: Sequence[TurnRecord], cuts: Cuts) -> str:
     """The summary without a model: users' plain statements, or else their fullest clause, dated. Old lines go first."""
     said = [
         (turn, found.text)

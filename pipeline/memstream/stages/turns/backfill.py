@@ -17,7 +17,7 @@ from memstream.store.reader import open_reader
 EXTRACT = "extract"  # the `op` of a request to put a stored turn through the fact lane
 MAX_BATCH = 8
 
-_one_at_a_time: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+_batch_locks: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,15 @@ async def backfill(items: Sequence[Item], resources: Resources) -> list[Outgoing
     """Runs one small batch at a time and awaits its commit, so that a live turn never queues behind more than that."""
     arrivals = [indexer.Arrival(item.sender, item.origin) for item in items if isinstance(item.sender, Turn)]
     await resources.wait_for_headroom(not arrivals or any(arrival.turn.infer for arrival in arrivals))
-    async with _one_at_a_time.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+    async with _batch_locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
         await resources.wait_for_headroom(not arrivals or any(arrival.turn.infer for arrival in arrivals))
         if not arrivals:
-            return await _hand_to_the_fact_lane(items, resources)
+            return await _announce_again(items, resources)
         await resources.submit(*await indexer.commands_for(arrivals, resources.embedder))
     return []
 
 
-async def _hand_to_the_fact_lane(items: Sequence[Item], resources: Resources) -> list[Outgoing]:
+async def _announce_again(items: Sequence[Item], resources: Resources) -> list[Outgoing]:
     """Announces stored turns again, with `infer` set. A stage skips a turn that it has already finished."""
     reader = await open_reader(resources.store, items[0].sender.owner)
     turns = await reader.turns(item.sender.event_id_at(item.origin) for item in items)
