@@ -8,7 +8,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer
 
-from memstream.api.service import turns
+from memstream.api.service import retrieval
 from memstream.models.files import locate
 from memstream.retrieval import cache
 from memstream.settings import Settings
@@ -194,7 +194,7 @@ async def test_wait_for_holds_a_search_until_its_turns_are_searchable(api, monke
     await api.send("The roof leaks.", event_id="late")
     assert (await waiting)[0] == "late"
 
-    monkeypatch.setattr(turns, "WAIT_FOR_SECONDS", 0.1)
+    monkeypatch.setattr(retrieval, "WAIT_FOR_SECONDS", 0.1)
     reply = await api.post("/v1/search", {"user_id": "u", "query": "roof", "wait_for": ["never"]})
     assert (reply.status_code, reply.json()["detail"].startswith("wait_for: never")) == (503, True)
 
