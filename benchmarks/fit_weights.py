@@ -32,7 +32,6 @@ from memstream.memory.tags import Tags
 from memstream.memory.values import Vector
 from memstream.retrieval import ranking
 from memstream.retrieval.context import pack, pack_profile
-from memstream.retrieval.profile import profile
 from memstream.retrieval.question import Question, read_question
 from memstream.retrieval.reference import Reference, reference_of
 from memstream.retrieval.relevance import query_features, row_features, subject_features
@@ -56,7 +55,7 @@ Weights = dict[str, Any]
 
 
 @dataclass
-class Asked:
+class Example:
     folder: str
     category: str
     evidence: set[str]  # empty for a request that nothing bears on
@@ -77,7 +76,7 @@ class Asked:
         self.gold = [self.turns.turn_rows[event_id] for event_id in sorted(self.evidence & self.turns.turn_rows.keys())]
 
 
-async def read_folder(folder: Path, emphasis: float) -> list[Asked]:
+async def read_folder(folder: Path, emphasis: float) -> list[Example]:
     dataset, chance = load(folder), random.Random(0)
     data = INGESTED / hashlib.sha256((folder / "turns.jsonl").read_bytes()).hexdigest()[:16]
     async with run_node(Settings(data=data, summary_delay=1)) as node, open_service(node) as service:
@@ -93,19 +92,17 @@ async def read_folder(folder: Path, emphasis: float) -> list[Asked]:
             idle = [(query, kind, set[str]()) for kind, queries in written.items() for query in queries[fold::FOLDS]]
             for query, category, evidence in [*real, *idle]:
                 question = read_question(query, memories[0].names, turns[-1].timestamp)
-                vector, weight = (
-                    await node.embedder.embed_query(question.text),
-                    emphasis * len(dataset.questions) ** -0.6,
-                )
+                vector = await node.embedder.embed_query(question.text)
+                weight = emphasis * len(dataset.questions) ** -0.6
                 about = (folder.name, category, evidence, fold, weight, question, vector, reference)
-                found.append(whole := Asked(*about, *memories))
+                found.append(whole := Example(*about, *memories))
                 is_sampled = chance.random() < SAMPLED_QUESTIONS / len(dataset.questions)
                 if is_sampled if evidence else category == "other subjects":
-                    found.append(Asked(*about, _sample(turns, whole, chance), None))
+                    found.append(Example(*about, _sample(turns, whole, chance), None))
     return found
 
 
-def _sample(turns: list[TurnRecord], asked: Asked, chance: random.Random) -> WorkingSet:
+def _sample(turns: list[TurnRecord], asked: Example, chance: random.Random) -> WorkingSet:
     """A sample of one gold turn and some others, which half the time are all on other subjects (a lone mention)."""
     match = asked.match
     others = [turns[row] for row in np.argsort(match.closeness)]
@@ -116,7 +113,7 @@ def _sample(turns: list[TurnRecord], asked: Asked, chance: random.Random) -> Wor
     return WorkingSet(turn for turn in turns if turn.sources[0] in kept)
 
 
-def fit_all(asked: Sequence[Asked], by_hand: dict[str, float]) -> Weights:
+def fit_all(asked: Sequence[Example], by_hand: dict[str, float]) -> Weights:
     real = [each for each in asked if each.evidence and each.everything]
     names = sorted({name for each in real for name in each.signals.rows} - by_hand.keys())
     cases = []
@@ -128,7 +125,7 @@ def fit_all(asked: Sequence[Asked], by_hand: dict[str, float]) -> Weights:
     return {"set": by_hand, "fitted": fitted, "relevance": fit_relevance(asked, fitted | by_hand)}
 
 
-def fit_relevance(asked: Sequence[Asked], weights: dict[str, float]) -> Weights:
+def fit_relevance(asked: Sequence[Example], weights: dict[str, float]) -> Weights:
     """Fits relevance, weighting small talk, other subjects and real questions equally, in small and large memories."""
     groups = defaultdict(list)
     for each in asked:
@@ -149,7 +146,7 @@ def fit_relevance(asked: Sequence[Asked], weights: dict[str, float]) -> Weights:
     return {"query": fit_logistic(queries), "subject": fit_logistic(subjects), "row": fit_logistic(rows)}
 
 
-def trial(each: Asked, memory: WorkingSet, rated: list[tuple[float, bool]]) -> Iterator[tuple[str, float]]:
+def trial(each: Example, memory: WorkingSet, rated: list[tuple[float, bool]]) -> Iterator[tuple[str, float]]:
     """Yields the metrics of one search and its contexts, made as the service makes them."""
     filters, reference = Filters(each.question.now, overview=False), each.reference
     signals = measure(memory, each.question, each.vector, reference)
@@ -162,7 +159,7 @@ def trial(each: Asked, memory: WorkingSet, rated: list[tuple[float, bool]]) -> I
         cited = list(dict.fromkeys(source for own in sources for source in own))
         yield "recall@10", 100 * len(each.evidence.intersection(cited[:10])) / len(each.evidence)
     for budget in BUDGETS:
-        opening = pack_profile(*profile(memory, filters, reference), budget, estimate_tokens)
+        opening = pack_profile(memory, filters, reference, budget, estimate_tokens)
         block = pack(ranked, budget, estimate_tokens, opening.lines)
         if each.evidence:
             shown = each.evidence.intersection(source for line in block.lines for source in line.sources)
@@ -172,7 +169,7 @@ def trial(each: Asked, memory: WorkingSet, rated: list[tuple[float, bool]]) -> I
             yield f"tokens for {each.category}", block.tokens
 
 
-def report(asked: Sequence[Asked], by_fold: Sequence[Weights]) -> None:
+def report(asked: Sequence[Example], by_fold: Sequence[Weights]) -> None:
     figures: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     rated: list[tuple[float, bool]] = []
     for fold, weights in enumerate(by_fold):

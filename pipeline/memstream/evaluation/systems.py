@@ -11,7 +11,6 @@ from memstream.evaluation.baselines import everything, keyword_only, vector_only
 from memstream.evaluation.dataset import Question, recall
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.retrieval.context import pack, pack_profile
-from memstream.retrieval.profile import profile
 from memstream.retrieval.question import read_question
 from memstream.retrieval.ranking import Ranking
 from memstream.retrieval.reference import reference_of
@@ -47,11 +46,12 @@ class Systems:
         sources = [top.view.sources(result.row) for result in top.results]
         reference, count = await reference_of(self._searcher.embedder), self._service.count_tokens
         ranking = await self._rank(system, owner, question.query, filters, MAX_RESULTS)
-        view, entries = profile(ranking.view.memory, filters, reference) if system == MEMSTREAM else (ranking.view, [])
-        blocks = {
-            budget: pack(ranking, budget, count, pack_profile(view, entries, budget, count).lines)
-            for budget in self._budgets
-        }
+        blocks = {}
+        for budget in self._budgets:
+            opening = (
+                pack_profile(ranking.view.memory, filters, reference, budget, count) if system == MEMSTREAM else None
+            )
+            blocks[budget] = pack(ranking, budget, count, opening.lines if opening else [])
         by_budget = {
             budget: (block.tokens, recall(question, (line.sources for line in block.lines)))
             for budget, block in blocks.items()

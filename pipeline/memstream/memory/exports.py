@@ -47,7 +47,7 @@ def _in_range(moment: datetime) -> datetime:
 _Moment = Annotated[AwareDatetime, AfterValidator(_in_range)]
 
 
-class _ImportedFields(Head):
+class _Checked(Head):
     """An imported line. A file can be edited, so it gets the same limits and redaction as any other input.
 
     Only the fields that need either are listed. The others are checked when the line becomes a record.
@@ -99,7 +99,7 @@ class _ImportedFields(Head):
         return self
 
 
-class _Line(_ImportedFields):
+class _Line(_Checked):
     user_id: Id
     owner: str = ""
     recorded_at: _Moment
@@ -125,17 +125,15 @@ def read_line(line: str, tenant: str, user_id: str | None) -> Record | None:
     read = validate(_Line, read_json_line(line))
     user_id = user_id or read.user_id
     owner = owner_of(tenant, user_id)
-    if (read.kind in ("trace", "summary") and read.cites and read.owner != owner) or read.id in (
-        owner,
-        epoch_id(owner),
-    ):
+    cites_old_ids = read.kind in ("trace", "summary") and read.cites and read.owner != owner
+    if cites_old_ids or read.id in (owner, epoch_id(owner)):
         return None
     stamp = dict(Committed(tenant=tenant, user_id=user_id, seq=0, recorded_at=read.recorded_at, origin=_IMPORT_ORIGIN))
     record = validate(RECORD, _plain(read) | stamp)
     return record.model_copy(update={"id": _id_under(owner, record)})
 
 
-def _plain(checked: _ImportedFields) -> dict[str, Any]:
+def _plain(checked: _Checked) -> dict[str, Any]:
     return dict(checked) | {"proposed": list(map(_plain, checked.proposed))}
 
 

@@ -1,6 +1,5 @@
 """From a fact's records to what is true when. Nothing stored says "current": it is always derived here."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -9,7 +8,7 @@ from typing import Generic
 
 from typing_extensions import TypeVar
 
-from memstream.memory.records import ErasedRecord, FactDraft, FactRecord, MarkerRecord, Record, only
+from memstream.memory.records import ErasedRecord, FactDraft, FactRecord, MarkerRecord, Record, grouped_by_id, only
 from memstream.memory.values import Cite
 
 # "I moved to Busan last week" is news, and outranks anything said before it. "I moved to Rome in 2009" is a
@@ -67,6 +66,10 @@ class Memory(Generic[R]):
     def head(self) -> int:
         """The highest version number. It is not the current version if that one arrived late."""
         return self.latest.version
+
+    def is_concealed(self, may_see_sensitive: bool = False) -> bool:
+        """True if a search must leave it out: it is hidden, or sensitive and the caller may not see that."""
+        return self.latest.hidden or (self.latest.sensitive and not may_see_sensitive)
 
     def statement(self, version: int) -> int:
         """The number of the version that this one amends, or else its own."""
@@ -170,14 +173,13 @@ def still_holds(
 
 def fold(records: Iterable[Record]) -> dict[str, Memory]:
     """The facts among these records, by id. The records come in the order that they were recorded."""
-    grouped: defaultdict[str, list[FactRecord | MarkerRecord | ErasedRecord]] = defaultdict(list)
-    for record in records:
-        if record.is_of_a_fact and isinstance(record, FactRecord | MarkerRecord | ErasedRecord):
-            grouped[record.id].append(record)
+    facts = (
+        each for each in records if isinstance(each, FactRecord | MarkerRecord | ErasedRecord) and each.is_of_a_fact
+    )
     # A store without transactions can show the rest of a command a moment before a fact's first version.
     return {
         id: Memory(tuple(group))
-        for id, group in grouped.items()
+        for id, group in grouped_by_id(facts).items()
         if group[0].kind in ("fact", "erased")
         and group[0].op == "add"
         and any(record.kind == "fact" and record.op != "delete" for record in group)

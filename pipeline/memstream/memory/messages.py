@@ -5,14 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from memstream.memory.records import (
-    RECORDS_PER_COMMAND,
-    Actor,
-    AnyDraft,
-    AnyRecord,
-    FactDraft,
-    RefusalDraft,
-)
+from memstream.memory.records import RECORDS_PER_COMMAND, Actor, AnyDraft, AnyRecord, FactDraft, RefusalDraft
 from memstream.memory.values import Erasure, TurnRef
 from memstream.memory.wire import Frozen, Owned, Position
 

@@ -4,6 +4,7 @@ A stage proposes a draft, and the committer stamps it to make a record. Both are
 flat object. `Draft` and `Record` are unions that a type checker narrows by `kind`.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
@@ -39,6 +40,7 @@ INDEX_VERSION = 1
 VERSIONED = get_args(VersionedKind)  # a record of these kinds is one version of the thing with its id
 
 T = TypeVar("T")
+H = TypeVar("H", bound="Head")
 
 
 class Head(Frozen):
@@ -377,6 +379,13 @@ def committed(draft: Draft, **stamp: Any) -> Record:
 
 def only(kind: type[T], records: Iterable[object]) -> list[T]:
     return [record for record in records if isinstance(record, kind)]
+
+
+def grouped_by_id(records: Iterable[H]) -> defaultdict[str, list[H]]:
+    grouped: defaultdict[str, list[H]] = defaultdict(list)
+    for record in records:
+        grouped[record.id].append(record)
+    return grouped
 
 
 def with_index(records: Iterable[Record]) -> list[SearchableRecord]:

@@ -8,15 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memstream.memory.ids import digest
-from memstream.memory.records import (
-    VERSIONED,
-    Actor,
-    ErasedRecord,
-    FactDraft,
-    FactRecord,
-    Record,
-    SearchableRecord,
-)
+from memstream.memory.records import VERSIONED, Actor, ErasedRecord, FactDraft, FactRecord, Record, SearchableRecord
 from memstream.memory.values import TurnRef
 from memstream.text.terms import wording
 

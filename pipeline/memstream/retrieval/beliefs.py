@@ -32,7 +32,7 @@ class Beliefs:
             self.guarded.discard(id)
             for source in (source for record in memory.records for source in record.sources):
                 self.outdated.get(source, set()).discard(id)
-            if memory.latest.hidden or memory.latest.sensitive:
+            if memory.is_concealed():
                 self.guarded.add(id)
             if any(record.kind == "evidence" for record in memory.records):
                 self.repeated.add(id)

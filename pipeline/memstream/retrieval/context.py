@@ -1,15 +1,16 @@
 """Packing a profile and a ranking into a block for a prompt. Pure."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from memstream.retrieval.lines import Line, Printer, block_line
-from memstream.retrieval.profile import Entry
+from memstream.retrieval.profile import profile
 from memstream.retrieval.ranking import Ranked, Ranking
-from memstream.retrieval.view import View
-from memstream.retrieval.working_set import NONE
+from memstream.retrieval.reference import Reference
+from memstream.retrieval.view import Filters, View
+from memstream.retrieval.working_set import NONE, WorkingSet
 from memstream.text.echoes import CLOSE, HEADINGS, OPEN
 from memstream.text.quotes import Span
 from memstream.text.traits import ends_in_question
@@ -67,8 +68,9 @@ class _BlockBuilder:
         return Block(text, self._count(text), kept)
 
 
-def pack_profile(view: View, entries: Iterable[Entry], max_tokens: int, count: Count) -> Block:
+def pack_profile(memory: WorkingSet, filters: Filters, reference: Reference, max_tokens: int, count: Count) -> Block:
     """The profile for a context of this budget. Its share includes the block's tags, so it can be sent alone."""
+    view, entries = profile(memory, filters, reference)
     builder, printer, misses = (
         _BlockBuilder(min(max_tokens // PROFILE_SHARE, MAX_PROFILE_TOKENS), count),
         Printer(view),
@@ -91,11 +93,11 @@ def relevant_results(results: Sequence[Ranked], min_relevance: float | None) -> 
 
 
 def pack(
-    ranking: Ranking, max_tokens: int, count: Count, profile: Sequence[Line] = (), min_relevance: float | None = None
+    ranking: Ranking, max_tokens: int, count: Count, opening: Sequence[Line] = (), min_relevance: float | None = None
 ) -> Block:
-    """Takes the profile, rules and blocks, then hits best first while they fit, each with the neighbour it needs."""
+    """Packs the profile lines in `opening`, rules, blocks, then the best hits that fit, with needed neighbours."""
     view, builder, printer = ranking.view, _BlockBuilder(max_tokens, count), Printer(ranking.view)
-    for line in [*profile, *map(printer.line, view.rules())]:
+    for line in [*opening, *map(printer.line, view.rules())]:
         builder.add(line)
     for block in view.blocks():
         any(builder.add(block_line(block, limit)) for limit in _limits(len(block.text)))

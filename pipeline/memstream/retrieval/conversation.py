@@ -66,7 +66,7 @@ def earlier_parts(earlier: Sequence[ChatMessage], weight: float) -> list[Part]:
 
 def dependence(question: Question, vector: Vector, reference: Reference) -> float:
     """How much a message depends on earlier ones, from 0 to 1: 0 for a greeting or thanks, and less for more words."""
-    courtesy, follow_up = (reference.resembles(vector, each) for each in (reference.courtesies, reference.follow_ups))
+    courtesy, follow_up = reference.small_talk_resemblance(vector)
     if courtesy > max(follow_up, _COURTESY_THRESHOLD) and not asks(question.query):
         return 0.0
     return min(max(1.25 - len(question.terms) / _SELF_CONTAINED_WORDS, _LEAST_DEPENDENCE), 1.0)

@@ -2,14 +2,17 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, zip_longest
+from typing import TypeVar
 
 from memstream.retrieval.ranking import Ranked, Ranking
 
+T = TypeVar("T")
 
-def by_relevance(rankings: Sequence[Ranking], weights: Sequence[float], limit: int) -> Ranking:
+
+def by_relevance(rankings: Sequence[Ranking], limit: int) -> Ranking:
     """Merges the rankings of a conversation's parts by relevance, since a part may match nothing.
 
     The order within each ranking is kept.
@@ -17,7 +20,8 @@ def by_relevance(rankings: Sequence[Ranking], weights: Sequence[float], limit: i
     if len(rankings) == 1:
         return rankings[0]
     queues = []
-    for part, (ranking, weight) in enumerate(zip(rankings, weights, strict=True)):
+    for part, ranking in enumerate(rankings):
+        weight = ranking.searches[0].weight
         results = [each._replace(part=part, relevance=round(each.relevance * weight, 4)) for each in ranking.results]
         best_remaining = list(accumulate((result.relevance for result in reversed(results)), max))[::-1]
         queues.append(zip(best_remaining, results, strict=True))
@@ -30,8 +34,12 @@ def interleaved(whole: Ranking, parts: Sequence[Ranking], limit: int) -> Ranking
     if not parts:
         return whole
     numbered = ([r._replace(part=n) for r in part.results] for n, part in enumerate(parts, len(whole.searches)))
-    turns = filter(None, chain.from_iterable(zip_longest(whole.results, *numbered)))
-    return _merged([whole, *parts], turns, "planned", limit)
+    return _merged([whole, *parts], round_robin([whole.results, *numbered]), "planned", limit)
+
+
+def round_robin(lists: Iterable[Iterable[T]]) -> Iterator[T]:
+    """The first item of each list, then the second of each, and so on."""
+    return (item for item in chain.from_iterable(zip_longest(*lists)) if item is not None)
 
 
 def _merged(rankings: Sequence[Ranking], results: Iterable[Ranked], adjustment: str, limit: int) -> Ranking:

@@ -1,10 +1,10 @@
 """The few facts that every context opens with. They depend on the memory and the filters, never on the query. Pure."""
 
 from collections import defaultdict
-from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from memstream.memory.records import FactRecord
+from memstream.retrieval.merging import round_robin
 from memstream.retrieval.reference import Reference
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
@@ -38,7 +38,7 @@ def profile(memory: WorkingSet, filters: Filters, reference: Reference) -> tuple
     entries = []
     for key, by_speaker in sorted(groups.items()):
         each = [sorted(facts, key=_precedence, reverse=True) for _, facts in sorted(by_speaker.items(), key=_name)]
-        entries += [Entry(row, key[0] == 0) for _, row in filter(None, chain.from_iterable(zip_longest(*each)))]
+        entries += [Entry(row, key[0] == 0) for _, row in round_robin(each)]
     return view, entries
 
 

@@ -41,7 +41,10 @@ def quoted_spans(memory: WorkingSet, signals: Signals, row: int) -> list[list[Sp
         return passages
     text = memory.items[row].text
     is_indirect, sentences = len(text) > _CHECKED_CHARS or _has_indirect_text(memory, row), list(sentence_spans(text))
-    quoted = [_in_context(text, sentences, statement, is_indirect) for statement in statements]
+    quoted = [
+        _with_lead_in(sentences, statement) if is_indirect else [_with_neighbours(text, sentences, statement)]
+        for statement in statements
+    ]
     return quoted if is_request else [*passages, quoted[0]]
 
 
@@ -87,22 +90,31 @@ def _statements(memory: WorkingSet, signals: Signals, row: int) -> list[Span]:
     return [(start, stop) for _, (start, stop) in sorted(kept, reverse=True)]
 
 
-def _in_context(text: str, sentences: list[Span], statement: Span, is_indirect: bool) -> list[Span]:
-    """The span of a statement's sentence, extended to an adjacent one that may explain or retract it."""
+def _with_lead_in(sentences: list[Span], statement: Span) -> list[Span]:
+    """A statement's sentence, the text around it and the turn's opening, which may show whose words they are."""
+    _, (start, end), after = _sentences_around(sentences, statement)
+    earliest = next(first for first, _ in sentences if first >= start - _LEAD_IN_CHARS)
+    return [
+        (earliest, min(after[1], end + _NEIGHBOUR_CHARS) if after else end),
+        (sentences[0][0], min(sentences[0][1], sentences[0][0] + _NEIGHBOUR_CHARS)),
+    ]
+
+
+def _with_neighbours(text: str, sentences: list[Span], statement: Span) -> Span:
+    """A statement's sentence, extended to an adjacent one that may explain or retract it."""
+    before, (start, end), after = _sentences_around(sentences, statement)
+    if before and before[1] - before[0] <= _NEIGHBOUR_CHARS:
+        introduces = text[before[1] - 1] in ":："
+        start = before[0] if introduces or _REFERS_BACK.search(text, *statement) else start
+    if after and after[1] - end <= _NEIGHBOUR_CHARS and not is_question(text[after[0] : after[1]]):
+        end = after[1] if not text[end : after[0]].strip() else end
+    return start, end
+
+
+def _sentences_around(sentences: list[Span], statement: Span) -> tuple[Span | None, Span, Span | None]:
+    """The sentence before a statement's, its own, and the one after."""
     at = next((n for n, (_, end) in enumerate(sentences) if end > statement[0]), len(sentences) - 1)
-    (start, end), before, after = sentences[at], sentences[:at][-1:], sentences[at + 1 : at + 2]
-    if is_indirect:
-        earliest = next(first for first, _ in sentences if first >= start - _LEAD_IN_CHARS)
-        return [
-            (earliest, min(after[0][1], end + _NEIGHBOUR_CHARS) if after else end),
-            (sentences[0][0], min(sentences[0][1], sentences[0][0] + _NEIGHBOUR_CHARS)),
-        ]
-    if before and before[0][1] - before[0][0] <= _NEIGHBOUR_CHARS:
-        introduces = text[before[0][1] - 1] in ":："
-        start = before[0][0] if introduces or _REFERS_BACK.search(text, *statement) else start
-    if after and after[0][1] - end <= _NEIGHBOUR_CHARS and not is_question(text[after[0][0] : after[0][1]]):
-        end = after[0][1] if not text[end : after[0][0]].strip() else end
-    return [(start, end)]
+    return sentences[at - 1] if at else None, sentences[at], sentences[at + 1] if at + 1 < len(sentences) else None
 
 
 def _has_indirect_text(memory: WorkingSet, row: int) -> bool:

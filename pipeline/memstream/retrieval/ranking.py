@@ -47,6 +47,7 @@ class Ranked(NamedTuple):
 class Search(NamedTuple):
     question: Question
     signals: Signals
+    weight: float = 1.0  # multiplies the relevance of its results when rankings are merged
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,9 @@ def score(signals: Signals, rows: int, weights: Mapping[str, float] = WEIGHTS) -
     return scores
 
 
-def rank(view: View, question: Question, signals: Signals, reference: Reference, limit: int) -> Ranking:
+def rank(
+    view: View, question: Question, signals: Signals, reference: Reference, limit: int, weight: float = 1.0
+) -> Ranking:
     scores = score(signals, len(view.memory.items))
     results = _select(view, question, _best_first(view, scores, 2 * limit + 20), limit + _LOOKAHEAD)
     if not (question.asks_past or question.days):
@@ -88,7 +91,7 @@ def rank(view: View, question: Question, signals: Signals, reference: Reference,
     rated = [
         result._replace(relevance=round(chance, 4)) for result, chance in zip(results, chances.tolist(), strict=True)
     ]
-    return Ranking(view, [Search(question, signals)], rated)
+    return Ranking(view, [Search(question, signals, weight)], rated)
 
 
 def _best_first(view: View, scores: Vector, first_few: int) -> Iterator[Ranked]:

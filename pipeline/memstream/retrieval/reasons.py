@@ -44,7 +44,7 @@ _ADJUSTMENT_REASONS = {
 
 
 def reasons(ranking: Ranking, result: Ranked) -> list[str]:
-    question, signals = ranking.searches[result.part]
+    question, signals, _ = ranking.searches[result.part]
     found = ["It was found for another part of the request or conversation than the main one."] if result.part else []
     if result.matched_row != result.row:
         found.append("It holds in place of an earlier statement that matched the request.")
@@ -90,6 +90,5 @@ def _shared_words(memory: WorkingSet, question: Question, row: int) -> list[str]
     own = {term for word in query_terms(searched_text(item.text, item.tool_text)[:20_000]) for term in word}
     asked = own.intersection(term for word in question.terms for term in word)
     words = dict.fromkeys(_WORD.findall(question.text)) if asked else {}
-    return [word for word in words if (its := query_terms(word)) and all(asked.intersection(t) for t in its)][
-        :MAX_WORDS
-    ]
+    shared = [word for word in words if (forms := query_terms(word)) and all(map(asked.intersection, forms))]
+    return shared[:MAX_WORDS]

@@ -25,10 +25,8 @@ COURTESY_TERMS = frozenset(terms(" ".join(_SENTENCES["courtesy"])))
 _QUERIES_AT_ONCE = 8
 # The weights were fitted with an embedder within these limits. Other embedders are corrected to match.
 _NOISE_MARGIN = 3.8  # related texts stand this many standard deviations above unrelated ones
-_QUESTION_BIAS_RANGE = (
-    0.35,
-    0.6,
-)  # how much closer a query is to any question than to any statement, from mild to strong
+# How much closer a query is to any question than to any statement, from mild to strong.
+_QUESTION_BIAS_RANGE = (0.35, 0.6)
 
 
 @dataclass(frozen=True)
@@ -65,9 +63,11 @@ class Reference:
         """Calibrates cosines between stored texts: about 0 if unrelated, and 1 if identical."""
         return (cosines - self.unrelated_statements) / (1 - self.unrelated_statements)
 
-    def resembles(self, query: Vector, examples: Vector) -> float:
-        """The calibrated cosine between a query and the nearest example: about 0 if unrelated, and 1 if identical."""
-        return (float((examples @ query).max()) - self.unrelated_queries) / (1 - self.unrelated_queries)
+    def small_talk_resemblance(self, query: Vector) -> tuple[float, float]:
+        """A query's calibrated cosine with the nearest courtesy and the nearest follow-up: 0 unrelated, 1 identical."""
+        courtesy, follow_up = (float((examples @ query).max()) for examples in (self.courtesies, self.follow_ups))
+        baseline = self.unrelated_queries
+        return (courtesy - baseline) / (1 - baseline), (follow_up - baseline) / (1 - baseline)
 
     def topic(self, vector: Vector) -> str:
         return max(self.topics, key=lambda name: float((self.topics[name] @ vector).max()))

@@ -13,6 +13,7 @@ from memstream.retrieval.staleness import without_stale_summaries
 from memstream.retrieval.view import Filters, concealed, ids_revealing
 from memstream.retrieval.working_set import WorkingSet
 from memstream.store.base import Hit, Scope, Store
+from memstream.store.queries import guarded_ids
 from memstream.store.reader import Reader, open_reader
 
 CANDIDATES = 200  # per search
@@ -24,7 +25,7 @@ async def sample(store: Store, owner: str, terms: list[str], vector: Vector, fil
     scope = Scope(owner, _narrowest(tags, filters), filters.as_of)
     facts = Scope(owner, [tags.kind("fact")], filters.as_of)
     reader = await open_reader(store, owner)
-    guarded = await reader.by_id({record.id for record in await reader.find([tags.guarded()])})
+    guarded = await reader.by_id(await guarded_ids(reader))
     searches = [
         partial(store.nearest, scope, vector),
         partial(store.match, scope, terms),

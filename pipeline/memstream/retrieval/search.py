@@ -70,7 +70,7 @@ class Searcher:
         )
         ranker = _PartRanker(memory, filters, reference, in_prompt)
         rankings = [ranker.rank(each, limit, reranker_scores if each is asked[0] else {}) for each in asked]
-        whole = by_relevance(rankings, [each.weight for each in asked], limit)
+        whole = by_relevance(rankings, limit)
         return interleaved(whole, [ranker.rank(each, limit) for each in planned], limit)
 
     async def working_set(self, owner: str) -> WorkingSet | None:
@@ -145,4 +145,4 @@ class _PartRanker:
         if signals.match and "links" in filters.features:
             best = [result.row for result in rank(view, question, signals, self._reference, 10).results]
             signals = signals.plus(features.link_signals(view, best, self._reference))
-        return rank(view, question, signals, self._reference, limit)
+        return rank(view, question, signals, self._reference, limit, asked.weight)

@@ -76,7 +76,6 @@ def measure(
         return Signals({}, np.zeros(0, _f32))
     neighbours = neighbourhood(memory, reference, masked)
     is_request = 0.0 if question.recalls else float(np.interp(reference.request(vector), REQUEST, (0, 1)))
-    like_small_talk = max(reference.resembles(vector, each) for each in (reference.courtesies, reference.follow_ups))
     passages = reference.closeness(memory.vectors.values, vector)
     closeness = _per_row(memory, passages, np.maximum)
     centre, spread = closeness[neighbours.visible].mean(), np.clip(closeness[neighbours.visible].std(), *SPREAD)
@@ -101,7 +100,7 @@ def measure(
         lasting=neighbours.lasting,
         is_request=is_request,
         small_talk=float(reference.small_talk(vector)),
-        like_small_talk=like_small_talk,
+        like_small_talk=max(reference.small_talk_resemblance(vector)),
     )
     return Signals(rows, (passages - centre) / spread + bm25, match)
 

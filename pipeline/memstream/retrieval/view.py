@@ -152,8 +152,6 @@ class View:
         return self.memory.version_rows[memory_id].get(span.version.version) if span else None
 
     def sources(self, row: int) -> list[str]:
-        if row < 0:  # a block's line in a context
-            return []
         item = self.memory.items[row]
         return self.beliefs.memories[item.id].sources(item.version) if item.kind == "fact" else list(item.sources)
 
@@ -165,12 +163,17 @@ class View:
 
 def concealed(beliefs: Beliefs, may_see_sensitive: bool) -> set[str]:
     """The ids of the memories that this caller may not see, by their current marks whatever time is asked about."""
-    return {id for id in beliefs.guarded if beliefs.memories[id].latest.hidden or not may_see_sensitive}
+    return {id for id in beliefs.guarded if beliefs.memories[id].is_concealed(may_see_sensitive)}
+
+
+def summary_ids(record: Record) -> list[str]:
+    """The ids of the summary of a record's session, and of the overview."""
+    return [summary_id(record.owner, record.session_id), overview_id(record.owner)]
 
 
 def ids_revealing(record: Record) -> list[str]:
     """The ids to conceal with a fact's record: its own, its source turns', and the summaries that may quote those."""
-    summaries = [summary_id(record.owner, record.session_id), overview_id(record.owner)] if record.sources else []
+    summaries = summary_ids(record) if record.sources else []
     return [record.id, *(turn_id(record.owner, source) for source in record.sources), *summaries]
 
 

@@ -40,7 +40,7 @@ def transcript(turns: Sequence[TurnRecord], dated_from: int = 0) -> list[dict[st
     namesakes: Counter[str] = Counter()
     for turn in turns:
         if (turn.role, turn.speaker) not in labels:
-            name = (turn.name or str(turn.role).capitalize())[:MAX_NAME_CHARS]
+            name = (turn.name or turn.role.capitalize())[:MAX_NAME_CHARS]
             namesakes[name] += 1
             labels[turn.role, turn.speaker] = name if namesakes[name] == 1 else f"{name} ({namesakes[name]})"
     lines, day = [], None

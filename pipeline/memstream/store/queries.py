@@ -17,32 +17,35 @@ from memstream.memory.records import (
 from memstream.memory.tags import Tags
 from memstream.memory.values import TurnRef
 from memstream.store.base import Store
-from memstream.store.reader import Finder, Reader, open_reader
+from memstream.store.reader import Reader, open_reader
 
 _ROSTER_PAGE = 1000  # more than the number of partitions, which bounds how many records share a seq
 
 
-async def load_memories(store: Finder, owner: str, ids: Iterable[str]) -> dict[str, Memory]:
-    return fold(await store.find({Tags(owner).id(id) for id in ids}))
+async def load_memories(reader: Reader, ids: Iterable[str]) -> dict[str, Memory]:
+    return fold(await reader.by_id(ids))
 
 
 async def all_memories(reader: Reader) -> list[Memory]:
     found: list[Memory] = []
     async for firsts in reader.pages(reader.tags.first_versions()):
-        found += (await load_memories(reader, reader.owner, [first.id for first in firsts])).values()
+        found += (await load_memories(reader, [first.id for first in firsts])).values()
     return found
 
 
+async def guarded_ids(reader: Reader) -> set[str]:
+    """The ids of the memories that are hidden or sensitive, or once were."""
+    return {record.id for record in await reader.find([reader.tags.guarded()])}
+
+
 async def guarded_memories(reader: Reader) -> list[Memory]:
-    """The memories that are hidden or sensitive, or once were."""
-    ids = {record.id for record in await reader.find([reader.tags.guarded()])}
-    return list((await load_memories(reader, reader.owner, ids)).values())
+    return list((await load_memories(reader, await guarded_ids(reader))).values())
 
 
 async def revisions(reader: Reader) -> tuple[list[Memory], list[SummaryRecord]]:
     """The memories that have ever changed, and the session summaries written from scratch, oldest first."""
     found = await reader.find([reader.tags.revised()])
-    memories = await load_memories(reader, reader.owner, {record.id for record in found if record.is_of_a_fact})
+    memories = await load_memories(reader, {record.id for record in found if record.is_of_a_fact})
     return list(memories.values()), [record for record in found if record.kind == "summary"]
 
 
@@ -64,10 +67,10 @@ async def uncovered(store: Store, owner: str, actor: Actor, turns: Sequence[Turn
     return (await unfinished(store, owner, actor, turns))[1]
 
 
-async def latest_summary(store: Finder, owner: str, session_id: str | None) -> Record | None:
-    """The latest version of a session's summary. It may be a placeholder, which has a version and no text."""
-    found = await store.find([Tags(owner).id(summary_id(owner, session_id))], limit=1, newest_first=True)
-    return found[0] if found else None
+async def latest_summary(reader: Reader, session_id: str | None) -> SummaryRecord | None:
+    """The latest version of a session's summary. None if there is none, or it is erased."""
+    latest = await reader.latest(summary_id(reader.owner, session_id))
+    return latest if isinstance(latest, SummaryRecord) else None
 
 
 async def summary_to_refresh(reader: Reader, session_id: str | None) -> tuple[Record | None, bool]:

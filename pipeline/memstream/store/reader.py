@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from memstream.batching import chunks
 from memstream.memory.erasure.visibility import latest_replacements
@@ -15,20 +14,6 @@ from memstream.store.base import END, Store
 _TAGS_PER_QUERY = 1000
 _LOOKED_UP_SINGLY = 200
 _PAGE = 1000
-
-
-class Finder(Protocol):
-    """A store, or a reader of one."""
-
-    async def find(
-        self,
-        tags: Collection[str],
-        *,
-        after: int = -1,
-        before: int = END,
-        limit: int | None = None,
-        newest_first: bool = False,
-    ) -> list[Record]: ...
 
 
 @dataclass(frozen=True)
@@ -78,6 +63,12 @@ class Reader:
                 return
             after = page[-1].seq
 
+    async def scan(self, tag: str, before: int = END) -> AsyncIterator[Record]:
+        """The records with this tag in seq order, read a page at a time."""
+        async for page in self.pages(tag, before=before):
+            for record in page:
+                yield record
+
     async def by_id(self, ids: Iterable[str]) -> list[Record]:
         return await self.find({self.tags.id(id) for id in ids})
 
@@ -116,8 +107,8 @@ class Reader:
 
 async def find_all(store: Store, tags: Collection[str], after: int = -1, before: int = END) -> list[Record]:
     """Like `Store.find`, for any number of tags and in no order. It includes records that a reader would hide."""
-    listed, found = list(tags), {}
-    for chunk in chunks(listed, _TAGS_PER_QUERY):
+    found = {}
+    for chunk in chunks(list(tags), _TAGS_PER_QUERY):
         for record in await store.find(chunk, after=after, before=before):
             found[record.seq, record.replaced_at, record.owner_hash] = record
     return list(found.values())

@@ -11,16 +11,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from memstream.batching import chunks
-from memstream.memory.records import RECORD
-
 with warnings.catch_warnings():  # importing it switches every Python warning on
     import weaviate
 from weaviate.classes.config import ConsistencyLevel
 from weaviate.classes.query import Filter, MetadataQuery, Sort
 
+from memstream.batching import chunks
 from memstream.errors import Unavailable
-from memstream.memory.records import Record
+from memstream.memory.records import RECORD, Record
 from memstream.memory.tags import Tags
 from memstream.memory.values import Vector
 from memstream.memory.wire import decode

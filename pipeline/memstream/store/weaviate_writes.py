@@ -49,8 +49,8 @@ class Inserter:
     async def insert(self, objects: Sequence[batch_pb2.BatchObject]) -> None:
         """Inserts the objects. Cancelling drops those still waiting, and lets those already sent finish."""
         for chunk in chunks(objects, _OBJECTS_PER_INSERT):
-            page, done = chunk, asyncio.get_running_loop().create_future()
-            self._waiting.append(_Insert(page, sum(each.ByteSize() for each in page), done))
+            done = asyncio.get_running_loop().create_future()
+            self._waiting.append(_Insert(chunk, sum(each.ByteSize() for each in chunk), done))
             self._senders = {sender for sender in self._senders if not sender.done()}
             if len(self._senders) < _BATCHES_IN_FLIGHT:
                 self._senders.add(asyncio.create_task(self._send_all()))

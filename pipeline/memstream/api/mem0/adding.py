@@ -85,7 +85,7 @@ async def _drawn_from(service: Service, user_id: str, event_ids: Sequence[str]) 
     reader = await service.reader(user_id)
     made = [r for r in await reader.find({reader.tags.drawn_from(id) for id in event_ids}) if r.kind == "fact"]
     histories = {}
-    for memory in visible(service, (await load_memories(reader, reader.owner, {r.id for r in made})).values()):
+    for memory in visible(service, (await load_memories(reader, {r.id for r in made})).values()):
         numbers = sorted(memory.versions)
         histories[memory.id] = dict(zip(numbers, events(of_fact(user_id, memory, n) for n in numbers), strict=True))
     changes = (histories[record.id][record.version] for record in made if record.id in histories)

@@ -41,16 +41,14 @@ async def _clear(service: Service, wanted: Filter) -> None:
 
 
 async def _clear_user(service: Service, user_id: str, wanted: Filter) -> None:
-    """Deletes a user's matching facts and turns. The source of a remaining fact stays, since deleting it would delete
-    that fact.
-    """
+    """Deletes a user's matching facts and turns. A kept fact's source stays: deleting it would delete the fact."""
     reader = await service.reader(user_id)
     memories = await all_memories(reader)
     seen = [(memory, of_fact(user_id, memory)) for memory in visible(service, memories)]
     facts = {memory.id: entry.address for memory, entry in seen if not memory.retracted and wanted.matches(entry)}
     gone = facts.keys() | {memory.id for memory, _ in seen if memory.retracted}
     needed = source_event_ids(memory for memory in memories if memory.id not in gone)
-    latest = {r.id: r async for page in reader.pages(reader.tags.memory()) for r in page if r.kind == "turn"}
+    latest = {r.id: r async for r in reader.scan(reader.tags.memory()) if r.kind == "turn"}
     turns = [
         id for id, turn in latest.items() if turn.sources[0] not in needed and wanted.matches(of_turn(user_id, turn))
     ]

@@ -6,7 +6,7 @@ from memstream.api.mem0.finding import entry_of, every_user, matching_users, sel
 from memstream.api.mem0.ids import entity_of
 from memstream.api.schema import Request
 from memstream.api.service.base import Service, now
-from memstream.api.service.memories import visible
+from memstream.api.service.memories import unconcealed
 from memstream.store.queries import all_memories
 
 
@@ -29,9 +29,9 @@ async def get_all(service: Service, request: options.GetAll) -> Json:
     wanted = selected(request, *({"created_at": {operator: day}} for operator, day in dates.items() if day))
     found: list[Entry] = []
     for user_id in await matching_users(service, wanted):
-        for memory in visible(service, await all_memories(await service.reader(user_id))):
+        for memory in unconcealed(service, await all_memories(await service.reader(user_id))).values():
             held = not memory.retracted if request.show_expired else memory.current(now())
-            if held and not memory.latest.hidden and wanted.matches(entry := of_fact(user_id, memory)):
+            if held and wanted.matches(entry := of_fact(user_id, memory)):
                 found.append(entry)
     end = request.page * request.page_size
     return {

@@ -12,7 +12,6 @@ from memstream.api.mem0.finding import matching_users, selected
 from memstream.api.service.base import Service, now
 from memstream.errors import Unprocessable
 from memstream.memory.values import Vector
-from memstream.retrieval.conversation import request_parts
 from memstream.retrieval.merging import by_relevance
 from memstream.retrieval.ranking import Ranking, rank
 from memstream.retrieval.reference import reference_of
@@ -46,8 +45,10 @@ async def _best_of(
     if not entries:
         return []
     view.allowed &= np.isin(np.arange(len(view.allowed)), list(entries))
-    ranked = [rank(view, *search, reference, request.top_k) for search in first.searches]
-    ranking = by_relevance(ranked, [part.weight for part in request_parts(request.query)], request.top_k)
+    ranked = [
+        rank(view, question, signals, reference, request.top_k, weight) for question, signals, weight in first.searches
+    ]
+    ranking = by_relevance(ranked, request.top_k)
     return list(zip(_scores(ranking, vector), (entries[result.row] for result in ranking.results), strict=True))
 
 

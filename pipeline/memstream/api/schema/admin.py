@@ -3,20 +3,9 @@
 from datetime import datetime
 from typing import Literal, Self
 
-from pydantic import (
-    BaseModel,
-    Field,
-    model_validator,
-)
+from pydantic import BaseModel, Field, model_validator
 
-from memstream.api.schema.base import (
-    MAX_PAGE,
-    Cursor,
-    Number,
-    Request,
-    TenantCursor,
-    User,
-)
+from memstream.api.schema.base import MAX_PAGE, Cursor, Number, Request, TenantCursor, User
 from memstream.memory.fields import Id, Time
 
 

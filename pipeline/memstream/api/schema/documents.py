@@ -3,17 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import (
-    BaseModel,
-    Field,
-)
+from pydantic import BaseModel, Field
 
-from memstream.api.schema.base import (
-    Phrase,
-    Request,
-    User,
-    UserAt,
-)
+from memstream.api.schema.base import Phrase, Request, User, UserAt
 from memstream.memory.fields import Text
 
 MAX_BLOCK_CHARS = 20_000

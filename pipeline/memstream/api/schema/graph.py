@@ -2,16 +2,9 @@
 
 from datetime import datetime
 
-from pydantic import (
-    BaseModel,
-    Field,
-)
+from pydantic import BaseModel, Field
 
-from memstream.api.schema.base import (
-    Paging,
-    Phrase,
-    User,
-)
+from memstream.api.schema.base import Paging, Phrase, User
 from memstream.api.schema.history import Version
 from memstream.api.schema.memories import Fact
 from memstream.memory.fields import Time

@@ -3,18 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    Field,
-)
+from pydantic import AfterValidator, BaseModel, Field
 
-from memstream.api.schema.base import (
-    ById,
-    Number,
-    Quoted,
-    User,
-)
+from memstream.api.schema.base import ById, Number, Quoted, User
 from memstream.api.schema.memories import Fact
 from memstream.memory.fields import Time
 

@@ -3,22 +3,9 @@
 from datetime import datetime
 from typing import Annotated, ClassVar
 
-from pydantic import (
-    BaseModel,
-    Field,
-)
+from pydantic import BaseModel, Field
 
-from memstream.api.schema.base import (
-    ById,
-    Item,
-    NonBlank,
-    Number,
-    Paging,
-    Phrase,
-    Request,
-    User,
-    UserAt,
-)
+from memstream.api.schema.base import ById, Item, NonBlank, Number, Paging, Phrase, Request, User, UserAt
 from memstream.memory.fields import Id, Metadata, Text, Time
 from memstream.memory.records import FactType
 

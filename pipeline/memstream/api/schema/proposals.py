@@ -3,18 +3,9 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import (
-    BaseModel,
-    Field,
-)
+from pydantic import BaseModel, Field
 
-from memstream.api.schema.base import (
-    MAX_PAGE,
-    ById,
-    Request,
-    TenantCursor,
-    omitted_if_none,
-)
+from memstream.api.schema.base import MAX_PAGE, ById, Request, TenantCursor, omitted_if_none
 from memstream.memory.fields import Id
 
 ProposalState = Literal["pending", "stale", "withdrawn", "approved", "rejected"]

@@ -3,24 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    Field,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from memstream.api.schema.base import (
-    MAX_CONTEXT_TOKENS,
-    MAX_TURNS,
-    Item,
-    NonBlank,
-    Quoted,
-    User,
-    omitted_if_none,
-)
+from memstream.api.schema.base import MAX_CONTEXT_TOKENS, MAX_TURNS, Item, NonBlank, Quoted, User, omitted_if_none
 from memstream.api.schema.memories import Fact
 from memstream.memory.fields import Content, Id, Metadata, Time
 from memstream.memory.records import FactType, SearchKind

@@ -44,11 +44,12 @@ async def extract(service: Service, request: schema.Extraction) -> schema.Queued
         "user_id": request.user_id,
     }
     async for page in reader.pages(reader.tags.memory()):
+        stored = (
+            each.model_copy(update={"infer": each.infer or request.uninferred}) for each in only(TurnRecord, page)
+        )
         turns = [
             turn
-            for turn in (
-                each.model_copy(update={"infer": each.infer or request.uninferred}) for each in only(TurnRecord, page)
-            )
+            for turn in stored
             if turn.in_dialogue and (request.since or turn.timestamp) <= turn.timestamp
             if request.until is None or turn.timestamp < request.until
         ]

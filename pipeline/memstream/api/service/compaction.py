@@ -7,6 +7,7 @@ from memstream.memory.records import searched_text
 from memstream.retrieval.staleness import without_stale_summaries
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
+from memstream.store.queries import guarded_ids
 from memstream.store.reader import open_reader
 
 WARNING_FROM = 0.7
@@ -50,7 +51,6 @@ async def _session(service: Service, owner: str, request: schema.Compaction) -> 
     reader, session_id = await open_reader(service.node.store, owner), request.session_id
     tags = [reader.tags.session(session_id), reader.tags.dialogue(session_id)]
     turns = await reader.find(tags, limit=MAX_TURNS, newest_first=True)
-    guarded = {record.id for record in await reader.find([reader.tags.guarded()])}
-    others = await reader.by_id({summary_id(owner, session_id), *guarded})
+    others = await reader.by_id({summary_id(owner, session_id), *await guarded_ids(reader)})
     others = await without_stale_summaries(reader, others, request.as_of, request.known_at)
     return WorkingSet(sorted([*turns, *others], key=lambda record: record.seq))

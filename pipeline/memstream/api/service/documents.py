@@ -1,6 +1,5 @@
 """Named, versioned texts. Working-memory blocks and notes are both kept this way."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
@@ -9,7 +8,7 @@ from memstream.api.errors import NotFound
 from memstream.api.service.base import Service
 from memstream.api.service.erasure import erase_ids
 from memstream.memory.documents import DocumentSet, document_id, held
-from memstream.memory.records import DocumentRecord, Draft, Record, only
+from memstream.memory.records import DocumentRecord, Draft, grouped_by_id, only
 from memstream.store.reader import Reader
 
 Kind = Literal["block", "note"]
@@ -20,7 +19,7 @@ async def load_documents(reader: Reader, kind: Kind, paths: Iterable[str] | None
     if paths is not None:
         ids = [document_id(reader.owner, kind, path) for path in paths]
         return DocumentSet(reader.owner, kind, filter(None, [await reader.latest(id) for id in ids]))
-    latest = {record.id: record async for page in reader.pages(reader.tags.kind(kind)) for record in page}
+    latest = {record.id: record async for record in reader.scan(reader.tags.kind(kind))}
     return DocumentSet(reader.owner, kind, latest.values())
 
 
@@ -47,10 +46,7 @@ async def versions(service: Service, user_id: str, kind: Kind, path: str) -> lis
 
 async def listing(service: Service, request: schema.UserAt, kind: Kind) -> list[DocumentRecord]:
     reader = await service.reader(request.user_id)
-    grouped: defaultdict[str, list[Record]] = defaultdict(list)
-    async for page in reader.pages(reader.tags.kind(kind)):
-        for record in page:
-            grouped[record.id].append(record)
+    grouped = grouped_by_id([record async for record in reader.scan(reader.tags.kind(kind))])
     return held(grouped.values(), request.as_of, request.known_at)
 
 

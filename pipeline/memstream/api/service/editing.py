@@ -62,7 +62,8 @@ async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fa
     def edited(memory: Memory) -> FactDraft | None:
         if memory.retracted:
             raise Conflict("this memory is retracted or withdrawn; revert it to a version before editing it")
-        held = FactDraft(**vars(memory.last_stated)).model_copy(update=replies.marks(memory) | _current_expiry(memory))
+        expiry = {"expires_at": memory.expiry(memory.last_stated.version)}
+        held = FactDraft(**vars(memory.last_stated)).model_copy(update=replies.marks(memory) | expiry)
         changes = _changes(held, request)
         if all(getattr(held, name) == value for name, value in changes.items()):
             return None
@@ -173,10 +174,6 @@ def _changes(held: FactDraft, request: schema.EditMemory) -> dict[str, Any]:
     elif request.sensitive is False:
         changes["labels"] = tuple(label for label in held.labels if not _says_sensitive([label]))
     return changes
-
-
-def _current_expiry(memory: Memory) -> dict[str, Any]:
-    return {"expires_at": memory.expiry(memory.last_stated.version)}
 
 
 def _says_sensitive(labels: Any) -> bool:

@@ -6,7 +6,7 @@ from memstream.api import schema
 from memstream.api.errors import NotFound
 from memstream.api.service import replies
 from memstream.api.service.base import Service, now
-from memstream.api.service.memories import believed, visible
+from memstream.api.service.memories import believed, unconcealed
 from memstream.api.service.quotes import add_quotes
 from memstream.memory.fold import Memory, Span, still_holds
 from memstream.memory.graph import LINK_COSINE, Edge, Graph
@@ -31,25 +31,25 @@ async def graph(service: Service, request: schema.GraphQuery) -> schema.Edges:
         numbers = sorted(built.walk(start, request.hops, lambda edge: bool(span(edge)), len(built.edges)))
     page = [number for number in numbers if number > int(request.cursor or -1)][: request.limit + 1]
     edges = [
-        schema.Edge(
-            subject=built.nodes[edge.subject].name,
-            relation=edge.relation,
-            object=built.nodes[edge.object].name,
-            subject_type=built.nodes[edge.subject].type,
-            object_type=built.nodes[edge.object].type,
-            subject_id=edge.subject,
-            object_id=edge.object,
-            memory_id=edge.memory_id,
-            **{
-                key: value
-                for key, value in replies.fact_fields(memories[edge.memory_id], held).items()
-                if key != "subject"
-            },
-        )
+        _edge_reply(built, edge, memories[edge.memory_id], held)
         for edge in (built.edges[number] for number in page[: request.limit])
         if (held := span(edge))
     ]
     return schema.Edges(edges=edges, next_cursor=str(page[-2]) if len(page) > request.limit else None)
+
+
+def _edge_reply(built: Graph, edge: Edge, memory: Memory, span: Span) -> schema.Edge:
+    subject, object_ = built.nodes[edge.subject], built.nodes[edge.object]
+    return schema.Edge(
+        **replies.fact_fields(memory, span) | {"subject": subject.name},
+        relation=edge.relation,
+        object=object_.name,
+        subject_type=subject.type,
+        object_type=object_.type,
+        subject_id=edge.subject,
+        object_id=edge.object,
+        memory_id=edge.memory_id,
+    )
 
 
 async def links(service: Service, request: schema.MemoryAt) -> schema.Links:
@@ -77,8 +77,8 @@ async def reflections(service: Service, request: schema.ReflectionQuery) -> sche
     """Insights, each with the facts that it rests on."""
     reader = await service.reader(request.user_id)
     insights = only(ReflectionRecord, await reader.find([reader.tags.kind("reflection")]))
-    cited = await load_memories(reader, reader.owner, {cite.id for insight in insights for cite in insight.cites})
-    memories = {memory.id: memory for memory in visible(service, cited.values()) if not memory.latest.hidden}
+    cited = await load_memories(reader, {cite.id for insight in insights for cite in insight.cites})
+    memories = unconcealed(service, cited.values())
     found = [
         schema.Reflection(
             **vars(insight),
@@ -96,8 +96,7 @@ async def reflections(service: Service, request: schema.ReflectionQuery) -> sche
 
 async def _graph(service: Service, user_id: str) -> tuple[dict[str, Memory], Graph]:
     """The memories that this caller may see, and their graph. Even an entity's name can come from a sensitive fact."""
-    seen = visible(service, await all_memories(await service.reader(user_id)))
-    memories = {memory.id: memory for memory in seen if not memory.latest.hidden}
+    memories = unconcealed(service, await all_memories(await service.reader(user_id)))
     versions = (version for memory in memories.values() for version in memory.versions.values())
     return memories, Graph(sorted(versions, key=lambda version: version.seq))
 

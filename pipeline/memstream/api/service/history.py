@@ -75,12 +75,8 @@ async def blame(service: Service, request: schema.ById) -> schema.Blame:
     """A fact's versions, each with the turns that it came from."""
     reader = await service.reader(request.user_id)
     memory = await find_memory(service, reader, request.id)
-    secret = {
-        source
-        for other in await forbidden_memories(service, reader)
-        for record in other.records
-        for source in record.sources
-    }
+    forbidden = await forbidden_memories(service, reader)
+    secret = {source for other in forbidden for record in other.records for source in record.sources}
     turns = await reader.turns(set(memory.sources()) - secret)
     versions = [
         schema.Blamed(

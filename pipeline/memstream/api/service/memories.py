@@ -20,7 +20,7 @@ async def list_memories(service: Service, request: schema.ListMemories) -> schem
     after, memories = int(request.cursor or -1), list[Memory]()
     while len(found) <= limit:
         firsts = await reader.find([reader.tags.first_versions()], after=after, limit=limit + 1)
-        for memory in visible(service, (await load_memories(reader, reader.owner, [f.id for f in firsts])).values()):
+        for memory in visible(service, (await load_memories(reader, [f.id for f in firsts])).values()):
             fact = believed(memory, request.as_of, request.known_at)
             if fact and _is_wanted(fact, request):
                 found.append((memory.records[0].seq, fact))
@@ -49,13 +49,18 @@ async def get_memory(service: Service, request: schema.MemoryAt) -> schema.Fact:
 
 async def find_memory(service: Service, reader: Reader, id: str) -> Memory:
     """The memory with this id. Raises `NotFound` also for a sensitive one that the caller may not see."""
-    for memory in visible(service, (await load_memories(reader, reader.owner, [id])).values()):
+    for memory in visible(service, (await load_memories(reader, [id])).values()):
         return memory
     raise NotFound("id", "this user has no such memory")
 
 
 def visible(service: Service, memories: Iterable[Memory]) -> list[Memory]:
     return [memory for memory in memories if service.caller.sees_sensitive or not memory.latest.sensitive]
+
+
+def unconcealed(service: Service, memories: Iterable[Memory]) -> dict[str, Memory]:
+    """Like `visible`, but by id and without hidden memories."""
+    return {memory.id: memory for memory in memories if not memory.is_concealed(service.caller.sees_sensitive)}
 
 
 async def forbidden_memories(service: Service, reader: Reader) -> list[Memory]:

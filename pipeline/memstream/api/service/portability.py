@@ -8,7 +8,16 @@ from memstream.api.service.base import Service
 from memstream.batching import batches
 from memstream.errors import Conflict, NewerFormat, Unprocessable
 from memstream.memory.exports import is_exported, read_line, write_line
-from memstream.memory.records import VERSIONED, DocumentDraft, Draft, ReceiptRecord, Record, Searchable, only
+from memstream.memory.records import (
+    VERSIONED,
+    DocumentDraft,
+    Draft,
+    ReceiptRecord,
+    Record,
+    Searchable,
+    grouped_by_id,
+    only,
+)
 from memstream.models.indexing import reembedded
 from memstream.store.reader import Reader
 
@@ -77,9 +86,7 @@ async def _missing(reader: Reader, records: Sequence[Record]) -> tuple[list[Reco
     covered = {
         reader.tags.covered(record.actor, turn) for record in only(ReceiptRecord, records) for turn in record.covers
     }
-    known: defaultdict[str, list[Record]] = defaultdict(list)
-    for record in await reader.find({reader.tags.id(record.id) for record in records} | covered):
-        known[record.id].append(record)
+    known = grouped_by_id(await reader.find({reader.tags.id(record.id) for record in records} | covered))
     reads = {record.id: _head(known[record.id]) for record in records if record.kind != "receipt"}
     new = []
     for record in records:

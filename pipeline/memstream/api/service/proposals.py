@@ -1,6 +1,5 @@
 """Changes that wait for a person."""
 
-from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -13,7 +12,7 @@ from memstream.api.service.memories import visible
 from memstream.errors import Conflict
 from memstream.memory.fold import Memory
 from memstream.memory.ids import digest
-from memstream.memory.records import FactDraft, ProposalDraft, ProposalRecord, Record, only
+from memstream.memory.records import FactDraft, ProposalDraft, ProposalRecord, Record, grouped_by_id, only
 from memstream.memory.tags import proposals_of
 from memstream.models.indexing import with_passages
 from memstream.store.queries import across_owners, load_memories
@@ -111,13 +110,9 @@ async def _decide(
 
 async def _load(service: Service, reader: Reader, ids: Iterable[str]) -> list[_Loaded]:
     """Loads these proposals, except any that touches a memory which the caller may not see."""
-    grouped: defaultdict[str, list[Record]] = defaultdict(list)
-    for record in await reader.by_id(ids):
-        grouped[record.id].append(record)
+    grouped = grouped_by_id(await reader.by_id(ids))
     proposals = [(first, later) for first, *later in grouped.values() if first.kind == "proposal" and first.proposed]
-    targets = await load_memories(
-        reader, reader.owner, {draft.id for first, _ in proposals for draft in first.proposed}
-    )
+    targets = await load_memories(reader, {draft.id for first, _ in proposals for draft in first.proposed})
     seen = {memory.id: memory for memory in visible(service, targets.values())}
     return [
         _Loaded(first, later, {draft.id: seen[draft.id] for draft in first.proposed if draft.id in seen})

@@ -16,10 +16,7 @@ _TURNS_AT_ONCE = 100
 
 async def concealed(service: Service, reader: Reader) -> list[Memory]:
     """The memories that a search by this caller would leave out."""
-    marked = await guarded_memories(reader)
-    return [
-        each for each in marked if each.latest.hidden or (each.latest.sensitive and not service.caller.sees_sensitive)
-    ]
+    return [memory for memory in await guarded_memories(reader) if memory.is_concealed(service.caller.sees_sensitive)]
 
 
 async def add_quotes(

@@ -12,7 +12,6 @@ from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.values import Cite
 from memstream.retrieval.context import Block, pack, pack_profile
 from memstream.retrieval.conversation import ChatMessage
-from memstream.retrieval.profile import profile
 from memstream.retrieval.ranking import Ranking
 from memstream.retrieval.reference import reference_of
 from memstream.retrieval.view import Filters
@@ -54,7 +53,7 @@ async def _profile(service: Service, request: schema.Filtered, max_tokens: int, 
     filters, reference = _filters(service, request), await reference_of(service.node.embedder)
     if not memory or not memory.whole:
         memory = await service.searcher.sample_profile(service.owner(request.user_id), filters)
-    return pack_profile(*profile(memory, filters, reference), max_tokens, service.count_tokens)
+    return pack_profile(memory, filters, reference, max_tokens, service.count_tokens)
 
 
 async def _wait_for(service: Service, request: schema.Search) -> None:

@@ -14,11 +14,11 @@ from memstream.api.service.memories import forbidden_memories
 from memstream.errors import Unavailable
 from memstream.log.base import addressed
 from memstream.log.topics import COMMANDS
-from memstream.memory.ids import overview_id, summary_id, turn_id
 from memstream.memory.messages import Command
 from memstream.memory.records import TraceDraft
 from memstream.memory.values import Cite
 from memstream.memory.wire import hashed_owner
+from memstream.retrieval.view import ids_revealing, summary_ids
 from memstream.retrieval.working_set import Item
 
 EMPTY = "empty"  # the id for every empty context, so that asking about an unknown user stores nothing
@@ -29,9 +29,7 @@ logger = logging.getLogger(__name__)
 
 
 def record_trace(service: Service, owner: str, cites: Sequence[Cite]) -> str:
-    """Returns a new trace's id. The trace is sent in the background, so a context never waits for or fails with the
-    log.
-    """
+    """A new trace's id. It is sent in the background, so a context neither waits for the log nor fails with it."""
     if not cites:
         return EMPTY
     id = f"{int(time.time()):010x}{secrets.token_hex(11)}"
@@ -69,17 +67,8 @@ async def get_trace(service: Service, request: schema.ById) -> schema.Trace:
     used = {record.cite: record for record in found if record.kind != "erased"}
     if not trace or not used:
         raise NotFound("id", "this user has no such trace, or all that it used is erased")
-    secret = {
-        id
-        for memory in await forbidden_memories(service, reader)
-        for record in memory.records
-        for id in (
-            record.id,
-            summary_id(reader.owner, record.session_id),
-            overview_id(reader.owner),
-            *(turn_id(reader.owner, s) for s in record.sources),
-        )
-    }
+    forbidden = (record for memory in await forbidden_memories(service, reader) for record in memory.records)
+    secret = {id for record in forbidden for id in (*ids_revealing(record), *summary_ids(record))}
     shown = (used[cite] for cite in cites if cite in used and cite.id not in secret)
     items = [
         schema.Quoted(**Item.of(each)._asdict())

@@ -37,7 +37,7 @@ async def _facts(
 ) -> list[schema.DrawnFact]:
     """The facts that the turn gave. Versions made through the API keep their sources, but are left out."""
     event_id, hidden_ids = turn.sources[0], {memory.id for memory in hidden}
-    memories = await load_memories(reader, reader.owner, {record.id for record in drawn if record.is_of_a_fact})
+    memories = await load_memories(reader, {record.id for record in drawn if record.is_of_a_fact})
     quotes = Quotes({event_id: turn}.get, hidden)
 
     def reply(draft: FactDraft, outcome: schema.FactOutcome, proposal_id: str | None = None) -> schema.DrawnFact:
@@ -63,9 +63,7 @@ async def _facts(
 
 
 def _refused(turn: Record, drawn: Sequence[Record], hidden: Collection[Memory]) -> list[schema.RefusedFact]:
-    """The turn's refused facts. One can repeat anything in its session, so its text is withheld whenever the summary
-    is.
-    """
+    """The turn's refused facts. They can repeat anything in the session, so text is withheld if its summary is."""
     sessions = {record.session_id for memory in hidden for record in memory.records if record.sources}
     shown = (
         record.without_refused_text() if turn.session_id in sessions else record

@@ -45,12 +45,9 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
         reached = replacements(erasure, events, await _reached(reader, named, events, seq), seq)
         traces = [record for record in named if record.kind == "trace"] + await _traces(reader, erasure, reached, seq)
         new = [record for record in reached if record.original_kind != "trace"]
-        made = (
-            [record for record in await store.find([tags.replacements()]) if record.replaced_at == seq]
-            if stored
-            else []
-        )
-        new = list({record.seq: record for record in [*new, *made]}.values())
+        if stored:  # a rerun also finds the replacements that the first run wrote
+            written = [record for record in await store.find([tags.replacements()]) if record.replaced_at == seq]
+            new = list({record.seq: record for record in [*new, *written]}.values())
 
     marker = stored or tombstone(command.tenant, owner, with_targets(erasure, [command.id]), previous, seq, position)
     deletions = [
@@ -99,8 +96,7 @@ async def _named(reader: Reader, erasure: Erasure, before: int) -> list[Record]:
     targets = set(erasure.targets)
     if erasure.scope not in ("session", "speaker"):
         return [r for r in await reader.by_id(targets) if r.seq < before and is_named(r, targets)]
-    pages = reader.pages(reader.tags.everything(), before=before)
-    return [record async for page in pages for record in page if is_named(record, targets)]
+    return [record async for record in reader.scan(reader.tags.everything(), before) if is_named(record, targets)]
 
 
 async def _reached(reader: Reader, named: Sequence[Record], events: set[str], before: int) -> list[Record]:
@@ -124,5 +120,4 @@ async def _traces(reader: Reader, erasure: Erasure, replaced: Sequence[Record], 
     if erasure.scope in ("message", "expired") or not replaced:
         return []
     gone = {record.cite for record in replaced if record.kind == "erased"}
-    pages = reader.pages(reader.tags.kind("trace"), before=before)
-    return [trace async for page in pages for trace in page if not gone.isdisjoint(trace.cites)]
+    return [trace async for trace in reader.scan(reader.tags.kind("trace"), before) if not gone.isdisjoint(trace.cites)]

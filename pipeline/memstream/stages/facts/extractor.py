@@ -9,7 +9,7 @@ from memstream.log.topics import CANDIDATES
 from memstream.memory.graph import relations_of
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.messages import Candidates
-from memstream.memory.records import FactDraft, SummaryRecord, TurnRecord
+from memstream.memory.records import FactDraft, TurnRecord
 from memstream.models.base import LanguageModel
 from memstream.models.indexing import with_passages
 from memstream.settings import Settings
@@ -99,8 +99,7 @@ async def _ask(
     earlier = [turn for turn in before if turn.id not in {new.id for new in turns}]
     # After an edit the summary may still hold the old text.
     is_edited = any(turn.edited_at for turn in turns)
-    latest = None if is_edited else await latest_summary(reader, first.owner, first.session_id)
-    summary = latest if isinstance(latest, SummaryRecord) else None
+    summary = None if is_edited else await latest_summary(reader, first.session_id)
     reply = await model.ask(extraction_prompt(summary, earlier, turns).of(first.tenant))
     refusals.shown = [*earlier, *turns, *([summary] if summary and summary.text else [])]
     citable = {

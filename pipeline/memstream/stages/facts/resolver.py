@@ -54,9 +54,8 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
         if not covers:
             return []
         facts, refusals = _extracted(batch, covers, set(await reader.live(turns)))
-        if resources.settings.collection and any(
-            candidates.embedder != resources.embedder.identity for candidates in batch
-        ):
+        has_other_vectors = any(candidates.embedder != resources.embedder.identity for candidates in batch)
+        if resources.settings.collection and has_other_vectors:
             facts = await reembedded(resources.embedder, facts)
         memories, strict = await _memories_near(facts, reader, resources), resources.settings.strict_facts
         answers = await _decide(resources.model, memories, facts, first.tenant, strict) if resources.model else {}
@@ -103,13 +102,11 @@ async def _memories_near(facts: Sequence[FactDraft], reader: Reader, resources: 
     alike = await reader.find({tag for fact in facts for tag in reader.tags.alike(fact)})
     searches = [search for fact in (facts if resources.model else []) for search in _searches(fact, reader)]
     ids = {record.id for record in alike} | {hit.id for hits in await asyncio.gather(*searches) for hit in hits}
-    return list((await load_memories(reader, reader.owner, ids)).values())
+    return list((await load_memories(reader, ids)).values())
 
 
 def _searches(fact: FactDraft, reader: Reader) -> list[Awaitable[list[Hit]]]:
-    """The searches for a fact's neighbours: by vector, among rules for a rule, and by keyword, since the embedder may
-    not know the language.
-    """
+    """Searches by vector, by keyword (the embedder may not know the language) and, for a rule, among the rules."""
     store, tags, passage = reader.store, reader.tags, fact.passages[0]
     own, rules = (Scope(reader.owner, [tag]) for tag in (tags.facts_by(fact.speaker), tags.having("type", "rule")))
     return [

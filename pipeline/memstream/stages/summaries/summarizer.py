@@ -20,15 +20,7 @@ from memstream.memory.fold import Memory
 from memstream.memory.ids import digest, summary_id
 from memstream.memory.mentions import SAID_BEFORE_A_CHANGE, Mention, mentions
 from memstream.memory.messages import Change, Command, Outcome
-from memstream.memory.records import (
-    Record,
-    SummaryDraft,
-    SummaryRecord,
-    TurnRecord,
-    WatermarkRecord,
-    oldest,
-    only,
-)
+from memstream.memory.records import Record, SummaryDraft, SummaryRecord, TurnRecord, WatermarkRecord, oldest, only
 from memstream.memory.values import TurnRef
 from memstream.memory.wire import hashed_owner
 from memstream.models.indexing import with_passages
@@ -111,6 +103,7 @@ async def summarize(items: Sequence[Record], resources: Resources) -> list[Outgo
     if not _may_outdate_summaries(items[0]):
         async with _write_locks.setdefault(lane(items[0]), asyncio.Lock()):
             await _refresh(items, resources)
+    # Editing or erasing a turn can also outdate the summaries of other sessions.
     if any(map(invalidates_a_summary, items)):
         while not await _rebuild_stale(await open_reader(resources.store, items[0].owner), resources):
             pass
@@ -152,10 +145,9 @@ async def _rebuild_stale(reader: Reader, resources: Resources) -> bool:
         if not _is_due(last_rebuilt.get(session_id), session_mentions):
             continue
         async with _write_locks.setdefault(summary_id(reader.owner, session_id), asyncio.Lock()):
-            latest = await latest_summary(reader, reader.owner, session_id)
-            if not isinstance(latest, SummaryRecord):  # the next refresh checks for outdated statements itself
-                continue
-            if not _is_due(latest, session_mentions):
+            latest = await latest_summary(reader, session_id)
+            # A session with no summary is left to its next refresh, which checks for outdated statements itself.
+            if not latest or not _is_due(latest, session_mentions):
                 continue
             inputs = await _whole_session(reader, session_id, session_mentions, [])
             try:
@@ -195,7 +187,7 @@ async def _whole_session(
     drawn = await reader.find(
         {reader.tags.drawn_from(turn.sources[0]) for turn in turns if turn.sources[0] in outdated_turns}
     )
-    drawn_memories = await load_memories(reader, reader.owner, {record.id for record in drawn})
+    drawn_memories = await load_memories(reader, {record.id for record in drawn})
     refs = [*covers, *(turn.ref for turn in [*turns, *outdated_turns.values()])]
     return _SummaryInput(
         turns=turns,

@@ -40,9 +40,10 @@ def fits(batch: Sequence[Item], item: Item) -> bool:
 async def backfill(items: Sequence[Item], resources: Resources) -> list[Outgoing]:
     """Runs one small batch at a time and awaits its commit, so that a live turn never queues behind more than that."""
     arrivals = [indexer.Arrival(item.sender, item.origin) for item in items if isinstance(item.sender, Turn)]
-    await resources.wait_for_headroom(not arrivals or any(arrival.turn.infer for arrival in arrivals))
+    needs_fact_lane = not arrivals or any(arrival.turn.infer for arrival in arrivals)
+    await resources.wait_for_headroom(needs_fact_lane)
     async with _batch_locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-        await resources.wait_for_headroom(not arrivals or any(arrival.turn.infer for arrival in arrivals))
+        await resources.wait_for_headroom(needs_fact_lane)
         if not arrivals:
             return await _announce_again(items, resources)
         await resources.submit(*await indexer.commands_for(arrivals, resources.embedder))
