@@ -138,10 +138,7 @@ def _plain(checked: _Checked) -> dict[str, Any]:
 
 
 def _id_under(owner: str, record: Record) -> str:
-    """The record's id under a new owner.
-
-    The ids of turns, summaries and documents are hashes that include the owner.
-    """
+    """The record's id under a new owner. The ids of turns, summaries and documents are hashed with the owner."""
     if record.original_kind in ("turn", "deletion"):
         return turn_id(owner, record.sources[0])
     if record.kind == "summary":

@@ -94,10 +94,7 @@ class Graph:
         return list(dict.fromkeys(node for node in found if not self.nodes[node].is_speaker))
 
     def walk(self, start: Iterable[int], hops: int, holds: Callable[[Edge], bool], limit: int) -> dict[int, int]:
-        """Edge number → hops from `start`, the latest first within a hop.
-
-        The walk does not continue through speakers.
-        """
+        """Edge number → hops from `start`, latest first in a hop. The walk does not pass through speakers."""
         distances: dict[int, int] = {}
         frontier = list(start)
         for hop in range(1, hops + 1):

@@ -35,10 +35,7 @@ def is_protected(memory: Memory) -> bool:
 def over_capacity(
     memories: Sequence[Memory], uses: Mapping[str, Sequence[datetime]], capacity: int, now: datetime
 ) -> list[str]:
-    """The ids of the current facts to evict, least valuable first.
-
-    Rules and confirmed facts stay; profile facts go last.
-    """
+    """The ids of the least valuable facts, to evict. Rules and confirmed facts stay; profile facts go last."""
 
     def worth(memory: Memory) -> tuple[bool, float]:
         fact, used = memory.last_stated, uses.get(memory.id, ())

@@ -51,10 +51,7 @@ class Quotes:
                 self._concealed_by[event_id].add(record.id)
 
     def first(self, memory_id: str, refs: Iterable[QuoteRef]) -> Quote | None:
-        """The first readable quote.
-
-        A turn that also states another, concealed memory is skipped: it may reveal both.
-        """
+        """The first readable quote. A turn that also states a concealed memory is skipped: it may reveal that."""
         for ref in refs:
             turn = self._turn(ref.event_id)
             is_unchanged = turn and (turn.version, len(turn.text)) == (ref.version, ref.turn_chars)

@@ -46,10 +46,7 @@ class Tags:
         return self._tag("having", field, value)
 
     def having_metadata(self, key: str, value: object) -> str:
-        """Records with this metadata.
-
-        Only string values are matched, since numbers and objects have several spellings.
-        """
+        """Records with this metadata. Only string values are matched: other types have several spellings."""
         return self._tag("metadata", key, value if isinstance(value, str) else None)
 
     def id(self, id: str) -> str:

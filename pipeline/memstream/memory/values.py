@@ -21,10 +21,7 @@ def unpack(packed: str) -> Vector:
 
 
 class Passage(Frozen):
-    """A span of a record's `searched_text`, with its vector and terms.
-
-    Both are stored, so that a user loads quickly.
-    """
+    """A span of a record's `searched_text`, with its vector and terms stored so that a user loads quickly."""
 
     start: int
     end: int

@@ -150,10 +150,7 @@ class Cache:
         self._charge(owner, size)
 
     def _charge(self, owner: str, size: int) -> None:
-        """Sets a user's size and evicts to fit the budget.
-
-        Users still loading count too, so room is made in advance.
-        """
+        """Sets a user's size and evicts to fit. Loading users count too, so room is made in advance."""
         self.nbytes += size - self._sizes.pop(owner, 0)
         self._sizes.update({owner: size} if size else {})
         while self.nbytes > self._budget and self._sets:

@@ -36,10 +36,7 @@ class Part:
 
 
 def request_parts(text: str) -> list[Part]:
-    """The texts to search for: a short message whole, or a long one's two ends and an excerpt of all of it.
-
-    The ends come first because that is where people put their own words around pasted text.
-    """
+    """A short message whole. For a long one, its two ends, where people put their own words, then an excerpt."""
     if len(text) <= LONG_CHARS or not (spans := list(sentence_spans(text))):
         return [Part(text)]
     opening, closing = _opening(text, spans), _closing(text, spans)

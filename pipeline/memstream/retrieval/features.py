@@ -55,10 +55,7 @@ def level_signals(view: View, question: Question) -> Rows:
 
 
 def _graph(view: View) -> tuple[Graph, Vector, list[int]]:
-    """The graph, its triples' vectors and their edge numbers.
-
-    Concealed facts are left out, since they must not name an entity or connect two.
-    """
+    """The graph, its triples' vectors and their edges. Concealed facts must not name or connect entities."""
     memory = view.memory
     if not view.concealed:
         return memory.graph, memory.triples.values, memory.triple_edges

@@ -79,10 +79,7 @@ def block_line(block: DocumentRecord, limit: int) -> Line:
 
 
 def _printed(label: list[str], words: str) -> str:
-    """Joins label and text.
-
-    Escaping `<` and marking further lines stops text from closing the block or faking an entry.
-    """
+    """Escapes `<` and marks further lines, so that stored text cannot close the block or fake an entry."""
     first, *rest = [line for line in words.splitlines() if _plain(line)] or [""]
     indented = (_indent(line) + _plain(line) for line in rest)
     return f"\n{CONTINUED}".join([_plain(" ".join([*label, first])), *indented]).replace("<", "&lt;")

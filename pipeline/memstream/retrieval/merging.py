@@ -13,10 +13,7 @@ T = TypeVar("T")
 
 
 def by_relevance(rankings: Sequence[Ranking], limit: int) -> Ranking:
-    """Merges the rankings of a conversation's parts by relevance, since a part may match nothing.
-
-    The order within each ranking is kept.
-    """
+    """Merges a conversation's rankings by relevance, since a part may match nothing. Each keeps its own order."""
     if len(rankings) == 1:
         return rankings[0]
     queues = []

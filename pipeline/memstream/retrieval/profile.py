@@ -21,10 +21,7 @@ class Entry(NamedTuple):
 
 
 def profile(memory: WorkingSet, filters: Filters, reference: Reference) -> tuple[View, list[Entry]]:
-    """The profile's rows in order: health and safety, name, language and home, then lasting preferences.
-
-    Within each group, speakers alternate.
-    """
+    """The profile's rows: health and safety, name, language, home, then preferences. Speakers alternate in each."""
     view = View(memory, filters)
     groups: defaultdict[tuple[int, int], defaultdict[str | None, list[tuple[FactRecord, int]]]]
     groups = defaultdict(lambda: defaultdict(list))

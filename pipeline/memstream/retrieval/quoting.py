@@ -127,8 +127,5 @@ def _has_indirect_text(memory: WorkingSet, row: int) -> bool:
 
 
 def _is_request(signals: Signals) -> bool:
-    """True for a request for help, which needs the speaker's statements.
-
-    A question about the past may need any text.
-    """
+    """True for a request for help, which needs the speaker's statements. Other questions may need any text."""
     return signals.match is not None and signals.match.is_request >= 0.5

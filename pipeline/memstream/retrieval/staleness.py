@@ -42,10 +42,7 @@ class Summaries:
                 insort(self._rebuilds, version, key=lambda each: each.seq)
 
     def stale(self, beliefs: Beliefs, known_at: datetime | None = None) -> set[str]:
-        """The ids of stale summaries.
-
-        The overview is stale while any session's is, and until it has read the rebuild.
-        """
+        """The ids of stale summaries. The overview is stale while any session's is, until it reads the rebuild."""
         stale = set()
         for session_id, outdated in beliefs.outdated_mentions.items():
             latest = _latest(self._of_session.get(session_id, ()), known_at)

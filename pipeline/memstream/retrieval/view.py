@@ -68,10 +68,7 @@ class View:
         )
 
     def _in_session_and_agent(self) -> NDArray[np.bool_]:
-        """The rows within the filters' session and agent.
-
-        A fact belongs to every session and agent where it was said.
-        """
+        """The rows in the filters' session and agent. A fact belongs wherever it was said or repeated."""
         memory, there = self.memory, np.ones(len(self.memory.items), bool)
         if self.filters.session_id:
             there &= memory["session"] == memory.sessions.get(self.filters.session_id, NONE)
@@ -101,10 +98,7 @@ class View:
         return Quotes(lambda event_id: items[rows[event_id]] if event_id in rows else None, hidden)
 
     def result_row(self, row: int) -> int | None:
-        """The row to return for a match, or None.
-
-        Any version of a fact maps to the current one; an old summary, to None.
-        """
+        """The row to return for a match: a fact's current version, and None for an old summary."""
         item = self.memory.items[row]
         if item.kind == "fact":
             return self.held_row(item.id)

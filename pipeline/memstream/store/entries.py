@@ -46,10 +46,7 @@ def entry_keys(records: Iterable[Record]) -> list[str]:
 
 
 def later_passage_tags(records: Iterable[Record]) -> list[str]:
-    """The tags of each record's entries after its first.
-
-    An earlier write may have left more than the record now has.
-    """
+    """The tags of each record's entries after its first. An earlier write may have left more than it now has."""
     return list({digest(*_entry_id(record), "further") for record in with_index(records)})
 
 

@@ -41,10 +41,7 @@ def _config(ca_file: Path | None) -> AdditionalConfig:
 
 @contextmanager
 def _trusting(ca_file: Path | None) -> Iterator[None]:
-    """Sets the CA variable temporarily.
-
-    The client's HTTP side takes a CA only from there; others must not inherit it.
-    """
+    """Sets the CA variable, the HTTP client's only source for one, and restores it so other clients do not see it."""
     before = os.environ.get(_CA_VARIABLE)
     if ca_file:
         os.environ[_CA_VARIABLE] = str(ca_file)

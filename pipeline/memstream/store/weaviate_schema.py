@@ -24,10 +24,7 @@ class Collections:
 
 
 def collection_names(namespace: str, collection: str | None = None) -> Collections:
-    """The collections' names.
-
-    Weaviate capitalizes them and allows no hyphen, so such a namespace gets a hash suffix.
-    """
+    """The collections' names. Weaviate capitalizes them and allows no hyphen, so some namespaces need a hash."""
     prefix = namespace.capitalize()
     if not re.fullmatch("[a-z0-9]+", namespace):
         prefix = f"{prefix.replace('-', '_')}_{digest(namespace)[:8]}"

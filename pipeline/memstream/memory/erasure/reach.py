@@ -65,10 +65,7 @@ def replacements(erasure: Erasure, events: Collection[str], records: Sequence[Re
 
 
 def placeholder(record: Record, erasure: Erasure | None = None) -> ErasedRecord:
-    """The record that replaces an erased one.
-
-    A summary's keeps its session id, so it can be rebuilt from what is left.
-    """
+    """The record that replaces an erased one. A summary's keeps its session id, so that it can be rebuilt."""
     kept = {"id", "version", "op", "actor", "hidden", "sensitive", "seq", "recorded_at", "origin"}
     rebuilt = record.kind == "summary" and erasure is not None and erasure.scope not in ("session", "expired")
     return ErasedRecord(

@@ -18,10 +18,7 @@ def marks(tenant: str, owner: str, id: str, session_id: str | None, speaker: str
 def tombstone_tags(
     tenant: str, owner: str, id: str, session_id: str | None, speaker: str | None, partition: int
 ) -> list[str]:
-    """The tags of the tombstones that could name this turn.
-
-    A speaker's is also stored on every `commands` partition.
-    """
+    """The tags of tombstones that could name this turn. A speaker's is also on every `commands` partition."""
     own = marks(tenant, owner, id, session_id, speaker)
     shared = [Tags(partition_owner(tenant, partition)).tombstone(own[-1])] if speaker else []
     return [*map(Tags(owner).tombstone, own), *shared]

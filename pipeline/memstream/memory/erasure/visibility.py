@@ -7,10 +7,7 @@ from memstream.memory.records import Record
 
 
 def latest_replacements(replacements: Iterable[Record], ceiling: float = math.inf) -> dict[int, Record]:
-    """The latest replacement at each seq.
-
-    One counts only once its tombstone is written, since a rerun erasure needs the original.
-    """
+    """The latest replacement by seq. One counts only after its tombstone: a rerun erasure needs the original."""
     made = (record for record in replacements if record.replaced_at <= ceiling)
     return {record.seq: record for record in sorted(made, key=lambda record: record.replaced_at)}
 

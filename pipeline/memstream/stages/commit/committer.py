@@ -82,10 +82,7 @@ async def with_own_vectors(delivery: Delivery, embedder: Embedder) -> Delivery:
 
 
 async def apply(deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None = None) -> list[Change]:
-    """Judges and writes consecutive commands of one user.
-
-    The embedder is called only for those of an earlier format.
-    """
+    """Judges and writes one user's consecutive commands. The embedder is called only for an earlier format's."""
     changes = []
     for are_erasures, run in groupby(deliveries, lambda delivery: bool(delivery.command.erasure)):
         if not are_erasures:
@@ -142,10 +139,7 @@ async def _with_replacements(changes: list[Change], store: Store, owner: str) ->
 
 
 async def _with_current_index(changes: list[Change], embedder: Embedder) -> list[Change]:
-    """Reindexes records of an old format, which would undo a reindexing.
-
-    It follows the verdict, so nothing erased is embedded.
-    """
+    """Updates old-format indexes, which would undo a reindexing. Runs after the verdict, to embed nothing erased."""
     records = [record for change in changes for record in change.records]
     if not any(map(has_old_index, records)):
         return changes

@@ -121,10 +121,7 @@ async def _are_erased(store: Store, sent: Sequence[tuple[_TurnHeader, Position]]
 
 
 async def _commands(reader: Reader, until: int, messages: Sequence[Message]) -> Revisions:
-    """Revises judged commands.
-
-    One whose records were erased becomes a copy of what is left; one with none is deleted.
-    """
+    """Rewrites a judged command with erased records as a copy of what is left, and deletes one with no records."""
     judged = [message.position.offset for message in messages if message.position.offset <= until]
     stored: list[Record] = []
     for _, run in groupby(judged, lambda offset: offset // _OFFSETS_PER_QUERY):

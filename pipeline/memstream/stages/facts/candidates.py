@@ -51,10 +51,7 @@ def extractive_candidate(said: Statement, turn: TurnRecord, from_other_text: boo
 
 
 def candidate(text: str, sources: Sequence[TurnRecord], relative: Period | None, **fields: Any) -> FactDraft:
-    """Builds a candidate fact.
-
-    A relative date is spelled out in its text, which would otherwise mislead a day later.
-    """
+    """Builds a candidate fact. A relative date is spelled out in its text, or it would mislead a day later."""
     turn = max(sources, key=lambda source: source.timestamp)
     written = absolute_period(text)
     period, relative = relative or written, None if written and relative and written.iso == relative.iso else relative

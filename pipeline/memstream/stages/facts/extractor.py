@@ -47,18 +47,12 @@ def is_urgent(turn: TurnRecord) -> bool:
 
 
 def _may_overtake(turn: TurnRecord, waiting: TurnRecord) -> bool:
-    """True if a turn may be taken before a waiting one.
-
-    Facts are ordered by when they were said, so sessions can be reordered unless two times are equal.
-    """
+    """True if two turns may be reordered: they differ in session, and in the time that facts are ordered by."""
     return turn.session_id != waiting.session_id and turn.timestamp != waiting.timestamp
 
 
 async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Outgoing]:
-    """Extracts candidates.
-
-    An assistant's turn is only context, so an exchange costs one call here and at most one in the resolver.
-    """
+    """Extracts candidates. Assistant turns are only context: an exchange costs one call, and at most one to resolve."""
     first = turns[0]
     while True:
         stating = [turn.ref for turn in turns if turn.can_state_facts]

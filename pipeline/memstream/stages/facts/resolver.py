@@ -95,10 +95,7 @@ def _extracted(
 
 
 async def _memories_near(facts: Sequence[FactDraft], reader: Reader, resources: Resources) -> list[Memory]:
-    """The memories near these facts, retracted ones too.
-
-    Only the same speaker's, so nobody can change another's facts.
-    """
+    """The memories near these facts, retracted ones too. Only the speaker's own: nobody can change another's."""
     alike = await reader.find({tag for fact in facts for tag in reader.tags.alike(fact)})
     searches = [search for fact in (facts if resources.model else []) for search in _searches(fact, reader)]
     ids = {record.id for record in alike} | {hit.id for hits in await asyncio.gather(*searches) for hit in hits}

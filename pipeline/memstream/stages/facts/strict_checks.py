@@ -45,10 +45,7 @@ class Citable:
 
     @cached_property
     def own_words(self) -> set[str]:
-        """The terms that a rule may use.
-
-        "Yes" or "do that" must not turn an assistant's or a tool's text into a rule.
-        """
+        """The terms that a rule may use. "Yes" must not turn an assistant's or a tool's text into a rule."""
         return {term for clause, _ in self.said if clause.asserted for term in terms(clause.text)}
 
     def vocabulary(self, clause: Clause) -> set[str]:

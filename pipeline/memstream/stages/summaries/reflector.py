@@ -176,10 +176,7 @@ async def _session_summaries(reader: Reader, after: int) -> list[SummaryRecord]:
 
 
 def _extractive_overview(previous: str, summaries: Sequence[SummaryRecord]) -> str:
-    """The overview without a model: each session's most informative line, one a day.
-
-    Middle lines are dropped first, so that it still spans the whole period.
-    """
+    """The overview without a model: each session's fullest line, one a day. Middle lines go first, to keep the span."""
     fullest = (max(summary.text.splitlines(), key=lambda line: len(set(terms(line)))) for summary in summaries)
     by_day = {line[:10]: excerpt(line, _MAX_LINE_CHARS) for line in [*previous.splitlines(), *fullest]}
     lines = sorted(by_day.values())

@@ -134,10 +134,7 @@ async def _refresh(items: Sequence[Record], resources: Resources) -> None:
 
 
 async def _rebuild_stale(reader: Reader, resources: Resources) -> bool:
-    """Rebuilds the user's stale summaries.
-
-    False if another command won a race. A session that the model refuses does not hold up the others.
-    """
+    """Rebuilds stale summaries; False after a lost race. A session that the model refuses holds up no other."""
     memories, rebuilt = await revisions(reader)
     last_rebuilt = {summary.session_id: summary for summary in rebuilt}
     refusal = None
