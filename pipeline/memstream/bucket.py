@@ -3,7 +3,7 @@
 import time
 
 
-class Bucket:
+class TokenBucket:
     """Admits any amount while a token is left and goes into debt, so a large request is delayed, never refused."""
 
     def __init__(self, per_second: float, size: float) -> None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from memstream import metrics
 from memstream.api.errors import Forbidden, TooMany, Unauthorized
-from memstream.bucket import Bucket
+from memstream.bucket import TokenBucket
 from memstream.errors import Misconfigured, Unprocessable
 from memstream.memory.fields import Id
 from memstream.memory.ids import DEFAULT_TENANT
@@ -57,12 +57,12 @@ class _Entry(Caller):
 
 class Keys:
     def __init__(self, settings: Settings) -> None:
-        self._callers: dict[bytes, tuple[Caller, Bucket]] = {}
+        self._callers: dict[bytes, tuple[Caller, TokenBucket]] = {}
         for number, entry in enumerate(_entries(settings), start=1):
             if (hashed := _hash(entry.key)) in self._callers:
                 raise Misconfigured(f"API key {number} is given twice")
             caller = Caller(**entry.model_dump(exclude={"key"}) | {"name": entry.name or f"key-{hashed.hex()[:6]}"})
-            self._callers[hashed] = caller, Bucket(settings.rate_limit, max(settings.rate_limit, 1))
+            self._callers[hashed] = caller, TokenBucket(settings.rate_limit, max(settings.rate_limit, 1))
 
     def __bool__(self) -> bool:
         return bool(self._callers)

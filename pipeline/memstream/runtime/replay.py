@@ -63,7 +63,7 @@ async def replay(
             await mark()
             if delivery.command.barrier:
                 await flush()
-            own = await committer.with_own_vectors(delivery, embedder) if embedder else delivery
+            own = await committer.reembed_if_needed(delivery, embedder) if embedder else delivery
             queued[delivery.command.owner].append(own)
             count, held = count + 1, held + len(message.value)
             is_full = held > _HELD_BYTES or len(queued[delivery.command.owner]) >= committer.MAX_BATCH_COMMANDS

@@ -17,7 +17,7 @@ from memstream.memory.values import Erasure
 from memstream.memory.wire import hashed_owner
 from memstream.settings import Settings
 from memstream.stages.base import Resources
-from memstream.store.queries import all_memories, roster, uncovered
+from memstream.store.queries import all_memories, roster, unfinished_turns
 from memstream.store.reader import Reader, open_reader
 
 MAX_TARGETS = 1000  # of one command
@@ -93,6 +93,6 @@ async def _due(reader: Reader, settings: Settings, now: datetime) -> dict[str, i
 async def _awaiting_facts(reader: Reader, records: list[Record], oldest: dict[str, datetime]) -> set[str]:
     """A turn that arrives old is kept until it is resolved, or until its retention has passed since it arrived."""
     turns = [r for r in records if r.kind == "turn" and r.can_state_facts and r.recorded_at >= oldest["turn"]]
-    refs = await uncovered(reader.store, reader.owner, "resolver", [turn.ref for turn in turns]) if turns else []
+    refs = await unfinished_turns(reader.store, reader.owner, "resolver", [turn.ref for turn in turns]) if turns else []
     unresolved = {ref.event_id for ref in refs}
     return {turn.id for turn in turns if turn.sources[0] in unresolved}

@@ -63,7 +63,7 @@ async def unfinished(store: Store, owner: str, actor: Actor, turns: Sequence[Tur
     return reader, list({turn.event_id: turn for turn in due}.values())
 
 
-async def uncovered(store: Store, owner: str, actor: Actor, turns: Sequence[TurnRef]) -> list[TurnRef]:
+async def unfinished_turns(store: Store, owner: str, actor: Actor, turns: Sequence[TurnRef]) -> list[TurnRef]:
     return (await unfinished(store, owner, actor, turns))[1]
 
 

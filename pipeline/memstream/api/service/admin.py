@@ -14,7 +14,7 @@ from memstream.memory.tags import users_of
 from memstream.memory.wire import FORMAT_VERSION
 from memstream.stages.commit.scrubber import letter_is_erased, tenant_and_owner
 from memstream.stages.turns.backfill import EXTRACT
-from memstream.store.queries import roster, uncovered
+from memstream.store.queries import roster, unfinished_turns
 from memstream.store.reader import open_reader
 
 
@@ -54,7 +54,7 @@ async def extract(service: Service, request: schema.Extraction) -> schema.Queued
             if request.until is None or turn.timestamp < request.until
         ]
         stating = [turn.ref for turn in turns if turn.can_state_facts]
-        due = await uncovered(service.node.store, reader.owner, "resolver", stating)
+        due = await unfinished_turns(service.node.store, reader.owner, "resolver", stating)
         # Assistant turns sent with `infer: false` are not stored as dialogue, so they are sent along as context.
         sessions = {turn.session_id for turn in turns if turn.ref in due} if request.uninferred else set()
         sent = [turn for turn in turns if turn.ref in due or (turn.role == "assistant" and turn.session_id in sessions)]

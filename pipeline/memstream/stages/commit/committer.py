@@ -56,7 +56,7 @@ def affected_turns(message: Message) -> AffectedTurns:
 
 
 async def commit(deliveries: Sequence[Delivery], resources: Resources) -> list[Outgoing]:
-    own = [await with_own_vectors(delivery, resources.embedder) for delivery in deliveries]
+    own = [await reembed_if_needed(delivery, resources.embedder) for delivery in deliveries]
     changes = await apply(own, resources.store, resources.embedder)
     await _scrub_after(deliveries, changes, resources)
     conflicts = [
@@ -72,7 +72,7 @@ async def commit(deliveries: Sequence[Delivery], resources: Resources) -> list[O
     return [*conflicts, *(addressed(CHANGES, part) for change in changes for part in _announcements(change))]
 
 
-async def with_own_vectors(delivery: Delivery, embedder: Embedder) -> Delivery:
+async def reembed_if_needed(delivery: Delivery, embedder: Embedder) -> Delivery:
     """Re-embeds a command that was queued before the embedder was changed."""
     command = delivery.command
     if command.embedder in (None, embedder.identity):
