@@ -10,11 +10,10 @@ from collections.abc import Iterator, Mapping
 from memstream.memory.records import searched_text
 from memstream.retrieval.question import Question
 from memstream.retrieval.ranking import Ranked, Ranking
-from memstream.retrieval.signals import Signals
+from memstream.retrieval.signals import CLOSE, RELATED, Signals
 from memstream.retrieval.working_set import NONE, WorkingSet
 from memstream.text.terms import query_terms
 
-CLOSE, RELATED = 0.9, 0.45
 MAX_WORDS = 8
 _MIN_SHARE = 0.2
 _WORD = re.compile(r"\w+")

@@ -18,6 +18,7 @@ from memstream.retrieval.working_set import WorkingSet
 
 # Closeness is standardized for each query. The spread is clipped, since a few turns give a poor estimate.
 SPREAD = (0.06, 0.36)
+CLOSE, RELATED = 0.9, 0.45  # the closeness from which a row is a clear match, and from which it may be one
 STATEMENT_SPREAD = 0.3
 DATE_FADE_DAYS = 7
 RECENCY_HALF_DAYS = 30
@@ -83,6 +84,10 @@ def measure(
     by_words, bm25, covered = _words(memory, neighbours, question)
     rows = _meaning(memory, neighbours, question, (closeness - centre) / spread) | by_statement | by_words
     rows |= _answer_types(memory, neighbours, question) | _dates(memory, question) | neighbours.signals
+    related = np.flatnonzero((closeness >= RELATED) & neighbours.visible)
+    if len(related) == 1 and closeness[related[0]] >= CLOSE:
+        # This signal ranks a long turn below other matches. It must not put the only match below unrelated rows.
+        rows["many_passages"] = rows["many_passages"] * (np.arange(len(closeness)) != related[0])
     if is_request:
         rows |= {name: rows[name] * _f32(1 - is_request) for name in _NEIGHBOURHOOD_SIGNALS if name in rows}
         rows["request_and_assistant"] = _f32(is_request) * neighbours.not_by_user
