@@ -1,9 +1,11 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
+PROCESSES := 2
 
-.PHONY: install run demo test benchmark chaos load lint format services services-stop
+.PHONY: install run demo test check quick-tests other-pythons lone-tests prepare-tests benchmark chaos load lint format services services-stop
 
-install: .venv/.installed
+install: $(VENV)/.installed
 
 run: install
 	$(BIN)/memstream serve $(ARGS)
@@ -11,19 +13,41 @@ run: install
 demo: install
 	$(BIN)/memstream demo
 
-test: lint
-	$(BIN)/memstream download
+# With ARGS, only pytest runs, and with those arguments. Tests also wait, so there are more processes than cores.
+test: lint prepare-tests
 	$(BIN)/python deploy/local/services.py build
 	$(BIN)/python deploy/local/tools.py
+ifdef ARGS
 	$(BIN)/pytest $(ARGS)
+else
+	$(MAKE) --no-print-directory --jobs 2 lone-tests other-pythons
+	$(BIN)/pytest --numprocesses 4 --dist worksteal -m "not alone"
+endif
 
-lint: .venv/.dev
+check: lint quick-tests
+
+quick-tests: prepare-tests
+	$(BIN)/pytest --numprocesses $(PROCESSES) --dist worksteal -m "not server" $(ARGS)
+
+lone-tests: $(VENV)/.dev
+	$(BIN)/pytest -m alone tests/chaos
+
+# At the lowest priority, so that it takes only what the tests beside it leave.
+other-pythons: $(VENV)/.dev
+	nice -n 19 $(BIN)/python deploy/local/other_pythons.py
+
+# Tests start hundreds of processes, and each would compile the source where Python is told to write no bytecode.
+prepare-tests: $(VENV)/.dev
+	$(BIN)/python -m compileall -q pipeline
+	$(BIN)/memstream download
+
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-format: .venv/.dev
+format: $(VENV)/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 	$(BIN)/python topics/generate_schemas.py
@@ -51,15 +75,15 @@ services-stop:
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Memstream needs Python 3.11 or later: set PYTHON=")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
 # topics.json is copied into the environment, so a change to it needs a new install.
-.venv/.installed: pyproject.toml topics/topics.json | $(BIN)/python
+$(VENV)/.installed: pyproject.toml topics/topics.json | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-.venv/.dev: pyproject.toml topics/topics.json | $(BIN)/python
+$(VENV)/.dev: pyproject.toml topics/topics.json | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@# It pins an older protobuf, which its client does not use.
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps mem0ai==2.2.1
-	@touch $@ .venv/.installed
+	@touch $@ $(VENV)/.installed

@@ -13,6 +13,7 @@ import pytest
 
 import servers
 from support.client import Client, eventually
+from support.processes import environment_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -84,7 +85,7 @@ async def test_a_model_that_is_named_as_shown_is_asked(terminal, endpoint, line)
 async def test_the_same_calls_work_on_a_cluster(terminal, cluster, tmp_path):
     """The test run's own servers stand in for those of `make services`, whose fixed ports may be taken."""
     own = tmp_path / "env"
-    own.write_text("".join(f"export MEMSTREAM_{name.upper()}={value}\n" for name, value in cluster.items()))
+    own.write_text("".join(f"export {name}={value}\n" for name, value in environment_of(cluster).items()))
     line = ON_A_CLUSTER.replace("make services", "make --dry-run services").replace(".services/env", str(own))
     async with terminal.serving(line):
         assert "Busan" in await terminal.run(CALLS)

@@ -21,6 +21,7 @@ WEAVIATE_VERSION = "1.38.11"  # builds before 1.38.0 probe cloud metadata addres
 GRPCURL_VERSION = "1.9.3"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "memstream")
 START_SECONDS = 120
+PORTS = range(15_000, 30_000)  # below those that outgoing connections take
 
 
 class MissingTool(Exception):
@@ -79,9 +80,9 @@ def grpcurl_binary() -> Path:
 
 
 def free_ports(count: int) -> list[int]:
-    """Consecutive, as Weaviate expects its pairs to be, and below the range that outgoing connections take."""
+    """Consecutive ports that are free now. Weaviate expects its pairs to be adjacent."""
     while True:
-        ports = list(range(first := random.SystemRandom().randrange(15_000, 30_000), first + count))
+        ports = list(range(first := random.SystemRandom().choice(PORTS[:-count]), first + count))
         with suppress(OSError), ExitStack() as stack:
             for port in ports:
                 stack.enter_context(socket.create_server(("127.0.0.1", port)))

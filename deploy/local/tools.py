@@ -16,6 +16,7 @@ CONDA_PACKAGES = {
     "kubectl": "kubernetes-client=1.34",
     "docker-compose": "docker-compose=5",
 }
+PYTHONS = ("3.11", "3.14")  # the oldest and the newest supported; ONNX Runtime has no build for 3.15
 FROM_DEBIAN = ("prometheus", "promtool")  # conda-forge's Prometheus comes without promtool
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 _CHROMIUM_LAUNCHER = """#!/bin/sh
@@ -28,13 +29,16 @@ exec "$usr/lib/chromium/chromium" "$@"
 
 def find(program: str) -> Path:
     names = (os.environ.get("CHROMIUM", ""), *CHROMIUM_NAMES) if program == "chromium" else (program,)
-    if found := next(filter(None, map(shutil.which, names)), None):
+    found = next(filter(None, map(shutil.which, names)), None)
+    is_python = program.startswith("python")
+    # A version manager puts a launcher on the PATH also for a Python that is not selected.
+    if found and not (is_python and subprocess.run([found, "-V"], capture_output=True).returncode):
         return Path(found)
     if program == "chromium":
         return _build_once(CACHE / "chromium", "Chromium", _unpack_chromium) / "chromium"
     if program in FROM_DEBIAN:
         return _build_once(CACHE / "prometheus", "Prometheus", _unpack_prometheus) / "usr" / "bin" / program
-    package = CONDA_PACKAGES[program]
+    package = program.replace("python", "python=") if is_python else CONDA_PACKAGES[program]
     return _build_once(CACHE / package.replace("=", "-"), program, _conda_create(package, program)) / "bin" / program
 
 

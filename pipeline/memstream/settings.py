@@ -1,4 +1,4 @@
-"""Every setting, once. Each is a `--flag` and a `MEMSTREAM_*` variable of the same name."""
+"""Every setting, once. Each of `OPTIONS` is a `--flag` and a `MEMSTREAM_*` variable of the same name."""
 
 import re
 from dataclasses import dataclass, field, fields
@@ -18,6 +18,18 @@ FEATURES: tuple[Feature, ...] = get_args(Feature)
 
 def _setting(default: Any, help: str, *, secret: bool = False, minimum: float | None = None) -> Any:
     return field(default=default, repr=not secret, metadata={"help": help, "minimum": minimum})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    """Leases and delays, in seconds. They have no flags, because every process of a deployment must agree on them."""
+
+    lease: float = 5.0  # for which a replica trusts its cache, and so for which an erasure waits
+    heartbeat: float = 1.0  # between renewals of that lease
+    commit_interval: float = 0.5  # between commits of a stage's offsets
+    drain: float = 3.0  # for work in flight to finish at a rebalance or a shutdown
+    store_check: float = 1.0  # between a process's checks that its store is still in service
+    backlog_poll: float = 2.0  # between readings of each stage's lag
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +110,8 @@ class Settings:
         "info", "At debug, each stage logs the turns it finishes."
     )
 
+    timing: Timing = field(default_factory=Timing)
+
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", self.namespace):
             raise Misconfigured("--namespace must be a letter followed by at most 63 letters, digits, - or _")
@@ -115,7 +129,7 @@ class Settings:
         for name in ("weaviate", "llm_base_url", "embedder_base_url"):
             if (url := getattr(self, name)) and not re.match(r"https?://[^/\s]", url):
                 raise Misconfigured(f"{flag(name)} must be a URL that starts with http:// or https://")
-        for setting in fields(self):
+        for setting in OPTIONS:
             minimum, value = setting.metadata["minimum"], getattr(self, setting.name)
             if minimum is not None and value is not None and value < minimum:
                 raise Misconfigured(f"{flag(setting.name)} must be at least {minimum}")
@@ -138,6 +152,9 @@ class Settings:
                 raise Misconfigured(f"--retain: {entry.strip()!r} is not KIND=DAYS, above 0, for one of {kinds}")
             days[found[1]] = float(found[2])
         return days
+
+
+OPTIONS = [setting for setting in fields(Settings) if setting.name != "timing"]
 
 
 def flag(name: str) -> str:

@@ -177,7 +177,7 @@ def test_keys_are_read_from_a_list_a_file_or_json(tmp_path):
         "\ufeff# ops\r\nk2 : acme : Write + sensitive : a:b\r\n\r\n", encoding="utf-8"
     )
     keys = Keys(Settings(api_keys=json.dumps([{"key": "k1", "name": "ci", "rights": "read"}]), api_keys_file=file))
-    first, second = (keys.admit({"x-api-key": key}) for key in ("k1", "k2"))
+    first, second = (keys.authenticate({"x-api-key": key}) for key in ("k1", "k2"))
     assert (first.name, first.tenant, first.rights, first.sees_sensitive) == ("ci", "default", "read", False)
     assert (second.tenant, second.rights, second.user_id, second.sees_sensitive) == ("acme", "write", "a:b", True)
 

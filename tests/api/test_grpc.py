@@ -131,7 +131,7 @@ async def test_grpcurl_needs_only_reflection(api, grpcurl, monkeypatch):
     assert json.loads(await call(*health, body={"service": "memstream.v1.Memstream"})) == {"status": "SERVING"}
     replaying = (await stamp.read_stamp(api.node.store)).model_copy(update={"replaying": True})
     await api.node.store.write_stamp(encode(replaying))
-    await asyncio.sleep(stamp.RECHECK_SECONDS)
+    await asyncio.sleep(api.node.settings.timing.store_check)
     assert json.loads(await call(*health)) == {"status": "NOT_SERVING"}
 
 

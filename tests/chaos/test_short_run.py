@@ -9,7 +9,8 @@ from chaos.run import SHORT, Run
 
 
 @pytest.mark.timeout(SHORT.deadline + 120)
-@pytest.mark.usefixtures("kafka", "weaviate")  # it starts its own, but these say what to install if it could not
+@pytest.mark.alone
+@pytest.mark.usefixtures("server_builds")
 async def test_every_fault_once_loses_nothing_and_brings_nothing_back(tmp_path, capsys):
     run = Run(SHORT, tmp_path)
     findings = await run.findings()

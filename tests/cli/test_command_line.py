@@ -2,14 +2,13 @@
 
 import json
 import re
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 from memstream.cli.processes import STAGE_NAMES
 from memstream.runtime.topology import EVERYTHING
-from memstream.settings import Settings, flag
+from memstream.settings import OPTIONS, flag
 from support.client import Client
 from support.processes import memstream
 
@@ -141,4 +140,4 @@ async def test_a_mistake_gets_one_clear_line(embedded, arguments, settings, mess
 def test_the_command_line_and_the_manual_know_every_stage_and_setting():
     manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text(encoding="utf-8")
     assert set(STAGE_NAMES) == set(EVERYTHING)
-    assert [setting.name for setting in fields(Settings) if f"`{flag(setting.name)}`" not in manual] == []
+    assert [setting.name for setting in OPTIONS if f"`{flag(setting.name)}`" not in manual] == []

@@ -54,7 +54,8 @@ async def test_one_invalid_turn_keeps_all_from_being_sent(api, publisher):
     assert await records(api) == []
 
 
-async def test_turns_that_were_not_acknowledged_can_be_published_again_and_are_stored_once(api, kafka, embedded):
+async def test_turns_that_were_not_acknowledged_can_be_published_again_and_are_stored_once(start, own_kafka, embedded):
+    kafka, api = own_kafka, await start(**own_kafka.settings)
     async with Publisher(kafka.settings["kafka"], namespace=embedded["namespace"], timeout=2) as publisher:
         await publisher.publish([Turn(user_id="other", content="Hello.")])
         kafka.process.send_signal(signal.SIGSTOP)

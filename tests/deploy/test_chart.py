@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from chart import CHART, EXAMPLES, LEAST, container_of, helm_template, pods, ren
 from deployed import DASHBOARDS, ROOT, RULES
 
 from memstream.cli.processes import STAGE_NAMES
-from memstream.settings import Settings
+from memstream.settings import OPTIONS
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +39,9 @@ def test_there_is_a_deployment_for_each_stage_on_this_version_of_the_image(run):
 
 def test_the_schema_offers_every_setting_and_takes_secrets_and_files_only_by_reference():
     schema = json.loads((ROOT / CHART / "values.schema.json").read_text())["definitions"]
-    referenced = {each.name for each in fields(Settings) if not each.repr or each.type == Path | None}
+    referenced = {each.name for each in OPTIONS if not each.repr or each.type == Path | None}
     assert schema["secrets"]["properties"].keys() == referenced
-    assert schema["settings"]["properties"].keys() == {each.name for each in fields(Settings)} - referenced - {"data"}
+    assert schema["settings"]["properties"].keys() == {each.name for each in OPTIONS} - referenced - {"data"}
 
 
 @pytest.mark.parametrize(

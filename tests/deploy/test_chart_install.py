@@ -72,11 +72,11 @@ def definition(group, version, kind):
 
 
 @pytest.fixture(scope="module")
-def kube(run, tool, launch):
+def kube(run, tool, launch_for_module):
     """Like `run`, against a namespace that warns of any pod outside the restricted security profile."""
     *etcd_ports, port = servers.free_ports(3)
-    storage = launch(etcd, tool("etcd"), *etcd_ports)
-    server = launch(apiserver, tool("kube-apiserver"), port, storage.settings["url"])
+    storage = launch_for_module(etcd, tool("etcd"), *etcd_ports)
+    server = launch_for_module(apiserver, tool("kube-apiserver"), port, storage.settings["url"])
 
     def kube(*command, **options):
         return run(*command, KUBECONFIG=server.folder / "kubeconfig", **options)

@@ -67,7 +67,9 @@ async def test_the_rendered_containers_make_a_working_pipeline(run, cluster, end
         "tls_cert_file": certificate.cert_chain_pems[0].bytes().decode(),
         "tls_key_file": certificate.private_key_pem.bytes().decode(),
     }
-    settings = {name: value for name, value in cluster.items() if name not in ("data", *given)} | endpoint.as_model
+    settings = {
+        name: value for name, value in cluster.items() if name not in ("data", "timing", *given)
+    } | endpoint.as_model
     values = {
         "settings": settings | {"replication": 1, "summary_delay": 0, "llm_tokens_per_minute": 2_000_000},
         "secrets": {name: {"name": "given", "key": name.upper()} for name in given},

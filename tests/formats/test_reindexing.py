@@ -219,7 +219,7 @@ async def test_nothing_erased_is_left_whichever_comes_first(with_a_long_turn, em
 
     async def write(records):
         steps = {"erase": erase, "write": store.write, "tear": tear, "crash": crash}
-        for step in order.split(", ") if records[0].text == LONG else ["write"]:
+        for step in order.split(", ") if records[0].kind == "turn" and records[0].text == LONG else ["write"]:
             await steps[step](records)
 
     if "crash" in order:

@@ -24,6 +24,7 @@ from memstream.runtime.stamp import read_stamp
 from memstream.settings import Settings
 from memstream.stages.commit import committer
 from support.remains import in_store
+from support.timing import timing
 
 USERS = st.sampled_from(["u", "v"])
 PICK = st.integers(0, 100)
@@ -226,7 +227,7 @@ class Ledger(RuleBasedStateMachine):
         assert (await calls.list_dead_letters(self.service, schema.Request())).dead_letters == []
 
 
-def test_the_ledger_agrees_with_its_model(embedded, monkeypatch):
-    monkeypatch.setattr("memstream.log.sqlite.COMMIT_INTERVAL", 0.05)
+def test_the_ledger_agrees_with_its_model(embedded):
+    embedded |= {"timing": timing(commit_interval=0.05)}
     limits = settings(max_examples=12, stateful_step_count=40, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(lambda: Ledger(embedded), settings=limits)

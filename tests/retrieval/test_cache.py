@@ -11,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memstream.errors import Unavailable
-from memstream.log import feed
 from memstream.log.base import Outgoing
 from memstream.memory.ids import owner_of
 from memstream.memory.records import RECORD
@@ -30,6 +29,7 @@ from memstream.settings import Settings
 from support.chat import SMALL_TALK
 from support.client import eventually
 from support.records import at, direction, record
+from support.timing import timing
 
 OWNER = owner_of("default", "u")
 RECORDS = [
@@ -148,8 +148,8 @@ async def test_a_large_user_is_answered_from_the_store_and_loaded_meanwhile(api,
 
 
 @pytest.mark.parametrize("cause", ["an unreadable change", "a replay"])
-async def test_the_cache_forgets_what_the_feed_cannot_vouch_for(api, monkeypatch, cause):
-    monkeypatch.setattr(stamp, "RECHECK_SECONDS", 0)
+async def test_the_cache_forgets_what_the_feed_cannot_vouch_for(start, cause):
+    api = await start(timing=timing(store_check=0))
     await api.say("Hello.")
     await api.search("hello")
     await api.node.store.write([RECORDS[0].model_copy(update={"seq": 10**6})])
@@ -163,8 +163,7 @@ async def test_the_cache_forgets_what_the_feed_cannot_vouch_for(api, monkeypatch
 
 
 async def test_a_replica_follows_the_feed_and_stops_trusting_its_cache_without_it(start, cluster, monkeypatch):
-    monkeypatch.setattr(feed, "LEASE_SECONDS", 1.5)
-    monkeypatch.setattr(feed, "HEARTBEAT_SECONDS", 0.1)
+    cluster |= {"timing": timing(lease=1.5, heartbeat=0.1)}
     writer, replica = await start(**cluster), await start(**cluster, stages=[])
     [first] = await writer.say("The roof leaks.")
     assert await replica.cited("roof", wait_for=[first]) == [first]
@@ -180,11 +179,11 @@ async def test_a_replica_follows_the_feed_and_stops_trusting_its_cache_without_i
 
     with monkeypatch.context() as patch:
         patch.setattr(replica.node.feed, "_deliver", cut_off)
-        [forbidden_memories] = await writer.say("The chimney smokes.")
+        [unseen] = await writer.say("The chimney smokes.")
         await eventually(lambda: not replica.node.feed.is_current())
         bypasses = await lookups(replica, "bypass")
-        assert (await replica.cited("chimney"))[0] == forbidden_memories
+        assert (await replica.cited("chimney"))[0] == unseen
         assert await lookups(replica, "bypass") == bypasses + 1
     await eventually(replica.node.feed.is_current)
-    assert (await replica.cited("chimney"))[0] == forbidden_memories
+    assert (await replica.cited("chimney"))[0] == unseen
     assert await lookups(replica, "bypass") == bypasses + 1

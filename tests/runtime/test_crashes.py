@@ -6,6 +6,7 @@ from collections import Counter
 
 from memstream.memory.ids import owner_of
 from memstream.memory.messages import Change
+from memstream.memory.records import ReceiptRecord, only
 from memstream.memory.tags import Tags
 from memstream.memory.wire import decode
 from memstream.runtime.topology import STAGES
@@ -63,14 +64,18 @@ async def test_kill_9_and_rebalances_lose_nothing_and_double_nothing(start, spaw
         await api.reaches("resolved", expected[-1], user, seconds=120)
 
         async def summarized(user=user):
-            receipts = [record for record in await ledger(api.node, user) if record.actor == "summarizer"]
+            receipts = [
+                each for each in only(ReceiptRecord, await ledger(api.node, user)) if each.actor == "summarizer"
+            ]
             return len({turn.event_id for receipt in receipts for turn in receipt.covers}) == ROUNDS
 
         await eventually(summarized)
         records = await ledger(api.node, user)
         assert [record.sources[0] for record in records if record.kind == "turn"] == expected
         assert [memory["sources"] for memory in await api.memories(user)] == [[event_id] for event_id in expected]
-        covered = Counter((record.actor, turn.event_id) for record in records for turn in record.covers)
+        covered = Counter(
+            (record.actor, turn.event_id) for record in only(ReceiptRecord, records) for turn in record.covers
+        )
         assert set(covered.values()) == {1}
     asked = sum(len(call["new"]) for call in endpoint.calls["extraction"])
     assert asked > ROUNDS * len(USERS), "nothing was replayed, so the kill proved nothing"
@@ -105,8 +110,9 @@ async def test_commands_replayed_into_an_empty_store_give_the_same_memories(star
         assert (await api.search("tea", USERS[1]))[0]["text"].startswith("I like tea")
 
 
-async def test_the_pipeline_waits_out_a_restart_of_either_server(start, cluster, kafka, weaviate):
-    api = await start(**cluster)
+async def test_the_pipeline_waits_out_a_restart_of_either_server(start, own_kafka, own_weaviate):
+    kafka, weaviate = own_kafka, own_weaviate
+    api = await start(**kafka.settings, **weaviate.settings)
     await api.say("I live in Oslo.")
 
     await asyncio.to_thread(weaviate.stop)

@@ -8,6 +8,7 @@ from memstream.errors import Unavailable
 from support.client import Client, eventually
 from support.endpoint import error
 from support.processes import memstream
+from support.timing import timing
 
 
 async def test_a_stage_that_is_not_running_shows_its_oldest_turn(start, anywhere):
@@ -24,8 +25,7 @@ async def test_a_stage_that_is_not_running_shows_its_oldest_turn(start, anywhere
 
 
 async def test_liveness_follows_progress_and_an_outage_is_only_degraded(start, endpoint, monkeypatch):
-    monkeypatch.setattr("memstream.runtime.backlog.POLL_SECONDS", 0.1)
-    api = await start(**endpoint.as_model, stall_timeout=1)
+    api = await start(**endpoint.as_model, stall_timeout=1, timing=timing(backlog_poll=0.1))
     endpoint.script["extraction"] = lambda _: error(503)
     await api.send("I have a dog.")
 

@@ -23,6 +23,7 @@ from memstream.runtime import stamp
 from support.client import eventually
 from support.endpoint import always
 from support.records import at
+from support.timing import timing
 
 OWNER = owner_of("default", "u")
 
@@ -106,8 +107,8 @@ async def test_an_empty_store_is_rebuilt_from_commands_before_it_serves(start, e
     assert (await records(api), await api.search("Where do I live?", now="2030-01-01")) == (stored, found)
 
 
-async def test_a_store_serves_nothing_while_it_is_replayed(api, monkeypatch):
-    monkeypatch.setattr(stamp, "RECHECK_SECONDS", 0)
+async def test_a_store_serves_nothing_while_it_is_replayed(start):
+    api = await start(timing=timing(store_check=0))
     whole = await stamp.read_stamp(api.node.store)
     await api.node.store.write_stamp(encode(whole.model_copy(update={"replaying": True})))
     for path in ("/v1/memories?user_id=u", "/readyz"):

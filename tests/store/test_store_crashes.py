@@ -5,6 +5,7 @@ import itertools
 
 import pytest
 
+import servers
 from memstream.errors import Unavailable
 from memstream.memory.ids import owner_of
 from memstream.memory.tags import Tags
@@ -17,6 +18,12 @@ from support.records import direction, record
 TAGS = Tags(owner_of("default", "u"))
 EVERYTHING = Scope(TAGS.owner, [TAGS.everything()])
 EAST = direction(1, 0, 0)
+
+
+@pytest.fixture(scope="module")
+def weaviate(launch_for_module):
+    """One of this module's own, since its tests kill it."""
+    return launch_for_module(servers.weaviate, servers.free_ports(6))
 
 
 @pytest.fixture

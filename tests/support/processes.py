@@ -11,12 +11,12 @@ from support.client import eventually
 COMMAND = str(Path(sys.executable).with_name("memstream"))
 
 
+def environment_of(settings):
+    return {f"MEMSTREAM_{name.upper()}": str(value) for name, value in settings.items() if name != "timing"}
+
+
 def environment(settings):
-    return (
-        os.environ
-        | {"MEMSTREAM_GRPC_PORT": "0"}
-        | {f"MEMSTREAM_{name.upper()}": str(value) for name, value in settings.items()}
-    )
+    return os.environ | {"MEMSTREAM_GRPC_PORT": "0"} | environment_of(settings)
 
 
 async def memstream(*arguments, **settings):

@@ -5,7 +5,6 @@ import logging
 import signal
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import fields
 from functools import wraps
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
@@ -14,7 +13,7 @@ import click
 import uvloop
 
 from memstream.errors import Misconfigured, Unavailable
-from memstream.settings import Settings, flag
+from memstream.settings import OPTIONS, flag
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -29,7 +28,7 @@ def settings_options(*prefixes: str) -> Callable[[F], F]:
     """Adds an option for each setting whose name starts with one of `prefixes`, or for all if none is given."""
 
     def decorate(command: F) -> F:
-        for setting in reversed(fields(Settings)):
+        for setting in reversed(OPTIONS):
             if setting.name.startswith(prefixes or ""):
                 keywords = {"default": setting.default, **_parsing(setting.type)}
                 command = option(setting.name, setting.metadata["help"], **keywords)(command)

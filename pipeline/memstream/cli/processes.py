@@ -69,9 +69,9 @@ async def _run_process(
     options: dict[str, Any], stages: Sequence[str], host: str, port: int | None, grpc_port: int | None
 ) -> None:
     """Runs a node until cancelled. Without `grpc_port` it is a worker, whose HTTP port has only health and metrics."""
+    gc.set_threshold(20_000, 20, 50)  # before the imports, which it makes faster too
     # Imported here, so that the client commands start without the server's libraries.
     from memstream.api.access import Keys
-    from memstream.api.grpc.server import serving_grpc
     from memstream.api.http.app import create_app
     from memstream.api.http.middleware import LOOPBACK
     from memstream.api.http.server import check_certificate, listen, serving
@@ -99,6 +99,8 @@ async def _run_process(
         ]
         service = None
         if grpc_port is not None:
+            from memstream.api.grpc.server import serving_grpc  # a worker starts faster without the table of calls
+
             service = await stack.enter_async_context(open_service(node))
             try:
                 parts.insert(0, f"gRPC {await stack.enter_async_context(serving_grpc(service, host, grpc_port))}")
@@ -111,6 +113,5 @@ async def _run_process(
             parts.insert(0, await stack.enter_async_context(serving(app, listener, tls)))
         # A full garbage collection pauses every search while it walks the heap, most of which is imported code.
         gc.freeze()
-        gc.set_threshold(20_000, 20, 50)
         logger.info("ready: %s", "; ".join(parts))
         await asyncio.Event().wait()

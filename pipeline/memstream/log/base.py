@@ -9,9 +9,6 @@ from memstream.errors import Unprocessable
 from memstream.log.topics import TOPICS
 from memstream.memory.wire import Owned, Position, encode
 
-COMMIT_INTERVAL = 0.5
-DRAIN_SECONDS = 3.0  # what work in flight gets to finish at a rebalance or shutdown
-
 
 @dataclass(frozen=True)
 class Outgoing:

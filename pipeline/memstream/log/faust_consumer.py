@@ -15,7 +15,7 @@ from faust.app.base import BootStrategy
 from faust.types import TP
 
 from memstream.errors import Unavailable
-from memstream.log.base import COMMIT_INTERVAL, DRAIN_SECONDS, Sink
+from memstream.log.base import Sink
 from memstream.log.faust_driver import Consumer, Transport, faust_logger
 from memstream.log.kafka_client import REQUEST_TIMEOUT, qualified, servers, tls_context, to_message
 from memstream.settings import Settings
@@ -70,8 +70,8 @@ def _app(settings: Settings, group: str, datadir: str) -> faust.App:
 class _Member:
     """This process's place in a consumer group."""
 
-    def __init__(self, app: faust.App, topic: str, name: str, sink: Sink) -> None:
-        self._topic, self._name, self._sink = topic, name, sink
+    def __init__(self, app: faust.App, topic: str, name: str, sink: Sink, drain_seconds: float) -> None:
+        self._topic, self._name, self._sink, self._drain_seconds = topic, name, sink, drain_seconds
         self._consumer = cast(Consumer, app.consumer)
         self._leaving = False
         self._committed: dict[int, int] = {}
@@ -93,7 +93,7 @@ class _Member:
     async def on_revoked(self, *_: Any, **__: Any) -> None:
         self._consumer.offering = False
         async with self._committing:
-            await self._commit(await self._sink.drain(DRAIN_SECONDS))
+            await self._commit(await self._sink.drain(self._drain_seconds))
             self._committed = {}
 
     async def leave(self) -> None:
@@ -113,14 +113,14 @@ class _Member:
 async def consume_with_faust(settings: Settings, group: str, topic: str, sink: Sink) -> None:
     with tempfile.TemporaryDirectory(prefix="memstream-") as datadir:
         app = _app(settings, group, datadir)
-        member = _Member(app, topic, qualified(settings, topic), sink)
+        member = _Member(app, topic, qualified(settings, topic), sink, settings.timing.drain)
         app.agent(app.topic(qualified(settings, topic)), name=group)(member.dispatch)
         app.on_partitions_assigned.connect(member.on_assigned)
         app.on_partitions_revoked.connect(member.on_revoked)
         starting = asyncio.create_task(app.start())
         try:
             while not (app.should_stop or member.crash):
-                await asyncio.sleep(COMMIT_INTERVAL)
+                await asyncio.sleep(settings.timing.commit_interval)
                 if starting.done():
                     starting.result()
                 await member.commit()

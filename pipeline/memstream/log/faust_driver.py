@@ -20,9 +20,9 @@ from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
-from memstream.log.base import DRAIN_SECONDS
 from memstream.log.kafka_client import finish_stopping
 
+_COMMIT_TIMEOUT = 3.0
 _REBALANCE_POLL_SECONDS = 0.05
 _REPEAT_SECONDS = 1.0  # when the agent has taken nothing for this long, all that it has yet to take is offered again
 
@@ -57,7 +57,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         if not owned:
             return False
         try:
-            await asyncio.wait_for(self._ensure_consumer().commit(owned), DRAIN_SECONDS)
+            await asyncio.wait_for(self._ensure_consumer().commit(owned), _COMMIT_TIMEOUT)
         except (KafkaError, OSError) as error:
             logger.warning("offsets were not committed: %s", type(error).__name__)
             return False

@@ -14,10 +14,9 @@ from memstream.log.base import Log, Message, addressed
 from memstream.log.topics import CHANGES, COMMANDS
 from memstream.memory.messages import Change, Command
 from memstream.memory.wire import decode
+from memstream.settings import Timing
 
 RESEND_SECONDS = 60.0
-LEASE_SECONDS = 5.0
-HEARTBEAT_SECONDS = 1.0
 
 logger = logging.getLogger(__name__)
 
@@ -32,8 +31,8 @@ class Listener(Protocol):
 class Feed:
     """Delivers every change from the offsets in `start` on."""
 
-    def __init__(self, log: Log, start: dict[int, int]) -> None:
-        self._log = log
+    def __init__(self, log: Log, start: dict[int, int], timing: Timing) -> None:
+        self._log, self._timing = log, timing
         self._next = dict(start)
         self._watchers: defaultdict[bytes, set[asyncio.Queue[Change]]] = defaultdict(set)
         self._listeners: list[Listener] = []
@@ -44,19 +43,19 @@ class Feed:
 
     def is_current(self) -> bool:
         """Whether every change from before the lease began has been delivered."""
-        return time.monotonic() - self._seen_end_at < LEASE_SECONDS
+        return time.monotonic() - self._seen_end_at < self._timing.lease
 
     async def keep_lease(self) -> None:
         """Renews the lease each time the feed reaches the log's end offsets. A silent feed may only be cut off."""
         while True:
             asked_at = time.monotonic()
             with suppress(Unavailable, TimeoutError):
-                async with asyncio.timeout(LEASE_SECONDS):
+                async with asyncio.timeout(self._timing.lease):
                     _, ends = await self._log.bounds(CHANGES)
                     while any(self._next[partition] < end for partition, end in ends.items()):
                         await asyncio.sleep(0.02)
                 self._seen_end_at = asked_at
-            await asyncio.sleep(HEARTBEAT_SECONDS)
+            await asyncio.sleep(self._timing.heartbeat)
 
     @contextmanager
     def watch(self, *owners: str) -> Iterator[asyncio.Queue[Change]]:

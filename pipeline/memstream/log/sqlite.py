@@ -13,10 +13,10 @@ from filelock import FileLock, Timeout
 
 from memstream.database import Database, mark_dirty
 from memstream.errors import Misconfigured, Unavailable
-from memstream.log.base import COMMIT_INTERVAL, DRAIN_SECONDS, Layout, Message, Outgoing, Revise, Sink, check_sizes
+from memstream.log.base import Layout, Message, Outgoing, Revise, Sink, check_sizes
 from memstream.log.topics import TOPICS
 from memstream.memory.wire import FORMAT_VERSION, Position
-from memstream.settings import Settings
+from memstream.settings import Settings, Timing
 
 _PAGE_BYTES = 1024 * 1024
 _MAX_NEEDLES = 100
@@ -43,8 +43,8 @@ DELETE FROM messages WHERE topic = :topic AND offset < min(
 
 
 class SqliteLog:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, timing: Timing) -> None:
+        self._database, self._timing = database, timing
         self._appended = {topic: asyncio.Event() for topic in TOPICS}
 
     async def publish(self, messages: Sequence[Outgoing]) -> None:
@@ -86,12 +86,12 @@ class SqliteLog:
         delivery = asyncio.create_task(deliver(committed))
         try:
             while not delivery.done():
-                await asyncio.sleep(COMMIT_INTERVAL)
+                await asyncio.sleep(self._timing.commit_interval)
                 await commit(sink.finished())
             delivery.result()
         finally:
             delivery.cancel()
-            await commit(await sink.drain(DRAIN_SECONDS))
+            await commit(await sink.drain(self._timing.drain))
 
     async def read(
         self, topic: str, start: Mapping[int, int], end: Mapping[int, int] | None = None
@@ -196,7 +196,7 @@ async def open_sqlite_log(settings: Settings, *, read_only: bool = False) -> Asy
     path = settings.data / f"{settings.namespace}.log.sqlite3"
     database = Database(path, _SCHEMA, FORMAT_VERSION, _UPGRADES)
     lock = FileLock(path.with_suffix(".lock"), blocking=False)
-    log = SqliteLog(database)
+    log = SqliteLog(database, settings.timing)
     trimming = asyncio.create_task(keep_trimming())
     try:
         try:

@@ -7,14 +7,14 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field, replace
 
 from memstream.errors import Misconfigured
-from memstream.log.base import DRAIN_SECONDS, Log
+from memstream.log.base import Log
 from memstream.log.sqlite import open_sqlite_log
 from memstream.log.topics import COMMANDS
 from memstream.memory.wire import encode
 from memstream.models.base import Embedder
 from memstream.models.open import open_embedder
 from memstream.runtime.replay import replay
-from memstream.runtime.stamp import RECHECK_SECONDS, RETIRED, Stamp, amend_stamp, check_stamp, read_stamp, stamp_for
+from memstream.runtime.stamp import RETIRED, Stamp, amend_stamp, check_stamp, read_stamp, stamp_for
 from memstream.runtime.upgrade import upgrade
 from memstream.settings import Settings
 from memstream.store.base import Store
@@ -79,6 +79,11 @@ class Backends:
         elif not stored:
             await self.store.write_stamp(encode(self.stamp))
 
+    @property
+    def _seconds_until_seen(self) -> float:
+        """How long other processes take to notice a change to the stamp. On the embedded log there are none."""
+        return self.settings.timing.store_check if self.settings.kafka else 0
+
     async def _stored_stamp(self) -> Stamp | None:
         """The store's stamp, after upgrading the store and retiring the one that it succeeds."""
         if not (stored := await read_stamp(self.store)):
@@ -89,7 +94,7 @@ class Backends:
         if stored.copying:
             raise Misconfigured("this store is half copied; run `memstream store restore` or `reembed` again")
         if stored != stored.as_upgraded():
-            await upgrade(self.store, stored, shared=bool(self.settings.kafka))
+            await upgrade(self.store, stored, 2 * self._seconds_until_seen)
         if stored.succeeds is not None:
             await self._retire(stored.succeeds)
         return stored.as_upgraded().model_copy(update={"succeeds": None})
@@ -98,9 +103,9 @@ class Backends:
         """Stops the earlier store's processes. Two stores' committers would share one group, and each miss commands."""
         async with open_store(replace(self.settings, collection=collection or None)) as earlier:
             await amend_stamp(earlier, retired=True)
-            await asyncio.sleep(RECHECK_SECONDS if self.settings.kafka else 0)
+            await asyncio.sleep(self._seconds_until_seen)
             await amend_stamp(earlier, retired=True)
-        await asyncio.sleep(RECHECK_SECONDS + DRAIN_SECONDS if self.settings.kafka else 0)
+        await asyncio.sleep(self._seconds_until_seen + self.settings.timing.drain if self.settings.kafka else 0)
 
 
 async def _stored_embedder(store: Store) -> str | None:

@@ -13,7 +13,6 @@ from memstream.log.base import Log
 from memstream.log.topics import TOPICS
 from memstream.runtime.topology import STAGES
 
-POLL_SECONDS = 2.0
 STALE_SECONDS = 15.0  # an older reading counts as unknown
 # The ages up to which live stages count as keeping up. Offsets are committed twice a second, so none is much lower.
 TURN_LANE = {"indexer": 1.5, "committer": 1.5}
@@ -39,10 +38,10 @@ class Lag:
 
 
 class Backlog:
-    def __init__(self, log: Log, stages: Iterable[str], retention_ms: Mapping[str, int] | None = None) -> None:
+    def __init__(self, log: Log, stages: Iterable[str], retention_ms: Mapping[str, int], poll_seconds: float) -> None:
         """`retention_ms` is what the broker says of its topics, where that differs from their definitions."""
-        self._log = log
-        self._retention_ms = {name: topic.retention_ms for name, topic in TOPICS.items()} | dict(retention_ms or {})
+        self._log, self._poll_seconds = log, poll_seconds
+        self._retention_ms = {name: topic.retention_ms for name, topic in TOPICS.items()} | dict(retention_ms)
         self.lags: dict[str, Lag] = {}
         self.lost: dict[str, int] = {}  # by stage: messages that retention deleted unread
         self._reported: dict[tuple[str, int], int] = {}
@@ -57,7 +56,7 @@ class Backlog:
     async def run(self) -> None:
         while True:
             await self.refresh()
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(self._poll_seconds)
 
     async def refresh(self) -> None:
         for stage in list(self.lags):
@@ -76,7 +75,7 @@ class Backlog:
         limits = TURN_LANE | (fact_lane if fact_lane_too else {})
         self.watch(limits)
         while not all(self.lags[stage].is_known and self.lags[stage].oldest <= age for stage, age in limits.items()):
-            await asyncio.sleep(POLL_SECONDS / 4)
+            await asyncio.sleep(self._poll_seconds / 4)
 
     async def _measure(self, stage: str) -> Lag:
         topic = STAGES[stage].reads

@@ -78,9 +78,10 @@ async def run_node(
     ):
         await backends.prepare()
         names = dict.fromkeys(stages)
-        feed, store_check = Feed(backends.log, (await backends.log.bounds(CHANGES))[1]), StoreCheck(backends.store)
+        feed = Feed(backends.log, (await backends.log.bounds(CHANGES))[1], settings.timing)
+        store_check = StoreCheck(backends.store, settings.timing.store_check)
         watched = [*names.keys() & STAGES, *(TURN_LANE | FACT_LANE if "backfill" in names else ())]
-        backlog = Backlog(backends.log, watched, await retention_ms(settings))
+        backlog = Backlog(backends.log, watched, await retention_ms(settings), settings.timing.backlog_poll)
         await backlog.refresh()  # before a consumer moves past whatever retention has deleted
         wait_for_headroom = partial(backlog.wait_for_headroom, settings.gather_seconds)
         resources = Resources(

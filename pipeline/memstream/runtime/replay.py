@@ -15,10 +15,11 @@ from memstream.log.base import Log
 from memstream.log.topics import COMMANDS
 from memstream.memory.wire import encode
 from memstream.models.base import Embedder
-from memstream.runtime.stamp import RECHECK_SECONDS, Stamp, amend_stamp, read_stamp
+from memstream.runtime.stamp import Stamp, amend_stamp, read_stamp
 from memstream.stages.commit import committer
 from memstream.store.base import Store
 
+_REMARK_SECONDS = 1.0  # another writer of the stamp may have cleared `replaying`
 _HELD_BYTES = 8 * 1024 * 1024
 
 logger = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ async def replay(
         nonlocal marked_at
         if marked_at is None and not await read_stamp(store):
             await store.write_stamp(encode(stamp.model_copy(update={"replaying": True})))
-        if marked_at is None or time.monotonic() - marked_at > RECHECK_SECONDS:
+        if marked_at is None or time.monotonic() - marked_at > _REMARK_SECONDS:
             await amend_stamp(store, replaying=True, copying=stamp.copying, succeeds=stamp.succeeds)
             marked_at = time.monotonic()
 

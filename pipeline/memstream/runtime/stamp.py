@@ -9,7 +9,6 @@ from memstream.memory.records import INDEX_VERSION
 from memstream.memory.wire import Frozen, decode, encode
 from memstream.store.base import Store
 
-RECHECK_SECONDS = 1.0
 RETIRED = "another store has taken over from this one; start with its --collection and --embedder"
 
 
@@ -83,8 +82,8 @@ def check_stamp(stored: Stamp, wanted: Stamp) -> None:
 class StoreCheck:
     """Raises `Unavailable` while the store is being replayed, is retired, or has lost its data since start-up."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, interval: float) -> None:
+        self._store, self._interval = store, interval
         self._open_until = 0.0
         self.replayed_at = 0.0
         self.reindexing = False
@@ -99,5 +98,5 @@ class StoreCheck:
             raise Unavailable("the store is being replayed from the commands topic")
         if stamp.retired:
             raise Unavailable(RETIRED)
-        self._open_until, self.replayed_at = time.monotonic() + RECHECK_SECONDS, stamp.replayed_at
+        self._open_until, self.replayed_at = time.monotonic() + self._interval, stamp.replayed_at
         self.reindexing = stamp.index_version < INDEX_VERSION

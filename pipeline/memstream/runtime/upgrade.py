@@ -8,7 +8,7 @@ from memstream.memory.records import Record
 from memstream.memory.roster import member, member_ids
 from memstream.memory.tags import EVERY_OWNER, Tags
 from memstream.memory.wire import FORMAT_VERSION, encode
-from memstream.runtime.stamp import RECHECK_SECONDS, Stamp
+from memstream.runtime.stamp import Stamp
 from memstream.stages.commit.eraser import remove_hidden
 from memstream.store.base import Store
 from memstream.store.queries import all_memories, roster
@@ -19,11 +19,11 @@ _BATCH = 1000
 logger = logging.getLogger(__name__)
 
 
-async def upgrade(store: Store, stamp: Stamp, shared: bool) -> None:
+async def upgrade(store: Store, stamp: Stamp, seconds_for_others_to_stop: float) -> None:
     """Every step can be run again, so one that is interrupted starts over."""
     logger.warning("upgrading the store to format %d; earlier releases stop using it", FORMAT_VERSION)
     await store.write_stamp(encode(stamp))  # its format version is what stops them
-    await asyncio.sleep(2 * RECHECK_SECONDS if shared else 0)
+    await asyncio.sleep(seconds_for_others_to_stop)
     if not stamp.has_roster:
         await _add_roster(store)
     await _index_proposals(store)

@@ -4,11 +4,9 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from memstream.api import inspector, mcp, mem0
 from memstream.api.http.health import health_routes
 from memstream.api.http.middleware import RequestChecks
 from memstream.api.http.problems import answer_with_problems
-from memstream.api.http.routes import router
 from memstream.api.service.base import Service
 from memstream.runtime.node import Node
 
@@ -25,6 +23,10 @@ def create_app(node: Node, service: Service | None, *, loopback_only: bool = Tru
     )
     app.state.service, keys = service, service.keys if service else None
     if service:
+        # Imported here, because building the routes would slow the start of every worker.
+        from memstream.api import inspector, mcp, mem0
+        from memstream.api.http.routes import router
+
         app.include_router(router)
         for face in (mem0, mcp, inspector):
             face.mount(app)

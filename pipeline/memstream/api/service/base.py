@@ -14,7 +14,6 @@ from memstream.api.access import Caller, Keys
 from memstream.api.schema import DEFAULT_WAIT_SECONDS
 from memstream.api.service.stale_summaries import StaleSummaryNotifier
 from memstream.errors import Unavailable
-from memstream.log.base import DRAIN_SECONDS
 from memstream.memory.ids import owner_of
 from memstream.memory.messages import Change, Command
 from memstream.memory.records import Draft
@@ -109,7 +108,7 @@ async def open_service(node: Node) -> AsyncIterator[Service]:
     finally:
         lease.cancel()
         if service.background:
-            await asyncio.wait(service.background, timeout=DRAIN_SECONDS)
+            await asyncio.wait(service.background, timeout=node.settings.timing.drain)
         for task in service.background:
             task.cancel()
         await service.cache.close()

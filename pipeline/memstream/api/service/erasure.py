@@ -8,7 +8,6 @@ from memstream.api import schema
 from memstream.api.service.base import Service
 from memstream.api.service.memories import find_memory
 from memstream.batching import chunks
-from memstream.log.feed import LEASE_SECONDS
 from memstream.log.topics import COMMANDS, INPUTS
 from memstream.memory.erasure.reach import erased_events
 from memstream.memory.ids import partition_owner, session_mark, speaker_mark, turn_id
@@ -86,7 +85,8 @@ async def _run_to_completion(service: Service, erasing: Awaitable[None]) -> sche
     async def complete() -> None:
         await erasing
         # After the lease, every replica has either seen the erasure on the feed or stopped trusting its cache.
-        await asyncio.gather(service.node.compact(), asyncio.sleep(LEASE_SECONDS if service.node.settings.kafka else 0))
+        settings = service.node.settings
+        await asyncio.gather(service.node.compact(), asyncio.sleep(settings.timing.lease if settings.kafka else 0))
 
     await asyncio.shield(service.in_background(complete()))  # it finishes even if the caller disconnects
     return schema.Erased()

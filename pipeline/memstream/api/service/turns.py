@@ -11,7 +11,6 @@ from memstream.log.base import Outgoing
 from memstream.log.topics import BACKFILL, TURNS
 from memstream.memory.ids import DEFAULT_TENANT
 from memstream.memory.wire import encode
-from memstream.runtime.backlog import POLL_SECONDS
 
 
 async def publish(service: Service, request: schema.Publish) -> schema.Published:
@@ -48,4 +47,5 @@ def _apply_backpressure(service: Service, stage: str) -> None:
     waiting = sum(service.node.backlog.lags[name].messages for name in (stage, "committer"))
     if waiting >= service.node.settings.max_backlog:
         metrics.REFUSED.labels("backlog").inc()
-        raise TooMany(f"{waiting:,} turns are waiting; none of these was taken", retry_after=POLL_SECONDS)
+        next_reading = service.node.settings.timing.backlog_poll
+        raise TooMany(f"{waiting:,} turns are waiting; none of these was taken", retry_after=next_reading)

@@ -1,0 +1,11 @@
+"""Shorter leases and delays for a service in the test's own process. A separate process keeps the real ones."""
+
+from memstream.settings import Timing
+
+_SHORT = {"commit_interval": 0.2, "store_check": 0.3, "backlog_poll": 0.5}
+# Only Kafka's erasures wait out the lease. Elsewhere a short one would just make a busy machine bypass the cache.
+SHORT_LEASE = {"lease": 1.5, "heartbeat": 0.3}
+
+
+def timing(**seconds):
+    return Timing(**_SHORT | seconds)
