@@ -13,7 +13,7 @@ OVERRIDDEN = [
     (own, name)
     for own in (ours.Consumer, ours._ConsumerThread)
     for name, member in vars(own).items()
-    if inspect.isfunction(member) and name not in {*OUR_OWN, "__init__"}
+    if inspect.isfunction(member) and name not in OUR_OWN and not name.startswith("__")
 ]
 
 

@@ -69,6 +69,7 @@ async def _run_process(
     options: dict[str, Any], stages: Sequence[str], host: str, port: int | None, grpc_port: int | None
 ) -> None:
     """Runs a node until cancelled. Without `grpc_port` it is a worker, whose HTTP port has only health and metrics."""
+    settings = Settings(**options)
     gc.set_threshold(20_000, 20, 50)  # before the imports, which it makes faster too
     # Imported here, so that the client commands start without the server's libraries.
     from memstream.api.access import Keys
@@ -78,7 +79,6 @@ async def _run_process(
     from memstream.api.service.base import open_service
     from memstream.runtime.node import run_node
 
-    settings = Settings(**options)
     set_log_format(settings.log_format, settings.log_level)
     tls = check_certificate(settings)
     if grpc_port is not None and not (LOOPBACK.fullmatch(host) or Keys(settings)):
