@@ -98,7 +98,8 @@ def anchors(page):
 
 
 def links(page):
-    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose):
         path, _, anchor = link.partition("#")
         yield (page.parent / path).resolve() if path else page, anchor
 
