@@ -2,8 +2,10 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 PROCESSES := 2
+# Tests start hundreds of processes, and each would otherwise compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install run demo test check quick-tests other-pythons lone-tests prepare-tests benchmark chaos load lint format services services-stop
+.PHONY: install run demo test check quick-tests other-pythons lone-tests embedder benchmark chaos load lint format services services-stop
 
 install: $(VENV)/.installed
 
@@ -14,19 +16,19 @@ demo: install
 	$(BIN)/memstream demo
 
 # With ARGS, only pytest runs, and with those arguments. Tests also wait, so there are more processes than cores.
-test: lint prepare-tests
+test: lint embedder
 	$(BIN)/python deploy/local/services.py build
 	$(BIN)/python deploy/local/tools.py
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
 	$(MAKE) --no-print-directory --jobs 2 lone-tests other-pythons
-	$(BIN)/pytest --numprocesses 4 --dist worksteal -m "not alone"
+	$(BIN)/pytest --numprocesses 5 --dist worksteal -m "not alone"
 endif
 
 check: lint quick-tests
 
-quick-tests: prepare-tests
+quick-tests: embedder
 	$(BIN)/pytest --numprocesses $(PROCESSES) --dist worksteal -m "not server" $(ARGS)
 
 lone-tests: $(VENV)/.dev
@@ -36,9 +38,7 @@ lone-tests: $(VENV)/.dev
 other-pythons: $(VENV)/.dev
 	nice -n 19 $(BIN)/python deploy/local/other_pythons.py
 
-# Tests start hundreds of processes, and each would compile the source where Python is told to write no bytecode.
-prepare-tests: $(VENV)/.dev
-	$(BIN)/python -m compileall -q pipeline
+embedder: $(VENV)/.dev
 	$(BIN)/memstream download
 
 lint: $(VENV)/.dev

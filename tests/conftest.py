@@ -33,7 +33,18 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
-SERVER_FIXTURES = {"kafka", "weaviate", "launch", "server_builds", "tool", "grpcurl", "spawn", "start", "terminal"}
+SERVER_FIXTURES = {
+    "kafka",
+    "weaviate",
+    "launch",
+    "server_builds",
+    "tool",
+    "grpcurl",
+    "spawn",
+    "start",
+    "endpoint",
+    "terminal",
+}
 SERVER_PARAMETERS = {"cluster", "kafka", "weaviate", "sharded weaviate"}
 
 

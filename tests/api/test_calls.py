@@ -80,9 +80,9 @@ def test_a_new_call_reaches_the_proto_and_the_client(monkeypatch):
         """How many."""
 
     call = Call("GET /v1/counts", "read", schema.User, Counts, count)
-    monkeypatch.setitem(CALLS, "count_facts", call)
-    monkeypatch.setitem(METHODS, "CountFacts", Method(call))
-    assert "rpc CountFacts(CountFactsRequest) returns (CountFactsResponse);" in proto.text()
-    assert "message CountFactsResponse {\n  repeated Link links = 1;\n}" in proto.text()
-    assert "count_facts = Method(CountFacts)" in client.calls_module()
+    monkeypatch.setitem(CALLS, "tally_links", call)
+    monkeypatch.setitem(METHODS, "TallyLinks", Method(call))
+    assert "rpc TallyLinks(TallyLinksRequest) returns (TallyLinksResponse);" in proto.text()
+    assert "message TallyLinksResponse {\n  repeated Link links = 1;\n}" in proto.text()
+    assert "tally_links = Method(TallyLinks)" in client.calls_module()
     assert "class Counts(Reply):\n    links: list[Link]" in client.replies_module()

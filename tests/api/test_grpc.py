@@ -36,11 +36,12 @@ async def test_grpc_and_http_see_the_same_memory(api, stub):
 
     options = {"user_id": "u", "query": "Where do I live?", "now": "2030-01-01", "explain": True}
     results = (await stub.Search(pb.SearchRequest(**options))).results
-    over_http = [
-        {key: value for key, value in each.items() if value or key in ("metadata", "relevance")}
-        for each in await api.search(**options)
-    ]
-    assert [MessageToDict(each, preserving_proto_field_name=True) for each in results] == over_http
+
+    def set_fields(result):
+        return {key: value for key, value in result.items() if value or key in ("metadata", "relevance")}
+
+    over_grpc = (MessageToDict(each, preserving_proto_field_name=True) for each in results)
+    assert list(map(set_fields, over_grpc)) == list(map(set_fields, await api.search(**options)))
     assert [each.text for each in (await stub.Search(pb.SearchRequest(**options, metadata={"n": 7}))).results] == [
         "I live in Oslo."
     ]
