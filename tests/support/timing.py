@@ -2,9 +2,9 @@
 
 from memstream.settings import Timing
 
-_SHORT = {"commit_interval": 0.2, "store_check": 0.3, "backlog_poll": 0.5}
+_SHORT = {"commit_interval": 0.2, "store_check": 0.3}
 # Only Kafka's erasures wait out the lease. Elsewhere a short one would just make a busy machine bypass the cache.
-SHORT_LEASE = {"lease": 1.5, "heartbeat": 0.3}
+SHORT_LEASE = {"lease": 1.5, "heartbeat": 0.5}
 
 
 def timing(**seconds):
