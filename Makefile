@@ -23,7 +23,7 @@ ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
 	$(MAKE) --no-print-directory --jobs 2 lone-tests other-pythons
-	$(BIN)/pytest --numprocesses 3 --dist worksteal -m "not alone"
+	$(BIN)/pytest --numprocesses 4 --dist worksteal -m "not alone"
 endif
 
 check: lint quick-tests
