@@ -4,6 +4,7 @@ import ast
 import inspect
 import textwrap
 from datetime import datetime
+from functools import cache
 from importlib.resources import files
 from typing import Any, Literal, get_args, get_origin
 
@@ -136,6 +137,7 @@ def _call_class(name: str, call: Call[Any, Any]) -> str:
     return f"@dataclass\nclass {own}({base}):\n" + textwrap.indent("\n".join(lines), "    ")
 
 
+@cache
 def _special_calls() -> set[str]:
     """Read from the source, since importing the client would need the files that are being generated."""
     source = (files("memstream") / "client" / "special_calls.py").read_bytes()

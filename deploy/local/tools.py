@@ -82,16 +82,17 @@ def _unpack_prometheus(folder: Path) -> None:
         raise MissingTool("apt offers no Prometheus here: put `prometheus` and `promtool` on the PATH")
 
 
-def install_all() -> None:
-    """What cannot be installed is left out, except in CI."""
-    for program in (*FROM_DEBIAN, *CONDA_PACKAGES, "chromium"):
-        try:
-            find(program)
-        except MissingTool as error:
-            if os.environ.get("CI"):
-                sys.exit(str(error))
-            print(f"{error}. Its tests will be left out.")
+def find_or_leave_out(program: str) -> Path | None:
+    """None if it cannot be installed, so that its tests are left out. In CI that ends the run."""
+    try:
+        return find(program)
+    except MissingTool as error:
+        if os.environ.get("CI"):
+            sys.exit(str(error))
+        print(f"{error}. Its tests will be left out.")
+        return None
 
 
 if __name__ == "__main__":
-    install_all()
+    for needed in (*FROM_DEBIAN, *CONDA_PACKAGES, "chromium"):
+        find_or_leave_out(needed)

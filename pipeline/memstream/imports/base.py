@@ -70,8 +70,3 @@ class Entry:
 
     line: Line
     value: Any = None
-
-
-def lower_keys(value: Any) -> Any:
-    """Lower-cases and strips a dict's keys. Otherwise a "Timestamp" would be silently ignored as an unknown field."""
-    return {key.strip().lower(): item for key, item in value.items()} if isinstance(value, dict) else value

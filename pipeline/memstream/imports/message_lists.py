@@ -8,12 +8,12 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from memstream.errors import Unprocessable
-from memstream.imports.base import Entry, Line, lower_keys
+from memstream.imports.base import Entry, Line
 from memstream.imports.completion import NO_USER
 from memstream.imports.event_ids import as_stored_in_format_2
 from memstream.imports.turn_events import TurnReader
 from memstream.memory.fields import Content
-from memstream.memory.turns import Turn
+from memstream.memory.turns import Turn, lower_keys
 
 OPENING_MESSAGES = 20
 

@@ -101,10 +101,14 @@ def read_json(data: bytes | str) -> Any:
         raise Unprocessable(f"not JSON: {error}") from None
 
 
+def lower_keys(value: Any) -> Any:
+    """Lower-cases and strips a dict's keys. Otherwise a "Timestamp" would be silently ignored as an unknown field."""
+    return {key.strip().lower(): item for key, item in value.items()} if isinstance(value, dict) else value
+
+
 def read_json_line(line: str) -> Any:
     """Parses a line of a file. Keys are lower-cased, or a typed "Timestamp" would be silently ignored as unknown."""
-    fields = read_json(line)
-    return {key.strip().lower(): value for key, value in fields.items()} if isinstance(fields, dict) else fields
+    return lower_keys(read_json(line))
 
 
 def read_turn(data: bytes) -> Turn:

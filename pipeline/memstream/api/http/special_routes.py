@@ -1,7 +1,7 @@
 """The calls whose form in HTTP does not follow from their request and reply alone."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
@@ -13,11 +13,10 @@ from memstream.api.service.portability import export_all
 from memstream.errors import Unprocessable
 from memstream.memory.fields import MAX_ID_CHARS, Metadata
 from memstream.memory.turns import read_json
+from memstream.memory.wire import Model
 
 JSON_LINES = "application/x-ndjson"
 _TEXT = {"schema": {"type": "string", "description": "JSON Lines."}}
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def merged(model: type[Model], *parts: BaseModel, **path: Any) -> Model:
