@@ -52,6 +52,7 @@ class Settings:
     retain: str | None = _setting(None, "Days to keep each kind, such as turn=365,trace=30. Without it, for ever.")
     capacity: int | None = _setting(None, "Facts that one user may have. Without it, any number.", minimum=1)
     sweep_interval: float = _setting(3600.0, "Seconds between applications of those two.", minimum=0.1)
+    no_traces: bool = _setting(False, "Keep no trace of what each context was made of.")
 
     kafka: str | None = _setting(None, "Kafka bootstrap servers, HOST:PORT[,HOST:PORT]. Without it, the embedded log.")
     partitions: int = _setting(12, "Partitions of each new topic.", minimum=1)
@@ -69,6 +70,7 @@ class Settings:
     weaviate: str | None = _setting(None, "Weaviate's URL; https means TLS. Without it, the embedded store.")
     weaviate_grpc_host: str | None = _setting(None, "Host of Weaviate's gRPC port, if not the URL's.")
     weaviate_grpc_port: int = _setting(50051, "Weaviate's gRPC port.", minimum=1)
+    weaviate_nodes: str | None = _setting(None, "Each node's gRPC HOST:PORT. Then a majority of nodes is enough.")
     weaviate_api_key: str | None = _setting(None, "Weaviate API key.", secret=True)
     weaviate_ca_file: Path | None = _setting(None, "CA certificates for Weaviate, if they are not public ones.")
     shards: int = _setting(1, "Shards of each new collection.", minimum=1)

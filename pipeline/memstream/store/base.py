@@ -9,6 +9,7 @@ from memstream.memory.records import Record
 from memstream.memory.values import Vector
 
 END = 2**53  # above every seq, and still exact as a float
+PAGE_BYTES = 8 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,12 @@ class Scope:
     owner: str
     tags: Sequence[str]
     as_of: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    records: list[Record]
+    is_last: bool  # otherwise the next page begins after the last record's seq
 
 
 class Store(Protocol):
@@ -62,8 +69,14 @@ class Store(Protocol):
     ) -> list[Record]:
         """One owner's records with any of the tags and a seq between the bounds, in seq order. No limit means all."""
 
+    async def page(self, tags: Collection[str], *, after: int = -1, before: int = END, limit: int) -> Page:
+        """Like `find`, but it also ends once it holds `PAGE_BYTES`. It never ends between records that share a seq."""
+
     async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
-        """The nearest passages by cosine, best first."""
+        """The nearest passages by cosine, best first. It may miss recent writes, if the index is built behind them."""
+
+    async def nearest_exact(self, scope: Scope, vectors: Sequence[Vector], limit: int) -> list[list[Hit]]:
+        """Like `nearest` for each vector, but it misses no write. It reads the whole scope, so that must be small."""
 
     async def match(self, scope: Scope, terms: Sequence[str], limit: int) -> list[Hit]:
         """The passages with any of the terms, best first by BM25."""

@@ -13,7 +13,7 @@ from memstream.memory.tags import Tags
 from memstream.memory.values import Vector
 from memstream.memory.wire import FORMAT_VERSION, decode, encode
 from memstream.settings import Settings
-from memstream.store.base import END, Hit, Scope
+from memstream.store.base import END, PAGE_BYTES, Hit, Page, Scope
 from memstream.store.entries import Entry, entries, entry_keys, later_passage_tags, millis, owned_terms, record_key
 
 _SCHEMA = """
@@ -117,6 +117,19 @@ class SqliteStore:
         values = {"tags": _json(tags), "after": after, "before": before, "limit": -1 if limit is None else limit}
         rows = await self._reader.read(lambda db: db.execute(query, values).fetchall())
         return [decode(RECORD, body) for (body,) in rows]
+
+    async def page(self, tags: Collection[str], *, after: int = -1, before: int = END, limit: int) -> Page:
+        found = await self.find(tags, after=after, before=before, limit=limit)
+        size = 0
+        for count, record in enumerate(found, start=1):
+            size += len(encode(record))
+            if size >= PAGE_BYTES or count == limit:
+                sharing = await self.find(tags, after=record.seq - 1, before=record.seq + 1)
+                return Page([each for each in found if each.seq < record.seq] + sharing, is_last=False)
+        return Page(found, is_last=True)
+
+    async def nearest_exact(self, scope: Scope, vectors: Sequence[Vector], limit: int) -> list[list[Hit]]:
+        return [await self.nearest(scope, vector, limit) for vector in vectors]
 
     async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
         def scan(db: sqlite3.Connection) -> list[Hit]:

@@ -21,9 +21,9 @@ from memstream.errors import Unavailable
 from memstream.memory.records import RECORD, Record
 from memstream.memory.tags import Tags
 from memstream.memory.values import Vector
-from memstream.memory.wire import decode
+from memstream.memory.wire import decode, encode
 from memstream.settings import Settings
-from memstream.store.base import END, Hit, Scope
+from memstream.store.base import END, PAGE_BYTES, Hit, Page, Scope
 from memstream.store.entries import entries, entry_keys, later_passage_tags, millis, owned_terms, record_key
 from memstream.store.weaviate_client import READ_DEADLINE, connect, weaviate_errors
 from memstream.store.weaviate_schema import Collections, create_missing
@@ -107,6 +107,19 @@ class WeaviateStore:
             found += [record for record in page if record.seq != edge]
             after, before = (after, edge + 1) if newest_first else (edge - 1, before)
         return found
+
+    async def page(self, tags: Collection[str], *, after: int = -1, before: int = END, limit: int) -> Page:
+        found = await self.find(tags, after=after, before=before, limit=limit)
+        size = 0
+        for count, record in enumerate(found, start=1):
+            size += len(encode(record))
+            if size >= PAGE_BYTES or count == limit:
+                sharing = await self.find(tags, after=record.seq - 1, before=record.seq + 1)
+                return Page([each for each in found if each.seq < record.seq] + sharing, is_last=False)
+        return Page(found, is_last=True)
+
+    async def nearest_exact(self, scope: Scope, vectors: Sequence[Vector], limit: int) -> list[list[Hit]]:
+        return [await self.nearest(scope, vector, limit) for vector in vectors]
 
     async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
         reply = await self._read(
