@@ -62,6 +62,10 @@ class Cache:
         records = await _read(await open_reader(self._store, owner), -1, LOAD_AT_ONCE)
         return WorkingSet(records) if len(records) < LOAD_AT_ONCE else None
 
+    def holds(self, owner: str) -> bool:
+        """True if a change of this user matters to the cache: they are cached, loading or marked as too large."""
+        return owner in self._sets or owner in self._loads or owner in self._too_large
+
     def apply(self, owner: str, records: Sequence[Record]) -> None:
         """Applies a change. Redelivered records from before an erasure are ignored: the load read what is left."""
         ceiling = self._sets[owner].ceiling if owner in self._sets else -1
