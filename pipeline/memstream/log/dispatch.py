@@ -1,13 +1,13 @@
 """Order within a lane, concurrency across lanes, and offsets committed only over the finished prefix.
 
 A lane is usually one user. Both logs deliver through this, so they cannot differ in what they may lose or repeat.
+No step visits every lane for one message, since there may be as many lanes as messages.
 """
 
 import asyncio
 import time
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -20,7 +20,7 @@ MAX_OVERTAKEN = 100
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Job(Generic[T]):
     lane: str
     message: Message
@@ -32,18 +32,25 @@ class Job(Generic[T]):
 
 @dataclass(frozen=True)
 class Linger(Generic[T]):
-    """Hold a lane until it has this many jobs, or its first is this old. Held jobs are uncommitted, so none is lost."""
+    """Hold a lane until it has this many jobs, or its first is this old. Held jobs are uncommitted, so none is lost.
+
+    A full queue does not end the wait, or load would make batches smaller. It only makes the time that the oldest lanes
+    have spent on the log count too, so that a backlog is not held again.
+    """
 
     jobs: int
     seconds: float
     may_overtake: Callable[[T, T], bool] | None = None  # whether a job may join a batch past one that does not fit
 
 
-@dataclass
+@dataclass(slots=True)
 class _Lane(Generic[T]):
-    jobs: deque[Job[T]] = field(default_factory=deque)
-    ready: asyncio.Event = field(default_factory=asyncio.Event)
-    busy: bool = False
+    """A lane has a timer while it lingers, and otherwise a task."""
+
+    name: str
+    jobs: deque[Job[T]]
+    timer: asyncio.TimerHandle | None = None
+    task: asyncio.Task[None] | None = None
 
 
 @dataclass
@@ -64,29 +71,33 @@ class Dispatcher(Generic[T]):
     ) -> None:
         self._route, self._handle, self._fits, self._linger = route, handle, fits, linger
         self._lanes: dict[str, _Lane[T]] = {}
-        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._unhurried: OrderedDict[str, _Lane[T]] = OrderedDict()  # lingering for their whole time, oldest first
         self._partitions: defaultdict[int, _Partition] = defaultdict(_Partition)
         self._queued = self._queued_bytes = 0
         self._room = asyncio.Event()
         self._epoch = 0
-        self._draining = False
+        self._draining = self._at_barrier = False
         self._crash: Exception | None = None
 
     async def submit(self, message: Message) -> None:
         epoch = self._epoch
-        if not await self._wait_while(lambda: self._full, epoch):
+        while self._full and epoch == self._epoch:
+            self._hurry_oldest()
+            await self._next_finish()
+        if not self._admits(epoch):
             return
         partition, offset = self._partitions[message.position.partition], message.position.offset
         if offset < partition.next_offset:
             return
         job = self._route(message)
-        if job and job.barrier and not await self._wait_while(lambda: bool(partition.unfinished), epoch):
+        if job and job.barrier and not await self._finish_all(partition, epoch):
             return
         partition.next_offset = offset + 1
         if job is not None:
             partition.unfinished[offset] = None
             self._enqueue(job)
-            await self._wait_while(lambda: job.barrier and bool(partition.unfinished), epoch)
+            if job.barrier:
+                await self._finish_all(partition, epoch)
 
     def finished(self) -> dict[int, int]:
         if self._crash:
@@ -98,33 +109,45 @@ class Dispatcher(Generic[T]):
         self._epoch += 1
         self._draining = True
         self._room.set()
+        for lane in self._lanes.values():
+            self._stop_timer(lane)
+        tasks = [lane.task for lane in self._lanes.values() if lane.task]
         try:
             # 2. Let running batches finish, within the deadline.
-            if running := [self._tasks[name] for name, lane in self._lanes.items() if lane.busy]:
-                await asyncio.wait(running, timeout=seconds)
+            if tasks:
+                await asyncio.wait(tasks, timeout=seconds)
         finally:
             # 3. Cancel the rest. Their offsets stay unfinished, so whoever gets the partition does them again.
-            tasks = list(self._tasks.values())
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
         # 4. Report, then forget: the next delivery starts from what was committed.
         finished = self.finished()
         self._lanes.clear()
-        self._tasks.clear()
         self._partitions.clear()
         self._queued = self._queued_bytes = 0
         self._draining = False
         return finished
 
-    async def _wait_while(self, condition: Callable[[], bool], epoch: int) -> bool:
-        """Returns False after a drain. Admitting an older message would commit past those that it dropped."""
-        while condition() and epoch == self._epoch:
-            for lane in self._lanes.values():
-                lane.ready.set()
-            self._room.clear()
-            await self._room.wait()
+    def _admits(self, epoch: int) -> bool:
+        """False after a drain. Admitting an older message would commit past those that it dropped."""
         return epoch == self._epoch and not self._draining
+
+    async def _next_finish(self) -> None:
+        self._room.clear()
+        await self._room.wait()
+
+    async def _finish_all(self, partition: _Partition, epoch: int) -> bool:
+        """Waits for the partition's jobs, while no lane lingers. Returns False after a drain."""
+        self._at_barrier = True
+        try:
+            for lane in [lane for lane in self._lanes.values() if lane.timer] if self._linger else ():
+                self._start(lane)
+            while partition.unfinished and epoch == self._epoch:
+                await self._next_finish()
+        finally:
+            self._at_barrier = False
+        return self._admits(epoch)
 
     @property
     def _full(self) -> bool:
@@ -133,28 +156,59 @@ class Dispatcher(Generic[T]):
     def _enqueue(self, job: Job[T]) -> None:
         self._queued += 1
         self._queued_bytes += len(job.message.value)
-        if job.lane not in self._lanes:
-            self._lanes[job.lane] = _Lane()
-            self._tasks[job.lane] = asyncio.create_task(self._work(job.lane))
-        lane = self._lanes[job.lane]
-        lane.jobs.append(job)
-        if self._linger and (job.urgent or len(lane.jobs) >= self._linger.jobs):
-            lane.ready.set()
+        if lane := self._lanes.get(job.lane):
+            lane.jobs.append(job)
+            if lane.timer and self._linger and (job.urgent or len(lane.jobs) >= self._linger.jobs):
+                self._start(lane)
+        else:
+            lane = self._lanes[job.lane] = _Lane(job.lane, deque([job]))
+            if not self._hold(lane):
+                self._start(lane)
 
-    async def _work(self, name: str) -> None:
-        lane = self._lanes[name]
+    def _hold(self, lane: _Lane[T]) -> bool:
+        """Makes the lane linger, if it should."""
+        linger = self._linger
+        if not linger or self._at_barrier or len(lane.jobs) >= linger.jobs or any(job.urgent for job in lane.jobs):
+            return False
+        if (left := lane.jobs[0].queued_at + linger.seconds - time.monotonic()) <= 0:
+            return False
+        lane.task, lane.timer = None, asyncio.get_running_loop().call_later(left, self._start, lane)
+        self._unhurried[lane.name] = lane
+        return True
+
+    def _hurry_oldest(self) -> None:
+        """Counts the older half of the lanes' wait from when their first message was appended. The rest gather on."""
+        loop = asyncio.get_running_loop()
+        while self._linger and len(self._unhurried) > len(self._lanes) // 2:
+            _, lane = self._unhurried.popitem(last=False)
+            left = lane.jobs[0].message.position.time.timestamp() + self._linger.seconds - time.time()
+            if lane.timer and loop.time() + left < lane.timer.when():
+                lane.timer.cancel()
+                lane.timer = loop.call_later(left, self._start, lane)
+
+    def _stop_timer(self, lane: _Lane[T]) -> None:
+        if lane.timer:
+            lane.timer.cancel()
+            lane.timer = None
+            self._unhurried.pop(lane.name, None)
+
+    def _start(self, lane: _Lane[T]) -> None:
+        self._stop_timer(lane)
+        lane.task = asyncio.create_task(self._work(lane))
+
+    async def _work(self, lane: _Lane[T]) -> None:
         try:
-            while lane.jobs and not self._draining:
-                await self._linger_on(lane)
+            while not self._draining:
                 batch = self._take(lane.jobs)
-                lane.busy = True
                 await self._handle(batch)
-                lane.busy = False
                 self._finish(batch)
+                if not lane.jobs:
+                    del self._lanes[lane.name]
+                    return
+                if self._draining or self._hold(lane):
+                    return
         except Exception as error:  # the lane stays registered, so nothing overtakes the batch that failed
             self._crash = error
-        else:
-            del self._lanes[name], self._tasks[name]
 
     def _take(self, jobs: deque[Job[T]]) -> list[Job[T]]:
         may_overtake = self._linger and self._linger.may_overtake
@@ -165,14 +219,6 @@ class Dispatcher(Generic[T]):
             (batch if is_free and self._fits(batch, job) else passed).append(job)
         jobs.extendleft(reversed(passed))
         return batch
-
-    async def _linger_on(self, lane: _Lane[T]) -> None:
-        few = self._linger and len(lane.jobs) < self._linger.jobs
-        if self._linger and few and not self._full and not any(job.urgent for job in lane.jobs):
-            lane.ready.clear()
-            with suppress(TimeoutError):
-                left = lane.jobs[0].queued_at + self._linger.seconds - time.monotonic()
-                await asyncio.wait_for(lane.ready.wait(), max(left, 0))
 
     def _finish(self, batch: list[Job[T]]) -> None:
         for job in batch:
