@@ -12,6 +12,7 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -129,13 +130,72 @@ class Server:
             self.process.wait()
 
 
+@dataclass
+class Cluster:
+    """Servers that hold copies of each other's data. Each node can be stopped and started again by itself."""
+
+    nodes: list[Server]
+    settings: dict[str, str | int]
+
+    def start(self) -> None:
+        """All at once, since none is ready before a majority has met."""
+        self._on_every_node(Server.start)
+
+    def stop(self, *, grace: float = 20) -> None:
+        self._on_every_node(lambda node: node.stop(grace=grace))
+
+    def _on_every_node(self, action: Callable[[Server], None]) -> None:
+        with ThreadPoolExecutor(len(self.nodes)) as threads:
+            list(threads.map(action, self.nodes))
+
+
 def kafka(folder: Path, port: int, controller_port: int, overrides: Mapping[str, str] | None = None) -> Server:
-    java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{kafka_libraries()}/*"]
+    quorum = {"controller.quorum.bootstrap.servers": f"127.0.0.1:{controller_port}"}
+    formatting = ["--standalone", _new_cluster_id()]
+    return _broker(folder, port, controller_port, quorum | dict(overrides or {}), formatting, heap="1g")
+
+
+def kafka_cluster(folder: Path, count: int = 3, overrides: Mapping[str, str] | None = None) -> Cluster:
+    """Combined brokers and controllers. A killed one loses its partitions within about four seconds."""
+    ports, copies = free_ports(2 * count), min(count, 3)
+    common = {
+        "controller.quorum.voters": ",".join(f"{n + 1}@127.0.0.1:{ports[2 * n + 1]}" for n in range(count)),
+        "offsets.topic.replication.factor": str(copies),
+        "transaction.state.log.replication.factor": str(copies),
+        "transaction.state.log.min.isr": str(copies // 2 + 1),
+        "broker.heartbeat.interval.ms": "500",
+        "broker.session.timeout.ms": "4000",
+        "replica.lag.time.max.ms": "6000",
+        "log.cleaner.dedupe.buffer.size": str(8 * 2**20),  # the default takes 128 MiB of the heap
+        **(overrides or {}),
+    }
+    formatting = [_new_cluster_id()]
+    nodes = [
+        _broker(
+            folder / f"kafka-{n + 1}",
+            ports[2 * n],
+            ports[2 * n + 1],
+            common | {"node.id": str(n + 1)},
+            formatting,
+            heap="384m",
+        )
+        for n in range(count)
+    ]
+    return Cluster(nodes, {"kafka": ",".join(str(node.settings["kafka"]) for node in nodes)})
+
+
+def _new_cluster_id() -> str:
+    return f"--cluster-id=m{secrets.token_hex(10)}A"
+
+
+def _broker(
+    folder: Path, port: int, controller_port: int, overrides: Mapping[str, str], formatting: Sequence[str], heap: str
+) -> Server:
+    java = ["java", f"-Xmx{heap}", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{kafka_libraries()}/*"]
     listeners = f"PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller_port}"
     properties = {
         "process.roles": "broker,controller",
         "node.id": "1",
-        "controller.quorum.bootstrap.servers": f"127.0.0.1:{controller_port}",
         "controller.listener.names": "CONTROLLER",
         "listeners": listeners,
         "log.dirs": str(folder / "data"),
@@ -147,15 +207,14 @@ def kafka(folder: Path, port: int, controller_port: int, overrides: Mapping[str,
         "group.initial.rebalance.delay.ms": "0",
         "group.min.session.timeout.ms": "1000",
         "auto.create.topics.enable": "false",
-        **(overrides or {}),
+        **overrides,
     }
     properties["advertised.listeners"] = properties["listeners"]
     folder.mkdir(parents=True, exist_ok=True)
     file = folder / "server.properties"
     file.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
     if not (folder / "data" / "meta.properties").exists():
-        cluster = f"--cluster-id=m{secrets.token_hex(10)}A"
-        command = [*java, "kafka.tools.StorageTool", "format", "--standalone", cluster, "-c", str(file)]
+        command = [*java, "kafka.tools.StorageTool", "format", *formatting, "-c", str(file)]
         subprocess.run(command, check=True, capture_output=True)
 
     def is_ready() -> bool:
@@ -166,12 +225,32 @@ def kafka(folder: Path, port: int, controller_port: int, overrides: Mapping[str,
 
 def weaviate(folder: Path, ports: Sequence[int], tls: tuple[Path, Path, Path] | None = None) -> Server:
     """`ports` are six: HTTP, gRPC, and two adjacent pairs. `tls` is a certificate, its key and its CA."""
-    http, grpc, gossip, data, raft, raft_rpc = ports
+    return _weaviate_node(folder, _api_key(folder), [ports], 0, tls)
+
+
+def weaviate_cluster(folder: Path, count: int = 3) -> Cluster:
+    ports, key = free_ports(6 * count), _api_key(folder)
+    members = [ports[6 * n : 6 * n + 6] for n in range(count)]
+    nodes = [_weaviate_node(folder / f"weaviate-{n + 1}", key, members, n) for n in range(count)]
+    addresses = ",".join(f"127.0.0.1:{node.settings['weaviate_grpc_port']}" for node in nodes)
+    return Cluster(nodes, nodes[0].settings | {"weaviate_nodes": addresses, "replication": min(count, 3)})
+
+
+def _api_key(folder: Path) -> str:
+    """Random, since the gRPC and data ports listen on every interface, whatever is set."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    key_file = folder / "key"
-    if not key_file.exists():  # the gRPC and data ports listen on every interface, whatever is set
-        key_file.write_text(secrets.token_hex(24))
-    key = key_file.read_text()
+    file = folder / "key"
+    if not file.exists():
+        file.write_text(secrets.token_hex(24))
+    return file.read_text()
+
+
+def _weaviate_node(
+    folder: Path, key: str, members: Sequence[Sequence[int]], index: int, tls: tuple[Path, Path, Path] | None = None
+) -> Server:
+    """`members` are the six ports of every node in the cluster, and this one is at `index`."""
+    http, grpc, gossip, data, raft, raft_rpc = members[index]
+    folder.mkdir(mode=0o700, exist_ok=True)
     environment = {
         "DISABLE_TELEMETRY": "true",
         "GO_PROFILING_DISABLE": "true",
@@ -186,7 +265,7 @@ def weaviate(folder: Path, ports: Sequence[int], tls: tuple[Path, Path, Path] | 
         "AUTHENTICATION_APIKEY_ALLOWED_KEYS": key,
         "CLUSTER_BASIC_AUTH_USERNAME": "local",
         "CLUSTER_BASIC_AUTH_PASSWORD": key,
-        "CLUSTER_HOSTNAME": "node1",
+        "CLUSTER_HOSTNAME": f"node{index + 1}",
         "CLUSTER_BIND_ADDR": "127.0.0.1",
         "CLUSTER_ADVERTISE_ADDR": "127.0.0.1",
         "CLUSTER_IN_LOCALHOST": "true",
@@ -194,10 +273,12 @@ def weaviate(folder: Path, ports: Sequence[int], tls: tuple[Path, Path, Path] | 
         "CLUSTER_DATA_BIND_PORT": data,
         "RAFT_PORT": raft,
         "RAFT_INTERNAL_RPC_PORT": raft_rpc,
-        "RAFT_BOOTSTRAP_EXPECT": 1,
-        "RAFT_JOIN": f"node1:{raft}",
+        "RAFT_BOOTSTRAP_EXPECT": len(members),
+        "RAFT_JOIN": ",".join(f"node{n + 1}:{ports[4]}" for n, ports in enumerate(members)),
         "RAFT_TIMEOUTS_MULTIPLIER": 1,
     }
+    if len(members) > 1:  # itself included, so that the first node to start has one to join
+        environment["CLUSTER_JOIN"] = ",".join(f"127.0.0.1:{ports[2]}" for ports in members)
     flags = ["--scheme", "http", "--host", "127.0.0.1", "--port", str(http)]
     if tls:
         environment |= {"GRPC_CERT_FILE": tls[0], "GRPC_KEY_FILE": tls[1]}
