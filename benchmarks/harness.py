@@ -70,8 +70,12 @@ class Client:
         self._connection.close()
 
     def peak_memory_mb(self) -> float:
-        """Linux only."""
-        return int(Path(f"/proc/{self.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+        return peak_mb(self.pid)
+
+
+def peak_mb(pid: int) -> float:
+    """The most memory that the process has held. Linux only."""
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 @contextmanager

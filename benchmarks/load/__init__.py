@@ -1,1 +1,1 @@
-"""The load benchmark: open-loop arrivals on real Kafka and Weaviate, with the real embedder."""
+"""The load benchmark: Memstream beside a bare pipeline, on real Kafka and Weaviate, with the real embedder."""

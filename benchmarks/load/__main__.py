@@ -1,40 +1,86 @@
-"""Lag, drain rate, recovery and memory on real Kafka and Weaviate, each against its target. Linux only."""
+"""Rates, lags, disk and memory on real Kafka and Weaviate, each beside a yardstick from the same run. Linux only."""
 
 import argparse
+import gc
+import logging
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from chaos.cluster import run_to_the_end, start_servers
+from chaos.cluster import run_to_the_end
+from load import bare, crowded, disk, fact_lag, one_user, recovery, throughput, turn_lag
 from load.bench import Bench
-from load.report import ROWS
+from load.figures import Figures
+from load.plan import add_plan
+from load.usage import find_py_spy
 from memstream.errors import Misconfigured
 from memstream.evaluation.dataset import load
-from memstream.memory.turns import Turn
+from servers import MissingTool
+
+PARTS = {
+    "drain": throughput.drain,
+    "turns": turn_lag.alone,
+    "beside": turn_lag.beside_the_fact_lane,
+    "facts": fact_lag.fact_lag,
+    "disk": disk.disk,
+    "cold": one_user.cold_search,
+    "busy": throughput.busy_host,
+    "backfill": turn_lag.during_a_backfill,
+    "kill": recovery.kill_a_worker,
+    "memory": throughput.worker_memory,
+    "others": crowded.beside_others,
+    "cache": crowded.full_cache,
+}
+OTHERS = 1_000_000
 
 
-async def measure(turns: Sequence[Turn], rows: Sequence[str], scale: float, plots: Path | None) -> None:
-    with tempfile.TemporaryDirectory(prefix="memstream-load-") as folder:
-        async with start_servers(Path(folder)) as servers:
-            bench = Bench(servers, Path(folder), turns, scale)
-            for row in rows:
-                await ROWS[row](bench, plots)
+async def measure(bench: Bench, parts: Sequence[str]) -> None:
+    for part in parts:
+        print(f"{part}:", flush=True)
+        start = time.monotonic()
+        await PARTS[part](bench)
+        print(f"  took {time.monotonic() - start:.0f} s", flush=True)
+    add_plan(bench.figures)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m load", description=__doc__)
     parser.add_argument("data", type=Path, help="a folder that `memstream convert` made")
-    parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS), help="measure only these")
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies every duration and backlog")
-    parser.add_argument("--plots", type=Path, help="a folder to draw into")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="run only these parts")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies every duration, backlog and store")
+    parser.add_argument("--top-rate", type=float, help="take this as the bare pipeline's, to compare runs at one rate")
+    parser.add_argument("--others", type=int, help=f"records of other users, in place of {OTHERS:,} times the scale")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps those records for the next run")
+    parser.add_argument("--json", type=Path, help="a file to save every figure in")
+    parser.add_argument("--profile", type=Path, help="a folder for py-spy's samples of the turn lane's worker")
     given = parser.parse_args()
-    if given.scale < 0.05 or (given.plots and not given.plots.is_dir()):
-        parser.error("--scale must be at least 0.05, and --plots a folder")
+    if any(number is not None and number <= 0 for number in (given.scale, given.top_rate, given.others)):
+        parser.error("--scale, --top-rate and --others must be above 0")
+    if given.profile and not find_py_spy():
+        parser.error("--profile needs py-spy: `pip install py-spy`")
     try:
-        turns = [turn for turn in load(given.data).turns if turn.content.strip()]
-    except Misconfigured as error:
+        dataset = load(given.data)
+        bare.source()
+        for folder in filter(None, (given.profile, given.json and given.json.parent)):
+            folder.mkdir(parents=True, exist_ok=True)
+    except (Misconfigured, MissingTool, OSError) as error:
         parser.error(str(error))
-    run_to_the_end(measure(turns, given.only, given.scale, given.plots))
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it reports every retry on a new topic as an error
+    gc.freeze()  # a full collection would hold the driver up
+    with tempfile.TemporaryDirectory(prefix="memstream-load-") as scratch:
+        bench = Bench(
+            turns=[turn for turn in dataset.turns if turn.content.strip()],
+            questions=dataset.questions,
+            figures=Figures(given.json),
+            folder=Path(scratch),
+            crowded_folder=(given.keep or Path(scratch, "crowded")).resolve(),
+            scale=given.scale,
+            others=given.others or round(OTHERS * given.scale),
+            top_rate=given.top_rate,
+            profiles=given.profile,
+        )
+        run_to_the_end(measure(bench, list(dict.fromkeys(given.only))))
 
 
 if __name__ == "__main__":

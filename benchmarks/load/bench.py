@@ -1,62 +1,166 @@
-"""A fresh deployment for each scenario, so that none inherits another's backlog."""
+"""What the parts run on. Each has servers of its own, so that none inherits another's backlog or compaction."""
 
 import asyncio
-import itertools
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+import os
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from chaos.cluster import Deployment, Servers, deploy
+import servers
+from chaos.cluster import FACT_LANE, TURN_LANE, Deployment, Process, deploy
 from chaos.endpoint import Endpoint
-from load.arrivals import Arrivals, deal, open_arrivals
+from harness import Client
+from load.bare import run_bare
+from load.driver import Driver, open_driver
+from load.figures import Figures
 from load.script import QuotingScript
-from memstream.log.topics import TURNS
+from load.traffic import Traffic
+from load.usage import CpuMeter, profiled
+from memstream.evaluation.dataset import Question
 from memstream.memory.turns import Turn
 
-USERS = 200
-PATIENCE = 90.0
-_WARM_UP_TURNS = 60
+MODEL_SECONDS = 1.0
+_WARM_UP_BACKLOG = 100
+_WARM_UP_RATE, _WARM_UP_TURNS = 40, 120
+_LANE_NAMES = {TURN_LANE: "turn lane", FACT_LANE: "fact lane"}
 
 
 @dataclass(frozen=True)
-class Rig:
+class Servers:
+    folder: Path
+    kafka: servers.Server
+    weaviate: servers.Server
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.kafka.settings | self.weaviate.settings
+
+    def meter(self, workers: dict[str, int]) -> CpuMeter:
+        assert self.kafka.process and self.weaviate.process
+        shared = {"Kafka": self.kafka.process.pid, "Weaviate": self.weaviate.process.pid, "driver": os.getpid()}
+        return CpuMeter(workers | shared)
+
+
+@dataclass(frozen=True)
+class Bare:
+    driver: Driver
+    pids: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Ours:
+    """A namespace of Memstream, with its scripted model."""
+
+    driver: Driver
     deployment: Deployment
-    servers: Servers
-    arrivals: Arrivals
-    turns: Iterator[Turn]
     model: Endpoint
     script: QuotingScript
 
-    async def start(self, *workers: Sequence[str]) -> None:
-        """Returns once a few turns have been through, and every stage has its partitions."""
-        await asyncio.gather(*(self.deployment.start("worker", *stages) for stages in workers))
-        await self.arrivals.pile_up(TURNS, self.turns, _WARM_UP_TURNS)
-        lingering = {"summarizer", "backfill"}
-        await self.deployment.settle([stage for stages in workers for stage in stages if stage not in lingering])
+    async def start(self, *workers: Sequence[str]) -> list[Process]:
+        started = await asyncio.gather(*(self.deployment.start("worker", *stages) for stages in workers))
+        print("  pids:", ", ".join(f"{name} {pid}" for name, pid in self.pids.items()), flush=True)
+        return started
+
+    async def serve(self, **options: Any) -> Client:
+        """Starts the service, with every stage in its process."""
+        port, grpc_port = servers.free_ports(2)
+        return Client(port, (await self.deployment.start("serve", port=port, grpc_port=grpc_port, **options)).pid)
 
     @property
     def pids(self) -> dict[str, int]:
-        servers = {"Kafka": self.servers.kafka.process, "Weaviate": self.servers.weaviate.process}
-        workers = {"+".join(each.arguments[1:]): each.pid for each in self.deployment.processes}
-        return workers | {name: process.pid for name, process in servers.items() if process}
+        running = [each for each in self.deployment.processes if not each.told_to_end]
+        return {_LANE_NAMES.get(each.arguments[1:], each.arguments[-1]): each.pid for each in running}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Bench:
-    servers: Servers
-    folder: Path
     turns: Sequence[Turn]
-    scale: float  # of every duration and backlog
-    _numbers: Iterator[int] = field(default_factory=itertools.count)
+    questions: Sequence[Question]
+    figures: Figures
+    folder: Path
+    crowded_folder: Path  # of the servers that hold other users' records
+    scale: float
+    others: int
+    top_rate: float | None  # of the bare pipeline, once it is known
+    profiles: Path | None
+
+    def scaled(self, count: float, least: int = 1) -> int:
+        return max(least, round(count * self.scale))
+
+    def profile(self, ours: Ours, name: str) -> AbstractContextManager[None]:
+        """Profiles the turn lane's worker, if that was asked for."""
+        if not self.profiles:
+            return nullcontext()
+        return profiled(ours.pids["turn lane"], self.profiles / f"{'-'.join(re.findall(r'[a-z0-9]+', name))}.txt")
+
+    async def warm_up(self, driver: Driver) -> None:
+        """Takes a pipeline through its first rebalance, and lets the broker's JVM compile what it runs."""
+        traffic = Traffic(self.turns, prefix="warm")
+        await driver.lags(await driver.send(traffic.backlog(self.scaled(_WARM_UP_BACKLOG, least=40))))
+        await driver.lags(await driver.send(traffic.poisson(_WARM_UP_RATE, self.scaled(_WARM_UP_TURNS))))
 
     @asynccontextmanager
-    async def rig(self) -> AsyncIterator[Rig]:
-        """With default settings, and a model that takes 1 s a call."""
-        async with Endpoint(script := QuotingScript(), lambda: 1.0) as model:
-            own = {"namespace": f"load{next(self._numbers)}", "llm_model": "scripted", "llm_base_url": model.url}
-            async with (
-                deploy(self.servers.settings | own, self.folder) as deployment,
-                open_arrivals(deployment.log) as arrivals,
-            ):
-                yield Rig(deployment, self.servers, arrivals, deal(self.turns, USERS), model, script)
+    async def bare(self, on: Servers) -> AsyncIterator[Bare]:
+        """The bare pipeline, warmed up."""
+        async with (
+            run_bare(on.settings) as (driver, worker),
+            _watching(lambda: None if worker.poll() is None else "the bare worker ended"),
+        ):
+            await self.warm_up(driver)
+            yield Bare(driver, {"bare worker": worker.pid})
+
+
+@asynccontextmanager
+async def open_servers(folder: Path) -> AsyncIterator[Servers]:
+    """Servers that were in this folder before come back with their data and their ports."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (file := folder / "ports").exists():
+        file.write_text(" ".join(map(str, servers.free_ports(8))))
+    ports = [int(port) for port in file.read_text().split()]
+    kafka, weaviate = (
+        servers.kafka(folder / "kafka", ports[0], ports[1]),
+        servers.weaviate(folder / "weaviate", ports[2:]),
+    )
+    try:
+        await asyncio.gather(asyncio.to_thread(kafka.start), asyncio.to_thread(weaviate.start))
+        yield Servers(folder, kafka, weaviate)
+    finally:
+        await asyncio.gather(asyncio.to_thread(kafka.stop), asyncio.to_thread(weaviate.stop))
+
+
+@asynccontextmanager
+async def open_ours(
+    on: Servers, namespace: str = "ours", model_seconds: float = MODEL_SECONDS, **options: Any
+) -> AsyncIterator[Ours]:
+    """With default settings but for `options`, and no process yet."""
+    async with Endpoint(script := QuotingScript(), lambda: model_seconds) as model:
+        options |= {"namespace": namespace, "llm_model": "scripted", "llm_base_url": model.url}
+        async with (
+            deploy(on.settings | options, on.folder) as deployment,
+            open_driver(on.settings["kafka"], namespace) as driver,
+            _watching(lambda: _failure(deployment)),
+        ):
+            yield Ours(driver, deployment, model, script)
+
+
+def _failure(deployment: Deployment) -> str | None:
+    ended = (each for each in deployment.processes if each.exit_code is not None and not each.told_to_end)
+    return next((f"{each.output.stem} ended:\n{each.output.read_text()[-2000:]}" for each in ended), None)
+
+
+@asynccontextmanager
+async def _watching(failure: Callable[[], str | None]) -> AsyncIterator[None]:
+    """Ends the run if a process dies, which would otherwise only look slow."""
+
+    async def watch() -> None:
+        while not (reason := failure()):
+            await asyncio.sleep(1)
+        raise RuntimeError(reason)
+
+    async with asyncio.TaskGroup() as tasks:
+        watcher = tasks.create_task(watch())
+        yield
+        watcher.cancel()

@@ -1,6 +1,11 @@
-"""What processes use, from Linux's /proc."""
+"""What processes use, from Linux's /proc, and where one spends its time."""
 
 import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,17 +16,31 @@ def cpu_seconds(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
-def peak_mb(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+class CpuMeter:
+    """Processor seconds by name, summed over the blocks that it has measured."""
+
+    def __init__(self, pids: Mapping[str, int]) -> None:
+        self._pids = pids
+        self.seconds: defaultdict[str, float] = defaultdict(float)
+
+    @contextmanager
+    def measuring(self) -> Iterator[None]:
+        before = {name: cpu_seconds(pid) for name, pid in self._pids.items()}
+        yield
+        for name, pid in self._pids.items():
+            self.seconds[name] += cpu_seconds(pid) - before[name]
 
 
-def folder_bytes(folder: Path, pattern: str) -> int:
-    return sum(file.stat().st_size for file in folder.glob(pattern) if file.is_file())
+def find_py_spy() -> str | None:
+    return shutil.which("py-spy") or shutil.which("py-spy", path=Path(sys.executable).parent)
 
 
 @contextmanager
-def cpu_used(pids: Mapping[str, int]) -> Iterator[dict[str, float]]:
-    """Seconds by name, filled in when the block ends."""
-    before, used = {name: cpu_seconds(pid) for name, pid in pids.items()}, dict[str, float]()
-    yield used
-    used |= {name: cpu_seconds(pid) - before[name] for name, pid in pids.items()}
+def profiled(pid: int, file: Path) -> Iterator[None]:
+    """Samples the process with py-spy, without pausing it, and writes its stacks in the folded format."""
+    options = ["--pid", str(pid), "--output", str(file), "--format", "raw", "--threads", "--nonblocking"]
+    with subprocess.Popen([str(find_py_spy()), "record", *options], stdout=subprocess.DEVNULL) as spy:
+        try:
+            yield
+        finally:
+            spy.send_signal(signal.SIGINT)

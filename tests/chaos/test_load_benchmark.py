@@ -1,24 +1,30 @@
 """The load benchmark's own arithmetic, and that it times what it says."""
 
 import asyncio
-import math
+import json
 from xml.etree import ElementTree
 
-from load.arrivals import deal, open_arrivals
+import pytest
+
+from load import bare
+from load.driver import open_driver
+from load.figures import Figures
 from load.plots import plot
-from load.scenarios import recovery_of
+from load.recovery import seconds_to_recover
+from load.traffic import Traffic
 from memstream.memory.turns import Turn
 
 DUES = [tenth / 10 for tenth in range(-50, 200)]
+TURNS = [Turn(user_id="u", content="I live in Oslo.")]
 
 
 def test_recovery_ends_with_the_last_stalled_second_even_if_most_users_never_stalled():
     lags = [11.5 - due if -0.5 < due < 11 and number % 3 == 0 else 0.03 for number, due in enumerate(DUES)]
-    assert recovery_of(DUES, lags).seconds == 11
+    assert seconds_to_recover(DUES, lags) == 11
 
 
 def test_a_lag_that_stays_high_never_counts_as_recovered():
-    assert recovery_of(DUES, [0.03 if due < 0 else 0.1 for due in DUES]).seconds == math.inf
+    assert seconds_to_recover(DUES, [0.03 if due < 0 else 0.1 for due in DUES]) is None
 
 
 def test_a_plot_draws_a_longer_lag_higher():
@@ -29,15 +35,34 @@ def test_a_plot_draws_a_longer_lag_higher():
     assert high < low
 
 
+def test_arrivals_come_at_the_rate_asked_for_and_no_two_are_the_same_turn():
+    arrivals = Traffic(TURNS, users=50).poisson(rate=100, count=2000)
+    assert arrivals[-1].at == pytest.approx(20, rel=0.1)
+    assert len({each.turn.event_id for each in arrivals}) == 2000
+    assert len({each.turn.user_id for each in arrivals}) == 50
+
+
+def test_each_figure_is_saved_before_the_run_ends(tmp_path):
+    figures = Figures(tmp_path / "figures.json")
+    figures.add_cpu("drain", {"Kafka": 3.0}, turns=1000)
+    assert json.loads((tmp_path / "figures.json").read_text()) == {"drain, processor ms a turn: Kafka": 3.0}
+
+
+async def test_the_bare_pipeline_is_sent_a_statements_span_as_well_as_the_turns():
+    text = "What should I cook for the six guests who come on Friday? I am allergic to peanuts. Any ideas for dessert?"
+    sent = json.loads(await bare.CODEC.encode(Turn(user_id="u", event_id="e", content=text)))
+    assert [sent["text"][start:end] for start, end in sent["spans"]] == [text, "I am allergic to peanuts."]
+
+
 async def test_turns_are_sent_while_the_pipeline_stands_still_and_their_lag_includes_the_wait(start, cluster):
     log = (await start(**cluster, stages=[])).node.log
-    async with open_arrivals(log) as arrivals:
-        sent = await arrivals.send(deal([Turn(user_id="u", content="I live in Oslo.")], users=3), rate=40, seconds=0.5)
-        assert sum((await log.bounds("turns"))[1].values()) == len(sent) > 0
+    async with open_driver(cluster["kafka"], cluster["namespace"]) as driver:
+        sent = await driver.send(Traffic(TURNS, users=3).poisson(rate=40, count=20))
+        assert sum((await log.bounds("turns"))[1].values()) == len(sent) == 20
         await asyncio.sleep(1)
+        assert await driver.reached(sent, patience=0) == {}
         await start(**cluster)
-        searchable = await arrivals.lags(sent, arrivals.searchable, 120)
-        resolved = await arrivals.lags(sent, arrivals.resolved, 120)
+        assert (await driver.reached(sent, "resolved", patience=120)).keys() == sent.keys()
+        searchable, resolved = await driver.lags(sent), await driver.lags(sent, "resolved")
 
-    assert len(arrivals.resolved) == len(sent)
     assert all(1 < first <= second for first, second in zip(searchable, resolved, strict=True))
