@@ -12,8 +12,10 @@ from memstream.text.redaction import kinds_named
 DEFAULT_PORT = 8480
 DEFAULT_GRPC_PORT = 8481
 RETAINED_KINDS = ("turn", "fact", "summary", "reflection", "proposal", "block", "note", "trace")
+SaslMechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
 Feature = Literal["graph", "links", "reflections", "levels", "plan"]
 FEATURES: tuple[Feature, ...] = get_args(Feature)
+_KAFKA_LOGINS = ("kafka_username", "kafka_oauth_token_url", "kafka_oauth_token_file")
 
 
 def _setting(default: Any, help: str, *, secret: bool = False, minimum: float | None = None) -> Any:
@@ -62,9 +64,18 @@ class Settings:
     kafka_ca_file: Path | None = _setting(None, "CA certificates for Kafka. Implies TLS.")
     kafka_cert_file: Path | None = _setting(None, "Client certificate for Kafka. Implies TLS.")
     kafka_key_file: Path | None = _setting(None, "Key of that certificate.")
-    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = _setting("PLAIN", "SASL mechanism.")
+    kafka_sasl_mechanism: SaslMechanism = _setting("PLAIN", "SASL mechanism. A token URL or file implies OAUTHBEARER.")
     kafka_username: str | None = _setting(None, "SASL user. Switches SASL on.")
     kafka_password: str | None = _setting(None, "SASL password.", secret=True)
+    kafka_oauth_token_url: str | None = _setting(None, "Get SASL OAUTHBEARER tokens here, by client credentials.")
+    kafka_oauth_client_id: str | None = _setting(None, "Client id for that URL.")
+    kafka_oauth_client_secret: str | None = _setting(None, "Client secret for that URL.", secret=True)
+    kafka_oauth_scope: str | None = _setting(None, "Scope to ask that URL for.")
+    kafka_oauth_token_file: Path | None = _setting(None, "Read the token from this file instead, for each connection.")
+    kafka_oauth_extensions: str | None = _setting(None, "SASL extensions to send with the token, as NAME=VALUE,...")
+    kafka_max_message_bytes: int | None = _setting(
+        None, "The largest record that the brokers take, if their topics do not say so.", minimum=512 * 1024
+    )
     kafka_session_timeout: float = _setting(6.0, "Seconds until a dead worker's partitions move.", minimum=1)
 
     weaviate: str | None = _setting(None, "Weaviate's URL; https means TLS. Without it, the embedded store.")
@@ -119,16 +130,27 @@ class Settings:
             raise Misconfigured("--namespace must be a letter followed by at most 63 letters, digits, - or _")
         if self.collection and not re.fullmatch(r"[a-z0-9]{1,32}", self.collection):
             raise Misconfigured("--collection must be at most 32 lower-case letters and digits")
-        for one, other in (("kafka_username", "kafka_password"), ("tls_cert_file", "tls_key_file")):
+        for one, other in (
+            ("kafka_username", "kafka_password"),
+            ("kafka_oauth_token_url", "kafka_oauth_client_id"),
+            ("kafka_oauth_token_url", "kafka_oauth_client_secret"),
+            ("tls_cert_file", "tls_key_file"),
+        ):
             if bool(getattr(self, one)) != bool(getattr(self, other)):
                 raise Misconfigured(f"{flag(one)} and {flag(other)} go together")
+        logins = [name for name in _KAFKA_LOGINS if getattr(self, name)]
+        if len(logins) > 1:
+            raise Misconfigured(f"give only one of {' and '.join(map(flag, logins))}")
+        if self.kafka_sasl_mechanism == "OAUTHBEARER" and logins in ([], ["kafka_username"]):
+            raise Misconfigured("OAUTHBEARER needs --kafka-oauth-token-url or --kafka-oauth-token-file")
+        self.oauth_extensions()
         self.retention_days()
         self.unredacted_kinds()
         if unknown := self.default_features().difference(FEATURES):
             raise Misconfigured(f"--features: {min(unknown)!r} is not one of {', '.join(FEATURES)} or none")
         if "plan" in self.default_features() and not self.llm_model:
             raise Misconfigured("--features: `plan` needs a language model; give --llm-model")
-        for name in ("weaviate", "llm_base_url", "embedder_base_url"):
+        for name in ("weaviate", "llm_base_url", "embedder_base_url", "kafka_oauth_token_url"):
             if (url := getattr(self, name)) and not re.match(r"https?://[^/\s]", url):
                 raise Misconfigured(f"{flag(name)} must be a URL that starts with http:// or https://")
         for setting in OPTIONS:
@@ -138,6 +160,14 @@ class Settings:
 
     def default_features(self) -> frozenset[str]:
         return frozenset(re.findall(r"[^\s,;]+", self.features.lower())) - {"none"}
+
+    def oauth_extensions(self) -> dict[str, str]:
+        extensions = {}
+        for entry in filter(str.strip, (self.kafka_oauth_extensions or "").split(",")):
+            if not (found := re.fullmatch(r"\s*([A-Za-z]+)\s*=\s*([!-~][ -~]*?)\s*", entry)):
+                raise Misconfigured(f"--kafka-oauth-extensions: {entry.strip()!r} is not NAME=VALUE")
+            extensions[found[1]] = found[2]
+        return extensions
 
     def unredacted_kinds(self) -> frozenset[str]:
         try:

@@ -94,17 +94,29 @@ def test_a_secret_goes_only_to_the_processes_that_use_it(everything):
     assert holders("kafka-password") == holders("weaviate-api-key") == everything["Deployment"].keys()
 
 
+def test_the_topics_job_gets_every_secret_of_kafka(run):
+    names = [each.name for each in OPTIONS if each.name.startswith("kafka") and (not each.repr or "_file" in each.name)]
+    secrets = LEAST["secrets"] | {name: {"name": "kafka", "key": name} for name in names}
+    job = container_of(pods(render(run, values=LEAST | {"secrets": secrets}))["topics"])
+    assert {f"MEMSTREAM_{name.upper()}" for name in names} <= {each["name"] for each in job["env"]}
+
+
 def test_selectors_and_ports_lead_to_the_right_pods(everything):
     for name, budget in everything["PodDisruptionBudget"].items():
         assert selected(everything, budget["spec"]["selector"]) == {name}
-    reached = {}
+    monitor, reached = everything["ServiceMonitor"]["metrics"]["spec"], {}
+    kept = {each["port"]: each["relabelings"][0]["regex"] for each in monitor["endpoints"]}
     for service in everything["Service"].values():
         for name in selected(everything, {"matchLabels": service["spec"]["selector"]}):
-            names = {port["name"] for port in container_of(pods(everything)[name]).get("ports", [])}
+            pod = pods(everything)[name]
+            listening = {port["containerPort"] for port in container_of(pod).get("ports", [])}
+            # Older Kubernetes looks for a port's name in no init container.
+            listening |= {port["name"] for each in pod["spec"]["containers"] for port in each.get("ports", [])}
             for port in service["spec"]["ports"]:
-                reached.setdefault(port["name"], set()).update([name] if port["targetPort"] in names else [])
+                if re.fullmatch(kept.get(port["name"], ".*"), name):
+                    assert port["targetPort"] in listening
+                    reached.setdefault(port["name"], set()).add(name)
     assert reached == {"http": {"query"}, "grpc": {"query"}, "service": {"query", "sidecar"}, "worker": {*STAGE_NAMES}}
-    monitor = everything["ServiceMonitor"]["metrics"]["spec"]
     assert selects(monitor["selector"], everything["Service"]["metrics"]["metadata"]["labels"])
     policy = everything["NetworkPolicy"]["network"]["spec"]
     assert selected(everything, policy["podSelector"]) == {"query", "topics", *STAGE_NAMES}

@@ -40,12 +40,10 @@ def scrape_configs(objects, containers, ca_file):
     for endpoint in objects["ServiceMonitor"]["metrics"]["spec"]["endpoints"]:
         found = [
             {
-                "targets": [containers[name].address(port["containerPort"])],
+                "targets": [containers[name].address(targets[endpoint["port"]])],
                 "labels": {"__meta_kubernetes_pod_label_app_kubernetes_io_component": name},
             }
             for name in containers
-            for port in container_of(pods(objects)[name])["ports"]
-            if port["name"] == targets[endpoint["port"]]
         ]
         yield {
             "job_name": endpoint["port"],

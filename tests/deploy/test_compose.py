@@ -15,6 +15,7 @@ from deployed import DASHBOARDS, ROOT, RULES, on_loopback, start_all
 
 import servers
 from memstream.cli.processes import STAGE_NAMES
+from memstream.settings import OPTIONS
 from support.client import Client, eventually
 from support.endpoint import error, fact
 
@@ -44,6 +45,15 @@ def test_ports_are_on_loopback_and_nothing_reports_home(services):
     assert services["weaviate"]["environment"]["DISABLE_TELEMETRY"] == "true"
     analytics = [value for name, value in services["grafana"]["environment"].items() if "ANALYTICS" in name]
     assert analytics == ["false"] * 3
+
+
+def test_every_setting_reaches_every_process_but_those_that_wire_the_stack_together(run):
+    wiring = {"data", "kafka", "weaviate", "weaviate_grpc_host", "weaviate_grpc_port", "weaviate_api_key"}
+    access = {"api_keys", "api_keys_file", "no_auth", "tls_cert_file", "tls_key_file"}
+    given = {f"MEMSTREAM_{each.name.upper()}": "given" for each in OPTIONS if each.name not in wiring | access}
+    services = json.loads(run(*CONFIG, **SECRETS | given))["services"]
+    for name in ("topics", "query", "turn-lane", "fact-lane", "upkeep"):
+        assert {variable: services[name]["environment"].get(variable) for variable in given} == given
 
 
 def test_it_runs_every_stage_on_the_servers_that_are_tested(services):

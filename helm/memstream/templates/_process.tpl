@@ -9,7 +9,7 @@ One process's values, as JSON, from (list $ COMPONENT). A process is handed only
 {{- $serves := has $name (list "query" "sidecar") -}}
 {{- $secrets := $process.secrets -}}
 {{- if eq $name "topics" -}}
-  {{- $secrets = pick $secrets "kafka_password" "kafka_ca_file" "kafka_cert_file" "kafka_key_file" -}}
+  {{- $secrets = pick $secrets "kafka_password" "kafka_oauth_client_secret" "kafka_oauth_token_file" "kafka_ca_file" "kafka_cert_file" "kafka_key_file" -}}
 {{- else if not $serves -}}
   {{- $secrets = omit $secrets "api_keys" "api_keys_file" "tls_cert_file" "tls_key_file" -}}
 {{- else if not (or $secrets.api_keys $secrets.api_keys_file) -}}

@@ -39,9 +39,12 @@ def status(api: Api) -> None:
     for sample in (sample for family in families for sample in family.samples):
         samples[sample.name.removeprefix("memstream_")].append(sample)
     columns = {name: _by(samples[metric], "stage") for name, metric in _STAGE_COLUMNS.items()}
+    health, readiness = (api.call("GET", path, accept=(503,)) for path in ("/healthz", "/readyz"))
+    if reason := readiness.get("detail"):
+        health |= {"status": "degraded" if health["status"] == "ok" else health["status"], "not_ready": reason}
     report = {
-        "health": api.call("GET", "/healthz", accept=(503,)),
-        "reindexing": bool(api.call("GET", "/readyz", accept=(503,)).get("reindexing")),
+        "health": health,
+        "reindexing": bool(readiness.get("reindexing")),
         "lag": _percentiles(samples["ingest_to_available_seconds_bucket"], "lane"),
         "search": _percentiles(samples["search_seconds_bucket"], "transport"),
         "stages": {stage: {name: found.get(stage) for name, found in columns.items()} for stage in columns["waiting"]},
@@ -71,6 +74,8 @@ def _percentiles(buckets: Sequence[Sample], label: str) -> dict[str, dict[str, A
 def _lines(report: dict[str, Any]) -> list[str]:
     health = report["health"]
     lines = [f"health: {health['status']}"]
+    lines += [one_line(f"  not ready: {health['not_ready']}")] if "not_ready" in health else []
+    lines += [f"  the {part} does not answer" for part in health.get("unreachable", ())]
     lines += [one_line(f"  {stage} waits: {'; '.join(reasons)}") for stage, reasons in health["stalled"].items()]
     lines += [f"  {stage} makes no progress" for stage in health.get("stuck", ())]
     lines += [

@@ -1,37 +1,71 @@
 """Health and metrics, which every kind of process can serve."""
 
+import asyncio
+import time
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from memstream.errors import Unavailable
+from memstream.log.topics import CHANGES
 from memstream.runtime.node import Node
+
+STORE_DEADLINE = 3.0
+LOG_DEADLINE = 0.5  # within the second that Kubernetes gives a probe by default
+
+
+async def check_store(node: Node) -> None:
+    """All that a replica needs to be ready. Without the log it takes no writes, but still answers searches."""
+    try:
+        async with asyncio.timeout(STORE_DEADLINE):
+            await node.store_check.check()
+    except TimeoutError:
+        raise Unavailable("the store does not answer") from None
+
+
+async def log_answers(node: Node) -> bool:
+    """A log that is slow to answer once still counts, if the backlog was lately read from it."""
+    try:
+        async with asyncio.timeout(LOG_DEADLINE):
+            await node.log.bounds(CHANGES)
+    except Unavailable:
+        return False
+    except TimeoutError:
+        read_at = min((lag.read_at for lag in node.backlog.lags.values()), default=0.0)
+        return time.monotonic() - read_at < node.settings.timing.lease
+    return True
 
 
 def health_routes(node: Node) -> APIRouter:
     router = APIRouter()
 
-    def health() -> dict[str, Any]:
+    async def health() -> dict[str, Any]:
         """The health report. A stage that waits out an outage is degraded, not dead: a restart would not help."""
+        unreachable = [] if await log_answers(node) else ["log"]
         stalled = {runner.name: sorted(runner.waiting_on) for runner in node.runners if runner.waiting_on}
         stuck, lost = node.stuck(), node.backlog.lost
-        status = "stuck" if stuck else "degraded" if stalled or lost else "ok"
+        status = "stuck" if stuck else "degraded" if stalled or lost or unreachable else "ok"
         return (
             {"status": status, "stalled": stalled}
             | ({"stuck": stuck} if stuck else {})
             | ({"lost": lost} if lost else {})
+            | ({"unreachable": unreachable} if unreachable else {})
         )
 
     @router.get("/healthz")
     async def healthz(reply: Response) -> dict[str, Any]:
-        found = health()
+        found = await health()
         reply.status_code = 503 if found["status"] == "stuck" else 200
         return found
 
     @router.get("/readyz")
-    async def readyz() -> dict[str, Any]:
-        await node.check_ready()
-        return health() | ({"reindexing": True} if node.store_check.reindexing else {})
+    async def readyz(request: Request) -> dict[str, Any]:
+        await check_store(node)
+        found = await health()
+        if "unreachable" in found and not request.app.state.service:  # a worker can do nothing without the log
+            raise Unavailable("the log does not answer")
+        return found | ({"reindexing": True} if node.store_check.reindexing else {})
 
     @router.get("/metrics", response_class=Response)
     async def metrics() -> Response:
