@@ -1,33 +1,41 @@
 """Publishing turns straight to Kafka, which goes on taking them while the service is down."""
 
 import asyncio
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import orjson
-from aiokafka import AIOKafkaProducer
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 
 from memstream.client.errors import Invalid, OutcomeUnknown, Unavailable
 from memstream.client.turns import Turn, fixed
 from memstream.errors import Unprocessable
+from memstream.log.kafka_batches import Record
+from memstream.log.kafka_oauth import ClientCredentials, TokenFile
+from memstream.log.kafka_producer import BATCH_BYTES, TOO_LARGE, Producer, key_hash
 from memstream.log.topics import BACKFILL, TOPICS, TURNS
 from memstream.memory.turns import Turn as CheckedTurn
 from memstream.memory.wire import validate
 from memstream.text.redaction import kinds_named, unredacted
 
-_STOP_SECONDS = 5.0
+__all__ = ["ClientCredentials", "Publisher", "TokenFile", "Undelivered"]
+
+_BATCHING = {"compression_type": None, "max_batch_size": BATCH_BYTES, "linger_ms": 0}
+_RECORDS = ("partitioner", "key_serializer", "value_serializer", "max_request_size", "transaction_timeout_ms")
 
 
 class Undelivered(OutcomeUnknown):
-    """Kafka did not acknowledge every turn. `turns` have their ids, so publishing them again doubles none."""
+    """Kafka did not acknowledge every turn. `turns` have their ids, so publishing them again doubles none.
+
+    `too_large` are those of them that Kafka refused for their size, and would refuse again.
+    """
 
     turns: list[Turn]
+    too_large: Sequence[Turn] = ()
 
 
 class Publisher:
-    """Use it with `async with`. Other options, such as those for TLS and SASL, go to `AIOKafkaProducer`.
+    """Use it with `async with`. Other options, such as those for TLS and SASL, are those of `AIOKafkaProducer`.
 
     `no_redact` takes what the service's `--no-redact` does.
     """
@@ -45,12 +53,17 @@ class Publisher:
         self._namespace, self._tenant, self._timeout = namespace, tenant, timeout
         self._unredacted = kinds_named(no_redact)
         servers = [server.strip() for server in bootstrap_servers.split(",")]
-        self._options = {"bootstrap_servers": servers, "max_request_size": TOPICS[TURNS].max_bytes} | options
+        self._batching: dict[str, Any] = {name: options.pop(name, default) for name, default in _BATCHING.items()}
+        self._options = {name: options.pop(name, None) for name in _RECORDS}
+        self._connection = {"bootstrap_servers": servers} | options
 
     async def __aenter__(self) -> Self:
-        self._producer = AIOKafkaProducer(acks="all", enable_idempotence=True, **self._options)
+        self._producer = Producer(self._connection, self._timeout, **self._batching)
         try:
-            await asyncio.wait_for(self._producer.start(), self._timeout)
+            async with asyncio.timeout(self._timeout):
+                if tokens := self._connection.get("sasl_oauth_token_provider"):
+                    await tokens.token()  # aiokafka would only log why there is none
+                await self._producer.start()
         except BaseException as error:
             await self.__aexit__()
             if isinstance(error, KafkaError | OSError):
@@ -59,23 +72,35 @@ class Publisher:
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        with suppress(TimeoutError):  # with the broker gone it would flush for ever; `publish` has reported those turns
-            await asyncio.wait_for(self._producer.stop(), _STOP_SECONDS)
+        await self._producer.stop()
 
     async def publish(self, turns: Iterable[Turn], *, backfill: bool = False) -> list[str]:
         """Returns the event ids once every in-sync replica has every turn. If one is invalid, none is sent."""
         topic, copies = f"{self._namespace}.{BACKFILL if backfill else TURNS}", fixed(turns)
         checked = [self._checked(number, turn) for number, turn in enumerate(copies)]
         try:
-            async with asyncio.timeout(self._timeout):  # an idempotent producer never gives up by itself
-                deliveries = [await self._producer.send(topic, _value(turn), turn.owner.encode()) for turn in checked]
-                # A delivery can be shared with another task's turns, so a timeout must not cancel it.
-                await asyncio.shield(asyncio.gather(*deliveries))
+            async with asyncio.timeout(self._timeout):
+                partitions = await self._producer.partitions(topic) if checked else 0
+                records = [self._record(topic, partitions, turn) for turn in checked]
+                refused = self._oversized(records) or await self._producer.send(records)
         except (KafkaError, OSError) as error:
-            undelivered = Undelivered(f"Kafka did not acknowledge every turn on {topic}: {_cause(error)}")
-            undelivered.turns = copies
-            raise undelivered from error
+            raise _undelivered(topic, copies, error) from error
+        if refused:
+            undelivered = _undelivered(topic, copies, refused[min(refused)])
+            undelivered.too_large = [copies[n] for n in sorted(refused) if isinstance(refused[n], TOO_LARGE)]
+            raise undelivered
         return [str(turn.event_id) for turn in checked]
+
+    def _record(self, topic: str, partitions: int, turn: CheckedTurn) -> Record:
+        key = (self._options["key_serializer"] or bytes)(turn.owner.encode())
+        value = (self._options["value_serializer"] or bytes)(_value(turn))
+        if partitioner := self._options["partitioner"]:
+            return Record(topic, partitioner(key, list(range(partitions)), list(range(partitions))), key, value)
+        return Record(topic, key_hash(key) % partitions, key, value)
+
+    def _oversized(self, records: Sequence[Record]) -> dict[int, Exception]:
+        limit = self._options["max_request_size"] or TOPICS[TURNS].max_bytes
+        return {n: MessageSizeTooLargeError() for n, record in enumerate(records) if len(record.value) > limit}
 
     def _checked(self, number: int, turn: Turn) -> CheckedTurn:
         """By the service's own rules, which also redact: a topic keeps what it was sent until its retention ends."""
@@ -89,6 +114,12 @@ class Publisher:
 def _value(turn: CheckedTurn) -> bytes:
     """With no format version, which would make a service older than this package wait."""
     return orjson.dumps(turn.model_dump(mode="json", exclude_defaults=True))
+
+
+def _undelivered(topic: str, turns: list[Turn], error: Exception) -> Undelivered:
+    undelivered = Undelivered(f"Kafka did not acknowledge every turn on {topic}: {_cause(error)}")
+    undelivered.turns = turns
+    return undelivered
 
 
 def _cause(error: BaseException) -> str:

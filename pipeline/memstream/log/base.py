@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from memstream.errors import Unprocessable
-from memstream.log.topics import TOPICS
+from memstream.log.limits import Limits
 from memstream.memory.wire import Owned, Position, encode
 
 
@@ -75,6 +74,9 @@ class Log(Protocol):
 
     async def layout(self) -> Layout: ...
 
+    def limits(self) -> Limits:
+        """The sizes that its topics take at present."""
+
     async def rewrite(
         self, topic: str, key: bytes | None, since: datetime | None, revise: Revise, needles: Sequence[bytes] = ()
     ) -> None:
@@ -89,10 +91,3 @@ class Log(Protocol):
 
 def addressed(topic: str, message: Owned) -> Outgoing:
     return Outgoing(topic, message.owner.encode(), encode(message))
-
-
-def check_sizes(messages: Sequence[Outgoing]) -> None:
-    """Called before anything is sent, so that a batch is not half published and both logs refuse the same messages."""
-    for message in messages:
-        if len(message.value) > (limit := TOPICS[message.topic].max_bytes):
-            raise Unprocessable(f"a message of {len(message.value):,} bytes is over {message.topic}' {limit:,}")

@@ -15,7 +15,7 @@ from memstream.memory.records import Actor
 from memstream.memory.wire import Position, decode, encode
 from memstream.text.redaction import redact, redact_json
 
-# Fits, once in base64, even a ready-made topic with Kafka's default limit: dead-lettering must never fail.
+# Fits, once in base64, a topic with Kafka's default limit. If a letter does not, the log drops its copy.
 MAX_KEPT_BYTES = 512 * 1024
 MAX_REASON_CHARS = 1000
 

@@ -12,12 +12,13 @@ from typing import Any, cast
 
 import faust
 from faust.app.base import BootStrategy
+from faust.auth import OAuthCredentials
 from faust.types import TP
 
 from memstream.errors import Unavailable
 from memstream.log.base import Sink
 from memstream.log.faust_driver import Consumer, Transport, faust_logger
-from memstream.log.kafka_client import REQUEST_TIMEOUT, qualified, servers, tls_context, to_message
+from memstream.log.kafka_client import REQUEST_TIMEOUT, qualified, servers, tls_context, to_message, token_provider
 from memstream.settings import Settings
 
 
@@ -33,7 +34,10 @@ class _App(faust.App):
 def _app(settings: Settings, group: str, datadir: str) -> faust.App:
     context = tls_context(settings)
     credentials: Any = context
-    if settings.kafka_username:  # the TLS context must go inside, or the password travels in the clear
+    # The TLS context must go inside, or the token or password travels in the clear.
+    if tokens := token_provider(settings):
+        credentials = OAuthCredentials(oauth_cb=tokens, ssl_context=context)
+    elif settings.kafka_username:
         credentials = faust.SASLCredentials(
             username=settings.kafka_username,
             password=settings.kafka_password,

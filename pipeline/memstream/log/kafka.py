@@ -1,16 +1,19 @@
 """The Kafka log: aiokafka publishes and reads, and Faust runs the consumer groups."""
 
 import asyncio
+import random
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import datetime
+from typing import Any
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.partitioner import DefaultPartitioner
+from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from memstream.log.base import Layout, Message, Outgoing, Revise, Sink, check_sizes
+from memstream.errors import Unavailable, Unprocessable
+from memstream.log.base import Layout, Message, Outgoing, Revise, Sink
 from memstream.log.faust_consumer import consume_with_faust
 from memstream.log.kafka_admin import KafkaAdmin, open_kafka_admin
+from memstream.log.kafka_batches import Record
 from memstream.log.kafka_client import (
     ORIGIN_HEADER,
     REQUEST_TIMEOUT,
@@ -20,31 +23,48 @@ from memstream.log.kafka_client import (
     qualified,
     to_message,
 )
+from memstream.log.kafka_failover import FailoverClient
+from memstream.log.kafka_producer import TOO_LARGE, Producer, key_hash
+from memstream.log.limits import Limits
+from memstream.log.oversized import fitted
 from memstream.log.topics import TOPICS
 from memstream.settings import Settings
 
-_by_murmur2 = DefaultPartitioner()
+LIMITS_POLL_SECONDS = 30.0
 
 
 class KafkaLog:
     def __init__(
-        self, settings: Settings, layout: Layout, producer: AIOKafkaProducer, probe: AIOKafkaConsumer, admin: KafkaAdmin
+        self,
+        settings: Settings,
+        layout: Layout,
+        limits: Limits,
+        producer: Producer,
+        probe: AIOKafkaConsumer,
+        admin: KafkaAdmin,
     ) -> None:
         self._settings, self._producer, self._probe, self._admin = settings, producer, probe, admin
-        self._partitions = layout.partitions
+        self._partitions, self._limits = layout.partitions, limits
+        self._names = {topic: qualified(settings, topic) for topic in TOPICS}
         used = {topic: min(count, settings.used_partitions or count) for topic, count in layout.partitions.items()}
         self._layout = Layout(layout.identity, used)
         self._peeker: AIOKafkaConsumer | None = None
         self._peeking = asyncio.Lock()
 
     async def publish(self, messages: Sequence[Outgoing]) -> None:
-        check_sizes(messages)
+        messages = fitted(messages, self._limits)
         with kafka_errors():
-            # An idempotent producer retries for ever, so the deadline has to be ours.
-            async with asyncio.timeout(REQUEST_TIMEOUT):
-                deliveries = [await self._send(message) for message in messages]
-                # Several messages can share one delivery with another caller's, so they must not be cancelled.
-                await asyncio.shield(asyncio.gather(*deliveries))
+            if not (refused := await self._producer.send([self._record(message) for message in messages])):
+                return
+            for error in refused.values():
+                if not isinstance(error, TOO_LARGE):
+                    raise error
+        await self._read_limits()
+        message = messages[min(refused)]
+        raise Unprocessable(
+            f"Kafka refused a message of {len(message.value):,} bytes as too large for {message.topic};"
+            " see `memstream topics apply` and --kafka-max-message-bytes"
+        )
 
     async def consume(self, group: str, topic: str, sink: Sink) -> None:
         await consume_with_faust(self._settings, group, topic, sink)
@@ -109,6 +129,14 @@ class KafkaLog:
     async def layout(self) -> Layout:
         return self._layout
 
+    def limits(self) -> Limits:
+        return self._limits
+
+    async def follow_limits(self) -> None:
+        while True:
+            await asyncio.sleep(LIMITS_POLL_SECONDS)
+            await self._read_limits()
+
     async def rewrite(
         self, topic: str, key: bytes | None, since: datetime | None, revise: Revise, needles: Sequence[bytes] = ()
     ) -> None:
@@ -117,23 +145,30 @@ class KafkaLog:
     async def compact(self) -> None:
         pass
 
-    async def _send(self, message: Outgoing) -> "asyncio.Future[object]":
-        headers = [(ORIGIN_HEADER, message.origin.model_dump_json().encode())] if message.origin else None
-        partition = message.partition
-        if partition is None and TOPICS[message.topic].keyed_by_owner and message.key:
+    async def _read_limits(self) -> None:
+        with suppress(Unavailable), kafka_errors():
+            self._limits = await self._admin.limits()
+
+    def _record(self, message: Outgoing) -> Record:
+        name, partition = self._names[message.topic], message.partition
+        if partition is None:
             # By the count at start-up, so that partitions added under a running process do not split a user.
-            known = list(range(self._layout.partitions[message.topic]))
-            partition = _by_murmur2(message.key, known, known)
-        delivery: asyncio.Future[object] = await self._producer.send(
-            qualified(self._settings, message.topic), message.value, message.key, partition, headers=headers
-        )
-        return delivery
+            count = self._layout.partitions[message.topic]
+            if not TOPICS[message.topic].keyed_by_owner:
+                count = self._producer.known_partitions(name) or count
+            partition = random.randrange(count) if message.key is None else key_hash(message.key) % count
+        headers = [(ORIGIN_HEADER, message.origin.model_dump_json().encode())] if message.origin else ()
+        return Record(name, partition, message.key, message.value, headers)
 
     def _partition(self, topic: str, number: int) -> TopicPartition:
         return TopicPartition(qualified(self._settings, topic), number)
 
 
 class _Consumer(AIOKafkaConsumer):  # type: ignore[misc]
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        FailoverClient.adopt(self._client)
+
     async def stop(self) -> None:
         await finish_stopping(self, super().stop())
 
@@ -160,25 +195,16 @@ async def _start_peeker(settings: Settings) -> AIOKafkaConsumer:
 
 @asynccontextmanager
 async def open_kafka_log(settings: Settings) -> AsyncIterator[KafkaLog]:
-    async def stop_producer() -> None:
-        with suppress(TimeoutError):  # with the broker gone it would flush for ever; nothing unsent was acknowledged
-            await asyncio.wait_for(producer.stop(), 5)
-
-    producer = AIOKafkaProducer(
-        **connection(settings),
-        acks="all",
-        enable_idempotence=True,
-        max_batch_size=256 * 1024,
-        max_request_size=max(topic.max_bytes for topic in TOPICS.values()),
-    )
+    producer = Producer(connection(settings), REQUEST_TIMEOUT)
     async with AsyncExitStack() as stack:
-        stack.push_async_callback(stop_producer)
+        stack.push_async_callback(producer.stop)
         admin = await stack.enter_async_context(open_kafka_admin(settings))
         with kafka_errors():
             await admin.create_missing()
-            layout = await admin.layout()
-            await producer.start()
+            layout, limits = await admin.layout(), await admin.limits()
+            await producer.start([qualified(settings, topic) for topic in TOPICS])
             probe = await stack.enter_async_context(_groupless_consumer(settings, "read_uncommitted"))
-        log = KafkaLog(settings, layout, producer, probe, admin)
+        log = KafkaLog(settings, layout, limits, producer, probe, admin)
         stack.push_async_callback(log.close)
+        stack.callback(asyncio.create_task(log.follow_limits()).cancel)
         yield log

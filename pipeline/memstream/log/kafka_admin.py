@@ -1,18 +1,35 @@
 """Creating Kafka topics and checking ready-made ones."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
+from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import TopicAlreadyExistsError, for_code
+from aiokafka.errors import (
+    InvalidConfigurationError,
+    KafkaConnectionError,
+    PolicyViolationError,
+    TopicAlreadyExistsError,
+    for_code,
+)
+from aiokafka.protocol.commit import OffsetFetchRequest
+from aiokafka.protocol.metadata import MetadataRequest
 
-from memstream.errors import Misconfigured
+from memstream.errors import Misconfigured, Unavailable
 from memstream.log.base import Layout
-from memstream.log.kafka_client import REQUEST_TIMEOUT, connection, kafka_errors, qualified
+from memstream.log.kafka_client import REQUEST_TIMEOUT, connection, kafka_errors, qualified, token_provider
+from memstream.log.kafka_failover import FailoverClient, check_code, retrying
+from memstream.log.limits import Limits
 from memstream.log.topics import TOPICS
+from memstream.memory.fields import MAX_CONTENT_BYTES
 from memstream.settings import Settings
+
+MAX_BYTES = "max.message.bytes"
+MIN_IN_SYNC = "min.insync.replicas"
+_USUAL_CAPS = (8 * 2**20, 4 * 2**20, 2 * 2**20, 2**20, 1_000_000)  # tried in turn where a broker refuses a larger one
+_PROPAGATION_SECONDS = 2.0  # for every broker to learn of a new topic
 
 
 class KafkaAdmin:
@@ -25,13 +42,7 @@ class KafkaAdmin:
         missing = sorted(self._topics.keys() - set(await self._client.list_topics()))
         if not missing:
             return []
-        reply = await self._client.create_topics([self._new_topic(name) for name in missing])
-        for name, code, *detail in reply.topic_errors:
-            if code not in (0, TopicAlreadyExistsError.errno):
-                raise Misconfigured(
-                    f"cannot create topic {name}: {for_code(code).__name__}: {detail[0]} Check --replication, or have"
-                    " someone with the right to create topics run `memstream topics apply`."
-                )
+        await self._create(missing)
         async with asyncio.timeout(REQUEST_TIMEOUT):
             while self._topics.keys() - set(await self._client.list_topics()):
                 await asyncio.sleep(0.05)
@@ -39,29 +50,49 @@ class KafkaAdmin:
 
     async def layout(self) -> Layout:
         cluster = await self._client.describe_cluster()
-        described = await self._client.describe_topics(list(self._topics))
-        partitions = {self._topics[topic["topic"]]: len(topic["partitions"]) for topic in described}
+        described = await self._described(list(self._topics))
+        partitions = {self._topics[name]: len(found) for name, found in described.items()}
         return Layout(f"Kafka cluster {cluster['cluster_id']}", partitions)
 
     async def partitions(self, topic: str) -> int:
-        (described,) = await self._client.describe_topics([qualified(self._settings, topic)])
-        if described["error_code"]:
-            raise for_code(described["error_code"])()
-        return len(described["partitions"])
+        name = qualified(self._settings, topic)
+        return len((await self._described([name]))[name])
 
     async def committed(self, group: str, topic: str) -> dict[int, int]:
-        offsets = await self._client.list_consumer_group_offsets(qualified(self._settings, group))
-        name = qualified(self._settings, topic)
-        return {at.partition: found.offset for at, found in offsets.items() if at.topic == name and found.offset >= 0}
+        group, topic = qualified(self._settings, group), qualified(self._settings, topic)
+
+        async def fetch() -> dict[int, int]:
+            coordinator = await self._client.find_coordinator(group)
+            reply = await self._client._send_request(OffsetFetchRequest(group, None), coordinator)
+            # aiokafka's own method ignores this, and takes a coordinator that is still loading for an empty group.
+            check_code(reply.error_code)
+            offsets = {}
+            for partition, offset, _, error_code in dict(reply.topics).get(topic, ()):
+                check_code(error_code)
+                offsets[partition] = offset
+            return {partition: offset for partition, offset in offsets.items() if offset >= 0}
+
+        return await retrying(fetch, REQUEST_TIMEOUT)
+
+    async def limits(self) -> Limits:
+        """A topic that this user may not describe is taken to be as it is defined."""
+        return self._limits(await self._configurations(MAX_BYTES))
 
     async def differences(self) -> list[str]:
-        """Where existing topics depart from their definition. They are reported, never altered."""
-        return [
-            f"{name} has {key}={actual[key]}, where its definition has {wanted}"
-            for name, actual in (await self._configurations()).items()
-            for key, wanted in TOPICS[self._topics[name]].config.items()
-            if key in actual and actual[key] != str(wanted)
-        ]
+        """Where existing topics are unsafe or depart from their definition. They are reported, never altered."""
+        configurations, described = await self._configurations(), await self._described(list(self._topics))
+        found, limits = [], self._limits(configurations)
+        for name, actual in configurations.items():
+            found += [
+                f"{name} has {key}={actual[key]}, where its definition has {wanted}"
+                for key, wanted in self._config(name).items()
+                if key != MIN_IN_SYNC and key in actual and actual[key] != wanted
+            ]
+            if limits.content_bytes < MAX_CONTENT_BYTES and limits.smallest == self._topics[name]:
+                found.append(f"{name} limits a turn's content to {limits.content_bytes:,} bytes, by its {MAX_BYTES}")
+            copies = min(len(partition["replicas"]) for partition in described[name])
+            found += [f"{name} is unsafe: {risk}" for risk in _risks(actual, copies, self._settings.replication)]
+        return found
 
     async def retention_ms(self) -> dict[str, int]:
         """The retention of each topic that this user may describe. Unlimited retention is given as a century."""
@@ -70,22 +101,116 @@ class KafkaAdmin:
         }
         return {topic: int(ms) if int(ms) >= 0 else 36_500 * 86_400_000 for topic, ms in found.items() if ms}
 
-    async def _configurations(self) -> dict[str, dict[str, str]]:
-        resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in self._topics]
-        described = (each for reply in await self._client.describe_configs(resources) for each in reply.resources)
-        return {name: {key: value for key, value, *_ in entries} for *_, name, entries in described}
+    async def _create(self, names: list[str]) -> None:
+        """A managed service refuses a topic whose size limit is over its own, without saying what that is."""
+        for cap in (None, *_USUAL_CAPS):
+            reply = await self._client.create_topics([self._new_topic(name, cap) for name in names])
+            refused = [each for each in reply.topic_errors if each[1] not in (0, TopicAlreadyExistsError.errno)]
+            if not (names := [name for name, *_ in refused]):
+                return
+            if any(code not in (PolicyViolationError.errno, InvalidConfigurationError.errno) for _, code, _ in refused):
+                break
+        name, code, detail = refused[0]
+        raise Misconfigured(
+            f"cannot create topic {name}: {for_code(code).__name__}: {detail} Check --replication, or have"
+            " someone with the right to create topics run `memstream topics apply`."
+        )
 
-    def _new_topic(self, name: str) -> NewTopic:
-        config = {key: str(value) for key, value in TOPICS[self._topics[name]].config.items()}
-        return NewTopic(name, self._settings.partitions, self._settings.replication, topic_configs=config)
+    async def _described(self, names: list[str]) -> dict[str, list[dict[str, Any]]]:
+        """Each topic's partitions."""
+
+        async def describe() -> dict[str, list[dict[str, Any]]]:
+            reply = await self._client._send_request(MetadataRequest(names, allow_auto_topic_creation=False))
+            for topic in (topics := reply.to_object()["topics"]):
+                check_code(topic["error_code"])
+            return {topic["topic"]: topic["partitions"] for topic in topics}
+
+        return await retrying(describe, _PROPAGATION_SECONDS)
+
+    async def _configurations(self, *keys: str) -> dict[str, dict[str, str]]:
+        """These keys, or all, of each topic. One that this user may not describe has none."""
+        resources = [ConfigResource(ConfigResourceType.TOPIC, name, dict.fromkeys(keys)) for name in self._topics]
+
+        async def describe() -> dict[str, dict[str, str]]:
+            described = [each for reply in await self._client.describe_configs(resources) for each in reply.resources]
+            for error_code, *_ in described:
+                if for_code(error_code).retriable:
+                    check_code(error_code)
+            return {name: {key: value for key, value, *_ in entries} for *_, name, entries in described}
+
+        return await retrying(describe, _PROPAGATION_SECONDS)
+
+    def _limits(self, configurations: Mapping[str, Mapping[str, str]]) -> Limits:
+        caps = {}
+        for name, topic in self._topics.items():
+            wanted = int(self._config(name)[MAX_BYTES])
+            caps[topic] = min(wanted, int(configurations.get(name, {}).get(MAX_BYTES) or wanted))
+        return Limits(caps)
+
+    def _config(self, name: str, cap: int | None = None) -> dict[str, str]:
+        topic, settings = TOPICS[self._topics[name]], self._settings
+        max_bytes = min(filter(None, (topic.max_bytes, settings.kafka_max_message_bytes, cap)))
+        config = topic.config | {MAX_BYTES: max_bytes, MIN_IN_SYNC: _majority(settings.replication)}
+        return {key: str(value) for key, value in config.items()}
+
+    def _new_topic(self, name: str, cap: int | None = None) -> NewTopic:
+        settings = self._settings
+        return NewTopic(name, settings.partitions, settings.replication, topic_configs=self._config(name, cap))
+
+
+def _majority(copies: int) -> int:
+    return copies // 2 + 1
+
+
+def _risks(config: Mapping[str, str], copies: int, wanted_copies: int) -> Iterator[str]:
+    in_sync, majority = int(config.get(MIN_IN_SYNC) or _majority(copies)), _majority(copies)
+    if copies < wanted_copies:
+        yield f"its replication factor is {copies}, where --replication is {wanted_copies}"
+    if in_sync < majority:
+        yield f"with {MIN_IN_SYNC}={in_sync} of {copies}, losing a broker can lose acknowledged turns; set {majority}"
+    if in_sync >= copies > majority:
+        yield f"with {MIN_IN_SYNC}={in_sync} of {copies}, losing a broker stops every write; set {majority}"
+    if copies > 1 and config.get("unclean.leader.election.enable") == "true":
+        yield "with unclean.leader.election.enable=true, a replica that lacks acknowledged turns can become the leader"
+
+
+class _AdminClient(AIOKafkaAdminClient):  # type: ignore[misc]
+    """The stock one asks a random broker once, and keeps trying to reach a controller that has gone."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(**connection(settings))
+        self._brokers = FailoverClient.adopt(self._client)
+        self._brokers._topics = {qualified(settings, name) for name in TOPICS}  # or it would follow every topic
+
+    async def _send_request(self, request: Any, node_id: int | None = None) -> Any:
+        return await (self._brokers.ask_any(request) if node_id is None else self._brokers.send(node_id, request))
+
+    async def _send_to_controller(self, request: Any) -> Any:
+        async def send() -> Any:
+            await self._brokers.force_metadata_update()
+            controller = self._brokers.cluster.controller
+            return await self._send_request(request, controller.nodeId if controller else None)
+
+        return await retrying(send, REQUEST_TIMEOUT)
 
 
 @asynccontextmanager
 async def open_kafka_admin(settings: Settings) -> AsyncIterator[KafkaAdmin]:
-    client = AIOKafkaAdminClient(**connection(settings))
+    client = _AdminClient(settings)
     try:
         with kafka_errors():
-            await client.start()
+            await _start(client, settings)
             yield KafkaAdmin(settings, client)
     finally:
         await client.close()
+
+
+async def _start(client: AIOKafkaAdminClient, settings: Settings) -> None:
+    if tokens := token_provider(settings):
+        await tokens.token()  # aiokafka would only log why there is none
+    try:
+        await client.start()
+    except KafkaConnectionError as error:
+        if not tokens:
+            raise
+        raise Unavailable(f"Kafka: {error}. If the brokers are up, they refused the OAuth token.") from error

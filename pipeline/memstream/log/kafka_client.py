@@ -5,14 +5,16 @@ import ssl
 from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer
-from aiokafka.errors import KafkaError, MessageSizeTooLargeError
+from aiokafka.errors import KafkaError
 from pydantic import ValidationError
 
-from memstream.errors import Misconfigured, Unavailable, Unprocessable
+from memstream.errors import Misconfigured, Unavailable
 from memstream.log.base import Message
+from memstream.log.kafka_oauth import ClientCredentials, TokenFile
 from memstream.memory.wire import Position
 from memstream.settings import Settings
 
@@ -41,16 +43,35 @@ def tls_context(settings: Settings) -> ssl.SSLContext | None:
     return context
 
 
+@cache
+def token_provider(settings: Settings) -> ClientCredentials | TokenFile | None:
+    """One for all of a process's clients, so that they share each token."""
+    if settings.kafka_oauth_token_file:
+        return TokenFile(settings.kafka_oauth_token_file, extensions=settings.oauth_extensions())
+    if not settings.kafka_oauth_token_url:
+        return None
+    return ClientCredentials(
+        settings.kafka_oauth_token_url,
+        settings.kafka_oauth_client_id or "",
+        settings.kafka_oauth_client_secret or "",
+        scope=settings.kafka_oauth_scope,
+        extensions=settings.oauth_extensions(),
+        ca_file=settings.kafka_ca_file,
+    )
+
+
 def connection(settings: Settings) -> dict[str, Any]:
     """Keyword arguments for any aiokafka client."""
-    context = tls_context(settings)
+    context, tokens = tls_context(settings), token_provider(settings)
     return {
         "bootstrap_servers": servers(settings),
         "client_id": "memstream",
         "request_timeout_ms": int(REQUEST_TIMEOUT * 1000),
-        "security_protocol": ("SASL_" if settings.kafka_username else "") + ("SSL" if context else "PLAINTEXT"),
+        "security_protocol": ("SASL_" if settings.kafka_username or tokens else "")
+        + ("SSL" if context else "PLAINTEXT"),
         "ssl_context": context,
-        "sasl_mechanism": settings.kafka_sasl_mechanism,
+        "sasl_mechanism": "OAUTHBEARER" if tokens else settings.kafka_sasl_mechanism,
+        "sasl_oauth_token_provider": tokens,
         "sasl_plain_username": settings.kafka_username,
         "sasl_plain_password": settings.kafka_password,
     }
@@ -60,8 +81,6 @@ def connection(settings: Settings) -> dict[str, Any]:
 def kafka_errors() -> Iterator[None]:
     try:
         yield
-    except MessageSizeTooLargeError as error:
-        raise Unprocessable("Kafka refused a message as too large; see `memstream topics apply`") from error
     except (KafkaError, OSError) as error:
         raise Unavailable(f"Kafka: {str(error) or type(error).__name__}") from error
 

@@ -13,7 +13,9 @@ from filelock import FileLock, Timeout
 
 from memstream.database import Database, mark_dirty
 from memstream.errors import Misconfigured, Unavailable
-from memstream.log.base import Layout, Message, Outgoing, Revise, Sink, check_sizes
+from memstream.log.base import Layout, Message, Outgoing, Revise, Sink
+from memstream.log.limits import DEFINED_LIMITS, Limits
+from memstream.log.oversized import fitted
 from memstream.log.topics import TOPICS
 from memstream.memory.wire import FORMAT_VERSION, Position
 from memstream.settings import Settings, Timing
@@ -48,7 +50,7 @@ class SqliteLog:
         self._appended = {topic: asyncio.Event() for topic in TOPICS}
 
     async def publish(self, messages: Sequence[Outgoing]) -> None:
-        check_sizes(messages)
+        messages = fitted(messages, DEFINED_LIMITS)
         loop = asyncio.get_running_loop()
 
         def append(db: sqlite3.Connection) -> None:
@@ -149,6 +151,9 @@ class SqliteLog:
     async def layout(self) -> Layout:
         (identity,) = await self._database.read(lambda db: db.execute("SELECT id FROM identity").fetchone())
         return Layout(f"embedded log {identity}", dict.fromkeys(TOPICS, 1))
+
+    def limits(self) -> Limits:
+        return DEFINED_LIMITS
 
     async def trim(self, now: float) -> None:
         limits = [{"topic": name, "oldest": now * 1000 - topic.retention_ms} for name, topic in TOPICS.items()]

@@ -7,6 +7,7 @@ from memstream.api import schema
 from memstream.api.service.base import Service
 from memstream.batching import batches
 from memstream.errors import Conflict, NewerFormat, Unprocessable
+from memstream.log.topics import COMMANDS
 from memstream.memory.exports import is_exported, read_line, write_line
 from memstream.memory.records import (
     VERSIONED,
@@ -18,11 +19,14 @@ from memstream.memory.records import (
     grouped_by_id,
     only,
 )
+from memstream.memory.wire import encode
 from memstream.models.indexing import reembedded
+from memstream.stages.turns.index_size import ENVELOPE_BYTES, with_index_within
 from memstream.store.reader import Reader
 
 _PAGE = 200  # records, of an export's page and of an import's command
 _COMMAND_CHARS = 500_000
+_READ_BYTES = 16  # for an entry of a command's `reads`, besides its id
 
 
 async def export_page(service: Service, request: schema.ExportPage) -> schema.Lines:
@@ -51,10 +55,12 @@ async def import_lines(service: Service, request: schema.Import) -> schema.Impor
     """
     service.caller.require_user(request.user_id or service.caller.user_id)
     by_user: defaultdict[str, list[Record]] = defaultdict(list)
-    read = 0
+    read, limits = 0, service.node.log.limits()
     for number, line in enumerate(request.lines, start=request.first_line):
         try:
             record = read_line(line, service.caller.tenant, request.user_id) if line.strip() else None
+            if record:
+                limits.check_content("text", _text(record))
         except (Unprocessable, NewerFormat) as error:
             raise Unprocessable(f"line {number}: {error}") from None
         read += bool(line.strip())
@@ -69,16 +75,30 @@ async def import_lines(service: Service, request: schema.Import) -> schema.Impor
 
 
 async def _import(service: Service, user_id: str, records: Sequence[Record]) -> int:
-    while True:
+    """Takes several commands if the records, once they have their vectors, are too large for one."""
+    written, limit = 0, service.node.log.limits().message_bytes[COMMANDS]
+    while records:
         reader = await service.reader(user_id)
         new, reads = await _missing(reader, records)
         if not new:
-            return 0
-        copies = [
-            each.model_copy(update={"seq": n}) for n, each in enumerate(await reembedded(service.node.embedder, new))
-        ]
+            break
+        room = limit - sum(len(id.encode()) + _READ_BYTES for id in reads | reader.reads)
+        copies = _first_within(await reembedded(service.node.embedder, new), room)
         if (await service.write(user_id, [], reads | reader.reads, records=tuple(copies))).outcome == "applied":
-            return len(new)
+            written, records = written + len(copies), new[len(copies) :]
+    return written
+
+
+def _first_within(records: Sequence[Record], command_bytes: int) -> list[Record]:
+    """As many as fit one command, and at least one, numbered by their place in it."""
+    copies: list[Record] = []
+    size = ENVELOPE_BYTES
+    for place, record in enumerate(records):
+        copy = with_index_within(record.model_copy(update={"seq": place}), command_bytes)
+        if (size := size + len(encode(copy))) > command_bytes and copies:
+            break
+        copies.append(copy)
+    return copies
 
 
 async def _missing(reader: Reader, records: Sequence[Record]) -> tuple[list[Record], dict[str, int]]:

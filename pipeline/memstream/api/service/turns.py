@@ -20,6 +20,9 @@ async def publish(service: Service, request: schema.Publish) -> schema.Published
     """
     for user_id in {turn.user_id for turn in request.turns}:
         service.caller.require_user(user_id)
+    limits = service.node.log.limits()
+    for number, turn in enumerate(request.turns):
+        limits.check_content(f"turns[{number}].content", turn.content)
     _apply_backpressure(service, "backfill" if request.backfill else "indexer")
     node, sent_at, tenant = service.node, now(), service.caller.tenant
     turns = [

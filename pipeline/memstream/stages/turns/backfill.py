@@ -46,7 +46,7 @@ async def backfill(items: Sequence[Item], resources: Resources) -> list[Outgoing
         await resources.wait_for_headroom(needs_fact_lane)
         if not arrivals:
             return await _announce_again(items, resources)
-        await resources.submit(*await indexer.commands_for(arrivals, resources.embedder))
+        await resources.submit(*await indexer.commands_for(arrivals, resources))
     return []
 
 

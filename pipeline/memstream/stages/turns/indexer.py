@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memstream.log.base import Message, Outgoing, addressed
+from memstream.log.limits import DEFINED_LIMITS
 from memstream.log.topics import COMMANDS
 from memstream.memory.ids import DEFAULT_TENANT, digest, turn_id
 from memstream.memory.messages import Command
@@ -12,9 +13,9 @@ from memstream.memory.records import Draft, MarkerDraft, TurnDraft
 from memstream.memory.turns import Turn, TurnSender, read_json, read_turn
 from memstream.memory.values import Erasure
 from memstream.memory.wire import Position, validate
-from memstream.models.base import Embedder
 from memstream.models.indexing import with_passages
 from memstream.stages.base import AffectedTurns, Processor, Resources
+from memstream.stages.turns.index_size import with_index_within
 
 MAX_BATCH_TURNS = 16  # the first turn of a batch waits for the last one's vectors
 MAX_BATCH_CHARS = 32_000
@@ -46,10 +47,13 @@ def affected_turns(message: Message) -> AffectedTurns:
 
 
 async def index(arrivals: Sequence[Arrival], resources: Resources) -> list[Outgoing]:
-    return [addressed(COMMANDS, command) for command in await commands_for(arrivals, resources.embedder)]
+    return [addressed(COMMANDS, command) for command in await commands_for(arrivals, resources)]
 
 
-async def commands_for(arrivals: Sequence[Arrival], embedder: Embedder) -> list[Command]:
+async def commands_for(arrivals: Sequence[Arrival], resources: Resources) -> list[Command]:
+    embedder, limits = resources.embedder, resources.log.limits() if resources.log else DEFINED_LIMITS
+    for arrival in arrivals:  # a producer can put a turn on the topic that the service would have refused
+        limits.check_content("content", arrival.turn.content)
     drafts = await with_passages(embedder, [_draft(arrival) for arrival in arrivals])
     return [
         Command(
@@ -59,7 +63,7 @@ async def commands_for(arrivals: Sequence[Arrival], embedder: Embedder) -> list[
             actor="indexer",
             embedder=embedder.identity,
             origin=arrival.origin,
-            drafts=(draft,),
+            drafts=(with_index_within(draft, limits.message_bytes[COMMANDS]),),
             erasure=Erasure(scope="message", targets=(draft.id,)) if draft.kind == "deletion" else None,
         )
         for arrival, draft in zip(arrivals, drafts, strict=True)

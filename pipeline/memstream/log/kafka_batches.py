@@ -1,0 +1,47 @@
+"""Kafka's record batches, with a cheaper gzip than aiokafka's, whose level is fixed at the highest."""
+
+import struct
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
+from aiokafka.record.util import calc_crc32c
+
+CODECS = {None: 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
+_GZIP = CODECS["gzip"]
+_MIN_COMPRESSED_BYTES = 1024  # a smaller batch saves too little to pay for compressing it and for each read of it
+
+# Places in a batch's header. The length counts what follows it, and the checksum covers what follows it.
+_LENGTH, _AFTER_LENGTH, _CRC, _ATTRIBUTES, _RECORDS = 8, 12, 17, 21, 61
+
+
+class Record(NamedTuple):
+    topic: str
+    partition: int
+    key: bytes | None
+    value: bytes
+    headers: Sequence[tuple[str, bytes]] = ()
+
+
+class ProducerId(NamedTuple):
+    id: int
+    epoch: int
+
+
+def encode_batch(records: Sequence[Record], codec: int, producer: ProducerId, sequence: int) -> bytes:
+    builder = DefaultRecordBatchBuilder(2, 0 if codec == _GZIP else codec, 0, *producer, sequence, 2**31 - 1)
+    for offset, record in enumerate(records):
+        builder.append(offset, None, record.key, record.value, list(record.headers))
+    batch = builder.build()
+    return bytes(_gzipped(batch) if codec == _GZIP and len(batch) >= _MIN_COMPRESSED_BYTES else batch)
+
+
+def _gzipped(plain: bytearray) -> bytearray:
+    batch = plain[:_RECORDS] + zlib.compress(memoryview(plain)[_RECORDS:], level=1, wbits=16 + zlib.MAX_WBITS)
+    if len(batch) >= len(plain):
+        return plain
+    struct.pack_into(">i", batch, _LENGTH, len(batch) - _AFTER_LENGTH)
+    struct.pack_into(">h", batch, _ATTRIBUTES, _GZIP)
+    struct.pack_into(">I", batch, _CRC, calc_crc32c(bytes(batch[_ATTRIBUTES:])))
+    return batch
