@@ -2,14 +2,19 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from memstream.errors import Misconfigured, Unavailable
 
 T = TypeVar("T")
+_Write = tuple[Callable[[sqlite3.Connection], Any], Future[Any]]
+_WRITES_PER_COMMIT = 200
 _DIRTY = "CREATE TABLE IF NOT EXISTS dirty (one INTEGER PRIMARY KEY)"
 
 
@@ -40,13 +45,23 @@ class Database:
         except (OSError, sqlite3.Error) as error:
             raise Misconfigured(f"cannot open {path}: {error}") from error
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=path.name)
+        self._writes: deque[_Write] = deque()
 
     async def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        return await self._transact("BEGIN", work)
+        def transaction() -> T:
+            with self._connection:
+                self._connection.execute("BEGIN")
+                return work(self._connection)
+
+        return await self._run(transaction)
 
     async def write(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Runs `work` in one write transaction, which completes even if the caller is cancelled."""
-        return await asyncio.shield(self._transact("BEGIN IMMEDIATE", work))
+        """Runs `work` atomically, even if the caller is cancelled. Writes that wait together share one flush."""
+        outcome = Future[T]()
+        outcome.set_running_or_notify_cancel()
+        self._writes.append((work, outcome))
+        self._thread.submit(self._commit_waiting_writes)
+        return await asyncio.wrap_future(outcome)
 
     async def compact(self, first: str = "") -> None:
         """Rewrites the file if it is dirty. Only that removes deleted bytes: a row that moved leaves copies behind."""
@@ -66,19 +81,41 @@ class Database:
         await asyncio.to_thread(self._thread.shutdown)
         self._connection.close()
 
-    def _transact(self, begin: str, work: Callable[[sqlite3.Connection], T]) -> asyncio.Future[T]:
-        def transaction() -> T:
-            with self._connection:
-                self._connection.execute(begin)
-                return work(self._connection)
+    def _commit_waiting_writes(self) -> None:
+        if writes := [self._writes.popleft() for _ in range(min(len(self._writes), _WRITES_PER_COMMIT))]:
+            self._commit(writes)
 
-        return self._run(transaction)
+    def _commit(self, writes: Sequence[_Write]) -> None:
+        db, settle = self._connection, list[Callable[[], None]]()
+        try:
+            with self._as_unavailable(), db:
+                db.execute("BEGIN IMMEDIATE")
+                for work, outcome in writes:
+                    db.execute("SAVEPOINT one")
+                    try:
+                        with self._as_unavailable():
+                            settle.append(partial(outcome.set_result, work(db)))
+                    except Exception as error:
+                        if not db.in_transaction:  # a full disk, for one, undoes them all
+                            raise
+                        db.execute("ROLLBACK TO one")
+                        settle.append(partial(outcome.set_exception, error))
+                    db.execute("RELEASE one")
+        except Exception as error:
+            settle = [partial(outcome.set_exception, error) for _, outcome in writes]
+        for each in settle:
+            each()
 
     def _run(self, work: Callable[[], T]) -> asyncio.Future[T]:
         def run() -> T:
-            try:
+            with self._as_unavailable():
                 return work()
-            except sqlite3.DatabaseError as error:  # locked, full, unreadable: no fault of the message
-                raise Unavailable(f"{self._name}: {error}") from error
 
         return asyncio.get_running_loop().run_in_executor(self._thread, run)
+
+    @contextmanager
+    def _as_unavailable(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:  # locked, full, unreadable: no fault of the message
+            raise Unavailable(f"{self._name}: {error}") from error

@@ -1,5 +1,7 @@
 """What both stores must do."""
 
+import asyncio
+import random
 import re
 
 import pytest
@@ -8,7 +10,7 @@ from memstream.memory.ids import owner_of
 from memstream.memory.tags import Tags
 from memstream.runtime.backends import open_store
 from memstream.settings import Settings
-from memstream.store.base import Hit, Scope
+from memstream.store.base import END, PAGE_BYTES, Hit, Scope
 from memstream.text.terms import terms
 from support.records import at, direction, record
 
@@ -162,3 +164,66 @@ async def test_the_best_hits_are_the_best_of_every_shard(store):
     assert ids(await store.nearest(EVERYTHING, EAST, 5)) == [f"id-{n}" for n in range(5)]
     await store.write([record(100, "heron kite", NORTH)])
     assert ids(await store.match(EVERYTHING, ["heron", "kite"], 3))[0] == "id-100"
+
+
+async def pages(store, **options):
+    found, after = [], -1
+    while True:
+        found.append(page := await store.page([TAGS.everything()], after=after, **options))
+        if page.is_last:
+            return [each.records for each in found]
+        after = page.records[-1].seq
+
+
+async def test_a_page_never_ends_between_records_that_share_a_seq(store):
+    written = [record(seq, replaced_at=erasure) for seq in range(100) for erasure in (0, 200, 300)]
+    await store.write(written)
+    for limit in (1, 50, 250):
+        read = await pages(store, limit=limit, before=99)
+        assert sorted((r.seq, r.replaced_at) for page in read for r in page) == [
+            (r.seq, r.replaced_at) for r in written[:-3]
+        ]
+        assert max(map(len, read)) <= limit + 2
+
+
+async def test_a_page_is_bounded_in_bytes_and_large_records_come_back_whole(store):
+    written = [record(seq, "é" * 500_000 if seq % 2 else "tea") for seq in range(50)]
+    await store.write(written)
+    read = await pages(store, limit=1000)
+    assert [each for page in read for each in page] == written
+    assert max(sum(len(each.text) for each in page) for page in read) <= PAGE_BYTES + 500_000
+    assert await store.find([TAGS.everything()], limit=1, newest_first=True) == written[-1:]
+    assert sorted([each.seq async for page in store.scan() for each in page]) == list(range(50))
+
+
+async def test_any_bounds_select_what_they_would_of_a_list(store):
+    seqs, draw = range(0, 2400, 3), random.Random(1)
+    await store.write([record(seq) for seq in draw.sample(seqs, len(seqs))])
+    for _ in range(40):
+        after, before = draw.choice([-1, 2380, draw.randrange(2400)]), draw.choice([END, 2390, draw.randrange(2400)])
+        limit, newest_first = draw.choice([None, 1, 10, 300, 1000]), draw.random() < 0.5
+        found = await store.find(
+            [TAGS.everything()], after=after, before=before, limit=limit, newest_first=newest_first
+        )
+        expected = sorted((seq for seq in seqs if after < seq < before), reverse=newest_first)[:limit]
+        assert [each.seq for each in found] == expected
+
+
+async def test_users_who_read_and_write_at_once_each_get_their_own_records(store):
+    async def write_and_read(user, count):
+        written = [record(seq, "tea", EAST, user_id=user) for seq in range(count)]
+        await store.write(written)
+        return await store.find([Tags(owner_of("default", user)).everything()]) == written
+
+    counts = [0, 1, 300, 2, 1, 30, *[1, 3, 5] * 20]
+    assert all(await asyncio.gather(*(write_and_read(f"u{n}", count) for n, count in enumerate(counts))))
+
+
+async def test_an_exact_search_ranks_its_scope_for_each_vector(store):
+    await store.write(
+        [record(1, "a", EAST, timestamp=at(2020)), record(2, "b", NORTH), record(3, "c", direction(1, 2, 0))]
+    )
+    found = await store.nearest_exact(EVERYTHING, [EAST, NORTH], 2)
+    assert list(map(ids, found)) == [["id-1", "id-3"], ["id-2", "id-3"]]
+    assert await store.nearest_exact(Scope(OWNER, EVERYTHING.tags, at(2021)), [NORTH], 2) == [[Hit("id-1", 1, 0)]]
+    assert await store.nearest_exact(Scope(OWNER, [TAGS.kind("fact")]), [NORTH], 2) == [[]]

@@ -3,8 +3,7 @@
 import asyncio
 import hashlib
 import os
-import sys
-import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -14,7 +13,6 @@ import numpy as np
 import onnxruntime
 from tokenizers import Encoding, Truncation
 
-from memstream.batching import chunks
 from memstream.errors import Misconfigured
 from memstream.memory.values import Vector
 from memstream.models.base import unit
@@ -22,7 +20,7 @@ from memstream.models.files import ModelFiles, load_tokenizer
 from memstream.models.model_config import DEFAULT_TOKENS, ModelConfig, Pooling, read_config, unsupported
 
 THREADS = min(os.cpu_count() or 1, 8)
-_INGEST_NICENESS = 10
+_SEARCHING_SECONDS = 1.0  # for this long after a query, ingestion leaves a core to the next one
 _SHORT_QUERY_CHARS = 200
 
 _POOLED_OUTPUT = "sentence_embedding"
@@ -95,11 +93,6 @@ def _digest(paths: Sequence[Path]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _lower_thread_priority() -> None:
-    if sys.platform == "linux":  # elsewhere a priority belongs to the whole process
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), min(os.nice(0) + _INGEST_NICENESS, 19))
-
-
 class OnnxEmbedder:
     def __init__(
         self,
@@ -129,7 +122,10 @@ class OnnxEmbedder:
                     f"the prefix {prefix!r} takes over half of the embedder's {config.max_tokens} tokens"
                 )
         self.identity = ", ".join([f"ONNX model {model.graph_digest}", *data, *config.differences()])
-        self._ingest_threads = ThreadPoolExecutor(THREADS, "embed", _lower_thread_priority)
+        # Not threads of a lower priority: those would starve on a host that other programs keep busy.
+        self._on_all_cores = ThreadPoolExecutor(THREADS, "embed")
+        self._beside_searches = ThreadPoolExecutor(max(THREADS - 1, 1), "embed")
+        self._searched_at = -_SEARCHING_SECONDS
         self._query_threads = ThreadPoolExecutor(THREADS, "embed-query")
         self._queries = 0
 
@@ -140,18 +136,22 @@ class OnnxEmbedder:
         return len(self._encode(text, None)) <= limit
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
-        """Uses every core, but queues a few texts at a time, so that a long turn does not block other users' turns."""
-        loop, vectors = asyncio.get_running_loop(), list[Vector]()
-        prefix, session = self._config.passage_prefix, self._model.on_one_core
-        for chunk in chunks(texts, 8 * THREADS):
-            vectors += await asyncio.gather(
-                *(loop.run_in_executor(self._ingest_threads, self._vector, session, prefix + t) for t in chunk)
-            )
-        return vectors
+        loop, vectors = asyncio.get_running_loop(), dict[int, Vector]()
+        pending = iter(list(enumerate(texts)))  # shared by the threads, so each wakes the event loop only once
+
+        def work() -> None:
+            for number, text in pending:
+                vectors[number] = self._vector(self._model.on_one_core, self._config.passage_prefix + text)
+
+        is_searched = time.monotonic() - self._searched_at < _SEARCHING_SECONDS
+        threads = self._beside_searches if is_searched else self._on_all_cores
+        await asyncio.gather(*(loop.run_in_executor(threads, work) for _ in texts[:THREADS]))
+        return [vectors[number] for number in range(len(texts))]
 
     async def embed_query(self, text: str) -> Vector:
         """A lone short query runs on the caller's thread, since switching threads twice would add 25% to its time."""
         self._queries += 1
+        self._searched_at = time.monotonic()
         try:
             await asyncio.sleep(0)  # lets concurrent queries be counted
             prefixed = self._config.query_prefix + text

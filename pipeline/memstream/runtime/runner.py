@@ -4,7 +4,7 @@ import logging
 import time
 import traceback
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
@@ -18,6 +18,7 @@ from memstream.memory.ids import digest
 from memstream.memory.messages import Command
 from memstream.memory.records import FailureDraft
 from memstream.memory.wire import StageName
+from memstream.models.batched import BatchedEmbedder
 from memstream.runtime.backoff import Backoff
 from memstream.stages.base import AffectedTurns, Processor, Resources, Stage
 from memstream.text.redaction import UNREDACTED
@@ -36,8 +37,11 @@ class Runner(Generic[T]):
     ) -> None:
         self.name, self._stage, self._log, self._ready = name, stage, log, ready
         self._processor: Processor[T] = stage.processor
+        # Two batches keep a local model's threads busy. An endpoint's time is mostly waiting.
+        self._embedder = BatchedEmbedder(resources.embedder, in_flight=8 if resources.settings.embedder_base_url else 2)
         self._resources = replace(
             resources,
+            embedder=self._embedder,
             submit=self._not_a_stall(resources.submit),
             wait_for_headroom=self._not_a_stall(resources.wait_for_headroom),
         )
@@ -63,7 +67,8 @@ class Runner(Generic[T]):
         linger = _over_bodies(self._linger) if self._linger else None
         dispatcher = Dispatcher(self._route, self._handle, self._fits, linger)
         self._partitions = dispatcher.finished
-        await self._log.consume(self.name, self._stage.reads, dispatcher)
+        with closing(self._embedder):
+            await self._log.consume(self.name, self._stage.reads, dispatcher)
 
     def is_stuck(self, ages: Mapping[int, float]) -> bool:
         """True if its partitions have waited too long. `ages` is that of each partition's oldest unfinished message."""

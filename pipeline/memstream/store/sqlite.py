@@ -44,6 +44,14 @@ SELECT body FROM (
     ORDER BY seq {{order}} LIMIT :limit
 ) JOIN records ON row = record ORDER BY seq {{order}}
 """
+_PAGE = f"""
+SELECT DISTINCT seq, record FROM tags WHERE {_IN_TAGS} AND seq > :after AND seq <= (
+    SELECT max(seq) FROM (
+        SELECT DISTINCT seq, record FROM tags WHERE {_IN_TAGS} AND seq > :after AND seq < :before
+        ORDER BY seq LIMIT :limit
+    )
+) ORDER BY seq
+"""
 _VECTORS = f"""
 SELECT id, version, number, vector FROM passages
 WHERE row IN (SELECT passage FROM scopes WHERE {_IN_TAGS}) AND since <= :until
@@ -119,25 +127,31 @@ class SqliteStore:
         return [decode(RECORD, body) for (body,) in rows]
 
     async def page(self, tags: Collection[str], *, after: int = -1, before: int = END, limit: int) -> Page:
-        found = await self.find(tags, after=after, before=before, limit=limit)
-        size = 0
-        for count, record in enumerate(found, start=1):
-            size += len(encode(record))
-            if size >= PAGE_BYTES or count == limit:
-                sharing = await self.find(tags, after=record.seq - 1, before=record.seq + 1)
-                return Page([each for each in found if each.seq < record.seq] + sharing, is_last=False)
-        return Page(found, is_last=True)
+        def take(db: sqlite3.Connection) -> tuple[list[bytes], bool]:
+            values = {"tags": _json(tags), "after": after, "before": before, "limit": limit}
+            bodies: list[bytes] = []
+            size, last = 0, after
+            for seq, row in db.execute(_PAGE, values).fetchall():
+                if size >= PAGE_BYTES and seq != last:
+                    return bodies, False
+                bodies.append(db.execute("SELECT body FROM records WHERE row = ?", (row,)).fetchone()[0])
+                size, last = size + len(bodies[-1]), seq
+            return bodies, len(bodies) < limit
 
-    async def nearest_exact(self, scope: Scope, vectors: Sequence[Vector], limit: int) -> list[list[Hit]]:
-        return [await self.nearest(scope, vector, limit) for vector in vectors]
+        bodies, is_last = await self._reader.read(take)
+        return Page([decode(RECORD, body) for body in bodies], is_last)
 
     async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
-        def scan(db: sqlite3.Connection) -> list[Hit]:
-            rows = db.execute(_VECTORS, {"tags": _json(scope.tags), "until": millis(scope.as_of)}).fetchall()
-            vectors = np.frombuffer(b"".join(row[3] for row in rows), "<f2").reshape(len(rows), len(vector))
-            return [Hit(*rows[best][:3]) for best in np.argsort(-(vectors.astype(np.float32) @ vector))[:limit]]
+        return (await self.nearest_exact(scope, [vector], limit))[0]
 
-        return await self._reader.read(scan)
+    async def nearest_exact(self, scope: Scope, vectors: Sequence[Vector], limit: int) -> list[list[Hit]]:
+        def scan(db: sqlite3.Connection) -> list[list[Hit]]:
+            rows = db.execute(_VECTORS, {"tags": _json(scope.tags), "until": millis(scope.as_of)}).fetchall()
+            packed = np.frombuffer(b"".join(row[3] for row in rows), "<f2")
+            stored = packed.reshape(len(rows), len(vectors[0])).astype(np.float32)
+            return [[Hit(*rows[best][:3]) for best in np.argsort(-(stored @ vector))[:limit]] for vector in vectors]
+
+        return await self._reader.read(scan) if vectors else []
 
     async def match(self, scope: Scope, terms: Sequence[str], limit: int) -> list[Hit]:
         if not terms:

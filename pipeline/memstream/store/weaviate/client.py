@@ -1,8 +1,9 @@
-"""A connection to Weaviate, and its errors as ours."""
+"""Connections to Weaviate, and its errors as ours."""
 
 import os
+import re
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,8 +17,21 @@ from weaviate.exceptions import WeaviateBaseError
 from memstream.errors import Misconfigured, Unavailable
 from memstream.settings import Settings
 
-READ_DEADLINE = 10.0  # without it, the client retries a search for over a minute
+READ_DEADLINE = 10.0
 _CA_VARIABLE = "SSL_CERT_FILE"
+_MAX_MESSAGE_BYTES = 100 * 1024 * 1024
+_CHANNEL_OPTIONS = (
+    ("grpc.max_send_message_length", _MAX_MESSAGE_BYTES),
+    ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES),
+    # gRPC would leave a node that is back unused for up to two minutes.
+    ("grpc.initial_reconnect_backoff_ms", 200),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.use_local_subchannel_pool", 1),
+)
+
+
+def one_line(message: str) -> str:
+    return " ".join(message.split())[:300]
 
 
 @contextmanager
@@ -27,7 +41,7 @@ def weaviate_errors() -> Iterator[None]:
     except TimeoutError as error:
         raise Unavailable(f"Weaviate's gRPC port gave no answer in {READ_DEADLINE:.0f} s") from error
     except (WeaviateBaseError, httpx.HTTPError, grpc.RpcError, OSError) as error:
-        raise Unavailable(f"Weaviate: {type(error).__name__}: {' '.join(str(error).split())[:300]}") from error
+        raise Unavailable(f"Weaviate: {type(error).__name__}: {one_line(str(error))}") from error
 
 
 def _config(ca_file: Path | None) -> AdditionalConfig:
@@ -74,3 +88,29 @@ async def connect(settings: Settings) -> AsyncIterator[weaviate.WeaviateAsyncCli
         yield client
     finally:
         await client.close()
+
+
+def node_addresses(settings: Settings) -> list[str]:
+    """The addresses in --weaviate-nodes, each once and with a port."""
+    listed = re.findall(r"[^\s,;]+", settings.weaviate_nodes or "")
+    if any("/" in address for address in listed):
+        raise Misconfigured("--weaviate-nodes takes each node's gRPC HOST:PORT, not a URL")
+    complete = (each if re.search(r":\d+$", each) else f"{each}:{settings.weaviate_grpc_port}" for each in listed)
+    return list(dict.fromkeys(complete))
+
+
+@asynccontextmanager
+async def open_channels(settings: Settings) -> AsyncIterator[list[grpc.aio.Channel]]:
+    """A channel to each of --weaviate-nodes or, without those, to the one gRPC address."""
+    url, ca_file = urlsplit(settings.weaviate or ""), settings.weaviate_ca_file
+    host = settings.weaviate_grpc_host or url.hostname or ""
+    addresses = node_addresses(settings) or [f"{f'[{host}]' if ':' in host else host}:{settings.weaviate_grpc_port}"]
+
+    def channel(address: str) -> grpc.aio.Channel:
+        if url.scheme != "https":
+            return grpc.aio.insecure_channel(address, _CHANNEL_OPTIONS)
+        credentials = grpc.ssl_channel_credentials(ca_file.read_bytes() if ca_file else None)
+        return grpc.aio.secure_channel(address, credentials, _CHANNEL_OPTIONS)
+
+    async with AsyncExitStack() as stack:
+        yield [await stack.enter_async_context(channel(address)) for address in addresses]

@@ -1,0 +1,119 @@
+"""The store on Weaviate, with one collection of records and one of searchable passages."""
+
+import uuid
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from contextlib import asynccontextmanager
+
+from memstream.batching import chunks
+from memstream.memory.records import Record
+from memstream.memory.values import Vector
+from memstream.settings import Settings
+from memstream.store.base import END, Hit, Page, Scope
+from memstream.store.entries import entries, entry_keys, later_passage_tags, record_key
+from memstream.store.weaviate.client import connect, open_channels, weaviate_errors
+from memstream.store.weaviate.lookups import Lookups
+from memstream.store.weaviate.nodes import Nodes
+from memstream.store.weaviate.passages import PassageReader
+from memstream.store.weaviate.queries import object_id, search, tagged, values, with_ids
+from memstream.store.weaviate.records import RecordReader
+from memstream.store.weaviate.schema import Schema, prepare_schema
+from memstream.store.weaviate.torn_writes import TornWrites
+from memstream.store.weaviate.writes import Inserter, batch_object, passage_object, record_object
+
+_DELETED_AT_ONCE = 1000  # one call silently stops at 10,000
+_STAMP_KEY = uuid.UUID(int=1).hex
+
+
+class WeaviateStore:
+    def __init__(self, nodes: Nodes, schema: Schema) -> None:
+        self._nodes, self._names = nodes, schema.names
+        self._records = RecordReader(nodes, schema.names.records)
+        self._passages = PassageReader(nodes, schema.names.passages)
+        self._passage_ids = Lookups(nodes, schema.names.passages, ())
+        self._torn_writes = TornWrites(nodes, schema.names.records)
+        self._inserter = Inserter(nodes, has_one_shard=schema.shards == 1)
+
+    async def write(self, records: Sequence[Record]) -> None:
+        passages = [passage_object(self._names.passages, entry) for entry in entries(records)]
+        objects = [record_object(self._names.records, record) for record in records]
+        await self._torn_writes.prepare(records, objects)
+        # A batch has no order and is not atomic, so the order that the seam promises takes one batch per step.
+        await self._inserter.insert(passages)
+        summaries = [record for record in records if record.kind == "summary"]
+        await self._delete_later_passages(summaries, keep={each.uuid for each in passages})
+        for last in (False, True):
+            step = [o for r, o in zip(records, objects, strict=True) if (r.kind in ("receipt", "tombstone")) == last]
+            await self._inserter.insert(step, unflushed=() if last else passages)
+
+    async def delete(self, records: Sequence[Record]) -> None:
+        # Passages first: they can be found again only through their records.
+        await self._delete(self._names.passages, map(object_id, entry_keys(records)))
+        await self._delete_later_passages(records)
+        await self._delete(self._names.records, (object_id(record_key(record)) for record in records))
+
+    async def compact(self) -> None:
+        """Does nothing: Weaviate merges its segments on its own schedule."""
+
+    def scan(self) -> AsyncIterator[list[Record]]:
+        return self._records.scan()
+
+    async def find(
+        self,
+        tags: Collection[str],
+        *,
+        after: int = -1,
+        before: int = END,
+        limit: int | None = None,
+        newest_first: bool = False,
+    ) -> list[Record]:
+        return await self._records.find(tags, after, before, limit, newest_first)
+
+    async def page(self, tags: Collection[str], *, after: int = -1, before: int = END, limit: int) -> Page:
+        return await self._records.page(tags, after, before, limit)
+
+    async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
+        return await self._passages.nearest(scope, vector, limit)
+
+    async def nearest_exact(self, scope: Scope, vectors: Sequence[Vector], limit: int) -> list[list[Hit]]:
+        return await self._passages.nearest_exact(scope, vectors, limit)
+
+    async def match(self, scope: Scope, terms: Sequence[str], limit: int) -> list[Hit]:
+        return await self._passages.match(scope, terms, limit)
+
+    async def read_stamp(self) -> bytes | None:
+        found = await self._nodes.search(search(self._names.stamp, with_ids([object_id(_STAMP_KEY)]), 1, ["body"]))
+        return str(values(found[0])["body"].text_value).encode() if found else None
+
+    async def write_stamp(self, stamp: bytes) -> None:
+        await self._inserter.insert([batch_object(self._names.stamp, _STAMP_KEY, {"body": stamp.decode()})])
+
+    async def finish_writes(self) -> None:
+        await self._inserter.finish()
+
+    async def _delete_later_passages(self, records: Sequence[Record], keep: Collection[str] = ()) -> None:
+        limit = _DELETED_AT_ONCE + min(len(keep), _DELETED_AT_ONCE)
+        for tags in chunks(later_passage_tags(records), _DELETED_AT_ONCE):
+            found, is_all = await self._passage_ids.few(tags), False
+            while not is_all:
+                if found is None:
+                    found = await self._nodes.search(search(self._names.passages, tagged(tags), limit))
+                ids = [result.metadata.id for result in found if result.metadata.id not in keep]
+                await self._delete(self._names.passages, ids)
+                found, is_all = None, len(found) < limit or not ids
+
+    async def _delete(self, collection: str, ids: Iterable[str]) -> None:
+        for chunk in chunks(list(ids), _DELETED_AT_ONCE):
+            await self._nodes.delete(collection, chunk)
+
+
+@asynccontextmanager
+async def open_weaviate_store(settings: Settings) -> AsyncIterator[WeaviateStore]:
+    async with connect(settings) as client:
+        with weaviate_errors():
+            schema = await prepare_schema(client, settings)
+    async with open_channels(settings) as channels:
+        store = WeaviateStore(Nodes(channels, schema.replicas, settings.weaviate_api_key), schema)
+        try:
+            yield store
+        finally:
+            await store.finish_writes()
