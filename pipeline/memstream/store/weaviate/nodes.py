@@ -31,6 +31,7 @@ from memstream.store.weaviate.queries import search, with_ids
 
 CALLS_IN_FLIGHT = 16
 _WRITE_DEADLINE = 90.0
+_FAILOVER_DEADLINE = 10.0  # a write that is sent just as the Raft leader dies would hang for a minute
 _HEDGE_SECONDS = 1.0  # without an answer for this long, one more node is asked
 _REPAIRED_AT_ONCE = 1000
 _DELETE_ATTEMPTS = 3
@@ -57,6 +58,7 @@ class Nodes:
         self._by_majority = len(channels) > 1
         self._answers_needed = len(channels) - (replicas - 1) // 2 if self._by_majority else 1
         self._level = QUORUM if self._by_majority else ALL
+        self._write_deadline = _FAILOVER_DEADLINE if self._by_majority else _WRITE_DEADLINE
         self._headers = (("authorization", f"Bearer {api_key}"),) if api_key else None
         self._slots = asyncio.Semaphore(CALLS_IN_FLIGHT)
         self._last_timeout: tuple[float, NoAnswer] | None = None
@@ -77,7 +79,7 @@ class Nodes:
     async def insert(self, objects: Sequence[BatchObject]) -> dict[str, str]:
         """Returns the reason for each id that was refused. It is never retried here: that repairs no torn write."""
         request = BatchObjectsRequest(objects=objects, consistency_level=self._level)
-        reply = await self._call(self._preferred()[0], "BatchObjects", request, _WRITE_DEADLINE)
+        reply = await self._call(self._preferred()[0], "BatchObjects", request, self._write_deadline)
         return {objects[error.index].uuid: one_line(error.error) for error in reply.errors}
 
     async def delete(self, collection: str, ids: Collection[str]) -> None:
@@ -85,7 +87,7 @@ class Nodes:
         request = BatchDeleteRequest(collection=collection, filters=with_ids(ids), consistency_level=self._level)
         for _ in range(_DELETE_ATTEMPTS):
             async with self._slot():
-                reply = await self._call(self._preferred()[0], "BatchDelete", request, _WRITE_DEADLINE)
+                reply = await self._call(self._preferred()[0], "BatchDelete", request, self._write_deadline)
             if reply.failed:
                 break
             if not (self._by_majority and await self.search(search(collection, request.filters, len(ids)))):

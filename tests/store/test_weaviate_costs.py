@@ -1,0 +1,74 @@
+"""What the store asks of Weaviate: few calls for many users, and none that costs as much as the whole shard."""
+
+import asyncio
+
+import pytest
+
+from memstream.memory.ids import owner_of
+from memstream.memory.tags import Tags
+from memstream.runtime.backends import open_store
+from memstream.settings import Settings
+from memstream.store.base import Scope
+from memstream.store.weaviate import nodes, writes
+from support.records import at, direction, record
+
+TAGS = Tags(owner_of("default", "u"))
+EAST = direction(1, 0, 0)
+
+
+@pytest.fixture
+async def store(embedded, weaviate):
+    async with open_store(Settings(**embedded, **weaviate.settings)) as store:
+        yield store
+
+
+@pytest.fixture
+def requests(monkeypatch):
+    sent, call = [], nodes.Nodes._call
+
+    async def recording(self, node, method, request, deadline):
+        sent.append(request)
+        return await call(self, node, method, request, deadline)
+
+    monkeypatch.setattr(nodes.Nodes, "_call", recording)
+    return sent
+
+
+async def test_a_hundred_users_share_their_reads_and_writes(store, requests):
+    async def read_then_write(user):
+        assert await store.find([Tags(owner_of("default", user)).everything()]) == []
+        await store.write([record(1, "tea", EAST, user_id=user)])
+
+    await asyncio.gather(*(read_then_write(f"u{n}") for n in range(100)))
+    assert len(requests) == 4  # the read, the check for torn writes, the passages and the records
+    assert sum(len(getattr(request, "objects", ())) for request in requests) == 2 * 100 + 1
+
+
+async def test_no_read_of_an_ordinary_user_filters_by_range(store, requests):
+    await store.write([record(seq, "tea", EAST) for seq in range(500)])
+    early = Scope(TAGS.owner, [TAGS.everything()], at(2026))
+    assert len(await store.find(early.tags, after=100, before=400)) == 299
+    assert len(await store.find(early.tags, before=200, limit=10, newest_first=True)) == 10
+    assert len((await store.page(early.tags, after=100, limit=250)).records) == 250
+    assert len(await store.nearest(early, EAST, 5)) == len(await store.match(early, ["tea"], 5)) == 5
+    assert not [each for each in requests if "_THAN" in str(getattr(each, "filters", ""))]
+
+
+async def test_a_burst_of_reads_is_no_outage(store, monkeypatch):
+    """Each call is well within its deadline, and all of them in turn are far beyond it."""
+    call = nodes.Nodes._call
+
+    async def slow(*arguments):
+        await asyncio.sleep(0.5)
+        return await call(*arguments)
+
+    monkeypatch.setattr(nodes, "READ_DEADLINE", 2.0)
+    monkeypatch.setattr(nodes.Nodes, "_call", slow)
+    assert not any(await asyncio.gather(*(store.read_stamp() for _ in range(6 * nodes.CALLS_IN_FLIGHT))))
+
+
+async def test_large_records_of_an_earlier_format_are_read_though_no_reply_holds_them_all(store, monkeypatch):
+    monkeypatch.setattr(writes, "LARGE_BYTES", 2**40)
+    await store.write(written := [record(seq, "x" * 3_000_000) for seq in range(36)])
+    page = await store.page([TAGS.everything()], limit=1000)
+    assert (page.records, page.is_last) == (written[:3], False)
