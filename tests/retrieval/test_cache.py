@@ -107,7 +107,7 @@ async def test_a_cached_user_is_kept_current_by_the_feed(api):
 
 async def test_what_arrives_during_a_load_is_merged(api, monkeypatch):
     await api.say("Hello.")
-    find, read, released = api.node.store.find, asyncio.Event(), asyncio.Event()
+    find, read, released = api.node.store.page, asyncio.Event(), asyncio.Event()
 
     async def slow(*arguments, **options):
         found = await find(*arguments, **options)
@@ -116,7 +116,7 @@ async def test_what_arrives_during_a_load_is_merged(api, monkeypatch):
             await released.wait()
         return found
 
-    monkeypatch.setattr(api.node.store, "find", slow)
+    monkeypatch.setattr(api.node.store, "page", slow)
     loading = asyncio.create_task(api.cited("roof"))
     await read.wait()
     [late] = await api.say("The roof leaks.")

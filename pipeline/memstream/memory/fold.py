@@ -76,29 +76,52 @@ class Memory(Generic[R]):
         return (self.versions[version].amends if version in self.versions else None) or version
 
     @cached_property
+    def _amended(self) -> dict[int, R]:
+        return {self.statement(number): version for number, version in self.versions.items()}
+
+    def stated_by(self, record: R) -> R:
+        """The last version with the statement that this record makes or repeats."""
+        return self._amended[self.statement(record.version)]
+
+    @cached_property
+    def said(self) -> list[R]:
+        """The versions and repeats that are not withdrawn, in order of time. An amendment says nothing itself."""
+        said = [
+            record
+            for record, sources in self.cited
+            if (version := self._amended.get(self.statement(record.version)))
+            and not record.amends
+            and (sources or not record.sources or record.actor == "api" or version.confirmed)
+        ]
+        return sorted(said, key=ordering_time)
+
+    @cached_property
     def spans(self) -> list[Span[R]]:
         """The periods in which each version held, in order of valid time. Empty once every source turn is edited.
 
         Evidence counts, so a late statement does not displace one that was repeated since.
         """
-        amended = {self.statement(number): version for number, version in self.versions.items()}
-        said = [
-            record
-            for record, sources in self.cited
-            if (version := amended.get(self.statement(record.version)))
-            and not record.amends
-            and (sources or not record.sources or record.actor == "api" or version.confirmed)
-        ]
         starts: list[tuple[R, datetime]] = []
         previous: R | None = None
-        for record in sorted(said, key=ordering_time):
+        for record in self.said:
             if previous is None or self.statement(previous.version) != self.statement(record.version):
                 start = record.valid_from or record.timestamp
-                version = amended[self.statement(record.version)]
-                starts.append((version, max(start, ordering_time(previous)) if previous else start))
+                starts.append((self.stated_by(record), max(start, ordering_time(previous)) if previous else start))
             previous = record
         ends = [start for _, start in starts[1:]]
         return [Span(version, start, end) for (version, start), end in zip(starts, [*ends, None], strict=False)]
+
+    def repeated(self, evidence: R) -> "Memory[R] | None":
+        """The memory with one more record, if that only says again what was said last. It is not folded anew."""
+        last = self.said[-1] if self.said else None
+        if not last or evidence.kind != "evidence" or evidence.amends or ordering_time(evidence) < ordering_time(last):
+            return None
+        if self.statement(evidence.version) != self.statement(last.version):
+            return None
+        longer = Memory((*self.records, evidence))
+        grown = {"said": [*self.said, evidence], "cited": [*self.cited, (evidence, list(evidence.sources))]}
+        vars(longer).update(grown, versions=self.versions, latest=self.latest, spans=self.spans)
+        return longer
 
     def span_at(self, as_of: datetime | None) -> Span[R] | None:
         """The span that holds at that time, or the latest. Its version may be a retraction."""

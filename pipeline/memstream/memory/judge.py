@@ -33,13 +33,16 @@ _MAX_WITHDRAWALS = RECORDS_PER_COMMAND - 8
 
 
 def tags_to_judge(command: Command, partition: int = 0) -> list[str]:
-    """The tags of the records that a verdict needs. Versions count up by one, so a read is stale if the next exists."""
+    """The tags of the records that a verdict needs. Versions count up by one, so a read is stale if the next exists.
+
+    An edit needs only the last record of its turn, so those are not among them.
+    """
     tags, drafts = Tags(command.owner), [*command.drafts, *command.records]
     return [
         *(tags.covered(command.actor, turn) for turn in command.covers),
         *(tags.version(id, version + 1) for id, version in _reads(command).items()),
         *(tags.id(id) for id in member_ids(command.tenant, command.owner, drafts)),
-        *(tags.id(draft.id) for draft in command.drafts if draft.kind == "turn"),
+        *(tags.id(draft.id) for draft in command.drafts if draft.kind == "turn" and not draft.edited_at),
         *(tags.replacing(record.seq) for record in command.records),
         *_tombstone_tags(command, partition),
     ]
@@ -53,6 +56,20 @@ def _tombstone_tags(command: Command, partition: int) -> list[str]:
     return found
 
 
+def withdrawn_through(edit: TurnDraft, stored: Sequence[Record]) -> int:
+    """The seq up to which an earlier edit has withdrawn what was drawn from this turn, or -1.
+
+    Format 2 withdrew all of it with every edit. Its commands still do, so that a replay gives the same records.
+    """
+    head = max(stored, key=lambda record: record.version, default=None)
+    has_withdrawn = head and _is_edit(head) and head.origin.topic != "import"
+    return head.seq if head and has_withdrawn and edit.edited_at and edit.index_version else -1
+
+
+def _is_edit(draft: Draft) -> bool:
+    return draft.kind == "turn" and bool(draft.edited_at) and draft.version > 1
+
+
 def _reads(command: Command) -> dict[str, int]:
     """The versions that a command read. One that covers turns but names no epoch predates epochs, so it read 0."""
     return ({epoch_id(command.owner): 0} if command.covers else {}) | command.reads
@@ -61,8 +78,9 @@ def _reads(command: Command) -> dict[str, int]:
 class Judge:
     """Judges one user's commands in log order, given the earlier records that `tags_to_judge` names.
 
-    Where a turn is edited it also needs the latest tombstone and what was drawn from that turn. `later` is what those
-    tags find at the commands' own offsets or above, which is nothing unless they are being redelivered.
+    Where a turn is edited it also needs that turn's last record, the latest tombstone, and what was drawn from the turn
+    after `withdrawn_through`. `later` is what is found at the commands' own offsets or above, which is nothing unless
+    they are being redelivered.
     """
 
     def __init__(self, owner: str, earlier: Iterable[Record], later: Iterable[Record] = ()) -> None:
@@ -122,8 +140,8 @@ class Judge:
 
     def _stamp(self, command: Command, drafts: Sequence[Draft], position: Position, origin: Position) -> list[Record]:
         first = first_seq(position.offset)
-        edit = next((draft for draft in drafts if draft.kind == "turn" and draft.edited_at and draft.version > 1), None)
-        drafts = [*drafts, *(self._withdrawals(edit, position) if edit else ())]
+        edit = any(map(_is_edit, drafts))
+        drafts = [*drafts, *(self._withdrawals(only(TurnDraft, command.drafts)[0], position) if edit else ())]
         if command.covers:
             id = digest("receipt", command.owner, position.offset)
             drafts.append(
@@ -145,8 +163,9 @@ class Judge:
                 records.append(member(id, number, records[0]))
         return records
 
-    def _withdrawals(self, edit: Draft, position: Position) -> list[Draft]:
-        drawn = dict.fromkeys(record.id for record in self._found(self._tags.drawn_from(edit.sources[0])))
+    def _withdrawals(self, edit: TurnDraft, position: Position) -> list[Draft]:
+        through = withdrawn_through(edit, self._found(self._tags.id(edit.id)))
+        drawn = {record.id for record in self._found(self._tags.drawn_from(edit.sources[0])) if record.seq > through}
         return [
             MarkerDraft(kind="withdrawal", id=id, actor="committer", timestamp=position.time, sources=edit.sources)
             for id in sorted(drawn)[:_MAX_WITHDRAWALS]

@@ -7,6 +7,7 @@ was written without, and is stale while its session has an outdated mention that
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, partial
 
 from memstream.memory.fold import Memory, R
 from memstream.memory.ids import digest
@@ -29,16 +30,28 @@ class Mention:
 
 
 def mentions(memory: Memory, as_of: datetime | None = None) -> Iterator[Mention]:
-    """The memory's mentions up to `as_of`. A retraction without text has none: its words belong to another memory."""
-    unedited = {(record.seq, source) for record, sources in memory.cited for source in sources}
-    for record, _ in memory.cited:
+    """The memory's mentions up to `as_of`. A retraction without text has none: its words belong to another memory.
+
+    Of a turn's withdrawn mentions only the last is given: a summary that omits it was written after those edits too.
+    """
+    believed = cache(partial(is_believed, memory, as_of=as_of))
+    withdrawn: dict[tuple[str, str | None], FactRecord] = {}
+    seen: set[tuple[int, str]] = set()  # a key that comes up again would not tell a later edit from an earlier
+    for record, unedited in memory.cited:
         if record.amends or not record.text or (as_of and record.timestamp > as_of):
             continue
-        believed = is_believed(memory, record.version, as_of)
         for source in record.sources:
-            withdrawn = (record.seq, source) not in unedited
-            key = digest(memory.id, memory.statement(record.version), source, int(withdrawn))[:_KEY_CHARS]
-            yield Mention(record, source, key, withdrawn or not believed, withdrawn)
+            if source in unedited:
+                yield Mention(record, source, _key(memory, record, source, False), not believed(record.version), False)
+            elif (stated := (memory.statement(record.version), source)) not in seen:
+                seen.add(stated)
+                withdrawn[source, record.session_id] = record
+    for (source, _), record in withdrawn.items():
+        yield Mention(record, source, _key(memory, record, source, True), True, True)
+
+
+def _key(memory: Memory, record: FactRecord, source: str, withdrawn: bool) -> str:
+    return digest(memory.id, memory.statement(record.version), source, int(withdrawn))[:_KEY_CHARS]
 
 
 def is_believed(memory: Memory[R], version: int, as_of: datetime | None = None) -> bool:

@@ -89,8 +89,16 @@ class Tags:
         return self._tag("guarded")
 
     def revised(self) -> str:
-        """One record of each fact that has changed or lost a turn, and the session summaries written from scratch."""
+        """One record of each fact that has changed or lost a turn."""
         return self._tag("revised")
+
+    def rebuilt(self) -> str:
+        """The session summaries written from scratch."""
+        return self._tag("rebuilt")
+
+    def checkpointed(self) -> str:
+        """The first checkpoint of each fact that has been repeated often."""
+        return self._tag("checkpointed")
 
     def tombstone(self, target: str) -> str:
         return self._tag("tombstone", target)
@@ -107,7 +115,11 @@ class Tags:
         return [self._tag("wording", fact.speaker, wording(fact.text)), *same_attribute]
 
     def of(self, record: Record) -> list[str]:
-        return [self.everything(), *dict.fromkeys([*self._of_head(record), *self._of_body(record)]), *sweep_tags(record)]
+        return [
+            self.everything(),
+            *dict.fromkeys([*self._of_head(record), *self._of_body(record)]),
+            *sweep_tags(record),
+        ]
 
     def scopes(self, record: SearchableRecord) -> list[str]:
         """The tags that a search can be confined to."""
@@ -150,12 +162,14 @@ class Tags:
         elif record.kind == "summary" and not record.cites:
             yield self.kind("summary")
             if record.is_rebuilt or (record.omits and record.op == "add"):
-                yield self.revised()
+                yield self.rebuilt()
         elif record.kind == "proposal" and record.proposed:
             yield proposals_of(record.tenant)
         elif record.kind == "receipt":
             yield from (self.covered(record.actor, turn) for turn in record.covers)
             yield from (self.progress(turn.event_id) for turn in record.covers if record.actor == "resolver")
+        elif (record.kind, record.actor, record.version) == ("watermark", "resolver", 1):
+            yield self.checkpointed()
         elif record.kind == "tombstone":
             yield from map(self.tombstone, record.erasure.targets)
             if record.version == 1:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from memstream.memory.fold import Memory, Span, fold
-from memstream.memory.mentions import mentions
+from memstream.memory.mentions import is_believed, mentions
 from memstream.memory.records import Record
 
 
@@ -45,6 +45,20 @@ class Beliefs:
                 self.rules.update([id] if span.version.type == "rule" else [])
             for source in set(memory.sources()).difference(memory.sources(span.version.version)):
                 self.outdated.setdefault(source, set()).add(id)
+
+    def repeat(self, record: Record) -> bool:
+        """Takes in a plain repeat without recomputing its memory. False for any other record, which needs `settle`."""
+        memory = self.memories.get(record.id)
+        if record.kind != "evidence" or not memory or self._as_of or self._known_at:
+            return False
+        longer = memory.repeated(record) if record.seq > memory.records[-1].seq else None
+        if not longer or not is_believed(memory, record.version):
+            return False
+        self.memories[record.id] = longer
+        self.repeated.add(record.id)
+        for source in record.sources:
+            self.outdated.get(source, set()).discard(record.id)
+        return True
 
     def _note_mentions(self, memory: Memory) -> None:
         for session_id, key in self._outdated_of.get(memory.id, ()):

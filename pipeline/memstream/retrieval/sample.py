@@ -1,11 +1,14 @@
 """For a user who is not in the cache and too large to load: the store's own best candidates, as a working set."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from functools import partial
+from itertools import zip_longest
 
+from memstream.batching import chunks
 from memstream.memory.ids import turn_id
 from memstream.memory.records import FactRecord, Record, only
+from memstream.memory.sizes import size_of, without_content
 from memstream.memory.tags import Tags
 from memstream.memory.values import Vector
 from memstream.retrieval.beliefs import Beliefs
@@ -18,6 +21,8 @@ from memstream.store.reader import Reader, open_reader
 
 CANDIDATES = 200  # per search
 MAX_HITS = 10_000  # the most that Weaviate gives for one query
+MAX_BYTES = 16_000_000  # of the candidates, and again of the turns that their facts quote
+_HITS_AT_ONCE = 8
 
 
 async def sample(store: Store, owner: str, terms: list[str], vector: Vector, filters: Filters) -> WorkingSet:
@@ -29,15 +34,14 @@ async def sample(store: Store, owner: str, terms: list[str], vector: Vector, fil
     searches = [
         partial(store.nearest, scope, vector),
         partial(store.match, scope, terms),
-        partial(store.nearest, Scope(owner, [tags.having("type", "rule")]), vector),
+        partial(_exactly, store, Scope(owner, [tags.having("type", "rule")]), vector),
         # A fact is indexed under the session and agent where it was first said, and may have been repeated elsewhere.
         *([partial(store.nearest, facts, vector)] if filters.session_id or filters.agent_id else []),
     ]
     concealed_ids = await _concealed_ids(reader, guarded, filters.sensitive)
     hits = await asyncio.gather(*(_best(search, concealed_ids) for search in searches))
-    # The next version may be an edit or a rebuild, which has no passage if it is empty.
-    versions = {tags.version(hit.id, hit.version + later) for each in hits for hit in each for later in (0, 1)}
-    found = await reader.find(versions | {tags.kind("block")})
+    best_first = list(dict.fromkeys((hit.id, hit.version) for tied in zip_longest(*hits) for hit in tied if hit))
+    found = await _candidates(reader, best_first)
     found = await without_stale_summaries(reader, found, filters.as_of, filters.known_at)
     # A turn is outdated by a fact that may not have matched, and a fact is judged by all of its records.
     drawn = await reader.find({tags.drawn_from(record.sources[0]) for record in found if record.kind == "turn"})
@@ -45,8 +49,39 @@ async def sample(store: Store, owner: str, terms: list[str], vector: Vector, fil
     ids |= {
         turn_id(owner, record.quoted.event_id) for record in only(FactRecord, found + drawn + guarded) if record.quoted
     }
-    whole = await reader.by_id(ids | {cite.id for each in found if each.kind == "reflection" for cite in each.cites})
+    ids |= {cite.id for each in found if each.kind == "reflection" for cite in each.cites}
+    whole, size, seen = [], 0, {record.seq for record in found}
+    async for page in reader.pages(*map(tags.id, ids)):
+        for record in (record for record in page if record.seq not in seen):
+            size += size_of(record)
+            whole.append(record if size <= MAX_BYTES else without_content(record))  # it still voids earlier versions
     return WorkingSet(sorted(found + whole + guarded, key=lambda record: record.seq), whole=False)
+
+
+async def _candidates(reader: Reader, versions: Sequence[tuple[str, int]]) -> list[Record]:
+    """The blocks, and as many of these versions as fit in `MAX_BYTES`, taken in order."""
+
+    def tags_of(some: Sequence[tuple[str, int]]) -> set[str]:
+        """The next version may be an edit or a rebuild, which has no passage if it is empty."""
+        return {reader.tags.version(id, version + later) for id, version in some for later in (0, 1)}
+
+    found, size = [], 0
+    async for page in reader.pages(reader.tags.kind("block"), *tags_of(versions)):
+        found += page
+        if (size := size + sum(map(size_of, page))) > MAX_BYTES:
+            break
+    else:
+        return found
+    found, size = await reader.find([reader.tags.kind("block")]), 0
+    for chunk in chunks(versions, _HITS_AT_ONCE):
+        found += (page := await reader.find(tags_of(chunk)))
+        if (size := size + sum(map(size_of, page))) > MAX_BYTES:
+            break
+    return found
+
+
+async def _exactly(store: Store, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
+    return (await store.nearest_exact(scope, [vector], limit))[0]
 
 
 async def _concealed_ids(reader: Reader, guarded: list[Record], may_see_sensitive: bool) -> set[str]:

@@ -81,13 +81,9 @@ class Searcher:
         """For a user too large to load: a working set of the facts nearest to the profile's topics."""
         topics = (await reference_of(self.embedder)).topics
         vector = unit(np.sum([topics[name].mean(axis=0) for name in profile.VITAL], axis=0))
-        return await sample(
-            self.store,
-            owner,
-            [],
-            vector,
-            Filters(filters.now, types=profile.TYPES, as_of=filters.as_of, sensitive=filters.sensitive),
-        )
+        facts = Filters(filters.now, types=profile.TYPES, as_of=filters.as_of, sensitive=filters.sensitive)
+        async with self.cache.slots:
+            return await sample(self.store, owner, [], vector, facts)
 
     async def _embed(self, questions: Sequence[tuple[Question, float]], are_earlier: bool = False) -> list[_Query]:
         calls = [self.embedder.embed_query(question.text) for question, _ in questions]
@@ -98,7 +94,8 @@ class Searcher:
         words = (word for each in [*asked, *planned] for word in each.question.terms)
         terms = list(dict.fromkeys(term for word in words for term in word))
         vector = np.sum([each.vector * np.float32(each.weight) for each in asked], axis=0)
-        return await sample(self.store, owner, terms, unit(vector), filters)
+        async with self.cache.slots:
+            return await sample(self.store, owner, terms, unit(vector), filters)
 
     async def _rerank(self, ranker: "_PartRanker", asked: _Query) -> dict[int, float]:
         assert self.reranker

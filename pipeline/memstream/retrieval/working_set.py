@@ -35,9 +35,10 @@ KINDS: tuple[str, ...] = get_args(SearchKind)
 TYPES: tuple[str | None, ...] = (None, *get_args(FactType))
 NONE = -1
 MAX_NEW_WORDS = 10  # the most new words that count towards a row's novelty
+_FEW = 32  # up to this many records of facts are taken in one by one; for more, folding anew is cheaper
 _TIME = TRAITS.index("time")
 # Python's own cost of a row, a fact's record, a relation and a term. A test holds the estimate to tracemalloc's.
-_ROW_BYTES, _RECORD_BYTES, _RELATION_BYTES, _TERM_BYTES = 900, 4500, 5000, 220
+_ROW_BYTES, _RECORD_BYTES, _RELATION_BYTES, _TERM_BYTES = 900, 4700, 5000, 220
 
 
 class Item(NamedTuple):
@@ -177,30 +178,39 @@ class WorkingSet:
         self._void([record for record in new.values() if record.kind in ("turn", "summary")])
         self.summaries.add(new.values())
         facts = [record for record in new.values() if record.is_of_a_fact]
+        unsettled = set()
         for record in facts:
             if isinstance(record, FactRecord):
                 is_indexed, record = bool(record.passages), record.model_copy(update={"passages": ()})
                 self._object_bytes += _RELATION_BYTES * len(record.relations)
                 self._not_yet_in_graph += [record] if is_indexed else []
             self.fact_records[record.id].append(record)
+            if len(facts) > _FEW or record.id in unsettled or not self.beliefs.repeat(record):
+                unsettled.add(record.id)
             self._object_bytes += _RECORD_BYTES
         for block in (record for record in new.values() if record.kind == "block"):
             self.blocks[block.id].append(block)
             self._object_bytes += _RECORD_BYTES + sys.getsizeof(block.text)
-        self.beliefs.settle(record for id in {fact.id for fact in facts} for record in self.fact_records[id])
+        self.beliefs.settle(record for id in unsettled for record in self.fact_records[id])
 
     def _void(self, records: list[Record]) -> None:
-        for record in records:
+        for record in sorted(records, key=lambda record: record.seq):
+            before = self._rewritten.get(record.id)
             if record.version > 1 and (record.kind == "turn" or record.op == "add"):
                 rewrite = (record.version, record.recorded_at.timestamp())
-                self._rewritten[record.id] = max(rewrite, self._rewritten.get(record.id, rewrite))
-            if record.id in self._rewritten:
-                version, at = self._rewritten[record.id]
-                if record.kind == "turn" and (row := self.turn_rows.get(record.sources[0])) is not None:
-                    self.version_rows[record.id][self.items[row].version] = row
-                for row in (row for earlier, row in self.version_rows[record.id].items() if earlier < version):
-                    own = record.recorded_at.timestamp() if self.items[row].version < record.version else at
-                    self["voided"][row] = min(self["voided"][row], own)
+                self._rewritten[record.id] = max(rewrite, before or rewrite)
+            if record.id not in self._rewritten:
+                continue
+            (version, at), rows = self._rewritten[record.id], self.version_rows[record.id]
+            if record.kind == "turn" and (row := self.turn_rows.get(record.sources[0])) is not None:
+                rows[self.items[row].version] = row
+            if before and before[0] == version - 1 == record.version - 1:  # the rows before that one are void already
+                voided = [rows[version - 1]] if version - 1 in rows else []
+            else:
+                voided = [row for earlier, row in rows.items() if earlier < version]
+            for row in voided:
+                own = record.recorded_at.timestamp() if self.items[row].version < record.version else at
+                self["voided"][row] = min(self["voided"][row], own)
 
     def _add_rows(self, records: list[SearchableRecord]) -> None:
         if not records:

@@ -1,6 +1,7 @@
 """Reads that stages and the service share, written once above the seam."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 
 from memstream.memory.fold import Memory, fold
 from memstream.memory.ids import epoch_id, summary_id
@@ -14,11 +15,13 @@ from memstream.memory.records import (
     TurnRecord,
     only,
 )
+from memstream.memory.sizes import with_one_passage
 from memstream.memory.tags import Tags
 from memstream.memory.values import TurnRef
 from memstream.store.base import Store
 from memstream.store.reader import Reader, open_reader
 
+_RECENT_REBUILDS = 8
 _ROSTER_PAGE = 1000  # more than the number of partitions, which bounds how many records share a seq
 
 
@@ -42,11 +45,20 @@ async def guarded_memories(reader: Reader) -> list[Memory]:
     return list((await load_memories(reader, await guarded_ids(reader))).values())
 
 
-async def revisions(reader: Reader) -> tuple[list[Memory], list[SummaryRecord]]:
-    """The memories that have ever changed, and the session summaries written from scratch, oldest first."""
-    found = await reader.find([reader.tags.revised()])
-    memories = await load_memories(reader, {record.id for record in found if record.is_of_a_fact})
-    return list(memories.values()), [record for record in found if record.kind == "summary"]
+async def revisions(reader: Reader, every_rebuild: bool = False) -> tuple[list[Memory], list[SummaryRecord]]:
+    """The memories that have ever changed, and the session summaries written from scratch, oldest first.
+
+    Each edit of a turn adds such a summary. So by default only the recent ones are given and, for any other session
+    that stated those memories, its latest summary, which omits what its last rebuild did.
+    """
+    changed = await reader.find([reader.tags.revised()])
+    memories = list((await load_memories(reader, {record.id for record in changed})).values())
+    sessions = {record.session_id for memory in memories for record in memory.statements}
+    limit = None if every_rebuild else _RECENT_REBUILDS + 2 * len(sessions)
+    rebuilt = only(SummaryRecord, await reader.find([reader.tags.rebuilt()], limit=limit, newest_first=True))
+    for session_id in sessions - {summary.session_id for summary in rebuilt} if len(rebuilt) == limit else ():
+        rebuilt += filter(None, [await latest_summary(reader, session_id)])
+    return memories, sorted(rebuilt, key=lambda summary: summary.seq)
 
 
 async def unfinished(store: Store, owner: str, actor: Actor, turns: Sequence[TurnRef]) -> tuple[Reader, list[TurnRef]]:
@@ -67,6 +79,21 @@ async def unfinished_turns(store: Store, owner: str, actor: Actor, turns: Sequen
     return (await unfinished(store, owner, actor, turns))[1]
 
 
+async def since_last_edit(reader: Reader, event_ids: Iterable[str], *tags_of: Callable[[str], str]) -> list[Record]:
+    """The records that these tags find for each turn, without any from before its latest version."""
+    event_ids = set(event_ids)
+    turns = await reader.turns(event_ids, with_index=False) if reader.epoch else {}
+    edited = {event_id: turn.seq for event_id, turn in turns.items() if turn.version > 1}
+
+    async def since(event_id: str, seq: int) -> list[Record]:
+        pages = reader.pages(*(tag_of(event_id) for tag_of in tags_of), after=seq - 1)
+        return [record async for page in pages for record in page]
+
+    unedited = reader.find({tag_of(event_id) for event_id in event_ids - edited.keys() for tag_of in tags_of})
+    found = await asyncio.gather(unedited, *(since(event_id, seq) for event_id, seq in edited.items()))
+    return sorted((record for each in found for record in each), key=lambda record: record.seq)
+
+
 async def latest_summary(reader: Reader, session_id: str | None) -> SummaryRecord | None:
     """The latest version of a session's summary. None if there is none, or it is erased."""
     latest = await reader.latest(summary_id(reader.owner, session_id))
@@ -84,11 +111,11 @@ async def summary_to_refresh(reader: Reader, session_id: str | None) -> tuple[Re
 
 async def dialogue_before(reader: Reader, session_id: str | None, seq: int, limit: int) -> list[TurnRecord]:
     """A session's last turns before `seq`, oldest first, each in its latest version."""
-    latest_first = await reader.find([reader.tags.dialogue(session_id)], before=seq, limit=limit, newest_first=True)
-    found = only(TurnRecord, reversed(latest_first))
+    latest_first = reader.latest_first([reader.tags.dialogue(session_id)], limit, before=seq)
+    found = [with_one_passage(turn) async for turn in latest_first if turn.kind == "turn"][::-1]
     if not reader.epoch:
         return found
-    now = await reader.turns(turn.sources[0] for turn in found)
+    now = await reader.turns({turn.sources[0] for turn in found}, with_index=False)
     in_order = (now.get(event_id) for event_id in dict.fromkeys(turn.sources[0] for turn in found))
     return [turn for turn in in_order if turn and turn.in_dialogue]
 

@@ -4,6 +4,7 @@ from memstream.api import schema
 from memstream.api.service.base import Service, now
 from memstream.memory.ids import summary_id
 from memstream.memory.records import searched_text
+from memstream.memory.sizes import with_one_passage
 from memstream.retrieval.staleness import without_stale_summaries
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
@@ -13,6 +14,7 @@ from memstream.store.reader import open_reader
 WARNING_FROM = 0.7
 TOKENS_PER_MESSAGE = 4  # a chat template's overhead
 MAX_TURNS = 2000  # the latest; earlier ones are neither returned nor counted
+MAX_CHARS = 16_000_000  # the same, for a user who is too large to load
 
 
 async def compact(service: Service, request: schema.Compaction) -> schema.Compacted:
@@ -50,7 +52,12 @@ async def _session(service: Service, owner: str, request: schema.Compaction) -> 
     """For a user too large to load: a working set of that session, its summary, and the hidden or sensitive facts."""
     reader, session_id = await open_reader(service.node.store, owner), request.session_id
     tags = [reader.tags.session(session_id), reader.tags.dialogue(session_id)]
-    turns = await reader.find(tags, limit=MAX_TURNS, newest_first=True)
+    turns, chars = [], 0
+    async for turn in reader.latest_first(tags, MAX_TURNS):
+        if turn.kind == "turn":
+            turns.append(with_one_passage(turn))
+            if (chars := chars + len(turn.searched_text)) >= MAX_CHARS:
+                break
     others = await reader.by_id({summary_id(owner, session_id), *await guarded_ids(reader)})
     others = await without_stale_summaries(reader, others, request.as_of, request.known_at)
     return WorkingSet(sorted([*turns, *others], key=lambda record: record.seq))

@@ -77,7 +77,7 @@ async def blame(service: Service, request: schema.ById) -> schema.Blame:
     memory = await find_memory(service, reader, request.id)
     forbidden = await forbidden_memories(service, reader)
     secret = {source for other in forbidden for record in other.records for source in record.sources}
-    turns = await reader.turns(set(memory.sources()) - secret)
+    turns = await reader.turns(set(memory.sources()) - secret, with_index=False)
     versions = [
         schema.Blamed(
             **dict(version := replies.version_of(memory, number)),

@@ -9,7 +9,8 @@ from memstream.memory.fold import Memory
 from memstream.memory.progress import Progress, advance
 from memstream.memory.quotes import Quotes
 from memstream.memory.records import FactDraft, FactRecord, Record, RefusalRecord, TurnRecord, only
-from memstream.store.queries import load_memories
+from memstream.memory.values import Cite
+from memstream.store.queries import load_memories, since_last_edit
 from memstream.store.reader import Reader
 
 _OUTCOMES: dict[str, schema.FactOutcome] = {"add": "added", "update": "updated", "delete": "retracted"}
@@ -18,7 +19,7 @@ _OUTCOMES: dict[str, schema.FactOutcome] = {"add": "added", "update": "updated",
 async def turn_status(service: Service, request: schema.Event) -> schema.TurnStatus:
     """Whether a turn is pending, searchable, resolved or failed, and which facts it gave or had refused."""
     progress, event_id, reader = Progress(), request.event_id, await service.reader(request.user_id)
-    records = await reader.find([reader.tags.progress(event_id), reader.tags.drawn_from(event_id)])
+    records = await since_last_edit(reader, [event_id], reader.tags.progress, reader.tags.drawn_from)
     advance({event_id: progress}, records)
     if progress.turn or progress.deleted:
         await service.cache.catch_up(reader.owner)
@@ -37,18 +38,16 @@ async def _facts(
 ) -> list[schema.DrawnFact]:
     """The facts that the turn gave. Versions made through the API keep their sources, but are left out."""
     event_id, hidden_ids = turn.sources[0], {memory.id for memory in hidden}
-    memories = await load_memories(reader, {record.id for record in drawn if record.is_of_a_fact})
+    texts = await _texts(reader, only(FactRecord, drawn))
     quotes = Quotes({event_id: turn}.get, hidden)
 
     def reply(draft: FactDraft, outcome: schema.FactOutcome, proposal_id: str | None = None) -> schema.DrawnFact:
         quote = quotes.first(draft.id, filter(None, [draft.quoted]))
-        versions = memories[draft.id].versions if draft.id in memories else {}
-        stated = [each.text for number, each in sorted(versions.items()) if number <= draft.version and each.text]
         return schema.DrawnFact(
             memory_id=draft.id,
             version=draft.version,
             outcome=outcome,
-            text=stated[-1] if stated and outcome != "proposed" else draft.text,
+            text=draft.text if outcome == "proposed" else texts.get(draft.cite, draft.text),
             quote=quote.words if quote else None,
             proposal_id=proposal_id,
         )
@@ -60,6 +59,19 @@ async def _facts(
         elif isinstance(record, FactRecord):
             found.append(reply(record, "repeated" if record.kind == "evidence" else _OUTCOMES[record.op]))
     return [each for each in found if each.memory_id not in hidden_ids]
+
+
+async def _texts(reader: Reader, facts: Sequence[FactRecord]) -> dict[Cite, str]:
+    """The text of each version that these records make or repeat or, if it has none, of the last one before it."""
+    repeated = await reader.find({reader.tags.version(each.id, each.version) for each in facts if each.kind != "fact"})
+    texts = {each.cite: each.text for each in [*facts, *repeated] if each.kind == "fact" and each.text}
+    missing = {each.cite for each in facts} - texts.keys()
+    memories = await load_memories(reader, {cite.id for cite in missing})
+    for cite in (cite for cite in missing if cite.id in memories):
+        versions = sorted(memories[cite.id].versions.items())
+        if stated := [each.text for number, each in versions if number <= cite.version and each.text]:
+            texts[cite] = stated[-1]
+    return texts
 
 
 def _refused(turn: Record, drawn: Sequence[Record], hidden: Collection[Memory]) -> list[schema.RefusedFact]:

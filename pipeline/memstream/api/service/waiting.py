@@ -18,6 +18,7 @@ from memstream.memory.turns import Turn
 from memstream.retrieval.cache import Cache
 from memstream.stages.commit.committer import CONFLICT
 from memstream.store.base import Store
+from memstream.store.queries import since_last_edit
 from memstream.store.reader import open_reader
 
 POLL_SECONDS = 2.0  # the feed is the main source; polling the store is the fallback, and finds turns sent earlier
@@ -73,7 +74,10 @@ class Waiter:
         with suppress(Unavailable):  # the turns are durable, so the answer is still 202
             for owner, awaited in list(self._open.items()):
                 reader = await open_reader(self._store, owner)
-                records = await reader.find({reader.tags.progress(each.event_id) for each in awaited})
+                # A turn that was just added is compared with the one first sent, however often that was edited.
+                added = {each.event_id for each in awaited if each.turn and each.turn.op in (None, "add")}
+                records = await reader.find({reader.tags.progress(event_id) for event_id in added})
+                records += await since_last_edit(reader, {e.event_id for e in awaited} - added, reader.tags.progress)
                 await self._cache.catch_up(owner)
                 seen = {entry.turn.id for entry in self._progress[owner].values() if entry.turn}
                 self._erased.update(seen - {record.id for record in records})

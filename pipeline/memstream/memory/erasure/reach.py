@@ -1,12 +1,11 @@
 """Which records an erasure reaches, and what it puts in the place of each."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from memstream.memory.erasure.tombstones import marks
 from memstream.memory.ids import summary_id, turn_id
-from memstream.memory.records import VERSIONED, Draft, ErasedRecord, FactRecord, Record, TurnRecord
+from memstream.memory.records import VERSIONED, Draft, ErasedRecord, FactRecord, Record
 from memstream.memory.tags import Tags
 from memstream.memory.values import Cite, Erasure
 from memstream.text.terms import terms
@@ -42,9 +41,18 @@ def tags_to_follow(record: Record, events: set[str]) -> Iterator[str]:
         yield from (tags.id(turn_id(record.owner, source)) for source in record.sources)
 
 
-def replacements(erasure: Erasure, events: Collection[str], records: Sequence[Record], seq: int) -> list[Record]:
+def partly_erased(records: Iterable[Record], events: set[str]) -> list[FactRecord]:
+    """The facts and repeats that derive both from an erased turn and from one that remains."""
+    facts = (record for record in records if isinstance(record, FactRecord))
+    return [fact for fact in facts if not events.isdisjoint(fact.sources) and not events.issuperset(fact.sources)]
+
+
+def replacements(
+    erasure: Erasure, events: Collection[str], records: Sequence[Record], said: Mapping[str, set[str]], seq: int
+) -> list[Record]:
     """The replacements to write, given the named records and all that may derive from them or from these turns.
 
+    `said` holds, by event id, the terms of `partly_erased` facts that their turns use. No turn's text is needed.
     Retention does not remove what was drawn from a turn, so facts outlive their conversations.
     """
     targets = set(erasure.targets)
@@ -52,7 +60,7 @@ def replacements(erasure: Erasure, events: Collection[str], records: Sequence[Re
     gone = {r.seq: r for r in live if is_named(r, targets) or any(source in events for source in r.sources)}
     if erasure.scope != "expired":
         gone |= {record.seq: record for record in _summaries_of(gone.values(), live)}
-    kept = _Survivors(live, events, gone)
+    kept = _Survivors(live, events, said, gone)
     new = {at: None if record.id in targets else kept.surviving_version(record) for at, record in gone.items()}
     while True:
         cites = {gone[at].cite for at in new if gone[at].kind in VERSIONED}
@@ -107,15 +115,14 @@ class _Survivors:
     A survivor does not take the words of a `from_other_text` repeat, which could change it without approval.
     """
 
-    def __init__(self, records: Sequence[Record], events: Collection[str], gone: Collection[int]) -> None:
-        self._events = events
-        self._turns: defaultdict[str, list[TurnRecord]] = defaultdict(list)
+    def __init__(
+        self, records: Sequence[Record], events: Collection[str], said: Mapping[str, set[str]], gone: Collection[int]
+    ) -> None:
+        self._events, self._said = events, said
         self._repeats: dict[tuple[str, int], FactRecord] = {}
         amends = {(r.id, r.version): r.amends for r in records if r.kind == "fact"}
         for record in records:
-            if record.kind == "turn":
-                self._turns[record.sources[0]].append(record)
-            elif record.kind == "evidence" and record.seq not in gone and not record.from_other_text:
+            if record.kind == "evidence" and record.seq not in gone and not record.from_other_text:
                 self._repeats.setdefault((record.id, amends.get((record.id, record.version)) or record.version), record)
 
     def surviving_version(self, record: Record) -> Record | None:
@@ -135,4 +142,4 @@ class _Survivors:
         return reworded.model_copy(update={"passages": (passage,)})
 
     def _terms(self, events: Iterable[str]) -> set[str]:
-        return {term for event in events for turn in self._turns[event] for term in terms(turn.text)}
+        return {term for event in events for term in self._said.get(event, ())}

@@ -1,5 +1,6 @@
 """commands → store and changes. The only writer."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from memstream.log.dead_letters import dead_letter
 from memstream.log.topics import CHANGES
 from memstream.memory.erasure.reach import awaits_rebuild
 from memstream.memory.erasure.visibility import latest_replacements
-from memstream.memory.judge import Judge, tags_to_judge
+from memstream.memory.judge import Judge, tags_to_judge, withdrawn_through
 from memstream.memory.messages import Change, Command
 from memstream.memory.records import Record, TurnDraft, first_seq, only
 from memstream.memory.tags import Tags
@@ -22,7 +23,7 @@ from memstream.stages.base import AffectedTurns, Processor, Resources
 from memstream.stages.commit.eraser import erase, remove_hidden
 from memstream.stages.commit.scrubber import scrub
 from memstream.store.base import Store
-from memstream.store.reader import find_all, latest_tombstone, open_reader
+from memstream.store.reader import find_all, latest_tombstone, open_reader, stored_pages
 
 MAX_BATCH_COMMANDS = 100
 MAX_BATCH_BYTES = 2 * 1024 * 1024
@@ -119,19 +120,33 @@ async def _write(deliveries: Sequence[Delivery], store: Store, embedder: Embedde
 async def _records_for_edits(
     deliveries: Sequence[Delivery], found: list[Record], store: Store, before: int
 ) -> list[Record]:
-    drafts = [draft for delivery in deliveries for draft in delivery.command.drafts]
-    edited = {turn.sources[0] for turn in only(TurnDraft, [*drafts, *found]) if turn.edited_at}
+    """What the judge needs beyond `found` if a command is an edit, or is the original of an edit that came first."""
+    turns = only(TurnDraft, (draft for delivery in deliveries for draft in delivery.command.drafts))
+    edited = {turn.id for turn in [*turns, *only(TurnDraft, found)] if turn.edited_at}
     if not edited:
         return []
-    owner = deliveries[0].command.owner
-    drawn = await store.find({Tags(owner).drawn_from(event_id) for event_id in edited}, before=before)
-    return [*drawn, *filter(None, [await latest_tombstone(store, owner, before)])]
+    tags = Tags(deliveries[0].command.owner)
+
+    async def of_turn(id: str) -> list[Record]:
+        stored = await store.find([tags.id(id)], limit=2, newest_first=True)  # the last, and its replacement if any
+        if any(record.seq >= before for record in stored):  # a redelivery
+            stored = await store.find([tags.id(id)])
+        own, earlier = [turn for turn in turns if turn.id == id], [record for record in stored if record.seq < before]
+        after = min((withdrawn_through(turn, earlier) for turn in own), default=-1)
+        async for drawn in stored_pages(store, {tags.drawn_from(turn.sources[0]) for turn in own}, after, before):
+            stored += drawn
+        return stored
+
+    tombstone, records = await asyncio.gather(
+        latest_tombstone(store, tags.owner, before), asyncio.gather(*map(of_turn, edited))
+    )
+    return [*filter(None, [tombstone]), *(record for each in records for record in each)]
 
 
 async def _with_replacements(changes: list[Change], store: Store, owner: str) -> list[Change]:
     after, before = first_seq(changes[0].position.offset) - 1, first_seq(changes[-1].position.offset + 1)
-    found = await store.find([Tags(owner).replacements()], after=after, before=before)
-    replacements = latest_replacements(found)
+    pages = stored_pages(store, [Tags(owner).replacements()], after, before)
+    replacements = latest_replacements([record async for page in pages for record in page])
     return [
         change.model_copy(update={"records": tuple(replacements.get(record.seq, record) for record in change.records)})
         for change in changes
@@ -159,8 +174,8 @@ async def _scrub_after(deliveries: Sequence[Delivery], changes: Sequence[Change]
     command, since = late[0].command, min((d.command.origin or d.message.origin).time for d in late)
     naming: list[str] = []
     if command.erasure and command.erasure.scope == "message":  # these are frequent, and mostly of a recent turn
-        versions = await resources.store.find([Tags(command.owner).id(command.erasure.targets[0])])
-        since = min([since, *(version.origin.time for version in versions)])
+        async for versions in stored_pages(resources.store, [Tags(command.owner).id(command.erasure.targets[0])]):
+            since = min([since, *(version.origin.time for version in versions)])
         naming = [*command.drafts[0].sources, *changes[0].dropped]
     whole = command.erasure and command.erasure.scope != "message"
     await scrub(

@@ -1,20 +1,28 @@
 """The committer's part in an erasure: find what it reaches, replace that, and remove the originals."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
-from memstream.memory.erasure.reach import awaits_rebuild, erased_events, is_named, replacements, tags_to_follow
+from memstream.memory.erasure.reach import (
+    awaits_rebuild,
+    erased_events,
+    is_named,
+    partly_erased,
+    replacements,
+    tags_to_follow,
+)
 from memstream.memory.erasure.tombstones import is_redundant, tombstone, with_targets
 from memstream.memory.erasure.visibility import hidden
 from memstream.memory.ids import turn_id
 from memstream.memory.messages import Change, Command
-from memstream.memory.records import Record, TombstoneRecord, committed, first_seq, only, with_index
+from memstream.memory.records import Record, TombstoneRecord, TurnRecord, committed, first_seq, only, with_index
+from memstream.memory.sizes import without_content
 from memstream.memory.tags import Tags
 from memstream.memory.values import Erasure
 from memstream.memory.wire import Position, hashed_owner
 from memstream.store.base import Store
-from memstream.store.reader import Reader, find_all, latest_tombstone, open_reader, reader_after
-
-_PAGE = 1000
+from memstream.store.reader import Reader, find_all, latest_tombstone, open_reader, reader_after, stored_pages
+from memstream.text.terms import terms
 
 
 async def erase(command: Command, erasure: Erasure, position: Position, origin: Position, store: Store) -> Change:
@@ -42,11 +50,13 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
         events = set() if erasure.scope == "expired" else erased_events([*named, *command.drafts])
         if erasure.scope == "memory":
             erasure = with_targets(erasure, (turn_id(owner, event) for event in sorted(events)))
-        reached = replacements(erasure, events, await _reached(reader, named, events, seq), seq)
+        derived = await _reached(reader, named, events, seq)
+        reached = replacements(erasure, events, derived, await _terms_said(reader, derived, events, seq), seq)
         traces = [record for record in named if record.kind == "trace"] + await _traces(reader, erasure, reached, seq)
         new = [record for record in reached if record.original_kind != "trace"]
         if stored:  # a rerun also finds the replacements that the first run wrote
-            written = [record for record in await store.find([tags.replacements()]) if record.replaced_at == seq]
+            pages = stored_pages(store, [tags.replacements()])
+            written = [record async for page in pages for record in page if record.replaced_at == seq]
             new = list({record.seq: record for record in [*new, *written]}.values())
 
     marker = stored or tombstone(command.tenant, owner, with_targets(erasure, [command.id]), previous, seq, position)
@@ -56,10 +66,13 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
     ]
     await store.write([*new, *deletions, marker])
     await store.delete(traces)
+    reader = await open_reader(store, owner)
     if erasure.scope == "user":
-        await _delete_everything(store, tags, seq)
+        async for page in stored_pages(store, [tags.everything()], before=seq):
+            await _delete(store, reader, [record for record in page if record.kind != "tombstone"])
     else:
-        await remove_hidden(store, owner, await find_all(store, {tags.id(record.id) for record in new}, before=seq))
+        async for page in stored_pages(store, {tags.id(record.id) for record in new}, before=seq):
+            await _delete(store, reader, await hidden_among(reader, page))
     to_rebuild = {record.id: record for record in new if awaits_rebuild(record)}
     dropped = tuple(dict.fromkeys(record.id for record in new if erasure.scope == "message"))
     records = (marker, *deletions, *to_rebuild.values())
@@ -68,6 +81,9 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
 
 async def remove_hidden(store: Store, owner: str, records: Sequence[Record]) -> None:
     """Deletes the given records that readers may no longer see."""
+    # Most users have no tombstone. A store answers this read for many of them at once, unlike one for the latest.
+    if not records or await Reader(store, owner).is_current():
+        return
     reader = await open_reader(store, owner)
     await _delete(store, reader, await hidden_among(reader, records))
 
@@ -79,24 +95,21 @@ async def hidden_among(reader: Reader, records: Sequence[Record]) -> list[Record
 
 
 async def _delete(store: Store, reader: Reader, records: Sequence[Record]) -> None:
+    if not records:
+        return
     await store.delete(records)
     # Passages are keyed by id and version, so the replacements have just lost theirs and are written again.
-    sharing = await reader.by_id({record.id for record in with_index(records)})
-    await store.write(with_index(sharing))
-
-
-async def _delete_everything(store: Store, tags: Tags, before: int) -> None:
-    reader, after = await open_reader(store, tags.owner), -1
-    while page := await store.find([tags.everything()], after=after, before=before, limit=_PAGE):
-        await _delete(store, reader, [record for record in page if record.kind != "tombstone"])
-        after = page[-1].seq - (page[-1].kind != "tombstone")  # another record may share the last one's seq
+    deleted = with_index(records)
+    keys = {reader.tags.id(r.id) if r.kind == "summary" else reader.tags.version(r.id, r.version) for r in deleted}
+    async for page in reader.pages(*keys):
+        await store.write(with_index(page))
 
 
 async def _named(reader: Reader, erasure: Erasure, before: int) -> list[Record]:
-    targets = set(erasure.targets)
-    if erasure.scope not in ("session", "speaker"):
-        return [r for r in await reader.by_id(targets) if r.seq < before and is_named(r, targets)]
-    return [record async for record in reader.scan(reader.tags.everything(), before) if is_named(record, targets)]
+    targets, tags = set(erasure.targets), reader.tags
+    wanted = [tags.everything()] if erasure.scope in ("session", "speaker") else [tags.id(id) for id in targets]
+    pages = reader.pages(*wanted, before=before)
+    return [without_content(record) async for page in pages for record in page if is_named(record, targets)]
 
 
 async def _reached(reader: Reader, named: Sequence[Record], events: set[str], before: int) -> list[Record]:
@@ -110,9 +123,22 @@ async def _reached(reader: Reader, named: Sequence[Record], events: set[str], be
         wanted.update(tag for record in fresh for tag in tags_to_follow(record, events))
         if not wanted - asked:
             return sorted(found.values(), key=lambda record: record.seq)
-        fresh = [record for record in await reader.find(wanted - asked, before=before) if record.seq not in found]
+        pages = reader.pages(*wanted - asked, before=before)
+        fresh = [without_content(record) async for page in pages for record in page if record.seq not in found]
         found.update((record.seq, record) for record in fresh)
         asked |= wanted
+
+
+async def _terms_said(reader: Reader, reached: Sequence[Record], events: set[str], before: int) -> dict[str, set[str]]:
+    """For each turn of a fact that is only partly erased, which terms of such facts it uses."""
+    facts = partly_erased(reached, events)
+    wanted = {term for fact in facts for term in terms(fact.text)}
+    turns = {reader.tags.id(turn_id(reader.owner, source)) for fact in facts for source in fact.sources}
+    said: defaultdict[str, set[str]] = defaultdict(set)
+    async for page in reader.pages(*turns, before=before):
+        for turn in only(TurnRecord, page):
+            said[turn.sources[0]] |= wanted.intersection(terms(turn.text))
+    return said
 
 
 async def _traces(reader: Reader, erasure: Erasure, replaced: Sequence[Record], before: int) -> list[Record]:

@@ -28,7 +28,7 @@ from memstream.memory.turns import TurnSender, read_json
 from memstream.memory.wire import Model, Position, decode, encode, hashed_owner, validate
 from memstream.store.base import Store
 from memstream.store.queries import without_erased_text
-from memstream.store.reader import Reader, find_all, open_reader
+from memstream.store.reader import Reader, find_all, open_reader, stored_pages
 
 _OFFSETS_PER_QUERY = 64
 
@@ -127,7 +127,8 @@ async def _commands(reader: Reader, until: int, messages: Sequence[Message]) -> 
     for _, run in groupby(judged, lambda offset: offset // _OFFSETS_PER_QUERY):
         offsets = list(run)
         after, before = first_seq(offsets[0]) - 1, first_seq(offsets[-1] + 1)
-        stored += await reader.store.find([reader.tags.everything()], after=after, before=before)
+        async for page in stored_pages(reader.store, [reader.tags.everything()], after, before):
+            stored += page
     left: defaultdict[int, list[Record]] = defaultdict(list)
     for record in sorted(latest_replacements(stored).values(), key=lambda record: record.seq):
         if record.seq >= reader.floor or record.kind == "tombstone":

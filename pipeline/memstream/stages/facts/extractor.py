@@ -1,5 +1,6 @@
 """changes → candidates. Proposes short, self-contained facts from what users said."""
 
+import asyncio
 from collections.abc import Sequence
 
 from memstream.errors import Unprocessable
@@ -9,7 +10,7 @@ from memstream.log.topics import CANDIDATES
 from memstream.memory.graph import relations_of
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.messages import Candidates
-from memstream.memory.records import FactDraft, TurnRecord
+from memstream.memory.records import FactDraft, SummaryRecord, TurnRecord
 from memstream.models.base import LanguageModel
 from memstream.models.indexing import with_passages
 from memstream.settings import Settings
@@ -24,6 +25,8 @@ from memstream.store.queries import dialogue_before, latest_summary, unfinished
 from memstream.store.reader import Reader, open_reader
 
 EARLIER_MESSAGES = 10
+
+_Context = tuple[list[TurnRecord], SummaryRecord | None]  # the messages before the new ones, and the summary
 
 
 def read(message: Message) -> TurnRecord | None:
@@ -53,47 +56,64 @@ def _may_overtake(turn: TurnRecord, waiting: TurnRecord) -> bool:
 
 async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Outgoing]:
     """Extracts candidates. Assistant turns are only context: an exchange costs one call, and at most one to resolve."""
-    first = turns[0]
+    first, model = turns[0], resources.model
+    if not (stating := [turn.ref for turn in turns if turn.can_state_facts]):
+        return []
     while True:
-        stating = [turn.ref for turn in turns if turn.can_state_facts]
-        reader, covers = await unfinished(resources.store, first.owner, "resolver", stating)
+        # Most users have no tombstone, so the context is read as if this one had none, beside the read that tells.
+        guess = Reader(resources.store, first.owner)
+        (reader, covers), context = await asyncio.gather(
+            unfinished(resources.store, first.owner, "resolver", stating), _context(guess, turns if model else [])
+        )
         if not covers:
             return []
-        live = await reader.live([turn.ref for turn in turns])
+        live = [*covers, *await reader.live([turn.ref for turn in turns if turn.ref not in covers])]
         new = list({turn.id: turn for turn in turns if turn.ref in live}.values())  # a change can be announced twice
         due = [turn for turn in new if turn.ref in covers]
         refusals = Refusals(due)
-        if not resources.model or not any(char.isalnum() for turn in due for char in turn.text):
-            facts = [extractive_candidate(said, turn) for turn in due for said in statements_in(turn)]
+        if not model or not any(char.isalnum() for turn in due for char in turn.text):
+            said = [extractive_candidate(statement, turn) for turn in due for statement in statements_in(turn)]
             break
-        facts = await _ask(resources.model, reader, new, refusals, resources.settings.strict_facts)
+        context = await _context(reader, new) if reader.epoch else context
+        said = await _ask(model, context, new, refusals, resources.settings.strict_facts)
         # Else the model may have seen text that is now erased.
-        if (await open_reader(resources.store, first.owner)).ceiling == reader.ceiling:
+        if await reader.is_current() or (await open_reader(resources.store, first.owner)).ceiling == reader.ceiling:
             break
-    if len(facts) > MAX_FACTS and len(due) > 1:
-        raise Unprocessable("too many facts for one batch")  # so it is run again in halves
-    facts = _most_important(facts, refusals)
-    facts = [with_lifetime(fact, resources.settings.project_days) for fact in facts]
-    facts = [fact.model_copy(update={"relations": relations_of(fact)}) for fact in facts]
     candidates = Candidates(
         **first.ownership,
         covers=tuple(covers),
-        facts=tuple(await with_passages(resources.embedder, facts)),
+        facts=tuple(await _finished(said, refusals, resources)),
         refusals=refusals.drafts(),
         embedder=resources.embedder.identity,
     )
     return [addressed(CANDIDATES, candidates)]
 
 
-async def _ask(
-    model: LanguageModel, reader: Reader, turns: list[TurnRecord], refusals: Refusals, strict: bool
-) -> list[FactDraft]:
+async def _context(reader: Reader, turns: Sequence[TurnRecord]) -> _Context:
+    if not turns:
+        return [], None
     first = turns[0]
-    before = await dialogue_before(reader, first.session_id, first.seq, EARLIER_MESSAGES)
-    earlier = [turn for turn in before if turn.id not in {new.id for new in turns}]
-    # After an edit the summary may still hold the old text.
-    is_edited = any(turn.edited_at for turn in turns)
-    summary = None if is_edited else await latest_summary(reader, first.session_id)
+    reading = dialogue_before(reader, first.session_id, first.seq, EARLIER_MESSAGES)
+    if any(turn.edited_at for turn in turns):  # the summary may still hold the old text
+        before, summary = await reading, None
+    else:
+        before, summary = await asyncio.gather(reading, latest_summary(reader, first.session_id))
+    return [turn for turn in before if turn.id not in {new.id for new in turns}], summary
+
+
+async def _finished(facts: list[FactDraft], refusals: Refusals, resources: Resources) -> list[FactDraft]:
+    if len(facts) > MAX_FACTS and len(refusals.turns) > 1:
+        raise Unprocessable("too many facts for one batch")  # so it is run again in halves
+    facts = _most_important(facts, refusals)
+    facts = [with_lifetime(fact, resources.settings.project_days) for fact in facts]
+    facts = [fact.model_copy(update={"relations": relations_of(fact)}) for fact in facts]
+    return await with_passages(resources.embedder, facts)
+
+
+async def _ask(
+    model: LanguageModel, context: _Context, turns: list[TurnRecord], refusals: Refusals, strict: bool
+) -> list[FactDraft]:
+    first, (earlier, summary) = turns[0], context
     reply = await model.ask(extraction_prompt(summary, earlier, turns).of(first.tenant))
     refusals.shown = [*earlier, *turns, *([summary] if summary and summary.text else [])]
     citable = {

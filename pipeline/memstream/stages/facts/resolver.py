@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 
 from memstream import metrics
 from memstream.log.base import Message, Outgoing
@@ -17,17 +17,15 @@ from memstream.models.indexing import reembedded
 from memstream.stages.base import AffectedTurns, Processor, Resources
 from memstream.stages.commit.scrubber import scrub
 from memstream.stages.facts.candidates import MAX_FACTS
+from memstream.stages.facts.resolver_checkpoints import load
 from memstream.stages.facts.resolver_guards import Answer, admissible
-from memstream.stages.facts.resolver_neighbours import NEIGHBOURS, neighbours
+from memstream.stages.facts.resolver_neighbours import neighbours
 from memstream.stages.facts.resolver_plan import plan
 from memstream.stages.facts.resolver_prompt import resolution_prompt
-from memstream.store.base import Hit, Scope
-from memstream.store.queries import load_memories, unfinished, without_erased_text
-from memstream.store.reader import Reader
+from memstream.stages.facts.resolver_search import Near, search
+from memstream.store.queries import unfinished, without_erased_text
 
 MAX_BATCH_TURNS = 200
-_VERSIONS_FETCHED = 3 * NEIGHBOURS  # several hits can be versions of one memory
-_MAX_TERMS = 48
 
 
 def read(message: Message) -> Candidates:
@@ -48,20 +46,26 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
     """Resolves a batch and awaits the outcome, so that the user's next batch finds these facts in the store."""
     first, turns = batch[0], [turn for candidates in batch for turn in candidates.covers]
     while True:
-        reader, covers = await unfinished(resources.store, first.owner, "resolver", turns)
+        # As a rule every turn is due, so the search for all of their facts runs beside the read that tells.
+        expected, refusals = _extracted(batch, turns, set(turns))
+        (reader, covers), (facts, near) = await asyncio.gather(
+            unfinished(resources.store, first.owner, "resolver", turns), _search(batch, expected, resources)
+        )
         if resources.log and reader.ceiling >= 0 and len(covers) < len(turns):
             await scrub(resources.log, resources.store, first.owner, oldest(turn.origin for turn in turns).time)
         if not covers:
             return []
-        facts, refusals = _extracted(batch, covers, set(await reader.live(turns)))
-        has_other_vectors = any(candidates.embedder != resources.embedder.identity for candidates in batch)
-        if resources.settings.collection and has_other_vectors:
-            facts = await reembedded(resources.embedder, facts)
-        memories, strict = await _memories_near(facts, reader, resources), resources.settings.strict_facts
+        if covers != turns:
+            due, refusals = _extracted(batch, covers, set(await reader.live(turns)))
+            facts, near = await _search(batch, due, resources)
+        loaded = await load(reader, near.ids, near.checkpointed, facts)
+        memories, strict = loaded.memories, resources.settings.strict_facts
         answers = await _decide(resources.model, memories, facts, first.tenant, strict) if resources.model else {}
         seed = digest(
             first.owner, covers[0].event_id, covers[0].version, *([reader.floor] if reader.floor >= 0 else [])
         )
+        decided = plan(memories, facts, answers, seed, strict)
+        versions = {memory.id: memory.head for memory in memories}
         command = Command(
             id=uuid.uuid4().hex,
             **first.ownership,
@@ -69,12 +73,11 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
             embedder=resources.embedder.identity,
             origin=oldest(turn.origin for turn in covers),
             covers=tuple(covers),
-            reads={memory.id: memory.head for memory in memories} | reader.reads,
-            drafts=(*plan(memories, facts, answers, seed, strict), *await without_erased_text(reader, refusals)),
+            reads=versions | {each.id: each.version - 1 for each in loaded.checkpoints} | reader.reads,
+            drafts=(*decided, *await without_erased_text(reader, refusals), *loaded.checkpoints),
         )
         outcome = (await resources.submit(command)).outcome
-        decided = (each for each in command.drafts if each.kind not in ("challenge", "refusal"))
-        for draft in decided if outcome == "applied" else ():
+        for draft in (each for each in decided if outcome == "applied" and each.kind != "challenge"):
             metrics.DECISIONS.labels({"evidence": "noop", "proposal": "proposal"}.get(draft.kind, draft.op)).inc()
         if outcome != "stale":
             return []
@@ -94,23 +97,13 @@ def _extracted(
     return facts, refusals
 
 
-async def _memories_near(facts: Sequence[FactDraft], reader: Reader, resources: Resources) -> list[Memory]:
-    """The memories near these facts, retracted ones too. Only the speaker's own: nobody can change another's."""
-    alike = await reader.find({tag for fact in facts for tag in reader.tags.alike(fact)})
-    searches = [search for fact in (facts if resources.model else []) for search in _searches(fact, reader)]
-    ids = {record.id for record in alike} | {hit.id for hits in await asyncio.gather(*searches) for hit in hits}
-    return list((await load_memories(reader, ids)).values())
-
-
-def _searches(fact: FactDraft, reader: Reader) -> list[Awaitable[list[Hit]]]:
-    """Searches by vector, by keyword (the embedder may not know the language) and, for a rule, among the rules."""
-    store, tags, passage = reader.store, reader.tags, fact.passages[0]
-    own, rules = (Scope(reader.owner, [tag]) for tag in (tags.facts_by(fact.speaker), tags.having("type", "rule")))
-    return [
-        store.nearest(own, passage.vector, _VERSIONS_FETCHED),
-        store.match(own, passage.terms.split()[:_MAX_TERMS], NEIGHBOURS),
-        *([store.nearest(rules, passage.vector, _VERSIONS_FETCHED)] if fact.type == "rule" else []),
-    ]
+async def _search(
+    batch: Sequence[Candidates], facts: list[FactDraft], resources: Resources
+) -> tuple[list[FactDraft], Near]:
+    """The facts with this embedder's vectors, and the memories near them."""
+    if resources.settings.collection and any(each.embedder != resources.embedder.identity for each in batch):
+        facts = await reembedded(resources.embedder, facts)
+    return facts, await search(resources.store, batch[0].owner, facts, by_meaning=bool(resources.model))
 
 
 async def _decide(
