@@ -12,8 +12,11 @@ from hypothesis import strategies as st
 
 from memstream.errors import Unavailable
 from memstream.log.base import Outgoing
+from memstream.memory.erasure.tombstones import tombstone
 from memstream.memory.ids import owner_of
 from memstream.memory.records import RECORD
+from memstream.memory.tags import Tags
+from memstream.memory.values import Erasure
 from memstream.memory.wire import decode, encode
 from memstream.models.open import local_embedder
 from memstream.retrieval import cache
@@ -28,7 +31,7 @@ from memstream.runtime.replay import replay
 from memstream.settings import Settings
 from support.chat import SMALL_TALK
 from support.client import eventually
-from support.records import at, direction, record
+from support.records import at, direction, position, record
 from support.timing import timing
 
 OWNER = owner_of("default", "u")
@@ -187,3 +190,45 @@ async def test_a_replica_follows_the_feed_and_stops_trusting_its_cache_without_i
     await eventually(replica.node.feed.is_current)
     assert (await replica.cited("chimney"))[0] == unseen
     assert await lookups(replica, "bypass") == bypasses + 1
+
+
+async def test_a_user_is_large_by_bytes_too(api, monkeypatch):
+    monkeypatch.setattr(cache, "LOAD_AT_ONCE_BYTES", 1)
+    monkeypatch.setattr("memstream.store.sqlite.PAGE_BYTES", 1)
+    await api.node.store.write(RECORDS)
+    assert await api.service.cache.get(OWNER) is None
+    assert (await eventually(lambda: api.service.cache.get(OWNER))).records == len(RECORDS)
+
+
+async def test_few_cold_users_are_read_at_once(api, monkeypatch):
+    page, reading, most = api.node.store.page, set(), []
+
+    async def counted(tags, **options):
+        reading.update(tags)
+        most.append(len(reading))
+        found = await page(tags, **options)
+        reading.difference_update(tags)
+        return found
+
+    monkeypatch.setattr(api.node.store, "page", counted)
+    assert all(await asyncio.gather(*(api.service.cache.get(str(number)) for number in range(30))))
+    assert max(most) == cache.LOADS
+
+
+@pytest.mark.parametrize("announced", ["during the load", "after it"])
+async def test_a_load_misses_nothing_if_an_erasure_falls_between_its_two_reads(api, monkeypatch, announced):
+    store, own = api.node.store, cache.Cache(api.node.store, 10**8, lambda *_: asyncio.sleep(0))
+    erased = tombstone("default", OWNER, Erasure(scope="session"), None, 1000, position(1))
+    await store.write(RECORDS[:1])
+    early = [await store.page([Tags(OWNER).memory()], limit=10)]
+    await store.write([RECORDS[1], erased])
+
+    async def outdated_at_first(*arguments, page=store.page, **options):
+        if early and announced == "during the load":
+            own.apply(OWNER, [RECORDS[1]])
+        return early.pop() if early else await page(*arguments, **options)
+
+    monkeypatch.setattr(store, "page", outdated_at_first)
+    assert (await own.get(OWNER)).records == (2 if announced == "during the load" else 1)
+    own.apply(OWNER, [RECORDS[1]])
+    assert (await own.get(OWNER)).records == 2

@@ -1,6 +1,7 @@
 """Identifiers. Users' ids are opaque and case-sensitive, so stores and logs only ever match on hashes of them."""
 
 import hashlib
+from functools import lru_cache
 
 import orjson
 
@@ -12,6 +13,7 @@ def digest(*parts: str | int | None) -> str:
     return hashlib.sha256(orjson.dumps(parts)).hexdigest()[:32]
 
 
+@lru_cache(maxsize=1024)  # every message and record is asked for its owner many times
 def owner_of(tenant: str, user_id: str) -> str:
     return digest("owner", tenant, user_id)
 

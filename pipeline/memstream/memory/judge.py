@@ -50,10 +50,10 @@ def tags_to_judge(command: Command, partition: int = 0) -> list[str]:
 
 def _tombstone_tags(command: Command, partition: int) -> list[str]:
     """The tags of the erasures that could name this command's user or its turns."""
-    found = [Tags(command.owner).tombstone(command.owner)]
+    found = []
     for turn in only(TurnDraft, command.drafts):
         found += tombstone_tags(command.tenant, command.owner, turn.id, turn.session_id, turn.speaker, partition)
-    return found
+    return found or [Tags(command.owner).tombstone(command.owner)]
 
 
 def withdrawn_through(edit: TurnDraft, stored: Sequence[Record]) -> int:
@@ -86,17 +86,19 @@ class Judge:
     def __init__(self, owner: str, earlier: Iterable[Record], later: Iterable[Record] = ()) -> None:
         self._tags = Tags(owner)
         self._known: defaultdict[str, dict[int, Record]] = defaultdict(dict)
-        self._learn(sorted(earlier, key=lambda record: record.replaced_at))
+        self._members: dict[int, str | None] = {}  # roster ids by seq; None once erased
+        self._unlearned = sorted(earlier, key=lambda record: record.replaced_at)  # tagged only if a command follows
         self._later = list(later)
 
     def apply(self, command: Command, position: Position, origin: Position | None = None) -> Change:
         """Judges one command and returns its change. `origin` is where a replayed dead letter first entered the log."""
         origin = command.origin or origin or position
+        self._learn()
         outcome, drafts = self._verdict(command, position, origin)
         records = self._stamp(command, drafts, position, origin) if outcome == "applied" or drafts else []
         if outcome == "erased":  # the placeholder tells a later edit that the turn was erased
             records = [placeholder(record) for record in records if record.kind == "turn"]
-        self._learn(records)
+        self._unlearned += records
         return Change(
             **hashed_owner(command.tenant, command.owner) if outcome != "applied" else command.ownership,
             command_id=command.id,
@@ -114,6 +116,8 @@ class Judge:
         return any(predates(at, each) for each in tombstones for at in (position, origin))
 
     def _verdict(self, command: Command, position: Position, origin: Position) -> tuple[Outcome, Sequence[Draft]]:
+        if not self._known and not self._later and len(command.drafts) == 1:  # as for nearly every turn
+            return "applied", command.drafts
         covered = [bool(self._found(self._tags.covered(command.actor, turn))) for turn in command.covers]
         if covered and all(covered):
             return "skipped", ()
@@ -157,9 +161,9 @@ class Judge:
             previous = max(epochs, key=lambda record: record.version, default=None)
             notice = Erasure(scope="edit")
             records.append(tombstone(command.tenant, command.owner, notice, previous, first + len(records), position))
-        listed = {record.id for record in records if record.kind == "member"}
+        listed = {record.id for record in records if record.kind == "member"}.union(self._members.values())
         for number, id in enumerate(member_ids(command.tenant, command.owner, records)):
-            if id not in listed and not any(record.kind == "member" for record in self._found(self._tags.id(id))):
+            if id not in listed:
                 records.append(member(id, number, records[0]))
         return records
 
@@ -177,7 +181,11 @@ class Judge:
     def _tombstones(self, tag: str) -> list[TombstoneRecord]:
         return only(TombstoneRecord, self._found(tag))
 
-    def _learn(self, records: Iterable[Record]) -> None:
-        for record in records:
+    def _learn(self) -> None:
+        for record in self._unlearned:
+            if record.original_kind == "member":
+                self._members[record.seq] = record.id if record.kind == "member" else None
+                continue
             for tag in (Tags(record.owner) if record.kind == "tombstone" else self._tags).of(record):
                 self._known[tag][record.seq] = record
+        self._unlearned = []

@@ -16,7 +16,7 @@ from memstream.store.reader import Reader, open_reader
 
 LOAD_AT_ONCE = 3000  # records that a search waits for; a larger user is loaded in the background
 LOAD_AT_ONCE_BYTES = 24_000_000  # the same, as the size of their working set
-_LOADS = 4  # reads that searches wait for; each holds a page and a working set that the budget does not count
+LOADS = 4  # reads that searches wait for; each holds a page and a working set that the budget does not count
 _PAGE = 250  # records per page of a background load; adding one page blocks every search
 _BACKGROUND_LOADS = 1
 
@@ -60,7 +60,7 @@ class Cache:
         self._tasks: set[asyncio.Task[None]] = set()
         self._background = asyncio.Semaphore(_BACKGROUND_LOADS)
         self._replayed_at = 0.0
-        self.slots = asyncio.Semaphore(_LOADS)
+        self.slots = asyncio.Semaphore(LOADS)
         self.nbytes = 0
 
     async def get(self, owner: str) -> WorkingSet | None:

@@ -1,9 +1,9 @@
 """One user's memory as arrays. A row is a version of a turn, a fact, a summary or an insight."""
 
-import base64
 import math
 import sys
 from array import array
+from binascii import a2b_base64
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
@@ -125,10 +125,13 @@ class WorkingSet:
         self._last_turn: dict[int, int] = {}  # by session
         self._rewritten: dict[str, tuple[int, float]] = {}  # by id: the version that voids those before it, and when
         self._edits: list[tuple[int, int]] = []  # (new row, replaced row) pairs that have yet to be relinked
+        self._dated = 0  # the number of rows whose `about` is filled in
         self._object_bytes = 20_000
         self.add(records)
 
     def __getitem__(self, column: str) -> Any:
+        if column == "about":
+            self._resolve_dates()
         return self._columns[column].values
 
     @property
@@ -192,6 +195,14 @@ class WorkingSet:
             self.blocks[block.id].append(block)
             self._object_bytes += _RECORD_BYTES + sys.getsizeof(block.text)
         self.beliefs.settle(record for id in unsettled for record in self.fact_records[id])
+
+    def _resolve_dates(self) -> None:
+        """Fills in `about` for the rows added since it was last read. Few questions need it, and it is slow."""
+        first, self._dated = self._dated, len(self.items)
+        for row in (first + np.flatnonzero(self["traits"][first:, _TIME])).tolist() if first < self._dated else ():
+            item = self.items[row]
+            if period := relative_period(item.text[:2000], item.timestamp.date()):
+                self._columns["about"].values[row] = period.days.start, period.days.stop
 
     def _void(self, records: list[Record]) -> None:
         for record in sorted(records, key=lambda record: record.seq):
@@ -283,9 +294,6 @@ class WorkingSet:
             for term in words:
                 postings[term].append(number)
 
-        own, day = traits(item.text or item.tool_text), record.timestamp.date()
-        period = relative_period(record.text[:2000], day) if own[_TIME] else None
-        about = period.days if period else range(0)
         fact = record if record.kind == "fact" else None
         return (
             KINDS.index(record.kind),
@@ -297,10 +305,10 @@ class WorkingSet:
             record.since.timestamp(),
             record.recorded_at.timestamp(),
             math.inf,
-            day.toordinal(),
-            (about.start, about.stop),
+            record.timestamp.toordinal(),
+            (0, 0),
             0.0 if not fact else 1.0 if fact.confirmed else fact.importance or 0.0,
-            own,
+            traits(item.text or item.tool_text),
             math.log1p(min(len(postings) - known, MAX_NEW_WORDS)) if self.whole else 0.0,
             first_passage,
             anchor,
@@ -322,4 +330,4 @@ def _statements(record: SearchableRecord) -> list[tuple[tuple[int, int], str]]:
 
 
 def _unpacked(vectors: list[str]) -> Any:
-    return np.frombuffer(b"".join(map(base64.b64decode, vectors)), "<f2").reshape(len(vectors), -1)
+    return np.frombuffer(b"".join(map(a2b_base64, vectors)), "<f2").reshape(len(vectors), -1)

@@ -30,6 +30,7 @@ MAX_BATCH_BYTES = 2 * 1024 * 1024
 CONFLICT = "conflict: this event_id is already stored with other content"
 # A slower batch may have been paused while another committer took over its partition and erased its user.
 SUSPECT_SECONDS = 0.5
+_DEAD_LETTERS = metrics.DEAD_LETTERS.labels("committer")
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ async def commit(deliveries: Sequence[Delivery], resources: Resources) -> list[O
         for d, change in zip(deliveries, changes, strict=True)
         if change.outcome == "conflict"
     ]
-    metrics.DEAD_LETTERS.labels("committer").inc(len(conflicts))
+    _DEAD_LETTERS.inc(len(conflicts))
     for change in changes:
         metrics.COMMANDS.labels(change.outcome).inc()
     return [*conflicts, *(addressed(CHANGES, part) for change in changes for part in _announcements(change))]
