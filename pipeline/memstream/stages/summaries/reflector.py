@@ -7,6 +7,7 @@ so a message only says which user to check.
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from memstream import metrics
 from memstream.log.base import Message, Outgoing
@@ -41,6 +42,7 @@ MAX_INSIGHTS = 3
 MAX_INSIGHT_CHARS = 400
 MAX_SESSIONS = 20  # folded in at once
 _SUMMARIES_READ = 200
+_MAX_READ_AGAIN = 10  # an overview that is not written does not record how far it has read
 _MAX_LINE_CHARS = 130
 
 Plan = tuple[list[Draft], dict[str, int]]  # what to write, and the versions that it read
@@ -52,6 +54,7 @@ class Trigger:
     has_facts: bool
     has_summaries: bool
     invalidates: bool  # the overview may hold something that was corrected, edited or erased
+    continues: str | None  # the id of a session's summary, if the change only adds to it
 
 
 def read(message: Message) -> Trigger | None:
@@ -61,14 +64,15 @@ def read(message: Message) -> Trigger | None:
     erases = any(each.erasure.scope not in ("user", "edit") for each in only(TombstoneRecord, change.records))
     has_facts = any(record.kind == "fact" for record in change.records)
     invalidates = erases or any(summary.is_rebuilt for summary in summaries)
-    trigger = Trigger(Owned(**change.ownership), has_facts, bool(summaries) or erases, invalidates)
+    continues = summaries[0].id if [summary.op for summary in summaries] == ["update"] and not erases else None
+    trigger = Trigger(Owned(**change.ownership), has_facts, bool(summaries) or erases, invalidates, continues)
     return trigger if trigger.has_facts or trigger.has_summaries else None
 
 
 async def reflect(triggers: Sequence[Trigger], resources: Resources) -> list[Outgoing]:
     owned = triggers[-1].owned
-    if any(trigger.has_summaries for trigger in triggers):
-        await _commit(_overview, owned, resources)
+    if continued := {trigger.continues for trigger in triggers if trigger.has_summaries}:
+        await _commit(partial(_overview, continued), owned, resources)
     if resources.model and resources.settings.reflect_after and any(trigger.has_facts for trigger in triggers):
         while await _commit(_insights, owned, resources):
             pass
@@ -136,9 +140,11 @@ def _evidence(insight: Insight, facts: Sequence[FactRecord]) -> list[FactRecord]
     return cited
 
 
-async def _overview(reader: Reader, resources: Resources) -> Plan | None:
+async def _overview(continued: set[str | None], reader: Reader, resources: Resources) -> Plan | None:
     id = overview_id(reader.owner)
     latest = await reader.latest(id)
+    if not latest and await _is_still_one_session(reader, continued):
+        return None
     sessions = await _session_summaries(reader, latest.through if isinstance(latest, SummaryRecord) else -1)
     # If the page is full, an unread summary may be a rebuild.
     is_invalid = any(summary.is_rebuilt for summary in sessions) or len(sessions) == _SUMMARIES_READ
@@ -167,7 +173,23 @@ async def _overview(reader: Reader, resources: Resources) -> Plan | None:
         through=sessions[-1].seq,
         model=resources.model and resources.model.name,
     )
+    if previous and _adds_nothing(draft, previous[0], sessions):
+        return None
     return [draft], {id: draft.version - 1}
+
+
+async def _is_still_one_session(reader: Reader, continued: set[str | None]) -> bool:
+    """True if only the user's first session has gone on. Any other was checked when it began, unless it is imported."""
+    if len(continued) > 1 or None in continued:
+        return False
+    first = await reader.find([reader.tags.kind("summary")], limit=1)
+    return any(summary.id in continued and summary.origin.topic != "import" for summary in first)
+
+
+def _adds_nothing(draft: SummaryDraft, previous: SummaryRecord, sessions: Sequence[SummaryRecord]) -> bool:
+    """True if it has the last version's words and day, and reads only sessions that the overview already cites."""
+    is_same = (draft.text, draft.timestamp.date()) == (previous.text, previous.timestamp.date())
+    return is_same and len(sessions) < _MAX_READ_AGAIN and all(summary.op == "update" for summary in sessions)
 
 
 async def _session_summaries(reader: Reader, after: int) -> list[SummaryRecord]:

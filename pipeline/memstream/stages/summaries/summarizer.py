@@ -26,6 +26,7 @@ from memstream.memory.wire import hashed_owner
 from memstream.models.indexing import with_passages
 from memstream.stages import transcript
 from memstream.stages.base import Processor, Resources, is_dialogue, read_change
+from memstream.stages.summaries.summarizer_backlog import TakenTurns, turns_ahead
 from memstream.stages.summaries.summarizer_cuts import Cuts, cuts
 from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS, fold_in
 from memstream.store.base import END
@@ -46,6 +47,7 @@ CHANGES_PER_CHECK = 1000
 
 # Locks by summary id. The committer settles a race, but a slow rebuild would lose each one to a busy session.
 _write_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+_taken = TakenTurns()
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,8 @@ class _SummaryInput:
 def read(message: Message) -> Record | None:
     """The change's dialogue turn, or its first record that may invalidate a summary."""
     change = read_change(message, "turn", "erased", "fact", "evidence", "watermark")
-    return next((r for r in change.records if is_dialogue(r) or invalidates_a_summary(r)), None) if change else None
+    item = next((r for r in change.records if is_dialogue(r) or invalidates_a_summary(r)), None) if change else None
+    return None if item and item.kind == "turn" and _taken.pop(item) else item
 
 
 def invalidates_a_summary(record: Record) -> bool:
@@ -112,6 +115,7 @@ async def summarize(items: Sequence[Record], resources: Resources) -> list[Outgo
 
 async def _refresh(items: Sequence[Record], resources: Resources) -> None:
     first, turns = items[0], [item for item in items if item.kind == "turn"]
+    looks_ahead = True
     while True:
         reader, covers = await unfinished(resources.store, first.owner, "summarizer", [turn.ref for turn in turns])
         if not covers and len(turns) == len(items):
@@ -119,17 +123,29 @@ async def _refresh(items: Sequence[Record], resources: Resources) -> None:
         due = list({turn.id: turn for turn in turns if turn.ref in covers}.values())
         latest, may_have_changed = await summary_to_refresh(reader, first.session_id)
         is_invalid = latest is not None and (latest.kind == "erased" or any(turn.edited_at for turn in due))
-        session_mentions = []
+        session_mentions, ahead = [], []
         if is_invalid or (may_have_changed and not latest):
             session_mentions = _by_session((await revisions(reader))[0]).get(first.session_id, [])
         if is_invalid or _outdated(session_mentions):
             inputs = await _whole_session(reader, first.session_id, session_mentions, covers)
         else:
             previous = latest if isinstance(latest, SummaryRecord) else None
-            inputs = _SummaryInput(due, covers, previous.omits if previous else (), Cuts(), previous)
+            if looks_ahead and 0 < len(due) < TURNS_PER_REFRESH:
+                ahead = await turns_ahead(reader, due)
+            covers += [turn.ref for turn in ahead]
+            inputs = _SummaryInput([*due, *ahead], covers, previous.omits if previous else (), Cuts(), previous)
         if not inputs.covers and not inputs.turns:
             return
-        if await _write(first, latest, inputs, reader, resources) != "stale":
+        try:
+            outcome = await _write(first, latest, inputs, reader, resources)
+        except Unprocessable:
+            if not ahead:
+                raise
+            looks_ahead = False  # the model may have refused one of those, which must not fail these messages
+            continue
+        if outcome == "applied":
+            _taken.add(ahead)
+        if outcome != "stale":
             return
 
 
