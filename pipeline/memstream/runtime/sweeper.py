@@ -1,28 +1,41 @@
-"""Retention and capacity. They go through `commands`, as erasures that spare the facts drawn from a turn."""
+"""Retention and capacity. They go through `commands`, as erasures that spare the facts drawn from a turn.
+
+A sweep reads the changes since the last one, schedules a check for each record that they bring, and makes the checks
+that are due. It reads every user only when the schedule cannot be trusted: at first, with other limits, after a replay
+or a restore, and when the changes that it needs are gone.
+"""
 
 import asyncio
 import logging
 import uuid
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
-from datetime import UTC, datetime, timedelta
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import aclosing, suppress
+from datetime import UTC, datetime
 
 from memstream.batching import chunks
-from memstream.errors import Unavailable
-from memstream.memory.lifecycle import is_protected, last_said, over_capacity
-from memstream.memory.messages import Command
-from memstream.memory.records import Record
+from memstream.errors import Unavailable, Unprocessable
+from memstream.log.base import Log, Message
+from memstream.log.topics import CHANGES
+from memstream.memory.ids import digest
+from memstream.memory.messages import Change, Command
 from memstream.memory.tags import EVERY_OWNER
 from memstream.memory.values import Erasure
-from memstream.memory.wire import hashed_owner
-from memstream.settings import Settings
+from memstream.memory.wire import decode, hashed_owner
+from memstream.runtime.retention import ALL_FACTS, Limits, check_ids, check_user
+from memstream.runtime.stamp import Stamp
+from memstream.runtime.sweep_schedule import Progress, Schedule, checks_in
 from memstream.stages.base import Resources
-from memstream.store.queries import all_memories, roster, unfinished_turns
-from memstream.store.reader import Reader, open_reader
+from memstream.store.entries import millis
+from memstream.store.queries import across_owners
+from memstream.store.reader import open_reader
 
 MAX_TARGETS = 1000  # of one command
+USERS_IN_FLIGHT = 32
+USERS_PER_SAVE = 256  # in a full pass
 
 logger = logging.getLogger(__name__)
+User = tuple[str, str]  # a tenant and an owner
 
 
 async def keep_sweeping(resources: Resources, ready: Callable[[], Awaitable[None]]) -> None:
@@ -42,57 +55,131 @@ async def keep_sweeping(resources: Resources, ready: Callable[[], Awaitable[None
 
 async def sweep(resources: Resources, now: datetime) -> int:
     """Returns how many ids were removed."""
-    removed = 0
-    if not (resources.settings.retain or resources.settings.capacity):
-        return removed
-    async for user in roster(resources.store, EVERY_OWNER):
-        due = await _due(await open_reader(resources.store, user.owner), resources.settings, now)
-        ids = list(due)
-        for chunk in chunks(ids, MAX_TARGETS):
-            targets = tuple(chunk)
+    limits = Limits.of(resources.settings)
+    if not limits.kinds:
+        return 0
+    assert resources.log
+    return await _Sweep(resources, resources.log, limits, now).run()
+
+
+class _Sweep:
+    def __init__(self, resources: Resources, log: Log, limits: Limits, now: datetime) -> None:
+        self._resources, self._store, self._log, self._limits, self._now = resources, resources.store, log, limits, now
+        self._schedule = Schedule(resources.store, millis(now))
+        self._needles = [b'"kind":"%s"' % kind.encode() for kind in limits.kinds]
+        self._removed = 0
+
+    async def run(self) -> int:
+        progress = await self._resume()
+        if progress.roster_after is not None:
+            progress = await self._full_pass(progress, progress.roster_after)
+        progress = await self._follow_changes(progress)
+        await self._make_due_checks(progress)
+        await self._save(progress, checked_until=millis(self._now))
+        return self._removed
+
+    async def _resume(self) -> Progress:
+        """The saved progress if it still holds, or else the start of a full pass. Old checks do no harm, and stay."""
+        if not (stamped := await self._store.read_stamp()):
+            raise Unavailable("the store has been emptied")
+        saved, stamp = await self._schedule.progress(), decode(Stamp, stamped)
+        basis = digest(str(self._limits.lifetimes), self._limits.capacity, stamp.log, str(stamp.replayed_at))
+        first, end = await self._log.bounds(CHANGES)
+        if saved and saved.basis == basis and _is_retained(saved.offsets, first, end):
+            return saved
+        logger.info("the sweeper reads every user once, to schedule what is stored")
+        # A record is stored before it is announced, so the pass finds whatever was announced below these offsets.
+        since = saved.checked_until if saved else millis(self._now)
+        progress = Progress(basis=basis, offsets=end, roster_after=-1, checked_until=since)
+        await self._schedule.save(progress)
+        return progress
+
+    async def _full_pass(self, progress: Progress, after: int) -> Progress:
+        users: dict[User, None] = {}
+        async for member in across_owners(self._store, EVERY_OWNER, after):
+            users[member.tenant, member.owner] = None
+            if len(users) == USERS_PER_SAVE:
+                await self._visit_all(users)
+                users.clear()
+                await self._save(progress, roster_after=member.seq - 1)  # users of other partitions may share its seq
+        await self._visit_all(users)
+        return await self._save(progress, roster_after=None)
+
+    async def _follow_changes(self, progress: Progress) -> Progress:
+        offsets, (_, end) = dict(progress.offsets), await self._log.bounds(CHANGES)
+        if offsets == end:
+            return progress
+        async with aclosing(self._log.read(CHANGES, progress.offsets, end)) as messages:
+            async for message in messages:
+                self._schedule_checks(message)
+                offsets[message.position.partition] = message.position.offset + 1
+                if self._schedule.is_full:
+                    await self._save(progress, offsets=offsets)
+        return await self._save(progress, offsets=end)
+
+    def _schedule_checks(self, message: Message) -> None:
+        if message.erased or not any(needle in message.value for needle in self._needles):
+            return
+        with suppress(Unprocessable):  # the stages dead-letter it
+            for record in decode(Change, message.value).records:
+                self._schedule.add(record.tenant, record.owner, self._limits.checks_for(record))
+
+    async def _make_due_checks(self, progress: Progress) -> None:
+        async for pages in self._schedule.due_pages(progress.checked_until):
+            await self._require_basis(progress)
+            due: defaultdict[User, set[str]] = defaultdict(set)
+            for check in checks_in(pages):
+                if check.due_at <= millis(self._now):
+                    due[check.tenant, check.owner].add(check.id)
+                else:
+                    self._schedule.add(check.tenant, check.owner, {check.id: check.due_at})
+            await self._visit_all(due)
+            await self._schedule.remove(pages)
+
+    async def _save(self, progress: Progress, **changes: object) -> Progress:
+        await self._require_basis(progress)
+        await self._schedule.save(progress := progress.model_copy(update=changes))
+        return progress
+
+    async def _require_basis(self, progress: Progress) -> None:
+        """Keeps this sweep from dropping checks that were scheduled for other limits, or from undoing their pass."""
+        saved = await self._schedule.progress()
+        if not saved or saved.basis != progress.basis:
+            raise Unavailable("another sweeper has begun anew; all sweepers need the same --retain and --capacity")
+
+    async def _visit_all(self, users: Mapping[User, Collection[str] | None]) -> None:
+        waiting = iter(users.items())
+
+        async def work() -> None:
+            for (tenant, owner), ids in waiting:
+                await self._visit(tenant, owner, ids)
+
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(USERS_IN_FLIGHT):
+                    group.create_task(work())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+    async def _visit(self, tenant: str, owner: str, ids: Collection[str] | None) -> None:
+        """Checks these ids of a user's, or with None all, and removes what is due."""
+        reader, limits, now = await open_reader(self._store, owner), self._limits, self._now
+        findings = await (check_user(reader, limits, now) if ids is None else check_ids(reader, ids, limits, now))
+        self._schedule.add(tenant, owner, findings.later)
+        for targets in chunks(list(findings.due), MAX_TARGETS):
             command = Command(
                 id=uuid.uuid4().hex,
-                **hashed_owner(user.tenant, user.owner),
+                **hashed_owner(tenant, owner),
                 actor="sweeper",
-                reads={id: due[id] for id in targets},
-                erasure=Erasure(scope="expired", targets=targets),
+                reads={id: findings.due[id] for id in targets},
+                erasure=Erasure(scope="expired", targets=tuple(targets)),
             )
-            removed += len(targets) * ((await resources.submit(command)).outcome == "applied")
-    return removed
+            if (outcome := (await self._resources.submit(command)).outcome) == "applied":
+                self._removed += len(targets)
+            elif outcome == "stale":  # one of them has changed, so the next sweep checks them all again
+                again = [*targets, ALL_FACTS] if limits.capacity else targets
+                self._schedule.add(tenant, owner, dict.fromkeys(again, millis(now) + 1))
 
 
-async def _due(reader: Reader, settings: Settings, now: datetime) -> dict[str, int]:
-    """The ids to remove, each with its latest version, so that the committer skips one that changes meanwhile."""
-    oldest = {kind: now - timedelta(days=min(days, 100_000)) for kind, days in settings.retention_days().items()}
-    due: dict[str, int] = {}
-    uses: defaultdict[str, list[datetime]] = defaultdict(list)
-    tags = [reader.tags.kind(kind) for kind in {"trace", *oldest} - {"fact"}]
-    async for page in reader.pages(*tags, *([reader.tags.memory()] if oldest.keys() & {"turn", "summary"} else [])):
-        for record in page:
-            if record.kind != "fact" and record.timestamp < oldest.get(record.kind, record.timestamp):
-                due[record.id] = record.version
-            elif record.kind in oldest:
-                due.pop(record.id, None)
-            for cited in record.cites if record.kind == "trace" else ():
-                uses[cited.id].append(record.timestamp)
-        for id in await _awaiting_facts(reader, [each for each in page if each.id in due], oldest):
-            del due[id]
-    if "fact" not in oldest and not settings.capacity:
-        return due
-    memories = {memory.id: memory for memory in await all_memories(reader)}
-    aged = {
-        id
-        for id, each in memories.items()
-        if "fact" in oldest and last_said(each) < oldest["fact"] and not is_protected(each)
-    }
-    kept = [memory for id, memory in memories.items() if id not in aged]
-    evicted = over_capacity(kept, uses, settings.capacity, now) if settings.capacity else []
-    return due | {id: memories[id].head for id in [*sorted(aged), *evicted]}
-
-
-async def _awaiting_facts(reader: Reader, records: list[Record], oldest: dict[str, datetime]) -> set[str]:
-    """A turn that arrives old is kept until it is resolved, or until its retention has passed since it arrived."""
-    turns = [r for r in records if r.kind == "turn" and r.can_state_facts and r.recorded_at >= oldest["turn"]]
-    refs = await unfinished_turns(reader.store, reader.owner, "resolver", [turn.ref for turn in turns]) if turns else []
-    unresolved = {ref.event_id for ref in refs}
-    return {turn.id for turn in turns if turn.sources[0] in unresolved}
+def _is_retained(offsets: Mapping[int, int], first: Mapping[int, int], end: Mapping[int, int]) -> bool:
+    return offsets.keys() == end.keys() and all(first[each] <= offsets[each] <= end[each] for each in end)

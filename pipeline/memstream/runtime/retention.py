@@ -1,0 +1,151 @@
+"""Which of one user's records retention and capacity remove now, and when the others will be due.
+
+Times are epoch milliseconds, which cannot overflow when a lifetime is added to them.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from memstream.batching import chunks
+from memstream.memory.fold import Memory, fold
+from memstream.memory.lifecycle import is_protected, last_said, over_capacity
+from memstream.memory.records import Record
+from memstream.settings import Settings
+from memstream.store.entries import millis
+from memstream.store.queries import unfinished_turns
+from memstream.store.reader import Reader
+
+ALL_FACTS = ""  # in place of an id: the user's facts have to be looked at together
+_IDS_PER_READ = 200
+_DAY = 86_400_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    lifetimes: dict[str, int]  # by kind
+    capacity: int | None
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Limits":
+        days = sorted(settings.retention_days().items())
+        return cls({kind: int(each * _DAY) for kind, each in days}, settings.capacity)
+
+    @property
+    def concern_facts(self) -> bool:
+        return bool(self.capacity) or "fact" in self.lifetimes
+
+    @property
+    def kinds(self) -> set[str]:
+        """The kinds of record that can make something due."""
+        return {*self.lifetimes, *(("fact", "evidence", "withdrawal", "tombstone") if self.concern_facts else ())}
+
+    def checks_for(self, record: Record) -> dict[str, int]:
+        """The ids to check because of a new record, each with a time that is no later than it can be due."""
+        if record.kind == "tombstone":  # it may have taken a fact's last repeat, or the version that replaced a fact
+            takes_part = record.erasure.scope not in ("user", "expired", "edit")
+            return {ALL_FACTS: 0} if takes_part and self.concern_facts else {}
+        is_of_a_fact = record.kind in ("fact", "evidence", "withdrawal")
+        checks = {ALL_FACTS: 0} if is_of_a_fact and self.capacity else {}
+        if (lifetime := self.lifetimes.get("fact" if is_of_a_fact else record.kind)) is not None:
+            checks[record.id] = 0 if record.kind == "withdrawal" else millis(record.timestamp) + lifetime
+        return checks
+
+
+@dataclass
+class Findings:
+    due: dict[str, int] = field(default_factory=dict)  # each id's latest version, so that a later one spares it
+    later: dict[str, int] = field(default_factory=dict)  # when to check each id again
+
+
+async def check_user(reader: Reader, limits: Limits, now: datetime) -> Findings:
+    """Reads all of the user's records that the limits concern."""
+    findings, kinds = Findings(), limits.lifetimes.keys() - {"fact"}
+    tags = [*map(reader.tags.kind, kinds), *([reader.tags.memory()] if kinds & {"turn", "summary"} else [])]
+    if tags:
+        async for page in reader.pages(*tags):
+            await _check_ages(findings, reader, page, limits, now)
+    if limits.concern_facts:
+        memories, _ = await _memories(reader)
+        _check_fact_ages(findings, memories, limits, now)
+        await _check_capacity(findings, reader, memories, limits, now)
+    return findings
+
+
+async def check_ids(reader: Reader, ids: Collection[str], limits: Limits, now: datetime) -> Findings:
+    """Reads only these ids' records. An id that is gone, or that the limits do not concern, is not mentioned."""
+    findings = Findings()
+    for chunk in chunks([id for id in ids if id != ALL_FACTS], _IDS_PER_READ):
+        records = await reader.by_id(chunk)
+        await _check_ages(findings, reader, records, limits, now)
+        _check_fact_ages(findings, fold(records).values(), limits, now)
+    if ALL_FACTS in ids and limits.concern_facts:
+        memories, cut = await _memories(reader)
+        # The others have a check ahead of them already. Only an erasure can move a fact's last statement back.
+        _check_fact_ages(findings, cut, limits, now)
+        await _check_capacity(findings, reader, memories, limits, now)
+    return findings
+
+
+async def _memories(reader: Reader) -> tuple[list[Memory], list[Memory]]:
+    """All of the user's memories, and those of them that an erasure has taken a record from."""
+    memories: list[Memory] = []
+    cut: set[str] = set()
+    async for firsts in reader.pages(reader.tags.first_versions()):
+        records = await reader.by_id(first.id for first in firsts)
+        memories += fold(records).values()
+        cut.update(record.id for record in records if record.replaced_at)
+    return memories, [memory for memory in memories if memory.id in cut]
+
+
+def _note(findings: Findings, id: str, version: int, due_at: int, now: datetime) -> None:
+    if due_at <= millis(now):
+        findings.due[id] = version
+        findings.later.pop(id, None)
+    else:
+        findings.later[id] = due_at
+        findings.due.pop(id, None)
+
+
+async def _check_ages(
+    findings: Findings, reader: Reader, records: Sequence[Record], limits: Limits, now: datetime
+) -> None:
+    """For every kind but facts. The records are in log order, and each id's last one decides."""
+    retained = [record for record in records if record.kind != "fact" and record.kind in limits.lifetimes]
+    for record in retained:
+        _note(findings, record.id, record.version, millis(record.timestamp) + limits.lifetimes[record.kind], now)
+    for record in records:  # a later version that is erased keeps its number
+        if record.kind == "erased" and record.version > findings.due.get(record.id, record.version):
+            findings.due[record.id] = record.version
+    for turn in await _awaiting_facts(reader, [each for each in retained if each.id in findings.due], limits, now):
+        _note(findings, turn.id, turn.version, millis(now) + 1, now)
+
+
+async def _awaiting_facts(reader: Reader, records: Sequence[Record], limits: Limits, now: datetime) -> list[Record]:
+    """A turn that arrives old is kept until it is resolved, or until its retention has passed since it arrived."""
+    said = (record for record in records if record.kind == "turn" and record.can_state_facts)
+    turns = [turn for turn in said if millis(turn.recorded_at) + limits.lifetimes["turn"] > millis(now)]
+    refs = await unfinished_turns(reader.store, reader.owner, "resolver", [turn.ref for turn in turns]) if turns else []
+    unresolved = {ref.event_id for ref in refs}
+    return [turn for turn in turns if turn.sources[0] in unresolved]
+
+
+def _check_fact_ages(findings: Findings, memories: Collection[Memory], limits: Limits, now: datetime) -> None:
+    for memory in memories if "fact" in limits.lifetimes else ():
+        if not is_protected(memory):
+            _note(findings, memory.id, memory.head, millis(last_said(memory)) + limits.lifetimes["fact"], now)
+
+
+async def _check_capacity(
+    findings: Findings, reader: Reader, memories: Sequence[Memory], limits: Limits, now: datetime
+) -> None:
+    kept = {memory.id: memory for memory in memories if memory.id not in findings.due and memory.current(now)}
+    if not limits.capacity or len(kept) <= limits.capacity:
+        return
+    uses: defaultdict[str, list[datetime]] = defaultdict(list)
+    async for trace in reader.scan(reader.tags.kind("trace")):
+        for cited in trace.cites:
+            uses[cited.id].append(trace.timestamp)
+    for id in over_capacity(list(kept.values()), uses, limits.capacity, now):
+        _note(findings, id, kept[id].head, 0, now)
