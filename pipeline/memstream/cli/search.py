@@ -48,12 +48,14 @@ def search(api: Api, query: Sequence[str], **options: Any) -> None:
 @user_option
 @option("max_tokens", "The most that the block may take.", default=2000)
 @option("no_profile", "Leave the profile out.", is_flag=True)
+@option("no_trace", "Keep no trace of this context.", is_flag=True)
 @_filter_options
 @_question_options
 @pass_api
-def context(api: Api, query: Sequence[str], no_profile: bool, **options: Any) -> None:
+def context(api: Api, query: Sequence[str], no_profile: bool, no_trace: bool, **options: Any) -> None:
     """Print the block for a prompt, and its trace id."""
-    body = _given(query=" ".join(query), profile=False if no_profile else None, **options)
+    switches = {"profile": False if no_profile else None, "trace": False if no_trace else None}
+    body = _given(query=" ".join(query), **options | switches)
     reply = api.call("POST", "/v1/context", body)
     api.show(reply, lambda _: [reply["text"]], "")
     # On standard error, so that the output can still go into a prompt.
@@ -61,7 +63,8 @@ def context(api: Api, query: Sequence[str], no_profile: bool, **options: Any) ->
         relevance = "" if item.get("relevance") is None else f", relevance {item['relevance']:.2f}"
         heading = f"[{number}] {item.get('section') or item['kind']}{relevance}"
         click.echo("\n".join([heading, *_reasons(item)]), err=True)
-    click.echo(f"{reply['tokens']:,} tokens; trace {reply['trace_id']}", err=True)
+    trace = f"; trace {reply['trace_id']}" if reply["trace_id"] else ""
+    click.echo(f"{reply['tokens']:,} tokens{trace}", err=True)
 
 
 @click.command()

@@ -107,6 +107,7 @@ class Context(Call[replies.Context]):
     features: Sequence[Feature] | None = None
     max_tokens: int | None = None
     profile: bool | None = None
+    trace: bool | None = None
 
 
 @dataclass

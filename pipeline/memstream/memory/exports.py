@@ -34,6 +34,8 @@ def is_exported(record: Record) -> bool:
 
 def write_line(record: Record, user_id: str) -> str:
     fields = record.model_dump(mode="json", exclude_defaults=True, exclude=_LEFT_OUT)
+    if fields.pop("packed_cites", None):
+        fields["cites"] = [cite.model_dump(exclude_defaults=True) for cite in record.cites]
     header = {"format_version": FORMAT_VERSION, "user_id": user_id, "owner": record.owner}
     return orjson.dumps(header | fields | {"recorded_at": record.recorded_at}).decode()
 
@@ -81,7 +83,7 @@ class _Checked(Head):
         is_local = self.kind in _LOCAL or other.get("through", -1) != -1
         faults = {
             "is not one that is exported": is_local
-            or any(map(other.get, ("erasure", "passages", "statements", "refused"))),
+            or any(map(other.get, ("erasure", "passages", "statements", "refused", "packed_cites"))),
             "needs a path": self.kind in ("block", "note") and not self.path,
             "needs its event id as its one source": (was or self.kind) in ("turn", "deletion")
             and len(self.sources) != 1,

@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import AwareDatetime, Field, TypeAdapter
+from pydantic import AwareDatetime, Field, TypeAdapter, computed_field, model_validator
 
+from memstream.memory.packed_cites import can_pack, pack_cites, unpack_cites
 from memstream.memory.turns import Role
 from memstream.memory.values import (
     Cite,
@@ -216,6 +217,22 @@ class TraceDraft(Head):
     """What one context was made of: it cites the versions that were shown."""
 
     kind: Literal["trace"]
+    cites: tuple[Cite, ...] = Field(
+        (),
+        description="Usually sent as `packed_cites`: in base64, each id's 16 bytes and then its version as a varint.",
+        exclude_if=can_pack,
+    )
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def packed_cites(self) -> str:
+        return pack_cites(self.cites) if can_pack(self.cites) else ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unpack(cls, fields: Any) -> Any:
+        packed = fields.get("packed_cites") if isinstance(fields, dict) else None
+        return fields | {"cites": unpack_cites(packed)} if packed and isinstance(packed, str) else fields
 
 
 class WatermarkDraft(Head):

@@ -157,7 +157,10 @@ TOOLS = {
         "reads",
         _context,
         Context,
-        ("query", "max_tokens", "min_relevance", "profile", "session_id", "exclude_session_id", "agent_id", "as_of"),
+        (
+            *("query", "max_tokens", "min_relevance", "profile", "session_id", "exclude_session_id"),
+            *("agent_id", "as_of", "trace"),
+        ),
         "Get one block of text with the user's profile, standing rules and what is known that bears on a request."
         " It leaves out what seems unrelated, so use search before you conclude that something was never said.",
     ),

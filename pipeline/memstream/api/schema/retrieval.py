@@ -119,6 +119,7 @@ class ContextRequest(Search):
     limit: int = Field(MAX_RESULTS, ge=1, le=MAX_RESULTS)
     max_tokens: int = Field(2000, ge=1, le=MAX_CONTEXT_TOKENS, description="A ceiling.")
     profile: bool = Field(True, description="False leaves the profile out.")
+    trace: bool = Field(True, description="False keeps no trace of this context.")
 
 
 class Scored(Item):
@@ -164,7 +165,9 @@ class Context(BaseModel):
     text: str
     tokens: int
     items: list[Citation] = Field(description="The profile, rules and blocks, then the best first. [1] is the first.")
-    trace_id: str = Field("", description="Gives the versions that it was made of, at any later time.")
+    trace_id: str = Field(
+        "", description="Gives the versions that it was made of, later on. Empty if no trace is kept."
+    )
 
 
 class Trace(BaseModel):

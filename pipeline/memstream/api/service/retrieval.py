@@ -37,8 +37,10 @@ async def context(service: Service, request: schema.ContextRequest) -> schema.Co
         opening = await _profile(service, request, request.max_tokens, ranking.view.memory) if request.profile else None
         lines = opening.lines if opening else []
         block = pack(ranking, request.max_tokens, service.count_tokens, lines, request.min_relevance)
-        cites = [Cite(id=line.item.id, version=line.item.version) for line in block.lines]
-        trace_id = record_trace(service, service.owner(request.user_id), cites)
+        trace_id = ""
+        if request.trace and not service.node.settings.no_traces:
+            cites = [Cite(id=line.item.id, version=line.item.version) for line in block.lines]
+            trace_id = record_trace(service, service.owner(request.user_id), cites)
         return replies.context_of(ranking, block, request.explain, trace_id)
 
 

@@ -1,55 +1,41 @@
 """Which versions a context was made of. A trace holds ids and numbers: no query, no text and no user id."""
 
 import asyncio
-import logging
 import re
 import secrets
 import time
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 from memstream.api import schema
 from memstream.api.errors import NotFound
 from memstream.api.service.base import Service, now
 from memstream.api.service.memories import forbidden_memories
-from memstream.errors import Unavailable
-from memstream.log.base import addressed
-from memstream.log.topics import COMMANDS
-from memstream.memory.messages import Command
+from memstream.api.service.trace_writer import TraceWriter
+from memstream.log.feed import Feed
 from memstream.memory.records import TraceDraft
 from memstream.memory.values import Cite
-from memstream.memory.wire import hashed_owner
 from memstream.retrieval.view import ids_revealing, summary_ids
 from memstream.retrieval.working_set import Item
 
 EMPTY = "empty"  # the id for every empty context, so that asking about an unknown user stores nothing
-MAX_UNSENT = 10_000
 _ARRIVES_WITHIN = 10.0
 
-logger = logging.getLogger(__name__)
+_writers: WeakKeyDictionary[Feed, TraceWriter] = WeakKeyDictionary()  # one for each node
 
 
 def record_trace(service: Service, owner: str, cites: Sequence[Cite]) -> str:
-    """A new trace's id. It is sent in the background, so a context neither waits for the log nor fails with it."""
+    """A new trace's id. The trace is stored in the background."""
     if not cites:
         return EMPTY
     id = f"{int(time.time()):010x}{secrets.token_hex(11)}"
     draft = TraceDraft(
         kind="trace", id=id, actor="api", timestamp=now(), cites=tuple(cites), author=service.caller.name
     )
-    command = Command(id=id, **hashed_owner(service.caller.tenant, owner), actor="api", reads={id: 0}, drafts=(draft,))
-    if len(service.background) < MAX_UNSENT:
-        service.in_background(_send(service, command))
-    else:
-        logger.warning("a trace is not kept: %d are waiting for the log", MAX_UNSENT)
+    if (writer := _writers.get(service.node.feed)) is None:
+        writer = _writers[service.node.feed] = TraceWriter(service.node.log)
+    writer.add(service.caller.tenant, owner, draft, service.in_background)
     return id
-
-
-async def _send(service: Service, command: Command) -> None:
-    while True:
-        try:
-            return await service.node.log.publish([addressed(COMMANDS, command)])
-        except Unavailable:
-            await asyncio.sleep(5)
 
 
 async def get_trace(service: Service, request: schema.ById) -> schema.Trace:

@@ -165,7 +165,7 @@ class SearchResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
 
 class GetContextRequest(_message.Message):
-    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "max_tokens", "features", "messages", "min_relevance", "exclude_session_id", "profile")
+    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "max_tokens", "features", "messages", "min_relevance", "exclude_session_id", "profile", "trace")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
@@ -185,6 +185,7 @@ class GetContextRequest(_message.Message):
     MIN_RELEVANCE_FIELD_NUMBER: _ClassVar[int]
     EXCLUDE_SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
+    TRACE_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     query: str
     limit: int
@@ -204,7 +205,8 @@ class GetContextRequest(_message.Message):
     min_relevance: float
     exclude_session_id: str
     profile: bool
-    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., max_tokens: _Optional[int] = ..., features: _Optional[_Iterable[str]] = ..., messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., min_relevance: _Optional[float] = ..., exclude_session_id: _Optional[str] = ..., profile: _Optional[bool] = ...) -> None: ...
+    trace: bool
+    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., max_tokens: _Optional[int] = ..., features: _Optional[_Iterable[str]] = ..., messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., min_relevance: _Optional[float] = ..., exclude_session_id: _Optional[str] = ..., profile: _Optional[bool] = ..., trace: _Optional[bool] = ...) -> None: ...
 
 class Context(_message.Message):
     __slots__ = ("text", "tokens", "items", "trace_id")

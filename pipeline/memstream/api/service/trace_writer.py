@@ -1,0 +1,70 @@
+"""Sends traces to the log in the background, so that a context neither waits for the log nor fails with it."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from memstream.batching import chunks
+from memstream.errors import Unavailable
+from memstream.log.base import Log, Outgoing, addressed
+from memstream.log.topics import COMMANDS
+from memstream.memory.messages import Command
+from memstream.memory.records import TraceDraft
+from memstream.memory.wire import hashed_owner
+
+MAX_UNSENT = 10_000
+RETRY_SECONDS = 5.0
+_TRACES_PER_COMMAND = 50
+
+logger = logging.getLogger(__name__)
+InBackground = Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
+
+
+class TraceWriter:
+    """The traces that are added during one publish share the next, and one user's share a command.
+
+    None is held back to fill a batch, because it could then reach the log after an erasure that should remove it.
+    """
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._unsent: list[tuple[str, str, TraceDraft]] = []
+        self._sender: asyncio.Task[None] | None = None
+
+    def add(self, tenant: str, owner: str, trace: TraceDraft, in_background: InBackground) -> None:
+        if len(self._unsent) >= MAX_UNSENT:
+            logger.warning("a trace is not kept: %d are waiting for the log", MAX_UNSENT)
+            return
+        self._unsent.append((tenant, owner, trace))
+        if not self._sender or self._sender.done():
+            self._sender = in_background(self._send_all())
+
+    async def _send_all(self) -> None:
+        while self._unsent:
+            await self._publish(self._take())
+
+    def _take(self) -> list[Outgoing]:
+        unsent, self._unsent = self._unsent, []
+        by_user: defaultdict[tuple[str, str], list[TraceDraft]] = defaultdict(list)
+        for tenant, owner, trace in unsent:
+            by_user[tenant, owner].append(trace)
+        return [
+            addressed(COMMANDS, _command(tenant, owner, tuple(drafts)))
+            for (tenant, owner), traces in by_user.items()
+            for drafts in chunks(traces, _TRACES_PER_COMMAND)
+        ]
+
+    async def _publish(self, commands: list[Outgoing]) -> None:
+        while True:
+            try:
+                return await self._log.publish(commands)
+            except Unavailable:
+                await asyncio.sleep(RETRY_SECONDS)
+
+
+def _command(tenant: str, owner: str, traces: tuple[TraceDraft, ...]) -> Command:
+    """It reads its first trace as absent, so a second copy of it is stale."""
+    id = traces[0].id
+    return Command(id=id, **hashed_owner(tenant, owner), actor="api", reads={id: 0}, drafts=traces)
