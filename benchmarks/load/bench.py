@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractContextManager, asynccontextmanager, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -64,10 +64,13 @@ class Ours:
         print("  pids:", ", ".join(f"{name} {pid}" for name, pid in self.pids.items()), flush=True)
         return started
 
-    async def serve(self, **options: Any) -> Client:
+    @asynccontextmanager
+    async def serve(self, **options: Any) -> AsyncIterator[Client]:
         """Starts the service, with every stage in its process."""
         port, grpc_port = servers.free_ports(2)
-        return Client(port, (await self.deployment.start("serve", port=port, grpc_port=grpc_port, **options)).pid)
+        service = await self.deployment.start("serve", port=port, grpc_port=grpc_port, **options)
+        with closing(Client(port, service.pid)) as client:
+            yield client
 
     @property
     def pids(self) -> dict[str, int]:

@@ -2,13 +2,14 @@
 
 import asyncio
 import itertools
+import math
 import time
 import uuid
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
-from harness import Client, peak_mb
+from harness import Client
 from load.bench import Bench, Ours, Servers, open_ours, open_servers
 from load.disk import compact
 from load.filling import drafts_of, history, other, write_all
@@ -25,7 +26,6 @@ TURNS_EACH = 200
 PROBES = 100
 _USERS_A_STEP = 50
 _WARM_UP_PROBES = 3
-_FULL = 0.95  # of the cache's size
 _PAST_FULL = 1.2  # times the users that fill the cache, so that going through them in order always evicts
 
 
@@ -62,13 +62,13 @@ async def beside_others(bench: Bench) -> None:
     seconds: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     async with open_servers(bench.crowded_folder) as servers, AsyncExitStack() as stack:
         others = Others(bench, servers)
-        await others.fill(-(-bench.others // TURNS_EACH))
+        await others.fill(math.ceil(bench.others / TURNS_EACH))
         await compact(servers.weaviate)
         figures.add("records of others", others.count * TURNS_EACH)
         stores: dict[str, tuple[Ours, Client]] = {}
         for name in ("empty", NAMESPACE):
             ours = await stack.enter_async_context(open_ours(servers, name, model_seconds=0))
-            stores[name] = ours, (client := await ours.serve(**ONE_USER_OPTIONS))
+            stores[name] = ours, (client := await stack.enter_async_context(ours.serve(**ONE_USER_OPTIONS)))
             await asyncio.to_thread(client.ingest, conversation)
             await ours.deployment.settle()
             client.close()  # or the service might, while the other store is filled
@@ -87,23 +87,30 @@ async def beside_others(bench: Bench) -> None:
 
 
 async def full_cache(bench: Bench) -> None:
-    """Searches one user after another until the cache is full, and then a few more than it holds, twice over."""
+    """Searches one user after another until the cache is full, and goes on until it has evicted them all."""
     cache_mb, questions, figures = bench.scaled(Settings.cache_mb), itertools.cycle(bench.questions), bench.figures
-    async with open_servers(bench.crowded_folder) as servers, open_ours(servers, NAMESPACE) as ours:
+    async with (
+        open_servers(bench.crowded_folder) as servers,
+        open_ours(servers, NAMESPACE) as ours,
+        ours.serve(cache_mb=cache_mb) as client,
+    ):
         others = Others(bench, servers)
-        await others.fill(1)
-        client = await ours.serve(cache_mb=cache_mb)
-        await search_seconds(client, next(questions), other(0))
-        per_user = await asyncio.to_thread(client.metric, "cache_bytes")
-        users = 1 + round(_PAST_FULL * cache_mb * 1e6 / per_user)
-        await others.fill(users)
-        client.close()  # the service may have closed an idle connection meanwhile
-        for user in [*range(users)] * 2:
-            await search_seconds(client, next(questions), other(user))
-        figures.add("cache, kB a turn", per_user / TURNS_EACH / 1000)
-        cached = await asyncio.to_thread(client.metric, "cache_bytes") / 1e6
-        figures.add("cache in use, MB", cached, "" if cached >= _FULL * cache_mb else "not full")
-        peak = figures.add("service's peak, MB", peak_mb(client.pid))
+
+        async def search(first: int, end: int) -> float:
+            """Returns the megabytes that are cached after these users' searches."""
+            await others.fill(end)
+            client.close()  # the service may have closed an idle connection meanwhile
+            for user in range(first, end):
+                await search_seconds(client, next(questions), other(user))
+            return await asyncio.to_thread(client.metric, "cache_bytes") / 1e6
+
+        users, cached = 1, await search(0, 1)
+        while cached and (more := int((cache_mb - cached) / (cached / users) / 2)):  # half of those that would fit
+            users, cached = users + more, await search(users, users + more)
+        figures.add("cache, kB a turn", 1000 * cached / (users * TURNS_EACH))
+        await search(users, math.ceil(_PAST_FULL * users))
+        figures.add("cache in use, MB", await search(0, users))
+        peak = figures.add("service's peak, MB", client.peak_memory_mb())
         figures.add("service's peak beyond --cache-mb, MB", peak - cache_mb, f"--cache-mb {cache_mb}")
 
 

@@ -22,8 +22,8 @@ from memstream.memory.turns import Turn
 from memstream.runtime.backends import open_store
 from memstream.settings import Settings
 
-# Without a cache every search is cold. The scripted model has no insights, and summaries do not wait.
-ONE_USER_OPTIONS = {"cache_mb": 0, "reflect_after": 0, "summary_delay": 0}
+# Without a cache every search is cold. Summaries do not wait, so that none falls due while it is timed.
+ONE_USER_OPTIONS = {"cache_mb": 0, "summary_delay": 0}
 SEARCHES = 100
 _WARM_UP_SEARCHES = 3
 _LEAST_TURNS = 20
@@ -42,8 +42,12 @@ async def search_seconds(client: Client, question: Question, user_id: str) -> fl
 
 async def cold_search(bench: Bench) -> None:
     conversation, figures = longest_conversation(bench, "cold"), bench.figures
-    async with open_servers(bench.folder / "cold") as servers, open_ours(servers, model_seconds=0) as ours:
-        client, settings = await ours.serve(**ONE_USER_OPTIONS), ours.deployment.settings
+    async with (
+        open_servers(bench.folder / "cold") as servers,
+        open_ours(servers, model_seconds=0) as ours,
+        ours.serve(**ONE_USER_OPTIONS) as client,
+    ):
+        settings = ours.deployment.settings
         await asyncio.to_thread(client.ingest, conversation)
         await ours.deployment.settle()
         async with open_store(settings) as store, _plain_client(settings) as plain:

@@ -28,3 +28,9 @@ class QuotingScript:
 
     def summary(self, material: Json) -> Json:
         return {"summary": " ".join(line["text"] for line in material["messages"])[-_SUMMARY_CHARS:]}
+
+    def overview(self, material: Json) -> Json:
+        return {"summary": material["sessions"][-1]["summary"]}
+
+    def reflection(self, _: Json) -> Json:
+        return {"insights": []}
