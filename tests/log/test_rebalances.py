@@ -35,16 +35,15 @@ async def test_a_member_that_is_slow_to_resume_gets_all_from_the_committed_offse
             assert first.offsets | second.offsets == {p: list(range(committed, 6)) for p in range(PARTITIONS)}
 
 
-@pytest.mark.parametrize("offset", [0, 2, 4])
-async def test_a_record_that_faust_drops_still_arrives_once_and_in_its_place(log, monkeypatch, offset):
+async def test_records_whose_event_faust_drops_still_arrive_once_and_in_their_place(log, monkeypatch):
     build, dropped = Conductor._build_handler, set()
 
     def lossy(self, tp, channels):
         deliver = build(self, tp, channels)
 
         async def handle(message):
-            if message.offset == offset and tp not in dropped:
-                dropped.add(tp)
+            if (tp, message.offset) not in dropped:
+                dropped.add((tp, message.offset))
             else:
                 await deliver(message)
 
@@ -54,8 +53,10 @@ async def test_a_record_that_faust_drops_still_arrives_once_and_in_its_place(log
     await fill(log, 5)
     async with member(log) as sink:
         await eventually(lambda: have_reached(4, sink))
-        assert sink.offsets == {p: [0, 1, 2, 3, 4] for p in range(PARTITIONS)}
-    assert len(dropped) == PARTITIONS
+        await fill(log, 2)
+        await eventually(lambda: have_reached(6, sink))
+        assert sink.offsets == {p: list(range(7)) for p in range(PARTITIONS)}
+    assert len(dropped) >= 2
 
 
 async def test_records_with_no_key_or_no_value_hold_nothing_up(log, embedded, kafka):

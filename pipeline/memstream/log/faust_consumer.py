@@ -21,6 +21,8 @@ from memstream.log.faust_driver import Consumer, Transport, faust_logger
 from memstream.log.kafka_client import REQUEST_TIMEOUT, qualified, servers, tls_context, to_message, token_provider
 from memstream.settings import Settings
 
+_RECORDS_AT_A_TIME = 100  # then other work on the event loop gets its turn
+
 
 class _ConsumerOnly(BootStrategy):
     enable_kafka_producer = False
@@ -83,13 +85,15 @@ class _Member:
         self.crash: Exception | None = None
 
     async def dispatch(self, stream: Any) -> None:
-        async for event in stream.noack().events():
-            record = event.message
-            if not self.crash and self._consumer.take(record):
+        taken = 0
+        async for _ in stream.noack().events():
+            while not self.crash and (record := self._consumer.take()):
                 try:
-                    await self._sink.submit(to_message(self._topic, record, record.timestamp or 0, record.headers))
+                    await self._sink.submit(to_message(self._topic, record))
                 except Exception as error:  # Faust would restart the agent and go on past this record
                     self.crash = error
+                if not (taken := taken + 1) % _RECORDS_AT_A_TIME:
+                    await asyncio.sleep(0)
 
     async def on_assigned(self, *_: Any, **__: Any) -> None:
         self._consumer.offering = not self._leaving

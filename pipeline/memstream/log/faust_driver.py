@@ -6,6 +6,9 @@ Around a rebalance Faust discards fetched records in several places, and counts 
 That seek does nothing when the offset is 0 or unset, and a record that is missing looks like an aborted transaction.
 So nothing seeks here. aiokafka starts each assignment at the committed offset, and what it fetches is kept and offered
 until the agent has taken it.
+
+An event costs Faust several tasks, and records that arrived together would reach the stage one by one. So only the
+first of a fetch becomes an event, and the agent then takes them all.
 """
 
 import asyncio
@@ -13,6 +16,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from aiokafka import TopicPartition
@@ -24,7 +28,7 @@ from memstream.log.kafka_client import finish_stopping
 
 _COMMIT_TIMEOUT = 3.0
 _REBALANCE_POLL_SECONDS = 0.05
-_REPEAT_SECONDS = 1.0  # when the agent has taken nothing for this long, all that it has yet to take is offered again
+_REPEAT_SECONDS = 1.0  # when the agent has taken nothing for this long, it gets another event
 
 logger = logging.getLogger(__name__)
 faust_logger = logging.getLogger("faust")  # or its subclasses would log every step under our modules' names
@@ -71,34 +75,37 @@ class Consumer(driver.Consumer):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._untaken: deque[tuple[TP, Any]] = deque()
+        self._all_taken = asyncio.Event()
         self._fetched_under: Any = None
         self._repeat_at = 0.0
         self.offering = False  # from an assignment until it is revoked
 
-    def take(self, message: Message) -> bool:
-        """Takes the message if it is the next record. Any other is a repeat, or will be offered again."""
+    def take(self) -> Any:
+        """The next of aiokafka's records, or None."""
         if not (self.offering and self._has_untaken):
-            return False
-        tp, record = self._untaken[0]
-        if (tp.partition, record.offset) != (message.partition, message.offset):
-            return False
-        self._untaken.popleft()
+            return None
+        _, record = self._untaken.popleft()
         self._repeat_at = time.monotonic() + _REPEAT_SECONDS
-        return True
+        if not self._untaken:
+            self._all_taken.set()
+        return record
 
     async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
         if not (self.offering and self.flow_active):
+            self._repeat_at = 0.0
             await asyncio.sleep(_REBALANCE_POLL_SECONDS)
             return
-        if self._has_untaken and time.monotonic() >= self._repeat_at:
-            offer, self._repeat_at = list(self._untaken), time.monotonic() + _REPEAT_SECONDS
-        else:
-            offer = await self._fetch(timeout)
-        self._read_offset.clear()  # Faust drops whatever lies below the last offset that it saw
-        for tp, record in offer:
-            if not (self.offering and self.flow_active and self._has_untaken):
-                self._repeat_at = 0.0
-                return
+        if not self._has_untaken:
+            await self._fetch(timeout)
+        elif time.monotonic() < self._repeat_at:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_REBALANCE_POLL_SECONDS):
+                    await self._all_taken.wait()
+            return
+        if self.offering and self.flow_active and self._has_untaken:
+            self._repeat_at = time.monotonic() + _REPEAT_SECONDS
+            self._read_offset.clear()  # Faust drops whatever lies below the last offset that it saw
+            tp, record = self._untaken[0]
             yield tp, self._to_message(tp, record)
 
     async def perform_seek(self) -> None:
@@ -111,14 +118,10 @@ class Consumer(driver.Consumer):
     def _has_untaken(self) -> bool:
         return bool(self._untaken) and self._fetched_under.active
 
-    async def _fetch(self, seconds: float) -> list[tuple[TP, Any]]:
-        records, assignment = await self._thread.call_thread(self._thread.fetch, seconds)
-        fetched = list(self.scheduler.iterate(records))
-        if fetched and not self._has_untaken:
-            self._untaken.clear()
-            self._fetched_under, self._repeat_at = assignment, time.monotonic() + _REPEAT_SECONDS
-        self._untaken.extend(fetched)
-        return fetched
+    async def _fetch(self, seconds: float) -> None:
+        records, self._fetched_under = await self._thread.call_thread(self._thread.fetch, seconds)
+        self._untaken = deque(self.scheduler.iterate(records))
+        self._all_taken.clear()
 
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)

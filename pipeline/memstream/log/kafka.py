@@ -84,7 +84,7 @@ class KafkaLog:
                     fetched = await consumer.getmany(*partitions, timeout_ms=500, max_records=500)
                     for record in (record for records in fetched.values() for record in records):
                         if end is None or record.offset < end[record.partition]:
-                            yield to_message(topic, record, record.timestamp / 1000, record.headers)
+                            yield to_message(topic, record)
                     if end is not None:
                         partitions = {p for p in partitions if await consumer.position(p) < end[p.partition]}
 

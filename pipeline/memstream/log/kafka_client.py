@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import Coroutine, Iterator, Sequence
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cache
@@ -94,11 +94,11 @@ async def finish_stopping(consumer: AIOKafkaConsumer, stop: Coroutine[Any, Any, 
         stopping.result()
 
 
-def to_message(topic: str, record: Any, seconds: float, headers: Sequence[tuple[str, bytes | None]] | None) -> Message:
-    """Converts aiokafka's record or Faust's message. They give the time in different units, so it is passed apart."""
-    time = datetime.fromtimestamp(min(max(seconds, 0), 2**37), UTC)  # a producer can stamp any time at all
+def to_message(topic: str, record: Any) -> Message:
+    seconds = min(max(record.timestamp / 1000, 0), 2**37)  # a producer can stamp any time at all
+    time = datetime.fromtimestamp(seconds, UTC)
     origin = position = Position(topic=topic, partition=record.partition, offset=record.offset, time=time)
-    if header := dict(headers or ()).get(ORIGIN_HEADER):
+    if header := dict(record.headers).get(ORIGIN_HEADER):
         with suppress(ValidationError):
             origin = Position.model_validate_json(header)
     return Message(position, record.key, record.value or b"", origin)
