@@ -5,9 +5,12 @@ import signal
 import socket
 
 import pytest
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from memstream.client import Turn, errors
 from memstream.client.kafka import Publisher, Undelivered
+from memstream.runtime.backends import open_log
+from memstream.settings import Settings
 
 
 @pytest.fixture
@@ -77,3 +80,29 @@ async def test_a_missing_topic_or_broker_is_an_error_and_not_a_wait(kafka):
     with socket.socket() as reserved, pytest.raises(errors.Unavailable, match="cannot reach Kafka"):
         reserved.bind(("127.0.0.1", 0))
         await Publisher(f"127.0.0.1:{reserved.getsockname()[1]}").__aenter__()
+
+
+async def test_a_turn_that_the_broker_refuses_is_named_and_holds_up_no_other(kafka, embedded):
+    admin = AIOKafkaAdminClient(bootstrap_servers=kafka.settings["kafka"])
+    await admin.start()
+    topic = NewTopic(f"{embedded['namespace']}.turns", 1, 1, topic_configs={"max.message.bytes": "20000"})
+    await admin.create_topics([topic])
+    await admin.close()
+    contents = {"a1": "Hello.", "a2": "x" * 30_000, "b1": "Hello.", "a3": "Held back.", "b2": "Goodbye."}
+    async with Publisher(kafka.settings["kafka"], namespace=embedded["namespace"]) as publisher:
+        with pytest.raises(Undelivered, match="TooLarge") as failed:
+            await publisher.publish(Turn(user_id=id[0], event_id=id, content=text) for id, text in contents.items())
+        await publisher.publish([Turn(user_id="a", event_id="a4", content="Later.")])
+    assert ([turn["event_id"] for turn in failed.value.too_large], len(failed.value.turns)) == (["a2"], 5)
+    async with open_log(Settings(**embedded | kafka.settings)) as log:
+        stored = [json.loads(each.value)["event_id"] async for each in log.read("turns", *await log.bounds("turns"))]
+    assert stored == ["a1", "b1", "b2", "a4"]
+
+
+async def test_the_options_of_aiokafkas_producer_apply(api, kafka, embedded):
+    options = {"compression_type": "lz4", "linger_ms": 5, "max_request_size": 5000, "partitioner": lambda *_: 3}
+    async with Publisher(kafka.settings["kafka"], namespace=embedded["namespace"], **options) as publisher:
+        await publisher.publish(Turn(user_id=user, content="again " * 100) for user in "abc")
+        with pytest.raises(Undelivered, match="TooLarge"):
+            await publisher.publish([Turn(user_id="a", content="again " * 1000)])
+    assert [each.position.partition for each in await records(api)] == [3, 3, 3]

@@ -7,6 +7,8 @@ from aiokafka import AIOKafkaConsumer
 from faust.transport.drivers import aiokafka as theirs
 
 from memstream.log import faust_driver as ours
+from memstream.log.kafka_admin import _AdminClient
+from memstream.log.kafka_failover import FailoverClient
 
 OUR_OWN = {"fetch", "take", "_fetch"}
 OVERRIDDEN = [
@@ -47,3 +49,16 @@ def test_the_private_names_that_are_called_or_set_are_still_in_use():
         AIOKafkaConsumer: ["_isolation_level", "_fetch_max_wait_ms", "_max_poll_records", "_subscription", "_client"],
     }
     assert [name for owner, names in used.items() for name in names if f"self.{name}" not in source_of(owner)] == []
+
+
+@pytest.mark.parametrize(
+    ("own", "names"),
+    [
+        (FailoverClient, ["bootstrap", "ready", "send", "_metadata_update"]),
+        (_AdminClient, ["_send_request", "_send_to_controller"]),
+    ],
+)
+def test_aiokafka_still_has_each_method_that_failover_overrides(own, names):
+    assert [shape(getattr(own, name)) for name in names] == [shape(getattr(own.__base__, name)) for name in names]
+    used = ["_get_conn_lock", "hosts", "_conns", "_topics", "_metadata_update", "ready"]
+    assert [name for name in used if f"self.{name}" not in source_of(FailoverClient.__base__)] == []

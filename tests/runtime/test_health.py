@@ -1,14 +1,17 @@
 import asyncio
 import json
 
+import httpx
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic, RecordsToDelete
 
+from memstream.api.http.app import create_app
 from memstream.errors import Unavailable
+from memstream.runtime.stamp import amend_stamp
 from support.client import Client, eventually
 from support.endpoint import error
 from support.processes import memstream
-from support.timing import timing
+from support.timing import SHORT_LEASE, timing
 
 
 async def test_a_stage_that_is_not_running_shows_its_oldest_turn(start, anywhere):
@@ -101,3 +104,34 @@ async def test_a_reading_that_cannot_be_renewed_is_withdrawn(api, monkeypatch):
     await asyncio.sleep(0.01)
     await api.node.backlog.refresh()
     assert "memstream_oldest_unprocessed_seconds{" not in (await api.http.get("/metrics")).text
+
+
+async def test_without_kafka_status_says_so_and_a_replica_stays_ready_to_search(start, own_kafka):
+    api = await start(**own_kafka.settings, stages=["indexer", "committer"], timing=timing(**SHORT_LEASE))
+    await api.say("I live in Oslo.", wait="searchable")
+    worker = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(api.node, None)), base_url="http://127.0.0.1")
+
+    async def status_is(wanted):
+        output = (await memstream("status", url=api.url))[1]
+        return output.startswith(f"health: {wanted}") and output
+
+    own_kafka.stop(grace=0)
+    try:
+        assert "the log does not answer" in await eventually(lambda: status_is("degraded"))
+        assert (await api.get("/readyz"))["unreachable"] == (await api.get("/healthz"))["unreachable"] == ["log"]
+        assert await api.texts("Where do I live?") == ["I live in Oslo."]
+        assert [(await worker.get(path)).status_code for path in ("/healthz", "/readyz")] == [200, 503]
+    finally:
+        await asyncio.to_thread(own_kafka.start)
+    await eventually(lambda: status_is("ok"))
+    await api.stop()
+
+
+async def test_status_says_why_a_replica_is_not_ready(api):
+    await amend_stamp(api.node.store, replaying=True)
+
+    async def not_ready():
+        output = (await memstream("status", url=api.url))[1]
+        return "not ready" in output and output
+
+    assert (await eventually(not_ready)).startswith("health: degraded\n  not ready: the store is being replayed")

@@ -17,8 +17,9 @@ from faust.types import TP
 
 from memstream.errors import Unavailable
 from memstream.log.base import Sink
-from memstream.log.faust_driver import Consumer, Transport, faust_logger
+from memstream.log.faust_driver import Consumer, Transport, _ConsumerThread, faust_logger
 from memstream.log.kafka_client import REQUEST_TIMEOUT, qualified, servers, tls_context, to_message, token_provider
+from memstream.log.kafka_failover import FailoverClient
 from memstream.settings import Settings
 
 _RECORDS_AT_A_TIME = 100  # then other work on the event loop gets its turn
@@ -31,6 +32,22 @@ class _ConsumerOnly(BootStrategy):
 class _App(faust.App):
     logger = faust_logger
     BootStrategy = _ConsumerOnly
+
+
+class _FailoverThread(_ConsumerThread):
+    def _create_worker_consumer(self, transport: Any) -> Any:
+        consumer = super()._create_worker_consumer(transport)
+        FailoverClient.adopt(consumer._client)
+        return consumer
+
+
+class _FailoverConsumer(Consumer):
+    def _new_consumer_thread(self) -> _ConsumerThread:
+        return _FailoverThread(self, loop=self.loop, beacon=self.beacon)
+
+
+class _Transport(Transport):
+    Consumer = _FailoverConsumer
 
 
 def _app(settings: Settings, group: str, datadir: str) -> faust.App:
@@ -69,7 +86,7 @@ def _app(settings: Settings, group: str, datadir: str) -> faust.App:
         topic_disable_leader=True,
         web_enabled=False,
     )
-    app.transport = Transport(app.conf.broker_consumer, app)
+    app.transport = _Transport(app.conf.broker_consumer, app)
     return app
 
 

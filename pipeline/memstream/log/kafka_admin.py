@@ -9,7 +9,6 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import (
     InvalidConfigurationError,
-    KafkaConnectionError,
     PolicyViolationError,
     TopicAlreadyExistsError,
     for_code,
@@ -17,7 +16,7 @@ from aiokafka.errors import (
 from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
-from memstream.errors import Misconfigured, Unavailable
+from memstream.errors import Misconfigured
 from memstream.log.base import Layout
 from memstream.log.kafka_client import REQUEST_TIMEOUT, connection, kafka_errors, qualified, token_provider
 from memstream.log.kafka_failover import FailoverClient, check_code, retrying
@@ -199,18 +198,9 @@ async def open_kafka_admin(settings: Settings) -> AsyncIterator[KafkaAdmin]:
     client = _AdminClient(settings)
     try:
         with kafka_errors():
-            await _start(client, settings)
+            if tokens := token_provider(settings):
+                await tokens.token()  # aiokafka would only log why there is none
+            await client.start()
             yield KafkaAdmin(settings, client)
     finally:
         await client.close()
-
-
-async def _start(client: AIOKafkaAdminClient, settings: Settings) -> None:
-    if tokens := token_provider(settings):
-        await tokens.token()  # aiokafka would only log why there is none
-    try:
-        await client.start()
-    except KafkaConnectionError as error:
-        if not tokens:
-            raise
-        raise Unavailable(f"Kafka: {error}. If the brokers are up, they refused the OAuth token.") from error

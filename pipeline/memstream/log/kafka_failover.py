@@ -24,6 +24,7 @@ RETRY_SECONDS = 0.1
 _HEDGE_SECONDS = 0.5  # after which another broker is asked as well
 _SUSPECT_SECONDS = 1.0  # between checks that a broker which has yet to answer is still in the cluster
 _BOOTSTRAP_SECONDS = 3.0  # for each bootstrap server, before one last attempt with the whole request timeout
+_BOOTSTRAP_ATTEMPTS = 5  # a broker that has just started may list none
 _METADATA_SPACING = 0.05  # while a partition has no leader, a consumer asks without pause
 
 logger = logging.getLogger("aiokafka")
@@ -54,10 +55,10 @@ class FailoverClient(AIOKafkaClient):  # type: ignore[misc]
         for _ in range(len(self._hosts) - 1):
             with suppress(TimeoutError):
                 async with asyncio.timeout(_BOOTSTRAP_SECONDS):
-                    await super().bootstrap()
+                    await self._bootstrap()
                     return
             self._hosts.rotate(-1)
-        await super().bootstrap()
+        await self._bootstrap()
 
     async def ask_any(self, request: Any) -> Any:
         """The first answer to a request that any broker can take, and that is safe to repeat."""
@@ -88,16 +89,35 @@ class FailoverClient(AIOKafkaClient):  # type: ignore[misc]
                     task.exception()
 
     async def ready(self, node_id: int, *, group: int = ConnectionGroup.DEFAULT) -> bool:
-        if (connection := self._conns.get((node_id, group))) and connection.connected():
+        key = (node_id, group)
+        if key in self._conns and self._conns[key].connected() and not self._connecting[key].locked():
             return True
-        with suppress(KafkaConnectionError):
-            async with self._while_in_cluster(node_id, group), self._connecting[node_id, group]:
-                return bool(await super().ready(node_id, group=group))
+        with suppress(KafkaError):
+            async with self._while_in_cluster(node_id, group), self._connecting[key]:
+                return await super().ready(node_id, group=group) and await self._is_authenticated(self._conns[key])
         return False
 
     async def send(self, node_id: int, request: Any, *, group: int = ConnectionGroup.DEFAULT) -> Any:
         async with self._while_in_cluster(node_id, group):
             return await super().send(node_id, request, group=group)
+
+    async def _bootstrap(self) -> None:
+        for _ in range(_BOOTSTRAP_ATTEMPTS):
+            await super().bootstrap()
+            if self.cluster.brokers():
+                return
+            self._conns.pop(("bootstrap", ConnectionGroup.DEFAULT)).close()
+            await asyncio.sleep(_HEDGE_SECONDS)
+        refused = self._sasl_mechanism == "OAUTHBEARER"
+        raise KafkaConnectionError("the broker refused the OAuth token" if refused else "the cluster lists no broker")
+
+    async def _is_authenticated(self, connection: Any) -> bool:
+        """aiokafka overlooks a refused token. The broker then fails the first request, as if that were at fault."""
+        if self._sasl_mechanism != "OAUTHBEARER" or (await connection.send(MetadataRequest([]))).brokers:
+            return True
+        logger.error("The broker refused the OAuth token")
+        connection.close(reason=CloseReason.AUTH_FAILURE)
+        return False
 
     async def _metadata_update(self, cluster_metadata: Any, topics: Collection[str] | None) -> bool:
         await asyncio.sleep(max(0.0, self._updated_at + _METADATA_SPACING - time.monotonic()))
