@@ -1,14 +1,21 @@
 """Commands that work on the log and the store directly."""
 
 from dataclasses import replace
+from datetime import UTC
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from memstream.cli.options import async_command, settings_options
-from memstream.log.topics import TOPICS
+from memstream.log.topics import INPUTS, TOPICS
 from memstream.settings import Settings
+
+if TYPE_CHECKING:
+    from memstream.runtime.adopting import Adoption
+
+_BACKEND_SETTINGS = ("data", "namespace", "collection", "kafka", "replication", "weaviate", "shards", "embedder")
+_backend_options = settings_options(*_BACKEND_SETTINGS, "partitions", "used")
 
 
 @click.group()
@@ -36,14 +43,27 @@ async def apply(**options: Any) -> None:
             click.echo(f"differs  {difference}")
 
 
+@topics.command()
+@click.argument("count", type=click.IntRange(1, 500))
+@settings_options(*_BACKEND_SETTINGS)
+@async_command
+async def repartition(count: int, **options: Any) -> None:
+    """Spread users over COUNT partitions, and add any that the topics lack. No worker may be running."""
+    if not options["kafka"]:
+        raise click.UsageError("give --kafka; the embedded log has one partition")
+    from memstream.runtime import repartitioning
+    from memstream.runtime.backends import open_backends
+
+    async with open_backends(Settings(**options, partitions=count)) as backends:
+        changed = await repartitioning.repartition(backends, count)
+        flag = "with" if max(backends.stamp.partitions.values()) > count else "without"
+    click.echo(f"users are {'now' if changed else 'already'} on {count} partitions")
+    click.echo(f"Start every process {flag} --used-partitions{f' {count}' if flag == 'with' else ''}.")
+
+
 @click.group()
 def store() -> None:
     """The store."""
-
-
-_backend_options = settings_options(
-    "data", "namespace", "collection", "kafka", "partitions", "used", "replication", "weaviate", "shards", "embedder"
-)
 
 
 @store.command()
@@ -73,15 +93,46 @@ async def backup(file: Path, **options: Any) -> None:
 
 @store.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--accept-loss", is_flag=True, help="Restore it even if the log lacks some of the commands since.")
 @_backend_options
 @async_command
-async def restore(file: Path, **options: Any) -> None:
-    """Fill an empty store from a backup, and replay what has happened since, erasures included."""
+async def restore(file: Path, accept_loss: bool, **options: Any) -> None:
+    """Fill an empty store from a backup, and replay what has happened since, erasures included.
+
+    On a new, empty log there is nothing to replay, and it prints the time after which erasures have to be repeated.
+    """
     from memstream.runtime import copying
     from memstream.runtime.backends import open_backends
 
     async with open_backends(Settings(**options)) as backends:
-        click.echo("restored {:,} records and replayed {:,} commands".format(*await copying.restore(backends, file)))
+        counts = await copying.restore(backends, file, _report, accept_loss=accept_loss)
+    click.echo("restored {:,} records and replayed {:,} commands".format(*counts))
+
+
+@store.command()
+@_backend_options
+@async_command
+async def adopt(**options: Any) -> None:
+    """Make the store follow a log that was recreated, replaced or put back, and say what may be lost."""
+    from memstream.runtime import adopting
+    from memstream.runtime.backends import open_backends
+
+    async with open_backends(Settings(**options)) as backends:
+        changed = await adopting.adopt(backends, _report)
+    click.echo(f"the store {'now' if changed else 'already'} follows this log")
+
+
+def _report(adoption: "Adoption") -> None:
+    if adoption.recreated:
+        click.echo(f"These topics are new to the store: {', '.join(adoption.recreated)}.")
+    if adoption.lacks_commands:
+        moment = adoption.complete_until
+        since = f"after {moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if moment else "so far"
+        click.echo(f"Repeat every erasure and edit that was asked for {since}: the store may lack them.")
+    if adoption.lacks_commands or adoption.log_went_back or set(INPUTS) & set(adoption.recreated):
+        click.echo("Send the turns that were not yet stored again, with the same event ids.")
+    if adoption.lacks_facts:
+        click.echo("Once the processes run, `memstream extract --all` makes up for facts that were under way.")
 
 
 @store.command()

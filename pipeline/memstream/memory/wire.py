@@ -9,6 +9,7 @@ from memstream.errors import NewerFormat, Unprocessable
 from memstream.memory.ids import owner_of
 
 FORMAT_VERSION = 3
+GENERATION_SPAN = 10**10  # each generation of a topic numbers its offsets from a multiple of this
 
 StageName = Literal["indexer", "committer", "extractor", "resolver", "summarizer", "reflector", "backfill", "sweeper"]
 

@@ -3,18 +3,22 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 
 from memstream.errors import Misconfigured
 from memstream.log.base import Log
+from memstream.log.control import LogControl
 from memstream.log.sqlite import open_sqlite_log
 from memstream.log.topics import COMMANDS
 from memstream.memory.wire import encode
 from memstream.models.base import Embedder
 from memstream.models.open import open_embedder
+from memstream.runtime.markers import with_marked_generations
+from memstream.runtime.positions import read_positions
 from memstream.runtime.replay import replay
-from memstream.runtime.stamp import RETIRED, Stamp, amend_stamp, check_stamp, read_stamp, stamp_for
+from memstream.runtime.stamp import RETIRED, Stamp, amend_stamp, check_embedder, check_log, read_stamp, stamp_for
+from memstream.runtime.standing import with_catch_up
 from memstream.runtime.upgrade import upgrade
 from memstream.settings import Settings
 from memstream.store.base import Store
@@ -29,6 +33,14 @@ def open_log(settings: Settings, *, read_only: bool = False) -> AbstractAsyncCon
     from memstream.log.kafka import open_kafka_log
 
     return open_kafka_log(settings)
+
+
+def _open_control(settings: Settings) -> AbstractAsyncContextManager[LogControl | None]:
+    if not settings.kafka:
+        return nullcontext()
+    from memstream.log.kafka_control import open_kafka_control
+
+    return open_kafka_control(settings)
 
 
 async def retention_ms(settings: Settings) -> dict[str, int]:
@@ -51,61 +63,106 @@ def open_store(settings: Settings) -> AbstractAsyncContextManager[Store]:
 
 @dataclass(frozen=True)
 class Backends:
-    log: Log
+    log: Log  # with its own offsets
     store: Store
     embedder: Embedder
-    stamp: Stamp
+    stamp: Stamp  # what a new store would get
     settings: Settings = field(default_factory=Settings)
+    control: LogControl | None = None
 
     async def replay(self) -> int:
-        stored = await self._stored_stamp()
-        return await replay(self.log, self.store, stored or self.stamp, self.embedder)
+        """From the oldest command, unless the store is a copy or is being caught up."""
+        if not (stored := await self.stored_stamp()):
+            return await self._rebuild(await self._marked_stamp())
+        stamp = await self._fitted(stored)
+        return await self.catch_up(stamp.model_copy(update={"position": stored.position}))
 
-    async def prepare(self) -> None:
+    async def prepare(self, *, went_back: bool = False) -> Stamp:
         """Stamp a new store, bring one that is old or behind up to date, and refuse one that does not belong."""
         # The offsets come first: a process that starts beside this one stamps before it publishes.
         first, end = await self.log.bounds(COMMANDS)
-        stored = await self._stored_stamp()
-        if not stored and self.settings.collection and any(end.values()):
+        if stored := await self.stored_stamp():
+            stamp = await self._fitted(stored, went_back)
+            if stamp.replaying or stamp.position:
+                logger.warning("the store is behind the log; replaying the commands topic before serving")
+                await self.catch_up(stamp)
+            return stamp
+        if not any(end.values()):
+            await self.store.write_stamp(encode(self.stamp))
+            return self.stamp
+        if self.settings.collection:
             raise Misconfigured(f"there is no store {self.settings.collection!r}; `memstream store reembed` makes one")
-        if not stored and any(first.values()):
+        stamp = self.stamp if any(first.values()) else await self._marked_stamp()
+        if any(first.values()) or any(generation.after_loss for generation in stamp.commands.generations):
+            cause = "retention has removed the oldest commands" if any(first.values()) else "the log has lost commands"
             raise Misconfigured(
-                "the store is empty, and retention has removed the oldest commands. Restore a backup of the store, or"
+                f"the store is empty, and {cause}. Restore a backup of the store, or"
                 " run `memstream store replay` to go on with only the commands that remain."
             )
-        if (stored.replaying or stored.position) if stored else any(end.values()):
-            logger.warning("the store is behind the log; replaying the commands topic before serving")
-            await replay(self.log, self.store, stored or self.stamp, self.embedder)
-        elif not stored:
-            await self.store.write_stamp(encode(self.stamp))
+        logger.warning("the store is empty; replaying the commands topic before serving")
+        await self._rebuild(stamp)
+        return stamp
 
-    @property
-    def _seconds_until_seen(self) -> float:
-        """How long other processes take to notice a change to the stamp. On the embedded log there are none."""
-        return self.settings.timing.store_check if self.settings.kafka else 0
+    async def catch_up(self, stamp: Stamp, *, keep_position: bool = False) -> int:
+        """Gives the store this stamp's generations, and replays from its position."""
+        fields = ("log", "partitions", "topics", "position", "unfinished")
+        await amend_stamp(self.store, replaying=True, **{name: getattr(stamp, name) for name in fields})
+        return await replay(self.log, self.store, stamp, self.embedder, keep_position=keep_position, followed=True)
 
-    async def _stored_stamp(self) -> Stamp | None:
-        """The store's stamp, after upgrading the store and retiring the one that it succeeds."""
+    async def stored_stamp(self, *, finishing: str | None = None) -> Stamp | None:
+        """The stamp of a store that can be put in service. `finishing` is a command that may have been interrupted."""
         if not (stored := await read_stamp(self.store)):
             return None
         if stored.retired:
             raise Misconfigured(RETIRED)
-        check_stamp(stored, self.stamp)
+        check_embedder(stored, self.stamp)
         if stored.copying:
             raise Misconfigured("this store is half copied; run `memstream store restore` or `reembed` again")
+        if stored.unfinished not in (None, finishing):
+            raise Misconfigured(f"`memstream {stored.unfinished}` has not finished; run it again")
+        return stored
+
+    @property
+    def seconds_until_seen(self) -> float:
+        """How long other processes take to notice a change to the stamp. On the embedded log there are none."""
+        return self.settings.timing.store_check if self.settings.kafka else 0
+
+    async def _marked_stamp(self) -> Stamp:
+        return await with_marked_generations(self.log, self.stamp, self.stamp)
+
+    async def _rebuild(self, stamp: Stamp) -> int:
+        count = await replay(self.log, self.store, stamp, self.embedder, followed=True)
+        check_log(stamp, self.stamp)
+        return count
+
+    async def _fitted(self, stored: Stamp, went_back: bool = False) -> Stamp:
+        """Upgrades the store and retires the one that it succeeds. The stamp says where it must catch up from."""
+        if not stored.topics and not stored.position:
+            stored = await self._begin_following(stored)
+        stamp = await with_catch_up(self.log, self.store, stored, self.stamp, went_back=went_back)
         if stored != stored.as_upgraded():
-            await upgrade(self.store, stored, 2 * self._seconds_until_seen)
+            await upgrade(self.store, stored, 2 * self.seconds_until_seen)
         if stored.succeeds is not None:
             await self._retire(stored.succeeds)
-        return stored.as_upgraded().model_copy(update={"succeeds": None})
+        return stamp.as_upgraded().model_copy(update={"succeeds": None, "topics": stamp.topics or self.stamp.topics})
+
+    async def _begin_following(self, stored: Stamp) -> Stamp:
+        """Formats 1 and 2 have no topic ids or position, so the store is taken to be level with the log as it is."""
+        check_log(stored, self.stamp)
+        await self.store.write_stamp(encode(stored))  # its format version stops their committers
+        await asyncio.sleep(2 * self.seconds_until_seen)
+        positions = await read_positions(self.store)
+        await positions.advance(self.store, await self.log.committed("committer", COMMANDS))
+        await amend_stamp(self.store, topics=self.stamp.topics)
+        return stored.model_copy(update={"topics": self.stamp.topics})
 
     async def _retire(self, collection: str) -> None:
         """Stops the earlier store's processes. Two stores' committers would share one group, and each miss commands."""
         async with open_store(replace(self.settings, collection=collection or None)) as earlier:
             await amend_stamp(earlier, retired=True)
-            await asyncio.sleep(self._seconds_until_seen)
+            await asyncio.sleep(self.seconds_until_seen)
             await amend_stamp(earlier, retired=True)
-        await asyncio.sleep(self._seconds_until_seen + self.settings.timing.drain if self.settings.kafka else 0)
+        await asyncio.sleep(self.seconds_until_seen + self.settings.timing.drain if self.settings.kafka else 0)
 
 
 async def _stored_embedder(store: Store) -> str | None:
@@ -116,8 +173,10 @@ async def _stored_embedder(store: Store) -> str | None:
 async def open_backends(settings: Settings, *, read_only_log: bool = False) -> AsyncIterator[Backends]:
     async with (
         open_log(settings, read_only=read_only_log) as log,
+        _open_control(settings) as control,
         open_store(settings) as store,
         open_embedder(settings, await _stored_embedder(store)) as embedder,
     ):
-        stamp = stamp_for(await log.layout(), embedder.identity, settings.embedder)
-        yield Backends(log, store, embedder, stamp, settings)
+        topic_ids = await control.topic_ids() if control else {}
+        stamp = stamp_for(await log.layout(), topic_ids, embedder.identity, settings.embedder)
+        yield Backends(log, store, embedder, stamp, settings, control)

@@ -5,8 +5,9 @@ A copy is not a snapshot. It is exact once `commands` is replayed over it from t
 
 import gzip
 import zlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,11 @@ from memstream.memory.records import RECORD, Record
 from memstream.memory.tags import EVERY_OWNER
 from memstream.memory.wire import decode, encode
 from memstream.models.indexing import reembedded
+from memstream.runtime.adopting import Adoption, adopt, refuse_if_running
 from memstream.runtime.backends import Backends
-from memstream.runtime.replay import check_retained, replay
-from memstream.runtime.stamp import Stamp, check_stamp, read_stamp
+from memstream.runtime.replay import check_retained
+from memstream.runtime.stamp import Stamp, amend_stamp, check_embedder, check_log, read_stamp
+from memstream.runtime.standing import read_standing, with_catch_up
 from memstream.store.base import END, Store
 from memstream.store.queries import roster
 from memstream.store.reader import open_reader
@@ -39,6 +42,8 @@ async def back_up(log: Log, store: Store, name: str | None, file: Path) -> int:
             async for page in _records(store):
                 output.writelines(encode(record) + b"\n" for record in page)
                 count += len(page)
+        if (await _stamp_of_a_copy(log, store, name)).replayed_at != stamp.replayed_at:
+            raise Misconfigured("the store was replayed or reindexed while it was being copied; run this again")
         partial.replace(file)
     except OSError as error:
         raise Misconfigured(f"cannot write {file}: {error.strerror}") from None
@@ -47,55 +52,99 @@ async def back_up(log: Log, store: Store, name: str | None, file: Path) -> int:
     return count
 
 
-async def restore(backends: Backends, file: Path) -> tuple[int, int]:
-    """Returns how many records were restored and how many commands replayed. Nothing is served until both are done."""
-    existing = await read_stamp(backends.store)
-    if existing and not existing.copying:
+async def restore(
+    backends: Backends, file: Path, report: Callable[[Adoption], None] = lambda _: None, *, accept_loss: bool = False
+) -> tuple[int, int]:
+    """Returns how many records were restored and how many commands replayed. Nothing is served until both are done.
+
+    If the log is new, or with `accept_loss` if it lacks some of what followed the backup, the store adopts it.
+    """
+    existing, count = await read_stamp(backends.store), 0
+    is_filled = bool(existing and existing.copied_at and existing.replaying and not existing.copying)
+    if existing and not (existing.copying or is_filled):
         raise Misconfigured("the store is not empty. Remove it first, or restore beside it with a new --collection.")
-    lines = _lines(file)
-    stamp, count = _read(Stamp, next(lines, b""), file), 0
-    check_stamp(stamp, backends.stamp)
-    if not (beside := stamp.succeeds != (backends.settings.collection or "")):
+    _, end = await backends.log.bounds(COMMANDS)
+    if adopts := accept_loss or not any(end.values()) or bool(existing and existing.unfinished):
+        await refuse_if_running(backends)
+    if not is_filled:
+        count = await _fill(backends, file, must_fit=not adopts)
+    if adopts and await adopt(backends, report):
+        return count, 0
+    stamp = await _on_this_log(backends, await backends.stored_stamp() or backends.stamp)
+    return count, await backends.catch_up(stamp, keep_position=stamp.succeeds is not None)
+
+
+async def _fill(backends: Backends, file: Path, *, must_fit: bool) -> int:
+    lines, count, latest = _lines(file), 0, datetime.fromtimestamp(0, UTC)
+    stamp = _read(Stamp, next(lines, b""), file)
+    check_embedder(stamp, backends.stamp)
+    if stamp.succeeds == (backends.settings.collection or ""):  # otherwise it is restored beside the store in service
         stamp = stamp.model_copy(update={"succeeds": None})
-    await check_retained(backends.log, stamp.position)
+    if must_fit:
+        await _on_this_log(backends, stamp)
     await backends.store.write_stamp(encode(stamp.model_copy(update={"copying": True, "replaying": True})))
     while page := [_read(RECORD, line, file) for _, line in zip(range(_BATCH), lines, strict=False)]:
         await backends.store.write(page)
-        count += len(page)
-    return count, await replay(backends.log, backends.store, stamp, backends.embedder, keep_position=beside)
+        count, latest = count + len(page), max(latest, *(record.recorded_at for record in page))
+    await amend_stamp(backends.store, copying=False, copied_at=stamp.copied_at or min(latest, _begun_at(file)))
+    return count
+
+
+async def _on_this_log(backends: Backends, stamp: Stamp) -> Stamp:
+    """A backup's stamp with the log's generations. Raises if the log lacks any command since."""
+    try:
+        stamp = await with_catch_up(backends.log, backends.store, stamp, backends.stamp)
+        await check_retained(backends.log, stamp.position)
+    except Misconfigured as error:
+        raise Misconfigured(
+            f"{error} To restore this backup without what the log lacks, stop every process and give --accept-loss."
+        ) from None
+    return stamp.model_copy(update={"topics": stamp.topics or backends.stamp.topics})
+
+
+def _begun_at(file: Path) -> datetime:
+    """A backup of format 1 or 2 has its time only in the gzip header, which compressing it again would make later."""
+    with gzip.open(file) as opened:
+        opened.peek(1)
+        return datetime.fromtimestamp(opened.mtime or 0, UTC)
 
 
 async def reembed(source: Store, source_name: str | None, target: Backends) -> int:
     """Returns how many records were copied. Run again, it only catches up with the log."""
     stamp, count = await read_stamp(target.store), 0
     if stamp:
-        check_stamp(stamp, target.stamp)
+        check_embedder(stamp, target.stamp)
         if stamp.succeeds is None:
             raise Misconfigured("that store is in use; choose another name for --into")
     if not stamp or stamp.copying:
         old = await _stamp_of_a_copy(target.log, source, source_name)
-        check_stamp(old, target.stamp.model_copy(update={"embedder": old.embedder}))
+        check_log(old, target.stamp)
         inherited = {"succeeds": old.succeeds, "earlier_embedders": (*old.earlier_embedders, old.embedder)}
+        began = {name: getattr(stamp or old, name) for name in ("position", "copied_at", "topics")}
         # What an interrupted run copied may have been erased since, so the replay begins at that run's position.
-        stamp = target.stamp.model_copy(update=inherited | {"position": (stamp or old).position})
+        stamp = target.stamp.model_copy(update=inherited | began)
         await target.store.write_stamp(encode(stamp.model_copy(update={"copying": True})))
         async for page in _records(source):
             await target.store.write(await reembedded(target.embedder, page))
             count += len(page)
-    await replay(target.log, target.store, stamp, target.embedder, keep_position=True)
+    await target.catch_up(await with_catch_up(target.log, target.store, stamp, target.stamp), keep_position=True)
     return count
 
 
 async def _stamp_of_a_copy(log: Log, store: Store, name: str | None) -> Stamp:
-    stamp = await read_stamp(store)
-    if not stamp or stamp.replaying or stamp.copying or stamp.retired or stamp.position or not stamp.has_roster:
+    stamp, now = await read_stamp(store), datetime.now(UTC)
+    is_busy = stamp and (stamp.replaying or stamp.copying or stamp.position or stamp.unfinished)
+    if not stamp or is_busy or stamp.retired or not stamp.has_roster:
         raise Misconfigured(
             "that store is empty, or not the one in service. Check --data and --collection, and start it."
         )
-    first, _ = await log.bounds(COMMANDS)
-    finished = await log.committed("committer", COMMANDS)
-    position = {partition: max(offset, finished.get(partition, 0)) for partition, offset in first.items()}
-    return stamp.model_copy(update={"position": position, "succeeds": name or ""})
+    standing = await read_standing(log, store, stamp)
+    if stamp.topics and standing.is_behind:
+        raise Misconfigured("that store went back in time. Start it, so that it catches up with the log.")
+    # A store that is ahead has lost its log. Its own position then shows a restore that the log does not fit.
+    finished = standing.reached if stamp.topics else standing.committed
+    position = {partition: max(offset, finished.get(partition, 0)) for partition, offset in standing.first.items()}
+    return stamp.model_copy(update={"position": position, "succeeds": name or "", "copied_at": now})
 
 
 async def _records(store: Store) -> AsyncIterator[list[Record]]:

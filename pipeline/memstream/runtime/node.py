@@ -11,15 +11,20 @@ from typing import Any, cast
 from memstream.errors import Unavailable
 from memstream.log.base import Log
 from memstream.log.feed import Feed
+from memstream.log.generations import with_generations
 from memstream.log.topics import CHANGES
 from memstream.memory.wire import StageName
 from memstream.models.base import Embedder, LanguageModel
 from memstream.models.open import open_language_model
 from memstream.runtime.backends import open_backends, retention_ms
 from memstream.runtime.backlog import FACT_LANE, TURN_LANE, Backlog
+from memstream.runtime.checked_log import checked_log
+from memstream.runtime.checked_store import checked_store
+from memstream.runtime.markers import keep_marking
 from memstream.runtime.reindexing import keep_reindexing
+from memstream.runtime.repairing import keep_repairing
 from memstream.runtime.runner import Runner
-from memstream.runtime.stamp import StoreCheck
+from memstream.runtime.store_check import StoreCheck
 from memstream.runtime.sweeper import keep_sweeping
 from memstream.runtime.topology import EVERYTHING, STAGES, SWEEPER
 from memstream.settings import Settings
@@ -76,26 +81,29 @@ async def run_node(
         open_backends(settings) as backends,
         nullcontext(model) if model else open_language_model(settings) as model,
     ):
-        await backends.prepare()
-        names = dict.fromkeys(stages)
-        feed = Feed(backends.log, (await backends.log.bounds(CHANGES))[1], settings.timing)
-        store_check = StoreCheck(backends.store, settings.timing.store_check)
+        stamp, names, timing = await backends.prepare(), dict.fromkeys(stages), settings.timing
+        commits = "committer" in names
+        store_check = StoreCheck(backends.store, backends.log, backends.control, stamp, timing.store_check)
+        store = checked_store(backends.store, store_check, commits=commits)
+        unbased = checked_log(backends.log, store_check, timing)
+        log = with_generations(unbased, stamp.topics)
+        feed = Feed(log, (await log.bounds(CHANGES))[1], timing)
         watched = [*names.keys() & STAGES, *(TURN_LANE | FACT_LANE if "backfill" in names else ())]
-        backlog = Backlog(backends.log, watched, await retention_ms(settings), settings.timing.backlog_poll)
+        backlog = Backlog(unbased, watched, await retention_ms(settings), timing.backlog_poll)
         await backlog.refresh()  # before a consumer moves past whatever retention has deleted
         wait_for_headroom = partial(backlog.wait_for_headroom, settings.gather_seconds)
-        resources = Resources(
-            backends.store, backends.embedder, model, feed.submit, settings, backends.log, wait_for_headroom
-        )
+        resources = Resources(store, backends.embedder, model, feed.submit, settings, log, wait_for_headroom)
         runners = [
-            Runner[Any](cast(StageName, name), STAGES[name], backends.log, resources, store_check.check)
+            Runner[Any](cast(StageName, name), STAGES[name], log, resources, store_check.check)
             for name in names
             if name != SWEEPER
         ]
-        node = Node(
-            settings, backends.log, backends.store, backends.embedder, feed, store_check, runners, backlog, resources
-        )
-        upkeep = [asyncio.create_task(job) for job in (backlog.run(), _keep_compacting(node))]
+        node = Node(settings, log, store, backends.embedder, feed, store_check, runners, backlog, resources)
+        jobs = [backlog.run(), _keep_compacting(node), store_check.keep_reading_store()]
+        jobs += [keep_repairing(backends, store_check, commits=commits)]
+        jobs += [store_check.keep_reading_log()] if settings.kafka else []
+        jobs += [keep_marking(log, stamp)] if commits and stamp.base else []
+        upkeep = [asyncio.create_task(job) for job in jobs]
         if serves or any(name == SWEEPER or STAGES[name].processor.submits for name in names):
             upkeep.append(asyncio.create_task(feed.run()))
         running = [asyncio.create_task(runner.run()) for runner in runners]

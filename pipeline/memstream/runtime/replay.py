@@ -15,6 +15,7 @@ from memstream.log.base import Log
 from memstream.log.topics import COMMANDS
 from memstream.memory.wire import encode
 from memstream.models.base import Embedder
+from memstream.runtime.positions import read_positions, set_positions
 from memstream.runtime.stamp import Stamp, amend_stamp, read_stamp
 from memstream.stages.commit import committer
 from memstream.store.base import Store
@@ -26,12 +27,19 @@ logger = logging.getLogger(__name__)
 
 
 async def replay(
-    log: Log, store: Store, stamp: Stamp, embedder: Embedder | None = None, *, keep_position: bool = False
+    log: Log,
+    store: Store,
+    stamp: Stamp,
+    embedder: Embedder | None = None,
+    *,
+    keep_position: bool = False,
+    followed: bool = False,
 ) -> int:
     """From the stamp's position, or else the oldest command. Returns how many were read.
 
     The store serves nothing until this ends, even if it is interrupted. With `keep_position` it is a copy that is not
-    yet in service, and will be caught up again when it is.
+    yet in service, and will be caught up again when it is. With `followed` its position is saved, for a committer
+    to go on from. The log has its own offsets.
     """
     marked_at: float | None = None
     queued: defaultdict[str, list[committer.Delivery]] = defaultdict(list)
@@ -51,32 +59,39 @@ async def replay(
 
     first, end = await log.bounds(COMMANDS)
     await check_retained(log, stamp.position)
-    async with aclosing(log.read(COMMANDS, first | dict(stamp.position or {}), end)) as messages:
-        async for message in messages:
-            try:
-                delivery = committer.read(message)
-            except NewerFormat as error:
-                raise Misconfigured(f"cannot replay {message.position}: {error}") from None
-            except Unprocessable:  # it is erased, or the committer dead-lettered it
-                continue
-            if delivery.command.embedder not in (None, stamp.embedder, *stamp.earlier_embedders):
-                raise Misconfigured(f"the commands carry vectors from {delivery.command.embedder}; use that embedder")
-            await mark()
-            if delivery.command.barrier:
-                await flush()
-            own = await committer.reembed_if_needed(delivery, embedder) if embedder else delivery
-            queued[delivery.command.owner].append(own)
-            count, held = count + 1, held + len(message.value)
-            is_full = held > _HELD_BYTES or len(queued[delivery.command.owner]) >= committer.MAX_BATCH_COMMANDS
-            if is_full or delivery.command.barrier:
-                await flush()
-                held = 0
-    await flush()
+    # One generation after another, because a user's partition can change between them.
+    for start, stop in stamp.commands.ranges(first | dict(stamp.position or {}), end):
+        async with aclosing(log.read(COMMANDS, start, stop)) as messages:
+            async for message in messages:
+                try:
+                    delivery = committer.read(stamp.commands.placed(message))
+                except NewerFormat as error:
+                    raise Misconfigured(f"cannot replay {message.position}: {error}") from None
+                except Unprocessable:  # it is erased, or the committer dead-lettered it
+                    continue
+                if delivery.command.embedder not in (None, stamp.embedder, *stamp.earlier_embedders):
+                    raise Misconfigured(
+                        f"the commands carry vectors from {delivery.command.embedder}; use that embedder"
+                    )
+                await mark()
+                if delivery.command.barrier:
+                    await flush()
+                own = await committer.reembed_if_needed(delivery, embedder) if embedder else delivery
+                queued[delivery.command.owner].append(own)
+                count, held = count + 1, held + len(message.value)
+                is_full = held > _HELD_BYTES or len(queued[delivery.command.owner]) >= committer.MAX_BATCH_COMMANDS
+                if is_full or delivery.command.barrier:
+                    await flush()
+                    held = 0
+        await flush()
+    if followed:
+        await _save_position(log, store, end)
     await store.compact()
     done: dict[str, object] = {
         "replayed_at": time.time(),
         "replaying": False,
         "copying": False,
+        "copied_at": stamp.copied_at if keep_position else None,
         "position": end if keep_position else None,
     }
     now = await read_stamp(store) or stamp  # it may have been retired or reindexed meanwhile
@@ -85,11 +100,20 @@ async def replay(
     return count
 
 
+async def _save_position(log: Log, store: Store, replayed: dict[int, int]) -> None:
+    """A position that a committer saved before it paused stays. One beyond the log's end is from an earlier log."""
+    reached = (await read_positions(store)).reached
+    _, end = await log.bounds(COMMANDS)
+    later = {p: offset for p, offset in reached.items() if p in replayed and replayed[p] < offset <= end[p]}
+    await set_positions(store, replayed | later)
+
+
 async def check_retained(log: Log, position: Mapping[int, int] | None) -> None:
     first, end = await log.bounds(COMMANDS)
     for partition, offset in (position or {}).items():
-        if not first[partition] <= offset <= end[partition]:
+        held = first.get(partition, 0), end.get(partition, 0)
+        if not held[0] <= offset <= held[1]:
             raise Misconfigured(
-                f"this copy needs commands-{partition} from offset {offset}, and the log holds {first[partition]} to"
-                f" {end[partition]}. Without them, later edits and erasures would be undone. Use a later copy."
+                f"this copy needs commands-{partition} from offset {offset}, and the log holds {held[0]} to"
+                f" {held[1]}. Without them, later edits and erasures would be undone. Use a later copy."
             )

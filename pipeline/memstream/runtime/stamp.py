@@ -1,15 +1,19 @@
 """What a store records about itself, and the start-up checks that rest on it."""
 
-import time
+from collections.abc import Mapping
 
-from memstream.errors import Misconfigured, NewerFormat, Unavailable
+from pydantic import AwareDatetime
+
+from memstream.errors import Misconfigured, NewerFormat
 from memstream.log.base import Layout
-from memstream.log.topics import TOPICS
+from memstream.log.generations import TopicHistory
+from memstream.log.topics import COMMANDS, DEAD_LETTERS, TOPICS
 from memstream.memory.records import INDEX_VERSION
 from memstream.memory.wire import Frozen, decode, encode
 from memstream.store.base import Store
 
 RETIRED = "another store has taken over from this one; start with its --collection and --embedder"
+ADOPT = "stop every process, run `memstream store adopt`, and start them again"
 
 
 class Stamp(Frozen):
@@ -17,6 +21,8 @@ class Stamp(Frozen):
     embedder_name: str
     log: str
     partitions: dict[str, int]
+    topics: dict[str, TopicHistory] = {}  # from format 3 on  # noqa: RUF012
+    unfinished: str | None = None  # the command that is beginning a new generation of the log
     index_version: int = 0  # no record has an older one
     replaying: bool = False
     replayed_at: float = 0  # a replay announces nothing, so this is how a cache learns of it
@@ -24,20 +30,34 @@ class Stamp(Frozen):
     has_proposal_index: bool = False  # from format 3 on
     has_revision_index: bool = False  # from format 3 on
 
+    position: dict[int, int] | None = None  # the log's own offsets in `commands` that it has to catch up from
+
     # These describe a store that was filled from a backup or from another store.
     copying: bool = False
-    position: dict[int, int] | None = None  # where in `commands` it has to catch up from
+    copied_at: AwareDatetime | None = None  # when the copy began
     succeeds: str | None = None  # the --collection that it takes over from when it is first started
     earlier_embedders: tuple[str, ...] = ()
     retired: bool = False  # another has taken over from it
+
+    @property
+    def commands(self) -> TopicHistory:
+        return self.topics.get(COMMANDS, TopicHistory())
+
+    @property
+    def base(self) -> int:
+        """The base of its latest generation, which is 0 for a log that has had only one."""
+        return max((topic.base for topic in self.topics.values()), default=0)
 
     def as_upgraded(self) -> "Stamp":
         return self.model_copy(update={"has_roster": True, "has_proposal_index": True, "has_revision_index": True})
 
 
-def stamp_for(layout: Layout, embedder: str, embedder_name: str) -> Stamp:
+def stamp_for(layout: Layout, topic_ids: Mapping[str, str], embedder: str, embedder_name: str) -> Stamp:
     partitions = {name: count for name, count in layout.partitions.items() if TOPICS[name].keyed_by_owner}
-    stamp = Stamp(embedder=embedder, embedder_name=embedder_name, log=layout.identity, partitions=partitions)
+    topics = {name: TopicHistory(id=topic_ids.get(name, "")) for name in TOPICS if name != DEAD_LETTERS}
+    stamp = Stamp(
+        embedder=embedder, embedder_name=embedder_name, log=layout.identity, partitions=partitions, topics=topics
+    )
     return stamp.as_upgraded().model_copy(update={"index_version": INDEX_VERSION})
 
 
@@ -58,45 +78,44 @@ async def amend_stamp(store: Store, **changes: object) -> None:
         await store.write_stamp(encode(amended))
 
 
-def check_stamp(stored: Stamp, wanted: Stamp) -> None:
+def check_embedder(stored: Stamp, wanted: Stamp) -> None:
     if stored.embedder != wanted.embedder:
         raise Misconfigured(
             f"this store's vectors are from {stored.embedder_name} ({stored.embedder}), not {wanted.embedder_name}"
             f" ({wanted.embedder}). Start with that embedder or, to re-embed, run `memstream store reembed`."
         )
+
+
+def log_mismatch(stored: Stamp, wanted: Stamp) -> str | None:
+    """Why the store's offsets mean nothing on the log that `wanted` describes, and what to do. None if they fit it."""
     if stored.log != wanted.log:
-        raise Misconfigured(
+        return (
             f"this store follows {stored.log}, not {wanted.log}, and its records are ordered by that log's offsets."
-            " Start with the same --kafka or --data as before, or choose a new --namespace."
+            f" Start with the same --kafka or --data as before. If that log is lost, {ADOPT}."
         )
+    if names := recreated(stored, {name: topic.id for name, topic in wanted.topics.items()}):
+        return describe_recreated(names)
     for topic, count in wanted.partitions.items():
-        if stored.partitions.get(topic, count) != count:
-            raise Misconfigured(
-                f"the {topic} topic has {count} partitions where it had {stored.partitions[topic]}, which would split"
-                f" users across two of them. To carry on, set --used-partitions {stored.partitions[topic]}."
-                " The safe way to a new count is a new --namespace with that many --partitions, fed from the"
-                " turns topic."
+        if (used := stored.partitions.get(topic, count)) != count:
+            way = f"set --used-partitions {used}" if used < count else "remove --used-partitions, or raise it"
+            return (
+                f"the {topic} topic has {count} partitions where it had {used}, which would split users across two"
+                f" of them. To carry on, {way}. The safe way to a new count is `memstream topics repartition`."
             )
+    return None
 
 
-class StoreCheck:
-    """Raises `Unavailable` while the store is being replayed, is retired, or has lost its data since start-up."""
+def check_log(stored: Stamp, wanted: Stamp) -> None:
+    if mismatch := log_mismatch(stored, wanted):
+        raise Misconfigured(mismatch)
 
-    def __init__(self, store: Store, interval: float) -> None:
-        self._store, self._interval = store, interval
-        self._open_until = 0.0
-        self.replayed_at = 0.0
-        self.reindexing = False
 
-    async def check(self) -> None:
-        if time.monotonic() < self._open_until:
-            return
-        data = await self._store.read_stamp()
-        if data is None:
-            raise Unavailable("the store has been emptied; restart, or run `memstream store replay`")
-        if (stamp := decode(Stamp, data)).replaying:
-            raise Unavailable("the store is being replayed from the commands topic")
-        if stamp.retired:
-            raise Unavailable(RETIRED)
-        self._open_until, self.replayed_at = time.monotonic() + self._interval, stamp.replayed_at
-        self.reindexing = stamp.index_version < INDEX_VERSION
+def recreated(stored: Stamp, topic_ids: Mapping[str, str]) -> list[str]:
+    """The topics that have another id than the store knows. A broker older than Kafka 2.8 gives none."""
+    return [
+        name for name, topic in stored.topics.items() if topic.id and topic_ids.get(name) not in (None, "", topic.id)
+    ]
+
+
+def describe_recreated(names: list[str]) -> str:
+    return f"deleted and recreated since this store last followed the log: {', '.join(names)}. To go on, {ADOPT}."

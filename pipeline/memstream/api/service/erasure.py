@@ -78,6 +78,7 @@ async def _erase(service: Service, owner: str, erasure: Erasure, partition: int 
 
 async def _with_frontier(service: Service, erasure: Erasure) -> Erasure:
     ends = {topic: (await service.node.log.bounds(topic))[1] for topic in INPUTS}
+    await service.node.store_check.check_topics()  # a recreated topic's offsets would keep none of its turns out
     return erasure.model_copy(update={"frontier": ends})
 
 

@@ -6,7 +6,7 @@ from memstream.memory.ids import epoch_id, partition_owner, session_mark, speake
 from memstream.memory.records import Record, TombstoneRecord, first_seq
 from memstream.memory.tags import Tags
 from memstream.memory.values import Erasure
-from memstream.memory.wire import Position, hashed_owner
+from memstream.memory.wire import GENERATION_SPAN, Position, hashed_owner
 
 
 def marks(tenant: str, owner: str, id: str, session_id: str | None, speaker: str | None) -> list[str]:
@@ -55,7 +55,12 @@ def predates(origin: Position, tombstone: TombstoneRecord) -> bool:
     """True if this input was already on the log when the erasure was asked for."""
     if origin.topic == "commands":
         return first_seq(origin.offset) < tombstone.seq
-    return origin.offset < tombstone.erasure.frontier.get(origin.topic, {}).get(origin.partition, 0)
+    ends = tombstone.erasure.frontier.get(origin.topic, {})
+    if origin.partition in ends:
+        return origin.offset < ends[origin.partition]
+    # Its partition was added later, or else only an earlier generation of the topic had it.
+    generation = min(ends.values(), default=0) // GENERATION_SPAN
+    return origin.offset // GENERATION_SPAN < generation and origin.time < tombstone.recorded_at
 
 
 def erases_input(record: Record, origin: Position) -> bool:
