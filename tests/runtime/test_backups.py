@@ -4,21 +4,10 @@ import pytest
 
 from memstream.errors import Misconfigured
 from memstream.runtime.replay import check_retained
-from memstream.store.weaviate_schema import collection_names
 from support.client import eventually
 from support.processes import memstream
+from support.recovery import lose_the_store
 from support.remains import in_store
-
-
-async def lose_the_store(api, settings):
-    await api.stop()
-    for file in settings["data"].glob("*.store.*"):
-        file.unlink()
-    names = collection_names(settings["namespace"])
-    for name in vars(names).values() if "weaviate" in settings else ():
-        async with type(api.http)(trust_env=False) as http:
-            key = {"Authorization": f"Bearer {settings['weaviate_api_key']}"}
-            (await http.delete(f"{settings['weaviate']}/v1/schema/{name}", headers=key)).raise_for_status()
 
 
 async def test_an_older_backup_comes_back_with_later_edits_and_without_erased_users(start, anywhere, tmp_path):
@@ -37,7 +26,8 @@ async def test_an_older_backup_comes_back_with_later_edits_and_without_erased_us
     await api.say({"event_id": "e", "op": "delete"}, "I love chess.")
     await api.call("DELETE", "users", user_id="erased")
     expected = await api.export()
-    await lose_the_store(api, anywhere)
+    await api.stop()
+    await lose_the_store(anywhere)
 
     (cut := tmp_path / "cut.gz").write_bytes(file.read_bytes()[:-20])
     assert "not a whole backup" in (await memstream("store", "restore", cut, **anywhere))[2]

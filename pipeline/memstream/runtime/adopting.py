@@ -88,10 +88,13 @@ def next_base(stamp: Stamp, *known: dict[int, int]) -> int:
 
 
 async def begin_generation(backends: Backends, old: Stamp, new: Stamp) -> None:
-    """Marks the generation on the log, and repeats each speaker's erasure as the first commands of new partitions."""
     await publish_marker(backends.log, new)
-    if not (added := range(old.partitions[COMMANDS], new.partitions[COMMANDS])):
-        return
+    if added := range(old.partitions[COMMANDS], new.partitions[COMMANDS]):
+        await _repeat_speakers_erasures(backends, added)
+
+
+async def _repeat_speakers_erasures(backends: Backends, added: range) -> None:
+    """A speaker's tombstone is kept once for each partition, so each one becomes a first command of the new ones."""
     async for listed in across_owners(backends.store, EVERY_OWNER):
         if listed.owner == partition_owner(listed.tenant, 0):
             found = await backends.store.find([Tags(listed.owner).id(epoch_id(listed.owner))])
