@@ -16,7 +16,8 @@ from chaos.run import SHORT, Plan, Run
 def main() -> int:
     parser = argparse.ArgumentParser("python -m chaos", description=__doc__)
     parser.add_argument("--short", action="store_true", help=f"every fault once, on {SHORT.turns} turns")
-    for each in fields(Plan):
+    parser.add_argument("--replicated", action="store_true", help="three brokers and three Weaviate nodes")
+    for each in (each for each in fields(Plan) if each.type is not bool):
         parser.add_argument(f"--{each.name}", type=int if each.type is int else float, help=f"default {each.default}")
     given = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
     plan = replace(SHORT if given.pop("short") else Plan(), **given)

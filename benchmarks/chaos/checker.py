@@ -2,12 +2,14 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
-from chaos.evidence import Evidence, UserEvidence
+import orjson
+
+from chaos.evidence import UserEvidence
 from chaos.findings import Check, Finding
-from chaos.workload import MARK, Event, Expected, expectations
+from chaos.workload import MARK, Expected
 from memstream.memory.fold import fold
 from memstream.memory.messages import Change
 from memstream.memory.records import VERSIONED, ReceiptRecord, Record, only
@@ -16,23 +18,32 @@ from memstream.store.entries import entries
 Flaws = Iterator[tuple[Check, str]]
 
 
-def check(acknowledged: Iterable[Event], evidence: Evidence) -> list[Finding]:
-    findings = [
-        Finding("dead letter", str(each.user_id), f"{each.stage}: {each.reason}") for each in evidence.dead_letters
-    ]
-    findings += [Finding("duplicate", owner, "data of an owner who sent nothing") for owner in evidence.strays]
-    for user_id, expected in expectations(acknowledged).items():
-        user = evidence.users[user_id]
-        flaws = itertools.chain(
-            _turns(expected, user),
-            _feed(user),
-            _versions(user),
-            _resolution(expected, user),
-            _index(user),
-            _erasure(user_id, expected, user),
-        )
-        findings += [Finding(name, user_id, detail) for name, detail in flaws]
-    return findings
+def check_user(user_id: str, expected: Expected, user: UserEvidence) -> list[Finding]:
+    flaws = itertools.chain(
+        _turns(expected, user),
+        _feed(user),
+        _versions(user),
+        _resolution(expected, user),
+        _index(user),
+        _erasure(user_id, expected, user),
+        _served(expected, user.served),
+    )
+    return [Finding(name, user_id, detail) for name, detail in flaws]
+
+
+def check_served(user_id: str, expected: Expected, served: Mapping[str, str], situation: str) -> list[Finding]:
+    return [Finding(name, user_id, f"{situation}, {detail}") for name, detail in _served(expected, served)]
+
+
+def _served(expected: Expected, served: Mapping[str, str]) -> Flaws:
+    """The export has every turn that is kept, and no reply has one that is erased."""
+    lines = map(orjson.loads, served["export"].splitlines())
+    exported = _marks(" ".join(line["text"] for line in lines if line["kind"] == "turn"))
+    if missing := {event.mark for event in expected.kept} - exported:
+        yield "lost", f"the service's export lacks {sorted(missing)}"
+    for call, text in served.items():
+        if left := expected.erased & _marks(text):
+            yield "erased", f"the service's {call} holds {sorted(left)}"
 
 
 def _turns(expected: Expected, user: UserEvidence) -> Flaws:
@@ -49,12 +60,9 @@ def _turns(expected: Expected, user: UserEvidence) -> Flaws:
     if [turn for turn in dict.fromkeys(stored) if turn in both] != [turn for turn in sent if turn in both]:
         yield "order", "turns are not stored in the order sent"
     announced = {(r.sources[0], r.text) for change in user.changes for r in change.records if r.kind == "turn"}
-    exported = _marks(user.served["export"])
     for turn in sorted(both):
         if turn not in announced:
             yield "lost", f"{turn} was never announced"
-        if not _marks(turn[1]) <= exported:
-            yield "lost", f"{turn} is stored, but the service does not give it"
 
 
 def _feed(user: UserEvidence) -> Flaws:
@@ -123,7 +131,6 @@ def _erasure(user_id: str, expected: Expected, user: UserEvidence) -> Flaws:
     if expected.forgotten:
         yield from (("erased", f"{place} names the user") for place, text in places.items() if user_id in text)
     places |= {f"passage {key}": terms for key, terms in user.passages.items()}
-    places |= {f"the service's {call}": text for call, text in user.served.items()}
     for place, text in places.items():
         if left := expected.erased & _marks(text):
             yield "erased", f"{place} holds {sorted(left)}"

@@ -5,14 +5,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Check = Literal["lost", "duplicate", "order", "versions", "unresolved", "index", "dead letter", "erased", "run"]
+Check = Literal[
+    "lost",
+    "duplicate",
+    "order",
+    "versions",
+    "unresolved",
+    "index",
+    "dead letter",
+    "erased",
+    "outage",
+    "replicas",
+    "run",
+]
 _SHOWN_PER_CHECK = 10
 
 
 @dataclass(frozen=True)
 class Finding:
     check: Check
-    about: str  # a user, or a process
+    about: str  # a user, a process, or a situation
     detail: str
 
 

@@ -7,7 +7,7 @@ import itertools
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
@@ -22,6 +22,7 @@ _SESSIONS = 3
 _THINGS = ("bicycle", "violin", "telescope", "kayak", "camera", "tent", "piano", "drill")
 _SAYINGS = ("I keep my {} in locker {}", "I painted the old {} with colour {}", "We bought a {} from shop {}")
 _AS_LETTERS = str.maketrans("0123456789", "abcdefghij")  # no redaction takes these for an account number
+_FIRST_PROBE_NUMBER = 10**8  # above those of any workload
 _START = datetime(2025, 1, 1, tzinfo=UTC)
 
 
@@ -48,6 +49,9 @@ class Event:
         return fields | {"content": self.text, "timestamp": (_START + timedelta(seconds=self.second)).isoformat()}
 
 
+Burst = Sequence[Event]  # of one user, and with an erasure only at its end
+
+
 @dataclass
 class Expected:
     """One user's memory after their events so far."""
@@ -72,13 +76,6 @@ def _reaches(removal: Event, turn: Event) -> bool:
     return removal.op == "erase user" or turn.session_id == removal.session_id
 
 
-def expectations(events: Iterable[Event]) -> dict[str, Expected]:
-    users: defaultdict[str, Expected] = defaultdict(Expected)
-    for event in events:
-        users[event.user_id].apply(event)
-    return dict(users)
-
-
 def generate(seed: int, users: int, turns: int) -> list[list[Event]]:
     """Bursts, each of one user. An edit or erasure follows a burst at once, and so meets its turns in flight."""
     rng, numbers = random.Random(seed), itertools.count()
@@ -91,7 +88,7 @@ def generate(seed: int, users: int, turns: int) -> list[list[Event]]:
 
     def worded(event: Event) -> Event:
         number = next(numbers)
-        text = rng.choice(_SAYINGS).format(rng.choice(_THINGS), f"zq{str(number).translate(_AS_LETTERS)}z")
+        text = rng.choice(_SAYINGS).format(rng.choice(_THINGS), _mark(number))
         return replace(event, event_id=event.event_id or f"e{number}", text=text, second=number)
 
     bursts = []
@@ -106,6 +103,38 @@ def generate(seed: int, users: int, turns: int) -> list[list[Event]]:
             state[user].apply(event)
         bursts.append(burst)
     return bursts
+
+
+def probe(number: int) -> tuple[list[Burst], list[Burst], list[Burst]]:
+    """Three steps of three new users, so that a fault meets every kind of removal however little traffic there is.
+
+    They write; then they erase, delete and edit; then they write again, on top of that.
+    """
+    numbers = itertools.count(_FIRST_PROBE_NUMBER + 100 * number)
+    users = leaver, eraser, editor = [f"probe-{number:03}-{name}" for name in ("leaver", "eraser", "editor")]
+
+    def said(op: Op, user: str, session: str, event_id: str) -> Event:
+        own = next(numbers)
+        return Event(op, user, session, event_id, text=_SAYINGS[0].format(_THINGS[0], _mark(own)), second=own)
+
+    written: list[Burst] = [[said("add", user, f"s{n % 2}", f"e{n}") for n in range(4)] for user in users]
+    removed: list[Burst] = [
+        [Event("erase user", leaver, "")],
+        [Event("erase session", eraser, "s0")],
+        [Event("delete", editor, "s0", "e0"), said("edit", editor, "s1", "e1")],
+    ]
+    added: list[Burst] = [[said("add", user, "s0", "e4")] for user in users]
+    return written, removed, [*added, [said("edit", editor, "s1", "e1")]]
+
+
+def split(bursts: Sequence[Burst], count: int) -> list[Sequence[Burst]]:
+    """That many shares, in order."""
+    cuts = [len(bursts) * number // count for number in range(count + 1)]
+    return [bursts[start:end] for start, end in itertools.pairwise(cuts)]
+
+
+def _mark(number: int) -> str:
+    return f"zq{str(number).translate(_AS_LETTERS)}z"
 
 
 def _burst_sizes(rng: random.Random, turns: int) -> Iterator[int]:

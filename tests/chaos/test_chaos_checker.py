@@ -3,14 +3,17 @@
 import asyncio
 from dataclasses import replace
 
-from chaos.checker import check
+import httpx
+
+import servers
+from chaos.audit import audit, audit_service
 from chaos.cluster import Deployment
 from chaos.endpoint import Endpoint
-from chaos.evidence import collect
 from chaos.findings import report
+from chaos.replicas import wait_for_agreement
 from chaos.script import VaryingScript
-from chaos.traffic import Traffic, client
-from chaos.workload import Event, expectations, generate
+from chaos.traffic import Answers, Traffic, client
+from chaos.workload import Event, Expected, generate
 from memstream.log.base import addressed
 from memstream.log.dead_letters import dead_letter
 from memstream.memory.ids import owner_of
@@ -29,11 +32,18 @@ def turns_of(user):
     ]
 
 
+def after(*events):
+    expected = Expected()
+    for event in events:
+        expected.apply(event)
+    return expected
+
+
 async def test_the_checker_names_each_planted_fault_and_nothing_else(start, cluster, tmp_path, capsys):
     async with Endpoint(VaryingScript(1), lambda: 0) as model:
         api = await start(**cluster, llm_model="scripted", llm_base_url=model.url, summary_delay=0)
         store, log, settle = api.node.store, api.node.log, Deployment(cluster, tmp_path, api.node.log).settle
-        async with client(str(api.http.base_url)) as http, asyncio.TaskGroup() as tasks:
+        async with client(api.url, Answers()) as http, asyncio.TaskGroup() as tasks:
             traffic = Traffic(http, tasks)
 
             async def play(*bursts):
@@ -42,7 +52,7 @@ async def test_the_checker_names_each_planted_fault_and_nothing_else(start, clus
                 await settle()
 
             async def findings():
-                return check(traffic.acknowledged, await collect(api.node.settings, log, http, USERS))
+                return (await audit(api.node.settings, log, http, traffic.expected)).findings
 
             async def stored(user, kind):
                 records = await store.find([Tags(owner_of("default", user)).everything()])
@@ -68,6 +78,8 @@ async def test_the_checker_names_each_planted_fault_and_nothing_else(start, clus
             await store.write([left := turns["indexed"][0]])
             await store.delete([left.model_copy(update={"passages": ()})])
             found = await findings()
+            misremembered = {"intact": after(*turns_of("intact"), Event("delete", "intact", "s", "e0"))}
+            served = await audit_service(http, misremembered | {"lost": traffic.expected["lost"]}, "planted")
 
     assert {(finding.about, finding.check) for finding in found} - {("returned", "index")} == {
         ("lost", "lost"),
@@ -81,8 +93,45 @@ async def test_the_checker_names_each_planted_fault_and_nothing_else(start, clus
         ("indexed", "erased"),
         ("indexed", "index"),
     }
+    assert {(finding.about, finding.check) for finding in served} == {("intact", "erased"), ("lost", "lost")}
     assert (report(found), report([])) == (1, 0)
     assert "lost: lost: ('e0'," in capsys.readouterr().out
+
+
+def cluster_that_never_repairs(folder):
+    cluster = servers.weaviate_cluster(folder)
+    for node in cluster.nodes:
+        node.environment = {**node.environment, "ASYNC_REPLICATION_DISABLED": "true"}
+    return cluster
+
+
+async def test_the_checker_names_what_a_node_missed(launch):
+    cluster = launch(cluster_that_never_repairs)
+    ids = erased, missed, _ = [f"00000000-0000-0000-0000-00000000000{n}" for n in range(3)]
+    headers = {"Authorization": f"Bearer {cluster.settings['weaviate_api_key']}"}
+    with httpx.Client(base_url=f"{cluster.settings['weaviate']}/v1", headers=headers, timeout=60) as http:
+        leader = http.get("/cluster/statistics").json()["statistics"][0]["leaderId"]
+        behind = cluster.nodes[2 if leader == "node2" else 1]  # a follower, whose death holds up no write
+        schema = {"class": "T", "properties": [{"name": "text", "dataType": ["text"]}]}
+        http.post("/schema", json=schema | {"replicationConfig": {"factor": 3}}).raise_for_status()
+
+        def write(id, mark, level):
+            body = {"class": "T", "id": id, "properties": {"text": mark}}
+            http.post("/objects", params={"consistency_level": level}, json=body).raise_for_status()
+
+        write(erased, "zqaz", "ALL")
+        write(ids[2], "zqcz", "ALL")
+        assert await wait_for_agreement(cluster.nodes, ["T"], set(), 0) == []
+        behind.stop()
+        http.delete(f"/objects/T/{erased}", params={"consistency_level": "QUORUM"}).raise_for_status()
+        write(missed, "zqbz", "QUORUM")
+    await asyncio.to_thread(cluster.stop)  # or the others would go on offering it those two writes
+    await asyncio.to_thread(cluster.start)
+
+    first, second = await wait_for_agreement(cluster.nodes, ["T"], {"zqaz"}, 0)
+    assert (first.check, first.about, first.detail) == ("erased", behind.folder.name, f"T {erased} holds ['zqaz']")
+    assert second.check == "replicas"
+    assert second.detail.startswith(f"{missed} is only on") and behind.folder.name not in second.detail
 
 
 def test_a_seed_fixes_the_workload_and_it_has_every_user_and_every_kind_of_event():
@@ -101,7 +150,7 @@ def test_a_delete_takes_every_version_of_its_turn_and_an_erased_user_can_return(
     first, second, third = turns_of("u")
     edit = replace(first, op="edit", text="zqdz")
 
-    deleted = expectations([first, second, edit, replace(first, op="delete")])["u"]
+    deleted = after(first, second, edit, replace(first, op="delete"))
     assert (deleted.kept, deleted.erased) == ([second], {"zqaz", "zqdz"})
-    returned = expectations([first, Event("erase user", "u", ""), third])["u"]
+    returned = after(first, Event("erase user", "u", ""), third)
     assert (returned.kept, returned.erased, returned.forgotten) == ([third], {"zqaz"}, False)
