@@ -17,7 +17,7 @@ from memstream.memory.tags import Tags
 from memstream.memory.wire import decode, encode
 from memstream.settings import Settings
 from memstream.store.base import Hit, Scope, Store
-from memstream.store.weaviate_schema import collection_names
+from memstream.store.weaviate.schema import collection_names
 
 _MAX_HITS = 10_000
 

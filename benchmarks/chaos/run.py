@@ -19,7 +19,7 @@ from chaos.replicas import wait_for_agreement
 from chaos.script import VaryingScript
 from chaos.traffic import Answers, Traffic, client
 from chaos.workload import generate, split
-from memstream.store.weaviate_schema import collection_names
+from memstream.store.weaviate.schema import collection_names
 from servers import free_ports
 
 WORKERS_PER_STAGE = 2

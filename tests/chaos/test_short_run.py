@@ -1,6 +1,7 @@
-"""`make chaos ARGS=--short`."""
+"""`make chaos ARGS=--short`, on one node of each server and on three."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -11,12 +12,13 @@ from chaos.run import SHORT, Run
 @pytest.mark.timeout(SHORT.deadline + 120)
 @pytest.mark.alone
 @pytest.mark.usefixtures("server_builds")
-async def test_every_fault_once_loses_nothing_and_brings_nothing_back(tmp_path, capsys):
-    run = Run(SHORT, tmp_path)
+@pytest.mark.parametrize(("replicated", "faults"), [(False, 8), (True, 12)], ids=["single", "replicated"])
+async def test_every_fault_once_loses_nothing_and_brings_nothing_back(tmp_path, capsys, replicated, faults):
+    run = Run(replace(SHORT, replicated=replicated), tmp_path)
     findings = await run.findings()
 
     printed = capsys.readouterr().out
     assert report(findings) == 0, printed
     assert f"'add': {SHORT.turns}" in printed
-    assert len({fault for fault, in_flight in run.struck if in_flight}) == 8, run.struck
+    assert len({fault for fault, in_flight in run.struck if in_flight}) == faults, run.struck
     assert re.search(r"announced again: [1-9]|'skipped'", printed), "no work was done twice, so no fault hit anything"

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import httpx
 
-from memstream.store.weaviate_schema import collection_names
+from memstream.store.weaviate.schema import collection_names
 from support.client import eventually
 from support.processes import memstream
 

@@ -54,7 +54,7 @@ def search(api: Api, query: Sequence[str], **options: Any) -> None:
 @pass_api
 def context(api: Api, query: Sequence[str], no_profile: bool, no_trace: bool, **options: Any) -> None:
     """Print the block for a prompt, and its trace id."""
-    switches = {"profile": False if no_profile else None, "trace": False if no_trace else None}
+    switches: dict[str, Any] = {"profile": False if no_profile else None, "trace": False if no_trace else None}
     body = _given(query=" ".join(query), **options | switches)
     reply = api.call("POST", "/v1/context", body)
     api.show(reply, lambda _: [reply["text"]], "")

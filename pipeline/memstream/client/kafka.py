@@ -55,7 +55,7 @@ class Publisher:
         servers = [server.strip() for server in bootstrap_servers.split(",")]
         self._batching: dict[str, Any] = {name: options.pop(name, default) for name, default in _BATCHING.items()}
         self._options = {name: options.pop(name, None) for name in _RECORDS}
-        self._connection = {"bootstrap_servers": servers} | options
+        self._connection: dict[str, Any] = {"bootstrap_servers": servers} | options
 
     async def __aenter__(self) -> Self:
         self._producer = Producer(self._connection, self._timeout, **self._batching)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
 from typing import Protocol
@@ -12,7 +12,8 @@ from typing import Protocol
 from memstream.errors import Unavailable, Unprocessable
 from memstream.log.base import Log, Message, addressed
 from memstream.log.topics import CHANGES, COMMANDS
-from memstream.memory.messages import Change, Command
+from memstream.memory.arrivals import arrivals_of, peek_arrivals
+from memstream.memory.messages import Arrival, Change, Command
 from memstream.memory.wire import decode
 from memstream.settings import Timing
 
@@ -22,7 +23,13 @@ logger = logging.getLogger(__name__)
 
 
 class Listener(Protocol):
+    def holds(self, owner: str) -> bool:
+        """Whether it needs this owner's changes. A change that nobody needs is not decoded."""
+
     def on_change(self, change: Change) -> None: ...
+
+    def on_arrivals(self, arrivals: Sequence[Arrival]) -> None:
+        """Called for every change, decoded or not."""
 
     def on_missed(self, owner: str | None) -> None:
         """Some of this owner's changes, or anyone's, will never be delivered."""
@@ -101,14 +108,21 @@ class Feed:
         watchers = self._watchers.get(message.key or b"", ())
         if message.erased or not (watchers or self._listeners):
             return
+        owner = message.key.decode("latin-1") if message.key else None
+        is_needed = watchers or not owner or any(listener.holds(owner) for listener in self._listeners)
+        if not is_needed and (arrivals := peek_arrivals(message.value)) is not None:
+            for listener in self._listeners:
+                listener.on_arrivals(arrivals)
+            return
         try:
             change = decode(Change, message.value)
         except (Unprocessable, Unavailable) as error:  # the stages report these, and waiters also read the store
             logger.warning("the change at %s cannot be read: %s", message.position, error)
-            self._missed(message.key.decode("latin-1") if message.key else None)
+            self._missed(owner)
             return
         for listener in self._listeners:
             listener.on_change(change)
+            listener.on_arrivals(list(arrivals_of(change)))
         for queue in watchers:
             queue.put_nowait(change)
 

@@ -137,6 +137,7 @@ class FailoverClient(AIOKafkaClient):  # type: ignore[misc]
     async def _while_in_cluster(self, node_id: int, group: int) -> AsyncIterator[None]:
         """Gives up on a broker once the others no longer list it. A broker that is merely slow is waited for."""
         loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
 
         def check() -> None:
             nonlocal timer

@@ -10,6 +10,7 @@ from memstream.memory.values import Erasure, TurnRef
 from memstream.memory.wire import Frozen, Owned, Position
 
 Outcome = Literal["applied", "skipped", "stale", "conflict", "erased"]
+Arrival = tuple[Literal["turn", "fact"], float]  # a lane, and when a turn entered the log, in epoch seconds
 
 
 class Command(Owned):
@@ -36,6 +37,8 @@ class Change(Owned):
     records: tuple[AnyRecord, ...] = ()
     dropped: tuple[str, ...] = Field((), description="Ids of turns kept out, or of all that a deleted message took.")
     restored: bool = Field(False, description="The records are copies, so no stage reacts to them.")
+    # It stays the last field, which `peek_arrivals` relies on.
+    arrivals: tuple[Arrival, ...] = Field((), description="For the freshness metric: each turn's lane and append time.")
 
 
 class Candidates(Owned):

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from memstream.memory.ids import digest
 from memstream.memory.records import VERSIONED, Actor, ErasedRecord, FactDraft, FactRecord, Record, SearchableRecord
-from memstream.memory.sweep_tags import sweep_tags
 from memstream.memory.values import TurnRef
 from memstream.text.terms import wording
 
@@ -115,11 +114,7 @@ class Tags:
         return [self._tag("wording", fact.speaker, wording(fact.text)), *same_attribute]
 
     def of(self, record: Record) -> list[str]:
-        return [
-            self.everything(),
-            *dict.fromkeys([*self._of_head(record), *self._of_body(record)]),
-            *sweep_tags(record),
-        ]
+        return [self.everything(), *dict.fromkeys([*self._of_head(record), *self._of_body(record)])]
 
     def scopes(self, record: SearchableRecord) -> list[str]:
         """The tags that a search can be confined to."""

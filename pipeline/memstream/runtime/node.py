@@ -48,13 +48,13 @@ class Node:
     backlog: Backlog
     resources: Resources
 
-    async def check_ready(self) -> None:
+    async def check_store(self) -> None:
+        """All that a replica needs to be ready. Without the log it takes no writes, but still answers searches."""
         try:
             async with asyncio.timeout(READY_DEADLINE):
                 await self.store_check.check()
-                await self.log.bounds(CHANGES)
         except TimeoutError:
-            raise Unavailable("the log or the store does not answer") from None
+            raise Unavailable("the store does not answer") from None
 
     async def compact(self) -> None:
         await self.log.compact()

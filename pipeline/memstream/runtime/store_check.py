@@ -149,6 +149,7 @@ class StoreCheck:
 
     def _judge(self, stamp: Stamp | None, is_behind: bool) -> None:
         self.is_outdated = bool(stamp and not stamp.unfinished and stamp.base != self._stamp.base)
+        problem: str | None
         if stamp is None:
             problem = "the store has been emptied; restart, or run `memstream store replay`"
         elif stamp.retired:

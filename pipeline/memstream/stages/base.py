@@ -8,13 +8,12 @@ from memstream.log.base import Log, Message, Outgoing
 from memstream.log.dispatch import Linger
 from memstream.memory.messages import Change
 from memstream.memory.records import Record, TurnRecord
-from memstream.memory.wire import FORMAT_VERSION, decode
+from memstream.memory.wire import decode, is_current_format
 from memstream.models.base import Embedder, LanguageModel
 from memstream.settings import Settings
 from memstream.store.base import Store
 
 T = TypeVar("T")
-_OUR_FORMAT = b'{"format_version":%d,"' % FORMAT_VERSION
 
 
 async def _no_wait(_: bool) -> None:
@@ -69,7 +68,7 @@ class Stage:
 def read_change(message: Message, *kinds: str) -> Change | None:
     """Decodes a change. None if it is restored, or if a cheap search of its bytes finds none of these kinds."""
     value = message.value
-    if value.startswith(_OUR_FORMAT) and not any(b'"kind":"%s"' % kind.encode() in value for kind in kinds):
+    if is_current_format(value) and not any(b'"kind":"%s"' % kind.encode() in value for kind in kinds):
         return None
     change = decode(Change, value)
     return None if change.restored else change

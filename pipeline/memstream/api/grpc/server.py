@@ -82,7 +82,7 @@ class _Health(health.aio.HealthServicer):  # type: ignore[misc]
 
     async def Check(self, request: Any, context: Any) -> Any:
         try:
-            await self._service.node.check_ready()
+            await self._service.node.check_store()
             status = health_pb2.HealthCheckResponse.SERVING
         except Unavailable:
             status = health_pb2.HealthCheckResponse.NOT_SERVING

@@ -11,17 +11,7 @@ from memstream.errors import Unavailable
 from memstream.log.topics import CHANGES
 from memstream.runtime.node import Node
 
-STORE_DEADLINE = 3.0
 LOG_DEADLINE = 0.5  # within the second that Kubernetes gives a probe by default
-
-
-async def check_store(node: Node) -> None:
-    """All that a replica needs to be ready. Without the log it takes no writes, but still answers searches."""
-    try:
-        async with asyncio.timeout(STORE_DEADLINE):
-            await node.store_check.check()
-    except TimeoutError:
-        raise Unavailable("the store does not answer") from None
 
 
 async def log_answers(node: Node) -> bool:
@@ -61,7 +51,7 @@ def health_routes(node: Node) -> APIRouter:
 
     @router.get("/readyz")
     async def readyz(request: Request) -> dict[str, Any]:
-        await check_store(node)
+        await node.check_store()
         found = await health()
         if "unreachable" in found and not request.app.state.service:  # a worker can do nothing without the log
             raise Unavailable("the log does not answer")

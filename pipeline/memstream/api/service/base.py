@@ -15,7 +15,7 @@ from memstream.api.schema import DEFAULT_WAIT_SECONDS
 from memstream.api.service.stale_summaries import StaleSummaryNotifier
 from memstream.errors import Unavailable
 from memstream.memory.ids import owner_of
-from memstream.memory.messages import Change, Command
+from memstream.memory.messages import Arrival, Change, Command
 from memstream.memory.records import Draft
 from memstream.models.open import load_reranker, load_token_counter
 from memstream.retrieval.cache import Cache
@@ -87,9 +87,15 @@ class Service:
         task.add_done_callback(self.background.discard)
         return task
 
+    def holds(self, owner: str) -> bool:
+        return self.cache.holds(owner)
+
     def on_change(self, change: Change) -> None:
         self.cache.apply(change.owner, change.records if change.outcome == "applied" else ())
-        _observe_lag(change)
+
+    def on_arrivals(self, arrivals: Sequence[Arrival]) -> None:
+        for lane, arrived_at in arrivals:
+            metrics.INGEST_TO_AVAILABLE.labels(lane).observe(max(0.0, time.time() - arrived_at))
 
     def on_missed(self, owner: str | None) -> None:
         self.cache.forget(owner)
@@ -112,15 +118,6 @@ async def open_service(node: Node) -> AsyncIterator[Service]:
         for task in service.background:
             task.cancel()
         await service.cache.close()
-
-
-def _observe_lag(change: Change) -> None:
-    for record in () if change.restored else change.records:
-        resolved = record.covers if record.kind == "receipt" and record.actor == "resolver" else ()
-        arrivals = [("turn", record.ref)] if record.kind == "turn" else [("fact", turn) for turn in resolved]
-        for lane, turn in arrivals:
-            if not turn.history:
-                metrics.INGEST_TO_AVAILABLE.labels(lane).observe(max(0.0, time.time() - turn.origin.time.timestamp()))
 
 
 def now() -> datetime:

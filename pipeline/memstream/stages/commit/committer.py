@@ -10,6 +10,7 @@ from memstream import metrics
 from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.dead_letters import dead_letter
 from memstream.log.topics import CHANGES
+from memstream.memory.arrivals import with_arrivals
 from memstream.memory.erasure.reach import awaits_rebuild
 from memstream.memory.erasure.visibility import latest_replacements
 from memstream.memory.judge import Judge, tags_to_judge, withdrawn_through
@@ -71,7 +72,8 @@ async def commit(deliveries: Sequence[Delivery], resources: Resources) -> list[O
     _DEAD_LETTERS.inc(len(conflicts))
     for change in changes:
         metrics.COMMANDS.labels(change.outcome).inc()
-    return [*conflicts, *(addressed(CHANGES, part) for change in changes for part in _announcements(change))]
+    parts = (part for change in changes for part in _announcements(change))
+    return [*conflicts, *(addressed(CHANGES, with_arrivals(part)) for part in parts)]
 
 
 async def reembed_if_needed(delivery: Delivery, embedder: Embedder) -> Delivery:

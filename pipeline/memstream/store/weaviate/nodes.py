@@ -54,7 +54,8 @@ class _Node:
 class Nodes:
     def __init__(self, channels: Sequence[grpc.aio.Channel], replicas: int, api_key: str | None) -> None:
         """`channels` lead to every node or, if there is only one, to any."""
-        self._nodes = random.sample([_Node(WeaviateStub(channel)) for channel in channels], len(channels))
+        stubs = [WeaviateStub(channel) for channel in channels]  # type: ignore[no-untyped-call]
+        self._nodes = random.sample([_Node(stub) for stub in stubs], len(stubs))
         self._by_majority = len(channels) > 1
         self._answers_needed = len(channels) - (replicas - 1) // 2 if self._by_majority else 1
         self._level = QUORUM if self._by_majority else ALL

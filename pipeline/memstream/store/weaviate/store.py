@@ -99,7 +99,8 @@ class WeaviateStore:
                     found = await self._nodes.search(search(self._names.passages, tagged(tags), limit))
                 ids = [result.metadata.id for result in found if result.metadata.id not in keep]
                 await self._delete(self._names.passages, ids)
-                found, is_all = None, len(found) < limit or not ids
+                is_all = len(found) < limit or not ids
+                found = None
 
     async def _delete(self, collection: str, ids: Iterable[str]) -> None:
         for chunk in chunks(list(ids), _DELETED_AT_ONCE):
