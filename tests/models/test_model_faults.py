@@ -114,9 +114,11 @@ async def test_a_standing_401_stalls_only_the_fact_lane_and_survives_a_restart(s
     api = await start(**endpoint.as_model)
     [event_id] = await api.say(SAID, wait="searchable")
     await eventually(lambda: len(endpoint.calls["extraction"]) > 4)
-    assert await eventually(api.stalled) == {"extractor": ["the extraction endpoint answered 401"]}
+    cause = "the extraction endpoint answered 401, even to a harmless text (scripted)"
+    assert await eventually(api.stalled) == {"extractor": [cause]}
     assert (await api.http.get("/readyz")).status_code == 200
-    assert (await api.status(event_id), await api.dead_letters()) == ({"state": "searchable"}, [])
+    assert await api.status(event_id) == {"state": "searchable", "reason": f"the extractor waits: {cause}"}
+    assert await api.dead_letters() == []
     assert (await api.send(SAID, event_id=event_id, wait="resolved", timeout=0.1)).status_code == 202
     await api.stop()
 
@@ -133,7 +135,7 @@ async def test_adding_a_memory_does_not_wait_for_a_failing_resolver(modelled, en
     assert "resolver" in await eventually(modelled.stalled)
     assert (await modelled.remember("Prefers window seats."))["version"] == 1
     assert await modelled.facts() == ["I drive a Volvo.", "Prefers window seats."]
-    assert await modelled.status(stuck) == {"state": "searchable"}
+    assert (await modelled.status(stuck))["reason"] == "the resolver waits: the resolution endpoint answered 503"
 
 
 @pytest.mark.parametrize(
@@ -177,7 +179,7 @@ async def test_an_embedder_that_returns_nothing_is_an_outage(start, endpoint):
     api = await start(**endpoint.as_embedder)
     await api.send(SAID, event_id="e")
     assert "embedding endpoint" in (await eventually(api.stalled))["indexer"][0]
-    assert await api.status("e") == {"state": "pending"}
+    assert (await api.status("e"))["state"] == "pending"
     assert (await api.post("/v1/search", {"user_id": "u", "query": "cello"})).status_code == 503
     endpoint.script["embedding"] = embeddings
     await api.reaches("resolved", "e")

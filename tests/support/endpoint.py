@@ -20,6 +20,9 @@ PURPOSES = {
 }
 
 
+PROBE = "Hello."
+
+
 def fact(text, *sources, **fields):
     defaults = {"subject": "self", "type": "profile", "importance": 5, "confidence": 0.9, "when": "", "date": ""}
     return {"text": text, "sources": list(sources or [1]), **defaults, **fields}
@@ -45,13 +48,14 @@ def always(op):
     return decide
 
 
-def completion(content, finish_reason="stop", **message):
+def completion(content, finish_reason="stop", usage=None, **message):
     choice = {
         "index": 0,
         "finish_reason": finish_reason,
         "message": {"role": "assistant", "content": content, **message},
     }
-    return web.json_response({"id": "c", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice]})
+    reply = {"id": "c", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice]}
+    return web.json_response(reply | ({"usage": usage} if usage else {}))
 
 
 def error(status, message="scripted", **headers):
@@ -85,7 +89,7 @@ class Endpoint:
         self.refuse = lambda body: None
         self.calls = defaultdict(list)
         self.requests = []
-        self.authorizations = set()
+        self.authorizations, self.received = set(), []
 
     async def start(self):
         app = web.Application(client_max_size=2**26)
@@ -108,6 +112,7 @@ class Endpoint:
     async def _chat(self, request):
         body = await request.json()
         self.requests.append(body)
+        self.received.append(request)
         self.authorizations.add(request.headers.get("Authorization"))
         if (refusal := self.refuse(body)) is not None:
             return refusal

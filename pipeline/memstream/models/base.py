@@ -39,6 +39,8 @@ class Prompt(Generic[Model]):
     material: dict[str, Any]
     reply: type[Model]
     tenant: str = ""  # whose token limit the call counts against
+    is_divisible: bool = False  # if it is too long, its stage asks again with half of the turns
+    is_probe: bool = False
 
     def of(self, tenant: str) -> "Prompt[Model]":
         return replace(self, tenant=tenant)

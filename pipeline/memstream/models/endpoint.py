@@ -2,63 +2,120 @@
 
 import asyncio
 import os
+import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
+from typing import Any, NoReturn, TypeVar
+from urllib.parse import parse_qsl, urlsplit
 
 import openai
+import orjson
 
 from memstream import metrics
-from memstream.errors import Unavailable, Unprocessable
+from memstream.errors import Unavailable
+from memstream.fairness import FairSemaphore
+from memstream.models.guard import GUARD
+from memstream.models.triage import Refused
 
 MAX_RETRY_AFTER = 3600.0
-_REQUEST_ERROR_STATUSES = (400, 413, 422)  # any other status, even 401, is treated as an outage
+OPENAI_URL = "https://api.openai.com/v1"
+# A provider under load takes a small probe and still fails real requests so. These are therefore always an outage.
+_OVERLOADED = (408, 429, 502, 503, 504, 529)
+_MAX_CAUSE_CHARS = 160
 
 T = TypeVar("T")
 
 
-class Rejected(Unprocessable):
-    """The endpoint refused this request. `explanation` may quote the prompt, so it is kept out of the message."""
-
-    def __init__(self, message: str, explanation: str) -> None:
-        super().__init__(message)
-        self.explanation = explanation
-
-
 class Endpoint:
     def __init__(self, base_url: str | None, api_key: str | None, timeout: float, concurrency: int) -> None:
-        if not base_url:  # OpenAI's key goes to OpenAI alone
-            api_key = api_key or os.environ.get("OPENAI_API_KEY")
-        # The stages retry, so the library must not.
-        self.client = openai.AsyncOpenAI(base_url=base_url, api_key=api_key or "none", timeout=timeout, max_retries=0)
-        self._slots = asyncio.Semaphore(concurrency)
+        if not base_url:  # OpenAI's key goes only where OpenAI's own variables say
+            base_url, api_key = (
+                os.environ.get("OPENAI_BASE_URL") or OPENAI_URL,
+                api_key or os.environ.get("OPENAI_API_KEY"),
+            )
+        url = urlsplit(base_url)
+        query, path = dict(parse_qsl(url.query)), re.sub(r"/(?:chat/completions|embeddings)/?$", "", url.path)
+        self.address = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{path}"  # without credentials, for the log
+        self.client = openai.AsyncOpenAI(
+            base_url=f"{url.scheme}://{url.netloc}{path}",
+            api_key=api_key or "none",
+            default_query=query,
+            default_headers={"api-key": api_key} if api_key and "api-version" in query else None,  # for Azure
+            timeout=timeout,
+            max_retries=0,  # the stages retry
+        )
+        if not f".{url.hostname}".endswith(".api.openai.com"):  # the library takes these from the environment
+            self.client.organization = self.client.project = None
+        self._secrets = [*filter(None, [api_key, url.password, *query.values()])]
+        self._slots, self._timeout = FairSemaphore(concurrency), timeout
         self._not_before = 0.0
 
     async def call(self, purpose: str, request: Callable[[], Awaitable[T]]) -> T:
-        async with self._slots:
+        """Raises `Unavailable` for a certain outage, and `Refused` for a failure that the text may have caused."""
+        async with self._slots.slot():
             if (wait := self._not_before - time.monotonic()) > 0:  # one Retry-After holds back every user's calls
                 raise Unavailable(f"the {purpose} endpoint asked for a pause", retry_after=wait)
+            await GUARD.get()()
             metrics.MODEL_CALLS.labels(purpose).inc()
             try:
                 with metrics.MODEL_SECONDS.labels(purpose).time():
-                    return await request()
+                    async with asyncio.timeout(self._timeout):  # the library's applies to each read alone
+                        reply = await request()
             except openai.APIStatusError as error:
-                metrics.MODEL_ERRORS.labels(purpose, str(error.status_code)).inc()
-                message = f"the {purpose} endpoint answered {error.status_code}"
-                if error.status_code in _REQUEST_ERROR_STATUSES:
-                    raise Rejected(message, error.response.text) from None
-                wait = _retry_after(error.response.headers.get("retry-after", ""))
-                self._not_before = max(self._not_before, time.monotonic() + wait)
-                raise Unavailable(message, retry_after=wait) from None
-            except (openai.APIError, ValueError) as error:  # ValueError: a 200 whose body is not what it should be
-                cause = "timeout" if isinstance(error, openai.APITimeoutError) else "connection"
-                metrics.MODEL_ERRORS.labels(purpose, cause).inc()
-                raise Unavailable(f"the {purpose} endpoint failed: {type(error).__name__}") from None
+                self._fail(purpose, error.status_code, error.response.text, error.response.headers.get("retry-after"))
+            except (
+                openai.APIError,
+                ValueError,
+                TimeoutError,
+            ) as error:  # ValueError: a 200 with a body of another kind
+                is_timeout = isinstance(error, openai.APITimeoutError | TimeoutError)
+                metrics.MODEL_ERRORS.labels(purpose, "timeout" if is_timeout else "connection").inc()
+                cause = "timed out" if is_timeout else f"failed: {type(error).__name__}"
+                raise Unavailable(f"the {purpose} endpoint {cause}") from None
+        if failure := getattr(reply, "error", None):  # a gateway that has already sent its 200
+            code = failure.get("code") if isinstance(failure, dict) else None
+            status = code if isinstance(code, int) and 400 <= code < 600 else 200
+            self._fail(purpose, status, orjson.dumps({"error": failure}).decode())
+        return reply
+
+    def describe(self, refusal: Refused) -> str:
+        """The provider's words on a probe, which holds no user's text, without any that could be a key or an id."""
+        error = _error_in(refusal.explanation)
+        words = (word.strip("\"'`.,:;()") for word in str(error.get("message") or "").split()[:100])
+        plain = (word for word in words if re.fullmatch(r"[^\W\d][^\W\d]{0,19}(?:['-][^\W\d]{1,12})?", word))
+        shown = (
+            word for word in plain if len(word) < 4 or not any(word in key or key in word for key in self._secrets)
+        )
+        return ": ".join(filter(None, [_code_of(error), " ".join(shown)]))[:_MAX_CAUSE_CHARS]
+
+    def _fail(self, purpose: str, status: int, body: str, retry_after: str | None = None) -> NoReturn:
+        metrics.MODEL_ERRORS.labels(purpose, "error_body" if status == 200 else str(status)).inc()
+        message = f"the {purpose} endpoint answered {'with an error' if status == 200 else status}"
+        if status not in _OVERLOADED and not retry_after:
+            raise Refused(message, body, status) from None
+        wait, code = _seconds(retry_after or ""), _code_of(_error_in(body))
+        self._not_before = max(self._not_before, time.monotonic() + wait)
+        raise Unavailable(f"{message} ({code})" if code else message, retry_after=wait) from None
 
 
-def _retry_after(header: str) -> float:
+def _error_in(body: str) -> dict[str, Any]:
+    with suppress(orjson.JSONDecodeError):
+        found = orjson.loads(body)
+        found = found[0] if isinstance(found, list) and found else found
+        error = found.get("error", found) if isinstance(found, dict) else None
+        return error if isinstance(error, dict) else {"message": error}
+    return {}
+
+
+def _code_of(error: dict[str, Any]) -> str:
+    """A name such as `insufficient_quota`."""
+    names = (str(error.get(field)) for field in ("code", "type", "status"))
+    return next((name for name in names if re.fullmatch(r"(?i)[a-z]{2,15}(?:_[a-z]{2,15}){1,4}", name)), "")
+
+
+def _seconds(header: str) -> float:
     seconds = 0.0
     with suppress(ValueError):
         numeric = header.replace(".", "", 1).isdigit()

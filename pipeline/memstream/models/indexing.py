@@ -1,13 +1,12 @@
 """Building a record's search index: its passages and statements, and the vectors of those and of its relations."""
 
-import asyncio
 import logging
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from memstream.errors import Unavailable, Unprocessable
+from memstream.errors import Unprocessable
 from memstream.memory.records import (
     INDEX_VERSION,
     FactDraft,
@@ -19,18 +18,16 @@ from memstream.memory.records import (
 )
 from memstream.memory.values import Passage, Relation, StatementSpan, Vector, pack, unpack
 from memstream.models.base import Embedder
+from memstream.offloading import off_loop
 from memstream.text.passages import passage_spans, subdivided
 from memstream.text.quotes import Span
 from memstream.text.sentences import asks, statement_spans
 
 D = TypeVar("D", bound=Head)
 S = TypeVar("S", bound=Searchable)
-T = TypeVar("T")
 
 _MOST_OF_A_TURN, _MUCH_OF_A_TURN = 0.8, 0.4
 _SHORT_TURN_CHARS = 320
-_MAX_INLINE_CHARS = 8000  # less text is split and stemmed on the event loop, too quickly to delay a search
-_PROBE_TEXT = "Hello."
 
 logger = logging.getLogger(__name__)
 
@@ -84,10 +81,6 @@ async def _reindexed_alone(embedder: Embedder, draft: S) -> S:
     try:
         return (await _index(embedder, [draft], _stored_vectors))[0]
     except Unprocessable as refusal:
-        try:
-            await embedder.embed([_PROBE_TEXT])
-        except Unprocessable:
-            raise Unavailable(f"{refusal}, even to a harmless text") from None
         logger.warning("a %s keeps its old vectors: %s", draft.kind, refusal)
     passages = tuple(draft.passage(each.start, each.end, each.vector) for each in draft.passages)
     spans = tuple(StatementSpan(start=start, end=end) for start, end in _statements(draft))
@@ -98,17 +91,13 @@ async def _reindexed_alone(embedder: Embedder, draft: S) -> S:
 async def _index(
     embedder: Embedder, drafts: Sequence[S], known: Callable[[Searchable], Mapping[str, Vector]]
 ) -> list[S]:
-    is_long = sum(len(draft.searched_text) for draft in drafts) > _MAX_INLINE_CHARS
-
-    async def run(work: Callable[[], T]) -> T:
-        return await asyncio.to_thread(work) if is_long else work()
-
-    split = await run(
-        lambda: [_SplitDraft(each, _passages(embedder, each), _statements(each), known(each)) for each in drafts]
+    size = sum(len(draft.searched_text) for draft in drafts)
+    split = await off_loop(
+        size, lambda: [_SplitDraft(each, _passages(embedder, each), _statements(each), known(each)) for each in drafts]
     )
     texts = list(dict.fromkeys(text for parts in split for text in _texts_to_embed(parts) if text not in parts.known))
     vectors = dict(zip(texts, await embedder.embed(texts), strict=True))
-    return await run(lambda: [_indexed(parts, ChainMap(dict(parts.known), vectors)) for parts in split])
+    return await off_loop(size, lambda: [_indexed(parts, ChainMap(dict(parts.known), vectors)) for parts in split])
 
 
 def _stored_vectors(draft: Searchable) -> dict[str, Vector]:

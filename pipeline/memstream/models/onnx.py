@@ -5,7 +5,8 @@ import hashlib
 import os
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -136,16 +137,29 @@ class OnnxEmbedder:
         return len(self._encode(text, None)) <= limit
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
-        loop, vectors = asyncio.get_running_loop(), dict[int, Vector]()
-        pending = iter(list(enumerate(texts)))  # shared by the threads, so each wakes the event loop only once
+        """After each text a call goes to the back of the threads' queue, so a short one never waits for a long one."""
+        is_searched = time.monotonic() - self._searched_at < _SEARCHING_SECONDS
+        threads, vectors = self._beside_searches if is_searched else self._on_all_cores, dict[int, Vector]()
+        pending = iter(list(enumerate(texts)))
+        done = Future[None]()  # so that the event loop is woken only once
 
         def work() -> None:
-            for number, text in pending:
-                vectors[number] = self._vector(self._model.on_one_core, self._config.passage_prefix + text)
+            if done.done() or not (taken := next(pending, None)):
+                return
+            with suppress(InvalidStateError):  # it is cancelled, or another thread has settled it
+                try:
+                    vectors[taken[0]] = self._vector(self._model.on_one_core, self._config.passage_prefix + taken[1])
+                    if len(vectors) == len(texts):
+                        done.set_result(None)
+                    else:
+                        threads.submit(work)
+                except Exception as error:
+                    done.set_exception(error)
 
-        is_searched = time.monotonic() - self._searched_at < _SEARCHING_SECONDS
-        threads = self._beside_searches if is_searched else self._on_all_cores
-        await asyncio.gather(*(loop.run_in_executor(threads, work) for _ in texts[:THREADS]))
+        for _ in texts[:THREADS]:
+            threads.submit(work)
+        if texts:
+            await asyncio.wrap_future(done)
         return [vectors[number] for number in range(len(texts))]
 
     async def embed_query(self, text: str) -> Vector:

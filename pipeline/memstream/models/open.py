@@ -1,5 +1,6 @@
 """The models that the settings ask for. Each library is imported only if it is used."""
 
+import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -7,6 +8,8 @@ from memstream.models.base import Embedder, LanguageModel, Reranker
 from memstream.models.budget import Budget
 from memstream.settings import Settings
 from memstream.text.tokens import estimate_tokens
+
+logger = logging.getLogger(__name__)
 
 
 def local_embedder(model: str, file: str) -> Embedder:
@@ -28,6 +31,7 @@ async def open_embedder(settings: Settings, stored: str | None = None) -> AsyncI
 
     endpoint = Endpoint(settings.embedder_base_url, settings.embedder_api_key, settings.llm_timeout, concurrency=64)
     async with endpoint.client:
+        logger.info("all text is sent to the embedder %s at %s", settings.embedder, endpoint.address)
         prefixes = settings.embedder_query_prefix or "", settings.embedder_passage_prefix or ""
         yield RemoteEmbedder(endpoint, settings.embedder, *prefixes)
 
@@ -43,8 +47,9 @@ async def open_language_model(settings: Settings) -> AsyncIterator[LanguageModel
 
     endpoint = Endpoint(settings.llm_base_url, settings.llm_api_key, settings.llm_timeout, settings.llm_concurrency)
     async with endpoint.client:
+        logger.info("conversations are sent to the model %s at %s", settings.llm_model, endpoint.address)
         budget = Budget(settings.llm_tokens_per_minute, settings.llm_tenant_tokens_per_minute)
-        yield ChatModel(endpoint, settings.llm_model, budget)
+        yield ChatModel(endpoint, settings.llm_model, budget, settings.llm_context_tokens)
 
 
 def load_reranker(settings: Settings) -> Reranker | None:
