@@ -8,12 +8,15 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 import pytest
+from aiokafka import AIOKafkaClient
+from aiokafka.protocol.offset import OffsetRequest
 from topic_admin import client, config_of, create_topics, read_all
 
 import servers
 from memstream.log.base import Outgoing
 from memstream.log.feed import Feed
 from memstream.log.kafka_client import qualified
+from memstream.log.kafka_failover import FailoverClient
 from memstream.log.topics import CHANGES, COMMANDS, TOPICS, TURNS
 from memstream.runtime.backends import open_log
 from memstream.settings import Settings
@@ -138,3 +141,14 @@ async def test_topics_need_a_majority_and_unsafe_ones_are_reported(embedded, bro
     ]
     for topic in TOPICS.keys() - {"turns", "backfill", "dead-letters"}:
         assert (await config_of(settings, topic))["min.insync.replicas"] == "2"
+
+
+async def test_a_client_that_is_refused_an_offset_looks_for_the_leader_again(kafka, monkeypatch):
+    client, refreshes = FailoverClient.adopt(AIOKafkaClient(bootstrap_servers=kafka.settings["kafka"])), []
+    await client.bootstrap()
+    try:
+        monkeypatch.setattr(client, "force_metadata_update", lambda: refreshes.append(True))
+        await client.send(client.get_random_node(), OffsetRequest(-1, 0, [("led-by-nobody", [(0, -2)])]))
+    finally:
+        await client.close()
+    assert refreshes

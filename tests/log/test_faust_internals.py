@@ -10,7 +10,7 @@ from memstream.log import faust_driver as ours
 from memstream.log.kafka_admin import _AdminClient
 from memstream.log.kafka_failover import FailoverClient
 
-OUR_OWN = {"fetch", "take", "_fetch"}
+OUR_OWN = {"fetch", "hand_over", "commit_offsets", "_fetch"}
 OVERRIDDEN = [
     (own, name)
     for own in (ours.Consumer, ours._ConsumerThread)
@@ -42,10 +42,9 @@ def test_the_private_names_that_are_called_or_set_are_still_in_use():
         "max_records",
     ]
     assert shape(theirs.Consumer._to_message)[1] == ["self", "tp", "record"]
-    assert shape(theirs.Consumer._commit) == (True, ["self", "offsets"])
     used = {
         theirs.Consumer: ["_read_offset", "_thread", "flow_active", "scheduler"],
-        theirs.AIOKafkaConsumerThread: ["_consumer", "_ensure_consumer"],
+        theirs.AIOKafkaConsumerThread: ["_consumer", "_ensure_consumer", "thread_loop"],
         AIOKafkaConsumer: ["_isolation_level", "_fetch_max_wait_ms", "_max_poll_records", "_subscription", "_client"],
     }
     assert [name for owner, names in used.items() for name in names if f"self.{name}" not in source_of(owner)] == []

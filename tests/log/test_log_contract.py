@@ -3,12 +3,14 @@
 import asyncio
 import time
 from contextlib import aclosing, asynccontextmanager
+from functools import partial
 
 import pytest
 
 from memstream.errors import Misconfigured, Unprocessable
 from memstream.log.base import Outgoing
-from memstream.log.dispatch import Dispatcher, Job
+from memstream.log.dispatch import Dispatcher, Source
+from memstream.log.lanes import Batching, Job
 from memstream.log.topics import COMMANDS, TOPICS, TURNS
 from memstream.runtime.backends import open_log
 from memstream.settings import Settings
@@ -38,7 +40,10 @@ async def consuming(log, group, stuck_on=None):
         if batch[0].body == stuck_on:
             await asyncio.Event().wait()
 
-    sink = Dispatcher(lambda message: Job(message.value[:1].decode(), message, message.value), handle, lambda *_: False)
+    def route(message):
+        return Job(message.value[:1].decode(), message, message.value)
+
+    sink = Dispatcher(Source(partial(log.read, COMMANDS)), route, handle, Batching(lambda *_: False))
     task = asyncio.create_task(log.consume(group, COMMANDS, sink))
     try:
         yield seen

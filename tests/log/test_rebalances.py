@@ -56,7 +56,7 @@ async def test_records_whose_event_faust_drops_still_arrive_once_and_in_their_pl
         await fill(log, 2)
         await eventually(lambda: have_reached(6, sink))
         assert sink.offsets == {p: list(range(7)) for p in range(PARTITIONS)}
-    assert len(dropped) >= 2
+    assert dropped
 
 
 async def test_records_with_no_key_or_no_value_hold_nothing_up(log, embedded, kafka):

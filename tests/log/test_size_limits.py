@@ -44,8 +44,11 @@ def managed_kafka(folder):
     """Like a managed service, it refuses to create a topic that takes over 8 MiB."""
     (folder / "Cap.java").write_text(POLICY)
     libraries = f"{servers.kafka_libraries()}/*"
-    subprocess.run(["java", "com.sun.tools.javac.Main", "-cp", libraries, "Cap.java"], cwd=folder, check=True)
-    server = servers.kafka(folder, *servers.free_ports(2), {"create.topic.policy.class.name": "Cap"})
+    jars = ":".join(map(str, servers.kafka_libraries().glob("*.jar")))
+    subprocess.run(["java", "com.sun.tools.javac.Main", "-cp", jars, "Cap.java"], cwd=folder, check=True)
+    server = servers.kafka(folder, *servers.free_ports(2))
+    with (folder / "server.properties").open("a") as properties:  # after formatting, which would not find the class
+        properties.write("create.topic.policy.class.name=Cap\n")
     server.command = [f"{libraries}:{folder}" if each == libraries else each for each in server.command]
     return server
 

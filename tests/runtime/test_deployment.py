@@ -136,7 +136,7 @@ async def test_separate_processes_run_over_tls_on_ready_made_topics(launch, spaw
         spawn("worker", "extractor", "resolver", "summarizer", **app),
     )
     assert query.niceness == turn_lane.niceness == os.nice(0)
-    assert fact_lane.niceness == min(os.nice(0) + 10, 19)
+    assert fact_lane.niceness == min(os.nice(0) + 5, 19)
     api, worker = Client(query.url), Client(turn_lane.url)
     async with api.http, worker.http:
         await api.say("I live in Oslo.", "I moved to Busan.")

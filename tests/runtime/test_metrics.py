@@ -22,7 +22,7 @@ async def test_whatever_is_counted_was_there_at_zero_so_that_a_rate_sees_its_fir
 
     endpoint.script["planning"] = lambda _: {"searches": []}
     endpoint.once["embedding"].append(lambda _: error(503))
-    endpoint.once["extraction"] += [lambda _: completion("Hm."), lambda _: {"facts": [fact("Owns a yacht.")]}]
+    endpoint.once["extraction"] += [lambda _: completion("Hm."), *[lambda _: {"facts": [fact("Owns a yacht.")]}] * 2]
     await api.say_each("Good morning.", "I love green tea.", "I love black tea.", "I love chess.", session_id="a")
     await api.say("Hello.", session_id="b")
     assert await api.search("What do I love?", features=["plan"])

@@ -152,7 +152,7 @@ async def test_a_newer_format_waits_and_unknown_fields_do_not(api):
     await api.send("I have a dog.", event_id="behind")
     await api.say("I like tea.", user_id="someone else")
     assert "needs a later release" in (await eventually(api.stalled))["committer"][0]
-    assert (await api.status("behind"), await api.dead_letters()) == ({"state": "pending"}, [])
+    assert ((await api.status("behind"))["state"], await api.dead_letters()) == ("pending", [])
 
 
 @pytest.mark.parametrize(("name", "letters"), [(TURNS, 1), (COMMANDS, 1), (CANDIDATES, 1), (CHANGES, 3)])

@@ -47,6 +47,9 @@ class Sink(Protocol):
     def finished(self) -> dict[int, int]:
         """For each partition, the offset below which everything is done."""
 
+    def checkpoints(self) -> dict[int, str]:
+        """What to commit beside each of those offsets, also after a drain. See `log.checkpoint`."""
+
     async def drain(self, seconds: float) -> dict[int, int]:
         """Stop, forget what is unfinished, and return `finished()` as it then stood."""
 
@@ -68,6 +71,9 @@ class Log(Protocol):
 
     async def committed(self, group: str, topic: str) -> dict[int, int]:
         """The offset below which the group has finished, for each partition where it has finished anything."""
+
+    async def checkpoints(self, group: str, topic: str) -> dict[int, str]:
+        """What was committed beside each of those offsets."""
 
     async def first_times(self, topic: str, start: Mapping[int, int], end: Mapping[int, int]) -> dict[int, float]:
         """When the first message between these offsets was appended, for each partition that has one."""

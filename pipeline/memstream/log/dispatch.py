@@ -1,228 +1,263 @@
-"""Order within a lane, concurrency across lanes, and offsets committed only over the finished prefix.
+"""A bounded queue that tenants share fairly, with offsets committed only over the finished prefix.
 
-A lane is usually one user. Both logs deliver through this, so they cannot differ in what they may lose or repeat.
-No step visits every lane for one message, since there may be as many lanes as messages.
+Both logs deliver through this, so they cannot differ in what they may lose or repeat. A tenant may queue as much as is
+still free, which is half of the queue if it is alone. Its further messages are parked: they stay on the log, and are
+read again, in order, once it has room. So reading never stops for one tenant, and nothing is copied.
 """
 
 import asyncio
-import time
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from memstream.errors import Unavailable
 from memstream.log.base import Message
+from memstream.log.checkpoint import Checkpoint, Waiting, read_checkpoints, write_checkpoint
+from memstream.log.lanes import Batching, Job, Lanes
 
-MAX_QUEUED_MESSAGES = 10_000
-MAX_QUEUED_BYTES = 64 * 1024 * 1024
-MAX_OVERTAKEN = 100
+MAX_QUEUED_MESSAGES = 20_000
+MAX_QUEUED_BYTES = 128 * 1024 * 1024
+_LEAST_SHARE = 1 / 500  # of the queue, which a tenant gets however full it is. At twice its size, reading waits.
+_READ_TIMEOUT = 10.0
+_RETRY_SECONDS = 1.0
+_READ_AT_A_TIME = 100
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
-class Job(Generic[T]):
-    lane: str
-    message: Message
-    body: T
-    barrier: bool = False  # it runs after all before it in its partition, and before all after it
-    urgent: bool = False  # its lane does not linger
-    queued_at: float = field(default_factory=time.monotonic, compare=False)
-
-
 @dataclass(frozen=True)
-class Linger(Generic[T]):
-    """Hold a lane until it has this many jobs, or its first is this old. Held jobs are uncommitted, so none is lost.
+class Source:
+    """The topic that is consumed."""
 
-    A full queue does not end the wait, or load would make batches smaller. It only makes the time that the oldest lanes
-    have spent on the log count too, so that a backlog is not held again.
-    """
-
-    jobs: int
-    seconds: float
-    may_overtake: Callable[[T, T], bool] | None = None  # whether a job may join a batch past one that does not fit
-
-
-@dataclass(slots=True)
-class _Lane(Generic[T]):
-    """A lane has a timer while it lingers, and otherwise a task."""
-
-    name: str
-    jobs: deque[Job[T]]
-    timer: asyncio.TimerHandle | None = None
-    task: asyncio.Task[None] | None = None
+    read: Callable[[Mapping[int, int]], AsyncGenerator[Message, None]]  # follows it from these offsets
+    checkpoints: Callable[[], Awaitable[Mapping[int, str]]] | None = None  # without it, finished work is done again
 
 
 @dataclass
-class _Partition:
-    unfinished: OrderedDict[int, None] = field(default_factory=OrderedDict)
+class _Parked:
+    first: int  # no message of the flow from this offset on is queued
+    last: int
+    messages: int
+    since: float
+
+
+@dataclass
+class _Flow(Generic[T]):
+    """One tenant's unfinished messages in one partition."""
+
+    queued: OrderedDict[int, float] = field(default_factory=OrderedDict)  # append times, by offset
+    held: deque[Job[T]] = field(default_factory=deque)  # those that a barrier keeps from their lanes
+    is_at_barrier: bool = False
+    parked: _Parked | None = None
+
+    @property
+    def waiting(self) -> Waiting:
+        offset, since = (self.parked.first, self.parked.since) if self.parked else (0, 0.0)
+        offset, since = next(iter(self.queued.items()), (offset, since))
+        return Waiting(offset, len(self.queued) + (self.parked.messages if self.parked else 0), since)
+
+
+@dataclass
+class _Partition(Generic[T]):
+    resumed: Checkpoint | None
+    flows: defaultdict[str, _Flow[T]] = field(default_factory=lambda: defaultdict(_Flow))
     next_offset: int = 0
+    read_until: float = 0.0
+
+
+@dataclass
+class _Usage:
+    messages: int = 0
+    bytes: int = 0
+
+    def add(self, message: Message, sign: int) -> None:
+        self.messages += sign
+        self.bytes += sign * len(message.value)
 
 
 class Dispatcher(Generic[T]):
-    """`route` gives None for a message that is of no interest. `handle` returns only when its batch is dealt with."""
+    """`route` gives None for a message that is of no interest. `stall` gives the failure that a tenant waits out."""
 
     def __init__(
         self,
+        source: Source,
         route: Callable[[Message], Job[T] | None],
         handle: Callable[[list[Job[T]]], Awaitable[None]],
-        fits: Callable[[Sequence[Job[T]], Job[T]], bool],
-        linger: Linger[T] | None = None,
+        batching: Batching[T],
+        stall: Callable[[str], str] = lambda _: "",
     ) -> None:
-        self._route, self._handle, self._fits, self._linger = route, handle, fits, linger
-        self._lanes: dict[str, _Lane[T]] = {}
-        self._unhurried: OrderedDict[str, _Lane[T]] = OrderedDict()  # lingering for their whole time, oldest first
-        self._partitions: defaultdict[int, _Partition] = defaultdict(_Partition)
-        self._queued = self._queued_bytes = 0
+        self._source, self._route, self._handle, self._batching, self._stall = source, route, handle, batching, stall
         self._room = asyncio.Event()
         self._epoch = 0
-        self._draining = self._at_barrier = False
-        self._crash: Exception | None = None
+        self._draining = False
+        self._drained: dict[int, str] = {}
+        self._reset()
+
+    def _reset(self) -> None:
+        self._lanes = Lanes(self._handle, self._finish, self._batching)
+        self._partitions: dict[int, _Partition[T]] = {}
+        self._total = _Usage()
+        self._usage: defaultdict[str, _Usage] = defaultdict(_Usage)
+        self._parked: dict[str, dict[int, _Parked]] = {}  # by tenant, in the order of their turns, and by partition
+        self._unparking: asyncio.Task[None] | None = None
 
     async def submit(self, message: Message) -> None:
-        epoch = self._epoch
-        while self._full and epoch == self._epoch:
-            self._hurry_oldest()
-            await self._next_finish()
-        if not self._admits(epoch):
+        epoch, at = self._epoch, message.position
+        resumed = None if at.partition in self._partitions else await self._resumed(message)
+        while self._is_full and epoch == self._epoch:
+            self._lanes.hurry_oldest()
+            self._room.clear()
+            await self._room.wait()
+        if epoch != self._epoch or self._draining:  # an older message would commit past those that a drain dropped
             return
-        partition, offset = self._partitions[message.position.partition], message.position.offset
-        if offset < partition.next_offset:
+        if not (partition := self._partitions.get(at.partition)):
+            partition = self._partitions[at.partition] = _Partition(resumed)
+        if at.offset < partition.next_offset:
             return
         job = self._route(message)
-        if job and job.barrier and not await self._finish_all(partition, epoch):
+        partition.next_offset, partition.read_until = at.offset + 1, at.time.timestamp()
+        if not job or (partition.resumed and partition.resumed.has_finished(job.tenant, at.offset)):
             return
-        partition.next_offset = offset + 1
-        if job is not None:
-            partition.unfinished[offset] = None
-            self._enqueue(job)
-            if job.barrier:
-                await self._finish_all(partition, epoch)
+        flow = partition.flows[job.tenant]
+        # New messages must leave room for those that are parked in other partitions.
+        if flow.parked or not self._has_room(job.tenant, to_spare=job.tenant in self._parked):
+            self._park(flow, job)
+        else:
+            self._enqueue(flow, job)
 
     def finished(self) -> dict[int, int]:
-        if self._crash:
-            raise self._crash
-        return {number: next(iter(state.unfinished), state.next_offset) for number, state in self._partitions.items()}
+        if self._lanes.crash:
+            raise self._lanes.crash
+        if self._unparking and self._unparking.done() and not self._unparking.cancelled():
+            self._unparking.result()
+        return {
+            number: min((flow.waiting.offset for flow in partition.flows.values()), default=partition.next_offset)
+            for number, partition in self._partitions.items()
+        }
+
+    def checkpoints(self) -> dict[int, str]:
+        return self._drained | {
+            number: write_checkpoint(
+                partition.next_offset,
+                partition.read_until,
+                {tenant: flow.waiting._replace(reason=self._stall(tenant)) for tenant, flow in partition.flows.items()},
+            )
+            for number, partition in self._partitions.items()
+        }
 
     async def drain(self, seconds: float) -> dict[int, int]:
-        # 1. Admit nothing and start nothing.
+        # 1. Admit nothing.
         self._epoch += 1
         self._draining = True
         self._room.set()
-        for lane in self._lanes.values():
-            self._stop_timer(lane)
-        tasks = [lane.task for lane in self._lanes.values() if lane.task]
-        try:
-            # 2. Let running batches finish, within the deadline.
-            if tasks:
-                await asyncio.wait(tasks, timeout=seconds)
-        finally:
-            # 3. Cancel the rest. Their offsets stay unfinished, so whoever gets the partition does them again.
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-        # 4. Report, then forget: the next delivery starts from what was committed.
-        finished = self.finished()
-        self._lanes.clear()
-        self._partitions.clear()
-        self._queued = self._queued_bytes = 0
+        if unparking := self._unparking:
+            unparking.cancel()
+        # 2. Stop the lanes. A batch that is cancelled stays unfinished, so whoever gets the partition does it again.
+        await self._lanes.stop(seconds)
+        if unparking:
+            await asyncio.wait([unparking], timeout=seconds)
+        # 3. Report, then forget: the next delivery starts from what was committed.
+        finished, self._drained = self.finished(), self.checkpoints()
+        self._reset()
         self._draining = False
         return finished
 
-    def _admits(self, epoch: int) -> bool:
-        """False after a drain. Admitting an older message would commit past those that it dropped."""
-        return epoch == self._epoch and not self._draining
-
-    async def _next_finish(self) -> None:
-        self._room.clear()
-        await self._room.wait()
-
-    async def _finish_all(self, partition: _Partition, epoch: int) -> bool:
-        """Waits for the partition's jobs, while no lane lingers. Returns False after a drain."""
-        self._at_barrier = True
-        try:
-            for lane in [lane for lane in self._lanes.values() if lane.timer] if self._linger else ():
-                self._start(lane)
-            while partition.unfinished and epoch == self._epoch:
-                await self._next_finish()
-        finally:
-            self._at_barrier = False
-        return self._admits(epoch)
+    async def _resumed(self, first: Message) -> Checkpoint | None:
+        """The checkpoint that the partition's last consumer left, unless the group's offset was since moved back."""
+        with suppress(Unavailable):
+            texts = await self._source.checkpoints() if self._source.checkpoints else {}
+            checkpoint = read_checkpoints(texts).get(first.position.partition)
+            return checkpoint if checkpoint and checkpoint.finished <= first.position.offset else None
+        return None
 
     @property
-    def _full(self) -> bool:
-        return self._queued >= MAX_QUEUED_MESSAGES or self._queued_bytes >= MAX_QUEUED_BYTES
+    def _is_full(self) -> bool:
+        return self._total.messages >= 2 * MAX_QUEUED_MESSAGES or self._total.bytes >= 2 * MAX_QUEUED_BYTES
 
-    def _enqueue(self, job: Job[T]) -> None:
-        self._queued += 1
-        self._queued_bytes += len(job.message.value)
-        if lane := self._lanes.get(job.lane):
-            lane.jobs.append(job)
-            if lane.timer and self._linger and (job.urgent or len(lane.jobs) >= self._linger.jobs):
-                self._start(lane)
-        else:
-            lane = self._lanes[job.lane] = _Lane(job.lane, deque([job]))
-            if not self._hold(lane):
-                self._start(lane)
+    def _has_room(self, tenant: str, *, to_spare: bool = False) -> bool:
+        if not (own := self._usage.get(tenant)):
+            return True
+        times, total = 2 if to_spare else 1, self._total
+        messages = max(MAX_QUEUED_MESSAGES - total.messages, _LEAST_SHARE * MAX_QUEUED_MESSAGES)
+        size = max(MAX_QUEUED_BYTES - total.bytes, _LEAST_SHARE * MAX_QUEUED_BYTES)
+        return times * own.messages < messages and times * own.bytes < size
 
-    def _hold(self, lane: _Lane[T]) -> bool:
-        """Makes the lane linger, if it should."""
-        linger = self._linger
-        if not linger or self._at_barrier or len(lane.jobs) >= linger.jobs or any(job.urgent for job in lane.jobs):
-            return False
-        if (left := lane.jobs[0].queued_at + linger.seconds - time.monotonic()) <= 0:
-            return False
-        lane.task, lane.timer = None, asyncio.get_running_loop().call_later(left, self._start, lane)
-        self._unhurried[lane.name] = lane
-        return True
+    def _enqueue(self, flow: _Flow[T], job: Job[T]) -> None:
+        flow.queued[job.message.position.offset] = job.message.position.time.timestamp()
+        flow.held.append(job)
+        self._total.add(job.message, 1)
+        self._usage[job.tenant].add(job.message, 1)
+        self._release(flow)
 
-    def _hurry_oldest(self) -> None:
-        """Counts the older half of the lanes' wait from when their first message was appended. The rest gather on."""
-        loop = asyncio.get_running_loop()
-        while self._linger and len(self._unhurried) > len(self._lanes) // 2:
-            _, lane = self._unhurried.popitem(last=False)
-            left = lane.jobs[0].message.position.time.timestamp() + self._linger.seconds - time.time()
-            if lane.timer and loop.time() + left < lane.timer.when():
-                lane.timer.cancel()
-                lane.timer = loop.call_later(left, self._start, lane)
-
-    def _stop_timer(self, lane: _Lane[T]) -> None:
-        if lane.timer:
-            lane.timer.cancel()
-            lane.timer = None
-            self._unhurried.pop(lane.name, None)
-
-    def _start(self, lane: _Lane[T]) -> None:
-        self._stop_timer(lane)
-        lane.task = asyncio.create_task(self._work(lane))
-
-    async def _work(self, lane: _Lane[T]) -> None:
-        try:
-            while not self._draining:
-                batch = self._take(lane.jobs)
-                await self._handle(batch)
-                self._finish(batch)
-                if not lane.jobs:
-                    del self._lanes[lane.name]
-                    return
-                if self._draining or self._hold(lane):
-                    return
-        except Exception as error:  # the lane stays registered, so nothing overtakes the batch that failed
-            self._crash = error
-
-    def _take(self, jobs: deque[Job[T]]) -> list[Job[T]]:
-        may_overtake = self._linger and self._linger.may_overtake
-        batch, passed = [jobs.popleft()], list[Job[T]]()
-        while jobs and len(passed) <= (MAX_OVERTAKEN if may_overtake else 0):
-            job = jobs.popleft()
-            is_free = not may_overtake or all(may_overtake(job.body, other.body) for other in passed)
-            (batch if is_free and self._fits(batch, job) else passed).append(job)
-        jobs.extendleft(reversed(passed))
-        return batch
+    def _release(self, flow: _Flow[T]) -> None:
+        while flow.held and not flow.is_at_barrier and not (flow.held[0].barrier and len(flow.queued) > len(flow.held)):
+            job = flow.held.popleft()
+            flow.is_at_barrier = job.barrier
+            self._lanes.add(job)
 
     def _finish(self, batch: list[Job[T]]) -> None:
         for job in batch:
-            del self._partitions[job.message.position.partition].unfinished[job.message.position.offset]
-            self._queued -= 1
-            self._queued_bytes -= len(job.message.value)
+            at = job.message.position
+            flow = self._partitions[at.partition].flows[job.tenant]
+            del flow.queued[at.offset]
+            flow.is_at_barrier &= not job.barrier
+            self._total.add(job.message, -1)
+            self._usage[job.tenant].add(job.message, -1)
+            if not self._usage[job.tenant].messages:
+                del self._usage[job.tenant]
+            self._release(flow)
+            self._drop_if_empty(job.tenant, at.partition)
+            self._unpark_soon(job.tenant)
         self._room.set()
+
+    def _drop_if_empty(self, tenant: str, partition: int) -> None:
+        flows = self._partitions[partition].flows
+        if not (flows[tenant].queued or flows[tenant].parked):
+            del flows[tenant]
+
+    def _park(self, flow: _Flow[T], job: Job[T]) -> None:
+        at = job.message.position
+        if not flow.parked:
+            flow.parked = _Parked(at.offset, at.offset, 0, at.time.timestamp())
+            self._parked.setdefault(job.tenant, {})[at.partition] = flow.parked
+        flow.parked.last = at.offset
+        flow.parked.messages += 1
+        self._lanes.hurry_oldest()
+
+    def _unpark_soon(self, tenant: str) -> None:
+        if tenant not in self._parked or self._draining or not self._has_room(tenant, to_spare=True):
+            return
+        if not self._unparking or (self._unparking.done() and not self._unparking.exception()):
+            self._unparking = asyncio.create_task(self._unpark_all())
+
+    async def _unpark_all(self) -> None:
+        """One reader serves the tenants that have room in turn, each from its partition that has waited longest."""
+        while due := [tenant for tenant in self._parked if self._has_room(tenant, to_spare=True)][:1]:
+            parked = self._parked[due[0]] = self._parked.pop(due[0])
+            try:
+                await self._unpark(due[0], min(parked, key=lambda partition: parked[partition].since))
+            except (Unavailable, TimeoutError):
+                await asyncio.sleep(_RETRY_SECONDS)
+            self._lanes.hurry_oldest()
+
+    async def _unpark(self, tenant: str, partition: int) -> None:
+        flow, parked = self._partitions[partition].flows[tenant], self._parked[tenant][partition]
+        async with aclosing(self._source.read({partition: parked.first})) as messages:
+            while flow.parked is parked and self._has_room(tenant):
+                async with asyncio.timeout(_READ_TIMEOUT):
+                    message = await anext(messages)
+                at = message.position
+                if parked.first <= at.offset <= parked.last and (job := self._route(message)) and job.tenant == tenant:
+                    self._enqueue(flow, job)
+                    parked.messages = max(parked.messages - 1, 1)
+                parked.first, parked.since = max(parked.first, at.offset + 1), at.time.timestamp()
+                if parked.first > parked.last:
+                    flow.parked = None
+                    del self._parked[tenant][partition]
+                    if not self._parked[tenant]:
+                        del self._parked[tenant]
+                    self._drop_if_empty(tenant, partition)
+                elif not at.offset % _READ_AT_A_TIME:
+                    await asyncio.sleep(0)

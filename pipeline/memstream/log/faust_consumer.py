@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any, cast
 
 import faust
+import uvloop
 from faust.app.base import BootStrategy
 from faust.auth import OAuthCredentials
 from faust.types import TP
@@ -21,8 +22,6 @@ from memstream.log.faust_driver import Consumer, Transport, _ConsumerThread, fau
 from memstream.log.kafka_client import REQUEST_TIMEOUT, qualified, servers, tls_context, to_message, token_provider
 from memstream.log.kafka_failover import FailoverClient
 from memstream.settings import Settings
-
-_RECORDS_AT_A_TIME = 100  # then other work on the event loop gets its turn
 
 
 class _ConsumerOnly(BootStrategy):
@@ -43,7 +42,7 @@ class _FailoverThread(_ConsumerThread):
 
 class _FailoverConsumer(Consumer):
     def _new_consumer_thread(self) -> _ConsumerThread:
-        return _FailoverThread(self, loop=self.loop, beacon=self.beacon)
+        return _FailoverThread(self, loop=self.loop, thread_loop=uvloop.new_event_loop(), beacon=self.beacon)
 
 
 class _Transport(Transport):
@@ -97,20 +96,20 @@ class _Member:
         self._topic, self._name, self._sink, self._drain_seconds = topic, name, sink, drain_seconds
         self._consumer = cast(Consumer, app.consumer)
         self._leaving = False
-        self._committed: dict[int, int] = {}
+        self._committed: dict[TP, tuple[int, str]] = {}
         self._committing = asyncio.Lock()  # so that an older offset is never committed last
         self.crash: Exception | None = None
 
     async def dispatch(self, stream: Any) -> None:
-        taken = 0
         async for _ in stream.noack().events():
-            while not self.crash and (record := self._consumer.take()):
-                try:
-                    await self._sink.submit(to_message(self._topic, record))
-                except Exception as error:  # Faust would restart the agent and go on past this record
-                    self.crash = error
-                if not (taken := taken + 1) % _RECORDS_AT_A_TIME:
-                    await asyncio.sleep(0)
+            await self._consumer.hand_over(self._submit)
+
+    async def _submit(self, record: Any) -> None:
+        try:
+            if not self.crash:
+                await self._sink.submit(to_message(self._topic, record))
+        except Exception as error:  # Faust would restart the agent and go on past this record
+            self.crash = error
 
     async def on_assigned(self, *_: Any, **__: Any) -> None:
         self._consumer.offering = not self._leaving
@@ -130,9 +129,10 @@ class _Member:
             await self._commit(self._sink.finished())
 
     async def _commit(self, finished: dict[int, int]) -> None:
-        offsets = {TP(self._name, partition): offset for partition, offset in finished.items()}
-        if finished and finished != self._committed and await self._consumer._commit(offsets):
-            self._committed = finished
+        checkpoints = self._sink.checkpoints()
+        offsets = {TP(self._name, number): (offset, checkpoints.get(number, "")) for number, offset in finished.items()}
+        if offsets and offsets != self._committed and await self._consumer.commit_offsets(offsets):
+            self._committed = offsets
 
 
 async def consume_with_faust(settings: Settings, group: str, topic: str, sink: Sink) -> None:

@@ -7,20 +7,21 @@ That seek does nothing when the offset is 0 or unset, and a record that is missi
 So nothing seeks here. aiokafka starts each assignment at the committed offset, and what it fetches is kept and offered
 until the agent has taken it.
 
-An event costs Faust several tasks, and records that arrived together would reach the stage one by one. So only the
-first of a fetch becomes an event, and the agent then takes them all.
+An event costs Faust several tasks, and records that arrived together would reach the stage one by one. So an event
+only starts the agent, which from then on takes each fetch whole.
 """
 
 import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 from aiokafka import TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, OffsetMetadataTooLargeError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
@@ -28,7 +29,8 @@ from memstream.log.kafka_client import finish_stopping
 
 _COMMIT_TIMEOUT = 3.0
 _REBALANCE_POLL_SECONDS = 0.05
-_REPEAT_SECONDS = 1.0  # when the agent has taken nothing for this long, it gets another event
+_REPEAT_SECONDS = 1.0  # between events, until one has reached the agent
+_RECORDS_AT_A_TIME = 100  # then other work on the event loop gets its turn
 
 logger = logging.getLogger(__name__)
 faust_logger = logging.getLogger("faust")  # or its subclasses would log every step under our modules' names
@@ -55,13 +57,15 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         records = await self._fetch_records(consumer, set(), seconds, consumer._max_poll_records)
         return records, consumer._subscription.subscription.assignment if records else None
 
-    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
+    async def commit_offsets(self, offsets: Mapping[TP, tuple[int, str]]) -> bool:
         """Faust's own crashes the app when the broker is away. A missed commit only means some redelivery."""
         owned = {TopicPartition(*tp): offset for tp, offset in offsets.items() if tp in self.assignment()}
         if not owned:
             return False
         try:
             await asyncio.wait_for(self._ensure_consumer().commit(owned), _COMMIT_TIMEOUT)
+        except OffsetMetadataTooLargeError:
+            return await self.commit_offsets({tp: (offset, "") for tp, (offset, _) in offsets.items()})
         except (KafkaError, OSError) as error:
             logger.warning("offsets were not committed: %s", type(error).__name__)
             return False
@@ -75,20 +79,32 @@ class Consumer(driver.Consumer):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._untaken: deque[tuple[TP, Any]] = deque()
-        self._all_taken = asyncio.Event()
+        self._offered, self._all_taken = asyncio.Event(), asyncio.Event()
+        self._has_agent = False
         self._fetched_under: Any = None
         self._repeat_at = 0.0
         self.offering = False  # from an assignment until it is revoked
 
-    def take(self) -> Any:
-        """The next of aiokafka's records, or None."""
-        if not (self.offering and self._has_untaken):
-            return None
-        _, record = self._untaken.popleft()
-        self._repeat_at = time.monotonic() + _REPEAT_SECONDS
-        if not self._untaken:
-            self._all_taken.set()
-        return record
+    async def hand_over(self, submit: Callable[[Any], Awaitable[None]]) -> None:
+        """Passes each of aiokafka's records to `submit`, for as long as the agent runs."""
+        self._has_agent = True
+        try:
+            for number in count(1):
+                while not (self.offering and self._has_untaken):
+                    self._offered.clear()
+                    await self._offered.wait()
+                _, record = self._untaken.popleft()
+                if not self._untaken:
+                    self._all_taken.set()
+                await submit(record)
+                if not number % _RECORDS_AT_A_TIME:
+                    await asyncio.sleep(0)
+        finally:
+            self._has_agent = False
+
+    async def commit_offsets(self, offsets: Mapping[TP, tuple[int, str]]) -> bool:
+        """Commits offsets with their metadata, for which Faust has no place."""
+        return bool(await self._thread.call_thread(self._thread.commit_offsets, offsets))
 
     async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
         if not (self.offering and self.flow_active):
@@ -97,16 +113,17 @@ class Consumer(driver.Consumer):
             return
         if not self._has_untaken:
             await self._fetch(timeout)
-        elif time.monotonic() < self._repeat_at:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_REBALANCE_POLL_SECONDS):
-                    await self._all_taken.wait()
+        if not (self.offering and self.flow_active and self._has_untaken):
             return
-        if self.offering and self.flow_active and self._has_untaken:
+        self._offered.set()
+        if not self._has_agent and time.monotonic() >= self._repeat_at:
             self._repeat_at = time.monotonic() + _REPEAT_SECONDS
             self._read_offset.clear()  # Faust drops whatever lies below the last offset that it saw
             tp, record = self._untaken[0]
             yield tp, self._to_message(tp, record)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_REBALANCE_POLL_SECONDS):
+                await self._all_taken.wait()
 
     async def perform_seek(self) -> None:
         pass
@@ -119,7 +136,8 @@ class Consumer(driver.Consumer):
         return bool(self._untaken) and self._fetched_under.active
 
     async def _fetch(self, seconds: float) -> None:
-        records, self._fetched_under = await self._thread.call_thread(self._thread.fetch, seconds)
+        fetching = asyncio.run_coroutine_threadsafe(self._thread.fetch(seconds), self._thread.thread_loop)
+        records, self._fetched_under = await asyncio.wrap_future(fetching)
         self._untaken = deque(self.scheduler.iterate(records))
         self._all_taken.clear()
 

@@ -9,7 +9,7 @@ from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
 from typing import Protocol
 
-from memstream.errors import Unavailable, Unprocessable
+from memstream.errors import CommandFailed, Unavailable, Unprocessable
 from memstream.log.base import Log, Message, addressed
 from memstream.log.topics import CHANGES, COMMANDS
 from memstream.memory.arrivals import arrivals_of, peek_arrivals
@@ -89,6 +89,8 @@ class Feed:
                     async with asyncio.timeout(RESEND_SECONDS):
                         while (change := await changes.get()).command_id != commands[-1].id:
                             pass
+                        if change.outcome == "failed":
+                            raise CommandFailed(f"the change was not made, and is a dead letter: {change.reason}")
                         return change
 
     async def run(self) -> None:

@@ -120,6 +120,9 @@ class _GenerationSink:
     def finished(self) -> dict[int, int]:
         return _unbased(self._history, self._sink.finished())
 
+    def checkpoints(self) -> dict[int, str]:
+        return self._sink.checkpoints()
+
     async def drain(self, seconds: float) -> dict[int, int]:
         return _unbased(self._history, await self._sink.drain(seconds))
 

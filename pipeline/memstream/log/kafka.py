@@ -99,7 +99,11 @@ class KafkaLog:
 
     async def committed(self, group: str, topic: str) -> dict[int, int]:
         with kafka_errors():
-            return await self._admin.committed(group, topic)
+            return {partition: offset for partition, (offset, _) in (await self._admin.committed(group, topic)).items()}
+
+    async def checkpoints(self, group: str, topic: str) -> dict[int, str]:
+        with kafka_errors():
+            return {partition: text for partition, (_, text) in (await self._admin.committed(group, topic)).items()}
 
     async def first_times(self, topic: str, start: Mapping[int, int], end: Mapping[int, int]) -> dict[int, float]:
         times: dict[int, float] = {}

@@ -57,19 +57,21 @@ class KafkaAdmin:
         name = qualified(self._settings, topic)
         return len((await self._described([name]))[name])
 
-    async def committed(self, group: str, topic: str) -> dict[int, int]:
+    async def committed(self, group: str, topic: str) -> dict[int, tuple[int, str]]:
+        """Each partition's offset and its metadata."""
         group, topic = qualified(self._settings, group), qualified(self._settings, topic)
 
-        async def fetch() -> dict[int, int]:
+        async def fetch() -> dict[int, tuple[int, str]]:
             coordinator = await self._client.find_coordinator(group)
             reply = await self._client._send_request(OffsetFetchRequest(group, None), coordinator)
             # aiokafka's own method ignores this, and takes a coordinator that is still loading for an empty group.
             check_code(reply.error_code)
             offsets = {}
-            for partition, offset, _, error_code in dict(reply.topics).get(topic, ()):
+            for partition, offset, metadata, error_code in dict(reply.topics).get(topic, ()):
                 check_code(error_code)
-                offsets[partition] = offset
-            return {partition: offset for partition, offset in offsets.items() if offset >= 0}
+                if offset >= 0:
+                    offsets[partition] = offset, metadata or ""
+            return offsets
 
         return await retrying(fetch, REQUEST_TIMEOUT)
 

@@ -108,7 +108,7 @@ class KafkaControl:
                     **connection(self._settings), group_id=qualified(self._settings, group), enable_auto_commit=False
                 ) as consumer,
             ):
-                consumer.assign(places)
+                consumer.assign(list(places))
                 await consumer.commit(places)
 
     async def grow(self, topics: Iterable[str], count: int) -> None:

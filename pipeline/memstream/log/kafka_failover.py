@@ -19,6 +19,7 @@ from aiokafka.client import ConnectionGroup
 from aiokafka.conn import CloseReason
 from aiokafka.errors import KafkaConnectionError, KafkaError, for_code
 from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.offset import OffsetRequest
 
 RETRY_SECONDS = 0.1
 _HEDGE_SECONDS = 0.5  # after which another broker is asked as well
@@ -99,7 +100,11 @@ class FailoverClient(AIOKafkaClient):  # type: ignore[misc]
 
     async def send(self, node_id: int, request: Any, *, group: int = ConnectionGroup.DEFAULT) -> Any:
         async with self._while_in_cluster(node_id, group):
-            return await super().send(node_id, request, group=group)
+            reply = await super().send(node_id, request, group=group)
+        # A consumer that is looking for its first offset would otherwise keep asking the partition's former leader.
+        if isinstance(request, OffsetRequest) and any(each[1] for _, found in reply.topics for each in found):
+            self.force_metadata_update()
+        return reply
 
     async def _bootstrap(self) -> None:
         for _ in range(_BOOTSTRAP_ATTEMPTS):

@@ -7,11 +7,13 @@ import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from memstream.database import Database, mark_dirty
+from memstream import heap
+from memstream.database import Database, Upgrade, mark_dirty, run_script
 from memstream.errors import Misconfigured, Unavailable
 from memstream.log.base import Layout, Message, Outgoing, Revise, Sink
 from memstream.log.limits import DEFINED_LIMITS, Limits
@@ -32,16 +34,37 @@ CREATE TABLE IF NOT EXISTS messages (
     PRIMARY KEY (topic, offset)
 )
 """
-_UPGRADES = {2: "CREATE INDEX messages_by_key ON messages (topic, key, offset, millis)"}
+_FORMAT_3 = f"""
+{heap.SCHEMA};
+ALTER TABLE groups ADD COLUMN checkpoint TEXT NOT NULL DEFAULT '';
+ALTER TABLE messages RENAME TO old_messages;
+CREATE TABLE messages (
+    topic TEXT, offset INTEGER, millis INTEGER NOT NULL, key BLOB, origin TEXT, slot INTEGER,
+    PRIMARY KEY (topic, offset)
+)
+"""
+_BY_KEY = "CREATE INDEX messages_by_key ON messages (topic, key, offset, millis)"
 _ERASED = "erased"  # in place of an origin. The row stays, so that offsets have no gaps.
 _APPEND = "INSERT INTO messages SELECT topic, next_offset, ?, ?, ?, ? FROM topics WHERE topic = ?"
 # Unlike Kafka's retention, this never removes what a group has yet to finish.
 _TRIM = """
 DELETE FROM messages WHERE topic = :topic AND offset < min(
     coalesce((SELECT offset FROM messages WHERE topic = :topic AND millis >= :oldest ORDER BY offset LIMIT 1), 1e18),
-    coalesce((SELECT min(committed) FROM groups WHERE topic = :topic), 1e18)
-)
+    coalesce((SELECT min(committed) FROM groups WHERE topic = :topic), 1e18),
+    (SELECT min(offset) FROM messages WHERE topic = :topic) + :most
+) RETURNING slot
 """
+_TRIMMED_AT_ONCE = 1000
+
+
+def _to_format_3(db: sqlite3.Connection) -> None:
+    run_script(db, _FORMAT_3)
+    for *row, value in db.execute("SELECT topic, offset, millis, key, origin, value FROM old_messages"):
+        db.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?)", (*row, heap.put(db, value) if value else None))
+    run_script(db, f"DROP TABLE old_messages; {_BY_KEY}")
+
+
+_UPGRADES: dict[int, Upgrade] = {2: _BY_KEY, 3: _to_format_3}
 
 
 class SqliteLog:
@@ -57,7 +80,7 @@ class SqliteLog:
             millis = int(time.time() * 1000)
             for message in messages:
                 origin = message.origin and message.origin.model_dump_json()
-                db.execute(_APPEND, (millis, message.key, origin, message.value, message.topic))
+                db.execute(_APPEND, (millis, message.key, origin, heap.put(db, message.value), message.topic))
                 db.execute("UPDATE topics SET next_offset = next_offset + 1 WHERE topic = ?", (message.topic,))
             # Readers share this thread, so they see the commit. Waking them from here survives a cancelled caller.
             loop.call_soon_threadsafe(self._wake, {message.topic for message in messages})
@@ -67,19 +90,20 @@ class SqliteLog:
 
     async def consume(self, group: str, topic: str, sink: Sink) -> None:
         def join(db: sqlite3.Connection) -> int:
-            db.execute("INSERT OR IGNORE INTO groups VALUES (?, ?, 0)", (topic, group))
+            db.execute("INSERT OR IGNORE INTO groups VALUES (?, ?, 0, '')", (topic, group))
             return int(db.execute("SELECT committed FROM groups WHERE topic = ? AND name = ?", key).fetchone()[0])
 
         key = (topic, group)
         committed = await self._database.write(join)
+        saved = (committed, "")
 
         async def commit(finished: dict[int, int]) -> None:
-            nonlocal committed
-            if (offset := finished.get(0, committed)) != committed:
+            nonlocal saved
+            if finished and (latest := (finished[0], sink.checkpoints().get(0, ""))) != saved:
                 with suppress(Unavailable):  # the next commit covers it, or the work is redelivered
-                    update = "UPDATE groups SET committed = ? WHERE topic = ? AND name = ?"
-                    await self._database.write(lambda db: db.execute(update, (offset, *key)).close())
-                    committed = offset
+                    update = "UPDATE groups SET committed = ?, checkpoint = ? WHERE topic = ? AND name = ?"
+                    await self._database.write(lambda db: db.execute(update, (*latest, *key)).close())
+                    saved = latest
 
         async def deliver(start: int) -> None:
             async for message in self.read(topic, {0: start}):
@@ -121,6 +145,10 @@ class SqliteLog:
         query = "SELECT 0, committed FROM groups WHERE topic = ? AND name = ?"
         return dict(await self._database.read(lambda db: db.execute(query, (topic, group)).fetchall()))
 
+    async def checkpoints(self, group: str, topic: str) -> dict[int, str]:
+        query = "SELECT 0, checkpoint FROM groups WHERE topic = ? AND name = ?"
+        return dict(await self._database.read(lambda db: db.execute(query, (topic, group)).fetchall()))
+
     async def first_times(self, topic: str, start: Mapping[int, int], end: Mapping[int, int]) -> dict[int, float]:
         query = "SELECT 0, millis / 1000.0 FROM messages WHERE topic = ? AND offset >= ? ORDER BY offset LIMIT 1"
         return dict(await self._database.read(lambda db: db.execute(query, (topic, start[0])).fetchall()))
@@ -131,14 +159,17 @@ class SqliteLog:
         def replace(db: sqlite3.Connection) -> None:
             mark_dirty(db)
             for offset, value in revised.items():
-                columns = "value = :value" if value is not None else "value = x'', key = NULL, origin = :erased"
-                values = {"value": value, "erased": _ERASED, "topic": topic, "offset": offset}
-                db.execute(f"UPDATE messages SET {columns} WHERE topic = :topic AND offset = :offset", values)
+                at = "WHERE topic = ? AND offset = ?"
+                for (slot,) in db.execute(f"SELECT slot FROM messages {at} AND slot", (topic, offset)).fetchall():
+                    heap.erase(db, slot)
+                    columns = "slot = ?" if value is not None else "slot = NULL, key = NULL, origin = ?"
+                    new = _ERASED if value is None else heap.put(db, value)
+                    db.execute(f"UPDATE messages SET {columns} {at}", (new, topic, offset))
 
         start, millis = 0, int(since.timestamp() * 1000) - 1 if since else 0
         conditions, values = ["millis >= ?", *(["key = ?"] if key else [])], [millis, *([key] if key else [])]
         if 0 < len(needles) <= _MAX_NEEDLES:
-            conditions.append(f"({' OR '.join(['instr(value, ?)'] * len(needles))})")
+            conditions.append(f"({' OR '.join(['instr(bytes, ?)'] * len(needles))})")
             values += needles
         while page := await self._page(topic, start, " AND ".join(conditions), *values):
             start = page[-1].position.offset + 1
@@ -156,25 +187,34 @@ class SqliteLog:
         return DEFINED_LIMITS
 
     async def trim(self, now: float) -> None:
-        limits = [{"topic": name, "oldest": now * 1000 - topic.retention_ms} for name, topic in TOPICS.items()]
-        await self._database.write(lambda db: db.executemany(_TRIM, limits).close())
+        def remove(limit: dict[str, Any], db: sqlite3.Connection) -> int:
+            slots = db.execute(_TRIM, limit).fetchall()
+            for slot in filter(None, (slot for (slot,) in slots)):
+                heap.erase(db, slot)
+                mark_dirty(db)  # a later erasure would not know that this text was ever here
+            return len(slots)
+
+        for name, topic in TOPICS.items():
+            limit = {"topic": name, "oldest": now * 1000 - topic.retention_ms, "most": _TRIMMED_AT_ONCE}
+            while await self._database.write(partial(remove, limit)):
+                pass
 
     async def _page(self, topic: str, start: int, condition: str, *values: Any) -> list[Message]:
         def page(db: sqlite3.Connection) -> list[Any]:
             rows, size = [], 0
-            query = f"""SELECT offset, millis, key, origin, value FROM messages
+            query = f"""SELECT offset, millis, key, origin, bytes FROM messages LEFT JOIN heap USING (slot)
                         WHERE topic = ? AND offset >= ? AND {condition} ORDER BY offset LIMIT 500"""
             with closing(db.execute(query, (topic, start, *values))) as cursor:
                 while size < _PAGE_BYTES and (row := cursor.fetchone()):
                     rows.append(row)
-                    size += len(row[-1])
+                    size += len(row[-1] or b"")
             return rows
 
         messages = []
         for offset, millis, key, origin, value in await self._database.read(page):
             at = Position(topic=topic, partition=0, offset=offset, time=datetime.fromtimestamp(millis / 1000, UTC))
             first = at if origin in (None, _ERASED) else Position.model_validate_json(origin)
-            messages.append(Message(at, key, value, first, erased=origin == _ERASED))
+            messages.append(Message(at, key, heap.value_of(value), first, erased=origin == _ERASED))
         return messages
 
     def _wake(self, topics: set[str]) -> None:

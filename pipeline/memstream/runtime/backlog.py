@@ -3,13 +3,16 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from memstream import metrics
 from memstream.errors import Unavailable
+from memstream.fairness import TENANT
 from memstream.log.base import Log
+from memstream.log.checkpoint import Checkpoint, Waiting, read_checkpoints
+from memstream.log.generations import TopicHistory
 from memstream.log.topics import TOPICS
 from memstream.runtime.topology import STAGES
 
@@ -27,6 +30,24 @@ class Lag:
     messages: int = 0
     ages: Mapping[int, float] = field(default_factory=dict)  # of each partition's oldest unfinished message
     read_at: float = 0.0
+    unread: int = 0  # messages that the stage has yet to see, and so may be any tenant's
+    unread_age: float = 0.0
+    checkpoints: Sequence[Checkpoint] = ()
+
+    def waiting(self, tenant: str) -> list[Waiting]:
+        return [each for checkpoint in self.checkpoints for each in checkpoint.waiting_for(tenant)]
+
+    def messages_of(self, tenant: str) -> int:
+        return self.unread + sum(each.messages for each in self.waiting(tenant))
+
+    def age_of(self, tenant: str) -> float:
+        measured_at = time.time() - (time.monotonic() - self.read_at)
+        return max([self.unread_age, *(measured_at - each.since for each in self.waiting(tenant))])
+
+    @property
+    def stalls(self) -> set[str]:
+        """The failures that the stage's workers are waiting out, in whichever process."""
+        return {each.reason for checkpoint in self.checkpoints for each in checkpoint.waiting.values() if each.reason}
 
     @property
     def oldest(self) -> float:
@@ -38,9 +59,16 @@ class Lag:
 
 
 class Backlog:
-    def __init__(self, log: Log, stages: Iterable[str], retention_ms: Mapping[str, int], poll_seconds: float) -> None:
-        """`retention_ms` is what the broker says of its topics, where that differs from their definitions."""
-        self._log, self._poll_seconds = log, poll_seconds
+    def __init__(
+        self,
+        log: Log,
+        topics: Mapping[str, TopicHistory],
+        stages: Iterable[str],
+        retention_ms: Mapping[str, int],
+        poll_seconds: float,
+    ) -> None:
+        """The log has its own offsets. `retention_ms` is what the broker says, where that differs from `TOPICS`."""
+        self._log, self._topics, self._poll_seconds = log, topics, poll_seconds
         self._retention_ms = {name: topic.retention_ms for name, topic in TOPICS.items()} | dict(retention_ms)
         self.lags: dict[str, Lag] = {}
         self.lost: dict[str, int] = {}  # by stage: messages that retention deleted unread
@@ -74,7 +102,11 @@ class Backlog:
         fact_lane = FACT_LANE | {"extractor": FACT_LANE["extractor"] + gather_seconds}
         limits = TURN_LANE | (fact_lane if fact_lane_too else {})
         self.watch(limits)
-        while not all(self.lags[stage].is_known and self.lags[stage].oldest <= age for stage, age in limits.items()):
+
+        def keeps_up(stage: str) -> bool:
+            return self.lags[stage].is_known and self.lags[stage].age_of(TENANT.get()) <= limits[stage]
+
+        while not all(map(keeps_up, limits)):
             await asyncio.sleep(self._poll_seconds / 4)
 
     async def _measure(self, stage: str) -> Lag:
@@ -88,7 +120,20 @@ class Backlog:
         behind = {partition: offset for partition, offset in start.items() if offset < end[partition]}
         now, times = time.time(), await self._times(stage, behind, end)
         ages = {partition: max(now - appended, 0.0) for partition, appended in times.items()}
-        return Lag(sum(end[partition] - behind[partition] for partition in ages), ages, time.monotonic())
+        found = read_checkpoints(await self._log.checkpoints(stage, topic)) if ages else {}
+        history, unread, unread_age, checkpoints = self._topics.get(topic) or TopicHistory(), 0, 0.0, []
+        for partition, age in ages.items():
+            read = behind[partition]
+            if checkpoint := found.get(partition):
+                checkpoints.append(checkpoint)
+                read, age = (
+                    max(read, history.unbased(partition, checkpoint.read)),
+                    min(age, now - checkpoint.read_until),
+                )
+            if read < end[partition]:
+                unread, unread_age = unread + end[partition] - read, max(unread_age, age)
+        messages = sum(end[partition] - behind[partition] for partition in ages)
+        return Lag(messages, ages, time.monotonic(), unread, unread_age, checkpoints)
 
     async def _times(self, stage: str, behind: dict[int, int], end: dict[int, int]) -> dict[int, float]:
         """When each partition's oldest unfinished message was appended. One with only transaction markers has none."""

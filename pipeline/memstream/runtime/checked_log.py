@@ -66,6 +66,9 @@ class _CheckedSink:
     def finished(self) -> dict[int, int]:
         return self._safe_to_commit(self._sink.finished())
 
+    def checkpoints(self) -> dict[int, str]:
+        return self._sink.checkpoints()
+
     async def drain(self, seconds: float) -> dict[int, int]:
         self._next = {}
         return self._safe_to_commit(await self._sink.drain(seconds))

@@ -1,10 +1,10 @@
 """One process's share of the pipeline: its seams, the change feed and some stages."""
 
 import asyncio
-import time
+import logging
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, cast
 
@@ -33,7 +33,8 @@ from memstream.store.base import Store
 
 READY_DEADLINE = 3.0
 COMPACT_SECONDS = 2.0
-_REST_PER_SECOND_COMPACTING = 20
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Node:
     runners: list[Runner[Any]]
     backlog: Backlog
     resources: Resources
+    compaction_problems: list[str] = field(default_factory=list)
 
     async def check_store(self) -> None:
         """All that a replica needs to be ready. Without the log it takes no writes, but still answers searches."""
@@ -57,8 +59,34 @@ class Node:
             raise Unavailable("the store does not answer") from None
 
     async def compact(self) -> None:
-        await self.log.compact()
-        await self.store.compact()
+        """Removes the last copies of erased bytes from the embedded files. A failure shows in the health report."""
+        try:
+            await self.log.compact()
+            await self.store.compact()
+        except Unavailable as error:
+            problem = f"erased data is hidden, but its bytes are still on the disk: {error}"
+            if problem not in self.compaction_problems:
+                logger.error("%s", problem)
+            self.compaction_problems[:] = [problem]
+            raise Unavailable(problem) from error
+        self.compaction_problems.clear()
+
+    def stalls(self) -> dict[str, list[str]]:
+        """The failures that each stage is waiting out: here or, for one that runs elsewhere, as it last committed."""
+        found = {stage: lag.stalls for stage, lag in self.backlog.lags.items() if lag.is_known}
+        found |= {runner.name: runner.waiting_on for runner in self.runners}
+        found["compaction"] = set(self.compaction_problems)
+        return {stage: sorted(reasons) for stage, reasons in found.items() if reasons}
+
+    def stall_of(self, tenant: str, stages: Iterable[str]) -> str | None:
+        """Why the first of these stages that holds this tenant's work up does so."""
+        runners: dict[str, Runner[Any]] = {runner.name: runner for runner in self.runners}
+        for stage in stages:
+            committed = (each.reason for each in self.backlog.lags[stage].waiting(tenant))
+            reasons = [runners[stage].stall_of(tenant)] if stage in runners else committed
+            if reason := next(filter(None, reasons), None):
+                return f"the {stage} waits: {reason}"
+        return None
 
     def stuck(self) -> list[str]:
         """The stages that have work, make no progress and are waiting out no known failure. A restart may help."""
@@ -89,7 +117,7 @@ async def run_node(
         log = with_generations(unbased, stamp.topics)
         feed = Feed(log, (await log.bounds(CHANGES))[1], timing)
         watched = [*names.keys() & STAGES, *(TURN_LANE | FACT_LANE if "backfill" in names else ())]
-        backlog = Backlog(unbased, watched, await retention_ms(settings), timing.backlog_poll)
+        backlog = Backlog(unbased, stamp.topics, watched, await retention_ms(settings), timing.backlog_poll)
         await backlog.refresh()  # before a consumer moves past whatever retention has deleted
         wait_for_headroom = partial(backlog.wait_for_headroom, settings.gather_seconds)
         resources = Resources(store, backends.embedder, model, feed.submit, settings, log, wait_for_headroom)
@@ -126,12 +154,11 @@ async def run_node(
 
 
 async def _keep_compacting(node: Node) -> None:
-    """Removes the bytes of deleted and expired records. It rewrites whole files, so it pauses longer for large ones."""
+    """For deleted messages and expired records, for which no call waits."""
     while True:
-        began = time.monotonic()
         with suppress(Unavailable):
             await node.compact()
-        await asyncio.sleep(max(COMPACT_SECONDS, _REST_PER_SECOND_COMPACTING * (time.monotonic() - began)))
+        await asyncio.sleep(COMPACT_SECONDS)
 
 
 async def _first_failure(tasks: list[asyncio.Task[None]]) -> None:

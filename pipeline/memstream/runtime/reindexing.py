@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 
 from memstream.batching import batches
-from memstream.errors import Misconfigured, Unavailable
+from memstream.errors import Misconfigured, TextErased, Unavailable
 from memstream.memory.records import INDEX_VERSION, Record, with_index
 from memstream.memory.tags import EVERY_OWNER
 from memstream.models.indexing import has_old_index, reindexed
@@ -14,8 +14,9 @@ from memstream.runtime.backoff import FIRST_DELAY, MAX_DELAY
 from memstream.runtime.rewriting import Rewriter
 from memstream.runtime.stamp import amend_stamp, read_stamp
 from memstream.stages.base import Resources
+from memstream.stages.unerased import unerased
 from memstream.store.queries import roster
-from memstream.store.reader import open_reader
+from memstream.store.reader import Reader, open_reader
 
 IDLE_SECONDS = 60.0
 _PAGE = 100
@@ -88,28 +89,32 @@ class Reindexing:
             page = await reader.find([reader.tags.memory()], after=after, limit=_PAGE)
             old = filter(has_old_index, with_index(page))
             for batch in batches(old, _BATCH_RECORDS, _BATCH_CHARS, lambda record: len(record.searched_text)):
-                if not await self._batch(owner, batch, reader.ceiling):
+                if not await self._batch(reader, batch):
                     break
             else:
                 if len(page) < _PAGE:
                     return
                 after = page[-1].seq
 
-    async def _batch(self, owner: str, records: Sequence[Record], ceiling: int) -> bool:
+    async def _batch(self, reader: Reader, records: Sequence[Record]) -> bool:
         """False if something of this user's has been erased since they were read, so that they must be read again."""
 
         async def is_current() -> bool:
             await self._ready()
-            return (await open_reader(self._store, owner)).ceiling == ceiling
+            return (await open_reader(self._store, reader.owner)).ceiling == reader.ceiling
 
         await self._resources.wait_for_headroom(False)
         began = time.monotonic()
         if not await is_current():
             return False
-        fresh = await reindexed(self._resources.embedder, records)
+        try:
+            with unerased(reader, self._resources.settings):
+                fresh = await reindexed(self._resources.embedder, records)
+        except TextErased:
+            return False
         if not await is_current():
             return False
-        await self._rewriter.write(owner, fresh)
+        await self._rewriter.write(reader.owner, fresh)
         self.records += len(fresh)
         if time.monotonic() - self._reported_at > _REPORT_SECONDS:
             self._reported_at = time.monotonic()

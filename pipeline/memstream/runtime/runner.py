@@ -1,22 +1,28 @@
 """Running one stage. An outage is retried until it ends, and a message that can never succeed is dead-lettered."""
 
+import asyncio
 import logging
 import time
 import traceback
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from memstream import metrics
-from memstream.errors import NewerFormat, Unavailable, Unprocessable
+from memstream.errors import NewerFormat, TextErased, Throttled, Unavailable, Unprocessable
+from memstream.fairness import TENANT
 from memstream.log.base import Log, Message, Outgoing, addressed
 from memstream.log.dead_letters import MAX_REASON_CHARS, dead_letter
-from memstream.log.dispatch import Dispatcher, Job, Linger
+from memstream.log.dispatch import Dispatcher, Source
+from memstream.log.lanes import RUNNING_PER_TENANT, Batching, Job, Linger
 from memstream.log.topics import COMMANDS, DEAD_LETTERS
-from memstream.memory.ids import digest
+from memstream.memory.ids import DEFAULT_TENANT, digest
 from memstream.memory.messages import Command
 from memstream.memory.records import FailureDraft
+from memstream.memory.turns import read_json
 from memstream.memory.wire import StageName
 from memstream.models.batched import BatchedEmbedder
 from memstream.runtime.backoff import Backoff
@@ -46,6 +52,8 @@ class Runner(Generic[T]):
             wait_for_headroom=self._not_a_stall(resources.wait_for_headroom),
         )
         self._backoff, self._linger = Backoff(), self._processor.linger(resources.settings)
+        self._stalls: defaultdict[str, Counter[str]] = defaultdict(Counter)  # each tenant's batches, by reason
+        self._throttled: dict[str, tuple[float, str]] = {}  # until when each tenant is, and why
         self._waiting_on_other_stages = 0
         self._progress_at = time.monotonic()
         self._partitions: Callable[[], Mapping[int, int]] = dict
@@ -59,13 +67,24 @@ class Runner(Generic[T]):
             metrics.start_at_zero(metric, (name,))
 
     @property
-    def waiting_on(self) -> Mapping[str, int]:
-        return self._backoff.waiting_on
+    def waiting_on(self) -> set[str]:
+        return {reason for reasons in self._stalls.values() for reason in reasons}
+
+    def stall_of(self, tenant: str) -> str:
+        return next(iter(self._stalls.get(tenant, ())), "")
 
     async def run(self) -> None:
-        UNREDACTED.set(self._resources.settings.unredacted_kinds())  # for this task, and those that it starts
-        linger = _over_bodies(self._linger) if self._linger else None
-        dispatcher = Dispatcher(self._route, self._handle, self._fits, linger)
+        settings, topic = self._resources.settings, self._stage.reads
+        UNREDACTED.set(settings.unredacted_kinds())  # for this task, and those that it starts
+        checkpoints = partial(self._log.checkpoints, self.name, topic) if self._processor.skips_finished else None
+        batching = Batching(
+            self._fits,
+            _over_bodies(self._linger) if self._linger else None,
+            self._processor.wave_seconds(settings),
+            max(RUNNING_PER_TENANT, 4 * settings.llm_concurrency),
+        )
+        source = Source(partial(self._log.read, topic), checkpoints)
+        dispatcher = Dispatcher(source, self._route, self._handle, batching, self.stall_of)
         self._partitions = dispatcher.finished
         with closing(self._embedder):
             await self._log.consume(self.name, self._stage.reads, dispatcher)
@@ -73,7 +92,7 @@ class Runner(Generic[T]):
     def is_stuck(self, ages: Mapping[int, float]) -> bool:
         """True if its partitions have waited too long. `ages` is that of each partition's oldest unfinished message."""
         timeout = self._resources.settings.stall_timeout + (self._linger.seconds if self._linger else 0)
-        if self.waiting_on or self._waiting_on_other_stages or time.monotonic() - self._progress_at < timeout:
+        if self._backoff.waiting_on or self._waiting_on_other_stages or time.monotonic() - self._progress_at < timeout:
             return False
         return any(ages.get(partition, 0) > timeout for partition in self._partitions())
 
@@ -96,13 +115,15 @@ class Runner(Generic[T]):
                 self._processor.lane(item),
                 message,
                 item,
+                self._processor.tenant(item),
                 self._processor.is_barrier(item),
                 self._processor.is_urgent(item),
             )
         except NewerFormat as error:  # it holds up its own user, whose order matters, and nobody else
-            return Job(message.key.decode("latin-1") if message.key else str(message.position), message, error)
+            lane = message.key.decode("latin-1") if message.key else str(message.position)
+            return Job(lane, message, error, _tenant_of(message))
         except Exception as error:
-            return Job(str(message.position), message, error)
+            return Job(str(message.position), message, error, _tenant_of(message))
 
     def _fits(self, batch: Sequence[Job[T | Exception]], job: Job[T | Exception]) -> bool:
         items = _items([*batch, job])
@@ -123,6 +144,7 @@ class Runner(Generic[T]):
             for job in batch if logger.isEnabledFor(logging.DEBUG) else ():
                 logger.debug("%s finished %s", self.name, job.message.position, extra=self._log_fields(job.message))
 
+        TENANT.set(batch[0].tenant)
         try:
             await self._retry(attempt, batch[0].message)
         except Unprocessable as error:
@@ -133,40 +155,67 @@ class Runner(Generic[T]):
                 await self._handle(batch[len(batch) // 2 :])
 
     async def _retry(self, attempt: Callable[[], Awaitable[None]], first: Message) -> None:
-        reason, failures, bugs = "", 0, 0
-        while True:
-            try:
-                await attempt()
-                return self._backoff.passed(reason)
-            except Unprocessable:
-                raise
-            except Unavailable as error:
-                reason, asked = str(error), error.retry_after
-            except Exception as error:  # its own text may quote a turn, so only its type and place are reported
-                place = traceback.extract_tb(error.__traceback__)[-1]
-                reason, asked = f"unexpected {type(error).__name__} in {place.name}, line {place.lineno}", 0.0
-                if (bugs := bugs + 1) == ATTEMPTS_ON_A_BUG:
-                    raise Unprocessable(reason) from error
-            await self._back_off(reason, first, failures := failures + 1, asked)
+        tenant, reason, outage, failures, bugs = TENANT.get(), "", "", 0, 0
+        with ExitStack() as stall:
+            while True:
+                try:
+                    self._check_not_throttled(tenant)
+                    await attempt()
+                    return self._backoff.passed(outage)
+                except TextErased:
+                    continue
+                except Unprocessable:
+                    raise
+                except Throttled as error:
+                    reason, outage, asked = str(error), f"{error} {tenant}", error.retry_after
+                    self._throttled[tenant] = time.monotonic() + asked, reason
+                except Unavailable as error:
+                    reason, outage, asked = str(error), str(error), error.retry_after
+                except Exception as error:  # its own text may quote a turn, so only its type and place are reported
+                    place = traceback.extract_tb(error.__traceback__)[-1]
+                    reason = outage = f"unexpected {type(error).__name__} in {place.name}, line {place.lineno}"
+                    if (bugs := bugs + 1) == ATTEMPTS_ON_A_BUG:
+                        raise Unprocessable(reason) from error
+                    asked = 0.0
+                if reason not in self._stalls.get(tenant, ()) and reason not in self.waiting_on:  # once for an outage
+                    fields = self._log_fields(first)
+                    logger.warning("%s at %s: %s; retrying", self.name, first.position, reason, extra=fields)
+                stall.close()
+                stall.enter_context(self._stalled(tenant, reason))
+                await self._back_off(outage, failures := failures + 1, asked)
 
-    async def _back_off(self, reason: str, first: Message, failures: int, at_least: float) -> None:
+    def _check_not_throttled(self, tenant: str) -> None:
+        """Spares a throttled tenant's other batches the reads that come before their call of the model."""
+        if tenant in self._throttled:
+            until, reason = self._throttled[tenant]
+            if (left := until - time.monotonic()) > 0:
+                raise Throttled(reason, retry_after=left)
+            del self._throttled[tenant]
+
+    @contextmanager
+    def _stalled(self, tenant: str, reason: str) -> Iterator[None]:
+        self._stalls[tenant][reason] += 1
+        try:
+            yield
+        finally:
+            self._stalls[tenant] -= Counter([reason])
+            if not self._stalls[tenant]:
+                del self._stalls[tenant]
+
+    async def _back_off(self, outage: str, failures: int, at_least: float) -> None:
         metrics.RETRIES.labels(self.name).inc()
-        if reason not in self.waiting_on:  # once for an outage, not once for each user
-            logger.warning("%s at %s: %s; retrying", self.name, first.position, reason, extra=self._log_fields(first))
         try:
             with metrics.STALLED.labels(self.name).track_inprogress():
-                await self._backoff.wait(reason, failures, at_least)
+                await self._backoff.wait(outage, failures, at_least)
         finally:
             self._progress_at = time.monotonic()
 
     async def _dead_letter(self, message: Message, reason: str) -> None:
         """The letter, and a command that marks its turns as failed, are durable before the offset can be committed."""
         name, affected = self.name, self._affected_turns(message)
-        outgoing: list[Outgoing] = [
-            dead_letter(name, message, reason, affected.user_id, affected.event_ids, affected.tenant)
-            if affected
-            else dead_letter(name, message, reason)
-        ]
+        about = (affected.user_id, affected.event_ids, affected.tenant) if affected else ()
+        outgoing: list[Outgoing] = [await asyncio.to_thread(dead_letter, name, message, reason, *about)]  # it redacts
+        outgoing += self._processor.on_dead_letter(message, reason)
         if affected and affected.event_ids:
             id = digest("failure", name, str(message.position))
             failure = FailureDraft(
@@ -201,6 +250,14 @@ class Runner(Generic[T]):
         event_ids = list(affected.event_ids) if affected else []
         events = {"event_id": event_ids[0], "event_ids": event_ids} if event_ids else {}
         return {"fields": {"stage": self.name, "position": str(message.position), **events}}
+
+
+def _tenant_of(message: Message) -> str:
+    """The tenant of a message that its stage cannot read, or "" if that cannot be told either."""
+    with suppress(Unprocessable, AttributeError):
+        tenant = read_json(message.value).get("tenant") or DEFAULT_TENANT
+        return tenant if isinstance(tenant, str) and tenant.isprintable() else ""
+    return ""
 
 
 def _over_bodies(linger: Linger[T]) -> Linger[T | Exception]:

@@ -14,7 +14,7 @@ from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 
 from memstream.batching import chunks
-from memstream.errors import Unavailable, Unprocessable
+from memstream.errors import CommandFailed, Unavailable, Unprocessable
 from memstream.log.base import Log, Message
 from memstream.log.topics import CHANGES
 from memstream.memory.ids import digest
@@ -47,7 +47,7 @@ async def keep_sweeping(resources: Resources, ready: Callable[[], Awaitable[None
             await ready()
             if removed := await sweep(resources, datetime.now(UTC)):
                 logger.info("retention removed %d turns, facts and other records", removed)
-        except Unavailable as error:
+        except (Unavailable, CommandFailed) as error:
             logger.warning("the sweep is put off: %s", error)
         else:
             await asyncio.sleep(max(resources.settings.sweep_interval - 60, 0))
