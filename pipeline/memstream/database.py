@@ -16,16 +16,25 @@ T = TypeVar("T")
 _Write = tuple[Callable[[sqlite3.Connection], Any], Future[Any]]
 _WRITES_PER_COMMIT = 200
 _DIRTY = "CREATE TABLE IF NOT EXISTS dirty (one INTEGER PRIMARY KEY)"
+_WRITE_AHEAD_LOG, _WHOLE_FILE = 0, 1  # what may hold erased bytes. Formats 1 and 2 knew only the second.
+
+Upgrade = str | Callable[[sqlite3.Connection], None]
 
 
 def mark_dirty(db: sqlite3.Connection) -> None:
-    """Flags the file for `compact`. Call it in the deleting transaction, so that a crash cannot lose the flag."""
-    db.execute("INSERT OR IGNORE INTO dirty VALUES (1)")
+    """Flags the file for `compact`. Call it in the erasing transaction, so that a crash cannot lose the flag."""
+    db.execute("INSERT OR IGNORE INTO dirty VALUES (?)", (_WRITE_AHEAD_LOG,))
+
+
+def run_script(db: sqlite3.Connection, script: str) -> None:
+    """Unlike `executescript`, it stays within the transaction."""
+    for statement in script.split(";"):
+        db.execute(statement)
 
 
 class Database:
-    def __init__(self, path: Path, schema: str, format_version: int, upgrades: Mapping[int, str] | None = None) -> None:
-        """`schema` creates format 1. `upgrades` maps each later format version to the script that reaches it."""
+    def __init__(self, path: Path, schema: str, format_version: int, upgrades: Mapping[int, Upgrade]) -> None:
+        """`schema` creates format 1. `upgrades` maps each later format version to the step that reaches it."""
         self._name = path.name
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -36,16 +45,29 @@ class Database:
                 raise Misconfigured(f"{path} has format version {found}, which needs a later release of Memstream")
             # FULL, because the log acknowledges a turn, and drops a command, as soon as these commits return.
             self._connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+            self._connection.execute(
+                "PRAGMA secure_delete = ON"
+            )  # or a table's first page would keep its rows as it grows
             if found < format_version:
-                steps = {1: schema, **(upgrades or {})}
-                script = "; ".join([_DIRTY, *(step for version, step in sorted(steps.items()) if version > found)])
-                self._connection.executescript(
-                    f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {format_version}; COMMIT;"
-                )
+                self._upgrade({1: schema, **upgrades}, format_version)
         except (OSError, sqlite3.Error) as error:
             raise Misconfigured(f"cannot open {path}: {error}") from error
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=path.name)
         self._writes: deque[_Write] = deque()
+
+    def _upgrade(self, steps: Mapping[int, Upgrade], format_version: int) -> None:
+        with self._connection as db:
+            db.execute("BEGIN IMMEDIATE")
+            (found,) = db.execute("PRAGMA user_version").fetchone()  # another process may have been first
+            db.execute(_DIRTY)
+            for step in (step for version, step in sorted(steps.items()) if version > found):
+                if isinstance(step, str):
+                    run_script(db, step)
+                else:
+                    step(db)
+            if 0 < found < format_version:
+                db.execute("INSERT OR IGNORE INTO dirty VALUES (?)", (_WHOLE_FILE,))
+            db.execute(f"PRAGMA user_version = {format_version}")
 
     async def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
         def transaction() -> T:
@@ -63,19 +85,20 @@ class Database:
         self._thread.submit(self._commit_waiting_writes)
         return await asyncio.wrap_future(outcome)
 
-    async def compact(self, first: str = "") -> None:
-        """Rewrites the file if it is dirty. Only that removes deleted bytes: a row that moved leaves copies behind."""
+    async def compact(self) -> None:
+        """Removes erased bytes from the write-ahead log. After an upgrade it rewrites the whole file, once."""
 
-        def rewrite() -> None:
+        def clean() -> None:
             db = self._connection
-            if not db.execute("SELECT * FROM dirty").fetchall():
+            if not (dirty := db.execute("SELECT * FROM dirty").fetchall()):
                 return
-            db.executescript(f"{first}; VACUUM")
+            if (_WHOLE_FILE,) in dirty:
+                db.execute("VACUUM")
             if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise sqlite3.OperationalError("another process is reading it")
             db.execute("DELETE FROM dirty")
 
-        await asyncio.shield(self._run(rewrite))
+        await asyncio.shield(self._run(clean))
 
     async def close(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)

@@ -182,7 +182,7 @@ async def test_a_refused_text_keeps_its_vector_but_an_embedder_that_refuses_all_
     def refusing(word):
         async def embed(texts):
             if any(word in text for text in texts):
-                raise Unprocessable("scripted")
+                raise Unprocessable("scripted") if word else Unavailable("scripted, even to a harmless text")
             return await api.node.embedder.embed(texts)
 
         return Wrapped(api.node.embedder, embed=embed)

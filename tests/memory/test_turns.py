@@ -3,7 +3,12 @@ import json
 import pytest
 
 from memstream.errors import NewerFormat, Unprocessable
-from memstream.memory.turns import read_turn
+from memstream.memory.turns import Turn, read_json
+from memstream.memory.wire import validate
+
+
+def read_turn(data):
+    return validate(Turn, read_json(data))
 
 
 def turn(**fields):

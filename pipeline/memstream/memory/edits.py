@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from memstream.memory.clock import credible
 from memstream.memory.records import Record, TurnDraft, TurnRecord
 from memstream.memory.retries import same_turn
 from memstream.memory.wire import Position
@@ -34,8 +35,11 @@ def _is_later(edit: TurnDraft, origin: Position, head: TurnRecord) -> bool:
     """True if the edit is later than the stored version: by `edited_at` or, where those are equal, by arrival."""
     if not head.edited_at or not edit.edited_at:
         return True
-    if edit.edited_at != head.edited_at:
-        return edit.edited_at > head.edited_at
+    new, old = edit.edited_at, head.edited_at
+    if edit.index_version and new != old:  # an earlier format's command must get the verdict that it got then
+        new, old = credible(new, origin.time), credible(old, head.arrived_at)
+    if new != old:
+        return new > old
     arrived_later = (origin.time, origin.offset) > (head.origin.time, head.origin.offset)
     edited = (edit.text, edit.tool_text, head.metadata | edit.metadata)
     return arrived_later and edited != (head.text, head.tool_text, head.metadata)

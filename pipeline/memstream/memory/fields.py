@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import orjson
 from dateutil import parser
 from pydantic import BeforeValidator, WithJsonSchema
-from pydantic_core import PydanticCustomError
+from pydantic_core import PydanticCustomError, PydanticKnownError
 
 from memstream.text.echoes import without_echoes
 from memstream.text.redaction import redact, redact_json
@@ -65,6 +65,17 @@ def _text(value: Any) -> Any:
     text = without_attachments(value)
     _within(len(text.encode()), MAX_CONTENT_BYTES)  # before redaction, so that oversized text fails fast
     return redact(text)
+
+
+def at_most(chars: int) -> BeforeValidator:
+    """Refuses a text before it is redacted, if it is so far over a limit that redaction would not bring it within."""
+
+    def check(value: Any) -> Any:
+        if isinstance(value, str) and len(value) > 2 * chars and len(without_attachments(value)) > 2 * chars + 8192:
+            raise PydanticKnownError("string_too_long", {"max_length": chars})
+        return value
+
+    return BeforeValidator(check)
 
 
 def _part_text(part: Any) -> str:

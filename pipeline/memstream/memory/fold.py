@@ -8,6 +8,7 @@ from typing import Generic
 
 from typing_extensions import TypeVar
 
+from memstream.memory.clock import credible
 from memstream.memory.records import ErasedRecord, FactDraft, FactRecord, MarkerRecord, Record, grouped_by_id, only
 from memstream.memory.values import Cite
 
@@ -18,11 +19,15 @@ RECOLLECTION_AGE = timedelta(days=2 * 365)
 R = TypeVar("R", bound=FactDraft, default=FactRecord)  # the resolver also folds versions that it has yet to send
 
 
+def said_at(record: FactDraft) -> datetime:
+    """When a statement was made. Earlier formats stored a timestamp however far it lay in the future."""
+    return credible(record.timestamp, record.recorded_at) if isinstance(record, FactRecord) else record.timestamp
+
+
 def ordering_time(record: FactDraft) -> datetime:
     """The time by which a statement is ordered: when it was said or, for a recollection, when it became true."""
-    if record.valid_from and record.timestamp - record.valid_from > RECOLLECTION_AGE:
-        return record.valid_from
-    return record.timestamp
+    said = said_at(record)
+    return record.valid_from if record.valid_from and said - record.valid_from > RECOLLECTION_AGE else said
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,7 @@ class Memory(Generic[R]):
         previous: R | None = None
         for record in self.said:
             if previous is None or self.statement(previous.version) != self.statement(record.version):
-                start = record.valid_from or record.timestamp
+                start = min(record.since, said_at(record))
                 starts.append((self.stated_by(record), max(start, ordering_time(previous)) if previous else start))
             previous = record
         ends = [start for _, start in starts[1:]]

@@ -49,11 +49,12 @@ def tags_to_judge(command: Command, partition: int = 0) -> list[str]:
 
 
 def _tombstone_tags(command: Command, partition: int) -> list[str]:
-    """The tags of the erasures that could name this command's user or its turns."""
+    """The tags of the erasures that could name this command's user, its turns, or whatever a call has brought."""
+    named = [*command.drafts, *command.records] if command.received_at else only(TurnDraft, command.drafts)
     found = []
-    for turn in only(TurnDraft, command.drafts):
-        found += tombstone_tags(command.tenant, command.owner, turn.id, turn.session_id, turn.speaker, partition)
-    return found or [Tags(command.owner).tombstone(command.owner)]
+    for each in named:
+        found += tombstone_tags(command.tenant, command.owner, each.id, each.session_id, each.speaker, partition)
+    return list(dict.fromkeys(found)) or [Tags(command.owner).tombstone(command.owner)]
 
 
 def withdrawn_through(edit: TurnDraft, stored: Sequence[Record]) -> int:
@@ -113,7 +114,7 @@ class Judge:
         """True if the command predates an erasure of its whole user."""
         tombstones = self._tombstones(self._tags.tombstone(command.owner))
         tombstones += [each for each in only(TombstoneRecord, self._later) if each.erasure.scope == "user"]
-        return any(predates(at, each) for each in tombstones for at in (position, origin))
+        return any(predates(at, each, command.received_at) for each in tombstones for at in (position, origin))
 
     def _verdict(self, command: Command, position: Position, origin: Position) -> tuple[Outcome, Sequence[Draft]]:
         if not self._known and not self._later and len(command.drafts) == 1:  # as for nearly every turn
@@ -127,7 +128,14 @@ class Judge:
             return "stale", ()
         if self.is_erased(command, position, origin):
             return "erased", ()
-        return self._turn_verdict(command, turns[0], position, origin) if turns else ("applied", command.drafts)
+        if turns:
+            return self._turn_verdict(command, turns[0], position, origin)
+        if command.received_at and any(command.received_at <= t.recorded_at for t in self._naming(command, position)):
+            return "erased", ()
+        return "applied", command.drafts
+
+    def _naming(self, command: Command, position: Position) -> list[TombstoneRecord]:
+        return [each for tag in _tombstone_tags(command, position.partition) for each in self._tombstones(tag)]
 
     def _turn_verdict(
         self, command: Command, turn: TurnDraft, position: Position, origin: Position
@@ -136,8 +144,7 @@ class Judge:
         erased_since = (r.id == turn.id and r.replaced_at > first_seq(position.offset) for r in stored + self._later)
         if any(erased_since) or any(record.kind == "deletion" for record in stored):
             return "erased", ()
-        tombstones = (each for tag in _tombstone_tags(command, position.partition) for each in self._tombstones(tag))
-        if any(predates(origin, each) for each in tombstones):
+        if any(predates(origin, each, command.received_at) for each in self._naming(command, position)):
             return "erased", () if stored else [turn]
         version = next_version(turn, origin, stored)
         return (version, ()) if isinstance(version, str) else ("applied", [version])

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from memstream.memory.records import RECORDS_PER_COMMAND, Actor, AnyDraft, AnyRecord, FactDraft, RefusalDraft
 from memstream.memory.values import Erasure, TurnRef
 from memstream.memory.wire import Frozen, Owned, Position
 
-Outcome = Literal["applied", "skipped", "stale", "conflict", "erased"]
+Outcome = Literal["applied", "skipped", "stale", "conflict", "erased", "failed"]
 Arrival = tuple[Literal["turn", "fact"], float]  # a lane, and when a turn entered the log, in epoch seconds
 
 
@@ -20,6 +20,7 @@ class Command(Owned):
     actor: Actor
     embedder: str | None = Field(None, description="What made its vectors.")
     origin: Position | None = Field(None, description="The oldest input that it derives from; if absent, itself.")
+    received_at: AwareDatetime | None = Field(None, description="When its call arrived. A later erasure outranks it.")
     covers: tuple[TurnRef, ...] = Field((), description="The turns that it finishes for its actor.")
     reads: dict[str, int] = Field({}, description="The latest version of each id that it relied on; 0 for a new id.")
     drafts: tuple[AnyDraft, ...] = Field((), max_length=RECORDS_PER_COMMAND - 1)
@@ -37,6 +38,7 @@ class Change(Owned):
     records: tuple[AnyRecord, ...] = ()
     dropped: tuple[str, ...] = Field((), description="Ids of turns kept out, or of all that a deleted message took.")
     restored: bool = Field(False, description="The records are copies, so no stage reacts to them.")
+    reason: str | None = Field(None, description="Why a command failed, and so became a dead letter.")
     # It stays the last field, which `peek_arrivals` relies on.
     arrivals: tuple[Arrival, ...] = Field((), description="For the freshness metric: each turn's lane and append time.")
 

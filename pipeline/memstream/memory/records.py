@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import AwareDatetime, Field, TypeAdapter, computed_field, model_validator
 
+from memstream.memory.clock import credible
 from memstream.memory.packed_cites import can_pack, pack_cites, unpack_cites
 from memstream.memory.turns import Role
 from memstream.memory.values import (
@@ -124,6 +125,7 @@ class TurnDraft(Searchable):
     statements: tuple[StatementSpan, ...] = ()
     infer: bool = True
     edited_at: AwareDatetime | None = Field(None, description="When it was edited, if this version is an edit.")
+    received_at: AwareDatetime | None = Field(None, description="When its call arrived, if its timestamp is far later.")
 
     @property
     def searched_text(self) -> str:
@@ -309,6 +311,14 @@ class Committed(Owned):
 
 
 class TurnRecord(TurnDraft, Committed):
+    @property
+    def arrived_at(self) -> datetime:
+        return self.recorded_at if self.origin.topic == "import" else self.origin.time
+
+    @property
+    def said_at(self) -> datetime:
+        return credible(self.timestamp, self.received_at or self.arrived_at)
+
     @property
     def ref(self) -> TurnRef:
         history = "backfill" in (self.actor, self.origin.topic)

@@ -6,6 +6,7 @@ tags and a tenant's list of proposals are the exceptions: they only say whose re
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from memstream.memory.ids import digest
 from memstream.memory.records import VERSIONED, Actor, ErasedRecord, FactDraft, FactRecord, Record, SearchableRecord
@@ -13,6 +14,7 @@ from memstream.memory.values import TurnRef
 from memstream.text.terms import wording
 
 EVERY_OWNER = digest("roster")
+MAX_METADATA_TAGS = 32  # each of a record's passages has them all
 
 
 def users_of(tenant: str) -> str:
@@ -48,6 +50,10 @@ class Tags:
     def having_metadata(self, key: str, value: object) -> str:
         """Records with this metadata. Only string values are matched: other types have several spellings."""
         return self._tag("metadata", key, value if isinstance(value, str) else None)
+
+    def having_more_metadata(self) -> str:
+        """Records with more keys than get a tag. Any filter on metadata may match them."""
+        return self._tag("more metadata")
 
     def id(self, id: str) -> str:
         """Every version of a turn, fact or summary, and a fact's evidence."""
@@ -121,7 +127,8 @@ class Tags:
         by_speaker, type_ = ([self.facts_by(record.speaker)], record.type) if record.kind == "fact" else ([], None)
         fields = {"session": record.session_id, "agent": record.agent_id, "type": type_}
         having = [self.having(field, value) for field, value in fields.items() if value]
-        metadata = [self.having_metadata(*pair) for pair in record.metadata.items()]
+        metadata = [self.having_metadata(*pair) for pair in islice(record.metadata.items(), MAX_METADATA_TAGS)]
+        metadata += [self.having_more_metadata()] if len(record.metadata) > MAX_METADATA_TAGS else []
         return [self.everything(), self.kind(record.kind), *by_speaker, *having, *metadata]
 
     def _of_head(self, record: Record) -> Iterator[str]:

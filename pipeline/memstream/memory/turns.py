@@ -3,13 +3,16 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AwareDatetime, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from memstream.errors import Unprocessable
+from memstream.errors import TooLarge, Unprocessable
 from memstream.memory.fields import Content, Id, Metadata, Name, OptionalId, Time, ToolText, joined
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.memory.tool_traffic import split_tool_traffic
-from memstream.memory.wire import Frozen, Position, validate
+from memstream.memory.wire import Frozen, Position
+
+MAX_VALUES = 500_000  # in one JSON or protobuf message
+RECEIVED_AT = "memstream_received_at"
 
 Role = Literal["user", "assistant", "system", "tool"]
 _ROLE_SPELLINGS = {
@@ -49,6 +52,12 @@ class TurnSender(Frozen):
 
     def event_id_at(self, origin: Position) -> str:
         return self.event_id or str(origin)
+
+
+class ReceivedTurn(TurnSender):
+    """The service adds when the call that brought a turn arrived, so that an erasure from then on outranks it."""
+
+    received_at: AwareDatetime | None = Field(None, validation_alias=RECEIVED_AT)
 
 
 class Turn(TurnSender):
@@ -91,8 +100,25 @@ class Turn(TurnSender):
         )
 
 
+def too_many_values() -> TooLarge:
+    return TooLarge(f"the message has more than {MAX_VALUES:,} values; send less at a time")
+
+
+def check_json_size(data: bytes | str) -> None:
+    """Refuses JSON with too many values before it is parsed, since three bytes of it can take a hundred in memory."""
+    if len(data) <= 2 * MAX_VALUES:
+        return
+    data = data.encode(errors="replace") if isinstance(data, str) else data
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    outside_strings = unescaped.split(b'"', 4 * MAX_VALUES)[::2]
+    structure = b"".join(outside_strings)
+    if len(outside_strings) > 2 * MAX_VALUES or sum(map(structure.count, (b",", b"[", b"{"))) > MAX_VALUES:
+        raise too_many_values()
+
+
 def read_json(data: bytes | str) -> Any:
     """Parses external JSON. Unlike orjson, the standard parser accepts a lone surrogate, which is repaired later."""
+    check_json_size(data)
     try:
         return json.loads(data)
     except json.JSONDecodeError as error:
@@ -109,7 +135,3 @@ def lower_keys(value: Any) -> Any:
 def read_json_line(line: str) -> Any:
     """Parses a line of a file. Keys are lower-cased, or a typed "Timestamp" would be silently ignored as unknown."""
     return lower_keys(read_json(line))
-
-
-def read_turn(data: bytes) -> Turn:
-    return validate(Turn, read_json(data))

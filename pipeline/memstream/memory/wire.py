@@ -59,8 +59,9 @@ class Position(Frozen):
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def encode(message: BaseModel) -> bytes:
-    return orjson.dumps({"format_version": FORMAT_VERSION, **message.model_dump(mode="json", exclude_defaults=True)})
+def encode(message: BaseModel, **more: object) -> bytes:
+    fields = message.model_dump(mode="json", exclude_defaults=True)
+    return orjson.dumps({"format_version": FORMAT_VERSION, **fields, **more})
 
 
 def is_current_format(data: bytes) -> bool:
@@ -91,6 +92,10 @@ def validate(model: type[Model] | TypeAdapter[Model], fields: Any) -> Model:
 def describe(error: ValidationError) -> str:
     """The first few validation errors, by field. Pydantic's own message would quote the input."""
     return "; ".join(
-        ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
+        ": ".join(
+            filter(
+                None, [".".join(str(part)[:50] for part in fault["loc"]), fault["msg"].removeprefix("Value error, ")]
+            )
+        )
         for fault in error.errors()[:5]
     )

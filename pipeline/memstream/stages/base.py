@@ -2,16 +2,19 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, Generic, TypeGuard, TypeVar
 
 from memstream.log.base import Log, Message, Outgoing
-from memstream.log.dispatch import Linger
+from memstream.log.lanes import Linger
 from memstream.memory.messages import Change
 from memstream.memory.records import Record, TurnRecord
 from memstream.memory.wire import decode, is_current_format
 from memstream.models.base import Embedder, LanguageModel
 from memstream.settings import Settings
 from memstream.store.base import Store
+
+WAVE_SECONDS = 0.25
 
 T = TypeVar("T")
 
@@ -28,7 +31,7 @@ class Resources:
     submit: Callable[..., Awaitable[Change]]  # see `Feed.submit`
     settings: Settings = field(default_factory=Settings)
     log: Log | None = None  # used only to scrub erased text
-    # Waits until the turn lane keeps up with its topic and, if given True, the fact lane too.
+    # Waits until the turn lane keeps up with this tenant and, if given True, the fact lane too.
     wait_for_headroom: Callable[[bool], Awaitable[None]] = _no_wait
 
 
@@ -49,10 +52,14 @@ class Processor(Generic[T]):
     lane: Callable[[T], str]  # the items of one lane run in order, and lanes run concurrently
     fits: Callable[[Sequence[T], T], bool]  # whether a batch has room for one more item
     run: Callable[[Sequence[T], Resources], Awaitable[list[Outgoing]]]
+    tenant: Callable[[T], str] = attrgetter("tenant")
     affected_turns: Callable[[Message], AffectedTurns | None] = lambda _: None
+    on_dead_letter: Callable[[Message, str], list[Outgoing]] = lambda *_: []  # what to publish with the letter
+    wave_seconds: Callable[[Settings], float] = lambda _: 0.0  # see `Batching`
     linger: Callable[[Settings], Linger[T] | None] = lambda _: None  # how a lane with few items waits for more
     is_urgent: Callable[[T], bool] = lambda _: False  # such an item ends that wait
-    is_barrier: Callable[[T], bool] = lambda _: False  # such an item runs alone in its partition
+    is_barrier: Callable[[T], bool] = lambda _: False  # such an item runs alone among its tenant's, in its partition
+    skips_finished: bool = True  # a new consumer skips what the last one finished beyond the committed offset
     submits: bool = False  # it calls `Resources.submit`, so its process must follow the change feed
 
 

@@ -66,9 +66,9 @@ async def unfinished(store: Store, owner: str, actor: Actor, turns: Sequence[Tur
 
     A user with no edit or erasure, as most are, costs one query.
     """
-    tags = Tags(owner)
+    tags, reader = Tags(owner), Reader(store, owner)
     found = await store.find({tags.version(epoch_id(owner), 1), *(tags.covered(actor, turn) for turn in turns)})
-    reader = await open_reader(store, owner) if only(TombstoneRecord, found) else Reader(store, owner)
+    reader = await open_reader(store, owner) if only(TombstoneRecord, found) else reader
     receipts = (each for each in only(ReceiptRecord, found) if each.seq > reader.floor)
     done = {(turn.event_id, turn.version) for receipt in receipts for turn in receipt.covers}
     due = await reader.live([turn for turn in turns if (turn.event_id, turn.version) not in done])

@@ -1,7 +1,8 @@
 """One user's records as readers may see them: without what is erased, even if a paused committer wrote it back."""
 
+import time
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from memstream.batching import chunks
 from memstream.memory.erasure.visibility import latest_replacements
@@ -27,6 +28,7 @@ class Reader:
     epoch: int = 0
     floor: int = -1  # nothing at or below this seq is left
     ceiling: int = -1  # nothing at or above this seq has been erased
+    opened_at: float = field(default_factory=time.monotonic, compare=False)  # no later than its tombstone was read
 
     @property
     def tags(self) -> Tags:
@@ -208,4 +210,5 @@ def reader_after(store: Store, owner: str, tombstone: TombstoneRecord | None) ->
 
 
 async def open_reader(store: Store, owner: str) -> Reader:
-    return reader_after(store, owner, await latest_tombstone(store, owner))
+    began = time.monotonic()
+    return replace(reader_after(store, owner, await latest_tombstone(store, owner)), opened_at=began)

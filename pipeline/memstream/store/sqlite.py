@@ -1,12 +1,15 @@
-"""The embedded store: one SQLite file, with FTS5 for terms and a scan of the user's vectors."""
+"""The embedded store: one SQLite file, searched by a scan of the user's own vectors or terms."""
 
+import math
 import sqlite3
+from collections import Counter
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import numpy as np
 import orjson
 
+from memstream import heap
 from memstream.database import Database, mark_dirty
 from memstream.memory.records import RECORD, Record
 from memstream.memory.tags import Tags
@@ -15,34 +18,15 @@ from memstream.memory.wire import FORMAT_VERSION, decode, encode
 from memstream.settings import Settings
 from memstream.store.base import END, PAGE_BYTES, Hit, Page, Scope
 from memstream.store.entries import Entry, entries, entry_keys, later_passage_tags, millis, owned_terms, record_key
+from memstream.store.sqlite_schema import FORMAT_1, UPGRADES
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS stamp (one INTEGER PRIMARY KEY, body BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS records (row INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS tags (tag TEXT, seq INTEGER, record INTEGER NOT NULL, PRIMARY KEY (tag, seq)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS passages (
-    row INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, id TEXT NOT NULL, version INTEGER NOT NULL,
-    number INTEGER NOT NULL, since INTEGER NOT NULL, vector BLOB NOT NULL
-);
-CREATE TABLE IF NOT EXISTS scopes (tag TEXT, passage INTEGER, PRIMARY KEY (tag, passage)) WITHOUT ROWID;
-CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(words, tokenize = 'ascii')
-"""
-_UPGRADES = {
-    # Records can share a seq: one and its replacement, or two users' on the roster.
-    2: """
-    ALTER TABLE tags RENAME TO old_tags;
-    CREATE TABLE tags (tag TEXT, seq INTEGER, record INTEGER, PRIMARY KEY (tag, seq, record)) WITHOUT ROWID;
-    INSERT INTO tags SELECT * FROM old_tags;
-    DROP TABLE old_tags;
-    CREATE INDEX scopes_by_passage ON scopes (passage)
-    """
-}
+_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
 _IN_TAGS = "tag IN (SELECT value FROM json_each(:tags))"
 _FIND = f"""
-SELECT body FROM (
+SELECT bytes FROM (
     SELECT DISTINCT seq, record FROM tags WHERE {_IN_TAGS} AND seq > :after AND seq < :before
     ORDER BY seq {{order}} LIMIT :limit
-) JOIN records ON row = record ORDER BY seq {{order}}
+) JOIN records ON row = record JOIN heap USING (slot) ORDER BY seq {{order}}
 """
 _PAGE = f"""
 SELECT DISTINCT seq, record FROM tags WHERE {_IN_TAGS} AND seq > :after AND seq <= (
@@ -52,20 +36,11 @@ SELECT DISTINCT seq, record FROM tags WHERE {_IN_TAGS} AND seq > :after AND seq 
     )
 ) ORDER BY seq
 """
-_VECTORS = f"""
-SELECT id, version, number, vector FROM passages
+_IN_SCOPE = f"""
+SELECT id, version, number, bytes FROM passages JOIN heap ON slot = {{column}}
 WHERE row IN (SELECT passage FROM scopes WHERE {_IN_TAGS}) AND since <= :until
 """
-_MATCH = f"""
-SELECT id, version, number FROM terms CROSS JOIN passages ON row = terms.rowid
-WHERE terms MATCH :query AND since <= :until AND EXISTS (SELECT * FROM scopes WHERE {_IN_TAGS} AND passage = row)
-ORDER BY rank LIMIT :limit
-"""
-_PUT_PASSAGE = """
-INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)
-ON CONFLICT (key) DO UPDATE SET version = excluded.version, since = excluded.since, vector = excluded.vector
-RETURNING row
-"""
+_BODIES = "SELECT row, slot, bytes FROM records JOIN heap USING (slot)"
 
 
 class SqliteStore:
@@ -94,23 +69,24 @@ class SqliteStore:
                 mark_dirty(db)
             _remove_entries(db, entry_keys(records), later_passage_tags(records))
             for key in map(record_key, records):
-                for row, body in db.execute("DELETE FROM records WHERE key = ? RETURNING row, body", (key,)).fetchall():
-                    _remove_tags(db, row, body)
+                for row, slot, stored in db.execute(f"{_BODIES} WHERE key = ?", (key,)).fetchall():
+                    _remove_body(db, row, slot, stored)
+                    db.execute("DELETE FROM records WHERE row = ?", (row,))
 
         if records:
             await self._writer.write(remove)
 
     async def compact(self) -> None:
-        await self._writer.compact("INSERT INTO terms (terms) VALUES ('rebuild')")  # FTS5 only marks what is deleted
+        await self._writer.compact()
 
     async def scan(self) -> AsyncIterator[list[Record]]:
-        def page(db: sqlite3.Connection) -> list[tuple[int, bytes]]:
-            return db.execute("SELECT row, body FROM records WHERE row > ? ORDER BY row LIMIT 1000", (last,)).fetchall()
+        def page(db: sqlite3.Connection) -> list[tuple[int, int, bytes]]:
+            return db.execute(f"{_BODIES} WHERE row > ? ORDER BY row LIMIT 1000", (last,)).fetchall()
 
         last = -1
         while rows := await self._reader.read(page):
             last = rows[-1][0]
-            yield [decode(RECORD, body) for _, body in rows]
+            yield [_record(stored) for *_, stored in rows]
 
     async def find(
         self,
@@ -124,7 +100,7 @@ class SqliteStore:
         query = _FIND.format(order="DESC" if newest_first else "ASC")
         values = {"tags": _json(tags), "after": after, "before": before, "limit": -1 if limit is None else limit}
         rows = await self._reader.read(lambda db: db.execute(query, values).fetchall())
-        return [decode(RECORD, body) for (body,) in rows]
+        return [_record(stored) for (stored,) in rows]
 
     async def page(self, tags: Collection[str], *, after: int = -1, before: int = END, limit: int) -> Page:
         def take(db: sqlite3.Connection) -> tuple[list[bytes], bool]:
@@ -134,31 +110,33 @@ class SqliteStore:
             for seq, row in db.execute(_PAGE, values).fetchall():
                 if size >= PAGE_BYTES and seq != last:
                     return bodies, False
-                bodies.append(db.execute("SELECT body FROM records WHERE row = ?", (row,)).fetchone()[0])
+                bodies.append(db.execute(f"{_BODIES} WHERE row = ?", (row,)).fetchone()[-1])
                 size, last = size + len(bodies[-1]), seq
             return bodies, len(bodies) < limit
 
         bodies, is_last = await self._reader.read(take)
-        return Page([decode(RECORD, body) for body in bodies], is_last)
+        return Page(list(map(_record, bodies)), is_last)
 
     async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
         return (await self.nearest_exact(scope, [vector], limit))[0]
 
     async def nearest_exact(self, scope: Scope, vectors: Sequence[Vector], limit: int) -> list[list[Hit]]:
         def scan(db: sqlite3.Connection) -> list[list[Hit]]:
-            rows = db.execute(_VECTORS, {"tags": _json(scope.tags), "until": millis(scope.as_of)}).fetchall()
-            packed = np.frombuffer(b"".join(row[3] for row in rows), "<f2")
+            rows = _in_scope(db, scope, "vector_slot")
+            packed = np.frombuffer(b"".join(heap.value_of(row[3]) for row in rows), "<f2")
             stored = packed.reshape(len(rows), len(vectors[0])).astype(np.float32)
             return [[Hit(*rows[best][:3]) for best in np.argsort(-(stored @ vector))[:limit]] for vector in vectors]
 
         return await self._reader.read(scan) if vectors else []
 
     async def match(self, scope: Scope, terms: Sequence[str], limit: int) -> list[Hit]:
-        if not terms:
-            return []
-        query = " OR ".join('"{}"'.format(term.replace('"', '""')) for term in owned_terms(scope.owner, terms))
-        values = {"query": query, "tags": _json(scope.tags), "until": millis(scope.as_of), "limit": limit}
-        return [Hit(*row) for row in await self._reader.read(lambda db: db.execute(_MATCH, values).fetchall())]
+        def scan(db: sqlite3.Connection) -> list[Hit]:
+            rows = _in_scope(db, scope, "terms_slot")
+            scores = _bm25([heap.value_of(row[3]).split() for row in rows], wanted)
+            return [Hit(*rows[best][:3]) for best in sorted(scores, key=lambda place: -scores[place])[:limit]]
+
+        wanted = {term.encode() for term in owned_terms(scope.owner, terms)}
+        return await self._reader.read(scan) if wanted else []
 
     async def read_stamp(self) -> bytes | None:
         row = await self._reader.read(lambda db: db.execute("SELECT body FROM stamp").fetchone())
@@ -168,37 +146,67 @@ class SqliteStore:
         await self._writer.write(lambda db: db.execute("REPLACE INTO stamp VALUES (1, ?)", (stamp,)).close())
 
 
+def _record(stored: bytes) -> Record:
+    return decode(RECORD, heap.value_of(stored))
+
+
+def _in_scope(db: sqlite3.Connection, scope: Scope, column: str) -> list[tuple[str, int, int, bytes]]:
+    values = {"tags": _json(scope.tags), "until": millis(scope.as_of)}
+    return db.execute(_IN_SCOPE.format(column=column), values).fetchall()
+
+
+def _bm25(passages: Sequence[list[bytes]], wanted: set[bytes]) -> dict[int, float]:
+    """The score of each passage that has any of the terms, by its place."""
+    found = {place: hits for place, words in enumerate(passages) if (hits := wanted.intersection(words))}
+    frequencies = Counter(term for hits in found.values() for term in hits)
+    mean_length = sum(map(len, passages)) / max(len(passages), 1)
+
+    def score(words: list[bytes], term: bytes) -> float:
+        rarity = math.log(1 + (len(passages) - frequencies[term] + 0.5) / (frequencies[term] + 0.5))
+        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * len(words) / mean_length)
+        return rarity * words.count(term) / (words.count(term) + damping)
+
+    return {place: sum(score(passages[place], term) for term in hits) for place, hits in found.items()}
+
+
 def _put_record(db: sqlite3.Connection, record: Record) -> None:
     key, body = record_key(record), encode(record)
-    inserted = db.execute("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?) RETURNING row, NULL", (key, body))
-    row, stored = inserted.fetchone() or db.execute("SELECT row, body FROM records WHERE key = ?", (key,)).fetchone()
-    if stored not in (None, body):
-        _remove_tags(db, row, stored)
-        db.execute("UPDATE records SET body = ? WHERE row = ?", (body, row))
+    row, slot, stored = db.execute(f"{_BODIES} WHERE key = ?", (key,)).fetchone() or (0, 0, b"")
+    if heap.value_of(stored) != body:
+        if stored:
+            _remove_body(db, row, slot, stored)
+        row = db.execute("REPLACE INTO records VALUES (?, ?, ?)", (row or None, key, heap.put(db, body))).lastrowid
     rows = [(tag, record.seq, row) for tag in Tags(record.owner).of(record)]
     db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)", rows)
 
 
-def _remove_tags(db: sqlite3.Connection, row: int, body: bytes) -> None:
-    record = decode(RECORD, body)
+def _remove_body(db: sqlite3.Connection, row: int, slot: int, stored: bytes) -> None:
+    record = _record(stored)
     rows = [(tag, record.seq, row) for tag in Tags(record.owner).of(record)]
     db.executemany("DELETE FROM tags WHERE tag = ? AND seq = ? AND record = ?", rows)
+    heap.erase(db, slot)
 
 
 def _remove_entries(db: sqlite3.Connection, keys: Sequence[str], tags: Sequence[str]) -> None:
     rows = [row for key in keys for row in db.execute("SELECT row FROM passages WHERE key = ?", (key,))]
     rows += [row for tag in tags for row in db.execute("SELECT passage FROM scopes WHERE tag = ?", (tag,))]
     for row in rows:
-        db.execute("DELETE FROM passages WHERE row = ?", row)
+        for slots in db.execute("DELETE FROM passages WHERE row = ? RETURNING vector_slot, terms_slot", row).fetchall():
+            for slot in slots:
+                heap.erase(db, slot)
         db.execute("DELETE FROM scopes WHERE passage = ?", row)
-        db.execute("DELETE FROM terms WHERE rowid = ?", row)
 
 
 def _put_entry(db: sqlite3.Connection, entry: Entry) -> None:
     hit, vector = entry.hit, entry.vector.astype("<f2").tobytes()
-    [(row,)] = db.execute(_PUT_PASSAGE, (entry.key, hit.id, hit.version, hit.passage, entry.since, vector)).fetchall()
+    query = "SELECT row, vector_slot, terms_slot FROM passages WHERE key = ?"
+    row, *slots = db.execute(query, (entry.key,)).fetchone() or (None,)
+    for slot in slots:
+        heap.erase(db, slot)
+    values = (row, entry.key, hit.id, hit.version, hit.passage, entry.since)
+    slots = [heap.put(db, vector), heap.put(db, entry.terms.encode())]
+    row = db.execute("REPLACE INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*values, *slots)).lastrowid
     db.executemany("INSERT OR IGNORE INTO scopes VALUES (?, ?)", [(tag, row) for tag in entry.scopes])
-    db.execute("REPLACE INTO terms (rowid, words) VALUES (?, ?)", (row, entry.terms))
 
 
 def _json(tags: Collection[str]) -> str:
@@ -209,7 +217,7 @@ def _json(tags: Collection[str]) -> str:
 async def open_sqlite_store(settings: Settings) -> AsyncIterator[SqliteStore]:
     def connect() -> Database:
         name = ".".join(filter(None, [settings.namespace, settings.collection, "store.sqlite3"]))
-        database = Database(settings.data / name, _SCHEMA, FORMAT_VERSION, _UPGRADES)
+        database = Database(settings.data / name, FORMAT_1, FORMAT_VERSION, UPGRADES)
         stack.push_async_callback(database.close)
         return database
 

@@ -9,7 +9,7 @@ from memstream.log.topics import CHANGES
 from memstream.memory.ids import overview_id, owner_of
 from memstream.memory.tags import Tags
 from support.client import eventually
-from support.endpoint import error
+from support.endpoint import PROBE, error
 
 TURN_LANE = ["indexer", "committer"]
 
@@ -57,7 +57,7 @@ async def test_a_refused_turn_further_on_fails_only_itself(start, endpoint, monk
     endpoint.refuse = lambda body: error(400) if "Forbidden." in json.dumps(body) else None
     api = await backlog_of(start, endpoint, "One.", "Forbidden.", "Three.")
     await caught_up(api, "summarizer")
-    assert summarized(endpoint) == [["One."], ["Three."]]
+    assert [call for call in summarized(endpoint) if call != [PROBE]] == [["One."], ["Three."]]
     assert len(await api.dead_letters()) == 1
 
 

@@ -1,6 +1,7 @@
 import asyncio
 
 from support.client import eventually
+from support.endpoint import error
 from support.processes import memstream
 
 LAG = "memstream_ingest_to_available_seconds_count"
@@ -62,9 +63,10 @@ async def test_history_loaded_without_a_model_is_extracted_later_by_date(start, 
 
 
 async def test_a_turn_that_was_never_resolved_is_queued_again(modelled, endpoint):
-    endpoint.once["extraction"].extend([lambda _: "nonsense"] * 3)
+    endpoint.refuse = lambda body: error(403) if "dog" in str(body) else None
     await modelled.send("I have a dog.", event_id="e")
     await modelled.reaches("failed", "e")
+    endpoint.refuse = lambda _: None
     assert (await modelled.call("POST", "extract", {"user_id": "u"}))["queued"] == 1
     await modelled.reaches("resolved", "e")
     assert await modelled.facts() == ["I have a dog."]

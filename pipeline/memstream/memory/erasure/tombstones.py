@@ -1,6 +1,7 @@
 """What an erasure names, the tombstone that it leaves, and which inputs that tombstone keeps out."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from memstream.memory.ids import epoch_id, partition_owner, session_mark, speaker_mark
 from memstream.memory.records import Record, TombstoneRecord, first_seq
@@ -51,8 +52,13 @@ def tombstone(
     )
 
 
-def predates(origin: Position, tombstone: TombstoneRecord) -> bool:
-    """True if this input was already on the log when the erasure was asked for."""
+def predates(origin: Position, tombstone: TombstoneRecord, received_at: datetime | None = None) -> bool:
+    """True if this input was already on the log when the erasure was asked for, or its call had arrived by then.
+
+    `received_at` is by a replica's clock. An erasure returns a lease after its time, so that much skew does no harm.
+    """
+    if received_at and received_at <= tombstone.recorded_at:
+        return True
     if origin.topic == "commands":
         return first_seq(origin.offset) < tombstone.seq
     ends = tombstone.erasure.frontier.get(origin.topic, {})
@@ -63,13 +69,13 @@ def predates(origin: Position, tombstone: TombstoneRecord) -> bool:
     return origin.offset // GENERATION_SPAN < generation and origin.time < tombstone.recorded_at
 
 
-def erases_input(record: Record, origin: Position) -> bool:
+def erases_input(record: Record, origin: Position, received_at: datetime | None = None) -> bool:
     """True if this record, which names a turn, shows that the turn's copy at `origin` is erased."""
     if record.kind == "erased":
         return origin.time <= record.origin.time
     if record.kind == "deletion":
         return origin != record.origin
-    return record.kind == "tombstone" and predates(origin, record)
+    return record.kind == "tombstone" and predates(origin, record, received_at)
 
 
 def is_redundant(

@@ -3,10 +3,12 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 from memstream import metrics
+from memstream.errors import Unprocessable
 from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.dead_letters import dead_letter
 from memstream.log.topics import CHANGES
@@ -17,10 +19,11 @@ from memstream.memory.judge import Judge, tags_to_judge, withdrawn_through
 from memstream.memory.messages import Change, Command
 from memstream.memory.records import Record, TurnDraft, first_seq, only
 from memstream.memory.tags import Tags
-from memstream.memory.wire import decode
+from memstream.memory.wire import Owned, decode, hashed_owner
 from memstream.models.base import Embedder
 from memstream.models.indexing import has_old_index, reembedded, reindexed
-from memstream.stages.base import AffectedTurns, Processor, Resources
+from memstream.offloading import off_loop
+from memstream.stages.base import WAVE_SECONDS, AffectedTurns, Processor, Resources
 from memstream.stages.commit.eraser import erase, remove_hidden
 from memstream.stages.commit.scrubber import scrub
 from memstream.store.base import Store
@@ -40,6 +43,10 @@ class Delivery:
     message: Message
 
 
+class _Sender(Owned):
+    id: str
+
+
 def read(message: Message) -> Delivery:
     return Delivery(decode(Command, message.value), message)
 
@@ -56,6 +63,16 @@ def affected_turns(message: Message) -> AffectedTurns:
     turns = [draft.sources[0] for draft in command.drafts if draft.kind in ("turn", "deletion")]
     resolved = [turn.event_id for turn in command.covers if command.actor == "resolver"]
     return AffectedTurns(command.tenant, command.user_id, (*turns, *resolved))
+
+
+def announce_failure(message: Message, reason: str) -> list[Outgoing]:
+    """Tells whoever waits for the command, even if only its id and its owner can be read."""
+    with suppress(Unprocessable):
+        sender = decode(_Sender, message.value)
+        ownership = hashed_owner(sender.tenant, sender.owner)
+        change = Change(**ownership, command_id=sender.id, position=message.position, outcome="failed", reason=reason)
+        return [addressed(CHANGES, change)]
+    return []
 
 
 async def commit(deliveries: Sequence[Delivery], resources: Resources) -> list[Outgoing]:
@@ -108,7 +125,10 @@ async def _write(deliveries: Sequence[Delivery], store: Store, embedder: Embedde
     found += await _records_for_edits(deliveries, found, store, first)
     later = [record for record in found if record.seq >= first]
     judge = Judge(owner, (record for record in found if record.seq < first), later)
-    changes = [judge.apply(d.command, d.message.position, d.message.origin) for d in deliveries]
+    resent = sum(len(record.text) for record in only(TurnDraft, found))  # comparing a retry redacts both texts
+    changes = await off_loop(
+        resent, lambda: [judge.apply(d.command, d.message.position, d.message.origin) for d in deliveries]
+    )
     if later:
         changes = await _with_replacements(changes, store, owner)
     if embedder:
@@ -206,6 +226,10 @@ PROCESSOR = Processor[Delivery](
     lane=lambda delivery: delivery.command.owner,
     fits=fits,
     run=commit,
+    tenant=lambda delivery: delivery.command.tenant,
     affected_turns=affected_turns,
+    on_dead_letter=announce_failure,
+    wave_seconds=lambda _: WAVE_SECONDS,
+    skips_finished=False,  # only up to the committed offset does the store's position show a write that it has lost
     is_barrier=lambda delivery: delivery.command.barrier,
 )

@@ -17,30 +17,21 @@ import orjson
 from memstream.errors import NewerFormat, Unprocessable
 from memstream.log.base import Log, Message
 from memstream.log.topics import CANDIDATES, CHANGES, COMMANDS, DEAD_LETTERS, INPUTS
-from memstream.memory.erasure.tombstones import erases_input, tombstone_tags
 from memstream.memory.erasure.visibility import latest_replacements
-from memstream.memory.fields import Name, OptionalId
-from memstream.memory.ids import DEFAULT_TENANT, owner_of, turn_id
+from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.memory.messages import Candidates, Change, Command, DeadLetter
 from memstream.memory.records import RECORDS_PER_COMMAND, Record, first_seq
 from memstream.memory.tags import Tags
-from memstream.memory.turns import TurnSender, read_json
+from memstream.memory.turns import read_json
 from memstream.memory.wire import Model, Position, decode, encode, hashed_owner, validate
 from memstream.store.base import Store
+from memstream.store.erased_inputs import TurnHeader, are_erased
 from memstream.store.queries import without_erased_text
-from memstream.store.reader import Reader, find_all, open_reader, stored_pages
+from memstream.store.reader import Reader, open_reader, stored_pages
 
 _OFFSETS_PER_QUERY = 64
 
 Revisions = dict[int, bytes | None]
-
-
-class _TurnHeader(TurnSender):
-    """The fields that an erasure matches on. They can be read even from a turn that is refused."""
-
-    session_id: OptionalId = None
-    name: Name = None
-    speaker_id: OptionalId = None
 
 
 async def scrub(
@@ -61,8 +52,8 @@ async def scrub_inputs(
     log: Log, store: Store, key: bytes | None = None, since: datetime | None = None, needles: Sequence[bytes] = ()
 ) -> None:
     async def turns(messages: Sequence[Message]) -> Revisions:
-        sent = {m.position.offset: (turn, m.origin) for m in messages if (turn := _read(_TurnHeader, m.value))}
-        return {at: None for at, gone in zip(sent, await _are_erased(store, list(sent.values())), strict=True) if gone}
+        sent = {m.position.offset: (turn, m.origin) for m in messages if (turn := _read(TurnHeader, m.value))}
+        return {at: None for at, gone in zip(sent, await are_erased(store, list(sent.values())), strict=True) if gone}
 
     async def letters(messages: Sequence[Message]) -> Revisions:
         read = ((message.position.offset, _read(DeadLetter, message.value)) for message in messages)
@@ -98,26 +89,8 @@ async def letter_is_erased(store: Store, letter: DeadLetter) -> bool:
         origins = (each.get("origin") for each in [fields, *fields.get("records", ()), *fields.get("covers", ())])
         origin = next((Position.model_validate(each) for each in origins if each), origin)
     turns += [{"event_id": event_id} for event_id in letter.event_ids]
-    sent = [(turn, origin) for each in turns if (turn := _validated(_TurnHeader, each | sender))]
-    return any(await _are_erased(store, sent))
-
-
-async def _are_erased(store: Store, sent: Sequence[tuple[_TurnHeader, Position]]) -> list[bool]:
-    """Whether each turn is erased. A speaker's tombstones are the same on every partition, so partition 0 is read."""
-    asked = []
-    for turn, origin in sent:
-        tenant, tags = turn.tenant or DEFAULT_TENANT, Tags(turn.owner)
-        id, speaker = turn_id(tags.owner, turn.event_id_at(origin)), turn.speaker_id or turn.name
-        asked.append([tags.id(id), *tombstone_tags(tenant, tags.owner, id, turn.session_id, speaker, partition=0)])
-    found: defaultdict[str, list[Record]] = defaultdict(list)
-    for record in await find_all(store, {tag for tags_of_one in asked for tag in tags_of_one}):
-        for tag in Tags(record.owner).of(record) if record.kind in ("tombstone", "deletion", "erased") else ():
-            found[tag].append(record)
-
-    return [
-        any(erases_input(record, origin) for tag in tags_of_one for record in found.get(tag, ()))
-        for tags_of_one, (_, origin) in zip(asked, sent, strict=True)
-    ]
+    sent = [(turn, origin) for each in turns if (turn := _validated(TurnHeader, each | sender))]
+    return any(await are_erased(store, sent))
 
 
 async def _commands(reader: Reader, until: int, messages: Sequence[Message]) -> Revisions:

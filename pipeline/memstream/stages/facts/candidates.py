@@ -52,7 +52,7 @@ def extractive_candidate(said: Statement, turn: TurnRecord, from_other_text: boo
 
 def candidate(text: str, sources: Sequence[TurnRecord], relative: Period | None, **fields: Any) -> FactDraft:
     """Builds a candidate fact. A relative date is spelled out in its text, or it would mislead a day later."""
-    turn = max(sources, key=lambda source: source.timestamp)
+    turn = max(sources, key=lambda source: source.said_at)
     written = absolute_period(text)
     period, relative = relative or written, None if written and relative and written.iso == relative.iso else relative
     start = period and datetime.combine(period.start, time(), turn.timestamp.tzinfo)
@@ -61,8 +61,8 @@ def candidate(text: str, sources: Sequence[TurnRecord], relative: Period | None,
         id="",  # the resolver decides which memory it belongs to
         actor="extractor",
         text=f"{text.rstrip('.!。')} ({relative.label})" if relative and relative.label not in text else text,
-        timestamp=turn.timestamp,
-        valid_from=start if start and start.date() < turn.timestamp.date() else None,
+        timestamp=turn.said_at,
+        valid_from=start if start and start.date() < turn.said_at.date() else None,
         date=period and period.iso,
         sources=tuple(source.sources[0] for source in sources),
         session_id=turn.session_id,

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from memstream.errors import Unprocessable
 from memstream.log.base import Message, Outgoing, addressed
-from memstream.log.dispatch import Linger
+from memstream.log.lanes import Linger
 from memstream.log.topics import CANDIDATES
 from memstream.memory.graph import relations_of
 from memstream.memory.lifecycle import with_lifetime
@@ -13,6 +14,7 @@ from memstream.memory.messages import Candidates
 from memstream.memory.records import FactDraft, SummaryRecord, TurnRecord
 from memstream.models.base import LanguageModel
 from memstream.models.indexing import with_passages
+from memstream.offloading import off_loop
 from memstream.settings import Settings
 from memstream.stages.base import AffectedTurns, Processor, Resources, is_dialogue, read_change
 from memstream.stages.facts.candidates import MAX_FACTS, extractive_candidate, statements_in
@@ -21,6 +23,7 @@ from memstream.stages.facts.grounding import ground
 from memstream.stages.facts.refusals import Refusals
 from memstream.stages.facts.strict_checks import Citable
 from memstream.stages.transcript import MAX_BATCH_TURNS, fits
+from memstream.stages.unerased import unerased
 from memstream.store.queries import dialogue_before, latest_summary, unfinished
 from memstream.store.reader import Reader, open_reader
 
@@ -72,21 +75,28 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
         due = [turn for turn in new if turn.ref in covers]
         refusals = Refusals(due)
         if not model or not any(char.isalnum() for turn in due for char in turn.text):
-            said = [extractive_candidate(statement, turn) for turn in due for statement in statements_in(turn)]
+            said = await off_loop(sum(len(turn.text) for turn in due), partial(_plain_statements, due))
             break
         context = await _context(reader, new) if reader.epoch else context
-        said = await _ask(model, context, new, refusals, resources.settings.strict_facts)
+        with unerased(reader, resources.settings):
+            said = await _ask(model, context, new, refusals, resources.settings.strict_facts)
         # Else the model may have seen text that is now erased.
         if await reader.is_current() or (await open_reader(resources.store, first.owner)).ceiling == reader.ceiling:
             break
+    with unerased(reader, resources.settings):
+        facts = await _finished(said, refusals, resources)
     candidates = Candidates(
         **first.ownership,
         covers=tuple(covers),
-        facts=tuple(await _finished(said, refusals, resources)),
+        facts=tuple(facts),
         refusals=refusals.drafts(),
         embedder=resources.embedder.identity,
     )
     return [addressed(CANDIDATES, candidates)]
+
+
+def _plain_statements(turns: Sequence[TurnRecord]) -> list[FactDraft]:
+    return [extractive_candidate(statement, turn) for turn in turns for statement in statements_in(turn)]
 
 
 async def _context(reader: Reader, turns: Sequence[TurnRecord]) -> _Context:
@@ -114,7 +124,12 @@ async def _ask(
     model: LanguageModel, context: _Context, turns: list[TurnRecord], refusals: Refusals, strict: bool
 ) -> list[FactDraft]:
     first, (earlier, summary) = turns[0], context
-    reply = await model.ask(extraction_prompt(summary, earlier, turns).of(first.tenant))
+    try:
+        reply = await model.ask(extraction_prompt(summary, earlier, turns).of(first.tenant))
+    except Unprocessable:
+        if len(turns) > 1 or not (earlier or summary):
+            raise
+        return await _ask(model, ([], None), turns, refusals, strict)  # a refused text must not fail the turns after it
     refusals.shown = [*earlier, *turns, *([summary] if summary and summary.text else [])]
     citable = {
         index + 1: Citable(turn, [*earlier, *turns[:index]][-2:])
@@ -123,7 +138,9 @@ async def _ask(
     }
     facts = []
     for proposal in reply.facts:
-        grounded = ground(proposal, citable, model.name, strict)
+        grounded = await off_loop(
+            sum(len(turn.text) for turn in turns), partial(ground, proposal, citable, model.name, strict)
+        )
         facts += [grounded.fact] if grounded.fact else []
         if grounded.refused_by:
             cited = [citable[number].turn.sources[0] for number in proposal.sources if number in citable]

@@ -118,4 +118,4 @@ def extraction_prompt(
         "earlier": lines[: len(earlier)],
         "new": [{"n": number} | line for number, line in enumerate(lines[len(earlier) :], start=1)],
     }
-    return Prompt("extraction", INSTRUCTIONS, material, Extraction)
+    return Prompt("extraction", INSTRUCTIONS, material, Extraction, is_divisible=len(new) > 1)

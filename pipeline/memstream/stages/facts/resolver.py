@@ -23,6 +23,7 @@ from memstream.stages.facts.resolver_neighbours import neighbours
 from memstream.stages.facts.resolver_plan import plan
 from memstream.stages.facts.resolver_prompt import resolution_prompt
 from memstream.stages.facts.resolver_search import Near, search
+from memstream.stages.unerased import unerased
 from memstream.store.queries import unfinished, without_erased_text
 
 MAX_BATCH_TURNS = 200
@@ -45,22 +46,26 @@ def affected_turns(message: Message) -> AffectedTurns:
 async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Outgoing]:
     """Resolves a batch and awaits the outcome, so that the user's next batch finds these facts in the store."""
     first, turns = batch[0], [turn for candidates in batch for turn in candidates.covers]
+    reembeds = bool(resources.settings.collection) and any(c.embedder != resources.embedder.identity for c in batch)
     while True:
         # As a rule every turn is due, so the search for all of their facts runs beside the read that tells.
-        expected, refusals = _extracted(batch, turns, set(turns))
-        (reader, covers), (facts, near) = await asyncio.gather(
-            unfinished(resources.store, first.owner, "resolver", turns), _search(batch, expected, resources)
+        facts, refusals = ([], []) if reembeds else _extracted(batch, turns, set(turns))
+        (reader, covers), near = await asyncio.gather(
+            unfinished(resources.store, first.owner, "resolver", turns), _search(first.owner, facts, resources)
         )
         if resources.log and reader.ceiling >= 0 and len(covers) < len(turns):
             await scrub(resources.log, resources.store, first.owner, oldest(turn.origin for turn in turns).time)
         if not covers:
             return []
-        if covers != turns:
-            due, refusals = _extracted(batch, covers, set(await reader.live(turns)))
-            facts, near = await _search(batch, due, resources)
+        if covers != turns or reembeds:
+            facts, refusals = _extracted(batch, covers, set(await reader.live(turns)))
+            with unerased(reader, resources.settings):
+                facts = await reembedded(resources.embedder, facts) if reembeds else facts
+            near = await _search(first.owner, facts, resources)
         loaded = await load(reader, near.ids, near.checkpointed, facts)
         memories, strict = loaded.memories, resources.settings.strict_facts
-        answers = await _decide(resources.model, memories, facts, first.tenant, strict) if resources.model else {}
+        with unerased(reader, resources.settings):
+            answers = await _decide(resources.model, memories, facts, first.tenant, strict) if resources.model else {}
         seed = digest(
             first.owner, covers[0].event_id, covers[0].version, *([reader.floor] if reader.floor >= 0 else [])
         )
@@ -97,13 +102,8 @@ def _extracted(
     return facts, refusals
 
 
-async def _search(
-    batch: Sequence[Candidates], facts: list[FactDraft], resources: Resources
-) -> tuple[list[FactDraft], Near]:
-    """The facts with this embedder's vectors, and the memories near them."""
-    if resources.settings.collection and any(each.embedder != resources.embedder.identity for each in batch):
-        facts = await reembedded(resources.embedder, facts)
-    return facts, await search(resources.store, batch[0].owner, facts, by_meaning=bool(resources.model))
+async def _search(owner: str, facts: list[FactDraft], resources: Resources) -> Near:
+    return await search(resources.store, owner, facts, by_meaning=bool(resources.model))
 
 
 async def _decide(

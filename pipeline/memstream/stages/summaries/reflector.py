@@ -11,7 +11,7 @@ from functools import partial
 
 from memstream import metrics
 from memstream.log.base import Message, Outgoing
-from memstream.log.dispatch import Linger
+from memstream.log.lanes import Linger
 from memstream.memory.ids import digest, overview_id
 from memstream.memory.messages import Command
 from memstream.memory.records import (
@@ -31,6 +31,7 @@ from memstream.stages.base import Processor, Resources, read_change
 from memstream.stages.facts.strict_checks import NAME_OR_NUMBER
 from memstream.stages.summaries.reflector_prompt import Insight, overview_prompt, reflection_prompt
 from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS
+from memstream.stages.unerased import unerased
 from memstream.store.queries import load_memories
 from memstream.store.reader import Reader, open_reader
 from memstream.text.passages import excerpt
@@ -83,18 +84,21 @@ async def _commit(
     job: Callable[[Reader, Resources], Awaitable[Plan | None]], owned: Owned, resources: Resources
 ) -> bool:
     """Runs a job and submits its drafts, again while they are stale. True if there was anything to write."""
-    while plan := await job(reader := await open_reader(resources.store, owned.owner), resources):
+    while True:
+        with unerased(reader := await open_reader(resources.store, owned.owner), resources.settings):
+            if not (plan := await job(reader, resources)):
+                return False
+            drafts = await with_passages(resources.embedder, plan[0])
         command = Command(
             id=uuid.uuid4().hex,
             **owned.ownership,
             actor="reflector",
             embedder=resources.embedder.identity,
             reads=plan[1] | reader.reads,
-            drafts=tuple(await with_passages(resources.embedder, plan[0])),
+            drafts=tuple(drafts),
         )
         if (await resources.submit(command)).outcome != "stale":
             return True
-    return False
 
 
 async def _insights(reader: Reader, resources: Resources) -> Plan | None:
@@ -209,6 +213,7 @@ def _extractive_overview(previous: str, summaries: Sequence[SummaryRecord]) -> s
 
 PROCESSOR = Processor[Trigger](
     read=read,
+    tenant=lambda trigger: trigger.owned.tenant,
     lane=lambda trigger: trigger.owned.owner,
     fits=lambda batch, _: len(batch) < 50 * CHANGES_PER_CHECK,
     run=reflect,

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 
 from memstream.errors import Unprocessable
 from memstream.log.base import Message, Outgoing, addressed
-from memstream.log.dispatch import Linger
+from memstream.log.lanes import Linger
 from memstream.log.topics import CHANGES
 from memstream.memory.erasure.reach import awaits_rebuild
 from memstream.memory.fold import Memory
@@ -29,6 +29,7 @@ from memstream.stages.base import Processor, Resources, is_dialogue, read_change
 from memstream.stages.summaries.summarizer_backlog import TakenTurns, turns_ahead
 from memstream.stages.summaries.summarizer_cuts import Cuts, cuts
 from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS, fold_in
+from memstream.stages.unerased import unerased
 from memstream.store.base import END
 from memstream.store.queries import (
     dialogue_before,
@@ -216,7 +217,8 @@ async def _write(
     """Writes and submits the summary's next version. `cause` is any record of the session."""
     turns, previous = inputs.turns, inputs.previous
     before = previous.text if previous else ""
-    text = await fold_in(before, [turn for turn in turns if turn.in_dialogue], inputs.cuts, resources.model)
+    with unerased(reader, resources.settings):
+        text = await fold_in(before, [turn for turn in turns if turn.in_dialogue], inputs.cuts, resources.model)
     basis: list[Record] = [*turns, *([previous] if previous else [])] or [cause]
     draft = SummaryDraft(
         kind="summary",
@@ -232,6 +234,8 @@ async def _write(
         omits=inputs.omits,
     )
     has_changed = draft.is_rebuilt or (draft.omits and not previous) or text not in ("", before)
+    with unerased(reader, resources.settings):
+        drafts = await with_passages(resources.embedder, [draft] if has_changed else [])
     command = Command(
         id=uuid.uuid4().hex,
         **cause.ownership,
@@ -240,7 +244,7 @@ async def _write(
         origin=oldest(record.origin for record in basis),
         covers=tuple(inputs.covers),
         reads={draft.id: draft.version - 1} | reader.reads,
-        drafts=tuple(await with_passages(resources.embedder, [draft] if has_changed else [])),
+        drafts=tuple(drafts),
     )
     return (await resources.submit(command)).outcome
 

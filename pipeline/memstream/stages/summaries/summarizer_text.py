@@ -1,9 +1,11 @@
 """The words of a session's summary, with a model or without one."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from memstream.memory.records import TurnRecord
 from memstream.models.base import LanguageModel
+from memstream.offloading import off_loop
 from memstream.stages import transcript
 from memstream.stages.facts.candidates import statements_in
 from memstream.stages.summaries.summarizer_cuts import Cuts
@@ -19,7 +21,7 @@ MAX_LINE_CHARS = 200
 async def fold_in(text: str, turns: Sequence[TurnRecord], cuts: Cuts, model: LanguageModel | None) -> str:
     """The summary with these turns added. The model is told what was cut, since a later message may rephrase it."""
     if not model:
-        return _extractive_summary(text, turns, cuts)
+        return await off_loop(sum(len(turn.text) for turn in turns), partial(_extractive_summary, text, turns, cuts))
     places = {turn.id: place for place, turn in enumerate(turns)}
     for batch in transcript.batches(cuts.applied_to(turns)):
         outdated = [said for id, own in cuts.outdated.items() if places[id] <= places[batch[-1].id] for said in own]

@@ -2,55 +2,50 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+from contextlib import suppress
+from weakref import WeakValueDictionary
 
-from memstream.log.base import Message, Outgoing, addressed
+from memstream.errors import CommandFailed
+from memstream.log.base import Outgoing, addressed
 from memstream.log.topics import CHANGES
 from memstream.memory.messages import Change
-from memstream.memory.turns import Turn, TurnSender, read_json
-from memstream.memory.wire import Position, validate
 from memstream.stages.base import Processor, Resources
 from memstream.stages.turns import indexer
+from memstream.stages.turns.indexer import Arrival
 from memstream.store.reader import open_reader
 
 EXTRACT = "extract"  # the `op` of a request to put a stored turn through the fact lane
 MAX_BATCH = 8
 
-_batch_locks: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+_locks: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()  # one for each tenant, and one for all
 
 
-@dataclass(frozen=True)
-class Item:
-    sender: TurnSender  # a whole turn, unless it asks for extraction
-    origin: Position
+def _is_turn(item: Arrival) -> bool:
+    return item.fields.get("op") != EXTRACT
 
 
-def read(message: Message) -> Item:
-    fields = read_json(message.value)
-    asks = isinstance(fields, dict) and fields.get("op") == EXTRACT
-    return Item(validate(TurnSender if asks else Turn, fields), message.origin)
+def fits(batch: Sequence[Arrival], item: Arrival) -> bool:
+    return _is_turn(item) == _is_turn(batch[0]) and len(batch) < MAX_BATCH and indexer.fits(batch, item)
 
 
-def fits(batch: Sequence[Item], item: Item) -> bool:
-    chars = sum(len(each.sender.content) for each in [*batch, item] if isinstance(each.sender, Turn))
-    return type(item.sender) is type(batch[0].sender) and len(batch) < MAX_BATCH and chars <= indexer.MAX_BATCH_CHARS
+async def backfill(items: Sequence[Arrival], resources: Resources) -> list[Outgoing]:
+    """Runs one small batch at a time and awaits its commit, so that a live turn never queues behind more than that.
 
-
-async def backfill(items: Sequence[Item], resources: Resources) -> list[Outgoing]:
-    """Runs one small batch at a time and awaits its commit, so that a live turn never queues behind more than that."""
-    arrivals = [indexer.Arrival(item.sender, item.origin) for item in items if isinstance(item.sender, Turn)]
-    needs_fact_lane = not arrivals or any(arrival.turn.infer for arrival in arrivals)
+    Each tenant waits for its own live traffic, and those that may go on take turns.
+    """
+    needs_fact_lane = any(item.fields.get("infer") is not False for item in items)
     await resources.wait_for_headroom(needs_fact_lane)
-    async with _batch_locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+    async with _locks.setdefault(items[0].tenant, asyncio.Lock()):
         await resources.wait_for_headroom(needs_fact_lane)
-        if not arrivals:
-            return await _announce_again(items, resources)
-        await resources.submit(*await indexer.commands_for(arrivals, resources))
+        async with _locks.setdefault(None, asyncio.Lock()):
+            if not _is_turn(items[0]):
+                return await _announce_again(items, resources)
+            with suppress(CommandFailed):  # the committer's dead letter holds the turn
+                await resources.submit(*await indexer.commands_for(items, resources))
     return []
 
 
-async def _announce_again(items: Sequence[Item], resources: Resources) -> list[Outgoing]:
+async def _announce_again(items: Sequence[Arrival], resources: Resources) -> list[Outgoing]:
     """Announces stored turns again, with `infer` set. A stage skips a turn that it has already finished."""
     reader = await open_reader(resources.store, items[0].sender.owner)
     turns = await reader.turns(item.sender.event_id_at(item.origin) for item in items)
@@ -64,9 +59,9 @@ async def _announce_again(items: Sequence[Item], resources: Resources) -> list[O
     ]
 
 
-PROCESSOR = Processor[Item](
-    read=read,
-    lane=lambda item: item.sender.owner,
+PROCESSOR = Processor[Arrival](
+    read=indexer.read,
+    lane=indexer.lane,
     fits=fits,
     run=backfill,
     affected_turns=indexer.affected_turns,

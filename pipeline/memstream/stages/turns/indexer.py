@@ -1,5 +1,6 @@
 """turns → commands. Validates, redacts and embeds each turn. Freshness never waits on a language model."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,38 +8,50 @@ from typing import Any
 from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.limits import DEFINED_LIMITS
 from memstream.log.topics import COMMANDS
+from memstream.memory.clock import credible
 from memstream.memory.ids import DEFAULT_TENANT, digest, turn_id
 from memstream.memory.messages import Command
 from memstream.memory.records import Draft, MarkerDraft, TurnDraft
-from memstream.memory.turns import Turn, TurnSender, read_json, read_turn
+from memstream.memory.turns import ReceivedTurn, Turn, TurnSender, read_json
 from memstream.memory.values import Erasure
 from memstream.memory.wire import Position, validate
 from memstream.models.indexing import with_passages
-from memstream.stages.base import AffectedTurns, Processor, Resources
+from memstream.offloading import off_loop
+from memstream.stages.base import WAVE_SECONDS, AffectedTurns, Processor, Resources
 from memstream.stages.turns.index_size import with_index_within
+from memstream.stages.unerased import unless
+from memstream.store.erased_inputs import TurnHeader, are_erased
 
 MAX_BATCH_TURNS = 16  # the first turn of a batch waits for the last one's vectors
-MAX_BATCH_CHARS = 32_000
+MAX_BATCH_BYTES = 64_000
 
 
 @dataclass(frozen=True)
 class Arrival:
-    turn: Turn
+    """A turn of which only the sender has been read. Validating the rest redacts it, which can take seconds."""
+
+    sender: ReceivedTurn
+    fields: dict[str, Any]
+    size: int
     origin: Position
+
+    @property
+    def tenant(self) -> str:
+        return self.sender.tenant or DEFAULT_TENANT
 
 
 def read(message: Message) -> Arrival:
-    return Arrival(read_turn(message.value), message.origin)
+    fields = read_json(message.value)
+    return Arrival(validate(ReceivedTurn, fields), fields, len(message.value), message.origin)
 
 
 def lane(arrival: Arrival) -> str:
     """The turn's owner. The message key is not used: producers differ in how they key, and some do not key at all."""
-    return arrival.turn.owner
+    return arrival.sender.owner
 
 
 def fits(batch: Sequence[Arrival], arrival: Arrival) -> bool:
-    chars = sum(len(each.turn.content) + len(each.turn.tool_text) for each in [*batch, arrival])
-    return len(batch) < MAX_BATCH_TURNS and chars <= MAX_BATCH_CHARS
+    return len(batch) < MAX_BATCH_TURNS and sum(each.size for each in [*batch, arrival]) <= MAX_BATCH_BYTES
 
 
 def affected_turns(message: Message) -> AffectedTurns:
@@ -52,17 +65,23 @@ async def index(arrivals: Sequence[Arrival], resources: Resources) -> list[Outgo
 
 async def commands_for(arrivals: Sequence[Arrival], resources: Resources) -> list[Command]:
     embedder, limits = resources.embedder, resources.log.limits() if resources.log else DEFINED_LIMITS
-    for arrival in arrivals:  # a producer can put a turn on the topic that the service would have refused
-        limits.check_content("content", arrival.turn.content)
-    drafts = await with_passages(embedder, [_draft(arrival) for arrival in arrivals])
+    turns = await off_loop(sum(each.size for each in arrivals), lambda: [validate(Turn, a.fields) for a in arrivals])
+    for turn in turns:  # a producer can put a turn on the topic that the service would have refused
+        limits.check_content("content", turn.content)
+    drafts = [_draft(turn, arrival) for turn, arrival in zip(turns, arrivals, strict=True)]
+    if resources.settings.embedder_base_url:
+        drafts = await _index_unerased(arrivals, drafts, resources)
+    else:
+        drafts = await with_passages(embedder, drafts)
     return [
         Command(
             id=digest(str(arrival.origin)),
-            tenant=arrival.turn.tenant or DEFAULT_TENANT,
-            user_id=arrival.turn.user_id,
+            tenant=arrival.tenant,
+            user_id=arrival.sender.user_id,
             actor="indexer",
             embedder=embedder.identity,
             origin=arrival.origin,
+            received_at=arrival.sender.received_at,
             drafts=(with_index_within(draft, limits.message_bytes[COMMANDS]),),
             erasure=Erasure(scope="message", targets=(draft.id,)) if draft.kind == "deletion" else None,
         )
@@ -70,10 +89,25 @@ async def commands_for(arrivals: Sequence[Arrival], resources: Resources) -> lis
     ]
 
 
-def _draft(arrival: Arrival) -> Draft:
+async def _index_unerased(arrivals: Sequence[Arrival], drafts: Sequence[Draft], resources: Resources) -> list[Draft]:
+    """A turn that was erased while it was queued goes on without its text, so that its sender learns the outcome."""
+    turns = [(each, draft) for each, draft in zip(arrivals, drafts, strict=True) if draft.kind == "turn"]
+    sent, read_at = [(validate(TurnHeader, each.fields), each.origin) for each, _ in turns], time.monotonic()
+    erased = await are_erased(resources.store, sent, by_tombstone=True)
+    blanked = {id(draft) for (_, draft), is_erased in zip(turns, erased, strict=True) if is_erased}
+    drafts = [each.model_copy(update={"text": "", "tool_text": ""}) if id(each) in blanked else each for each in drafts]
+
+    async def is_more_erased() -> bool:
+        return await are_erased(resources.store, sent, by_tombstone=True) != erased
+
+    with unless(is_more_erased, read_at, resources.settings):
+        return await with_passages(resources.embedder, drafts)
+
+
+def _draft(turn: Turn, arrival: Arrival) -> Draft:
     """The draft of a turn or of its deletion. The committer assigns the version."""
-    turn = arrival.turn
-    event_id, said_at = turn.event_id_at(arrival.origin), turn.timestamp or arrival.origin.time
+    origin, received_at = arrival.origin, arrival.sender.received_at
+    event_id, said_at = turn.event_id_at(origin), turn.timestamp or origin.time
     identity: dict[str, Any] = {"id": turn_id(turn.owner, event_id), "sources": (event_id,), "actor": "indexer"}
     if turn.op == "delete":
         return MarkerDraft(kind="deletion", timestamp=said_at, **identity)
@@ -85,6 +119,7 @@ def _draft(arrival: Arrival) -> Draft:
         text=turn.content if turn.content.strip() or not turn.tool_text else "",
         tool_text=turn.tool_text,
         timestamp=said_at,
+        received_at=received_at if received_at and credible(said_at, received_at) != said_at else None,
         session_id=turn.session_id,
         agent_id=turn.agent_id,
         role=turn.role,
@@ -95,4 +130,11 @@ def _draft(arrival: Arrival) -> Draft:
     )
 
 
-PROCESSOR = Processor[Arrival](read=read, lane=lane, fits=fits, run=index, affected_turns=affected_turns)
+PROCESSOR = Processor[Arrival](
+    read=read,
+    lane=lane,
+    fits=fits,
+    run=index,
+    affected_turns=affected_turns,
+    wave_seconds=lambda settings: 0.0 if settings.embedder_base_url else WAVE_SECONDS,
+)
