@@ -10,10 +10,11 @@ import httpx
 from chaos.checker import check_served, check_user
 from chaos.evidence import UserEvidence, read_dead_letters, read_remains, served, user_evidence
 from chaos.findings import Finding
-from chaos.workload import Expected
+from chaos.workload import FLOOD, FLOOD_USERS, Expected
 from memstream.log.base import Log
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.runtime.backends import open_store
+from memstream.runtime.positions import POSITIONS
 from memstream.settings import Settings
 
 _USERS_AT_ONCE = 12
@@ -47,7 +48,8 @@ async def audit(settings: Settings, log: Log, http: httpx.AsyncClient, users: Ma
     async with open_store(settings) as store:
         remains = await read_remains(settings, log, store)
         result.findings += await _for_each(users, check)
-    strays = remains.keys() - {owner_of(DEFAULT_TENANT, user_id) for user_id in users}
+    neighbours = {owner_of(tenant, user_id) for tenant in (DEFAULT_TENANT, FLOOD) for user_id in FLOOD_USERS}
+    strays = remains.keys() - {POSITIONS, *neighbours} - {owner_of(DEFAULT_TENANT, user_id) for user_id in users}
     result.findings += [Finding("duplicate", owner, "data of an owner who sent nothing") for owner in sorted(strays)]
     return result
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from servers import free_ports
 
@@ -32,12 +33,13 @@ class Endpoint:
     def __init__(self, script: Script, seconds: Callable[[], float]) -> None:
         self.script, self.seconds = script, seconds
         self.calls: Counter[str] = Counter()
+        self.refusal: Callable[[str], int | None] = lambda _: None  # the status that a request's text fails with
         [self._port] = free_ports(1)
         self._runner: web.AppRunner | None = None
         self.url = f"http://127.0.0.1:{self._port}/v1"
 
     async def start(self) -> None:
-        app = web.Application()
+        app = web.Application(middlewares=[self._refuse])
         app.router.add_post("/v1/chat/completions", self._chat)
         app.router.add_post("/v1/embeddings", _embed)
         self._runner = web.AppRunner(app, shutdown_timeout=0.01, access_log=None, handler_cancellation=True)
@@ -56,6 +58,12 @@ class Endpoint:
 
     async def __aexit__(self, *_: object) -> None:
         await self.stop()
+
+    @web.middleware
+    async def _refuse(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if status := self.refusal(await request.text()):
+            return web.json_response({"error": {"message": "Refused by the script."}}, status=status)
+        return await handler(request)
 
     async def _chat(self, request: web.Request) -> web.Response:
         body = await request.json()

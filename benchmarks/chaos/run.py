@@ -14,6 +14,7 @@ from chaos.cluster import FACT_LANE, TURN_LANE, Deployment, deploy
 from chaos.endpoint import Endpoint
 from chaos.faults import Episode, Faults
 from chaos.findings import Finding
+from chaos.neighbour_faults import NeighbourFaults
 from chaos.replica_faults import ReplicaFaults
 from chaos.replicas import wait_for_agreement
 from chaos.script import VaryingScript
@@ -82,7 +83,8 @@ class Run:
                 faults = Faults(deployment, backends, model, traffic, plan.seconds, self._random("victims"))
                 replica_faults = ReplicaFaults(faults, uncached, answers, plan.patience) if plan.replicated else None
                 self._found, self.struck = [faults.findings, traffic.findings], faults.struck
-                await self._play(deployment, faults.all | (replica_faults.all if replica_faults else {}))
+                every = faults.all | NeighbourFaults(faults, model, embedder).all
+                await self._play(deployment, every | (replica_faults.all if replica_faults else {}))
                 self._announce("let the pipeline finish")
                 await traffic.finish()
                 await deployment.settle()

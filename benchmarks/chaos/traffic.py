@@ -3,15 +3,16 @@
 import asyncio
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import httpx
+import orjson
 
 from chaos.findings import Finding
-from chaos.workload import MARK, Burst, Event, Expected
+from chaos.workload import MARK, Burst, Event, Expected, spare_marks
 
 _PUBLISHING_AT_ONCE = 4
 _BURSTS_PER_CALL = 40
@@ -52,11 +53,12 @@ async def search(http: httpx.AsyncClient, user_id: str) -> str:
 
 class Traffic:
     def __init__(self, http: httpx.AsyncClient, tasks: asyncio.TaskGroup) -> None:
-        self._http, self._tasks = http, tasks
+        self.http, self._tasks = http, tasks
         self._order: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._publishing = asyncio.Semaphore(_PUBLISHING_AT_ONCE)
         self._searching = asyncio.Semaphore(_SEARCHING_AT_ONCE)
         self._unsent: deque[tuple[Burst, asyncio.Event]] = deque()
+        self._marks = spare_marks()
         self._pending: set[asyncio.Task[None]] = set()
         self._erasable: defaultdict[str, Expected] = defaultdict(Expected)
         self.expected: defaultdict[str, Expected] = defaultdict(Expected)  # by user, from what was acknowledged
@@ -99,7 +101,7 @@ class Traffic:
         async with self._publishing:
             if batch := [self._unsent.popleft() for _ in range(min(len(self._unsent), _BURSTS_PER_CALL))]:
                 body = {"turns": [turn.as_turn() for burst, _ in batch for turn in burst]}
-                await insist(self._http, "POST", "/v1/turns", json=body)
+                await insist(self.http, "POST", "/v1/turns", json=body)
                 for _, each in batch:
                     each.set()
         await sent.wait()
@@ -112,16 +114,37 @@ class Traffic:
 
     async def _search(self, user_id: str) -> str:
         async with self._searching:
-            return await search(self._http, user_id)
+            return await search(self.http, user_id)
 
     async def _erase(self, event: Event) -> None:
         """The search before it puts the user in the replica's cache, where the one after it would find what is left."""
+        erased, begun = asyncio.Event(), asyncio.Event()
+        overtaken = self._tasks.create_task(self._add_slowly(event, mark := next(self._marks), begun, erased))
+        await begun.wait()
         await self._search(event.user_id)
         session = {"session_id": event.session_id} if event.op == "erase session" else {}
         path = "/v1/sessions" if session else "/v1/users"
-        await insist(self._http, "DELETE", path, params={"user_id": event.user_id} | session)
+        await insist(self.http, "DELETE", path, params={"user_id": event.user_id} | session)
+        erased.set()
+        await overtaken
         self._acknowledge(event)
+        self.expected[event.user_id].erased.add(mark)
         if left := self._erasable[event.user_id].erased.intersection(MARK.findall(await self._search(event.user_id))):
             self.findings.append(
                 Finding("erased", event.user_id, f"a search just after the erasure gave {sorted(left)}")
             )
+
+    async def _add_slowly(self, erasure: Event, mark: str, begun: asyncio.Event, erased: asyncio.Event) -> None:
+        """Adds a memory by a call that begins before the erasure and ends after it. It must not be stored."""
+        body = orjson.dumps({"user_id": erasure.user_id, "session_id": erasure.session_id, "text": f"I hid {mark}"})
+
+        async def upload() -> AsyncIterator[bytes]:
+            yield body[:-1]
+            begun.set()
+            await erased.wait()
+            yield body[-1:]
+
+        with suppress(httpx.TransportError):
+            reply = await self.http.post("/v1/memories", content=upload(), headers={"Content-Type": "application/json"})
+            self.acknowledged["overtaken by an erasure"] += reply.status_code == 409
+        begun.set()

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
+FLOOD = "flood"  # a second tenant, and a word in all that it says
+FLOOD_USERS = [f"neighbour-{number}" for number in range(20)]  # of both tenants, outside the workload
 MARK = re.compile(r"zq[a-j]+z")
 Op = Literal["add", "edit", "delete", "erase session", "erase user"]
 
@@ -131,6 +133,11 @@ def split(bursts: Sequence[Burst], count: int) -> list[Sequence[Burst]]:
     """That many shares, in order."""
     cuts = [len(bursts) * number // count for number in range(count + 1)]
     return [bursts[start:end] for start, end in itertools.pairwise(cuts)]
+
+
+def spare_marks() -> Iterator[str]:
+    """Marks that no workload and no probe has."""
+    return map(_mark, itertools.count(10 * _FIRST_PROBE_NUMBER))
 
 
 def _mark(number: int) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from chaos.cluster import run_to_the_end
-from load import bare, crowded, disk, fact_lag, one_user, recovery, throughput, turn_lag
+from load import bare, crowded, disk, fact_lag, one_user, recovery, tenants, throughput, turn_lag
 from load.bench import Bench
 from load.figures import Figures
 from load.plan import add_plan
@@ -27,6 +27,8 @@ PARTS = {
     "cold": one_user.cold_search,
     "busy": throughput.busy_host,
     "backfill": turn_lag.during_a_backfill,
+    "flood": tenants.beside_a_flood,
+    "throttled": tenants.beside_a_throttled_tenant,
     "kill": recovery.kill_a_worker,
     "memory": throughput.worker_memory,
     "others": crowded.beside_others,

@@ -97,6 +97,9 @@ class Driver:
             print(f"  {missing} of {len(sent)} turns were not {state} after {patience:g} s: lags are lower bounds")
         return [times.get(event_id, now) - due for event_id, due in sent.items()]
 
+    def forget_changes(self) -> None:
+        self._undecoded.clear()
+
     async def follow(self, changes: AIOKafkaConsumer) -> None:
         while True:
             fetched, now = await changes.getmany(timeout_ms=1000), time.monotonic()

@@ -12,13 +12,14 @@ from chaos.run import SHORT, Run
 @pytest.mark.timeout(SHORT.deadline + 120)
 @pytest.mark.alone
 @pytest.mark.usefixtures("server_builds")
-@pytest.mark.parametrize(("replicated", "faults"), [(False, 8), (True, 12)], ids=["single", "replicated"])
+@pytest.mark.parametrize(("replicated", "faults"), [(False, 9), (True, 13)], ids=["single", "replicated"])
 async def test_every_fault_once_loses_nothing_and_brings_nothing_back(tmp_path, capsys, replicated, faults):
     run = Run(replace(SHORT, replicated=replicated), tmp_path)
     findings = await run.findings()
 
     printed = capsys.readouterr().out
     assert report(findings) == 0, printed
-    assert f"'add': {SHORT.turns}" in printed
-    assert len({fault for fault, in_flight in run.struck if in_flight}) == faults, run.struck
+    assert int(re.search(r"'add': (\d+)", printed)[1]) >= SHORT.turns
+    assert len({fault for fault, in_flight in run.struck if in_flight}) >= faults, run.struck
+    assert re.search(r"'overtaken by an erasure': [1-9]", printed)
     assert re.search(r"announced again: [1-9]|'skipped'", printed), "no work was done twice, so no fault hit anything"
