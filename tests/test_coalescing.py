@@ -52,7 +52,7 @@ async def test_a_write_that_fails_undoes_only_itself_in_a_shared_transaction(tmp
 
         return database.write(work)
 
-    database = Database(tmp_path / "db", "CREATE TABLE numbers (n INTEGER)", 1)
+    database = Database(tmp_path / "db", "CREATE TABLE numbers (n INTEGER)", 1, {})
     outcomes = await asyncio.gather(*map(insert, range(1, 100)), return_exceptions=True)
     stored = await database.read(lambda db: [n for (n,) in db.execute("SELECT n FROM numbers")])
     await database.close()

@@ -46,7 +46,7 @@ class Settings:
     tls_cert_file: Path | None = _setting(None, "Certificate for the HTTP and gRPC ports.")
     tls_key_file: Path | None = _setting(None, "Key of that certificate.")
     rate_limit: float = _setting(1000.0, "Calls a second for each API key, on each replica.", minimum=0.01)
-    max_backlog: int = _setting(1_000_000, "Turns waiting on the log at which more are answered with 429.", minimum=1)
+    max_backlog: int = _setting(1_000_000, "A tenant's waiting turns at which more are answered with 429.", minimum=1)
 
     no_redact: str | None = _setting(None, f"Keep these in text: any of {', '.join(SECRET_KINDS)}, or all.")
 
@@ -103,9 +103,10 @@ class Settings:
     )
 
     llm_model: str | None = _setting(None, "Language model. Without it the fact lane is extractive.")
-    llm_base_url: str | None = _setting(None, "Its OpenAI-compatible endpoint, if not OpenAI's.")
+    llm_base_url: str | None = _setting(None, "Its endpoint. Without it, OPENAI_BASE_URL or else OpenAI's.")
     llm_api_key: str | None = _setting(None, "Its key. For OpenAI itself, OPENAI_API_KEY also works.", secret=True)
     llm_timeout: float = _setting(60.0, "Seconds to wait for one call to either endpoint.", minimum=0.01)
+    llm_context_tokens: int | None = _setting(None, "Its context. Longer prompts are split or cut.", minimum=2048)
     llm_concurrency: int = _setting(32, "Language model calls in flight per process.", minimum=1)
     llm_tokens_per_minute: int | None = _setting(None, "Limit for each process. Work over it waits.", minimum=1)
     llm_tenant_tokens_per_minute: int | None = _setting(None, "The same for each tenant.", minimum=1)

@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-from memstream.api.http import middleware
-
 
 async def test_a_turn_is_acknowledged_once_durable_and_processed_after_a_restart(start):
     api = await start(stages=[])
@@ -116,12 +114,11 @@ async def test_an_error_is_a_problem_document_that_names_the_field(api, path, bo
         (b"[" * 100_000, {}, 400),
         (b'{"turns": []}', {"Content-Type": "text/plain"}, 415),
         (b'{"turns": []}', {"Host": "rebound.example"}, 403),
-        (b" " * 200_001, {}, 413),
+        (b"[" + b"0," * 500_001, {}, 413),
     ],
     ids=["cut short", "too deep", "not declared as JSON", "foreign host", "too large"],
 )
-async def test_a_bad_request_is_refused_at_the_door(api, monkeypatch, content, headers, status):
-    monkeypatch.setattr(middleware, "MAX_BODY_BYTES", 200_000)
+async def test_a_bad_request_is_refused_at_the_door(api, content, headers, status):
     reply = await api.http.post("/v1/turns", content=content, headers={"Content-Type": "application/json"} | headers)
     assert (reply.status_code, reply.headers["content-type"]) == (status, "application/problem+json")
 

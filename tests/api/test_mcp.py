@@ -201,3 +201,12 @@ async def test_stdio_names_a_wrong_key_and_outlives_the_service(start):
 async def test_the_sdk_is_not_loaded_until_it_is_needed():
     check = "import sys, memstream.cli.main, memstream.api.http.app; sys.exit('mcp' in sys.modules)"
     assert await (await asyncio.create_subprocess_exec(sys.executable, "-c", check)).wait() == 0
+
+
+async def test_an_object_or_a_list_may_come_as_a_string_of_json(api):
+    async with over_http(api, user="u") as tools:
+        kept = await tools("remember", text='["a list"]', metadata='{"team": "a"}', labels='["work"]')
+        assert (kept["text"], kept["metadata"], kept["labels"]) == ('["a list"]', {"team": "a"}, ["work"])
+        await tools("record_turns", turns='[{"content": "I live in Oslo."}]')
+        assert await tools.found("Oslo", kinds='["turn"]') == ["I live in Oslo."]
+        assert "metadata" in await tools.refusal("search", query="Oslo", metadata="{not JSON")

@@ -96,7 +96,11 @@ async def test_edits_and_deletes_in_a_file_give_the_same_result_twice(api, inges
         assert await stored(api) == ["final"]
 
 
-async def test_a_file_that_is_not_utf8_gets_one_clear_line(api, ingest):
-    code, output, errors = await ingest(api, "user_id,content\nu,Tromsø\n".encode("cp1252"))
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("text", ["user_id,content\nu,Tromsø\n", '{"user_id": "u", "content": "Tromsø"}\n'])
+async def test_a_file_that_is_not_utf8_gets_one_clear_line(api, ingest, text, encoding):
+    code, output, errors = await ingest(
+        api, (text if encoding == "cp1252" else text.replace("ø", "o")).encode(encoding)
+    )
     assert (code, output) == (1, "")
-    assert errors.splitlines()[-1] == "Error: the file is not UTF-8; save it as UTF-8 and send it again"
+    assert errors.splitlines()[-1].startswith("Error: the file is not UTF-8 text; save it as UTF-8, not as UTF-16")

@@ -14,6 +14,7 @@ import pytest
 from relay import listening
 
 from support.endpoint import completion
+from support.node import npm_install
 
 ROOT = Path(__file__).parents[2]
 
@@ -86,15 +87,9 @@ async def test_the_manuals_first_program_prints_what_it_published(api):
 
 
 def install_node_example(folder):
-    left_out = pytest.fail if os.environ.get("CI") else pytest.skip
-    for tool in ("node", "npm"):
-        if not shutil.which(tool):
-            left_out(f"the gRPC example needs Node.js 20 or later, and `{tool}` is not on the PATH")
     for part in ("examples/grpc-node", "pipeline/memstream/api/v1"):
         shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("node_modules", "*.py*"))
-    quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--ignore-scripts", "--prefer-offline"]
-    if subprocess.run(["npm", "install", *quiet], cwd=folder / "examples/grpc-node").returncode:
-        left_out("the gRPC example's packages did not install: `npm` failed, as it says above")
+    npm_install(folder / "examples/grpc-node")
     return folder / "examples/grpc-node/client.js"
 
 

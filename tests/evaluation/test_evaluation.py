@@ -51,7 +51,11 @@ async def test_with_a_model_eval_answers_and_names_reader_judge_and_categories(f
         "answer": "old printer" if "printer" in material["memory"] else "no idea"
     }
     endpoint.script["judgement"] = lambda material: {"correct": "printer" in material["answer_given"]}
-    endpoint.once["answer"].extend([lambda _: error(503), lambda _: error(400, "too long")])
+    refusals = [
+        error(503),
+        *(error(400, "too long") for _ in range(4)),
+    ]  # an outage, and then the first prompt for good
+    endpoint.refuse = lambda body: refusals.pop(0) if refusals and body == endpoint.requests[0] else None
     models = {"reader": "the-reader", "judge": "the-judge", "llm_base_url": endpoint.url}
     code, output, errors = await memstream(
         "eval", folder(), "--category", "words", plot=tmp_path / "plot.svg", **models

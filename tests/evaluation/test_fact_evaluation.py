@@ -118,7 +118,7 @@ async def test_an_unusable_reply_is_a_miss_and_is_not_paid_for_again(score, righ
     assert faults(report) == [("missed", 1, 1, TEA)]
     assert [(each["line"], each["said"]) for each in default(report)["unusable_turns"]] == [(1, TEA)]
     assert (default(report)["changes"], default(report)["changes_untested"]) == (1, 1)
-    assert sum(material["new"][0]["text"] == TEA for material in right.calls["extraction"]) == 3
+    assert sum(material["new"][0]["text"] == TEA for material in right.calls["extraction"]) == 4
 
 
 async def test_a_project_does_not_expire_because_the_conversation_is_old(score, right, file):
@@ -160,15 +160,19 @@ async def test_the_bundled_set_runs_with_no_file_and_saying_nothing_misses_every
 
 @pytest.mark.parametrize(
     ("status", "message"),
-    [(401, "answered 401; check"), (400, "answered 400 to every request"), (None, "failed: APIConnectionError")],
+    [
+        (401, "answered 401, even to a harmless text"),
+        (400, "answered 400, even to a harmless text"),
+        (None, "failed: APIConnectionError"),
+    ],
 )
 async def test_an_endpoint_that_cannot_be_used_is_named_in_one_line(endpoint, file, status, message):
     endpoint.refuse = lambda _: error(status)
     if not status:
         await endpoint.stop()
     code, output, errors = await asyncio.wait_for(memstream("eval", "--facts", file, **endpoint.as_model), 60)
-    assert (code, output, len(errors.splitlines())) == (1, "", 1), errors
-    assert message in errors
+    assert (code, output, len(errors.splitlines())) == (1, "", 2), errors
+    assert (endpoint.url in errors.splitlines()[0], message in errors.splitlines()[1]) == (True, True)
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,10 @@ RULES = {
     "commands": breaks.of_commands,
     "helm": breaks.of_helm,
 }
+# These had no limit, and now have one far above real use: 100 choices, 10,000 ids, and 1,000 characters of an id.
+FIRST_LIMITS = re.compile(
+    r".*(?:\.(?:kinds|types|features|ids) has another maxItems|(?: id|ids\[\]) has another maxLength)"
+)
 
 
 @functools.cache
@@ -39,7 +43,7 @@ def breaks_of(part, release, surface):
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 @pytest.mark.parametrize("part", ["openapi", *PARTS])
 def test_nothing_that_was_released_is_removed_or_changed(part, release):
-    assert breaks_of(part, release, today(part)) == []
+    assert [each for each in breaks_of(part, release, today(part)) if not FIRST_LIMITS.fullmatch(each)] == []
 
 
 REMOVED = object()

@@ -29,6 +29,9 @@ class Recorder:
     def finished(self):
         return {partition: min(offsets[-1] + 1, self.finishes) for partition, offsets in self.offsets.items()}
 
+    def checkpoints(self):
+        return {}
+
     async def drain(self, seconds):
         finished = self.finished()
         self.assignments.append(defaultdict(list))

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from memstream.api import schema as s
 from memstream.api.access import Right
+from memstream.api.bodies import LARGE_BODY, MEDIUM_BODY, SMALL_BODY
 from memstream.api.service import (
     admin,
     blocks,
@@ -51,6 +52,7 @@ class Call(Generic[Request, Reply]):
     # Why a client may send it again after a lost reply. Every GET only reads, and any other call is sent once.
     retry: Literal["reads", "idempotent"] | None = None
     guard: str | None = None  # a field that names the version that was read, so that a repeat is refused
+    max_bytes: int = SMALL_BODY  # of its body or message
     slow: bool = False  # it may take minutes, so a client waits longer
 
     async def __call__(self, service: Service, request: Request) -> Reply:
@@ -76,12 +78,32 @@ class Call(Generic[Request, Reply]):
 
 
 # Turns
-publish = Call("POST /v1/turns", "write", s.Publish, s.Published, turns.publish, body=s.TurnBatch, retry="idempotent")
+publish = Call(
+    "POST /v1/turns",
+    "write",
+    s.Publish,
+    s.Published,
+    turns.publish,
+    body=s.TurnBatch,
+    retry="idempotent",
+    max_bytes=LARGE_BODY,
+)
 turn_status = Call("GET /v1/turns/status", "read", s.Event, s.TurnStatus, statuses.turn_status)
 
 # Recall
-search = Call("POST /v1/search", "read", s.Search, s.Results, retrieval.search, body=True, retry="reads")
-context = Call("POST /v1/context", "read", s.ContextRequest, s.Context, retrieval.context, body=True, retry="reads")
+search = Call(
+    "POST /v1/search", "read", s.Search, s.Results, retrieval.search, body=True, retry="reads", max_bytes=LARGE_BODY
+)
+context = Call(
+    "POST /v1/context",
+    "read",
+    s.ContextRequest,
+    s.Context,
+    retrieval.context,
+    body=True,
+    retry="reads",
+    max_bytes=LARGE_BODY,
+)
 profile = Call("GET /v1/profile", "read", s.ProfileRequest, s.Profile, retrieval.get_profile)
 trace = Call("GET /v1/traces/{id}", "read", s.ById, s.Trace, traces.get_trace)
 
@@ -136,8 +158,12 @@ compact = Call(
 
 # A model's tools
 list_tools = Call("GET /v1/tools", "read", s.Request, s.Tools, tools.list_tools)
-call_tool = Call("POST /v1/tools/call", "read", s.ToolCall, s.ToolResult, tools.call_tool, body=True)
-note_command = Call("POST /v1/notes", "read", s.NoteCommand, s.ToolResult, notes.run_command, body=True)
+call_tool = Call(
+    "POST /v1/tools/call", "read", s.ToolCall, s.ToolResult, tools.call_tool, body=True, max_bytes=MEDIUM_BODY
+)
+note_command = Call(
+    "POST /v1/notes", "read", s.NoteCommand, s.ToolResult, notes.run_command, body=True, max_bytes=MEDIUM_BODY
+)
 list_notes = Call("GET /v1/notes", "read", s.UserAt, s.Notes, notes.list_notes)
 note_history = Call("GET /v1/notes/history", "read", s.OneNote, s.Documents, notes.note_history)
 
@@ -159,6 +185,7 @@ import_lines = Call(
     s.Imported,
     portability.import_lines,
     body=s.ImportLines,
+    max_bytes=LARGE_BODY,
     retry="idempotent",
     slow=True,
 )

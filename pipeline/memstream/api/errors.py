@@ -1,6 +1,6 @@
 """The errors that refuse a call, besides those of `memstream.errors`."""
 
-from memstream.errors import Conflict, Unavailable, Unprocessable
+from memstream.errors import Conflict, TooLarge, Unavailable, Unprocessable
 
 
 class NotFound(Exception):
@@ -27,6 +27,7 @@ STATUSES: dict[type[Exception], int] = {
     Forbidden: 403,
     NotFound: 404,
     Conflict: 409,
+    TooLarge: 413,
     Unprocessable: 422,
     TooMany: 429,
     Unavailable: 503,

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import os
+import sys
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import Any, get_args
@@ -17,7 +18,7 @@ from memstream.memory.wire import StageName
 from memstream.settings import DEFAULT_GRPC_PORT, DEFAULT_PORT, Settings
 
 STAGE_NAMES = get_args(StageName)
-BACKGROUND_NICENESS = 10  # where workers share cores, the turn lane goes first
+BACKGROUND_NICENESS = 5  # on shared cores the turn lane goes first, and the others still get a third of its share
 
 logger = logging.getLogger(__name__)
 _host = option("host", "Address to listen on. Without API keys the service stays on loopback.", default="127.0.0.1")
@@ -70,6 +71,7 @@ async def _run_process(
 ) -> None:
     """Runs a node until cancelled. Without `grpc_port` it is a worker, whose HTTP port has only health and metrics."""
     settings = Settings(**options)
+    sys.setswitchinterval(0.001)  # a thread that works on a long text then delays the event loop less
     gc.set_threshold(20_000, 20, 50)  # before the imports, which it makes faster too
     # Imported here, so that the client commands start without the server's libraries.
     from memstream.api.access import Keys

@@ -21,7 +21,6 @@ from memstream.evaluation.fact_report import summarize
 from memstream.evaluation.fact_scoring import RULE, Outcome, Stored, TurnScore, advise, score_case
 from memstream.evaluation.run import model_tokens
 from memstream.memory.turns import Turn
-from memstream.models.endpoint import Rejected
 from memstream.models.open import open_language_model
 from memstream.runtime.node import run_node
 from memstream.settings import Settings
@@ -86,8 +85,6 @@ async def _run_setting(
             "seconds": round(time.monotonic() - began, 1),
             "median_call_seconds": round(median(seconds or [0]), 2),
         }
-    if model.replies and all(isinstance(reply, Rejected) for reply in model.replies.values()):
-        raise Misconfigured(f"{next(iter(model.replies.values()))} to every request; {_WHAT_TO_CHECK}")
     return [scored for number in sorted(tasks) for scored in tasks[number].result()], cost
 
 

@@ -12,7 +12,7 @@ from memstream.memory.wire import Frozen
 MAX_RECORD_CHARS = 64 * 1024 * 1024
 MAX_MEMORY_CHARS = 32_000
 TOO_LONG = f"is over the limit of {MAX_RECORD_CHARS:,} characters for one record"
-NOT_UTF8 = "the file is not UTF-8; save it as UTF-8 and send it again"
+NOT_UTF8 = "the file is not UTF-8 text; save it as UTF-8, not as UTF-16, UTF-32 or a code page, and send it again"
 
 Format = Literal["auto", "jsonl", "json", "csv", "tsv", "openai", "chatgpt", "claude", "mem0"]
 DateOrder = Literal["dmy", "mdy"]

@@ -49,6 +49,8 @@ def _read_pieces(pieces: Iterator[str], turns: TurnReader) -> Iterator[Line]:
     while filled < table.HEADER_LINES and chars < PIECE_CHARS and (piece := next(pieces, "")):
         head.append(piece)
         chars, filled = chars + len(piece), filled + (not piece.isspace())
+    if any("\0" in piece[:4] for piece in head[:1]):  # UTF-16 or UTF-32 without a byte order mark
+        raise Unreadable(NOT_UTF8)
     pieces, options, start = itertools.chain(head, pieces), turns.options, "".join(head).lstrip()[:1]
     layout = options.format if options.format in ("jsonl", "json", "csv", "tsv") else layout_of("".join(head))
     if layout == "jsonl":

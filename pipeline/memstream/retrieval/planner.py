@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from memstream.errors import Unprocessable
+from memstream.errors import Unprocessable, UnusableModel
 from memstream.memory.fields import Text
 from memstream.memory.wire import Frozen
 from memstream.models.base import LanguageModel, Prompt
@@ -26,7 +26,7 @@ class Searches(Frozen):
 
 async def plan(model: LanguageModel, query: str, tenant: str) -> list[str]:
     """The searches to run besides the question itself. Empty if the model's reply is unusable."""
-    with suppress(Unprocessable):
+    with suppress(Unprocessable, UnusableModel):
         reply = await model.ask(Prompt("planning", INSTRUCTIONS, {"to_look_up": query[:MAX_CHARS]}, Searches, tenant))
         distinct = {wording(search): search for search in reply.searches}
         return [search for key, search in distinct.items() if key not in ("", wording(query))][:MAX_SEARCHES]

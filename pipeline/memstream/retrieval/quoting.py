@@ -15,6 +15,7 @@ MAX_PASSAGES = 3
 _MIN_PASSAGE_SHARE = 0.5  # of the best passage's lead over one that does not match
 _MIN_STATEMENT_SHARE = 0.6  # the least closeness of a statement, as a share of its turn's
 _CLOSENESS_MARGIN = 0.3
+_MAX_TYPED_CHARS = 12_000  # a longer turn is taken to hold pasted text, which spares parsing it during a search
 _NEIGHBOUR_CHARS = 200
 _LEAD_IN_CHARS = 400
 _CHECKED_CHARS = 4000  # a longer turn is taken to hold pasted text
@@ -119,6 +120,8 @@ def _sentences_around(sentences: list[Span], statement: Span) -> tuple[Span | No
 
 def _has_indirect_text(memory: WorkingSet, row: int) -> bool:
     """True if part of the turn may be pasted, reported or hypothetical, so that its "I" need not be its speaker."""
+    if len(memory.items[row].text) > _MAX_TYPED_CHARS:
+        return True
     if row not in memory.indirect_text:
         text = memory.items[row].text
         doubted = (each for each in clauses(text) if each.doubtful or not (each.asserted or is_question(each.text)))

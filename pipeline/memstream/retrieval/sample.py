@@ -110,7 +110,7 @@ def _narrowest(tags: Tags, filters: Filters) -> list[str]:
     if filters.session_id:
         return [tags.having("session", filters.session_id)]
     if filters.metadata:
-        return [tags.having_metadata(*next(iter(filters.metadata.items())))]
+        return [tags.having_metadata(*next(iter(filters.metadata.items()))), tags.having_more_metadata()]
     if filters.types is not None:
         return [tags.having("type", type_) for type_ in filters.types]
     if filters.agent_id:

@@ -5,7 +5,7 @@ import sys
 from array import array
 from binascii import a2b_base64
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from operator import itemgetter
 from typing import Any, NamedTuple, get_args
@@ -26,6 +26,7 @@ from memstream.memory.records import (
 from memstream.memory.values import Cite, unpack
 from memstream.retrieval.beliefs import Beliefs
 from memstream.retrieval.columns import Codes, Column
+from memstream.retrieval.packed_metadata import compact
 from memstream.retrieval.staleness import Summaries
 from memstream.text.dates import relative_period
 from memstream.text.terms import word_count
@@ -57,7 +58,7 @@ class Item(NamedTuple):
     role: str | None
     name: str | None
     speaker_id: str | None
-    metadata: dict[str, Any]
+    metadata: Mapping[str, Any]
 
     @classmethod
     def of(cls, record: Record) -> "Item":
@@ -184,8 +185,9 @@ class WorkingSet:
         unsettled = set()
         for record in facts:
             if isinstance(record, FactRecord):
-                is_indexed, record = bool(record.passages), record.model_copy(update={"passages": ()})
-                self._object_bytes += _RELATION_BYTES * len(record.relations)
+                is_indexed, (metadata, metadata_bytes) = bool(record.passages), compact(record.metadata)
+                record = record.model_copy(update={"passages": (), "metadata": metadata})
+                self._object_bytes += metadata_bytes + _RELATION_BYTES * len(record.relations)
                 self._not_yet_in_graph += [record] if is_indexed else []
             self.fact_records[record.id].append(record)
             if len(facts) > _FEW or record.id in unsettled or not self.beliefs.repeat(record):
@@ -264,9 +266,11 @@ class WorkingSet:
     def _row(self, record: SearchableRecord, first_passage: int) -> tuple[Any, ...]:
         """Registers the record, and returns its values in the order of _ROW."""
         row, session = len(self.items), self.sessions[record.session_id]
-        self.items.append(item := Item.of(record))
+        metadata, metadata_bytes = compact(record.metadata)
+        item = Item.of(record)
+        self.items.append(item if metadata is record.metadata else item._replace(metadata=metadata))
         self.speakers.update([(record.name, record.speaker_id)] if record.speaker_id else [])
-        self._object_bytes += _ROW_BYTES + sys.getsizeof(record.text) + 4 * len(repr(record.metadata))
+        self._object_bytes += _ROW_BYTES + sys.getsizeof(record.text) + metadata_bytes
         self._object_bytes += sys.getsizeof(item.tool_text) if item.tool_text else 0
         anchor = before = NONE
         if record.kind == "turn" and (other := self.turn_rows.get(record.sources[0])) is not None:

@@ -5,12 +5,12 @@ unless the evidence says otherwise.
 """
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import filterfalse
 from typing import NamedTuple
 
+from memstream.text.folding import normalize
 from memstream.text.function_words import ALSO_ENGLISH, ENGLISH, ENGLISH_HINTS, NAMES, NUMERALS, PARTICLES
 from memstream.text.languages import LANGUAGES, LATIN, SCRIPTS, Language, lower
 
@@ -108,7 +108,7 @@ def _weigh(text: str) -> _Evidence:
     if english and english >= len(list(filter(_NOT_ENGLISH.__contains__, chunks))):
         return _PLAINLY_ENGLISH  # a fast path that most text takes
 
-    lines = unicodedata.normalize("NFC", sample).splitlines()
+    lines = normalize("NFC", sample).splitlines()
     prose = " . ".join(" ".join(filterfalse(_MISLEADING.search, line.split())) for line in lines)
     words = _WORD.findall(prose)
     fit: Counter[Language] = Counter()

@@ -5,12 +5,12 @@ stems for other languages, and a passage stored without them is still found by i
 """
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 import Stemmer
 
 from memstream.text.folding import fold as fold
+from memstream.text.folding import normalize
 from memstream.text.function_words import ENGLISH, NAMES
 from memstream.text.language_detection import Guess, of_passage, of_query
 from memstream.text.languages import TAG_MARK, lower, script_of
@@ -75,7 +75,7 @@ def _keywords(text: str, languages: Sequence[Guess]) -> Iterator[tuple[list[str]
     for guess in languages:
         by_script.setdefault(guess.language.script, []).append(guess)
     starts_sentence, has_case = True, not text.isupper()
-    for typed in _WORD.findall(_CONTRACTION.sub("", unicodedata.normalize("NFC", text))):
+    for typed in _WORD.findall(_CONTRACTION.sub("", normalize("NFC", text))):
         if typed in ".!?:¿¡\n":
             starts_sentence = True
             continue

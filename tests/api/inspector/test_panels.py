@@ -37,9 +37,9 @@ async def test_a_new_user_says_something_and_it_becomes_a_fact(api, visit):
 async def test_a_turn_is_searchable_while_the_model_thinks_and_one_that_fails_is_replayed(modelled, endpoint, visit):
     thought = asyncio.Event()
 
-    async def hopeless(_):
+    async def hopeless(material):
         await thought.wait()
-        return completion("no JSON")
+        return completion("no JSON") if material["new"][0]["text"] == OSLO else {"facts": []}
 
     endpoint.script["extraction"] = hopeless
     ui = await visit(modelled, "dead-letters", user="u")

@@ -1,27 +1,32 @@
 """The gRPC server: the calls, health and reflection."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 import grpc
 from google.protobuf import json_format, message_factory
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message import Message
+from google.protobuf.message import DecodeError, Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from pydantic import ValidationError
 
 from memstream import metrics
+from memstream.api import bodies
 from memstream.api.errors import STATUSES, NotFound, retry_after, status_of
 from memstream.api.grpc.methods import METHODS, Method
-from memstream.api.http.middleware import MAX_BODY_BYTES
+from memstream.api.grpc.wire_size import check_wire_size
 from memstream.api.http.server import check_certificate
-from memstream.api.service.base import Service
+from memstream.api.service.base import Service, now
 from memstream.api.v1 import memstream_pb2
-from memstream.errors import Misconfigured, Unavailable, Unprocessable
+from memstream.errors import Misconfigured, TooLarge, Unavailable, Unprocessable
+from memstream.fairness import TENANT
 from memstream.memory.wire import describe
+from memstream.offloading import off_loop
 from memstream.text.redaction import UNREDACTED
 
 SERVICE = memstream_pb2.DESCRIPTOR.services_by_name["Memstream"]
@@ -31,6 +36,7 @@ _CODES = {
     403: grpc.StatusCode.PERMISSION_DENIED,
     404: grpc.StatusCode.NOT_FOUND,
     409: grpc.StatusCode.ABORTED,
+    413: grpc.StatusCode.INVALID_ARGUMENT,
     422: grpc.StatusCode.INVALID_ARGUMENT,
     429: grpc.StatusCode.RESOURCE_EXHAUSTED,
     503: grpc.StatusCode.UNAVAILABLE,
@@ -41,20 +47,47 @@ def _handler(service: Service, descriptor: MethodDescriptor) -> Any:
     method = METHODS[descriptor.name]
     reply_type = message_factory.GetMessageClass(descriptor.output_type)
 
-    async def handle(message: Message, context: Any) -> Message:
+    request_type, limit = message_factory.GetMessageClass(descriptor.input_type), method.call.max_bytes
+
+    def read(data: bytes) -> Any:
+        check_wire_size(data, descriptor.input_type)
+        try:
+            return _request(request_type.FromString(data), method)
+        except DecodeError:
+            raise Unprocessable("the request is not a protobuf message") from None
+
+    async def handle(_: Any, context: Any) -> Message:
+        received_at = now()
         metrics.TRANSPORT.set("grpc")
         UNREDACTED.set(service.unredacted)
         try:
             caller = service.keys.authenticate(dict(context.invocation_metadata()))
-            reply = await method.call(service.for_caller(caller), _request(message, method))
+            TENANT.set(caller.tenant)
+            with service.bodies.holding(caller.tenant) as grow:
+                if len(data := await _receive(context, limit)) > limit:
+                    raise TooLarge(bodies.over_limit(limit))
+                grow(len(data))
+                request = await off_loop(len(data), partial(read, data))
+                reply = await method.call(service.for_caller(caller, received_at), request)
         except tuple(STATUSES) as error:
             detail = f"{error.field}: {error}" if isinstance(error, NotFound) else str(error)
             wait = tuple((name.lower(), seconds) for name, seconds in retry_after(error).items())
             await context.abort(_CODES[status_of(error)], detail[:2000], wait)
         return json_format.ParseDict(reply.model_dump(mode="json"), reply_type())
 
-    parse = message_factory.GetMessageClass(descriptor.input_type).FromString
-    return grpc.unary_unary_rpc_method_handler(handle, parse, reply_type.SerializeToString)
+    # To a client this is a unary call. As a stream, its key is checked before its message is taken in.
+    return grpc.stream_unary_rpc_method_handler(handle, None, reply_type.SerializeToString)
+
+
+async def _receive(context: Any, limit: int) -> bytes:
+    """gRPC does not show an upload's progress, so it gets a second more for each MiB that it may have."""
+    try:
+        data = await asyncio.wait_for(context.read(), bodies.STALL_SECONDS + limit // bodies.MIB - 1)
+    except TimeoutError:
+        await context.abort(grpc.StatusCode.DEADLINE_EXCEEDED, "the upload has stalled, or is too slow")
+    if not isinstance(data, bytes):
+        raise Unprocessable("the call has no request")
+    return data
 
 
 def _request(message: Message, method: Method) -> Any:
@@ -95,7 +128,7 @@ class _Health(health.aio.HealthServicer):  # type: ignore[misc]
 async def serving_grpc(service: Service, host: str, port: int) -> AsyncIterator[str]:
     """Serves gRPC within the context, and yields the address."""
     # By default a second process could take the same port, and half of the calls with it.
-    server = grpc.aio.server(options=[("grpc.max_receive_message_length", MAX_BODY_BYTES), ("grpc.so_reuseport", 0)])
+    server = grpc.aio.server(options=[("grpc.max_receive_message_length", bodies.LARGE_BODY), ("grpc.so_reuseport", 0)])
     handlers = {method.name: _handler(service, method) for method in SERVICE.methods}
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)])
     checks = _Health(service)

@@ -21,17 +21,18 @@ def create_app(node: Node, service: Service | None, *, loopback_only: bool = Tru
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.service, keys = service, service.keys if service else None
+    app.state.service, limits = service, []
     if service:
         # Imported here, because building the routes would slow the start of every worker.
         from memstream.api import inspector, mcp, mem0
-        from memstream.api.http.routes import router
+        from memstream.api.http.routes import BODY_LIMITS, router
 
+        limits = [*BODY_LIMITS, *mem0.BODY_LIMITS, *mcp.BODY_LIMITS]
         app.include_router(router)
         for face in (mem0, mcp, inspector):
             face.mount(app)
     app.include_router(health_routes(node))
-    kept = node.settings.unredacted_kinds()
-    app.add_middleware(RequestChecks, loopback_only=loopback_only and not keys, keys=keys, unredacted=kept)
+    is_local = loopback_only and not (service and service.keys)
+    app.add_middleware(RequestChecks, loopback_only=is_local, service=service, body_limits=limits)
     answer_with_problems(app)
     return app

@@ -33,7 +33,7 @@ def health_routes(node: Node) -> APIRouter:
     async def health() -> dict[str, Any]:
         """The health report. A stage that waits out an outage is degraded, not dead: a restart would not help."""
         unreachable = [] if await log_answers(node) else ["log"]
-        stalled = {runner.name: sorted(runner.waiting_on) for runner in node.runners if runner.waiting_on}
+        stalled = node.stalls()
         stuck, lost = node.stuck(), node.backlog.lost
         status = "stuck" if stuck else "degraded" if stalled or lost or unreachable else "ok"
         return (

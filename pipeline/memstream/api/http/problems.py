@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from memstream.api.errors import STATUSES, NotFound, Unauthorized, retry_after, status_of
+from memstream.errors import TooLarge
 from memstream.memory.fields import TOO_LARGE, clean
 
 _FAULTS_REPORTED = 20
@@ -33,6 +34,8 @@ def refused(error: Exception) -> JSONResponse:
     detail = clean(str(error))
     if isinstance(error, Unauthorized):
         return problem(401, detail, {"WWW-Authenticate": "Bearer"}, field="Authorization")
+    if isinstance(error, TooLarge):
+        return problem(413, detail, field="body")
     named = re.match(r"(\w+): ", detail) if status_of(error) in (409, 422) else None
     field = error.field if isinstance(error, NotFound) else named and named[1]
     return problem(status_of(error), detail, retry_after(error), **{"field": field} if field else {})

@@ -1,5 +1,6 @@
 """A route for each call in the table."""
 
+import re
 from collections.abc import Awaitable, Callable
 from inspect import Parameter, Signature
 from typing import Annotated, Any
@@ -8,7 +9,9 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, TypeAdapter, create_model
 
 from memstream.api import schema
+from memstream.api.bodies import SMALL_BODY
 from memstream.api.calls import CALLS, Call
+from memstream.api.http.large_bodies import OffLoopRoute
 from memstream.api.http.middleware import service_of
 from memstream.api.http.problems import PROBLEMS
 from memstream.api.http.special_routes import SPECIAL_ROUTES, merged
@@ -58,7 +61,7 @@ def _query_model(call: Call[Any, Any]) -> type[BaseModel]:
 
 
 def _router() -> APIRouter:
-    router = APIRouter(responses=PROBLEMS)
+    router = APIRouter(responses=PROBLEMS, route_class=OffLoopRoute)
     for name, call in CALLS.items():
         method, path = call.route.split()
         endpoint, own = SPECIAL_ROUTES.get(name) or (_endpoint(call), {})
@@ -68,3 +71,8 @@ def _router() -> APIRouter:
 
 
 router = _router()
+BODY_LIMITS = [
+    (re.compile(re.sub(r"\{\w+\}", "[^/]+", call.route)), call.max_bytes)
+    for call in CALLS.values()
+    if call.max_bytes != SMALL_BODY
+]

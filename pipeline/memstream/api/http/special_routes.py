@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema, field_va
 from memstream.api import calls, schema
 from memstream.api.http.middleware import service_of
 from memstream.api.service.portability import export_all
-from memstream.errors import Unprocessable
+from memstream.errors import TooLarge, Unprocessable
 from memstream.memory.fields import MAX_ID_CHARS, Metadata
 from memstream.memory.turns import read_json
 from memstream.memory.wire import Model
@@ -73,8 +73,10 @@ async def export(http: Request, query: Annotated[schema.User, Query()]) -> Respo
 
 
 async def import_lines(http: Request, query: Annotated[schema.Into, Query()]) -> schema.Imported:
+    if (body := await http.body()).count(b"\n") > schema.MAX_LINES:
+        raise TooLarge(f"the body has more than {schema.MAX_LINES:,} lines; send it in parts")
     try:
-        lines = (await http.body()).decode("utf-8-sig").split("\n")
+        lines = body.decode("utf-8-sig").split("\n")
     except UnicodeDecodeError:
         raise Unprocessable("the body is not UTF-8") from None
     return await calls.import_lines(service_of(http), merged(schema.Import, query).model_copy(update={"lines": lines}))

@@ -1,10 +1,14 @@
 """The MCP face, at /mcp. Its SDK takes a second to import, so that is left until the first call."""
 
 import asyncio
+import re
 
 from fastapi import FastAPI
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+MAX_BODY_BYTES = 4 * 1024 * 1024
+BODY_LIMITS = [(re.compile("POST /mcp"), MAX_BODY_BYTES)]
 
 
 class _Lazy:

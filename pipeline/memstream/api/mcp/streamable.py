@@ -1,5 +1,6 @@
 """MCP over streamable HTTP. Nothing outlives a request, so any replica can answer the next one."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,31 +9,39 @@ from mcp import types
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from pydantic import ValidationError
 from starlette.requests import Request
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from memstream import metrics
 from memstream.api.errors import STATUSES
 from memstream.api.http.middleware import service_of
+from memstream.api.mcp import MAX_BODY_BYTES
 from memstream.api.mcp.server import server_of, tool_error
-from memstream.api.mcp.tools import TOOLS, input_schema
+from memstream.api.mcp.tools import TOOLS, Tool, input_schema
 from memstream.api.service.base import Service
+from memstream.errors import Unprocessable
 from memstream.memory.fields import clean
+from memstream.memory.turns import check_json_size, read_json
 from memstream.memory.wire import describe
-
-MAX_BODY_BYTES = 4 * 1024 * 1024
+from memstream.offloading import off_loop
 
 
 async def answer(scope: Scope, receive: Receive, send: Send) -> None:
-    request = Request(scope)
+    request = Request(scope, receive)
+    unread: list[Message] = [{"type": "http.request", "body": (body := await request.body())}]
+    await off_loop(len(body), partial(check_json_size, body))
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
     service = service_of(request)
     user_id = request.query_params.get("user_id") or service.caller.user_id
-    server = server_of(partial(_list_tools, user_id), partial(_call_tool, service, user_id))
+    server = server_of(partial(_list_tools, user_id), partial(_call_tool, service, user_id, len(body)))
     # The middleware has checked Host and Origin, which is all that the SDK's own security settings would.
     manager = StreamableHTTPSessionManager(
         server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
     )
     async with manager.run():
-        await manager.handle_request(scope, receive, send)
+        await manager.handle_request(scope, replay, send)
 
 
 async def _list_tools(user_id: str | None) -> types.ListToolsResult:
@@ -55,7 +64,9 @@ async def _list_tools(user_id: str | None) -> types.ListToolsResult:
     )
 
 
-async def _call_tool(service: Service, user_id: str | None, name: str, given: dict[str, Any]) -> types.CallToolResult:
+async def _call_tool(
+    service: Service, user_id: str | None, size: int, name: str, given: dict[str, Any]
+) -> types.CallToolResult:
     if not (tool := TOOLS.get(name)):
         return tool_error(f"there is no tool {clean(name[:50])}; the tools are {', '.join(TOOLS)}")
     if unknown := given.keys() - {"user_id", *tool.arguments}:
@@ -64,7 +75,7 @@ async def _call_tool(service: Service, user_id: str | None, name: str, given: di
     arguments = {key: value for key, value in [("user_id", user_id), *given.items()] if value is not None}
     metrics.TRANSPORT.set("mcp")
     try:
-        request = tool.request.model_validate(arguments)
+        request = await off_loop(size, lambda: tool.request.model_validate(_unquoted(tool, arguments)))
     except ValidationError as error:
         return tool_error(clean(describe(error)))
     try:
@@ -74,3 +85,19 @@ async def _call_tool(service: Service, user_id: str | None, name: str, given: di
     return types.CallToolResult(
         content=[types.TextContent(text=orjson.dumps(reply).decode())], structured_content=reply
     )
+
+
+def _unquoted(tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Some clients send an object or a list as a string of JSON."""
+    found, properties = dict(arguments), input_schema(tool, needs_user=True)["properties"]
+    for name, value in arguments.items():
+        if isinstance(value, str) and _takes_only_json(properties[name]):
+            with suppress(Unprocessable):
+                found[name] = read_json(value)
+    return found
+
+
+def _takes_only_json(schema: dict[str, Any]) -> bool:
+    listed = [each.get("type", "object") for each in schema.get("anyOf", [schema])]
+    names = {name for each in listed for name in ([each] if isinstance(each, str) else each)}
+    return names <= {"object", "array", "null"}

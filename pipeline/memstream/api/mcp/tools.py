@@ -15,6 +15,7 @@ from memstream.json_schema import flat_schema
 from memstream.memory.fields import Content, Id, Name, Time
 from memstream.memory.turns import Role, Turn
 from memstream.memory.wire import validate
+from memstream.offloading import off_loop
 
 Json = dict[str, Any]
 
@@ -87,7 +88,8 @@ async def _remember(service: Service, request: schema.NewMemory) -> Json:
 
 async def _record_turns(service: Service, request: Conversation) -> Json:
     shared = request.model_dump(include={"user_id", "session_id", "agent_id"})
-    turns = [validate(Turn, dict(turn) | shared) for turn in request.turns]
+    size = sum(len(str(turn.content)) for turn in request.turns)
+    turns = await off_loop(size, lambda: [validate(Turn, dict(turn) | shared) for turn in request.turns])
     published = await calls.publish(service, schema.Publish(turns=turns, wait=request.wait))
     if failed := published.failed:
         raise Unprocessable(f"{len(failed)} of {len(request.turns)} failed; {failed[0].event_id}: {failed[0].reason}")

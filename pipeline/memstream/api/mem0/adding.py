@@ -14,6 +14,7 @@ from memstream.api.service.turns import publish
 from memstream.errors import Unprocessable
 from memstream.memory.tool_traffic import is_tool_type
 from memstream.memory.turns import Turn
+from memstream.offloading import off_loop
 from memstream.store.queries import load_memories
 
 WAIT_SECONDS = 60.0
@@ -24,7 +25,8 @@ _OF_A_MESSAGE = ("role", "content", "name", "tool_calls", "function_call")
 async def add(service: Service, request: options.Add) -> Json:
     shared = _shared(service, request)
     service.caller.require_user(shared["user_id"])
-    turns = [_turn(message, shared, f"messages.{number}") for number, message in enumerate(request.messages)]
+    size, numbered = sum(len(str(message)) for message in request.messages), enumerate(request.messages)
+    turns = await off_loop(size, lambda: [_turn(message, shared, f"messages.{number}") for number, message in numbered])
     if not request.infer:
         return {"status": "SUCCEEDED", "results": await _store(service, turns, shared, request)}
     if request.expiration_date:

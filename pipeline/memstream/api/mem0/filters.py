@@ -1,6 +1,6 @@
 """mem0's filter grammar: which entries a filter matches, and whose memories must be read to find them. Pure."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -120,7 +120,7 @@ def _at(path: Sequence[str], entry: Entry) -> list[Any]:
     """The values at a metadata path. A list gives its items, so that a condition holds if it does for one of them."""
     value: Any = entry.said.metadata
     for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
+        value = value.get(key) if isinstance(value, Mapping) else None
     return value if isinstance(value, list) else _present(value)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
 from memstream.api.mem0.entries import known_field
-from memstream.api.schema import MAX_PAGE, MAX_RESULTS, MAX_TURNS, NonBlank, Number, Request
+from memstream.api.schema import MAX_CHOICES, MAX_PAGE, MAX_RESULTS, MAX_TURNS, NonBlank, Number, RecordId, Request
 from memstream.errors import Unprocessable
 from memstream.memory.fields import YEARS, Id, Metadata, Time
 
@@ -86,6 +86,7 @@ class _Versioned(Request):
     version: Literal["v2", "v3"] = "v3"
     output_format: Literal["v1.1"] = "v1.1"
     enable_graph: Off = False
+    source: RecordId | None = None  # which integration calls, for mem0's own statistics
 
 
 class Add(Entities, _Versioned):
@@ -102,16 +103,16 @@ class Add(Entities, _Versioned):
 class Selection(_Versioned):
     filters: dict[str, Any] | None = None
     metadata: dict[str, Any] | None = None
-    categories: list[str] | None = None
-    fields: list[Annotated[str, AfterValidator(known_field)]] | None = None
+    categories: list[RecordId] | None = Field(None, max_length=MAX_CHOICES)
+    fields: list[Annotated[str, AfterValidator(known_field)]] | None = Field(None, max_length=MAX_CHOICES)
     latest_only: bool = True  # an earlier version is never a memory of its own here, so both mean the same
 
 
 class GetAll(Selection):
     page: Number = 1
     page_size: int = Field(100, ge=1, le=MAX_PAGE)
-    start_date: str | None = None
-    end_date: str | None = None
+    start_date: RecordId | None = None
+    end_date: RecordId | None = None
     show_expired: bool = False
 
 
@@ -125,8 +126,13 @@ class Search(Selection):
     show_expired: Off = False
 
 
+class Users(Request):
+    page: Number | None = None
+    page_size: int | None = Field(None, ge=1, le=MAX_PAGE)
+
+
 class One(Request):
-    memory_id: str
+    memory_id: str = Field(max_length=4000)  # it holds a user id and an event id
 
 
 class Delete(One):

@@ -42,8 +42,13 @@ async def get_all(service: Service, request: options.GetAll) -> Json:
     }
 
 
-async def users(service: Service, _: Request) -> Json:
-    """Lists all users in one page: the client asks for no more, and `reset` deletes only those listed."""
+async def users(service: Service, request: options.Users) -> Json:
+    """Without a page it lists all users: Python's client asks for no more, and `reset` deletes only those listed."""
     entities = [(user_id, *entity_of(user_id)) async for user_id in every_user(service)]
-    results = [{"id": user_id, "type": kind, "name": name} for user_id, kind, name in entities]
-    return {"count": len(results), "next": None, "previous": None, "results": results}
+    page, size = request.page or 1, request.page_size or (100 if request.page else len(entities))
+    return {
+        "count": len(entities),
+        "next": page + 1 if page * size < len(entities) else None,
+        "previous": page - 1 or None,
+        "results": [{"id": id, "type": kind, "name": name} for id, kind, name in entities[(page - 1) * size :][:size]],
+    }

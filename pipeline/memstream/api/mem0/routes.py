@@ -15,6 +15,7 @@ from memstream.api.mem0 import adding, changing, clearing, options, reading, sea
 from memstream.api.service.base import Service
 from memstream.errors import Unprocessable
 from memstream.memory.turns import read_json
+from memstream.offloading import off_loop
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -32,12 +33,13 @@ _UNSUPPORTED = {
 def _endpoint(right: Right, model: type[options.M], call: Callable[[Service, options.M], Awaitable[Any]]) -> Endpoint:
     async def answer(request: Request) -> Response:
         try:
-            asked = options.checked(model, await _fields(request))
+            body = await request.body()
+            asked = await off_loop(len(body), lambda: options.checked(model, _fields(request, body)))
             (service := service_of(request)).caller.require(right)
             reply = await call(service, asked)
         except tuple(STATUSES) as error:
             return _refusal(error)
-        if isinstance(asked, options.GetAll):
+        if isinstance(asked, options.GetAll | options.Users):
             pages = {side: reply[side] for side in ("next", "previous") if reply[side]}
             reply |= {side: str(request.url.include_query_params(page=page)) for side, page in pages.items()}
         return JSONResponse(reply)
@@ -45,9 +47,9 @@ def _endpoint(right: Right, model: type[options.M], call: Callable[[Service, opt
     return answer
 
 
-async def _fields(request: Request) -> dict[str, Any]:
+def _fields(request: Request, data: bytes) -> dict[str, Any]:
     """Merges path, query and body, so that an option is honoured or refused wherever it was put."""
-    body = read_json(await request.body() or b"{}")
+    body = read_json(data or b"{}")
     if not isinstance(body, dict):
         raise Unprocessable("body: must be a JSON object")
     fields: dict[str, Any] = {}
@@ -83,7 +85,7 @@ ROUTES: list[tuple[str, str, Endpoint]] = [
     ("GET", "/v1/memories/{memory_id}/history/", _endpoint("read", options.One, reading.history)),
     ("PUT", "/v1/batch/", _endpoint("write", options.Updates, changing.batch_update)),
     ("DELETE", "/v1/batch/", _endpoint("write", options.Deletes, changing.batch_delete)),
-    ("GET", "/v1/entities/", _endpoint("read", schema.Request, reading.users)),
+    ("GET", "/v1/entities/", _endpoint("read", options.Users, reading.users)),
     ("DELETE", "/v2/entities/{type}/{name:path}/", _endpoint("admin", options.Entity, clearing.delete_entity)),
     ("GET POST PUT PATCH DELETE", "/{path:path}", _unsupported),
 ]

@@ -5,8 +5,11 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from memstream.api.schema.base import MAX_PAGE, Cursor, Number, Request, TenantCursor, User
+from memstream.api.schema.base import MAX_PAGE, Cursor, Number, RecordId, Request, TenantCursor, User
 from memstream.memory.fields import Id, Time
+
+MAX_LINES = 500_000
+MAX_LETTERS = 10_000
 
 
 class UserPage(Request):
@@ -34,7 +37,7 @@ class Into(Request):
 
 
 class ImportLines(Request):
-    lines: list[str] = Field([])
+    lines: list[str] = Field([], max_length=MAX_LINES, fail_fast=True)
 
 
 class Import(Into, ImportLines):
@@ -57,7 +60,7 @@ class Queued(BaseModel):
 
 
 class LetterChoice(Request):
-    ids: list[str] = Field([])
+    ids: list[RecordId] = Field([], max_length=MAX_LETTERS, fail_fast=True)
     all: bool = False
 
     @model_validator(mode="after")

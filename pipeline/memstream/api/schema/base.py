@@ -5,16 +5,19 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from memstream.memory.fields import Id, Text, Time
+from memstream.memory.fields import Id, Text, Time, at_most
 
 MAX_TURNS = 1000
 MAX_CONTEXT_TOKENS = 1_000_000
 MAX_PAGE = 1000
 MAX_TEXT_CHARS = 32_000
 MAX_PHRASE_CHARS = 1000
+MAX_FIELDS = 100
+MAX_CHOICES = 100  # in a list of kinds, types or features
 
-NonBlank = Annotated[Text, Field(max_length=MAX_TEXT_CHARS, pattern=r"\S")]
-Phrase = Annotated[Text, Field(max_length=MAX_PHRASE_CHARS)]
+NonBlank = Annotated[Text, Field(max_length=MAX_TEXT_CHARS, pattern=r"\S"), at_most(MAX_TEXT_CHARS)]
+Phrase = Annotated[Text, Field(max_length=MAX_PHRASE_CHARS), at_most(MAX_PHRASE_CHARS)]
+RecordId = Annotated[str, Field(max_length=MAX_PHRASE_CHARS)]
 Cursor = Annotated[str, Field(pattern=r"^[0-9]{0,15}$")]
 TenantCursor = Annotated[str, Field(pattern=r"^(?:[0-9]{1,15}\.[0-9a-f]{32})?$")]
 Number = Annotated[int, Field(ge=1, le=2**31 - 1)]
@@ -29,6 +32,13 @@ class Request(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and len(fields) > MAX_FIELDS:  # or each unknown one would get an error of its own
+            raise ValueError(f"has more than {MAX_FIELDS} fields")
+        return fields
+
 
 class User(Request):
     user_id: Id
@@ -40,7 +50,7 @@ class UserAt(User):
 
 
 class ById(User):
-    id: str
+    id: RecordId
 
 
 class Paging(User):

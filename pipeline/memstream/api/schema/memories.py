@@ -6,11 +6,13 @@ from typing import Annotated, ClassVar
 from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import ById, Item, NonBlank, Number, Paging, Phrase, Request, User, UserAt
-from memstream.memory.fields import Id, Metadata, Text, Time
+from memstream.memory.fields import Id, Metadata, Text, Time, at_most
 from memstream.memory.records import FactType
 
 MAX_LABELS = 32
-Labels = Annotated[list[Annotated[Text, Field(min_length=1, max_length=100)]], Field(max_length=MAX_LABELS)]
+Labels = Annotated[
+    list[Annotated[Text, Field(min_length=1, max_length=100), at_most(100)]], Field(max_length=MAX_LABELS)
+]
 
 
 class Fact(Item):

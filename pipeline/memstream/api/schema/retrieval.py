@@ -5,7 +5,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from memstream.api.schema.base import MAX_CONTEXT_TOKENS, MAX_TURNS, Item, NonBlank, Quoted, User, omitted_if_none
+from memstream.api.schema.base import (
+    MAX_CHOICES,
+    MAX_CONTEXT_TOKENS,
+    MAX_TURNS,
+    Item,
+    NonBlank,
+    Quoted,
+    User,
+    omitted_if_none,
+)
 from memstream.api.schema.memories import Fact
 from memstream.memory.fields import Content, Id, Metadata, Time
 from memstream.memory.records import FactType, SearchKind
@@ -19,8 +28,10 @@ MESSAGES_READ = 50
 
 
 class Filtered(User):
-    kinds: Annotated[list[SearchKind], Field(min_length=1)] | None = None
-    types: Annotated[list[FactType], Field(min_length=1)] | None = Field(None, description="Only facts of these types.")
+    kinds: Annotated[list[SearchKind], Field(min_length=1, max_length=MAX_CHOICES)] | None = None
+    types: Annotated[list[FactType], Field(min_length=1, max_length=MAX_CHOICES)] | None = Field(
+        None, description="Only facts of these types."
+    )
     agent_id: Id | None = None
     metadata: Metadata = Field({}, description="Each key must be there with exactly this value.")
     as_of: Time = Field(None, description="Return what had been said, and what was true, at this time.")
@@ -93,7 +104,9 @@ class Search(Filtered):
     exclude_session_id: Id | None = Field(None, description="Leave out what was said in this session alone.")
     wait_for: list[Id] = Field([], max_length=MAX_TURNS, description="Event ids that must be searchable first.")
     explain: bool = False
-    features: list[Literal[Feature, "none"]] | None = Field(None, description="In place of the service's --features.")
+    features: list[Literal[Feature, "none"]] | None = Field(
+        None, max_length=MAX_CHOICES, description="In place of the service's --features."
+    )
 
     @property
     def dialogue(self) -> list[Message]:

@@ -62,6 +62,6 @@ class RefusedFact(BaseModel):
 
 class TurnStatus(BaseModel):
     state: State
-    reason: str | None = omitted_if_none()
+    reason: str | None = omitted_if_none("Why it failed, or which outage its tenant's turns are waiting out.")
     facts: list[DrawnFact] = Field([], exclude_if=lambda facts: not facts)
     refused: list[RefusedFact] = Field([], exclude_if=lambda facts: not facts)

@@ -4,26 +4,34 @@ import asyncio
 import copy
 import time
 import uuid
-from collections.abc import AsyncIterator, Coroutine, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager
 from datetime import UTC, datetime
 from typing import Any, Self
 
 from memstream import metrics
 from memstream.api.access import Caller, Keys
+from memstream.api.bodies import BodiesInFlight
 from memstream.api.schema import DEFAULT_WAIT_SECONDS
+from memstream.api.service.edit_queues import EditQueues
 from memstream.api.service.stale_summaries import StaleSummaryNotifier
-from memstream.errors import Unavailable
+from memstream.errors import Conflict, Unavailable
 from memstream.memory.ids import owner_of
 from memstream.memory.messages import Arrival, Change, Command
 from memstream.memory.records import Draft
+from memstream.models.guard import guarded
 from memstream.models.open import load_reranker, load_token_counter
 from memstream.retrieval.cache import Cache
 from memstream.retrieval.reference import reference_of
 from memstream.retrieval.search import Searcher
 from memstream.runtime.node import Node
 from memstream.runtime.topology import STAGES
+from memstream.store.erased_inputs import is_erased_since
 from memstream.store.reader import Reader, open_reader
+
+_OVERTAKEN = "the user, or something that this call names, was erased after the call began; it is not stored"
+
+Departure = Callable[[], Awaitable[object]]
 
 
 class Service:
@@ -37,12 +45,42 @@ class Service:
         self.count_tokens = load_token_counter(node.settings)
         self.features = node.settings.default_features()
         self.unredacted = node.settings.unredacted_kinds()
+        self.bodies, self.edits = BodiesInFlight(), EditQueues()
+        self.received_at: datetime | None = None
+        self._departure: Departure | None = None
         self.background: set[asyncio.Task[Any]] = set()
 
-    def for_caller(self, caller: Caller) -> Self:
+    def for_caller(
+        self, caller: Caller, received_at: datetime | None = None, departure: Departure | None = None
+    ) -> Self:
+        """`received_at` is when the call began to arrive. `departure` returns once its client has left."""
         bound = copy.copy(self)
-        bound.caller = caller
+        bound.caller, bound.received_at, bound._departure = caller, received_at or now(), departure
         return bound
+
+    async def while_connected(self, waiting: Coroutine[Any, Any, None]) -> None:
+        """Ends a wait early if the client leaves. A write is never cut short that way."""
+        if not self._departure:
+            await waiting
+            return
+        tasks = [asyncio.create_task(waiting), asyncio.ensure_future(self._departure())]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+        if tasks[0] in done:
+            tasks[0].result()
+
+    def unerased(self, owner: str, drafts: Sequence[Draft]) -> AbstractContextManager[None]:
+        """Within the block, nothing is sent to an embedder once an erasure has overtaken this call's drafts."""
+
+        async def guard() -> None:
+            since = self.received_at
+            if since and await is_erased_since(self.node.store, self.caller.tenant, owner, drafts, since):
+                raise Conflict(_OVERTAKEN)
+
+        return guarded(guard)
 
     def owner(self, user_id: str) -> str:
         """The hash that a user's records are stored under. Handlers get it only here, which checks a bound key."""
@@ -67,11 +105,14 @@ class Service:
             user_id=user_id,
             actor="api",
             embedder=self.node.embedder.identity,
+            received_at=self.received_at,
             reads=reads,
             drafts=tuple(draft.model_copy(update={"author": self.caller.name}) for draft in drafts),
             **fields,
         )
-        return await self.submit(command)
+        if (change := await self.submit(command)).outcome == "erased":
+            raise Conflict(_OVERTAKEN)
+        return change
 
     async def submit(
         self, command: Command, seconds: float = DEFAULT_WAIT_SECONDS, partition: int | None = None

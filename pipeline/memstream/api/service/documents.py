@@ -1,6 +1,7 @@
 """Named, versioned texts. Working-memory blocks and notes are both kept this way."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, Literal
 
 from memstream.api import schema
@@ -9,6 +10,7 @@ from memstream.api.service.base import Service
 from memstream.api.service.erasure import erase_ids
 from memstream.memory.documents import DocumentSet, document_id, held
 from memstream.memory.records import DocumentRecord, Draft, grouped_by_id, only
+from memstream.offloading import off_loop
 from memstream.store.reader import Reader
 
 Kind = Literal["block", "note"]
@@ -27,13 +29,17 @@ async def change(
     service: Service, user_id: str, kind: Kind, paths: Sequence[str] | None, make: Callable[[DocumentSet], list[Draft]]
 ) -> list[DocumentRecord]:
     """Writes the drafts that `make` returns, and calls it again if another change wins a race."""
-    while True:
-        reader = await service.reader(user_id)
-        if not (drafts := make(await load_documents(reader, kind, paths))):
-            return []
-        reads = {draft.id: draft.version - 1 for draft in drafts} | reader.reads
-        if (outcome := await service.write(user_id, drafts, reads)).outcome == "applied":
-            return only(DocumentRecord, outcome.records)
+    async with service.edits.turn(service.owner(user_id), kind):
+        while True:
+            reader = await service.reader(user_id)
+            stored = await load_documents(reader, kind, paths)
+            if not (
+                drafts := await off_loop(sum(len(each.text) for each in stored.current.values()), partial(make, stored))
+            ):
+                return []
+            reads = {draft.id: draft.version - 1 for draft in drafts} | reader.reads
+            if (outcome := await service.write(user_id, drafts, reads)).outcome == "applied":
+                return only(DocumentRecord, outcome.records)
 
 
 async def versions(service: Service, user_id: str, kind: Kind, path: str) -> list[DocumentRecord]:

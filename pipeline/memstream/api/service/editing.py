@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -10,9 +11,10 @@ from memstream.api import schema
 from memstream.api.errors import NotFound
 from memstream.api.service import replies
 from memstream.api.service.base import Service, now
-from memstream.api.service.memories import find_memory
+from memstream.api.service.memories import find_memory, visible
 from memstream.api.service.quotes import add_quotes
 from memstream.errors import Conflict, Unprocessable
+from memstream.memory.clock import credible
 from memstream.memory.fields import Metadata
 from memstream.memory.fold import Memory, fold, ordering_time
 from memstream.memory.graph import relations_of
@@ -25,6 +27,7 @@ from memstream.store.reader import Reader
 from memstream.text.statements import statements
 
 SENSITIVE = "sensitive"  # as a label, it means the same as the flag
+_Change = schema.EditMemory | schema.RetractMemory | schema.RevertMemory
 _METADATA: TypeAdapter[dict[str, Any]] = TypeAdapter(Metadata)
 
 
@@ -36,14 +39,15 @@ async def add_memory(service: Service, request: schema.NewMemory) -> schema.Fact
         kind="fact",
         id=digest("memory", owner, request.idempotency_key) if request.idempotency_key else uuid.uuid4().hex,
         actor="api",
-        timestamp=request.timestamp or now(),
+        timestamp=credible(request.timestamp or now(), now()),
         confidence=1.0,
         labels=tuple(dict.fromkeys(request.labels)),
         sensitive=request.sensitive or _says_sensitive(request.labels),
         **given,
     )
     draft = draft.model_copy(update={"relations": relations_of(draft)})
-    drafts = await with_passages(service.node.embedder, [with_lifetime(draft, service.node.settings.project_days)])
+    with service.unerased(owner, [draft]):
+        drafts = await with_passages(service.node.embedder, [with_lifetime(draft, service.node.settings.project_days)])
     change = await service.write(request.user_id, drafts, {draft.id: 0})
     if change.outcome == "applied":
         return _reply(fold(change.records)[draft.id], 1)
@@ -115,37 +119,48 @@ async def revert_memory(service: Service, request: schema.RevertMemory) -> schem
 
 
 def restated(draft: FactDraft, memory: Memory) -> FactDraft:
-    """The draft dated after all of the memory's statements: now, or later if a turn claims a time in the future."""
+    """The draft dated after all of the memory's statements: now, or later if a turn's clock was a little ahead."""
     said = map(ordering_time, memory.statements)
     return draft.model_copy(update={"timestamp": max(now(), *said), "valid_from": None, "amends": None, "reason": None})
 
 
 async def _append(
-    service: Service,
-    request: schema.EditMemory | schema.RetractMemory | schema.RevertMemory,
-    expected: int | None,
-    make: Callable[[Memory], FactDraft | None],
+    service: Service, request: _Change, expected: int | None, make: Callable[[Memory], FactDraft | None]
 ) -> schema.Fact:
     """Appends the version that `make` returns. It retries after a race, unless the caller named a version."""
-    while True:
-        reader = await service.reader(request.user_id)
-        memory = await find_memory(service, reader, request.id)
-        current = memory.spans[-1].version.version if memory.spans else memory.last_stated.version
-        if expected not in (None, current, memory.head):
-            raise Conflict(f"version: the memory is at version {current}, not {expected}")
-        if not (draft := make(memory)):
-            return await _quoted_reply(service, reader, memory, current)
-        reason = request.reason or (draft.reason if isinstance(request, schema.RevertMemory) else None)
-        numbering = {"version": memory.head + 1, "actor": "api", "reason": reason}
-        draft = draft.model_copy(update=numbering | {"op": "delete" if draft.op == "delete" else "update"})
-        drafts = await with_passages(
-            service.node.embedder, [draft.model_copy(update={"relations": relations_of(draft)})]
-        )
-        change = await service.write(request.user_id, drafts, {memory.id: memory.head} | reader.reads)
-        if change.outcome == "applied":
-            return await _quoted_reply(
-                service, reader, fold([*memory.records, *change.records])[memory.id], draft.version
-            )
+    async with service.edits.turn(service.owner(request.user_id), request.id) as queue:
+        known, queue.last = queue.last, None
+        # The committer checks a write. Any other answer would rest on a memory that another replica may have changed.
+        if known and expected is None and visible(service, [known[1]]):
+            with suppress(Conflict, NotFound):
+                if draft := make(known[1]):
+                    queue.last = await _written(service, request, *known, draft)
+        while not queue.last:
+            reader = await service.reader(request.user_id)
+            memory = await find_memory(service, reader, request.id)
+            current = memory.spans[-1].version.version if memory.spans else memory.last_stated.version
+            if expected not in (None, current, memory.head):
+                raise Conflict(f"version: the memory is at version {current}, not {expected}")
+            if not (draft := make(memory)):
+                queue.last = reader, memory
+                return await _quoted_reply(service, reader, memory, current)
+            queue.last = await _written(service, request, reader, memory, draft)
+        reader, memory = queue.last
+    return await _quoted_reply(service, reader, memory, memory.head)
+
+
+async def _written(
+    service: Service, request: _Change, reader: Reader, memory: Memory, draft: FactDraft
+) -> tuple[Reader, Memory] | None:
+    """The memory with the draft as its next version, or None if it has moved on."""
+    reason = request.reason or (draft.reason if isinstance(request, schema.RevertMemory) else None)
+    numbering = {"version": memory.head + 1, "actor": "api", "reason": reason}
+    draft = draft.model_copy(update=numbering | {"op": "delete" if draft.op == "delete" else "update"})
+    draft = draft.model_copy(update={"relations": relations_of(draft)})
+    with service.unerased(reader.owner, [draft]):
+        drafts = await with_passages(service.node.embedder, [draft])
+    change = await service.write(request.user_id, drafts, {memory.id: memory.head} | reader.reads)
+    return (reader, fold([*memory.records, *change.records])[memory.id]) if change.outcome == "applied" else None
 
 
 async def _quoted_reply(service: Service, reader: Reader, memory: Memory, version: int) -> schema.Fact:

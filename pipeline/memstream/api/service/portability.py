@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
+from functools import partial
 
 from memstream.api import schema
 from memstream.api.service.base import Service
@@ -21,6 +22,7 @@ from memstream.memory.records import (
 )
 from memstream.memory.wire import encode
 from memstream.models.indexing import reembedded
+from memstream.offloading import off_loop
 from memstream.stages.turns.index_size import ENVELOPE_BYTES, with_index_within
 from memstream.store.reader import Reader
 
@@ -54,8 +56,17 @@ async def import_lines(service: Service, request: schema.Import) -> schema.Impor
     Nothing is written unless every line can be read.
     """
     service.caller.require_user(request.user_id or service.caller.user_id)
+    by_user = await off_loop(sum(map(len, request.lines)), partial(_read_lines, service, request))
+    written = 0
+    for user_id, records in by_user.items():
+        for batch in _batches(records):
+            written += await _import(service, user_id, batch)
+    return schema.Imported(imported=written, skipped=sum(bool(line.strip()) for line in request.lines) - written)
+
+
+def _read_lines(service: Service, request: schema.Import) -> dict[str, list[Record]]:
     by_user: defaultdict[str, list[Record]] = defaultdict(list)
-    read, limits = 0, service.node.log.limits()
+    limits = service.node.log.limits()
     for number, line in enumerate(request.lines, start=request.first_line):
         try:
             record = read_line(line, service.caller.tenant, request.user_id) if line.strip() else None
@@ -63,15 +74,10 @@ async def import_lines(service: Service, request: schema.Import) -> schema.Impor
                 limits.check_content("text", _text(record))
         except (Unprocessable, NewerFormat) as error:
             raise Unprocessable(f"line {number}: {error}") from None
-        read += bool(line.strip())
         if record:
             service.owner(record.user_id)
             by_user[record.user_id].append(record)
-    written = 0
-    for user_id, records in by_user.items():
-        for batch in _batches(records):
-            written += await _import(service, user_id, batch)
-    return schema.Imported(imported=written, skipped=read - written)
+    return by_user
 
 
 async def _import(service: Service, user_id: str, records: Sequence[Record]) -> int:
@@ -83,7 +89,8 @@ async def _import(service: Service, user_id: str, records: Sequence[Record]) -> 
         if not new:
             break
         room = limit - sum(len(id.encode()) + _READ_BYTES for id in reads | reader.reads)
-        copies = _first_within(await reembedded(service.node.embedder, new), room)
+        with service.unerased(reader.owner, new):
+            copies = _first_within(await reembedded(service.node.embedder, new), room)
         if (await service.write(user_id, [], reads | reader.reads, records=tuple(copies))).outcome == "applied":
             written, records = written + len(copies), new[len(copies) :]
     return written

@@ -40,7 +40,7 @@ async def context(service: Service, request: schema.ContextRequest) -> schema.Co
         trace_id = ""
         if request.trace and not service.node.settings.no_traces:
             cites = [Cite(id=line.item.id, version=line.item.version) for line in block.lines]
-            trace_id = record_trace(service, service.owner(request.user_id), cites)
+            trace_id = record_trace(service, service.owner(request.user_id), cites, ranking.view.memory.last_seq)
         return replies.context_of(ranking, block, request.explain, trace_id)
 
 
@@ -64,7 +64,7 @@ async def _wait_for(service: Service, request: schema.Search) -> None:
     awaited = [Awaited(request.user_id, event_id, tenant=service.caller.tenant) for event_id in request.wait_for]
     waiter = Waiter(awaited, "searchable", service.node.store, service.cache, sent_at=None)
     with service.node.feed.watch(await service.readable(request.user_id)) as changes:
-        await waiter.wait(changes, WAIT_FOR_SECONDS)
+        await service.while_connected(waiter.wait(changes, WAIT_FOR_SECONDS))
     if waiter.failed:
         raise Unprocessable(f"wait_for: {waiter.failed[0].event_id} failed: {waiter.failed[0].reason}")
     if waiter.unsettled:

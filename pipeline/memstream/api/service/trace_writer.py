@@ -11,8 +11,8 @@ from memstream.errors import Unavailable
 from memstream.log.base import Log, Outgoing, addressed
 from memstream.log.topics import COMMANDS
 from memstream.memory.messages import Command
-from memstream.memory.records import TraceDraft
-from memstream.memory.wire import hashed_owner
+from memstream.memory.records import RECORDS_PER_COMMAND, TraceDraft
+from memstream.memory.wire import Position, hashed_owner
 
 MAX_UNSENT = 10_000
 RETRY_SECONDS = 5.0
@@ -20,24 +20,26 @@ _TRACES_PER_COMMAND = 50
 
 logger = logging.getLogger(__name__)
 InBackground = Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
+_Basis = tuple[str, str, int]  # a tenant, an owner and a seq
 
 
 class TraceWriter:
     """The traces that are added during one publish share the next, and one user's share a command.
 
-    None is held back to fill a batch, because it could then reach the log after an erasure that should remove it.
+    A command's origin is the latest record that this replica had of the user. So a later erasure of the user keeps the
+    trace out, and the context never had to ask the log.
     """
 
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._unsent: list[tuple[str, str, TraceDraft]] = []
+        self._unsent: list[tuple[_Basis, TraceDraft]] = []
         self._sender: asyncio.Task[None] | None = None
 
-    def add(self, tenant: str, owner: str, trace: TraceDraft, in_background: InBackground) -> None:
+    def add(self, tenant: str, owner: str, trace: TraceDraft, seq: int, in_background: InBackground) -> None:
         if len(self._unsent) >= MAX_UNSENT:
             logger.warning("a trace is not kept: %d are waiting for the log", MAX_UNSENT)
             return
-        self._unsent.append((tenant, owner, trace))
+        self._unsent.append(((tenant, owner, seq), trace))
         if not self._sender or self._sender.done():
             self._sender = in_background(self._send_all())
 
@@ -47,12 +49,12 @@ class TraceWriter:
 
     def _take(self) -> list[Outgoing]:
         unsent, self._unsent = self._unsent, []
-        by_user: defaultdict[tuple[str, str], list[TraceDraft]] = defaultdict(list)
-        for tenant, owner, trace in unsent:
-            by_user[tenant, owner].append(trace)
+        by_user: defaultdict[_Basis, list[TraceDraft]] = defaultdict(list)
+        for basis, trace in unsent:
+            by_user[basis].append(trace)
         return [
-            addressed(COMMANDS, _command(tenant, owner, tuple(drafts)))
-            for (tenant, owner), traces in by_user.items()
+            addressed(COMMANDS, _command(*basis, tuple(drafts)))
+            for basis, traces in by_user.items()
             for drafts in chunks(traces, _TRACES_PER_COMMAND)
         ]
 
@@ -64,7 +66,15 @@ class TraceWriter:
                 await asyncio.sleep(RETRY_SECONDS)
 
 
-def _command(tenant: str, owner: str, traces: tuple[TraceDraft, ...]) -> Command:
+def _command(tenant: str, owner: str, seq: int, traces: tuple[TraceDraft, ...]) -> Command:
     """It reads its first trace as absent, so a second copy of it is stale."""
     id = traces[0].id
-    return Command(id=id, **hashed_owner(tenant, owner), actor="api", reads={id: 0}, drafts=traces)
+    origin = Position(topic=COMMANDS, partition=0, offset=seq // RECORDS_PER_COMMAND, time=traces[0].timestamp)
+    return Command(
+        id=id,
+        **hashed_owner(tenant, owner),
+        actor="api",
+        origin=origin if seq >= 0 else None,
+        reads={id: 0},
+        drafts=traces,
+    )

@@ -24,8 +24,8 @@ _ARRIVES_WITHIN = 10.0
 _writers: WeakKeyDictionary[Feed, TraceWriter] = WeakKeyDictionary()  # one for each node
 
 
-def record_trace(service: Service, owner: str, cites: Sequence[Cite]) -> str:
-    """A new trace's id. The trace is stored in the background."""
+def record_trace(service: Service, owner: str, cites: Sequence[Cite], seq: int) -> str:
+    """A new trace's id. It is stored in the background, unless the user has been erased since the record at `seq`."""
     if not cites:
         return EMPTY
     id = f"{int(time.time()):010x}{secrets.token_hex(11)}"
@@ -34,7 +34,7 @@ def record_trace(service: Service, owner: str, cites: Sequence[Cite]) -> str:
     )
     if (writer := _writers.get(service.node.feed)) is None:
         writer = _writers[service.node.feed] = TraceWriter(service.node.log)
-    writer.add(service.caller.tenant, owner, draft, service.in_background)
+    writer.add(service.caller.tenant, owner, draft, seq, service.in_background)
     return id
 
 

@@ -13,6 +13,7 @@ from memstream.memory.values import Cite
 from memstream.store.queries import load_memories, since_last_edit
 from memstream.store.reader import Reader
 
+_STAGES_AHEAD = {"pending": ("indexer", "committer"), "searchable": ("extractor", "resolver", "committer")}
 _OUTCOMES: dict[str, schema.FactOutcome] = {"add": "added", "update": "updated", "delete": "retracted"}
 
 
@@ -24,6 +25,8 @@ async def turn_status(service: Service, request: schema.Event) -> schema.TurnSta
     if progress.turn or progress.deleted:
         await service.cache.catch_up(reader.owner)
     status = schema.TurnStatus(state=progress.state, reason="deleted" if progress.deleted else progress.reason)
+    if stages := _STAGES_AHEAD.get(status.state):
+        status.reason = service.node.stall_of(service.caller.tenant, stages)
     turn = progress.turn
     drawn = [r for r in records if turn and r.seq > turn.seq and r.kind in ("fact", "evidence", "proposal", "refusal")]
     if turn and drawn:

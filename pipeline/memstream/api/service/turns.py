@@ -10,6 +10,7 @@ from memstream.api.service.waiting import Awaited, Waiter
 from memstream.log.base import Outgoing
 from memstream.log.topics import BACKFILL, TURNS
 from memstream.memory.ids import DEFAULT_TENANT
+from memstream.memory.turns import RECEIVED_AT
 from memstream.memory.wire import encode
 
 
@@ -37,17 +38,18 @@ async def publish(service: Service, request: schema.Publish) -> schema.Published
     ]
     event_ids, topic = [str(turn.event_id) for turn in turns], BACKFILL if request.backfill else TURNS
     with node.feed.watch(*(turn.owner for turn in turns if request.wait)) as changes:
-        await node.log.publish([Outgoing(topic, turn.owner.encode(), encode(turn)) for turn in turns])
+        stamp = {RECEIVED_AT: service.received_at or sent_at}
+        await node.log.publish([Outgoing(topic, turn.owner.encode(), encode(turn, **stamp)) for turn in turns])
         if request.wait is None:
             return schema.Published(event_ids=event_ids)
         awaited = [Awaited(turn.user_id, str(turn.event_id), turn, tenant) for turn in turns]
         waiter = Waiter(awaited, request.wait, node.store, service.cache, sent_at)
-        await waiter.wait(changes, request.timeout)
+        await service.while_connected(waiter.wait(changes, request.timeout))
     return schema.Published(event_ids=event_ids, failed=waiter.failed, reached=not (waiter.unsettled or waiter.failed))
 
 
 def _apply_backpressure(service: Service, stage: str) -> None:
-    waiting = sum(service.node.backlog.lags[name].messages for name in (stage, "committer"))
+    waiting = sum(service.node.backlog.lags[name].messages_of(service.caller.tenant) for name in (stage, "committer"))
     if waiting >= service.node.settings.max_backlog:
         metrics.REFUSED.labels("backlog").inc()
         next_reading = service.node.settings.timing.backlog_poll

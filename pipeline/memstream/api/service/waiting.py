@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from memstream.api.schema import Failure, Wait
 from memstream.errors import Unavailable
@@ -15,6 +16,7 @@ from memstream.memory.progress import Progress, advance
 from memstream.memory.records import Record, TurnRecord
 from memstream.memory.retries import same_turn
 from memstream.memory.turns import Turn
+from memstream.offloading import off_loop
 from memstream.retrieval.cache import Cache
 from memstream.stages.commit.committer import CONFLICT
 from memstream.store.base import Store
@@ -62,7 +64,7 @@ class Waiter:
                         stored_already = False
                     elif change := await _next(changes):
                         self._erased.update(change.dropped)
-                        self._advance(change.owner, change.records if change.outcome == "applied" else ())
+                        await self._advance(change.owner, change.records if change.outcome == "applied" else ())
                         erases = any(
                             r.kind == "tombstone" and r.erasure.scope not in ("edit", "message") for r in change.records
                         )
@@ -81,15 +83,18 @@ class Waiter:
                 await self._cache.catch_up(owner)
                 seen = {entry.turn.id for entry in self._progress[owner].values() if entry.turn}
                 self._erased.update(seen - {record.id for record in records})
-                self._advance(owner, records, polled=True)
+                await self._advance(owner, records, polled=True)
 
-    def _advance(self, owner: str, records: Sequence[Record], polled: bool = False) -> None:
+    async def _advance(self, owner: str, records: Sequence[Record], polled: bool = False) -> None:
         moved = advance(self._progress[owner], (each for each in records if not self._is_earlier_failure(each)))
-        awaited = self._open.pop(owner, [])
+        awaited = self._open.get(owner, [])
         if polled:  # only the store tells a deleted turn, which is no failure, from an erased one
             moved |= {each.event_id for each in awaited if turn_id(owner, each.event_id) in self._erased}
-        if waiting := [each for each in awaited if not (each.event_id in moved and self._settle(each, owner))]:
+        waiting = [each for each in awaited if not (each.event_id in moved and await self._settle(each, owner))]
+        if waiting:
             self._open[owner] = waiting
+        else:
+            self._open.pop(owner, None)
 
     def _is_earlier_failure(self, record: Record) -> bool:
         """True for an indexer failure from before this call, which says nothing about the turn that was just sent."""
@@ -99,7 +104,7 @@ class Waiter:
             and bool(self._sent_at and record.timestamp < self._sent_at)
         )
 
-    def _settle(self, each: Awaited, owner: str) -> bool:
+    async def _settle(self, each: Awaited, owner: str) -> bool:
         progress = self._progress[owner][each.event_id]
         reason, op = progress.reason, (each.turn.op or "add") if each.turn else None
         if progress.deleted:
@@ -110,7 +115,10 @@ class Waiter:
             each.turn
             and op == "add"
             and progress.original
-            and not same_turn(progress.original, each.turn.content, each.turn)
+            and not await off_loop(
+                len(progress.original.text) + len(each.turn.content),
+                partial(same_turn, progress.original, each.turn.content, each.turn),
+            )
         ):
             reason = CONFLICT
         elif not _is_stored(each.turn, progress.turn):
