@@ -80,6 +80,7 @@ async def _run_process(
     from memstream.api.http.server import check_certificate, listen, serving
     from memstream.api.service.base import open_service
     from memstream.runtime.node import run_node
+    from memstream.tracing import exporting
 
     set_log_format(settings.log_format, settings.log_level)
     tls = check_certificate(settings)
@@ -91,6 +92,7 @@ async def _run_process(
             host = "127.0.0.1"
     local = bool(LOOPBACK.fullmatch(host)) and not settings.no_auth
     async with AsyncExitStack() as stack:
+        stack.enter_context(exporting())
         listener = None if port is None else stack.enter_context(listen(host, port))
         node = await stack.enter_async_context(run_node(settings, stages, serves=grpc_port is not None))
         parts = [

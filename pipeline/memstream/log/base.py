@@ -16,6 +16,7 @@ class Outgoing:
     value: bytes
     origin: Position | None = None  # set on a replayed dead letter
     partition: int | None = None  # set on a message that goes to each partition
+    traceparent: str | None = None  # W3C headers, joined by commas
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Message:
     value: bytes
     origin: Position  # where it first entered the log: its own position, unless it is a replay
     erased: bool = False  # an erasure has left only its position
+    traceparent: str | None = None
 
 
 Revise = Callable[[Sequence[Message]], Awaitable[Mapping[int, bytes | None]]]  # new values by offset; None erases

@@ -161,7 +161,9 @@ class KafkaLog:
             if not TOPICS[message.topic].keyed_by_owner:
                 count = self._producer.known_partitions(name) or count
             partition = random.randrange(count) if message.key is None else key_hash(message.key) % count
-        headers = [(ORIGIN_HEADER, message.origin.model_dump_json().encode())] if message.origin else ()
+        headers = [(ORIGIN_HEADER, message.origin.model_dump_json().encode())] if message.origin else []
+        if message.traceparent:
+            headers += [("traceparent", each.encode()) for each in message.traceparent.split(",")]
         return Record(name, partition, message.key, message.value, headers)
 
     def _partition(self, topic: str, number: int) -> TopicPartition:

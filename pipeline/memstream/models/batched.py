@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from memstream import tracing
 from memstream.batching import chunks
 from memstream.coalescing import Coalescer
 from memstream.errors import Unavailable
@@ -54,7 +55,8 @@ class BatchedEmbedder:
         waiting[tenant] += len(texts) + 1
         try:
             for chunk in chunks(texts, _TEXTS_PER_CALLER):
-                vectors += await queue.submit(_Call(chunk, GUARD.get()), len(chunk))
+                with tracing.span("embed", {"gen_ai.operation.name": "embeddings"}):
+                    vectors += await queue.submit(_Call(chunk, GUARD.get()), len(chunk))
         finally:
             waiting[tenant] -= len(texts) + 1
             if not waiting[tenant]:
@@ -71,6 +73,7 @@ class BatchedEmbedder:
         async def guard() -> None:
             await asyncio.gather(*(call.guard() for call in calls))
 
+        tracing.detach()
         try:
             with guarded(guard):
                 vectors = iter(await self._embedder.embed([text for call in calls for text in call.texts]))

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 import openai
 import orjson
 
-from memstream import metrics
+from memstream import metrics, tracing
 from memstream.errors import Unavailable
 from memstream.fairness import FairSemaphore
 from memstream.models.guard import GUARD
@@ -60,7 +60,7 @@ class Endpoint:
             await GUARD.get()()
             metrics.MODEL_CALLS.labels(purpose).inc()
             try:
-                with metrics.MODEL_SECONDS.labels(purpose).time():
+                with metrics.MODEL_SECONDS.labels(purpose).time(), tracing.span(f"model {purpose}"):
                     async with asyncio.timeout(self._timeout):  # the library's applies to each read alone
                         reply = await request()
             except openai.APIStatusError as error:

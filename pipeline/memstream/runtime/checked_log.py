@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, cast
 
+from memstream import tracing
 from memstream.errors import Unavailable
 from memstream.log.base import Log, Message, Outgoing, Sink
 from memstream.log.topics import COMMANDS
@@ -30,6 +32,8 @@ class _CheckedLog:
         """Turns are taken in any case. A command is not: its partition and origin depend on the generation."""
         if any(message.topic == COMMANDS for message in messages):
             await self._check.check()
+        if traceparent := tracing.traceparent():
+            messages = [replace(message, traceparent=message.traceparent or traceparent) for message in messages]
         await self._log.publish(messages)
 
     async def consume(self, group: str, topic: str, sink: Sink) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, cast
 
+from memstream import tracing
 from memstream.memory.records import Record
 from memstream.runtime.positions import POSITIONS
 from memstream.runtime.store_check import StoreCheck
@@ -25,14 +26,16 @@ class _CheckedStore:
         return getattr(self._store, name)
 
     async def write(self, records: Sequence[Record]) -> None:
-        await self._store.write(records)
+        with tracing.span("store write", {"db.operation.batch.size": len(records)}):
+            await self._store.write(records)
         if records and self._commits:
             await self._check.check_not_back()  # while it still knows the write before this one
             self._check.wrote(records[-1])
 
     async def delete(self, records: Sequence[Record]) -> None:
         self._check.deleting(records)
-        await self._store.delete(records)
+        with tracing.span("store delete", {"db.operation.batch.size": len(records)}):
+            await self._store.delete(records)
 
     async def scan(self) -> AsyncIterator[list[Record]]:
         async for page in self._store.scan():
@@ -40,7 +43,8 @@ class _CheckedStore:
 
     def _checked(self, name: str) -> Callable[..., Awaitable[Any]]:
         async def read(*arguments: Any, **keywords: Any) -> Any:
-            found = await getattr(self._store, name)(*arguments, **keywords)
+            with tracing.span(f"store {name}"):
+                found = await getattr(self._store, name)(*arguments, **keywords)
             await self._check.check_not_back()
             return found
 

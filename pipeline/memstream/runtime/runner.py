@@ -6,19 +6,19 @@ import time
 import traceback
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from memstream import metrics
+from memstream import metrics, tracing
 from memstream.errors import NewerFormat, TextErased, Throttled, Unavailable, Unprocessable
 from memstream.fairness import TENANT
 from memstream.log.base import Log, Message, Outgoing, addressed
 from memstream.log.dead_letters import MAX_REASON_CHARS, dead_letter
 from memstream.log.dispatch import Dispatcher, Source
 from memstream.log.lanes import RUNNING_PER_TENANT, Batching, Job, Linger
-from memstream.log.topics import COMMANDS, DEAD_LETTERS
+from memstream.log.topics import COMMANDS, DEAD_LETTERS, INPUTS
 from memstream.memory.ids import DEFAULT_TENANT, digest
 from memstream.memory.messages import Command
 from memstream.memory.records import FailureDraft
@@ -146,13 +146,22 @@ class Runner(Generic[T]):
 
         TENANT.set(batch[0].tenant)
         try:
-            await self._retry(attempt, batch[0].message)
+            with self._spans(batch):
+                await self._retry(attempt, batch[0].message)
         except Unprocessable as error:
             if len(batch) == 1:
                 await self._dead_letter(batch[0].message, str(error))
             else:  # halve it to find the bad message; a smaller batch may also just fit
                 await self._handle(batch[: len(batch) // 2])
                 await self._handle(batch[len(batch) // 2 :])
+
+    def _spans(self, batch: list[Job[T | Exception]]) -> AbstractContextManager[object]:
+        topic, parents = self._stage.reads, (job.message.traceparent for job in batch)
+        attributes: tracing.Attributes = {
+            "messaging.destination.name": topic,
+            "messaging.batch.message_count": len(batch),
+        }
+        return tracing.continued(self.name, "consumer", parents, attributes, may_begin=topic in INPUTS)
 
     async def _retry(self, attempt: Callable[[], Awaitable[None]], first: Message) -> None:
         tenant, reason, outage, failures, bugs = TENANT.get(), "", "", 0, 0

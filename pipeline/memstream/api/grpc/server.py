@@ -15,7 +15,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from pydantic import ValidationError
 
-from memstream import metrics
+from memstream import metrics, tracing
 from memstream.api import bodies
 from memstream.api.errors import STATUSES, NotFound, retry_after, status_of
 from memstream.api.grpc.methods import METHODS, Method
@@ -61,9 +61,13 @@ def _handler(service: Service, descriptor: MethodDescriptor) -> Any:
         metrics.TRANSPORT.set("grpc")
         UNREDACTED.set(service.unredacted)
         try:
-            caller = service.keys.authenticate(dict(context.invocation_metadata()))
+            caller = service.keys.authenticate(headers := dict(context.invocation_metadata()))
+            parent = headers.get("traceparent", "").partition(",")[0]
             TENANT.set(caller.tenant)
-            with service.bodies.holding(caller.tenant) as grow:
+            with (
+                tracing.continued(f"{SERVICE.full_name}/{descriptor.name}", "server", [parent], {"rpc.system": "grpc"}),
+                service.bodies.holding(caller.tenant) as grow,
+            ):
                 if len(data := await _receive(context, limit)) > limit:
                     raise TooLarge(bodies.over_limit(limit))
                 grow(len(data))

@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from memstream.api.http.health import health_routes
 from memstream.api.http.middleware import RequestChecks
 from memstream.api.http.problems import answer_with_problems
+from memstream.api.http.spans import RequestSpans
 from memstream.api.service.base import Service
 from memstream.runtime.node import Node
 
@@ -34,5 +35,7 @@ def create_app(node: Node, service: Service | None, *, loopback_only: bool = Tru
     app.include_router(health_routes(node))
     is_local = loopback_only and not (service and service.keys)
     app.add_middleware(RequestChecks, loopback_only=is_local, service=service, body_limits=limits)
+    if service:
+        app.add_middleware(RequestSpans)
     answer_with_problems(app)
     return app
