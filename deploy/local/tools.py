@@ -16,6 +16,7 @@ CONDA_PACKAGES = {
     "kubectl": "kubernetes-client=1.34",
     "docker-compose": "docker-compose=5",
 }
+AXE_CORE = "axe-core@4.14.1"
 PYTHONS = ("3.11", "3.14")  # the oldest and the newest supported; ONNX Runtime has no build for 3.15
 FROM_DEBIAN = ("prometheus", "promtool")  # conda-forge's Prometheus comes without promtool
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -28,6 +29,9 @@ exec "$usr/lib/chromium/chromium" "$@"
 
 
 def find(program: str) -> Path:
+    if program == "axe-core":
+        folder = _build_once(CACHE / AXE_CORE.replace("@", "-"), program, _install_axe)
+        return folder / "node_modules" / "axe-core" / "axe.min.js"
     names = (os.environ.get("CHROMIUM", ""), *CHROMIUM_NAMES) if program == "chromium" else (program,)
     found = next(filter(None, map(shutil.which, names)), None)
     is_python = program.startswith("python")
@@ -40,6 +44,13 @@ def find(program: str) -> Path:
         return _build_once(CACHE / "prometheus", "Prometheus", _unpack_prometheus) / "usr" / "bin" / program
     package = program.replace("python", "python=") if is_python else CONDA_PACKAGES[program]
     return _build_once(CACHE / package.replace("=", "-"), program, _conda_create(package, program)) / "bin" / program
+
+
+def _install_axe(folder: Path) -> None:
+    _require("npm", "Node.js 20", "Installing axe-core")
+    folder.mkdir()
+    options = ["--no-audit", "--no-fund", "--no-update-notifier", "--no-package-lock", "--ignore-scripts"]
+    subprocess.run(["npm", "install", "--prefix", folder, *options, AXE_CORE], check=True)
 
 
 def _conda_create(package: str, program: str) -> Callable[[Path], None]:
@@ -94,5 +105,5 @@ def find_or_leave_out(program: str) -> Path | None:
 
 
 if __name__ == "__main__":
-    for needed in (*FROM_DEBIAN, *CONDA_PACKAGES, "chromium"):
+    for needed in (*FROM_DEBIAN, *CONDA_PACKAGES, "chromium", "axe-core"):
         find_or_leave_out(needed)
