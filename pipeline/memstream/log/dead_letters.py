@@ -12,6 +12,7 @@ from memstream.log.topics import DEAD_LETTERS, TOPICS
 from memstream.memory.ids import digest
 from memstream.memory.messages import DeadLetter
 from memstream.memory.records import Actor
+from memstream.memory.source_topics import is_source
 from memstream.memory.wire import Position, decode, encode
 from memstream.text.redaction import redact, redact_json
 
@@ -28,7 +29,9 @@ def dead_letter(
     event_ids: Collection[str] = (),
     tenant: str | None = None,
 ) -> Outgoing:
-    whole = len(message.value) + len(message.key or b"") <= MAX_KEPT_BYTES
+    """A source's record is not copied: it may be binary and of no known user, so it could not be redacted or erased."""
+    fits = len(message.value) + len(message.key or b"") <= MAX_KEPT_BYTES
+    whole = fits and not is_source(message.position.topic)
     from_outside = whole and not TOPICS[message.position.topic].keyed_by_owner
     value = _redacted(message.value) if from_outside else message.value
     letter = DeadLetter(
@@ -43,7 +46,7 @@ def dead_letter(
         user_id=user_id,
         event_ids=tuple(event_ids),
     )
-    return _to_topic(letter)
+    return to_topic(letter)
 
 
 def _redacted(value: bytes) -> bytes:
@@ -73,7 +76,8 @@ async def unsettled(log: Log) -> list[DeadLetter]:
 async def replay(log: Log, letter: DeadLetter) -> None:
     """Put the message back on its topic. If it fails again, it becomes a new letter."""
     if letter.value is None:
-        key, value = await _fetch(log, letter.position)
+        message = await fetch(log, letter.position)
+        key, value = message.key, message.value
     else:
         key, value = None if letter.key is None else base64.b64decode(letter.key), base64.b64decode(letter.value)
     await log.publish([Outgoing(letter.position.topic, key, value, letter.origin)])
@@ -81,16 +85,17 @@ async def replay(log: Log, letter: DeadLetter) -> None:
 
 
 async def settle(log: Log, letter: DeadLetter, how: Literal["replayed", "discarded"]) -> None:
-    await log.publish([_to_topic(letter.model_copy(update={"settled": how, "key": None, "value": None}))])
+    await log.publish([to_topic(letter.model_copy(update={"settled": how, "key": None, "value": None}))])
 
 
-async def _fetch(log: Log, at: Position) -> tuple[bytes | None, bytes]:
+async def fetch(log: Log, at: Position) -> Message:
+    """The message of a letter that has no copy of it."""
     async with aclosing(log.read(at.topic, {at.partition: at.offset}, {at.partition: at.offset + 1})) as messages:
         async for message in messages:
             if not message.erased:
-                return message.key, message.value
-    raise Unprocessable(f"the message was too large to copy, and retention or an erasure has since removed {at}")
+                return message
+    raise Unprocessable(f"the letter has no copy of its message, and retention or an erasure has since removed {at}")
 
 
-def _to_topic(letter: DeadLetter) -> Outgoing:
+def to_topic(letter: DeadLetter) -> Outgoing:
     return Outgoing(DEAD_LETTERS, letter.id.encode(), encode(letter))

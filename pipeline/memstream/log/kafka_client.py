@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cache
@@ -15,16 +15,20 @@ from pydantic import ValidationError
 from memstream.errors import Misconfigured, Unavailable
 from memstream.log.base import Message
 from memstream.log.kafka_oauth import ClientCredentials, TokenFile
+from memstream.log.source_records import SourceRecord
+from memstream.memory.source_topics import is_source, kafka_name
 from memstream.memory.wire import Position
 from memstream.settings import Settings
 
 ORIGIN_HEADER = "memstream-origin"
 REQUEST_TIMEOUT = 30.0
+_MAX_TRACEPARENTS = 32
+_MAX_TRACEPARENT_BYTES = 128
 
 
 def qualified(settings: Settings, name: str) -> str:
     """A topic's or consumer group's name on the cluster."""
-    return f"{settings.namespace}.{name}"
+    return kafka_name(name) if is_source(name) else f"{settings.namespace}.{name}"
 
 
 def servers(settings: Settings) -> list[str]:
@@ -98,7 +102,25 @@ def to_message(topic: str, record: Any) -> Message:
     seconds = min(max(record.timestamp / 1000, 0), 2**37)  # a producer can stamp any time at all
     time = datetime.fromtimestamp(seconds, UTC)
     origin = position = Position(topic=topic, partition=record.partition, offset=record.offset, time=time)
-    if header := dict(record.headers).get(ORIGIN_HEADER):
+    headers, value = dict(record.headers), record.value or b""
+    traceparent = _traceparent(record.headers) if "traceparent" in headers else None
+    if is_source(topic):
+        return SourceRecord(
+            position,
+            record.key,
+            value,
+            origin,
+            traceparent=traceparent,
+            headers={name: each for name, each in headers.items() if each is not None},
+            is_tombstone=record.value is None,
+        )
+    if header := headers.get(ORIGIN_HEADER):
         with suppress(ValidationError):
             origin = Position.model_validate_json(header)
-    return Message(position, record.key, record.value or b"", origin)
+    return Message(position, record.key, value, origin, traceparent=traceparent)
+
+
+def _traceparent(headers: Iterable[tuple[str, bytes | None]]) -> str | None:
+    values = (value for name, value in headers if name == "traceparent" and value)
+    usable = [value for value in values if len(value) <= _MAX_TRACEPARENT_BYTES and value.isascii()]
+    return b",".join(usable[:_MAX_TRACEPARENTS]).decode() or None

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from memstream.memory.ids import epoch_id, partition_owner, session_mark, speaker_mark
 from memstream.memory.records import Record, TombstoneRecord, first_seq
+from memstream.memory.source_topics import is_source
 from memstream.memory.tags import Tags
 from memstream.memory.values import Erasure
 from memstream.memory.wire import GENERATION_SPAN, Position, hashed_owner
@@ -64,6 +65,8 @@ def predates(origin: Position, tombstone: TombstoneRecord, received_at: datetime
     ends = tombstone.erasure.frontier.get(origin.topic, {})
     if origin.partition in ends:
         return origin.offset < ends[origin.partition]
+    if is_source(origin.topic):  # only the producer's clock can tell for a topic that was not yet a source then
+        return not ends and origin.time <= tombstone.recorded_at
     # Its partition was added later, or else only an earlier generation of the topic had it.
     generation = min(ends.values(), default=0) // GENERATION_SPAN
     return origin.offset // GENERATION_SPAN < generation and origin.time < tombstone.recorded_at
