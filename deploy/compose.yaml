@@ -78,6 +78,15 @@ x-memstream: &memstream
     MEMSTREAM_REFLECT_AFTER:
     MEMSTREAM_STALL_TIMEOUT:
     MEMSTREAM_LOG_LEVEL:
+    OTEL_EXPORTER_OTLP_ENDPOINT:
+    OTEL_EXPORTER_OTLP_TRACES_ENDPOINT:
+    OTEL_EXPORTER_OTLP_PROTOCOL:
+    OTEL_EXPORTER_OTLP_HEADERS:
+    OTEL_TRACES_EXPORTER:
+    OTEL_TRACES_SAMPLER:
+    OTEL_TRACES_SAMPLER_ARG:
+    OTEL_SERVICE_NAME:
+    OTEL_RESOURCE_ATTRIBUTES:
   healthcheck: &ready
     test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:9100/readyz')"]
     interval: 10s

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # tests talk to loopback only; `make test` has fetched the embedder
-for _name in [name for name in os.environ if name.startswith(("MEMSTREAM_", "OPENAI_"))]:
+for _name in [name for name in os.environ if name.startswith(("MEMSTREAM_", "OPENAI_", "OTEL_"))]:
     del os.environ[_name]
 
 import pytest  # noqa: E402

@@ -23,6 +23,7 @@ defaults:
   replicas: 2
   settings: {}
   secrets: {}
+  env: []  # further variables, as in a container: [{name: OTEL_EXPORTER_OTLP_ENDPOINT, value: "http://collector:4318"}]
   resources:
     requests: {cpu: 250m, memory: 512Mi}
     limits: {memory: 1Gi}

@@ -85,6 +85,12 @@ def test_a_stage_overrides_the_defaults_even_with_zero_or_false(run):
         assert scaler["spec"]["scaleTargetRef"]["name"] == objects["Deployment"][name]["metadata"]["name"]
 
 
+def test_further_variables_reach_every_process(run):
+    variable = {"name": "OTEL_EXPORTER_OTLP_ENDPOINT", "value": "http://collector:4318"}
+    rendered = pods(render(run, values=LEAST | {"defaults": {"env": [variable]}}))
+    assert [name for name, pod in rendered.items() if variable not in container_of(pod)["env"]] == []
+
+
 def test_a_secret_goes_only_to_the_processes_that_use_it(everything):
     def holders(secret):
         return {name for name, pod in pods(everything).items() if secret in json.dumps(pod)}

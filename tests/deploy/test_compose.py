@@ -51,6 +51,7 @@ def test_every_setting_reaches_every_process_but_those_that_wire_the_stack_toget
     wiring = {"data", "kafka", "weaviate", "weaviate_grpc_host", "weaviate_grpc_port", "weaviate_api_key"}
     access = {"api_keys", "api_keys_file", "no_auth", "tls_cert_file", "tls_key_file"}
     given = {f"MEMSTREAM_{each.name.upper()}": "given" for each in OPTIONS if each.name not in wiring | access}
+    given["OTEL_EXPORTER_OTLP_ENDPOINT"] = "given"
     services = json.loads(run(*CONFIG, **SECRETS | given))["services"]
     for name in ("topics", "query", "turn-lane", "fact-lane", "upkeep"):
         assert {variable: services[name]["environment"].get(variable) for variable in given} == given

@@ -67,6 +67,9 @@ env:
       secretKeyRef: {{ toJson $secret }}
     {{- end }}
   {{- end }}
+  {{- range $process.env }}
+  - {{ toJson . }}
+  {{- end }}
 resources: {{ toJson $process.resources }}
 securityContext:
   runAsNonRoot: true

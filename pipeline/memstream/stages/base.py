@@ -14,7 +14,7 @@ from memstream.models.base import Embedder, LanguageModel
 from memstream.settings import Settings
 from memstream.store.base import Store
 
-WAVE_SECONDS = 0.25
+WAVE_SECONDS = 0.1
 
 T = TypeVar("T")
 

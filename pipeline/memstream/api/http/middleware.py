@@ -20,7 +20,8 @@ from memstream.fairness import TENANT
 from memstream.text.redaction import UNREDACTED
 
 LOOPBACK = re.compile(r"(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?|::1", re.IGNORECASE)
-PUBLIC = re.compile(r"/(?:healthz|readyz|metrics|openapi\.json|inspector/[\w.-]+)?")  # these hold nothing of any user
+# These hold nothing of any user.
+PUBLIC = re.compile(r"/(?:healthz|readyz|metrics|openapi\.json|inspector/(?:panels/)?[\w.-]+)?")
 MAX_QUERY_FIELDS = 200
 _CLOSE = {"Connection": "close"}
 
