@@ -5,11 +5,12 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from memstream.api.schema.base import MAX_PAGE, Cursor, Number, RecordId, Request, TenantCursor, User
+from memstream.api.schema.base import MAX_PAGE, Cursor, Number, RecordId, Request, TenantCursor, User, omitted_if_none
 from memstream.memory.fields import Id, Time
 
 MAX_LINES = 500_000
 MAX_LETTERS = 10_000
+MAX_LETTER_CHARS = 2000
 
 
 class UserPage(Request):
@@ -59,6 +60,13 @@ class Queued(BaseModel):
     queued: int
 
 
+class LetterQuery(Request):
+    user_id: Id | None = Field(None, description="Only those of this user.")
+    include_text: bool = False
+    limit: int | None = Field(None, ge=1, le=MAX_PAGE, description="The default is all or, with text, 100.")
+    cursor: str = Field("", pattern=r"^(?:[0-9]{1,15}\.[0-9]{1,19}\.[0-9a-f]{1,32})?$")
+
+
 class LetterChoice(Request):
     ids: list[RecordId] = Field([], max_length=MAX_LETTERS, fail_fast=True)
     all: bool = False
@@ -82,7 +90,11 @@ class Letter(BaseModel):
     time: datetime
     user_id: str | None
     event_ids: list[str]
+    text: str | None = omitted_if_none(f"What its turns say, redacted and cut at {MAX_LETTER_CHARS:,} characters.")
+    text_withheld: str | None = omitted_if_none("Why no text is shown, if it was asked for.")
 
 
 class Letters(BaseModel):
     dead_letters: list[Letter]
+    total: int | None = omitted_if_none("Of a list: how many there are on all its pages.")
+    next_cursor: str | None = omitted_if_none()

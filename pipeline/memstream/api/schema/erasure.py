@@ -1,9 +1,17 @@
-"""What an erasure names, other than a user or an id."""
+"""What an erasure names, what it would remove, and what it removed."""
+
+from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from memstream.api.schema.base import Request, User
+from memstream.api.schema.base import MAX_PAGE, Phrase, Request, User, omitted_if_none
+from memstream.api.schema.days import Dated
+from memstream.api.schema.documents import BlockName
+from memstream.memory.erasure.removed import Removed
 from memstream.memory.fields import Id
+
+MAX_EXCERPT_CHARS = 300
 
 
 class Session(User):
@@ -15,4 +23,47 @@ class Speaker(Request):
 
 
 class Erased(BaseModel):
-    erased: bool = True
+    erased: bool = Field(True, description="The erasure is in force, also if nothing matched.")
+    matched: bool = Field(False, description="Whether anything that was stored has been removed.")
+    removed: Removed = Removed()
+
+
+class ErasureQuery(Request):
+    """`speaker` alone, or `user_id` with at most one of the session, memory, block and note."""
+
+    user_id: Id | None = None
+    session_id: Id | None = None
+    memory_id: Id | None = None
+    block: BlockName | None = Field(None, description="A block's name.")
+    note: Phrase | None = Field(None, description="A note's path.")
+    speaker: Id | None = Field(None, description="The `speaker_id` or, of turns that have none, the `name`.")
+    limit: int = Field(100, ge=0, le=MAX_PAGE, description="Of each list. The counts are always whole.")
+
+
+class AffectedMemory(BaseModel):
+    user_id: str
+    id: str
+    outcome: Literal["erased", "changed", "kept"] = Field(
+        description="All of it goes; it says something else afterwards; or only its history or sources change."
+    )
+    text: str = Field(description="Its current words or, if it no longer holds, its last.")
+    after: str | None = omitted_if_none("What it will say. Absent if it will not hold.")
+
+
+class AffectedTurn(Dated):
+    user_id: str
+    event_id: str
+    session_id: str | None
+    role: str
+    name: str | None
+    speaker_id: str | None
+    timestamp: datetime
+    text: str = Field(description=f"Its first {MAX_EXCERPT_CHARS} characters.")
+
+
+class ErasurePreview(BaseModel):
+    matched: bool = Field(description="Whether anything that is stored would be removed.")
+    removed: Removed
+    memories: list[AffectedMemory] = Field(description="Those that would go come first.")
+    turns: list[AffectedTurn]
+    truncated: bool = Field(description="A list was cut at `limit`.")

@@ -1,9 +1,9 @@
 """Versions, the log, differences and blame."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from memstream.api.schema.base import ById, Number, Quoted, User
 from memstream.api.schema.memories import Fact
@@ -18,6 +18,14 @@ class Version(Fact):
     author: str | None = Field(None, description="The name of the API key that wrote it.")
     reason: str | None = None
     withdrawn: bool = Field(False, description="Every turn that stated it has been edited.")
+    never_held: bool = Field(
+        False, description="The next statement is dated no later than this one, so no `as_of` returns it."
+    )
+
+    @model_validator(mode="after")
+    def _mark_empty_span(self) -> Self:
+        self.never_held = not self.withdrawn and self.valid_to is not None and self.valid_to <= self.valid_from
+        return self
 
 
 class History(BaseModel):

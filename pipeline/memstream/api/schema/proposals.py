@@ -6,16 +6,18 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import MAX_PAGE, ById, Request, TenantCursor, omitted_if_none
+from memstream.api.schema.days import Dated
 from memstream.memory.fields import Id
 
 ProposalState = Literal["pending", "stale", "withdrawn", "approved", "rejected"]
+DecisionOutcome = Literal["approved", "rejected", "kept", "already_held", "already_decided"]
 
 
 class ProposalQuery(Request):
     user_id: Id | None = Field(None, description="Without it, those of every user that the key may read.")
     limit: int | None = Field(None, ge=1, le=MAX_PAGE, description="The default is all of one user's, or else 100.")
     cursor: TenantCursor = ""
-    state: Literal[ProposalState, "all"] = "pending"
+    state: Literal[ProposalState, "open", "all"] = Field("pending", description="`open` is pending or stale.")
 
 
 class Rejection(ById):
@@ -27,9 +29,10 @@ class Proposed(BaseModel):
     op: Literal["add", "update", "delete"]
     before: str = Field(description="Empty for an add.")
     after: str = Field(description="The new text or, of a delete, what was said to end it.")
+    current: str | None = Field(None, description="What the memory says now. Null if it does not hold.")
 
 
-class Proposal(BaseModel):
+class Proposal(Dated):
     id: str
     user_id: str = ""
     state: ProposalState
@@ -40,8 +43,15 @@ class Proposal(BaseModel):
     sources: list[str]
     model: str | None
     changes: list[Proposed]
+    repeats: list[str] = Field([], description="The ids of later proposals of the same. They are decided with it.")
+    kept: bool = Field(False, description="It was rejected, and what was said was kept.")
+    decided_at: datetime | None = omitted_if_none()
+    decided_by: str | None = omitted_if_none("The name of the API key.")
+    outcome: DecisionOutcome | None = omitted_if_none(
+        "What this call did. `already_held`: it rejected, and a memory already says what was to be kept."
+    )
 
 
 class Proposals(BaseModel):
     proposals: list[Proposal]
-    next_cursor: str | None = omitted_if_none()
+    next_cursor: str | None = omitted_if_none("A tenant's page can be short or empty and still have one.")

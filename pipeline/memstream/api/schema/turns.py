@@ -12,7 +12,7 @@ from memstream.memory.turns import Turn
 DEFAULT_WAIT_SECONDS = 30.0
 MAX_WAIT_SECONDS = 600.0
 Wait = Literal["searchable", "resolved"]
-FactOutcome = Literal["added", "updated", "retracted", "repeated", "proposed"]
+FactOutcome = Literal["added", "updated", "retracted", "history", "repeated", "proposed"]
 
 
 class TurnBatch(BaseModel):
@@ -48,7 +48,7 @@ class Event(User):
 class DrawnFact(BaseModel):
     memory_id: str
     version: int
-    outcome: FactOutcome
+    outcome: FactOutcome = Field(description="`history`: something said later already held, and still did after it.")
     text: str
     quote: str | None = omitted_if_none()
     proposal_id: str | None = omitted_if_none()
