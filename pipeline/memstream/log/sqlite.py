@@ -39,13 +39,13 @@ _FORMAT_3 = f"""
 ALTER TABLE groups ADD COLUMN checkpoint TEXT NOT NULL DEFAULT '';
 ALTER TABLE messages RENAME TO old_messages;
 CREATE TABLE messages (
-    topic TEXT, offset INTEGER, millis INTEGER NOT NULL, key BLOB, origin TEXT, slot INTEGER,
+    topic TEXT, offset INTEGER, millis INTEGER NOT NULL, key BLOB, origin TEXT, slot INTEGER, traceparent TEXT,
     PRIMARY KEY (topic, offset)
 )
 """
 _BY_KEY = "CREATE INDEX messages_by_key ON messages (topic, key, offset, millis)"
 _ERASED = "erased"  # in place of an origin. The row stays, so that offsets have no gaps.
-_APPEND = "INSERT INTO messages SELECT topic, next_offset, ?, ?, ?, ? FROM topics WHERE topic = ?"
+_APPEND = "INSERT INTO messages SELECT topic, next_offset, ?, ?, ?, ?, ? FROM topics WHERE topic = ?"
 # Unlike Kafka's retention, this never removes what a group has yet to finish.
 _TRIM = """
 DELETE FROM messages WHERE topic = :topic AND offset < min(
@@ -60,7 +60,8 @@ _TRIMMED_AT_ONCE = 1000
 def _to_format_3(db: sqlite3.Connection) -> None:
     run_script(db, _FORMAT_3)
     for *row, value in db.execute("SELECT topic, offset, millis, key, origin, value FROM old_messages"):
-        db.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?)", (*row, heap.put(db, value) if value else None))
+        slot = heap.put(db, value) if value else None
+        db.execute("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, NULL)", (*row, slot))
     run_script(db, f"DROP TABLE old_messages; {_BY_KEY}")
 
 
@@ -80,7 +81,8 @@ class SqliteLog:
             millis = int(time.time() * 1000)
             for message in messages:
                 origin = message.origin and message.origin.model_dump_json()
-                db.execute(_APPEND, (millis, message.key, origin, heap.put(db, message.value), message.topic))
+                slot = heap.put(db, message.value)
+                db.execute(_APPEND, (millis, message.key, origin, slot, message.traceparent, message.topic))
                 db.execute("UPDATE topics SET next_offset = next_offset + 1 WHERE topic = ?", (message.topic,))
             # Readers share this thread, so they see the commit. Waking them from here survives a cancelled caller.
             loop.call_soon_threadsafe(self._wake, {message.topic for message in messages})
@@ -202,7 +204,7 @@ class SqliteLog:
     async def _page(self, topic: str, start: int, condition: str, *values: Any) -> list[Message]:
         def page(db: sqlite3.Connection) -> list[Any]:
             rows, size = [], 0
-            query = f"""SELECT offset, millis, key, origin, bytes FROM messages LEFT JOIN heap USING (slot)
+            query = f"""SELECT offset, millis, key, origin, traceparent, bytes FROM messages LEFT JOIN heap USING (slot)
                         WHERE topic = ? AND offset >= ? AND {condition} ORDER BY offset LIMIT 500"""
             with closing(db.execute(query, (topic, start, *values))) as cursor:
                 while size < _PAGE_BYTES and (row := cursor.fetchone()):
@@ -211,10 +213,10 @@ class SqliteLog:
             return rows
 
         messages = []
-        for offset, millis, key, origin, value in await self._database.read(page):
+        for offset, millis, key, origin, traceparent, value in await self._database.read(page):
             at = Position(topic=topic, partition=0, offset=offset, time=datetime.fromtimestamp(millis / 1000, UTC))
             first = at if origin in (None, _ERASED) else Position.model_validate_json(origin)
-            messages.append(Message(at, key, heap.value_of(value), first, erased=origin == _ERASED))
+            messages.append(Message(at, key, heap.value_of(value), first, origin == _ERASED, traceparent))
         return messages
 
     def _wake(self, topics: set[str]) -> None:
