@@ -1,5 +1,6 @@
 """The client's calls and replies. They are plain copies, so that the client needs none of the server's libraries."""
 
+from memstream.memory.values import FactType
 import ast
 import inspect
 import textwrap
@@ -15,7 +16,7 @@ from pydantic.fields import FieldInfo
 from codegen.models import alternatives, arguments, is_model, is_nullable, with_dependencies
 from memstream.api import calls, schema
 from memstream.api.calls import CALLS, Call
-from memstream.memory.records import FactType, SearchKind
+from memstream.memory.records import SearchKind
 from memstream.memory.turns import Turn
 from memstream.settings import Feature
 

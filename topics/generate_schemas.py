@@ -1,5 +1,6 @@
 """Write `schemas/` from the classes that read and write the messages. A test fails if the two differ."""
 
+from memstream.memory.change_events import ChangeEvent
 import json
 from pathlib import Path
 from typing import Any
@@ -18,19 +19,21 @@ MESSAGES: dict[str, type[BaseModel]] = {
     topics.CHANGES: Change,
     topics.CANDIDATES: Candidates,
     topics.DEAD_LETTERS: DeadLetter,
+    topics.EVENTS: ChangeEvent,
 }
 
 
 def schema(topic: str) -> dict[str, Any]:
     generated = MESSAGES[topic].model_json_schema()
-    generated["properties"]["format_version"] = {
-        "type": "integer",
-        "default": 1,
-        "description": "A reader waits on a version above its own.",
-    }
+    if topic != topics.EVENTS:  # an event's version is in its type
+        generated["properties"]["format_version"] = {
+            "type": "integer",
+            "default": 1,
+            "description": "A reader waits on a version above its own.",
+        }
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated}
 
 
 if __name__ == "__main__":
-    for name, topic in topics.TOPICS.items():
+    for name, topic in topics.ALL_TOPICS.items():
         (FOLDER / topic.schema).write_text(json.dumps(schema(name), indent=2) + "\n")

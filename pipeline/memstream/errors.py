@@ -46,3 +46,7 @@ class TextErased(Exception):
 
 class Misconfigured(Exception):
     """The process cannot start as it is set up. The message says what to change."""
+
+
+class Gone(Exception):
+    """What a cursor points to is no longer on the log."""

@@ -1,4 +1,4 @@
-"""Every metric. Labels come from fixed sets: never text, never a user id."""
+"""Every metric. Labels come from fixed or bounded sets: never text, never a user id."""
 
 from contextvars import ContextVar
 from itertools import product
@@ -12,7 +12,7 @@ Guard = Literal[
     "quote_not_said", "quote_is_a_fragment", "too_long", "from_other_text", "already_replaced",
     "ungrounded", "not_asserted", "someone_else", "unfaithful", "too_many_facts", "ungrounded_relation",
     "target_not_shown", "several_answers", "other_person", "unrelated", "other_attribute", "same_turn", "not_a_repeat",
-    "confirmed", "rule", "retires_too_many", "unfounded_insight",
+    "confirmed", "rule", "retires_too_many", "unfounded_insight", "policy",
 ]  # fmt: skip
 
 TRANSPORT = ContextVar("transport", default="local")  # set by each API server for the call that it is serving
@@ -51,6 +51,7 @@ MODEL_SECONDS = Histogram("memstream_model_seconds", "Time for one of those.", [
 MODEL_TOKENS = Counter("memstream_model_tokens_total", "As reported, or else estimated.", ["purpose", "direction"])
 MODEL_DEFERRED = Counter("memstream_model_deferred_total", "Requests put off by a limit on tokens.", ["limit"])
 MODEL_ERRORS = Counter("memstream_model_errors_total", "Requests that failed or were of no use.", ["purpose", "cause"])
+TENANT_USAGE = Counter("memstream_tenant_usage_total", "What `GET /v1/usage` counts.", ["tenant", "counted"])
 GUARD_REFUSALS = Counter("memstream_guard_refusals_total", "A model's proposals that code overruled.", ["guard"])
 
 
@@ -79,5 +80,5 @@ start_at_zero(MODEL_TOKENS, _CHATS, ("input", "output"))
 start_at_zero(MODEL_ERRORS, _PURPOSES, ("timeout", "connection", "error_body", *_USUAL_STATUSES))
 start_at_zero(MODEL_ERRORS, _CHATS, ("cut_off", "refusal", "malformed", "empty", "prompt_cut"))
 start_at_zero(MODEL_ERRORS, ("embedding",), ("incomplete",))
-start_at_zero(MODEL_DEFERRED, ("overall", "tenant"))
+start_at_zero(MODEL_DEFERRED, ("overall", "tenant", "policy"))
 start_at_zero(GUARD_REFUSALS, get_args(Guard))

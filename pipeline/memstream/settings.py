@@ -1,5 +1,6 @@
 """Every setting, once. Each of `OPTIONS` is a `--flag` and a `MEMSTREAM_*` variable of the same name."""
 
+from memstream.memory.policy import RetainedKind
 import re
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -11,7 +12,7 @@ from memstream.text.redaction import kinds_named
 
 DEFAULT_PORT = 8480
 DEFAULT_GRPC_PORT = 8481
-RETAINED_KINDS = ("turn", "fact", "summary", "reflection", "proposal", "block", "note", "trace")
+RETAINED_KINDS = get_args(RetainedKind)
 SaslMechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
 Feature = Literal["graph", "links", "reflections", "levels", "plan"]
 FEATURES: tuple[Feature, ...] = get_args(Feature)
@@ -32,6 +33,7 @@ class Timing:
     drain: float = 3.0  # for work in flight to finish at a rebalance or a shutdown
     store_check: float = 1.0  # between a process's checks that its store is still in service
     backlog_poll: float = 2.0  # between readings of each stage's lag
+    usage: float = 10.0  # between a process's reports of what it has counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +80,12 @@ class Settings:
     )
     kafka_session_timeout: float = _setting(6.0, "Seconds until a dead worker's partitions move.", minimum=1)
 
+    sources_file: Path | None = _setting(None, "A YAML file that maps the platform's own topics to turns.")
+    schema_registry: str | None = _setting(None, "URL of the Schema Registry for Avro and Protobuf sources.")
+    schema_registry_auth: str | None = _setting(None, "USER:PASSWORD for that registry.", secret=True)
+    schema_registry_ca_file: Path | None = _setting(None, "CA certificates for it, if they are not public ones.")
+    events: bool = _setting(False, "Publish change events on the topic NAMESPACE.events.")
+
     weaviate: str | None = _setting(None, "Weaviate's URL; https means TLS. Without it, the embedded store.")
     weaviate_grpc_host: str | None = _setting(None, "Host of Weaviate's gRPC port, if not the URL's.")
     weaviate_grpc_port: int = _setting(50051, "Weaviate's gRPC port.", minimum=1)
@@ -119,6 +127,7 @@ class Settings:
     )
 
     stall_timeout: float = _setting(300.0, "Seconds without progress, or a reason, until /healthz fails.", minimum=1)
+    metric_tenants: int = _setting(50, "Tenants that a process names in its metrics. Later ones are `other`.", minimum=0)
     log_format: Literal["text", "json"] = _setting("text", "Form of the log lines.")
     log_level: Literal["debug", "info", "warning"] = _setting(
         "info", "At debug, each stage logs the turns it finishes."
@@ -144,6 +153,9 @@ class Settings:
             raise Misconfigured(f"give only one of {' and '.join(map(flag, logins))}")
         if self.kafka_sasl_mechanism == "OAUTHBEARER" and logins in ([], ["kafka_username"]):
             raise Misconfigured("OAUTHBEARER needs --kafka-oauth-token-url or --kafka-oauth-token-file")
+        for name in ("sources_file", "events"):
+            if getattr(self, name) and not self.kafka:
+                raise Misconfigured(f"{flag(name)} needs --kafka")
         self.oauth_extensions()
         self.retention_days()
         self.unredacted_kinds()
@@ -151,7 +163,7 @@ class Settings:
             raise Misconfigured(f"--features: {min(unknown)!r} is not one of {', '.join(FEATURES)} or none")
         if "plan" in self.default_features() and not self.llm_model:
             raise Misconfigured("--features: `plan` needs a language model; give --llm-model")
-        for name in ("weaviate", "llm_base_url", "embedder_base_url", "kafka_oauth_token_url"):
+        for name in ("weaviate", "llm_base_url", "embedder_base_url", "kafka_oauth_token_url", "schema_registry"):
             if (url := getattr(self, name)) and not re.match(r"https?://[^/\s]", url):
                 raise Misconfigured(f"{flag(name)} must be a URL that starts with http:// or https://")
         for setting in OPTIONS:

@@ -3,9 +3,9 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from memstream import metrics
 from memstream.api.errors import Forbidden, TooMany, Unauthorized
@@ -19,6 +19,7 @@ from memstream.settings import Settings
 
 Right = Literal["read", "write", "admin"]  # each includes those before it
 _RIGHTS: tuple[str, ...] = get_args(Right)
+MAX_SHARED_PER_KEY = 10_000
 
 
 class Caller(BaseModel):
@@ -29,6 +30,7 @@ class Caller(BaseModel):
     tenant: Id = DEFAULT_TENANT
     rights: Right = "admin"
     user_id: Id | None = None
+    shared: frozenset[Id] = Field(frozenset(), max_length=MAX_SHARED_PER_KEY)  # what a bound key may name in `shared`
     sensitive: bool = False
     name: str | None = None
 
@@ -45,6 +47,13 @@ class Caller(BaseModel):
         if self.user_id not in (None, user_id):
             _forbid("this key is bound to one user, and the call is not about that user alone")
 
+    def may_read_shared(self, user_id: str) -> bool:
+        return self.user_id in (None, user_id) or user_id in self.shared
+
+    def require_shared(self, user_id: str) -> None:
+        if not self.may_read_shared(user_id):
+            _forbid(f"this key is bound to one user, and its own `shared` list does not have {user_id!r}")
+
 
 def _forbid(reason: str) -> None:
     metrics.REFUSED.labels("rights").inc()
@@ -53,6 +62,12 @@ def _forbid(reason: str) -> None:
 
 class _Entry(Caller):
     key: str = Field(pattern=r"^[!-~]+$", repr=False)
+
+    @model_validator(mode="after")
+    def _shares_only_if_bound(self) -> Self:
+        if self.shared and self.user_id is None:
+            raise ValueError("shared needs user_id: a key that is bound to no user reads every id of its tenant")
+        return self
 
 
 class Keys:

@@ -19,6 +19,13 @@ from memstream.api.service import (
     admin,
     blocks,
     compaction,
+    conversations,
+    erasure_preview,
+    events,
+    health,
+    letters,
+    policy,
+    usage,
     editing,
     erasure,
     memories,
@@ -89,6 +96,8 @@ publish = Call(
     max_bytes=LARGE_BODY,
 )
 turn_status = Call("GET /v1/turns/status", "read", s.Event, s.TurnStatus, statuses.turn_status)
+list_sessions = Call("GET /v1/sessions", "read", s.ListSessions, s.SessionPage, conversations.list_sessions)
+list_turns = Call("GET /v1/turns", "read", s.ListTurns, s.TurnPage, conversations.list_turns)
 
 # Recall
 search = Call(
@@ -133,6 +142,7 @@ blame = Call("GET /v1/memories/{id}/blame", "read", s.ById, s.Blame, histories.b
 diff_versions = Call("GET /v1/memories/{id}/diff", "read", s.VersionDiff, s.Difference, histories.diff_versions)
 diff_times = Call("GET /v1/diff", "read", s.TimeDiff, s.Differences, histories.diff_times)
 log = Call("GET /v1/log", "read", s.Paging, s.Log, histories.log)
+list_events = Call("GET /v1/events", "read", s.EventQuery, s.ChangeEvents, events.list_events)
 
 # Proposals
 list_proposals = Call("GET /v1/proposals", "read", s.ProposalQuery, s.Proposals, proposals.list_proposals)
@@ -174,6 +184,21 @@ erase_speaker = Call("DELETE /v1/speakers", "admin", s.Speaker, s.Erased, erasur
 erase_memory = Call("POST /v1/memories/{id}/erase", "admin", s.ById, s.Erased, erasure.erase_memory, slow=True)
 erase_block = Call("POST /v1/blocks/{name}/erase", "admin", s.OneBlock, s.Erased, blocks.erase_block, slow=True)
 erase_note = Call("POST /v1/notes/erase", "admin", s.OneNote, s.Erased, notes.erase_note, slow=True)
+preview_erasure = Call(
+    "GET /v1/erasure-preview", "admin", s.ErasureQuery, s.ErasurePreview, erasure_preview.preview, slow=True
+)
+
+# The tenant
+get_policy = Call("GET /v1/policy", "admin", s.PolicyQuery, s.StoredPolicy, policy.get_policy)
+put_policy = Call(
+    "PUT /v1/policy", "admin", s.NewPolicy, s.StoredPolicy, policy.put_policy, body=True, guard="version", max_bytes=MEDIUM_BODY
+)
+dry_run_policy = Call(
+    "POST /v1/policy/dry-run", "admin", s.DryRun, s.DryRunResult, policy.dry_run, body=True, max_bytes=MEDIUM_BODY, slow=True
+)
+get_usage = Call("GET /v1/usage", "admin", s.UsageQuery, s.Usage, usage.get_usage)
+get_health = Call("GET /v1/health", "read", s.Request, s.TenantHealth, health.get_health)
+get_key = Call("GET /v1/key", "read", s.Request, s.KeyInfo, health.get_key)
 
 # Operation
 list_users = Call("GET /v1/users", "read", s.UserPage, s.Users, admin.list_users)
@@ -190,9 +215,9 @@ import_lines = Call(
     slow=True,
 )
 extract = Call("POST /v1/extract", "admin", s.Extraction, s.Queued, admin.extract, body=True, retry="idempotent")
-list_dead_letters = Call("GET /v1/dead-letters", "admin", s.Request, s.Letters, admin.list_letters)
+list_dead_letters = Call("GET /v1/dead-letters", "admin", s.LetterQuery, s.Letters, letters.list_letters)
 settle_dead_letters = Call(
-    "POST /v1/dead-letters/{action}", "admin", s.SettleLetters, s.Letters, admin.settle_letters, body=s.LetterChoice
+    "POST /v1/dead-letters/{action}", "admin", s.SettleLetters, s.Letters, letters.settle_letters, body=s.LetterChoice
 )
 
 CALLS: dict[str, Call[Any, Any]] = {name: call for name, call in globals().items() if isinstance(call, Call)}

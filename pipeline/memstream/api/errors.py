@@ -1,5 +1,6 @@
 """The errors that refuse a call, besides those of `memstream.errors`."""
 
+from memstream.errors import Gone
 from memstream.errors import Conflict, TooLarge, Unavailable, Unprocessable
 
 
@@ -27,6 +28,7 @@ STATUSES: dict[type[Exception], int] = {
     Forbidden: 403,
     NotFound: 404,
     Conflict: 409,
+    Gone: 410,
     TooLarge: 413,
     Unprocessable: 422,
     TooMany: 429,

@@ -1,5 +1,6 @@
 """Commands that work on the log and the store directly."""
 
+from memstream.log.topics import topics_of
 from dataclasses import replace
 from datetime import UTC
 from pathlib import Path
@@ -24,7 +25,7 @@ def topics() -> None:
 
 
 @topics.command()
-@settings_options("namespace", "kafka", "partitions", "replication")
+@settings_options("namespace", "kafka", "partitions", "replication", "events")
 @async_command
 async def apply(**options: Any) -> None:
     """Create the topics that are missing, and report existing ones that differ from their definition."""
@@ -36,7 +37,7 @@ async def apply(**options: Any) -> None:
     settings = Settings(**options)
     async with open_kafka_admin(settings) as admin:
         created, layout = await admin.create_missing(), await admin.layout()
-        for topic in TOPICS:
+        for topic in topics_of(settings):
             name = qualified(settings, topic)
             click.echo(f"{'created' if name in created else 'exists '}  {name} ({layout.partitions[topic]} partitions)")
         for difference in await admin.differences():

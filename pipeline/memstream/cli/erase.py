@@ -1,5 +1,7 @@
 """`memstream erase`."""
 
+from typing import Any
+
 import click
 
 from memstream.cli.client import Api, one_line, pass_api, segment, user_option
@@ -15,7 +17,14 @@ def erase() -> None:
 def _erase(api: Api, what: str, yes: bool, method: str, path: str, **params: str) -> None:
     if not yes and click.get_text_stream("stdin").isatty():
         click.confirm(one_line(f"Erase {what}? This cannot be undone."), abort=True, err=True)
-    api.show(api.call(method, path, **params), lambda _: [one_line(f"erased {what}")])
+    api.show(api.call(method, path, **params), lambda reply: [one_line(_outcome(what, reply))])
+
+
+def _outcome(what: str, reply: dict[str, Any]) -> str:
+    if not reply.get("matched", True):
+        return f"nothing stored matched {what}; anything of it that was still queued is dropped"
+    counts = [f"{name.replace('_', ' ')}: {count:,}" for name, count in reply.get("removed", {}).items() if count]
+    return f"erased {what}" + (f" ({', '.join(counts)})" if counts else "")
 
 
 @erase.command("user")

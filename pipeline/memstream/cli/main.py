@@ -1,5 +1,6 @@
 """The `memstream` command."""
 
+from memstream.cli.sources import sources
 import click
 
 from memstream.cli.admin import download, store, topics
@@ -23,7 +24,7 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Remember and recall": [ingest, add, search, context, profile, memories, users],
     "History": [edit, retract, revert, log, diff, blame, trace, proposals, test],
     "Move and erase": [export, import_, erase],
-    "Operate": [status, dead_letters, extract, topics, store, download],
+    "Operate": [status, dead_letters, extract, topics, sources, store, download],
     "Measure": [evaluate, convert],
 }
 

@@ -56,7 +56,7 @@ def query(host: str, port: int, grpc_port: int, **settings: Any) -> None:
 def worker(stages: Sequence[str], host: str, metrics_port: int | None, **settings: Any) -> None:
     """Run some stages as Faust agents, on Kafka."""
     _require_kafka(settings)
-    if not {"indexer", "committer"} & set(stages):
+    if not {"mapper", "indexer", "committer"} & set(stages):
         os.nice(BACKGROUND_NICENESS)
     run(_run_process(settings, stages, host, metrics_port, grpc_port=None))
 
@@ -98,7 +98,7 @@ async def _run_process(
         parts = [
             f"{'Kafka' if settings.kafka else 'embedded'} log",
             f"{'Weaviate' if settings.weaviate else 'embedded'} store",
-            f"stages: {', '.join(stages) or 'none'}",
+            f"stages: {', '.join([*(each.name for each in node.runners), *{'sweeper'} & set(stages)]) or 'none'}",
             f"language model: {settings.llm_model or 'none (extractive facts, no insights)'}",
         ]
         service = None

@@ -34,6 +34,10 @@ class Conflict(MemstreamError):
     """It was made against a state that has since changed."""
 
 
+class Gone(MemstreamError):
+    """The cursor is older than the log's retention, so events may have been missed."""
+
+
 class RateLimited(MemstreamError):
     """The key's rate or the service's backlog stayed over its limit through every attempt."""
 
@@ -52,6 +56,7 @@ BY_STATUS: dict[int, type[MemstreamError]] = {
     403: Forbidden,
     404: NotFound,
     409: Conflict,
+    410: Gone,
     413: Invalid,
     415: Invalid,
     422: Invalid,

@@ -8,6 +8,9 @@ class LogControl(Protocol):
     async def topic_ids(self) -> dict[str, str]:
         """The id of each topic that exists, which is new when it is recreated. It is empty if the log has no ids."""
 
+    async def source_ids(self, names: Iterable[str]) -> dict[str, str]:
+        """The same for topics outside the namespace."""
+
     async def running(self, groups: Iterable[str]) -> list[str]:
         """Those of these consumer groups that have a member."""
 

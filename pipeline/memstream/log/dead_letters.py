@@ -92,7 +92,7 @@ async def fetch(log: Log, at: Position) -> Message:
     """The message of a letter that has no copy of it."""
     async with aclosing(log.read(at.topic, {at.partition: at.offset}, {at.partition: at.offset + 1})) as messages:
         async for message in messages:
-            if not message.erased:
+            if not message.erased and message.position.offset == at.offset:
                 return message
     raise Unprocessable(f"the letter has no copy of its message, and retention or an erasure has since removed {at}")
 

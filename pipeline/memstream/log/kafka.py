@@ -1,5 +1,8 @@
 """The Kafka log: aiokafka publishes and reads, and Faust runs the consumer groups."""
 
+from contextlib import aclosing
+from memstream.errors import Misconfigured
+from memstream.log.topics import ALL_TOPICS, EVENTS, topics_of
 import asyncio
 import random
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
@@ -45,7 +48,7 @@ class KafkaLog:
     ) -> None:
         self._settings, self._producer, self._probe, self._admin = settings, producer, probe, admin
         self._partitions, self._limits = layout.partitions, limits
-        self._names = {topic: qualified(settings, topic) for topic in TOPICS}
+        self._names = {topic: qualified(settings, topic) for topic in topics_of(settings)}
         used = {topic: min(count, settings.used_partitions or count) for topic, count in layout.partitions.items()}
         self._layout = Layout(layout.identity, used)
         self._peeker: AIOKafkaConsumer | None = None
@@ -69,29 +72,16 @@ class KafkaLog:
     async def consume(self, group: str, topic: str, sink: Sink) -> None:
         await consume_with_faust(self._settings, group, topic, sink)
 
-    async def read(
+    def read(
         self, topic: str, start: Mapping[int, int], end: Mapping[int, int] | None = None
     ) -> AsyncGenerator[Message, None]:
-        partitions = {self._partition(topic, number) for number in start if end is None or start[number] < end[number]}
-        if not partitions:
-            return
-        with kafka_errors():
-            async with _groupless_consumer(self._settings) as consumer:
-                consumer.assign(partitions)
-                for partition in partitions:
-                    consumer.seek(partition, start[partition.partition])
-                while partitions:
-                    fetched = await consumer.getmany(*partitions, timeout_ms=500, max_records=500)
-                    for record in (record for records in fetched.values() for record in records):
-                        if end is None or record.offset < end[record.partition]:
-                            yield to_message(topic, record)
-                    if end is not None:
-                        partitions = {p for p in partitions if await consumer.position(p) < end[p.partition]}
+        return _read(self._settings, topic, start, end)
 
     async def bounds(self, topic: str) -> tuple[dict[int, int], dict[int, int]]:
         with kafka_errors():
             # An input topic can gain partitions at any time, and an erasure's frontier must have them all.
-            count = self._partitions[topic] if TOPICS[topic].keyed_by_owner else await self._admin.partitions(topic)
+            is_fixed = topic in TOPICS and TOPICS[topic].keyed_by_owner
+            count = self._partitions[topic] if is_fixed else await self._admin.partitions(topic)
             partitions = [self._partition(topic, number) for number in range(count)]
             first = await self._probe.beginning_offsets(partitions)
             end = await self._probe.end_offsets(partitions)
@@ -158,16 +148,54 @@ class KafkaLog:
         if partition is None:
             # By the count at start-up, so that partitions added under a running process do not split a user.
             count = self._layout.partitions[message.topic]
-            if not TOPICS[message.topic].keyed_by_owner:
+            if not ALL_TOPICS[message.topic].keyed_by_owner:
                 count = self._producer.known_partitions(name) or count
             partition = random.randrange(count) if message.key is None else key_hash(message.key) % count
         headers = [(ORIGIN_HEADER, message.origin.model_dump_json().encode())] if message.origin else []
+        if message.topic == EVENTS:
+            headers.append(("content-type", b"application/cloudevents+json"))
         if message.traceparent:
             headers += [("traceparent", each.encode()) for each in message.traceparent.split(",")]
         return Record(name, partition, message.key, message.value, headers)
 
     def _partition(self, topic: str, number: int) -> TopicPartition:
         return TopicPartition(qualified(self._settings, topic), number)
+
+
+async def _read(
+    settings: Settings, topic: str, start: Mapping[int, int], end: Mapping[int, int] | None
+) -> AsyncGenerator[Message, None]:
+    partitions = {TopicPartition(qualified(settings, topic), number) for number in start if end is None or start[number] < end[number]}
+    if not partitions:
+        return
+    with kafka_errors():
+        async with _groupless_consumer(settings) as consumer:
+            consumer.assign(partitions)
+            for partition in partitions:
+                consumer.seek(partition, start[partition.partition])
+            while partitions:
+                fetched = await consumer.getmany(*partitions, timeout_ms=500, max_records=500)
+                for record in (record for records in fetched.values() for record in records):
+                    if end is None or record.offset < end[record.partition]:
+                        yield to_message(topic, record)
+                if end is not None:
+                    partitions = {p for p in partitions if await consumer.position(p) < end[p.partition]}
+
+
+async def latest_records(settings: Settings, topic: str, count: int) -> AsyncGenerator[Message, None]:
+    """The last records of each partition. Unlike opening the log, this creates no topic."""
+    name = qualified(settings, topic)
+    with kafka_errors():
+        async with _groupless_consumer(settings) as probe:
+            if name not in await probe.topics():
+                raise Misconfigured(f"the cluster has no topic {name}")
+            await probe._client.add_topic(name)
+            partitions = [TopicPartition(name, number) for number in probe.partitions_for_topic(name)]
+            first, end = await probe.beginning_offsets(partitions), await probe.end_offsets(partitions)
+    start = {each.partition: max(first[each], end[each] - count) for each in partitions}
+    async with aclosing(_read(settings, topic, start, {each.partition: end[each] for each in partitions})) as messages:
+        async for message in messages:
+            yield message
 
 
 class _Consumer(AIOKafkaConsumer):  # type: ignore[misc]
@@ -208,7 +236,7 @@ async def open_kafka_log(settings: Settings) -> AsyncIterator[KafkaLog]:
         with kafka_errors():
             await admin.create_missing()
             layout, limits = await admin.layout(), await admin.limits()
-            await producer.start([qualified(settings, topic) for topic in TOPICS])
+            await producer.start([qualified(settings, topic) for topic in topics_of(settings)])
             probe = await stack.enter_async_context(_groupless_consumer(settings, "read_uncommitted"))
         log = KafkaLog(settings, layout, limits, producer, probe, admin)
         stack.push_async_callback(log.close)

@@ -1,5 +1,6 @@
 """Creating Kafka topics and checking ready-made ones."""
 
+from memstream.log.topics import ALL_TOPICS, topics_of
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
@@ -34,7 +35,7 @@ _PROPAGATION_SECONDS = 2.0  # for every broker to learn of a new topic
 class KafkaAdmin:
     def __init__(self, settings: Settings, client: AIOKafkaAdminClient) -> None:
         self._settings, self._client = settings, client
-        self._topics = {qualified(settings, name): name for name in TOPICS}
+        self._topics = {qualified(settings, name): name for name in topics_of(settings)}
 
     async def create_missing(self) -> list[str]:
         """Asks for nothing when all exist, so a deployment on ready-made topics needs no right to create any."""
@@ -149,7 +150,7 @@ class KafkaAdmin:
         return Limits(caps)
 
     def _config(self, name: str, cap: int | None = None) -> dict[str, str]:
-        topic, settings = TOPICS[self._topics[name]], self._settings
+        topic, settings = ALL_TOPICS[self._topics[name]], self._settings
         max_bytes = min(filter(None, (topic.max_bytes, settings.kafka_max_message_bytes, cap)))
         config = topic.config | {MAX_BYTES: max_bytes, MIN_IN_SYNC: _majority(settings.replication)}
         return {key: str(value) for key, value in config.items()}

@@ -82,16 +82,23 @@ class KafkaControl:
         self._topics = {qualified(settings, name): name for name in TOPICS}
 
     async def topic_ids(self) -> dict[str, str]:
+        return await self._ids(self._topics)
+
+    async def source_ids(self, names: Iterable[str]) -> dict[str, str]:
+        return await self._ids({name: name for name in names})
+
+    async def _ids(self, topics: Mapping[str, str]) -> dict[str, str]:
+        """`topics` maps each name on the cluster to the one under which its id is returned."""
         ids = {}
         with kafka_errors():
             try:
-                reply = await self._client._send_request(_MetadataRequest(self._topics))
+                reply = await self._client._send_request(_MetadataRequest(topics))
             except NotImplementedError:  # the broker does not have that version
-                return dict.fromkeys(TOPICS, "")
+                return dict.fromkeys(topics.values(), "")
             for error_code, name, high, low, *_ in reply.topics:
                 if error_code != UnknownTopicOrPartitionError.errno:
                     _check(error_code)
-                    ids[self._topics[name]] = f"{high % 2**64:016x}{low % 2**64:016x}" if high or low else ""
+                    ids[topics[name]] = f"{high % 2**64:016x}{low % 2**64:016x}" if high or low else ""
         return ids
 
     async def running(self, groups: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """The topics, as `topics/topics.json` defines them."""
 
+from memstream.settings import Settings
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -11,6 +12,7 @@ CHANGES = "changes"
 CANDIDATES = "candidates"
 DEAD_LETTERS = "dead-letters"
 BACKFILL = "backfill"
+EVENTS = "events"
 INPUTS = (TURNS, BACKFILL)  # where text enters
 
 
@@ -20,6 +22,7 @@ class Topic:
     schema: str
     keyed_by_owner: bool  # then its partition count must never change
     config: dict[str, str | int]
+    optional: bool = False
 
     @property
     def max_bytes(self) -> int:
@@ -30,7 +33,12 @@ class Topic:
         return int(self.config["retention.ms"])
 
 
-TOPICS = {
+ALL_TOPICS = {
     name: Topic(**definition)
     for name, definition in orjson.loads((files("memstream_topics") / "topics.json").read_bytes()).items()
 }
+TOPICS = {name: topic for name, topic in ALL_TOPICS.items() if not topic.optional}
+
+
+def topics_of(settings: Settings) -> dict[str, Topic]:
+    return ALL_TOPICS if settings.events else TOPICS

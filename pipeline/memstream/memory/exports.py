@@ -16,7 +16,7 @@ from memstream.memory.wire import FORMAT_VERSION, Position, validate
 from memstream.text.redaction import redact_json
 
 _IMPORT_ORIGIN = Position(topic="import", partition=0, offset=0, time=datetime(1970, 1, 1, tzinfo=UTC))
-_LOCAL = ("member", "tombstone", "watermark", "failure", "refusal")  # these describe one deployment's work
+_LOCAL = ("member", "tombstone", "watermark", "failure", "refusal", "policy", "usage")  # one deployment's own
 _VECTORS: dict[str, Any] = {
     "passages": True,
     "statements": True,
@@ -24,7 +24,7 @@ _VECTORS: dict[str, Any] = {
     "relations": {"__all__": {"packed": True, "subject": {"packed"}, "object": {"packed"}}},
 }
 _LEFT_OUT: dict[str, Any] = (
-    _VECTORS | dict.fromkeys(Committed.model_fields, True) | {"through": True, "proposed": {"__all__": _VECTORS}}
+    _VECTORS | dict.fromkeys(Committed.model_fields, True) | {"through": True, "shared": True, "proposed": {"__all__": _VECTORS}}
 )
 
 
@@ -83,7 +83,7 @@ class _Checked(Head):
         is_local = self.kind in _LOCAL or other.get("through", -1) != -1
         faults = {
             "is not one that is exported": is_local
-            or any(map(other.get, ("erasure", "passages", "statements", "refused", "packed_cites"))),
+            or any(map(other.get, ("erasure", "passages", "statements", "refused", "packed_cites", "shared"))),
             "needs a path": self.kind in ("block", "note") and not self.path,
             "needs its event id as its one source": (was or self.kind) in ("turn", "deletion")
             and len(self.sources) != 1,

@@ -76,6 +76,13 @@ class Memory(Generic[R]):
         """True if a search must leave it out: it is hidden, or sensitive and the caller may not see that."""
         return self.latest.hidden or (self.latest.sensitive and not may_see_sensitive)
 
+    def with_marks(self, version: FactDraft) -> FactDraft:
+        """A new version that also has the memory's `hidden`, `sensitive` and `labels`."""
+        latest = self.latest
+        labels = dict.fromkeys([*(latest.labels if isinstance(latest, FactDraft) else ()), *version.labels])
+        marks = {"hidden": latest.hidden, "sensitive": latest.sensitive or version.sensitive, "labels": tuple(labels)}
+        return version.model_copy(update=marks)
+
     def statement(self, version: int) -> int:
         """The number of the version that this one amends, or else its own."""
         return (self.versions[version].amends if version in self.versions else None) or version

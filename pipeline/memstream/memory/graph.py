@@ -31,7 +31,7 @@ SPEAKER = Entity(name="", type="person")
 
 def relations_of(fact: FactDraft) -> tuple[Relation, ...]:
     """The relations that the model gave, or else those that `_ATTRIBUTES` derives from the fact's text."""
-    if fact.relations or fact.op == "delete" or fact.subject or len(fact.text) > _MAX_PLAIN_CHARS:
+    if fact.relations or fact.op == "delete" or fact.subject or fact.role or len(fact.text) > _MAX_PLAIN_CHARS:
         return fact.relations
     found = []
     for said in statements(fact.text):

@@ -48,3 +48,12 @@ def epoch_id(owner: str) -> str:
 def partition_owner(tenant: str, partition: int) -> str:
     """The owner of the tombstones that apply to all of a tenant's users on one partition of `commands`."""
     return digest("partition", tenant, partition)
+
+
+def policy_owner(tenant: str) -> str:
+    """The owner, and the id, of a tenant's policy. It is on no roster."""
+    return digest("policy", tenant)
+
+
+def usage_owner(tenant: str) -> str:
+    return digest("usage", tenant)

@@ -4,6 +4,9 @@ A stage proposes a draft, and the committer stamps it to make a record. Both are
 flat object. `Draft` and `Record` are unions that a type checker narrows by `kind`.
 """
 
+from memstream.memory.policy import NO_POLICY, Policy
+from memstream.memory.usage import UsageCounts
+from memstream.memory.values import FactType, SharedCites
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
@@ -31,10 +34,9 @@ from memstream.text.statements import ATTRIBUTE_WORDS
 from memstream.text.terms import index_terms
 
 SearchKind = Literal["turn", "fact", "summary", "reflection"]
-VersionedKind = Literal[SearchKind, "proposal", "block", "note", "trace", "watermark", "tombstone"]
+VersionedKind = Literal[SearchKind, "proposal", "block", "note", "trace", "watermark", "tombstone", "policy"]
 MarkerKind = Literal["withdrawal", "challenge", "member", "deletion"]
-Kind = Literal[VersionedKind, MarkerKind, "evidence", "receipt", "failure", "refusal", "erased"]
-FactType = Literal["profile", "preference", "rule", "project", "reference", "event"]
+Kind = Literal[VersionedKind, MarkerKind, "evidence", "receipt", "failure", "refusal", "erased", "usage"]
 Actor = Literal[StageName, "api"]
 
 RECORDS_PER_COMMAND = 1024
@@ -121,9 +123,10 @@ class TurnDraft(Searchable):
 
     kind: Literal["turn"]
     role: Role
-    tool_text: str = Field("", description="Tool calls and results. No language model is shown them.")
+    tool_text: str = Field("", description="Tool calls and results. Only a policy can show a model results.")
     statements: tuple[StatementSpan, ...] = ()
     infer: bool = True
+    states_facts: bool = Field(False, description="It is not a user's, and the tenant's policy lets it give facts.")
     edited_at: AwareDatetime | None = Field(None, description="When it was edited, if this version is an edit.")
     received_at: AwareDatetime | None = Field(None, description="When its call arrived, if its timestamp is far later.")
 
@@ -138,7 +141,7 @@ class TurnDraft(Searchable):
 
     @property
     def can_state_facts(self) -> bool:
-        return self.in_dialogue and self.role == "user"
+        return (self.in_dialogue and self.role == "user") or (self.states_facts and self.infer and bool(self.passages))
 
 
 class FactDraft(Searchable):
@@ -147,6 +150,8 @@ class FactDraft(Searchable):
     kind: Literal["fact", "evidence"]
     type: FactType | None = None
     subject: str | None = Field(None, description="Whom it is about, if not its speaker.")
+    role: Role | None = Field(None, description="Whose words it rests on, if they are an assistant's or a tool's.")
+    about_room: bool = Field(False, description="It is about no person, so any speaker in the room may update it.")
     quoted: QuoteRef | None = None
     from_other_text: bool = Field(False, description="It rests on pasted text, or on agreeing to an assistant's words.")
     importance: float | None = None
@@ -203,6 +208,7 @@ class ProposalDraft(Attributed):
     reason: str | None = None
     model: str | None = None
     decision: Literal["approved", "rejected"] | None = None
+    kept: bool = Field(False, description="It was rejected, and what was said became a memory of its own.")
 
 
 class DocumentDraft(Head):
@@ -224,6 +230,7 @@ class TraceDraft(Head):
         description="Usually sent as `packed_cites`: in base64, each id's 16 bytes and then its version as a varint.",
         exclude_if=can_pack,
     )
+    shared: tuple[SharedCites, ...] = ()
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -243,6 +250,21 @@ class WatermarkDraft(Head):
     kind: Literal["watermark"]
     through: int = Field(-1, description="The last seq that was read.")
     metadata: dict[str, Any] = Field({})
+
+
+class PolicyDraft(Head):
+    """One version of a tenant's policy."""
+
+    kind: Literal["policy"]
+    policy: Policy = NO_POLICY
+
+
+class UsageDraft(Head):
+    """All that one process has counted for a tenant on one day. It replaces the earlier versions with its id."""
+
+    kind: Literal["usage"]
+    day: str
+    counts: UsageCounts
 
 
 class ReceiptDraft(Head):
@@ -346,6 +368,12 @@ class TraceRecord(TraceDraft, Committed): ...
 class WatermarkRecord(WatermarkDraft, Committed): ...
 
 
+class PolicyRecord(PolicyDraft, Committed): ...
+
+
+class UsageRecord(UsageDraft, Committed): ...
+
+
 class ReceiptRecord(ReceiptDraft, Committed): ...
 
 
@@ -371,6 +399,8 @@ Draft = (
     | DocumentDraft
     | TraceDraft
     | WatermarkDraft
+    | PolicyDraft
+    | UsageDraft
     | ReceiptDraft
     | FailureDraft
     | RefusalDraft
@@ -385,6 +415,8 @@ Record = (
     | DocumentRecord
     | TraceRecord
     | WatermarkRecord
+    | PolicyRecord
+    | UsageRecord
     | ReceiptRecord
     | FailureRecord
     | RefusalRecord

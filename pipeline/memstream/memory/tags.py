@@ -1,7 +1,7 @@
 """The tags that records are found by. They are a store's only index besides vectors and terms.
 
 A tag is a hash that includes the owner, so no lookup can cross users however a store tokenizes. The roster's
-tags and a tenant's list of proposals are the exceptions: they only say whose records to read.
+tags and the lists of proposals and policies are the exceptions: they only say whose records to read.
 """
 
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from memstream.memory.values import TurnRef
 from memstream.text.terms import wording
 
 EVERY_OWNER = digest("roster")
+EVERY_POLICY = digest("policies")
 MAX_METADATA_TAGS = 32  # each of a record's passages has them all
 
 
@@ -125,7 +126,8 @@ class Tags:
     def scopes(self, record: SearchableRecord) -> list[str]:
         """The tags that a search can be confined to."""
         by_speaker, type_ = ([self.facts_by(record.speaker)], record.type) if record.kind == "fact" else ([], None)
-        fields = {"session": record.session_id, "agent": record.agent_id, "type": type_}
+        about = "room" if record.kind == "fact" and record.about_room else None
+        fields = {"session": record.session_id, "agent": record.agent_id, "type": type_, "about": about}
         having = [self.having(field, value) for field, value in fields.items() if value]
         metadata = [self.having_metadata(*pair) for pair in islice(record.metadata.items(), MAX_METADATA_TAGS)]
         metadata += [self.having_more_metadata()] if len(record.metadata) > MAX_METADATA_TAGS else []
@@ -176,6 +178,10 @@ class Tags:
             yield from map(self.tombstone, record.erasure.targets)
             if record.version == 1:
                 yield EVERY_OWNER
+        elif record.kind == "policy" and record.version == 1:
+            yield EVERY_POLICY
+        elif record.kind == "usage":
+            yield self.having("day", record.day)
         elif record.kind == "member":
             yield from [EVERY_OWNER, users_of(record.tenant)] if record.id == self.owner else [rooms_of(record.id)]
 

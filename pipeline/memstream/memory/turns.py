@@ -129,7 +129,7 @@ def read_json(data: bytes | str) -> Any:
 
 def lower_keys(value: Any) -> Any:
     """Lower-cases and strips a dict's keys. Otherwise a "Timestamp" would be silently ignored as an unknown field."""
-    return {key.strip().lower(): item for key, item in value.items()} if isinstance(value, dict) else value
+    return {str(key).strip().lower(): item for key, item in value.items()} if isinstance(value, dict) else value
 
 
 def read_json_line(line: str) -> Any:

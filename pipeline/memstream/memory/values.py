@@ -1,5 +1,7 @@
 """The small values that records are made of."""
 
+from collections.abc import Iterable
+from memstream.memory.erasure.removed import Removed
 import base64
 from typing import Literal
 
@@ -10,6 +12,7 @@ from pydantic import Field
 from memstream.memory.wire import Frozen, Position
 
 Vector = NDArray[np.float32]
+FactType = Literal["profile", "preference", "rule", "project", "reference", "event"]
 
 
 def pack(vector: Vector) -> str:
@@ -75,6 +78,13 @@ class Cite(Frozen):
     version: int = 1
 
 
+class SharedCites(Frozen):
+    """The versions that a context took from another id's memory."""
+
+    owner: str
+    cites: tuple[Cite, ...]
+
+
 class QuoteRef(Frozen):
     """Where in one version of a turn its speaker states a fact."""
 
@@ -99,5 +109,12 @@ class Erasure(Frozen):
     scope: Literal["user", "session", "speaker", "memory", "message", "expired", "edit"]
     targets: tuple[str, ...] = Field((), description="See `erasure.tombstones.marks`.")
     frontier: dict[str, dict[int, int]] = Field({}, description="The input topics' end offsets when it was asked for.")
+    keeps_corrections: bool = Field(False, description="A session's erasure leaves what a person rewrote by hand.")
+    removed: Removed | None = Field(None, description="On a tombstone: how much it removed.")
     floor: int = Field(-1, description="On a tombstone: the seq of the latest erasure of the whole user.")
     ceiling: int = Field(-1, description="On a tombstone: the seq of the latest erasure of anything.")
+
+
+def says_sensitive(labels: Iterable[str]) -> bool:
+    """The label `sensitive` means the same as the flag."""
+    return any(label.strip().lower() == "sensitive" for label in labels)

@@ -12,7 +12,10 @@ FORMAT_VERSION = 3
 GENERATION_SPAN = 10**10  # each generation of a topic numbers its offsets from a multiple of this
 _FORMAT_PREFIX = b'{"format_version":%d,"' % FORMAT_VERSION
 
-StageName = Literal["indexer", "committer", "extractor", "resolver", "summarizer", "reflector", "backfill", "sweeper"]
+StageName = Literal[
+    "indexer", "committer", "extractor", "resolver", "summarizer", "reflector", "backfill", "sweeper", "mapper",
+    "notifier",
+]  # fmt: skip
 
 
 class Frozen(BaseModel):

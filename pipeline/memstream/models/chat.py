@@ -1,5 +1,6 @@
 """Structured answers from an OpenAI-compatible chat endpoint."""
 
+from memstream.meter import Meter
 import logging
 from collections import defaultdict
 from dataclasses import replace
@@ -31,10 +32,17 @@ logger = logging.getLogger(__name__)
 
 
 class ChatModel:
-    def __init__(self, endpoint: Endpoint, name: str, budget: Budget | None = None, context: int | None = None) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        name: str,
+        budget: Budget | None = None,
+        context: int | None = None,
+        meter: Meter | None = None,
+    ) -> None:
         """`context` is the number of tokens that the model reads, its reply included."""
         self._endpoint, self._budget, self._context = endpoint, budget or Budget(), context
-        self.name = name
+        self.name, self._meter = name, meter or Meter()
         self._accepted = OPTIONAL
         self._enforces_schemas = True  # until a reply shows otherwise: some endpoints take a schema and ignore it
         self._token_limit = FIRST_TOKEN_LIMIT
@@ -162,6 +170,8 @@ class ChatModel:
             self._budget.settle(prompt.tenant, sum(used.values()) - estimate)
         for direction, tokens in used.items():
             metrics.MODEL_TOKENS.labels(prompt.purpose, direction).inc(tokens)
+        self._meter.add(prompt.tenant, "input_tokens", used["input"])
+        self._meter.add(prompt.tenant, "output_tokens", used["output"])
         return completion
 
 

@@ -1,5 +1,6 @@
 """The models that the settings ask for. Each library is imported only if it is used."""
 
+from memstream.meter import Meter
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -37,7 +38,7 @@ async def open_embedder(settings: Settings, stored: str | None = None) -> AsyncI
 
 
 @asynccontextmanager
-async def open_language_model(settings: Settings) -> AsyncIterator[LanguageModel | None]:
+async def open_language_model(settings: Settings, meter: Meter | None = None) -> AsyncIterator[LanguageModel | None]:
     """Yields None unless --llm-model is set: an API key in the environment alone must not send anything."""
     if not settings.llm_model:
         yield None
@@ -49,7 +50,7 @@ async def open_language_model(settings: Settings) -> AsyncIterator[LanguageModel
     async with endpoint.client:
         logger.info("conversations are sent to the model %s at %s", settings.llm_model, endpoint.address)
         budget = Budget(settings.llm_tokens_per_minute, settings.llm_tenant_tokens_per_minute)
-        yield ChatModel(endpoint, settings.llm_model, budget, settings.llm_context_tokens)
+        yield ChatModel(endpoint, settings.llm_model, budget, settings.llm_context_tokens, meter)
 
 
 def load_reranker(settings: Settings) -> Reranker | None:

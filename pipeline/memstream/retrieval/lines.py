@@ -66,7 +66,7 @@ class Printer:
         speaker = (item.name or item.speaker_id or "")[:MAX_NAME_CHARS]
         if item.name and item.speaker_id and self._speakers_called[_plain(item.name).casefold()] > 1:
             speaker += f" (id {excerpt(item.speaker_id, MAX_NAME_CHARS)})"
-        if item.kind == "turn" and not (speaker and role == "user"):  # so a named tool cannot pose as the user
+        if (item.kind == "turn" or role) and not (speaker and role == "user"):  # so a named tool cannot pose as the user
             speaker = f"{speaker} ({role})" if speaker else str(role)
         elif item.kind == "fact" and item.sources:
             speaker = speaker or "user"

@@ -28,7 +28,7 @@ def profile(memory: WorkingSet, filters: Filters, reference: Reference) -> tuple
     for id, span in view.beliefs.held.items():
         fact = span.version
         row = memory.version_rows[id].get(fact.version)
-        if row is not None and fact.type in TYPES and not fact.from_other_text:
+        if row is not None and fact.type in TYPES and not (fact.from_other_text or fact.role):
             key = _group_key(fact, _topic(memory, reference, fact, row))
             if key and view.held_row(id) == row:
                 groups[key][fact.speaker].append((fact, row))

@@ -1,5 +1,6 @@
 """One user's memory as arrays. A row is a version of a turn, a fact, a summary or an insight."""
 
+from memstream.memory.values import FactType
 import math
 import sys
 from array import array
@@ -17,7 +18,6 @@ from memstream.memory.graph import Graph
 from memstream.memory.records import (
     DocumentRecord,
     FactRecord,
-    FactType,
     Record,
     SearchableRecord,
     SearchKind,

@@ -63,11 +63,16 @@ class Backlog:
         self,
         log: Log,
         topics: Mapping[str, TopicHistory],
+        reads: Mapping[str, str],
         stages: Iterable[str],
         retention_ms: Mapping[str, int],
         poll_seconds: float,
     ) -> None:
-        """The log has its own offsets. `retention_ms` is what the broker says, where that differs from `TOPICS`."""
+        """The log has its own offsets. `retention_ms` is what the broker says, where that differs from `TOPICS`.
+
+        `reads` has the topic of every stage that could be watched.
+        """
+        self._reads = reads
         self._log, self._topics, self._poll_seconds = log, topics, poll_seconds
         self._retention_ms = {name: topic.retention_ms for name, topic in TOPICS.items()} | dict(retention_ms)
         self.lags: dict[str, Lag] = {}
@@ -91,9 +96,10 @@ class Backlog:
             with suppress(Unavailable, TimeoutError):
                 async with asyncio.timeout(STALE_SECONDS):
                     self.lags[stage] = lag = await self._measure(stage)
-                kept_for = self._retention_ms[STAGES[stage].reads] / 1000
-                for gauge, value in zip(_GAUGES, (lag.messages, lag.oldest, kept_for - lag.oldest), strict=True):
-                    gauge.labels(stage).set(value)
+                metrics.CONSUMER_LAG.labels(stage).set(lag.messages)
+                metrics.OLDEST_UNPROCESSED.labels(stage).set(lag.oldest)
+                if kept_ms := self._retention_ms.get(self._reads[stage]):  # a source topic's is not known
+                    metrics.HEADROOM.labels(stage).set(kept_ms / 1000 - lag.oldest)
             for unknown in (name for name, lag in self.lags.items() if not lag.is_known):
                 for gauge in _GAUGES:  # a stale gauge would hide a growing lag
                     gauge.remove(unknown)
@@ -110,7 +116,7 @@ class Backlog:
             await asyncio.sleep(self._poll_seconds / 4)
 
     async def _measure(self, stage: str) -> Lag:
-        topic = STAGES[stage].reads
+        topic = self._reads[stage]
         committed = await self._log.committed(stage, topic)
         first, end = await self._log.bounds(topic)
         for partition, offset in committed.items():
@@ -139,7 +145,7 @@ class Backlog:
         """When each partition's oldest unfinished message was appended. One with only transaction markers has none."""
         unknown = {p: offset for p, offset in behind.items() if self._seen.get((stage, p), (-1,))[0] != offset}
         times = {p: self._seen[stage, p][1] for p in behind.keys() - unknown.keys()}
-        times |= await self._log.first_times(STAGES[stage].reads, unknown, end) if unknown else {}
+        times |= await self._log.first_times(self._reads[stage], unknown, end) if unknown else {}
         self._seen |= {(stage, p): (unknown[p], times[p]) for p in unknown if p in times}
         return times
 
@@ -151,5 +157,5 @@ class Backlog:
             logger.critical(
                 "offset out of range: retention deleted %d messages of %s-%d, from offset %d, before the %s read them."
                 " It goes on from the oldest that is left; the runbook says how to recover the rest.",
-                *(missed, STAGES[stage].reads, partition, first - missed, stage),
+                *(missed, self._reads[stage], partition, first - missed, stage),
             )

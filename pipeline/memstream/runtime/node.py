@@ -1,5 +1,14 @@
 """One process's share of the pipeline: its seams, the change feed and some stages."""
 
+from collections.abc import Mapping
+from memstream.stages.base import Stage
+from memstream.store.policies import Policies
+from memstream.runtime.source_topics import MAPPER, SourceTopics
+from memstream.log.notices import Notices
+from memstream.meter import Meter
+from memstream.runtime.topology import NOTIFIER
+from memstream.runtime.policy_model import PolicyModel
+from memstream.runtime.usage import keep_reporting_usage, report_usage
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterable
@@ -48,6 +57,10 @@ class Node:
     runners: list[Runner[Any]]
     backlog: Backlog
     resources: Resources
+    stages: Mapping[str, Stage]  # all that the settings define, wherever they run
+    policies: Policies
+    sources: SourceTopics
+    notices: Notices
     compaction_problems: list[str] = field(default_factory=list)
 
     async def check_store(self) -> None:
@@ -105,9 +118,10 @@ async def run_node(
 
     A `model` is used in place of the one that the settings name.
     """
+    meter = Meter(settings.metric_tenants)
     async with (
         open_backends(settings) as backends,
-        nullcontext(model) if model else open_language_model(settings) as model,
+        nullcontext(model) if model else open_language_model(settings, meter) as model,
     ):
         stamp, names, timing = await backends.prepare(), dict.fromkeys(stages), settings.timing
         commits = "committer" in names
@@ -116,23 +130,27 @@ async def run_node(
         unbased = checked_log(backends.log, store_check, timing)
         log = with_generations(unbased, stamp.topics)
         feed = Feed(log, (await log.bounds(CHANGES))[1], timing)
-        watched = [*names.keys() & STAGES, *(TURN_LANE | FACT_LANE if "backfill" in names else ())]
-        backlog = Backlog(unbased, stamp.topics, watched, await retention_ms(settings), timing.backlog_poll)
+        sources, policies = SourceTopics(settings, backends.control), Policies(store, timing.lease)
+        mappers = await sources.stages(are_needed=MAPPER in names)
+        defined = STAGES | mappers | (NOTIFIER if settings.events else {})
+        own = {name: stage for name, stage in defined.items() if name.partition(".")[0] in names}
+        watched = [*own, *(TURN_LANE | FACT_LANE if "backfill" in names else ())]
+        reads = {name: stage.reads for name, stage in defined.items()}
+        backlog = Backlog(unbased, stamp.topics, reads, watched, await retention_ms(settings), timing.backlog_poll)
         await backlog.refresh()  # before a consumer moves past whatever retention has deleted
         wait_for_headroom = partial(backlog.wait_for_headroom, settings.gather_seconds)
-        resources = Resources(store, backends.embedder, model, feed.submit, settings, log, wait_for_headroom)
-        runners = [
-            Runner[Any](cast(StageName, name), STAGES[name], log, resources, store_check.check)
-            for name in names
-            if name != SWEEPER
-        ]
-        node = Node(settings, log, store, backends.embedder, feed, store_check, runners, backlog, resources)
+        model = model and PolicyModel(model, policies, store, meter, timing.usage)
+        resources = Resources(store, backends.embedder, model, feed.submit, settings, log, wait_for_headroom, policies.of, meter)
+        runners = [Runner[Any](name, stage, log, resources, store_check.check) for name, stage in own.items()]
+        node = Node(settings, log, store, backends.embedder, feed, store_check, runners, backlog, resources, defined, policies, sources, Notices(log))
         jobs = [backlog.run(), _keep_compacting(node), store_check.keep_reading_store()]
         jobs += [keep_repairing(backends, store_check, commits=commits)]
+        jobs += [keep_reporting_usage(log, meter, timing.usage), node.notices.run()]
+        jobs += [sources.keep_checking({each.reads for each in mappers.values()})] if mappers and MAPPER in names else []
         jobs += [store_check.keep_reading_log()] if settings.kafka else []
         jobs += [keep_marking(log, stamp)] if commits and stamp.base else []
         upkeep = [asyncio.create_task(job) for job in jobs]
-        if serves or any(name == SWEEPER or STAGES[name].processor.submits for name in names):
+        if serves or SWEEPER in names or any(stage.processor.submits for stage in own.values()):
             upkeep.append(asyncio.create_task(feed.run()))
         running = [asyncio.create_task(runner.run()) for runner in runners]
         if SWEEPER in names:
@@ -148,7 +166,9 @@ async def run_node(
             raise failures.exceptions[0] from None
         finally:
             await _stop(running)  # before the feed, on which a draining resolver still waits
+            await report_usage(log, meter, timing.drain)
             await _stop(upkeep)
+            await policies.close()
             with suppress(Unavailable):
                 await node.compact()
 

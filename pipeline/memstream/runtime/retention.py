@@ -3,6 +3,7 @@
 Times are epoch milliseconds, which cannot overflow when a lifetime is added to them.
 """
 
+from memstream.memory.policy import NO_POLICY, Policy
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -28,8 +29,8 @@ class Limits:
     capacity: int | None
 
     @classmethod
-    def of(cls, settings: Settings) -> "Limits":
-        days = sorted(settings.retention_days().items())
+    def of(cls, settings: Settings, policy: Policy = NO_POLICY) -> "Limits":
+        days = sorted([*{**settings.retention_days(), **policy.retain}.items()])
         return cls({kind: int(each * _DAY) for kind, each in days}, settings.capacity)
 
     @property

@@ -1,5 +1,7 @@
 """Running one stage. An outage is retried until it ends, and a message that can never succeed is dead-lettered."""
 
+from typing import cast
+from memstream.memory.source_topics import is_source
 import asyncio
 import logging
 import time
@@ -36,10 +38,13 @@ T = TypeVar("T")
 
 
 class Runner(Generic[T]):
-    """A job's body is the stage's item, or the exception that reading its message raised."""
+    """A job's body is the stage's item, or the exception that reading its message raised.
+
+    Its name is that of its consumer group: the stage's own or, for a mapper, that and a dot and its topic.
+    """
 
     def __init__(
-        self, name: StageName, stage: Stage, log: Log, resources: Resources, ready: Callable[[], Awaitable[None]]
+        self, name: str, stage: Stage, log: Log, resources: Resources, ready: Callable[[], Awaitable[None]]
     ) -> None:
         self.name, self._stage, self._log, self._ready = name, stage, log, ready
         self._processor: Processor[T] = stage.processor
@@ -135,6 +140,9 @@ class Runner(Generic[T]):
                 raise batch[0].body.with_traceback(None)
             await self._ready()
             began = time.monotonic()
+            if self._processor.redacts:
+                policy = await self._resources.policy_of(batch[0].tenant)
+                UNREDACTED.set(policy.unredacted(self._resources.settings.unredacted_kinds()))
             outgoing = await self._processor.run(_items(batch), self._resources)
             assert {each.topic for each in outgoing} <= {*self._stage.writes, DEAD_LETTERS}, "not in the topology"
             await self._log.publish(outgoing)
@@ -161,7 +169,7 @@ class Runner(Generic[T]):
             "messaging.destination.name": topic,
             "messaging.batch.message_count": len(batch),
         }
-        return tracing.continued(self.name, "consumer", parents, attributes, may_begin=topic in INPUTS)
+        return tracing.continued(self.name, "consumer", parents, attributes, may_begin=topic in INPUTS or is_source(topic))
 
     async def _retry(self, attempt: Callable[[], Awaitable[None]], first: Message) -> None:
         tenant, reason, outage, failures, bugs = TENANT.get(), "", "", 0, 0
@@ -221,7 +229,7 @@ class Runner(Generic[T]):
 
     async def _dead_letter(self, message: Message, reason: str) -> None:
         """The letter, and a command that marks its turns as failed, are durable before the offset can be committed."""
-        name, affected = self.name, self._affected_turns(message)
+        name, affected = cast(StageName, self.name.partition(".")[0]), self._affected_turns(message)
         about = (affected.user_id, affected.event_ids, affected.tenant) if affected else ()
         outgoing: list[Outgoing] = [await asyncio.to_thread(dead_letter, name, message, reason, *about)]  # it redacts
         outgoing += self._processor.on_dead_letter(message, reason)
@@ -245,7 +253,7 @@ class Runner(Generic[T]):
             )
             outgoing.append(addressed(COMMANDS, command))
         await self._retry(lambda: self._log.publish(outgoing), message)
-        metrics.DEAD_LETTERS.labels(name).inc()
+        metrics.DEAD_LETTERS.labels(self.name).inc()
         logger.error("%s dead-lettered %s: %s", name, message.position, reason, extra=self._log_fields(message))
 
     def _affected_turns(self, message: Message) -> AffectedTurns | None:

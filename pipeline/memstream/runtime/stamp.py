@@ -1,5 +1,6 @@
 """What a store records about itself, and the start-up checks that rest on it."""
 
+from memstream.log.topics import ALL_TOPICS
 from collections.abc import Mapping
 
 from pydantic import AwareDatetime
@@ -53,7 +54,7 @@ class Stamp(Frozen):
 
 
 def stamp_for(layout: Layout, topic_ids: Mapping[str, str], embedder: str, embedder_name: str) -> Stamp:
-    partitions = {name: count for name, count in layout.partitions.items() if TOPICS[name].keyed_by_owner}
+    partitions = {name: count for name, count in layout.partitions.items() if ALL_TOPICS[name].keyed_by_owner}
     topics = {name: TopicHistory(id=topic_ids.get(name, "")) for name in TOPICS if name != DEAD_LETTERS}
     stamp = Stamp(
         embedder=embedder, embedder_name=embedder_name, log=layout.identity, partitions=partitions, topics=topics

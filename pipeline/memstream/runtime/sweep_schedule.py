@@ -5,6 +5,7 @@ as each writes new checks before it removes the old ones or saves its progress. 
 because no erasure reaches them.
 """
 
+from pydantic import Field
 import random
 import time
 from collections import defaultdict
@@ -42,6 +43,7 @@ class Progress(Frozen):
     offsets: dict[int, int]  # every change below these has its checks
     roster_after: int | None  # the seq up to which the full pass has come; None once it is done
     checked_until: int  # every check that was due before this time has been made
+    tenants: dict[str, str] = Field({})  # a hash of the limits that each tenant with its own was last read under
 
 
 class Schedule:

@@ -2,9 +2,11 @@
 
 A sweep reads the changes since the last one, schedules a check for each record that they bring, and makes the checks
 that are due. It reads every user only when the schedule cannot be trusted: at first, with other limits, after a replay
-or a restore, and when the changes that it needs are gone.
+or a restore, and when the changes that it needs are gone. A change to one tenant's retention reads only its users.
 """
 
+from memstream.store.policies import every_policy
+from memstream.memory.tags import users_of
 import asyncio
 import logging
 import uuid
@@ -55,25 +57,29 @@ async def keep_sweeping(resources: Resources, ready: Callable[[], Awaitable[None
 
 async def sweep(resources: Resources, now: datetime) -> int:
     """Returns how many ids were removed."""
-    limits = Limits.of(resources.settings)
-    if not limits.kinds:
+    settings, policies = resources.settings, await every_policy(resources.store)
+    limits, own = Limits.of(settings), {t: Limits.of(settings, each) for t, each in policies.items() if each.retain}
+    if not limits.kinds and not own:
         return 0
     assert resources.log
-    return await _Sweep(resources, resources.log, limits, now).run()
+    return await _Sweep(resources, resources.log, limits, own, now).run()
 
 
 class _Sweep:
-    def __init__(self, resources: Resources, log: Log, limits: Limits, now: datetime) -> None:
+    def __init__(self, resources: Resources, log: Log, limits: Limits, own: Mapping[str, Limits], now: datetime) -> None:
+        """`own` has the limits of the tenants whose policy sets any."""
+        self._own = own
         self._resources, self._store, self._log, self._limits, self._now = resources, resources.store, log, limits, now
         self._schedule = Schedule(resources.store, millis(now))
-        self._needles = [b'"kind":"%s"' % kind.encode() for kind in limits.kinds]
+        kinds = limits.kinds.union(*(each.kinds for each in own.values()))
+        self._needles = [b'"kind":"%s"' % kind.encode() for kind in kinds]
         self._removed = 0
 
     async def run(self) -> int:
         progress = await self._resume()
         if progress.roster_after is not None:
             progress = await self._full_pass(progress, progress.roster_after)
-        progress = await self._follow_changes(progress)
+        progress = await self._follow_changes(await self._follow_policies(progress))
         await self._make_due_checks(progress)
         await self._save(progress, checked_until=millis(self._now))
         return self._removed
@@ -90,7 +96,7 @@ class _Sweep:
         logger.info("the sweeper reads every user once, to schedule what is stored")
         # A record is stored before it is announced, so the pass finds whatever was announced below these offsets.
         since = saved.checked_until if saved else millis(self._now)
-        progress = Progress(basis=basis, offsets=end, roster_after=-1, checked_until=since)
+        progress = Progress(basis=basis, offsets=end, roster_after=-1, checked_until=since, tenants=self._tenant_bases())
         await self._schedule.save(progress)
         return progress
 
@@ -104,6 +110,23 @@ class _Sweep:
                 await self._save(progress, roster_after=member.seq - 1)  # users of other partitions may share its seq
         await self._visit_all(users)
         return await self._save(progress, roster_after=None)
+
+    async def _follow_policies(self, progress: Progress) -> Progress:
+        """Reads the users of each tenant whose retention has changed, and no others."""
+        wanted = self._tenant_bases()
+        for tenant in sorted({tenant for tenant, _ in wanted.items() ^ progress.tenants.items()}):
+            users: dict[User, None] = {}
+            async for member in across_owners(self._store, users_of(tenant)):
+                users[tenant, member.owner] = None
+                if len(users) == USERS_PER_SAVE:
+                    await self._visit_all(users)
+                    await self._schedule.flush()
+                    users.clear()
+            await self._visit_all(users)
+        return progress if wanted == progress.tenants else await self._save(progress, tenants=wanted)
+
+    def _tenant_bases(self) -> dict[str, str]:
+        return {tenant: digest(str(limits.lifetimes)) for tenant, limits in self._own.items()}
 
     async def _follow_changes(self, progress: Progress) -> Progress:
         offsets, (_, end) = dict(progress.offsets), await self._log.bounds(CHANGES)
@@ -122,7 +145,8 @@ class _Sweep:
             return
         with suppress(Unprocessable):  # the stages dead-letter it
             for record in decode(Change, message.value).records:
-                self._schedule.add(record.tenant, record.owner, self._limits.checks_for(record))
+                limits = self._own.get(record.tenant, self._limits)
+                self._schedule.add(record.tenant, record.owner, limits.checks_for(record))
 
     async def _make_due_checks(self, progress: Progress) -> None:
         async for pages in self._schedule.due_pages(progress.checked_until):
@@ -163,7 +187,9 @@ class _Sweep:
 
     async def _visit(self, tenant: str, owner: str, ids: Collection[str] | None) -> None:
         """Checks these ids of a user's, or with None all, and removes what is due."""
-        reader, limits, now = await open_reader(self._store, owner), self._limits, self._now
+        if not (limits := self._own.get(tenant, self._limits)).kinds:
+            return
+        reader, now = await open_reader(self._store, owner), self._now
         findings = await (check_user(reader, limits, now) if ids is None else check_ids(reader, ids, limits, now))
         self._schedule.add(tenant, owner, findings.later)
         for targets in chunks(list(findings.due), MAX_TARGETS):

@@ -1,16 +1,21 @@
 """The whole pipeline.
 
+    a source → mapper     → turns
     turns    → indexer    → commands
     backfill → backfill   → commands (and changes, to hand a stored turn to the fact lane)
     commands → committer  → the store, and changes
     changes  → extractor  → candidates → resolver → commands
     changes  → summarizer → commands
     changes  → reflector  → commands
+    changes  → notifier   → events
     a timer  → sweeper    → commands
 
 Each stage is a consumer group of its own, so none can hold up another.
 """
 
+from memstream.log.topics import EVENTS
+from memstream.stages import notifier
+from memstream.runtime.source_topics import MAPPER
 from memstream.log.topics import BACKFILL, CANDIDATES, CHANGES, COMMANDS, TURNS
 from memstream.stages.base import Stage
 from memstream.stages.commit import committer
@@ -28,4 +33,5 @@ STAGES: dict[str, Stage] = {
     "backfill": Stage(reads=BACKFILL, processor=backfill.PROCESSOR, writes=(COMMANDS, CHANGES)),
 }
 SWEEPER = "sweeper"  # it reads no topic
-EVERYTHING = (*STAGES, SWEEPER)
+NOTIFIER = {"notifier": Stage(reads=CHANGES, processor=notifier.PROCESSOR, writes=(EVENTS,))}  # only with --events
+EVERYTHING = (*STAGES, SWEEPER, MAPPER, *NOTIFIER)  # there is a mapper for each source topic

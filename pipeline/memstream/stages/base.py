@@ -1,5 +1,7 @@
 """What a stage is. It knows neither Faust nor SQL, so the same code runs on both logs and both stores."""
 
+from memstream.memory.policy import NO_POLICY, Policy
+from memstream.meter import Meter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -23,6 +25,10 @@ async def _no_wait(_: bool) -> None:
     pass
 
 
+async def _no_policy(_: str) -> Policy:
+    return NO_POLICY
+
+
 @dataclass(frozen=True)
 class Resources:
     store: Store  # only the committer writes to it
@@ -33,6 +39,8 @@ class Resources:
     log: Log | None = None  # used only to scrub erased text
     # Waits until the turn lane keeps up with this tenant and, if given True, the fact lane too.
     wait_for_headroom: Callable[[bool], Awaitable[None]] = _no_wait
+    policy_of: Callable[[str], Awaitable[Policy]] = _no_policy
+    meter: Meter = field(default_factory=Meter)
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,7 @@ class Processor(Generic[T]):
     is_urgent: Callable[[T], bool] = lambda _: False  # such an item ends that wait
     is_barrier: Callable[[T], bool] = lambda _: False  # such an item runs alone among its tenant's, in its partition
     skips_finished: bool = True  # a new consumer skips what the last one finished beyond the committed offset
+    redacts: bool = True  # it handles text or a model's reply, so it runs under the redaction of the tenant's policy
     submits: bool = False  # it calls `Resources.submit`, so its process must follow the change feed
 
 

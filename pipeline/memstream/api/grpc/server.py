@@ -36,6 +36,7 @@ _CODES = {
     403: grpc.StatusCode.PERMISSION_DENIED,
     404: grpc.StatusCode.NOT_FOUND,
     409: grpc.StatusCode.ABORTED,
+    410: grpc.StatusCode.OUT_OF_RANGE,
     413: grpc.StatusCode.INVALID_ARGUMENT,
     422: grpc.StatusCode.INVALID_ARGUMENT,
     429: grpc.StatusCode.RESOURCE_EXHAUSTED,
@@ -59,11 +60,11 @@ def _handler(service: Service, descriptor: MethodDescriptor) -> Any:
     async def handle(_: Any, context: Any) -> Message:
         received_at = now()
         metrics.TRANSPORT.set("grpc")
-        UNREDACTED.set(service.unredacted)
         try:
             caller = service.keys.authenticate(headers := dict(context.invocation_metadata()))
             parent = headers.get("traceparent", "").partition(",")[0]
             TENANT.set(caller.tenant)
+            UNREDACTED.set(await service.unredacted(caller.tenant))
             with (
                 tracing.continued(f"{SERVICE.full_name}/{descriptor.name}", "server", [parent], {"rpc.system": "grpc"}),
                 service.bodies.holding(caller.tenant) as grow,

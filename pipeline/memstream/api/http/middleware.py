@@ -50,8 +50,8 @@ class RequestChecks:
         if not self._service or PUBLIC.fullmatch(scope["path"]):
             return await self._app(scope, receive, send)
         metrics.TRANSPORT.set("http")
-        UNREDACTED.set(self._service.unredacted)
         TENANT.set(scope["state"]["caller"].tenant)
+        UNREDACTED.set(await self._service.unredacted(TENANT.get()))
         with self._service.bodies.holding(TENANT.get()) as grow:
             try:
                 unread = [await _whole_body(receive, self._limit(scope), grow)]

@@ -1,12 +1,11 @@
 """What an erasure names, what it would remove, and what it removed."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from memstream.api.schema.base import MAX_PAGE, Phrase, Request, User, omitted_if_none
-from memstream.api.schema.days import Dated
 from memstream.api.schema.documents import BlockName
 from memstream.memory.erasure.removed import Removed
 from memstream.memory.fields import Id
@@ -39,6 +38,13 @@ class ErasureQuery(Request):
     speaker: Id | None = Field(None, description="The `speaker_id` or, of turns that have none, the `name`.")
     limit: int = Field(100, ge=0, le=MAX_PAGE, description="Of each list. The counts are always whole.")
 
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        parts = sum(each is not None for each in (self.session_id, self.memory_id, self.block, self.note))
+        if bool(self.speaker) == bool(self.user_id) or parts > (0 if self.speaker else 1):
+            raise ValueError("give speaker alone, or user_id with at most one of session_id, memory_id, block and note")
+        return self
+
 
 class AffectedMemory(BaseModel):
     user_id: str
@@ -50,7 +56,7 @@ class AffectedMemory(BaseModel):
     after: str | None = omitted_if_none("What it will say. Absent if it will not hold.")
 
 
-class AffectedTurn(Dated):
+class AffectedTurn(BaseModel):
     user_id: str
     event_id: str
     session_id: str | None

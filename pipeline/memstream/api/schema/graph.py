@@ -5,7 +5,6 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import Paging, Phrase, User
-from memstream.api.schema.days import Dated
 from memstream.api.schema.history import Version
 from memstream.api.schema.memories import Fact
 from memstream.memory.fields import Time
@@ -18,7 +17,7 @@ class GraphQuery(Paging):
     closed: bool = Field(False, description="Also edges that had closed by then.")
 
 
-class Edge(Dated):
+class Edge(BaseModel):
     subject: str
     relation: str
     object: str

@@ -1,5 +1,6 @@
 """Listing, adding and changing facts."""
 
+from memstream.memory.values import FactType
 from datetime import datetime
 from typing import Annotated, ClassVar
 
@@ -7,7 +8,6 @@ from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import ById, Item, NonBlank, Number, Paging, Phrase, Request, User, UserAt
 from memstream.memory.fields import Id, Metadata, Text, Time, at_most
-from memstream.memory.records import FactType
 
 MAX_LABELS = 32
 Labels = Annotated[
@@ -30,6 +30,8 @@ class Fact(Item):
     sensitive: bool = False
     labels: list[str] = Field([])
     quote: str | None = Field(None, description="The speaker's exact words, while their turn can be read.")
+    role: str | None = Field(None, description="`assistant` or `tool` if it is theirs, which a policy can allow.")
+    about_room: bool = Field(False, description="Any speaker in the room may update it.")
     from_other_text: bool = Field(False, description="It rests on pasted text, or on agreeing to an assistant's words.")
 
 

@@ -1,15 +1,14 @@
 """Changes that wait for a person."""
 
+from memstream.memory.proposals import ProposalState
 from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import MAX_PAGE, ById, Request, TenantCursor, omitted_if_none
-from memstream.api.schema.days import Dated
 from memstream.memory.fields import Id
 
-ProposalState = Literal["pending", "stale", "withdrawn", "approved", "rejected"]
 DecisionOutcome = Literal["approved", "rejected", "kept", "already_held", "already_decided"]
 
 
@@ -32,12 +31,12 @@ class Proposed(BaseModel):
     current: str | None = Field(None, description="What the memory says now. Null if it does not hold.")
 
 
-class Proposal(Dated):
+class Proposal(BaseModel):
     id: str
     user_id: str = ""
     state: ProposalState
     reason: str | None = Field(
-        description="Why it waits: `confirmed`, `from_other_text`, `rule` or `retires_too_many`."
+        description="Why it waits: `confirmed`, `from_other_text`, `rule`, `retires_too_many` or `policy`."
     )
     timestamp: datetime
     sources: list[str]

@@ -1,5 +1,6 @@
 """Search, context, profile and traces."""
 
+from memstream.memory.values import FactType
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -17,7 +18,7 @@ from memstream.api.schema.base import (
 )
 from memstream.api.schema.memories import Fact
 from memstream.memory.fields import Content, Id, Metadata, Time
-from memstream.memory.records import FactType, SearchKind
+from memstream.memory.records import SearchKind
 from memstream.memory.tool_traffic import split_tool_traffic
 from memstream.memory.turns import read_role
 from memstream.settings import Feature

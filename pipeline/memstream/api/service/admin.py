@@ -1,4 +1,4 @@
-"""Calls for whoever runs a tenant: its users, its dead letters, and extraction of stored turns."""
+"""Calls for whoever runs a tenant: its users, and extraction of stored turns."""
 
 import orjson
 
@@ -50,7 +50,7 @@ async def extract(service: Service, request: schema.Extraction) -> schema.Queued
         turns = [
             turn
             for turn in stored
-            if turn.in_dialogue and (request.since or turn.timestamp) <= turn.timestamp
+            if (turn.in_dialogue or turn.can_state_facts) and (request.since or turn.timestamp) <= turn.timestamp
             if request.until is None or turn.timestamp < request.until
         ]
         stating = [turn.ref for turn in turns if turn.can_state_facts]
@@ -62,37 +62,3 @@ async def extract(service: Service, request: schema.Extraction) -> schema.Queued
         await service.node.log.publish([Outgoing(BACKFILL, reader.owner.encode(), value) for value in values])
         queued += len(due)
     return schema.Queued(queued=queued)
-
-
-async def list_letters(service: Service, _: schema.Request) -> schema.Letters:
-    """Messages that a stage gave up on."""
-    return _reply(await _letters(service))
-
-
-async def settle_letters(service: Service, request: schema.SettleLetters) -> schema.Letters:
-    """Replay or discard the dead letters with these `ids`, or `all`."""
-    letters = [letter for letter in await _letters(service) if request.all or letter.id in request.ids]
-    if unknown := set(request.ids) - {letter.id for letter in letters}:
-        raise NotFound("ids", f"no unsettled dead letter has the id {min(unknown)!r}")
-    for letter in letters:
-        if request.action == "replay":
-            await dead_letters.replay(service.node.log, letter)
-        else:
-            await dead_letters.settle(service.node.log, letter, "discarded")
-    return _reply(letters)
-
-
-def _reply(letters: list[DeadLetter]) -> schema.Letters:
-    fields = (dict(letter) | {"position": str(letter.position), "time": letter.position.time} for letter in letters)
-    return schema.Letters(dead_letters=[schema.Letter(**each) for each in fields])
-
-
-async def _letters(service: Service) -> list[DeadLetter]:
-    """The tenant's unsettled dead letters. Kafka cannot delete one message, so each read filters out erased ones."""
-    service.caller.require_user(None)
-    own = (
-        letter
-        for letter in await dead_letters.unsettled(service.node.log)
-        if tenant_and_owner(letter)[0] == service.caller.tenant
-    )
-    return [letter for letter in own if not await letter_is_erased(service.node.store, letter)]

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from memstream import metrics
 from memstream.api.access import Caller, Keys
@@ -31,6 +31,7 @@ from memstream.store.reader import Reader, open_reader
 
 _OVERTAKEN = "the user, or something that this call names, was erased after the call began; it is not stored"
 
+T = TypeVar("T")
 Departure = Callable[[], Awaitable[object]]
 
 
@@ -44,7 +45,7 @@ class Service:
         self.searcher = Searcher(node.store, self.cache, node.embedder, reranker, node.feed.is_current, model)
         self.count_tokens = load_token_counter(node.settings)
         self.features = node.settings.default_features()
-        self.unredacted = node.settings.unredacted_kinds()
+        self._unredacted = node.settings.unredacted_kinds()
         self.bodies, self.edits = BodiesInFlight(), EditQueues()
         self.received_at: datetime | None = None
         self._departure: Departure | None = None
@@ -57,6 +58,13 @@ class Service:
         bound = copy.copy(self)
         bound.caller, bound.received_at, bound._departure = caller, received_at or now(), departure
         return bound
+
+    async def unredacted(self, tenant: str) -> frozenset[str]:
+        """The kinds of secret that this tenant's requests keep."""
+        return (await self.node.policies.last_known(tenant)).unredacted(self._unredacted)
+
+    def count_search(self) -> None:
+        self.node.resources.meter.add(self.caller.tenant, "searches")
 
     async def while_connected(self, waiting: Coroutine[Any, Any, None]) -> None:
         """Ends a wait early if the client leaves. A write is never cut short that way."""
@@ -122,7 +130,7 @@ class Service:
         except TimeoutError:
             raise Unavailable("no committer answered in time; the change is queued and may still be made") from None
 
-    def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    def in_background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
         self.background.add(task)
         task.add_done_callback(self.background.discard)
@@ -146,7 +154,7 @@ class Service:
 async def open_service(node: Node) -> AsyncIterator[Service]:
     service = Service(node)
     node.feed.listen(service)
-    node.backlog.watch(STAGES)
+    node.backlog.watch(node.stages)
     if not node.settings.embedder_base_url:  # an endpoint may be down, so it is calibrated on the first search
         await reference_of(node.embedder)
     lease = asyncio.create_task(node.feed.keep_lease())

@@ -1,5 +1,6 @@
 """Adding, editing, retracting and reverting facts. Each appends a version."""
 
+from memstream.memory.values import says_sensitive
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,7 +27,6 @@ from memstream.models.indexing import with_passages
 from memstream.store.reader import Reader
 from memstream.text.statements import statements
 
-SENSITIVE = "sensitive"  # as a label, it means the same as the flag
 _Change = schema.EditMemory | schema.RetractMemory | schema.RevertMemory
 _METADATA: TypeAdapter[dict[str, Any]] = TypeAdapter(Metadata)
 
@@ -42,7 +42,7 @@ async def add_memory(service: Service, request: schema.NewMemory) -> schema.Fact
         timestamp=credible(request.timestamp or now(), now()),
         confidence=1.0,
         labels=tuple(dict.fromkeys(request.labels)),
-        sensitive=request.sensitive or _says_sensitive(request.labels),
+        sensitive=request.sensitive or says_sensitive(request.labels),
         **given,
     )
     draft = draft.model_copy(update={"relations": relations_of(draft)})
@@ -84,6 +84,7 @@ async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fa
             "sources": (),
             "quoted": None,
             "from_other_text": False,
+            "role": None,
             "relations": (),
             "date": None,
             "model": None,
@@ -184,15 +185,11 @@ def _changes(held: FactDraft, request: schema.EditMemory) -> dict[str, Any]:
             raise Unprocessable(f"metadata, with what it already has, {describe(error)}") from None
     if "labels" in changes:
         changes["labels"] = tuple(dict.fromkeys(changes["labels"]))
-        if _says_sensitive(changes["labels"]) or _says_sensitive(held.labels):
-            changes["sensitive"] = _says_sensitive(changes["labels"]) or bool(request.sensitive)
+        if says_sensitive(changes["labels"]) or says_sensitive(held.labels):
+            changes["sensitive"] = says_sensitive(changes["labels"]) or bool(request.sensitive)
     elif request.sensitive is False:
-        changes["labels"] = tuple(label for label in held.labels if not _says_sensitive([label]))
+        changes["labels"] = tuple(label for label in held.labels if not says_sensitive([label]))
     return changes
-
-
-def _says_sensitive(labels: Any) -> bool:
-    return any(label.strip().lower() == SENSITIVE for label in labels)
 
 
 def _retraction(memory: Memory) -> FactDraft:

@@ -1,5 +1,7 @@
 """Erasure. When a call here returns, no replica can read what it named, and the embedded files no longer hold it."""
 
+from memstream.memory.erasure.removed import Removed, total
+from memstream.memory.records import TombstoneRecord, only
 import asyncio
 import uuid
 from collections.abc import Awaitable, Sequence
@@ -28,10 +30,13 @@ async def erase_user(service: Service, request: schema.User) -> schema.Erased:
 
 
 async def erase_session(service: Service, request: schema.Session) -> schema.Erased:
-    """Remove a session and what was drawn from it, for good."""
+    """Remove a session and what was drawn from it, for good. A fact that a person has reworded stays."""
     owner = service.owner(request.user_id)
-    erasure = Erasure(scope="session", targets=(session_mark(owner, request.session_id),))
-    return await _run_to_completion(service, _erase(service, owner, erasure))
+    return await _run_to_completion(service, _erase(service, owner, of_session(owner, request.session_id)))
+
+
+def of_session(owner: str, session_id: str) -> Erasure:
+    return Erasure(scope="session", targets=(session_mark(owner, session_id),), keeps_corrections=True)
 
 
 async def erase_memory(service: Service, request: schema.ById) -> schema.Erased:
@@ -54,18 +59,20 @@ async def erase_speaker(service: Service, request: schema.Speaker) -> schema.Era
     )
 
 
-async def _erase_speaker(service: Service, mark: str) -> None:
+async def _erase_speaker(service: Service, mark: str) -> Removed:
     """Erases a speaker. Every partition first refuses their queued turns, which makes their room list complete."""
     node, erasure = service.node, await _with_frontier(service, Erasure(scope="speaker", targets=(mark,)))
     partitions = range((await node.log.layout()).partitions[COMMANDS])
     await asyncio.gather(*(_erase(service, partition_owner(service.caller.tenant, n), erasure, n) for n in partitions))
     rooms = [room.owner async for room in roster(node.store, rooms_of(mark))]
+    removed: list[Removed] = []
     for chunk in chunks(rooms, _ROOMS_AT_ONCE):
-        await asyncio.gather(*(_erase(service, room, erasure) for room in chunk))
+        removed += await asyncio.gather(*(_erase(service, room, erasure) for room in chunk))
     await scrub_inputs(node.log, node.store)
+    return total(removed)
 
 
-async def _erase(service: Service, owner: str, erasure: Erasure, partition: int | None = None) -> None:
+async def _erase(service: Service, owner: str, erasure: Erasure, partition: int | None = None) -> Removed:
     command = Command(
         id=uuid.uuid4().hex,
         **hashed_owner(service.caller.tenant, owner),
@@ -73,21 +80,24 @@ async def _erase(service: Service, owner: str, erasure: Erasure, partition: int 
         erasure=erasure if erasure.frontier else await _with_frontier(service, erasure),
         barrier=partition is not None,
     )
-    await service.submit(command, schema.MAX_WAIT_SECONDS, partition)
+    change = await service.submit(command, schema.MAX_WAIT_SECONDS, partition)
+    return total(filter(None, (each.erasure.removed for each in only(TombstoneRecord, change.records))))
 
 
 async def _with_frontier(service: Service, erasure: Erasure) -> Erasure:
     ends = {topic: (await service.node.log.bounds(topic))[1] for topic in INPUTS}
+    ends |= await service.node.sources.ends(service.node.log)
     await service.node.store_check.check_topics()  # a recreated topic's offsets would keep none of its turns out
     return erasure.model_copy(update={"frontier": ends})
 
 
-async def _run_to_completion(service: Service, erasing: Awaitable[None]) -> schema.Erased:
-    async def complete() -> None:
-        await erasing
+async def _run_to_completion(service: Service, erasing: Awaitable[Removed]) -> schema.Erased:
+    async def complete() -> Removed:
+        removed = await erasing
         # After the lease, every replica has either seen the erasure on the feed or stopped trusting its cache.
         settings = service.node.settings
         await asyncio.gather(service.node.compact(), asyncio.sleep(settings.timing.lease if settings.kafka else 0))
+        return removed
 
-    await asyncio.shield(service.in_background(complete()))  # it finishes even if the caller disconnects
-    return schema.Erased()
+    removed = await asyncio.shield(service.in_background(complete()))  # it finishes even if the caller disconnects
+    return schema.Erased(matched=not removed.is_empty, removed=removed)

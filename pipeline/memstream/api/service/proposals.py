@@ -1,5 +1,8 @@
 """Changes that wait for a person."""
 
+from collections.abc import Mapping
+from memstream.memory.proposals import OPEN, Proposal, fold_proposals, wording
+from memstream.store.queries import all_memories
 from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -22,15 +25,16 @@ TENANT_PAGE = 100
 
 
 class _Loaded(NamedTuple):
-    proposal: ProposalRecord
-    later: list[Record]  # its decision, or withdrawals
-    memories: dict[str, Memory]  # the memories that it would change
+    """One user's proposals, and the memories that they would change."""
+
+    proposals: dict[str, Proposal]
+    memories: dict[str, Memory]
 
 
 async def list_proposals(service: Service, request: schema.ProposalQuery) -> schema.Proposals:
     """Changes that wait for a person: one user's or, with no `user_id`, those of the whole tenant.
 
-    They come oldest first within one partition of the log.
+    They come oldest first within one partition of the log. One that is open is listed once, however often it was made.
     """
     user_id, (seq, _, owner) = request.user_id or service.caller.user_id, request.cursor.partition(".")
     limit, last = request.limit or (None if request.user_id else TENANT_PAGE), (int(seq or -1), owner)
@@ -39,7 +43,7 @@ async def list_proposals(service: Service, request: schema.ProposalQuery) -> sch
         loaded = await _load_listed(service, listed)
         for record in listed:
             proposal = loaded.get((record.owner, record.id))
-            if proposal and request.state in ("all", proposal.state):
+            if proposal and request.state in ("all", proposal.state, "open" if proposal.state in OPEN else None):
                 if len(found) == limit:
                     return schema.Proposals(proposals=found, next_cursor=f"{last[0]}.{last[1]}")
                 found.append(proposal)
@@ -68,8 +72,10 @@ async def _load_listed(service: Service, listed: Sequence[Record]) -> dict[tuple
     found: dict[tuple[str, str], schema.Proposal] = {}
     for user_id in {record.user_id for record in listed}:
         reader = await service.reader(user_id)
-        loaded = await _load(service, reader, {record.id for record in listed if record.user_id == user_id})
-        found |= {(reader.owner, each.proposal.id): _reply(each) for each in loaded}
+        proposals, memories = await _load(service, reader)
+        wanted = (proposals.get(record.id) for record in listed if record.user_id == user_id)
+        firsts = (each for each in wanted if each and each.group[0] is each)
+        found |= {(reader.owner, each.record.id): _reply(each, memories) for each in firsts}
     return found
 
 
@@ -86,54 +92,51 @@ async def reject(service: Service, request: schema.Rejection) -> schema.Proposal
 async def _decide(
     service: Service, request: schema.ById, decision: Literal["approved", "rejected"], keep: bool = False
 ) -> schema.Proposal:
+    outcome: schema.DecisionOutcome = "already_decided"
     while True:
         reader = await service.reader(request.user_id)
-        if not (loaded := await _load(service, reader, [request.id])):
+        proposals, memories = await _load(service, reader)
+        if not (proposal := proposals.get(request.id)):
             raise NotFound("id", "this user has no such proposal")
-        (proposal, _, memories), state = loaded[0], _state(loaded[0])
-        if state == decision:
-            return _reply(loaded[0])
+        if (state := proposal.state) == decision:
+            return _reply(proposal, memories).model_copy(update={"outcome": outcome})
         if state != "pending" and (state, decision) != ("stale", "rejected"):
             raise Conflict(
                 f"this proposal is {state}" + ": what it would change has changed since" * (state == "stale")
             )
+        proposed, ids = proposal.record.proposed, [each.record.id for each in proposal.group]
         if decision == "approved":
-            drafts = [_approved(draft, memories.get(draft.id), proposal.id) for draft in proposal.proposed]
+            drafts = [_approved(draft, memories.get(draft.id), request.id) for draft in proposed]
         else:
-            drafts = [_as_new_memory(draft, proposal.id) for draft in proposal.proposed if keep]
-        closing = ProposalDraft(
-            kind="proposal", id=proposal.id, version=2, op="update", actor="api", timestamp=now(), decision=decision
-        )
-        reads = {proposal.id: 1} | {id: memory.head for id, memory in memories.items()} | reader.reads
-        await service.write(request.user_id, await with_passages(service.node.embedder, [*drafts, closing]), reads)
+            new = await _not_held(service, reader, proposed) if keep else []
+            drafts = [_as_new_memory(draft, memories.get(draft.id), request.id) for draft in new]
+        closing = {"version": 2, "op": "update", "actor": "api", "timestamp": now(), "decision": decision, "kept": keep}
+        closings = [ProposalDraft(kind="proposal", id=id, **closing) for id in ids]
+        heads = {draft.id: memories[draft.id].head for draft in proposed if draft.id in memories}
+        written = await with_passages(service.node.embedder, [*drafts, *closings])
+        change = await service.write(request.user_id, written, dict.fromkeys(ids, 1) | heads | reader.reads)
+        if change.outcome == "applied":
+            outcome = decision if not keep else "kept" if drafts else "already_held"
 
 
-async def _load(service: Service, reader: Reader, ids: Iterable[str]) -> list[_Loaded]:
-    """Loads these proposals, except any that touches a memory which the caller may not see."""
-    grouped = grouped_by_id(await reader.by_id(ids))
-    proposals = [(first, later) for first, *later in grouped.values() if first.kind == "proposal" and first.proposed]
-    targets = await load_memories(reader, {draft.id for first, _ in proposals for draft in first.proposed})
-    seen = {memory.id: memory for memory in visible(service, targets.values())}
-    return [
-        _Loaded(first, later, {draft.id: seen[draft.id] for draft in first.proposed if draft.id in seen})
-        for first, later in proposals
-        if all(draft.id in seen or (draft.op == "add" and draft.id not in targets) for draft in first.proposed)
-    ]
+async def _load(service: Service, reader: Reader) -> _Loaded:
+    """Leaves out any proposal that touches a memory which the caller may not see."""
+    records = await reader.by_id({record.id async for record in reader.scan(reader.tags.kind("proposal"))})
+    memories = await load_memories(reader, {draft.id for each in only(ProposalRecord, records) for draft in each.proposed})
+    seen = {memory.id for memory in visible(service, memories.values())}
+
+    def may_see(draft: FactDraft) -> bool:
+        is_known = draft.id in seen or (draft.op == "add" and draft.id not in memories)
+        return is_known and (service.caller.sees_sensitive or not draft.sensitive)
+
+    concealed = {each.id for each in only(ProposalRecord, records) if not all(map(may_see, each.proposed))}
+    return _Loaded(fold_proposals([each for each in records if each.id not in concealed], memories), memories)
 
 
-def _state(loaded: _Loaded) -> schema.ProposalState:
-    proposal, later, memories = loaded
-    if decided := next((each.decision for each in only(ProposalRecord, [proposal, *later]) if each.decision), None):
-        return decided
-    if any(record.kind == "withdrawal" for record in later):
-        return "withdrawn"
-    moved_on = (
-        memories[draft.id].retracted
-        or memories[draft.id].statement(memories[draft.id].last_stated.version) >= draft.version
-        for draft in proposal.proposed
-        if draft.op != "add"
-    )
-    return "stale" if any(moved_on) else "pending"
+async def _not_held(service: Service, reader: Reader, drafts: Sequence[FactDraft]) -> list[FactDraft]:
+    spans = (memory.current(now()) for memory in visible(service, await all_memories(reader)))
+    held = {(span.version.speaker, wording(span.version.text)) for span in spans if span}
+    return [draft for draft in drafts if (draft.speaker, wording(draft.text)) not in held]
 
 
 def _approved(draft: FactDraft, memory: Memory | None, proposal_id: str) -> FactDraft:
@@ -142,25 +145,36 @@ def _approved(draft: FactDraft, memory: Memory | None, proposal_id: str) -> Fact
     if not memory:
         return draft.model_copy(update=approval | {"actor": "api"})
     numbering = {"version": memory.head + 1, "actor": "api", "confirmed": memory.last_stated.confirmed}
-    version = draft.model_copy(update=numbering | replies.marks(memory))
+    version = memory.with_marks(draft.model_copy(update=numbering))
     if Memory[FactDraft]((*memory.records, version)).spans[-1].version is not version:
         version = restated(version, memory)
     return version.model_copy(update=approval)
 
 
-def _as_new_memory(draft: FactDraft, proposal_id: str) -> FactDraft:
+def _as_new_memory(draft: FactDraft, memory: Memory | None, proposal_id: str) -> FactDraft:
+    draft = memory.with_marks(draft) if memory else draft
     own = {"id": digest(proposal_id, draft.id, draft.text), "version": 1, "op": "add"}
     return draft.model_copy(update=own | {"reason": f"kept from proposal {proposal_id}, which was rejected"})
 
 
-def _reply(loaded: _Loaded) -> schema.Proposal:
-    proposal, _, memories = loaded
-
+def _reply(proposal: Proposal, memories: Mapping[str, Memory]) -> schema.Proposal:
     def change(draft: FactDraft) -> schema.Proposed:
-        versions = memories[draft.id].versions if draft.id in memories else {}
-        stated = [each for number, each in versions.items() if number < draft.version and each.text]
+        memory = memories.get(draft.id)
+        stated = [each for n, each in memory.versions.items() if n < draft.version and each.text] if memory else []
+        current = memory.current(now()) if memory else None
         return schema.Proposed(
-            memory_id=draft.id, op=draft.op, before=stated[-1].text if stated else "", after=draft.text
+            memory_id=draft.id,
+            op=draft.op,
+            before=stated[-1].text if stated else "",
+            after=draft.text,
+            current=current.version.text if current else None,
         )
 
-    return schema.Proposal(**vars(proposal), state=_state(loaded), changes=map(change, proposal.proposed))
+    decision = proposal.decision
+    decided = {"kept": decision.kept, "decided_at": decision.recorded_at, "decided_by": decision.author} if decision else {}
+    return schema.Proposal(
+        **vars(proposal.record) | decided,
+        state=proposal.state,
+        changes=map(change, proposal.record.proposed),
+        repeats=[each.record.id for each in proposal.group if each is not proposal],
+    )

@@ -19,10 +19,17 @@ _OUTCOMES: dict[str, schema.FactOutcome] = {"add": "added", "update": "updated",
 
 async def turn_status(service: Service, request: schema.Event) -> schema.TurnStatus:
     """Whether a turn is pending, searchable, resolved or failed, and which facts it gave or had refused."""
-    progress, event_id, reader = Progress(), request.event_id, await service.reader(request.user_id)
+    return await status_of(service, await service.reader(request.user_id), request.event_id)
+
+
+async def status_of(
+    service: Service, reader: Reader, event_id: str, hidden: Collection[Memory] | None = None
+) -> schema.TurnStatus:
+    """`hidden` is what `concealed` gives, if the caller has read it already."""
+    progress = Progress()
     records = await since_last_edit(reader, [event_id], reader.tags.progress, reader.tags.drawn_from)
     advance({event_id: progress}, records)
-    if progress.turn or progress.deleted:
+    if hidden is None and (progress.turn or progress.deleted):
         await service.cache.catch_up(reader.owner)
     status = schema.TurnStatus(state=progress.state, reason="deleted" if progress.deleted else progress.reason)
     if stages := _STAGES_AHEAD.get(status.state):
@@ -30,7 +37,7 @@ async def turn_status(service: Service, request: schema.Event) -> schema.TurnSta
     turn = progress.turn
     drawn = [r for r in records if turn and r.seq > turn.seq and r.kind in ("fact", "evidence", "proposal", "refusal")]
     if turn and drawn:
-        hidden = await concealed(service, reader)
+        hidden = await concealed(service, reader) if hidden is None else hidden
         status.facts = await _facts(reader, turn, drawn, hidden)
         status.refused = _refused(turn, drawn, hidden)
     return status
@@ -43,6 +50,16 @@ async def _facts(
     event_id, hidden_ids = turn.sources[0], {memory.id for memory in hidden}
     texts = await _texts(reader, only(FactRecord, drawn))
     quotes = Quotes({event_id: turn}.get, hidden)
+    changed = await load_memories(reader, {each.id for each in drawn if each.kind == "fact" and each.op != "add"})
+
+    def outcome_of(record: FactRecord) -> schema.FactOutcome:
+        if record.kind == "evidence":
+            return "repeated"
+        if record.id in changed:
+            then = Memory(tuple(each for each in changed[record.id].records if each.seq <= record.seq))
+            if then.spans and then.spans[-1].version.version != record.version:
+                return "history"
+        return _OUTCOMES[record.op]
 
     def reply(draft: FactDraft, outcome: schema.FactOutcome, proposal_id: str | None = None) -> schema.DrawnFact:
         quote = quotes.first(draft.id, filter(None, [draft.quoted]))
@@ -60,7 +77,7 @@ async def _facts(
         if record.kind == "proposal":
             found += [reply(draft, "proposed", record.id) for draft in record.proposed if event_id in draft.sources]
         elif isinstance(record, FactRecord):
-            found.append(reply(record, "repeated" if record.kind == "evidence" else _OUTCOMES[record.op]))
+            found.append(reply(record, outcome_of(record)))
     return [each for each in found if each.memory_id not in hidden_ids]
 
 

@@ -1,5 +1,6 @@
 """Which records an erasure reaches, and what it puts in the place of each."""
 
+from memstream.memory.records import grouped_by_id
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ _NAMES_TURNS = ("turn", "deletion", "fact", "evidence", "challenge")
 # The fields that a version takes from a repeat when its own turn is erased.
 _WORDING_FIELDS = (
     *("text", "quoted", "timestamp", "valid_from", "date", "applies_when"),
-    *("session_id", "agent_id", "name", "metadata"),
+    *("session_id", "agent_id", "name", "speaker_id", "metadata"),
 )
 
 
@@ -62,6 +63,8 @@ def replacements(
         gone |= {record.seq: record for record in _summaries_of(gone.values(), live)}
     kept = _Survivors(live, events, said, gone)
     new = {at: None if record.id in targets else kept.surviving_version(record) for at, record in gone.items()}
+    if erasure.keeps_corrections:
+        new |= _corrections(gone.values())
     while True:
         cites = {gone[at].cite for at in new if gone[at].kind in VERSIONED}
         derived = {r.seq: r for r in live if r.seq not in new and not cites.isdisjoint(r.cites)}
@@ -92,6 +95,19 @@ def awaits_rebuild(record: Record) -> bool:
     return (
         record.kind == "erased" and record.was == "summary" and record.id == summary_id(record.owner, record.session_id)
     )
+
+
+def _corrections(gone: Collection[Record]) -> dict[int, Record]:
+    """The versions that a person worded, by seq, without the session and the metadata that they had inherited."""
+    versions = [record for record in gone if record.kind == "fact" and record.op != "delete"]
+    stated = grouped_by_id(each for each in versions if each.sources or each.op == "add" or each.actor != "api")
+    kept: dict[int, Record] = {}
+    for version in versions:
+        if all(version.text != each.text for each in stated[version.id]):
+            inherited = [item for each in stated[version.id] for item in each.metadata.items()]
+            metadata = {key: value for key, value in version.metadata.items() if (key, value) not in inherited}
+            kept[version.seq] = version.model_copy(update={"session_id": None, "metadata": metadata})
+    return kept
 
 
 def _stripped_refusal(record: Record, erased: Collection[Cite]) -> Record | None:

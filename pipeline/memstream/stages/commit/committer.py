@@ -1,5 +1,8 @@
 """commands → store and changes. The only writer."""
 
+from memstream.meter import Meter
+from memstream.store.usage import remove_earlier_reports
+from memstream.memory.records import RECORDS_PER_COMMAND
 import asyncio
 import time
 from collections.abc import Sequence
@@ -34,6 +37,7 @@ MAX_BATCH_BYTES = 2 * 1024 * 1024
 CONFLICT = "conflict: this event_id is already stored with other content"
 # A slower batch may have been paused while another committer took over its partition and erased its user.
 SUSPECT_SECONDS = 0.5
+_COUNTED_KINDS = ("turn", "fact", "summary", "reflection", "block", "note")
 _DEAD_LETTERS = metrics.DEAD_LETTERS.labels("committer")
 
 
@@ -77,7 +81,7 @@ def announce_failure(message: Message, reason: str) -> list[Outgoing]:
 
 async def commit(deliveries: Sequence[Delivery], resources: Resources) -> list[Outgoing]:
     own = [await reembed_if_needed(delivery, resources.embedder) for delivery in deliveries]
-    changes = await apply(own, resources.store, resources.embedder)
+    changes = await apply(own, resources.store, resources.embedder, resources.meter)
     await _scrub_after(deliveries, changes, resources)
     conflicts = [
         dead_letter(
@@ -102,12 +106,14 @@ async def reembed_if_needed(delivery: Delivery, embedder: Embedder) -> Delivery:
     return replace(delivery, command=command.model_copy(update=vectors))
 
 
-async def apply(deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None = None) -> list[Change]:
+async def apply(
+    deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None = None, meter: Meter | None = None
+) -> list[Change]:
     """Judges and writes one user's consecutive commands. The embedder is called only for an earlier format's."""
     changes = []
     for are_erasures, run in groupby(deliveries, lambda delivery: bool(delivery.command.erasure)):
         if not are_erasures:
-            changes += await _write(list(run), store, embedder)
+            changes += await _write(list(run), store, embedder, meter)
             continue
         for delivery in run:
             command, message = delivery.command, delivery.message
@@ -117,7 +123,7 @@ async def apply(deliveries: Sequence[Delivery], store: Store, embedder: Embedder
     return changes
 
 
-async def _write(deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None) -> list[Change]:
+async def _write(deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None, meter: Meter | None) -> list[Change]:
     """Judges and writes commands. Records that they wrote before a crash are ignored in the verdict and overwritten."""
     began, at = time.monotonic(), deliveries[0].message.position
     owner, first = deliveries[0].command.owner, first_seq(at.offset)
@@ -135,9 +141,20 @@ async def _write(deliveries: Sequence[Delivery], store: Store, embedder: Embedde
         changes = await _with_current_index(changes, embedder)
     records = [record for change in changes for record in change.records]
     await store.write(records)
+    await remove_earlier_reports(store, records)
+    if meter:
+        _count(meter, records, stored_before={record.seq // RECORDS_PER_COMMAND for record in later})
     if later or time.monotonic() - began > SUSPECT_SECONDS:
         await remove_hidden(store, owner, records)
     return changes
+
+
+def _count(meter: Meter, records: Sequence[Record], stored_before: set[int]) -> None:
+    """A redelivered command, known by its offset, is not counted again."""
+    for record in records:
+        if record.kind in _COUNTED_KINDS and record.seq // RECORDS_PER_COMMAND not in stored_before:
+            meter.add(record.tenant, "records")
+            meter.add(record.tenant, "turns", record.kind == "turn")
 
 
 async def _records_for_edits(
@@ -230,6 +247,7 @@ PROCESSOR = Processor[Delivery](
     affected_turns=affected_turns,
     on_dead_letter=announce_failure,
     wave_seconds=lambda _: WAVE_SECONDS,
+    redacts=False,
     skips_finished=False,  # only up to the committed offset does the store's position show a write that it has lost
     is_barrier=lambda delivery: delivery.command.barrier,
 )

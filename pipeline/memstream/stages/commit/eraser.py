@@ -1,5 +1,7 @@
 """The committer's part in an erasure: find what it reaches, replace that, and remove the originals."""
 
+from memstream.store.erasure_plan import plan_erasure, count_everything
+from memstream.memory.erasure.tally import count_replaced
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -44,14 +46,12 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
     previous = await latest_tombstone(store, owner, before=seq)
     new: list[Record] = []
     traces: list[Record] = []
-    if erasure.scope != "user":
-        reader = reader_after(store, owner, previous)
-        named = await _named(reader, erasure, seq)
-        events = set() if erasure.scope == "expired" else erased_events([*named, *command.drafts])
-        if erasure.scope == "memory":
-            erasure = with_targets(erasure, (turn_id(owner, event) for event in sorted(events)))
-        derived = await _reached(reader, named, events, seq)
-        reached = replacements(erasure, events, derived, await _terms_said(reader, derived, events, seq), seq)
+    reader, removed = reader_after(store, owner, previous), None
+    if erasure.scope == "user":
+        removed = None if stored else await count_everything(reader, seq)
+    else:
+        erasure, named, derived, reached = await plan_erasure(reader, erasure, seq, command.drafts)
+        removed = None if erasure.scope in ("message", "expired") else count_replaced(derived, reached)
         traces = [record for record in named if record.kind == "trace"] + await _traces(reader, erasure, reached, seq)
         new = [record for record in reached if record.original_kind != "trace"]
         if stored:  # a rerun also finds the replacements that the first run wrote
@@ -59,7 +59,8 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
             written = [record async for page in pages for record in page if record.replaced_at == seq]
             new = list({record.seq: record for record in [*new, *written]}.values())
 
-    marker = stored or tombstone(command.tenant, owner, with_targets(erasure, [command.id]), previous, seq, position)
+    erasure = with_targets(erasure, [command.id]).model_copy(update={"removed": removed})
+    marker = stored or tombstone(command.tenant, owner, erasure, previous, seq, position)
     deletions = [
         committed(draft, **command.ownership, seq=seq + place, recorded_at=position.time, origin=origin)
         for place, draft in enumerate(command.drafts, start=1)
@@ -103,42 +104,6 @@ async def _delete(store: Store, reader: Reader, records: Sequence[Record]) -> No
     keys = {reader.tags.id(r.id) if r.kind == "summary" else reader.tags.version(r.id, r.version) for r in deleted}
     async for page in reader.pages(*keys):
         await store.write(with_index(page))
-
-
-async def _named(reader: Reader, erasure: Erasure, before: int) -> list[Record]:
-    targets, tags = set(erasure.targets), reader.tags
-    wanted = [tags.everything()] if erasure.scope in ("session", "speaker") else [tags.id(id) for id in targets]
-    pages = reader.pages(*wanted, before=before)
-    return [without_content(record) async for page in pages for record in page if is_named(record, targets)]
-
-
-async def _reached(reader: Reader, named: Sequence[Record], events: set[str], before: int) -> list[Record]:
-    """The named records, what was drawn from these turns, what cites any of that, and those facts' other turns."""
-    tags, owner = reader.tags, reader.owner
-    found = {record.seq: record for record in named}
-    asked: set[str] = set()
-    wanted = {tag for event in events for tag in (tags.id(turn_id(owner, event)), tags.drawn_from(event))}
-    fresh = list(named)
-    while True:
-        wanted.update(tag for record in fresh for tag in tags_to_follow(record, events))
-        if not wanted - asked:
-            return sorted(found.values(), key=lambda record: record.seq)
-        pages = reader.pages(*wanted - asked, before=before)
-        fresh = [without_content(record) async for page in pages for record in page if record.seq not in found]
-        found.update((record.seq, record) for record in fresh)
-        asked |= wanted
-
-
-async def _terms_said(reader: Reader, reached: Sequence[Record], events: set[str], before: int) -> dict[str, set[str]]:
-    """For each turn of a fact that is only partly erased, which terms of such facts it uses."""
-    facts = partly_erased(reached, events)
-    wanted = {term for fact in facts for term in terms(fact.text)}
-    turns = {reader.tags.id(turn_id(reader.owner, source)) for fact in facts for source in fact.sources}
-    said: defaultdict[str, set[str]] = defaultdict(set)
-    async for page in reader.pages(*turns, before=before):
-        for turn in only(TurnRecord, page):
-            said[turn.sources[0]] |= wanted.intersection(terms(turn.text))
-    return said
 
 
 async def _traces(reader: Reader, erasure: Erasure, replaced: Sequence[Record], before: int) -> list[Record]:

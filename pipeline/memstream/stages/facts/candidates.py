@@ -17,7 +17,7 @@ _EXTRACTIVE_CONFIDENCE = 0.8
 
 
 def statements_in(turn: TurnRecord) -> list[Statement]:
-    return statements(turn.text) if turn.can_state_facts else []
+    return statements(turn.text) if turn.can_state_facts and turn.role == "user" else []
 
 
 def quote_in(turn: TurnRecord, words: str, *, whole_words: bool = True) -> QuoteRef | None:
@@ -67,6 +67,7 @@ def candidate(text: str, sources: Sequence[TurnRecord], relative: Period | None,
         sources=tuple(source.sources[0] for source in sources),
         session_id=turn.session_id,
         agent_id=turn.agent_id,
+        role=None if turn.role == "user" else turn.role,
         name=turn.name,
         speaker_id=turn.speaker_id,
         metadata=turn.metadata,

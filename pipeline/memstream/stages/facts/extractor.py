@@ -1,5 +1,8 @@
 """changes → candidates. Proposes short, self-contained facts from what users said."""
 
+from memstream.memory.policy import Policy
+from memstream.memory.records import only
+from memstream.stages.facts.under_policy import as_shown, under_policy
 import asyncio
 from collections.abc import Sequence
 from functools import partial
@@ -33,9 +36,13 @@ _Context = tuple[list[TurnRecord], SummaryRecord | None]  # the messages before 
 
 
 def read(message: Message) -> TurnRecord | None:
-    """The dialogue turn in a change. The extractor reacts to turns alone, so it never feeds on its own output."""
+    """The turn in a change, if a model may see it. The extractor reacts to turns alone, never to its own output."""
     change = read_change(message, "turn")
-    return next(filter(is_dialogue, change.records), None) if change else None
+    return next((as_shown(turn) for turn in only(TurnRecord, change.records) if is_shown(turn)), None) if change else None
+
+
+def is_shown(turn: TurnRecord) -> bool:
+    return turn.in_dialogue or turn.can_state_facts
 
 
 def affected_turns(message: Message) -> AffectedTurns | None:
@@ -58,7 +65,7 @@ def _may_overtake(turn: TurnRecord, waiting: TurnRecord) -> bool:
 
 
 async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Outgoing]:
-    """Extracts candidates. Assistant turns are only context: an exchange costs one call, and at most one to resolve."""
+    """Extracts candidates. As a rule assistant turns are only context, so an exchange costs one call."""
     first, model = turns[0], resources.model
     if not (stating := [turn.ref for turn in turns if turn.can_state_facts]):
         return []
@@ -78,8 +85,9 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
             said = await off_loop(sum(len(turn.text) for turn in due), partial(_plain_statements, due))
             break
         context = await _context(reader, new) if reader.epoch else context
+        policy = await resources.policy_of(first.tenant)
         with unerased(reader, resources.settings):
-            said = await _ask(model, context, new, refusals, resources.settings.strict_facts)
+            said = await _ask(model, context, new, refusals, policy, resources.settings.strict_facts)
         # Else the model may have seen text that is now erased.
         if await reader.is_current() or (await open_reader(resources.store, first.owner)).ceiling == reader.ceiling:
             break
@@ -93,6 +101,15 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
         embedder=resources.embedder.identity,
     )
     return [addressed(CANDIDATES, candidates)]
+
+
+async def dry_run(turns: Sequence[TurnRecord], policy: Policy, resources: Resources) -> tuple[list[FactDraft], Refusals]:
+    """What these turns would give as the start of a session. It reads and writes nothing."""
+    new = [as_shown(turn) for turn in turns if is_shown(turn)]
+    refusals = Refusals([turn for turn in new if turn.can_state_facts])
+    if not resources.model or not refusals.turns:
+        return await off_loop(sum(len(turn.text) for turn in new), partial(_plain_statements, new)), refusals
+    return await _ask(resources.model, ([], None), new, refusals, policy, resources.settings.strict_facts), refusals
 
 
 def _plain_statements(turns: Sequence[TurnRecord]) -> list[FactDraft]:
@@ -121,15 +138,16 @@ async def _finished(facts: list[FactDraft], refusals: Refusals, resources: Resou
 
 
 async def _ask(
-    model: LanguageModel, context: _Context, turns: list[TurnRecord], refusals: Refusals, strict: bool
+    model: LanguageModel, context: _Context, turns: list[TurnRecord], refusals: Refusals, policy: Policy, strict: bool
 ) -> list[FactDraft]:
     first, (earlier, summary) = turns[0], context
     try:
-        reply = await model.ask(extraction_prompt(summary, earlier, turns).of(first.tenant))
+        reply = await model.ask(extraction_prompt(summary, earlier, turns, policy).of(first.tenant))
     except Unprocessable:
         if len(turns) > 1 or not (earlier or summary):
             raise
-        return await _ask(model, ([], None), turns, refusals, strict)  # a refused text must not fail the turns after it
+        # A refused text must not fail the turns after it.
+        return await _ask(model, ([], None), turns, refusals, policy, strict)
     refusals.shown = [*earlier, *turns, *([summary] if summary and summary.text else [])]
     citable = {
         index + 1: Citable(turn, [*earlier, *turns[:index]][-2:])
@@ -141,7 +159,7 @@ async def _ask(
         grounded = await off_loop(
             sum(len(turn.text) for turn in turns), partial(ground, proposal, citable, model.name, strict)
         )
-        facts += [grounded.fact] if grounded.fact else []
+        facts += [under_policy(grounded.fact, proposal, policy)] if grounded.fact else []
         if grounded.refused_by:
             cited = [citable[number].turn.sources[0] for number in proposal.sources if number in citable]
             refusals.add(grounded.refused_by, proposal.text, cited, proposal.quote)

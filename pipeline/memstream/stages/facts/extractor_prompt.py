@@ -1,5 +1,8 @@
 """The extractor's question to the model, and the shape of the answer."""
 
+import orjson
+from memstream.memory.policy import NO_POLICY, Policy
+from memstream.memory.values import FactType
 import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, get_args
@@ -7,7 +10,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from memstream.memory.fields import Text, clean
-from memstream.memory.records import FactType, SummaryRecord, TurnRecord
+from memstream.memory.records import SummaryRecord, TurnRecord
 from memstream.memory.wire import Frozen
 from memstream.models.base import Prompt
 from memstream.stages.transcript import transcript
@@ -43,6 +46,15 @@ importance: 1 (trivia) to 10 (vital)
 confidence: 0 to 1
 relations: links that it states, as "self|lives_in|Oslo:place" or "Ana:person:my sister|works_at|Acme:organization". \
 Other types: animal, product, project, event"""
+ROOM = "room"
+ROOM_FACTS = f"""\
+Also list what speakers settle about their shared work (a date, a decision, a status, a place), with the subject \
+"{ROOM}". Never use it for a fact about a person."""
+ASSISTANT_FACTS = """\
+Also list what the assistant commits to or has done for the user, quoting its message, with the subject "assistant". \
+Skip its advice, guesses and offers."""
+TOOL_FACTS = """\
+Also list what a "tool" message establishes that will matter later, quoting it, with the subject that it is about."""
 
 Words = Annotated[Text, BeforeValidator(lambda value: value or "")]  # models write null for ""
 # A quote is not redacted again: out of its sentence, an order number would be taken for a card's.
@@ -105,9 +117,33 @@ class Extraction(Frozen):
     facts: list[Proposal]
 
 
+class LabelledProposal(Proposal):
+    labels: Annotated[list[Exact], BeforeValidator(lambda labels: labels or [])] = Field([])
+
+
+class LabelledExtraction(Frozen):
+    facts: list[LabelledProposal]
+
+
+def _instructions(policy: Policy, new: Sequence[TurnRecord]) -> str:
+    """What the policy adds comes last, so that a provider can cache the part that all tenants share."""
+    roles = {turn.role for turn in new if turn.states_facts}
+    categories = {each.name: each.description for each in policy.categories}
+    added = {
+        f"labels: the names of the categories that fit, if any: {orjson.dumps(categories).decode()}": categories,
+        ROOM_FACTS: policy.room_facts,
+        ASSISTANT_FACTS: "assistant" in roles,
+        TOOL_FACTS: "tool" in roles,
+        f"The operator's rules on what to keep and what never to keep come first:\n{policy.instructions}": (
+            policy.instructions
+        ),
+    }
+    return "\n".join([INSTRUCTIONS, *(text for text, applies in added.items() if applies)])
+
+
 def extraction_prompt(
-    summary: SummaryRecord | None, earlier: Sequence[TurnRecord], new: Sequence[TurnRecord]
-) -> Prompt[Extraction]:
+    summary: SummaryRecord | None, earlier: Sequence[TurnRecord], new: Sequence[TurnRecord], policy: Policy = NO_POLICY
+) -> Prompt[Extraction | LabelledExtraction]:
     """The extraction prompt. New messages are numbered from 1."""
     lines = transcript([*earlier, *new], dated_from=len(earlier))
     last_chars = MAX_ANSWERED_CHARS if len(new[0].text) <= SHORT_MESSAGE_CHARS else MAX_LAST_CHARS
@@ -118,4 +154,5 @@ def extraction_prompt(
         "earlier": lines[: len(earlier)],
         "new": [{"n": number} | line for number, line in enumerate(lines[len(earlier) :], start=1)],
     }
-    return Prompt("extraction", INSTRUCTIONS, material, Extraction, is_divisible=len(new) > 1)
+    reply = LabelledExtraction if policy.categories else Extraction
+    return Prompt("extraction", _instructions(policy, new), material, reply, is_divisible=len(new) > 1)

@@ -42,15 +42,20 @@ def ground(proposal: Proposal, citable: Mapping[int, Citable], model: str, stric
     if len(proposal.text) > MAX_FACT_CHARS:
         return Grounded(refused_by="too_long")
     if not proposal.quote.strip():
-        return _by_english_checks(proposal, cited, None, model)
+        by_users = [each for each in cited if each.turn.role == "user"]
+        return _by_english_checks(proposal, by_users, None, model) if by_users else Grounded(refused_by="ungrounded")
     for holder in cited:
         if quoted := quote_in(holder.turn, proposal.quote):
-            own = [each for each in cited if each.turn.speaker == holder.turn.speaker]
-            if strict:
+            own = [each for each in cited if _author(each.turn) == _author(holder.turn)]
+            if strict and holder.turn.role == "user":
                 return _by_english_checks(proposal, own, quoted, model)
             return Grounded(_by_quote(proposal, holder, [each.turn for each in own], quoted, model))
     is_fragment = any(quote_in(each.turn, proposal.quote, whole_words=False) for each in cited)
     return Grounded(refused_by="quote_is_a_fragment" if is_fragment else "quote_not_said")
+
+
+def _author(turn: TurnRecord) -> tuple[str, str | None]:
+    return turn.role, turn.speaker
 
 
 def _by_quote(

@@ -69,7 +69,7 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
         seed = digest(
             first.owner, covers[0].event_id, covers[0].version, *([reader.floor] if reader.floor >= 0 else [])
         )
-        decided = plan(memories, facts, answers, seed, strict)
+        decided = plan(memories, facts, answers, seed, strict, await resources.policy_of(first.tenant))
         versions = {memory.id: memory.head for memory in memories}
         command = Command(
             id=uuid.uuid4().hex,

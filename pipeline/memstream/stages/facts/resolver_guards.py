@@ -37,8 +37,13 @@ def is_trusted(fact: FactDraft, strict: bool) -> bool:
     return bool(fact.model and fact.quoted) and not strict
 
 
+def may_change(fact: FactDraft, known: FactDraft) -> bool:
+    """True if both are one speaker's, or both are about the room."""
+    return (fact.speaker, fact.role) == (known.speaker, known.role) or (fact.about_room and known.about_room)
+
+
 def same_person(one: FactDraft, other: FactDraft) -> bool:
-    return (one.speaker, one.subject) == (other.speaker, other.subject)
+    return may_change(one, other) and one.subject == other.subject
 
 
 def in_one_turn(one: FactDraft, other: FactDraft) -> bool:
@@ -117,12 +122,13 @@ def may_retire(fact: FactDraft, target: FactDraft, trusted: bool, is_replaced: b
     return _passes(next((guard for guard, objects in objections.items() if objects), None))
 
 
-def needs_approval(target: FactDraft, trusted: bool, retires_too_many: bool) -> Guard | None:
+def needs_approval(target: FactDraft, trusted: bool, retires_too_many: bool, by_policy: bool) -> Guard | None:
     """The reason that a change to this memory needs a person's approval, or None."""
     reasons: dict[Guard, bool] = {
         "confirmed": target.confirmed,
         "rule": target.type == "rule" and not trusted,
         "retires_too_many": retires_too_many,
+        "policy": by_policy,
     }
     reason = next((guard for guard, holds in reasons.items() if holds), None)
     _passes(reason)

@@ -3,6 +3,7 @@
 They are chosen by rank alone. A low cosine does not show that two facts are compatible: "I am single", "I got married".
 """
 
+from memstream.stages.facts.resolver_guards import may_change
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -27,7 +28,7 @@ def neighbours(memories: Sequence[Memory], facts: Sequence[FactDraft], strict: b
             eligible = {
                 n: known
                 for n, known in enumerate(numbered[:number])
-                if known.speaker == fact.speaker and (n < len(memories) or not in_one_turn(fact, known))
+                if may_change(fact, known) and (n < len(memories) or not in_one_turn(fact, known))
             }
         else:
             settled = [*(version for memory in memories for version in memory.versions.values()), *earlier]

@@ -1,5 +1,6 @@
 """From candidates and decisions to the versions, evidence and proposals to append. Pure."""
 
+from memstream.memory.policy import NO_POLICY, Policy
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -26,13 +27,13 @@ from memstream.stages.facts.resolver_prompt import Decision
 
 
 def plan(
-    memories: Sequence[Memory[Any]], facts: Sequence[FactDraft], answers: Mapping[int, Answer], seed: str, strict: bool
+    memories: Sequence[Memory[Any]], facts: Sequence[FactDraft], answers: Mapping[int, Answer], seed: str, strict: bool, policy: Policy = NO_POLICY
 ) -> list[Draft]:
     """The drafts for these facts, each building on those before it. Drafts that need approval go into proposals.
 
     Memories and then facts are numbered in order, as in the prompt. New ids derive from `seed`.
     """
-    ledger = _Plan(memories)
+    ledger = _Plan(memories, policy)
     placed: dict[int, FactDraft] = {number: memory.last_stated for number, memory in enumerate(memories)}
     numbered = {number: (fact, answers.get(number, Answer())) for number, fact in enumerate(facts, start=len(memories))}
     retired = Counter(source for fact, answer in numbered.values() for source in fact.sources * answer.retires)
@@ -106,7 +107,8 @@ def _proposal(id: str, reason: str, proposed: Sequence[FactDraft]) -> ProposalDr
 
 
 class _Plan:
-    def __init__(self, memories: Sequence[Memory[FactDraft]]) -> None:
+    def __init__(self, memories: Sequence[Memory[FactDraft]], policy: Policy) -> None:
+        self._policy = policy
         self._memories = {memory.id: memory for memory in memories}
         self._restated: dict[str, int] = {}  # memory id → the last current statement added by this plan
 
@@ -125,9 +127,15 @@ class _Plan:
         if not memory and draft.type == "rule" and draft.from_other_text:
             count_refusal("from_other_text")
             return "from_other_text"
-        if not memory or memory.retracted or draft.kind != "fact" or self._with(draft).spans[-1].version is not draft:
+        if draft.kind != "fact" or (memory and self._with(draft).spans[-1].version is not draft):
             return None
-        return needs_approval(memory.last_stated, trusted, retires_too_many)
+        if not memory or memory.retracted:
+            if draft.op == "delete" or not self._policy.needs_approval("add", [draft.type], draft.labels):
+                return None
+            count_refusal("policy")
+            return "policy"
+        by_policy = self._policy.needs_approval(draft.op, [draft.type, memory.last_stated.type], draft.labels)
+        return needs_approval(memory.last_stated, trusted, retires_too_many, by_policy)
 
     def retractions(self, fact: FactDraft, targets: Sequence[FactDraft]) -> list[FactDraft]:
         memories = {target.id: self._memories[target.id] for target in targets if not self._is_replaced(target)}
@@ -192,9 +200,7 @@ def _restate(
 
 
 def _next_version(fact: FactDraft, memory: Memory[FactDraft], op: str, reason: str) -> FactDraft:
-    """The fact as the memory's next version. It inherits `hidden`, `sensitive` and `labels`."""
-    marked = {name: value for name, value in memory.latest if name in ("hidden", "sensitive", "labels")}
-    return _version(fact.model_copy(update=marked), memory.id, memory.head + 1, op, reason)
+    return _version(memory.with_marks(fact), memory.id, memory.head + 1, op, reason)
 
 
 def _version(fact: FactDraft, id: str, version: int, op: str, reason: str) -> FactDraft:

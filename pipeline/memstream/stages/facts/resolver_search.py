@@ -40,9 +40,10 @@ async def _similar(store: Store, owner: str, facts: Sequence[FactDraft]) -> set[
     tags, by_keyword = Tags(owner), []
     vectors: defaultdict[str, list[Vector]] = defaultdict(list)  # by scope
     for fact in facts:
-        own, passage = tags.facts_by(fact.speaker), fact.passages[0]
-        by_keyword.append(store.match(Scope(owner, [own]), passage.terms.split()[:_MAX_TERMS], NEIGHBOURS))
-        for tag in [own, tags.having("type", "rule")] if fact.type == "rule" else [own]:
+        own = [tags.facts_by(fact.speaker), *([tags.having("about", "room")] if fact.about_room else [])]
+        passage = fact.passages[0]
+        by_keyword.append(store.match(Scope(owner, own), passage.terms.split()[:_MAX_TERMS], NEIGHBOURS))
+        for tag in [*own, tags.having("type", "rule")] if fact.type == "rule" else own:
             vectors[tag].append(passage.vector)
     by_vector = (store.nearest_exact(Scope(owner, [tag]), each, _VERSIONS_FETCHED) for tag, each in vectors.items())
     matched, nearest = await asyncio.gather(asyncio.gather(*by_keyword), asyncio.gather(*by_vector))

@@ -1,5 +1,7 @@
 """turns → commands. Validates, redacts and embeds each turn. Freshness never waits on a language model."""
 
+from datetime import datetime
+from memstream.memory.policy import Policy
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -68,7 +70,8 @@ async def commands_for(arrivals: Sequence[Arrival], resources: Resources) -> lis
     turns = await off_loop(sum(each.size for each in arrivals), lambda: [validate(Turn, a.fields) for a in arrivals])
     for turn in turns:  # a producer can put a turn on the topic that the service would have refused
         limits.check_content("content", turn.content)
-    drafts = [_draft(turn, arrival) for turn, arrival in zip(turns, arrivals, strict=True)]
+    policy = await resources.policy_of(arrivals[0].tenant)
+    drafts = [draft_of(turn, a.origin, a.sender.received_at, policy) for turn, a in zip(turns, arrivals, strict=True)]
     if resources.settings.embedder_base_url:
         drafts = await _index_unerased(arrivals, drafts, resources)
     else:
@@ -104,9 +107,8 @@ async def _index_unerased(arrivals: Sequence[Arrival], drafts: Sequence[Draft], 
         return await with_passages(resources.embedder, drafts)
 
 
-def _draft(turn: Turn, arrival: Arrival) -> Draft:
+def draft_of(turn: Turn, origin: Position, received_at: datetime | None, policy: Policy) -> Draft:
     """The draft of a turn or of its deletion. The committer assigns the version."""
-    origin, received_at = arrival.origin, arrival.sender.received_at
     event_id, said_at = turn.event_id_at(origin), turn.timestamp or origin.time
     identity: dict[str, Any] = {"id": turn_id(turn.owner, event_id), "sources": (event_id,), "actor": "indexer"}
     if turn.op == "delete":
@@ -126,6 +128,7 @@ def _draft(turn: Turn, arrival: Arrival) -> Draft:
         name=turn.name,
         speaker_id=turn.speaker_id,
         infer=turn.infer,
+        states_facts=policy.lets_state_facts(turn.role) and bool(turn.content.strip() or turn.role == "tool"),
         metadata=turn.metadata,
     )
 

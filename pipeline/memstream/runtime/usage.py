@@ -1,0 +1,35 @@
+"""Reporting a process's usage counts. They go through `commands`, so a replay restores them with everything else."""
+
+import asyncio
+from contextlib import suppress
+
+from memstream.errors import Unavailable
+from memstream.log.base import Log, addressed
+from memstream.log.topics import COMMANDS
+from memstream.memory.ids import digest, usage_owner
+from memstream.memory.messages import Command
+from memstream.memory.wire import hashed_owner
+from memstream.meter import Meter
+
+
+async def report_usage(log: Log, meter: Meter, seconds: float) -> None:
+    reports = meter.unreported()
+    commands = (
+        Command(
+            id=digest(draft.id, draft.version),
+            **hashed_owner(tenant, usage_owner(tenant)),
+            actor="api",
+            drafts=(draft,),
+        )
+        for tenant, draft in reports
+    )
+    with suppress(Unavailable, TimeoutError):
+        if reports:
+            await asyncio.wait_for(log.publish([addressed(COMMANDS, command) for command in commands]), seconds)
+        meter.mark_reported(reports)
+
+
+async def keep_reporting_usage(log: Log, meter: Meter, interval: float) -> None:
+    while True:
+        await asyncio.sleep(interval)
+        await report_usage(log, meter, interval)

@@ -1,0 +1,1 @@
+"""The platform's own topics: the sources file, decoding a record, and mapping it to turn events."""

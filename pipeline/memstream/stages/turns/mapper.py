@@ -1,0 +1,87 @@
+"""A source topic → turns. Each turn keeps its record's position as its origin, for freshness and for erasure."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from memstream.errors import Unprocessable
+from memstream.log.base import Message, Outgoing
+from memstream.log.limits import DEFINED_LIMITS
+from memstream.log.source_records import SourceRecord
+from memstream.log.topics import TURNS
+from memstream.memory.ids import DEFAULT_TENANT
+from memstream.memory.turns import Turn, TurnSender
+from memstream.memory.wire import Position, encode, validate
+from memstream.sources.decoding import Decoder
+from memstream.sources.file import Source
+from memstream.sources.mapping import mapped
+from memstream.stages.base import AffectedTurns, Processor, Resources
+from memstream.text.redaction import unredacted
+
+MAX_BATCH_RECORDS = 200
+MAX_BATCH_BYTES = 1024 * 1024
+_MAX_REMEMBERED = 1000
+
+
+class Mapper:
+    """A record's user is known only once it is decoded, so a partition is one lane."""
+
+    def __init__(self, sources: Sequence[Source], decoder: Decoder) -> None:
+        self._sources, self._decoder = sources, decoder
+        self._senders: dict[Position, AffectedTurns] = {}  # of the last records that failed
+        self.processor = Processor[Message](
+            read=lambda message: message,
+            lane=lambda message: str(message.position.partition),
+            fits=_fits,
+            run=self.run,
+            tenant=lambda _: "",
+            affected_turns=lambda message: self._senders.get(message.position),
+            redacts=False,
+        )
+
+    async def run(self, messages: Sequence[Message], resources: Resources) -> list[Outgoing]:
+        events = await asyncio.to_thread(lambda: [(m, fields) for m in messages for fields in self._events(m)])
+        default, limits = resources.settings.unredacted_kinds(), resources.log.limits() if resources.log else DEFINED_LIMITS
+        tenants = {_tenant(fields) for _, fields in events}
+        left_alone = {tenant: (await resources.policy_of(tenant)).unredacted(default) for tenant in tenants}
+
+        def outgoing(message: Message, fields: dict[str, Any]) -> Outgoing:
+            try:
+                with unredacted(left_alone[_tenant(fields)]):
+                    turn = validate(Turn, fields)
+                limits.check_content("content", turn.content)
+            except Unprocessable:
+                self._remember(message.position, fields)
+                raise
+            return Outgoing(TURNS, turn.owner.encode(), encode(turn), message.origin)
+
+        return await asyncio.to_thread(lambda: [outgoing(*event) for event in events])
+
+    def _events(self, record: Message) -> list[dict[str, Any]]:
+        assert isinstance(record, SourceRecord)
+        found = (
+            mapped(source, self._decoder.document(source, record), is_tombstone=record.is_tombstone)
+            for source in self._sources
+            if source.tombstone or not record.is_tombstone
+        )
+        return [fields for fields in found if fields is not None]
+
+    def _remember(self, position: Position, fields: dict[str, Any]) -> None:
+        """So that the dead letter goes to its tenant, and is erased with its user."""
+        sender = AffectedTurns(_tenant(fields), "", ())
+        with suppress(Unprocessable):
+            sender = AffectedTurns(sender.tenant, validate(TurnSender, fields).user_id, ())
+        if len(self._senders) >= _MAX_REMEMBERED:
+            self._senders.clear()
+        self._senders[position] = sender
+
+
+def _fits(batch: Sequence[Message], message: Message) -> bool:
+    return len(batch) < MAX_BATCH_RECORDS and sum(len(each.value) for each in [*batch, message]) <= MAX_BATCH_BYTES
+
+
+def _tenant(fields: dict[str, Any]) -> str:
+    with suppress(Unprocessable):
+        return validate(TurnSender, {"user_id": "-", "tenant": fields.get("tenant")}).tenant or DEFAULT_TENANT
+    return DEFAULT_TENANT
