@@ -160,7 +160,7 @@ def trial(each: Example, memory: WorkingSet, rated: list[tuple[float, bool]]) ->
         yield "recall@10", 100 * len(each.evidence.intersection(cited[:10])) / len(each.evidence)
     for budget in BUDGETS:
         opening = pack_profile(memory, filters, reference, budget, estimate_tokens)
-        block = pack(ranked, budget, estimate_tokens, opening.lines)
+        block = pack([ranked], budget, estimate_tokens, opening.lines)
         if each.evidence:
             shown = each.evidence.intersection(source for line in block.lines for source in line.sources)
             yield f"gold turns in a context of {budget}", 100 * len(shown) / len(each.evidence)

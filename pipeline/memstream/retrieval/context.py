@@ -1,5 +1,10 @@
 """Packing a profile and a ranking into a block for a prompt. Pure."""
 
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+from memstream.retrieval.merging import across_memories
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -27,6 +32,7 @@ MAX_PROFILE_LINE_CHARS = 240
 MAX_NEIGHBOUR_CHARS = 300
 MIN_CUT_CHARS = 80  # a shorter piece of the best hit is not worth its tokens
 MISSES_TO_STOP = 5
+MAX_LEFT_OUT = 50
 
 _REFERS_BACK = re.compile(
     r"\W*(?:yes|yeah|yep|no|nope|sure|it|that|they|he|she|this|those|both|because)\b", re.IGNORECASE
@@ -41,24 +47,25 @@ class Block:
     text: str
     tokens: int
     lines: list[Line]  # the text's [1] is the first
+    left_out: Sequence[tuple[Line, str]] = ()  # each with the reason
 
 
 class _BlockBuilder:
     """Collects a context's lines within a token budget."""
 
     def __init__(self, max_tokens: int, count: Count) -> None:
-        self.lines: dict[str, Line] = {}  # by id
+        self.lines: dict[tuple[int, str], Line] = {}  # by whose it is, and its id
         self.used = count(f"{OPEN}\n{CLOSE}")
         self._max_tokens, self._count = max_tokens, count
         self._headings: set[str] = set()
 
     def add(self, line: Line, within: int | None = None) -> bool:
-        new = {_heading(line)} - self._headings
+        key, new = (line.memory, line.item.id), {_heading(line)} - self._headings
         cost = sum(self._count(f"{text}\n") for text in [*new, f"[{len(self.lines) + 1}] {line.text}"])
-        if line.item.id not in self.lines and self.used + cost <= min(within or self._max_tokens, self._max_tokens):
-            self.lines[line.item.id], self.used = line, self.used + cost
+        if key not in self.lines and self.used + cost <= min(within or self._max_tokens, self._max_tokens):
+            self.lines[key], self.used = line, self.used + cost
             self._headings |= new
-        return line.item.id in self.lines
+        return key in self.lines
 
     def block(self) -> Block:
         kept = list(self.lines.values())
@@ -84,35 +91,71 @@ def pack_profile(memory: WorkingSet, filters: Filters, reference: Reference, max
     return builder.block()
 
 
+def _cut_off(results: Iterable[Ranked], min_relevance: float | None) -> float:
+    if min_relevance is not None:
+        return min_relevance
+    return MIN_LINE_RELEVANCE if any(result.relevance >= MIN_BEST_RELEVANCE for result in results) else math.inf
+
+
 def relevant_results(results: Sequence[Ranked], min_relevance: float | None) -> list[Ranked]:
-    if min_relevance is None and not any(result.relevance >= MIN_BEST_RELEVANCE for result in results):
-        return []
-    return [
-        each for each in results if each.relevance >= (MIN_LINE_RELEVANCE if min_relevance is None else min_relevance)
-    ]
+    cut_off = _cut_off(results, min_relevance)
+    return [each for each in results if each.relevance >= cut_off]
 
 
 def pack(
-    ranking: Ranking, max_tokens: int, count: Count, opening: Sequence[Line] = (), min_relevance: float | None = None
+    rankings: Sequence[Ranking],
+    max_tokens: int,
+    count: Count,
+    opening: Sequence[Line] = (),
+    min_relevance: float | None = None,
+    *,
+    ids: Sequence[str] = ("",),
+    limit: int | None = None,
+    explain: bool = False,
 ) -> Block:
-    """Packs the profile lines in `opening`, rules, blocks, then the best hits that fit, with needed neighbours."""
-    view, builder, printer = ranking.view, _BlockBuilder(max_tokens, count), Printer(ranking.view)
-    for line in [*opening, *map(printer.line, view.rules())]:
+    """Packs the profile lines in `opening`, rules, blocks, then the best hits that fit, with needed neighbours.
+
+    The first ranking is the user's own. Any others are of shared memory, and `ids` then says whose each one is.
+    """
+    own, builder = rankings[0].view, _BlockBuilder(max_tokens, count)
+    printers = [Printer(each.view, n, ids[n] if len(rankings) > 1 else "") for n, each in enumerate(rankings)]
+    for line in [*opening, *map(printers[0].line, own.rules())]:
         builder.add(line)
-    for block in view.blocks():
-        any(builder.add(block_line(block, limit)) for limit in _limits(len(block.text)))
-    fixed_lines, misses = len(builder.lines), 0
-    for result in relevant_results(ranking.results, min_relevance):
-        if _is_shown(view, result.row, builder.lines):
+    for document in own.blocks():
+        any(builder.add(block_line(document, chars)) for chars in _limits(len(document.text)))
+    results = across_memories(rankings, limit)
+    fixed_lines, misses, cut_off = len(builder.lines), 0, _cut_off((each for _, each in results), min_relevance)
+    for number, result in results:
+        view, printer = rankings[number].view, printers[number]
+        if result.relevance < cut_off or _is_shown(view, number, result.row, builder.lines):
             continue
-        spans = ranking.spans(result)
+        spans = rankings[number].spans(result)
         lines = _line_variants(printer, result, spans, cut=len(builder.lines) == fixed_lines)
         if any(map(builder.add, lines)):
             if not spans and (row := _needed_neighbour(view, result.row)) is not None:
                 builder.add(printer.line(row, limit=MAX_NEIGHBOUR_CHARS))
         elif (misses := misses + 1) == MISSES_TO_STOP:
             break
-    return builder.block()
+    block = builder.block()
+    return replace(block, left_out=_left_out(rankings, printers, results, block, cut_off)) if explain else block
+
+
+def _left_out(
+    rankings: Sequence[Ranking],
+    printers: Sequence[Printer],
+    results: Sequence[tuple[int, Ranked]],
+    block: Block,
+    cut_off: float,
+) -> list[tuple[Line, str]]:
+    shown, found = {(line.memory, line.item.id): line for line in block.lines}, []
+    unshown = (each for each in results if (each[0], rankings[each[0]].view.memory.items[each[1].row].id) not in shown)
+    for number, result in islice(unshown, MAX_LEFT_OUT):
+        ranking = rankings[number]
+        is_repeated = _is_shown(ranking.view, number, result.row, shown)
+        spans = next(iter(ranking.spans(result)), None)
+        line = printers[number].line(result.row, result, spans, MAX_NEIGHBOUR_CHARS)
+        found.append((line, "irrelevant" if result.relevance < cut_off else "repeated" if is_repeated else "budget"))
+    return found
 
 
 def _line_variants(printer: Printer, result: Ranked, parts: list[list[Span]], cut: bool) -> Iterator[Line]:
@@ -133,11 +176,11 @@ def _limits(chars: int) -> Iterator[int]:
         limit = limit * 3 // 4
 
 
-def _is_shown(view: View, row: int, lines: dict[str, Line]) -> bool:
+def _is_shown(view: View, memory: int, row: int, lines: dict[tuple[int, str], Line]) -> bool:
     """True if the context has this row already or, for a fact, a current turn that contains its exact text."""
     item, turn = view.memory.items[row], int(view.memory["anchor"][row])
-    quoting = lines.get(view.memory.items[turn].id) if item.kind == "fact" and turn != NONE else None
-    return item.id in lines or bool(quoting and item.text in quoting.words and not view.superseded_by(turn))
+    quoting = lines.get((memory, view.memory.items[turn].id)) if item.kind == "fact" and turn != NONE else None
+    return (memory, item.id) in lines or bool(quoting and item.text in quoting.words and not view.superseded_by(turn))
 
 
 def _needed_neighbour(view: View, row: int) -> int | None:
@@ -167,7 +210,8 @@ def _render(lines: list[Line]) -> str:
         number, line = numbered
         if line.item.kind != "turn":
             return (list(HEADINGS).index(line.section), number)
-        return (len(HEADINGS), line.item.timestamp.date(), line.item.session_id or "", line.item.timestamp, line.row)
+        said_at = line.item.timestamp
+        return (len(HEADINGS), said_at.date(), line.memory, line.item.session_id or "", said_at, line.row)
 
     text = [OPEN]
     for heading, group in groupby(sorted(enumerate(lines, start=1), key=sort_key), lambda pair: _heading(pair[1])):

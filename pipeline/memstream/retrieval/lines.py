@@ -28,11 +28,14 @@ class Line:
     section: str  # a key of HEADINGS
     result: Ranked | None = None  # None for the profile, a rule, a block or a neighbour
     row: int = 0  # orders turns that have the same timestamp
+    memory: int = 0  # whose it is: 0 for the user, and then the shared ids in their order
 
 
 class Printer:
-    def __init__(self, view: View) -> None:
-        self._view = view
+    def __init__(self, view: View, memory: int = 0, whose: str = "") -> None:
+        """`whose` is the id to mark each line with, where a context has those of several."""
+        self._view, self._memory = view, memory
+        self._mark = f"(from {excerpt(whose, MAX_NAME_CHARS)})" if whose else ""
         self._speakers_called = Counter(_plain(name).casefold() for name, _ in view.memory.speakers if name)
 
     def line(self, row: int, result: Ranked | None = None, spans: list[Span] | None = None, limit: int = 0) -> Line:
@@ -49,13 +52,14 @@ class Printer:
         words = excerpt(words, limit) if limit else words
         fact = view.beliefs.memories[item.id].versions[item.version] if item.kind == "fact" else None
         label = [
+            self._mark,
             "" if item.kind == "turn" else f"{item.timestamp:%Y-%m-%d}",
             "(outdated)" if view.superseded_by(row) else "",
             self._speaker(item, role),
         ]
         occasion = f" (applies when: {_plain(fact.applies_when)})" if fact and fact.applies_when else ""
         section = "rule" if fact and fact.type == "rule" else item.kind
-        return Line(item, view.sources(row), words, _printed(label, words + occasion), section, result, row)
+        return Line(item, view.sources(row), words, _printed(label, words + occasion), section, result, row, self._memory)
 
     def profile_line(self, row: int, limit: int) -> Line:
         item = self._view.memory.items[row]

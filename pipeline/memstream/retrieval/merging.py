@@ -1,5 +1,6 @@
 """One ranking from those of a request's several searches. Pure."""
 
+from itertools import islice, repeat
 import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,10 +21,28 @@ def by_relevance(rankings: Sequence[Ranking], limit: int) -> Ranking:
     for part, ranking in enumerate(rankings):
         weight = ranking.searches[0].weight
         results = [each._replace(part=part, relevance=round(each.relevance * weight, 4)) for each in ranking.results]
-        best_remaining = list(accumulate((result.relevance for result in reversed(results)), max))[::-1]
-        queues.append(zip(best_remaining, results, strict=True))
-    merged = (result for _, result in heapq.merge(*queues, key=lambda pair: -pair[0]))
-    return _merged(rankings, merged, "merged", limit)
+        queues.append(results)
+    return _merged(rankings, (result for _, result in _most_relevant_first(queues)), "merged", limit)
+
+
+def across_memories(rankings: Sequence[Ranking], limit: int | None = None) -> list[tuple[int, Ranked]]:
+    """The results of several users' rankings in one order, each with the number of its ranking."""
+    if len(rankings) == 1:
+        return [(0, result) for result in rankings[0].results]
+    found, floor = [], math.inf
+    for number, result in islice(_most_relevant_first([ranking.results for ranking in rankings]), limit):
+        floor = min(floor, result.score)
+        found.append((number, result if result.score == floor else result._replace(score=floor, adjustment="merged")))
+    return found
+
+
+def _most_relevant_first(queues: Sequence[Sequence[Ranked]]) -> Iterator[tuple[int, Ranked]]:
+    """Takes next from the queue with the most relevant result left, and yields its number too."""
+    keyed = [
+        zip(list(accumulate((each.relevance for each in reversed(queue)), max))[::-1], repeat(number), queue)
+        for number, queue in enumerate(queues)
+    ]
+    return ((number, result) for _, number, result in heapq.merge(*keyed, key=lambda entry: -entry[0]))
 
 
 def interleaved(whole: Ranking, parts: Sequence[Ranking], limit: int) -> Ranking:

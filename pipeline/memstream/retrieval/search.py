@@ -1,5 +1,8 @@
 """A search from end to end: get the user's working set, embed the request, and rank."""
 
+from dataclasses import field
+from functools import partial
+from typing import NamedTuple
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -36,6 +39,19 @@ class _Query:
 
 
 @dataclass(frozen=True)
+class _Request:
+    said: str | Sequence[ChatMessage]
+    plans: Sequence[str]
+    limit: int
+    vectors: dict[str, Vector] = field(default_factory=dict)  # by text, so that a second owner costs no embedding
+
+
+class Prepared(NamedTuple):
+    memory: WorkingSet
+    rank: Callable[[], Ranking]
+
+
+@dataclass(frozen=True)
 class Searcher:
     store: Store
     cache: Cache
@@ -51,27 +67,43 @@ class Searcher:
 
         The ranking refers to rows of a live working set, so it must be used before the next `await`.
         """
-        *earlier, last = [ChatMessage("user", request)] if isinstance(request, str) else request
-        plans = await self._plan(last.text, tenant) if "plan" in filters.features else []
-        reference, memory = await reference_of(self.embedder), await self.working_set(owner)
-        names, parts = memory.names if memory else {}, request_parts(last.text)
-        asked = await self._embed([(read_question(part.text, names, filters.now), part.weight) for part in parts])
+        return (await self.prepare({owner: filters}, request, limit, tenant))[0].rank()
+
+    async def prepare(
+        self, owners: Mapping[str, Filters], request: str | Sequence[ChatMessage], limit: int, tenant: str = ""
+    ) -> list[Prepared]:
+        """Does all the waiting for a search of each owner's memory, so that their rankings can be used together."""
+        (owner, filters), *others = owners.items()
+        text = request if isinstance(request, str) else request[-1].text
+        asking = _Request(request, await self._plan(text, tenant) if "plan" in filters.features else [], limit)
+        first = await self._prepare(owner, filters, asking)
+        return [first, *await asyncio.gather(*(self._prepare(*each, asking) for each in others))] if others else [first]
+
+    async def _prepare(self, owner: str, filters: Filters, request: _Request) -> Prepared:
+        said, limit, embed = request.said, request.limit, partial(self._embed, request.vectors)
+        *earlier, last = [ChatMessage("user", said)] if isinstance(said, str) else said
+        reference, loaded = await reference_of(self.embedder), await self.working_set(owner)
+        names, parts = loaded.names if loaded else {}, request_parts(last.text)
+        asked = await embed([(read_question(part.text, names, filters.now), part.weight) for part in parts])
         if earlier:
             parts = earlier_parts(earlier, dependence(asked[0].question, asked[0].vector, reference))
-            asked += await self._embed([(read_subject(part.text, filters.now), part.weight) for part in parts], True)
-        planned = await self._embed([(read_question(text, names, filters.now), 1.0) for text in plans])
-        if memory is None:
-            memory = await self._sample(owner, asked, planned, filters)
+            asked += await embed([(read_subject(part.text, filters.now), part.weight) for part in parts], True)
+        planned = await embed([(read_question(text, names, filters.now), 1.0) for text in request.plans])
+        memory = await self._sample(owner, asked, planned, filters) if loaded is None else loaded
+        if loaded is None:
             asked = [_with_speakers(each, memory) for each in asked]
 
-        in_prompt = [] if isinstance(request, str) else [said.text for said in request]
+        in_prompt = [] if isinstance(said, str) else [each.text for each in said]
         reranker_scores = (
             await self._rerank(_PartRanker(memory, filters, reference, in_prompt), asked[0]) if self.reranker else {}
         )
-        ranker = _PartRanker(memory, filters, reference, in_prompt)
-        rankings = [ranker.rank(each, limit, reranker_scores if each is asked[0] else {}) for each in asked]
-        whole = by_relevance(rankings, limit)
-        return interleaved(whole, [ranker.rank(each, limit) for each in planned], limit)
+
+        def rank_now() -> Ranking:
+            ranker = _PartRanker(memory, filters, reference, in_prompt)
+            rankings = [ranker.rank(each, limit, reranker_scores if each is asked[0] else {}) for each in asked]
+            return interleaved(by_relevance(rankings, limit), [ranker.rank(each, limit) for each in planned], limit)
+
+        return Prepared(memory, rank_now)
 
     async def working_set(self, owner: str) -> WorkingSet | None:
         """The user's working set, or None if it is too large to load during a search."""
@@ -85,10 +117,14 @@ class Searcher:
         async with self.cache.slots:
             return await sample(self.store, owner, [], vector, facts)
 
-    async def _embed(self, questions: Sequence[tuple[Question, float]], are_earlier: bool = False) -> list[_Query]:
-        calls = [self.embedder.embed_query(question.text) for question, _ in questions]
+    async def _embed(
+        self, known: dict[str, Vector], questions: Sequence[tuple[Question, float]], are_earlier: bool = False
+    ) -> list[_Query]:
+        texts = [question.text for question, _ in questions if question.text not in known]
+        calls = [self.embedder.embed_query(text) for text in texts]
         vectors = await asyncio.gather(*calls) if len(calls) > 1 else [await call for call in calls]
-        return [_Query(q, vector, weight, are_earlier) for (q, weight), vector in zip(questions, vectors, strict=True)]
+        known.update(zip(texts, vectors, strict=True))
+        return [_Query(question, known[question.text], weight, are_earlier) for question, weight in questions]
 
     async def _sample(self, owner: str, asked: list[_Query], planned: list[_Query], filters: Filters) -> WorkingSet:
         words = (word for each in [*asked, *planned] for word in each.question.terms)

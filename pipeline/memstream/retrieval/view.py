@@ -30,6 +30,12 @@ class Filters:
     exclude_session_id: str | None = None
     agent_id: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    speaker: str | None = None  # a speaker id or a name
+    role: str | None = None
+    labels: Collection[str] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+    rules: bool = True
     as_of: datetime | None = None
     known_at: datetime | None = None
     sensitive: bool = True  # whether the caller may see sensitive memories
@@ -52,6 +58,10 @@ class View:
             self.allowed &= self._in_session_and_agent()
         if filters.exclude_session_id:
             self.allowed &= self._in_other_sessions(filters.exclude_session_id)
+        if filters.speaker or filters.role or filters.since or filters.until:
+            self.allowed &= self._said_as_asked()
+        if filters.labels:
+            self.allowed &= self._labelled({label.casefold() for label in filters.labels})
         self.concealed_rows = frozenset(_rows_revealing(memory, self.concealed))
         self.allowed[list(self.concealed_rows)] = False
         for id in memory.summaries.stale(self.beliefs, filters.known_at):
@@ -86,6 +96,22 @@ class View:
                 mentions = self.beliefs.memories[id].mentions(version)
                 elsewhere[row] |= any(record.session_id != session_id for record in mentions)
         return elsewhere
+
+    def _said_as_asked(self) -> NDArray[np.bool_]:
+        """The rows with the filters' speaker, role and time. A fact has those of each turn that said it."""
+        memory, filters = self.memory, self.filters
+        found = np.array([_is_as_asked(item, filters) for item in memory.items], bool)
+        for id in self.beliefs.repeated:
+            for version, row in memory.version_rows[id].items():
+                found[row] |= any(_is_as_asked(each, filters) for each in self.beliefs.memories[id].mentions(version))
+        return found
+
+    def _labelled(self, wanted: set[str]) -> NDArray[np.bool_]:
+        found = np.zeros(len(self.memory.items), bool)
+        for id, fact in self.memory.beliefs.memories.items():
+            if any(label.casefold() in wanted for label in fact.versions[max(fact.versions)].labels):
+                found[list(self.memory.version_rows[id].values())] = True
+        return found
 
     def quote(self, memory_id: str, version: int) -> str | None:
         quote = self._quotes.first(memory_id, quote_refs(self.beliefs.memories[memory_id], version))
@@ -184,6 +210,8 @@ def _allowed(memory: WorkingSet, filters: Filters) -> NDArray[np.bool_]:
     allowed &= np.array([kind in filters.kinds for kind in KINDS])[memory["kind"]]
     if filters.types is not None:
         allowed &= np.array([type_ in filters.types for type_ in TYPES])[memory["type"]]
+    if not filters.rules:
+        allowed &= memory["type"] != TYPES.index("rule")
     if filters.as_of:  # for a fact, the fold decides
         allowed &= (memory["since"] <= filters.as_of.timestamp()) | (memory["kind"] == KINDS.index("fact"))
     if filters.known_at:
@@ -191,6 +219,16 @@ def _allowed(memory: WorkingSet, filters: Filters) -> NDArray[np.bool_]:
     for key, wanted in filters.metadata.items():
         allowed &= np.array([key in item.metadata and _same(item.metadata[key], wanted) for item in memory.items], bool)
     return allowed
+
+
+def _is_as_asked(said: Item | FactRecord, filters: Filters) -> bool:
+    speaker, role = filters.speaker, said.role or ("user" if said.kind in ("fact", "evidence") else None)
+    return (
+        (not speaker or speaker == said.speaker_id or speaker.casefold() == (said.name or "").casefold())
+        and filters.role in (None, role)
+        and (not filters.since or filters.since <= said.timestamp)
+        and (not filters.until or said.timestamp < filters.until)
+    )
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -1,5 +1,7 @@
 """Search, context, profile and traces."""
 
+from memstream.api.schema.memories import Labels
+from memstream.memory.turns import Role
 from memstream.memory.values import FactType
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -26,6 +28,9 @@ from memstream.settings import Feature
 MAX_RESULTS = 200
 MAX_MESSAGES = 10_000
 MESSAGES_READ = 50
+MAX_SHARED = 32
+
+_WHOSE = "Whose memory it is from: the user's own, or one of `shared`."
 
 
 class Filtered(User):
@@ -99,6 +104,18 @@ class Search(Filtered):
         Field(None, description="In place of `query`: the end of the conversation.")
     )
     query: NonBlank | None = Field(None, validate_default=True)  # after `messages`, which its check reads
+    shared: list[Id] = Field(
+        [],
+        max_length=MAX_SHARED,
+        description="Other ids whose memory is read too, such as a team's. They give no rules, blocks or profile.",
+    )
+    speaker: Id | None = Field(None, description="Only what the speaker with this `speaker_id` or name said.")
+    role: Annotated[Role, BeforeValidator(read_role)] | None = Field(
+        None, description="Only turns with this role, and the facts drawn from them."
+    )
+    labels: Labels = Field([], description="Only facts with any of these labels.")
+    since: Time = Field(None, description="Only what was said at this time or later.")
+    until: Time = Field(None, description="Only what was said before this time.")
     limit: int = Field(10, ge=1, le=MAX_RESULTS)
     min_relevance: float | None = Field(None, ge=0, le=1, description="Leave out results below this.")
     session_id: Id | None = None
@@ -113,6 +130,13 @@ class Search(Filtered):
     def dialogue(self) -> list[Message]:
         """The messages up to the user's last one. What an agent has said or done since is not the request."""
         return _dialogue(self.messages or [])
+
+    @field_validator("until")
+    @classmethod
+    def _is_after_since(cls, until: datetime | None, info: ValidationInfo) -> datetime | None:
+        if until and (since := info.data.get("since")) and until <= since:
+            raise ValueError("must be later than since; it is the first moment that is left out")
+        return until
 
     @field_validator("messages")
     @classmethod
@@ -137,6 +161,7 @@ class ContextRequest(Search):
 
 
 class Scored(Item):
+    user_id: str = Field("", description=_WHOSE)
     score: float = Field(description="Log-odds, comparable within one reply.")
     relevance: float = Field(description="The chance that it bears on the request, comparable between replies.")
     outdated: bool = Field(description="A fact drawn from this turn has since been superseded or retracted.")
@@ -163,6 +188,7 @@ class Citation(BaseModel):
     kind: str
     sources: list[str]
     version: int = 1
+    user_id: str = Field("", description=_WHOSE)
     section: str = Field("", description="`profile`, `rule`, or else its kind.")
     relevance: float | None = Field(None, description="Null for a line that is there whatever was asked.")
     explain: dict[str, float] | None = omitted_if_none()
@@ -175,6 +201,13 @@ class Profile(BaseModel):
     items: list[Citation] = Field(description="The text's [1] is the first.")
 
 
+class LeftOut(Citation):
+    text: str = Field(description="The part that matched, cut to a few lines.")
+    reason: Literal["irrelevant", "repeated", "budget"] = Field(
+        description="It is below the cut-off of relevance, a line says the same, or it did not fit in `max_tokens`."
+    )
+
+
 class Context(BaseModel):
     text: str
     tokens: int
@@ -182,9 +215,18 @@ class Context(BaseModel):
     trace_id: str = Field(
         "", description="Gives the versions that it was made of, later on. Empty if no trace is kept."
     )
+    left_out: list[LeftOut] = Field(
+        [],
+        description="With `explain`: the best 50 results without a line. Never what is concealed or filtered out.",
+        exclude_if=lambda items: not items,
+    )
+
+
+class Traced(Quoted):
+    user_id: str = Field("", description=_WHOSE)
 
 
 class Trace(BaseModel):
     id: str
     time: datetime | None
-    items: list[Quoted] = Field(description="As they then stood, without any that are erased.")
+    items: list[Traced] = Field(description="As they then stood, without any that are erased.")

@@ -95,6 +95,11 @@ class Service:
         self.caller.require_user(user_id)
         return owner_of(self.caller.tenant, user_id)
 
+    def shared_owner(self, user_id: str) -> str:
+        """Like `owner`, for an id whose memory is only searched."""
+        self.caller.require_shared(user_id)
+        return owner_of(self.caller.tenant, user_id)
+
     async def readable(self, user_id: str) -> str:
         """Like `owner`, but raises `Unavailable` while the store is being replayed or has lost its data."""
         owner = self.owner(user_id)

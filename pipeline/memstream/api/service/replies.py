@@ -1,5 +1,6 @@
 """Building replies from memories and rankings."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -32,9 +33,10 @@ def version_of(memory: Memory, number: int) -> schema.Version:
     return schema.Version(**fields, current=bool(current and current.version.version == number), withdrawn=span is None)
 
 
-def result_of(ranking: Ranking, result: Ranked, explain: bool) -> schema.FactResult | schema.TextResult:
+def result_of(ranking: Ranking, result: Ranked, explain: bool, user_id: str) -> schema.FactResult | schema.TextResult:
     view, item = ranking.view, ranking.view.memory.items[result.row]
     scored = {
+        "user_id": user_id,
         "score": round(result.score, 4),
         "relevance": result.relevance,
         "outdated": bool(view.superseded_by(result.row)),
@@ -46,7 +48,7 @@ def result_of(ranking: Ranking, result: Ranked, explain: bool) -> schema.FactRes
         fields["quote"] = view.quote(item.id, item.version)
         if (view.filters.session_id or view.filters.agent_id) and (mention := view.mention(item.id, item.version)):
             fields |= {"session_id": mention.session_id, "agent_id": mention.agent_id}
-        return schema.FactResult(**fields | marks(view.memory.beliefs.memories[item.id]), **scored)
+        return schema.FactResult(**fields | marks(view.memory.beliefs.memories[item.id]) | scored)
     cites = [cite.id for cite in view.memory.evidence.get(result.row, ())]
     overview = item.kind == "summary" and result.row in view.memory.overview_rows
     return schema.TextResult(**item._asdict(), **scored, cites=cites, overview=overview)
@@ -58,21 +60,31 @@ def needed_passage(result: schema.Scored, max_chars: int) -> str | None:
     return None if is_short else result.passage
 
 
-def context_of(ranking: Ranking, block: Block, explain: bool, trace_id: str = "") -> schema.Context:
-    items = [
-        _citation(line, _explained(ranking, line.result) if explain and line.result else {}) for line in block.lines
-    ]
-    return schema.Context(text=block.text, tokens=block.tokens, items=items, trace_id=trace_id)
+def context_of(
+    rankings: Sequence[Ranking], ids: Sequence[str], block: Block, explain: bool, trace_id: str
+) -> schema.Context:
+    def cited(line: Line) -> dict[str, Any]:
+        explained = _explained(rankings[line.memory], line.result) if explain and line.result else {}
+        return _cited(line, ids[line.memory]) | explained
+
+    return schema.Context(
+        text=block.text,
+        tokens=block.tokens,
+        items=[schema.Citation(**cited(line)) for line in block.lines],
+        left_out=[schema.LeftOut(**cited(line), text=line.words, reason=reason) for line, reason in block.left_out],
+        trace_id=trace_id,
+    )
 
 
-def profile_of(block: Block) -> schema.Profile:
-    return schema.Profile(text=block.text, tokens=block.tokens, items=[_citation(line, {}) for line in block.lines])
+def profile_of(block: Block, user_id: str) -> schema.Profile:
+    items = [schema.Citation(**_cited(line, user_id)) for line in block.lines]
+    return schema.Profile(text=block.text, tokens=block.tokens, items=items)
 
 
-def _citation(line: Line, explained: dict[str, Any]) -> schema.Citation:
+def _cited(line: Line, user_id: str) -> dict[str, Any]:
     item, relevance = line.item, line.result.relevance if line.result else None
     where = {"id": item.id, "kind": item.kind, "version": item.version, "section": line.section}
-    return schema.Citation(**where, sources=line.sources, relevance=relevance, **explained)
+    return where | {"user_id": user_id, "sources": line.sources, "relevance": relevance}
 
 
 def _explained(ranking: Ranking, result: Ranked) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Search, context and profile: from a request to a ranking, and from that to the reply."""
 
+from memstream.retrieval.merging import across_memories
+from memstream.retrieval.search import Prepared
 from dataclasses import replace
 
 from memstream import metrics
@@ -24,34 +26,48 @@ async def search(service: Service, request: schema.Search) -> schema.Results:
     """What the user's memory holds about `query`, or about the end of `messages`, best first."""
     await _wait_for(service, request)
     with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
-        ranking = await _rank(service, request)
-        kept = (each for each in ranking.results if each.relevance >= (request.min_relevance or 0))
-        return schema.Results(results=[replies.result_of(ranking, each, request.explain) for each in kept])
+        ids, prepared = await _prepare(service, request)
+        rankings = [each.rank() for each in prepared]
+        results = [
+            replies.result_of(rankings[number], result, request.explain, ids[number])
+            for number, result in across_memories(rankings, request.limit)
+            if result.relevance >= (request.min_relevance or 0)
+        ]
+        service.count_search()
+        return schema.Results(results=results)
 
 
 async def context(service: Service, request: schema.ContextRequest) -> schema.Context:
     """A block for a prompt, within a token budget: the profile, and what bears on `query` or on `messages`."""
     await _wait_for(service, request)
     with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
-        ranking = await _rank(service, request)
-        opening = await _profile(service, request, request.max_tokens, ranking.view.memory) if request.profile else None
-        lines = opening.lines if opening else []
-        block = pack(ranking, request.max_tokens, service.count_tokens, lines, request.min_relevance)
-        trace_id = ""
-        if request.trace and not service.node.settings.no_traces:
-            cites = [Cite(id=line.item.id, version=line.item.version) for line in block.lines]
-            trace_id = record_trace(service, service.owner(request.user_id), cites, ranking.view.memory.last_seq)
-        return replies.context_of(ranking, block, request.explain, trace_id)
+        ids, prepared = await _prepare(service, request)
+        own = prepared[0].memory
+        opening = (await _profile(service, request, request.max_tokens, own)).lines if request.profile else []
+        rankings = [each.rank() for each in prepared]
+        block = pack(
+            rankings,
+            request.max_tokens,
+            service.count_tokens,
+            opening,
+            request.min_relevance,
+            ids=ids,
+            limit=request.limit,
+            explain=request.explain,
+        )
+        is_traced = request.trace and not service.node.settings.no_traces
+        trace_id = record_trace(service, ids, block.lines, own.last_seq) if is_traced else ""
+        service.count_search()
+        return replies.context_of(rankings, ids, block, request.explain, trace_id)
 
 
 async def get_profile(service: Service, request: schema.ProfileRequest) -> schema.Profile:
     """The lines that a context with these filters and this `max_tokens` opens with."""
     memory = await service.searcher.working_set(await service.readable(request.user_id))
-    return replies.profile_of(await _profile(service, request, request.max_tokens, memory))
+    return replies.profile_of(await _profile(service, request, request.max_tokens, memory), request.user_id)
 
 
 async def _profile(service: Service, request: schema.Filtered, max_tokens: int, memory: WorkingSet | None) -> Block:
-    """Packs the profile. Given a whole working set it never suspends, so a ranking of that set stays valid."""
     filters, reference = _filters(service, request), await reference_of(service.node.embedder)
     if not memory or not memory.whole:
         memory = await service.searcher.sample_profile(service.owner(request.user_id), filters)
@@ -71,17 +87,24 @@ async def _wait_for(service: Service, request: schema.Search) -> None:
         raise Unavailable(f"wait_for: {waiter.unsettled[0]} was not searchable within {WAIT_FOR_SECONDS:g} s")
 
 
-async def _rank(service: Service, request: schema.Search) -> Ranking:
+async def _prepare(service: Service, request: schema.Search) -> tuple[list[str], list[Prepared]]:
+    """The user's id and then the shared ones, and the search of each."""
     filters = replace(
         _filters(service, request),
         session_id=request.session_id,
         exclude_session_id=request.exclude_session_id,
+        speaker=request.speaker,
+        role=request.role,
+        labels=request.labels,
+        since=request.since,
+        until=request.until,
         features=service.features if request.features is None else request.features,
         overview="levels" in (request.features or ()) if request.kinds else None,
     )
     asked = request.query or [ChatMessage(message.role, message.content) for message in request.dialogue]
-    owner = await service.readable(request.user_id)
-    return await service.searcher.search(owner, asked, filters, request.limit, service.caller.tenant)
+    ids, owners = list(dict.fromkeys([request.user_id, *request.shared])), {await service.readable(request.user_id): filters}
+    owners |= {service.shared_owner(id): replace(filters, rules=False) for id in ids[1:]}
+    return ids, await service.searcher.prepare(owners, asked, request.limit, service.caller.tenant)
 
 
 def _filters(service: Service, request: schema.Filtered) -> Filters:

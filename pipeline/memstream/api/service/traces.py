@@ -1,5 +1,8 @@
 """Which versions a context was made of. A trace holds ids and numbers: no query, no text and no user id."""
 
+from memstream.memory.values import SharedCites
+from memstream.retrieval.lines import Line
+from memstream.store.reader import Reader, open_reader
 import asyncio
 import re
 import secrets
@@ -24,13 +27,23 @@ _ARRIVES_WITHIN = 10.0
 _writers: WeakKeyDictionary[Feed, TraceWriter] = WeakKeyDictionary()  # one for each node
 
 
-def record_trace(service: Service, owner: str, cites: Sequence[Cite], seq: int) -> str:
+def record_trace(service: Service, ids: Sequence[str], lines: Sequence[Line], seq: int) -> str:
     """A new trace's id. It is stored in the background, unless the user has been erased since the record at `seq`."""
-    if not cites:
+    if not lines:
         return EMPTY
+    owner = service.owner(ids[0])
+    own, *others = (
+        tuple(Cite(id=line.item.id, version=line.item.version) for line in lines if line.memory == number)
+        for number in range(len(ids))
+    )
+    shared = (
+        SharedCites(owner=service.shared_owner(id), cites=cites)
+        for id, cites in zip(ids[1:], others, strict=True)
+        if cites
+    )
     id = f"{int(time.time()):010x}{secrets.token_hex(11)}"
     draft = TraceDraft(
-        kind="trace", id=id, actor="api", timestamp=now(), cites=tuple(cites), author=service.caller.name
+        kind="trace", id=id, actor="api", timestamp=now(), cites=own, shared=tuple(shared), author=service.caller.name
     )
     if (writer := _writers.get(service.node.feed)) is None:
         writer = _writers[service.node.feed] = TraceWriter(service.node.log)
@@ -48,17 +61,25 @@ async def get_trace(service: Service, request: schema.ById) -> schema.Trace:
         if reader.ceiling >= 0 and time.time() - made_at > 2:  # more likely erased than late
             break
         await asyncio.sleep(0.05)
-    cites = trace.cites if trace and trace.kind == "trace" else ()
-    found = await reader.find({reader.tags.version(cite.id, cite.version) for cite in cites})
-    used = {record.cite: record for record in found if record.kind != "erased"}
-    if not trace or not used:
+    found = []
+    if trace and trace.kind == "trace":
+        readers = [(await open_reader(reader.store, each.owner), each.cites) for each in trace.shared]
+        found = [await _used(service, each, cites) for each, cites in [(reader, trace.cites), *readers]]
+    if not trace or all(items is None for items in found):
         raise NotFound("id", "this user has no such trace, or all that it used is erased")
+    return schema.Trace(id=trace.id, time=trace.timestamp, items=[item for items in found for item in items or ()])
+
+
+async def _used(service: Service, reader: Reader, cites: Sequence[Cite]) -> list[schema.Traced] | None:
+    """The versions that the caller may see, or None if all are erased."""
+    found = await reader.find({reader.tags.version(cite.id, cite.version) for cite in cites})
+    if not (used := {record.cite: record for record in found if record.kind != "erased"}):
+        return None
     forbidden = (record for memory in await forbidden_memories(service, reader) for record in memory.records)
     secret = {id for record in forbidden for id in (*ids_revealing(record), *summary_ids(record))}
     shown = (used[cite] for cite in cites if cite in used and cite.id not in secret)
-    items = [
-        schema.Quoted(**Item.of(each)._asdict())
+    return [
+        schema.Traced(**Item.of(each)._asdict(), user_id=each.user_id)
         for each in shown
-        if secret.isdisjoint(cited.id for cited in each.cites)
+        if secret.isdisjoint(cited.id for cited in each.cites) and service.caller.may_read_shared(each.user_id)
     ]
-    return schema.Trace(id=trace.id, time=trace.timestamp, items=items)
