@@ -1,6 +1,5 @@
 """The client's calls and replies. They are plain copies, so that the client needs none of the server's libraries."""
 
-from memstream.memory.values import FactType
 import ast
 import inspect
 import textwrap
@@ -13,11 +12,12 @@ from pydantic import BaseModel
 from pydantic.alias_generators import to_pascal
 from pydantic.fields import FieldInfo
 
-from codegen.models import alternatives, arguments, is_model, is_nullable, with_dependencies
+from codegen.models import alternatives, arguments, bases_of, is_model, is_nullable, with_dependencies
 from memstream.api import calls, schema
 from memstream.api.calls import CALLS, Call
 from memstream.memory.records import SearchKind
 from memstream.memory.turns import Turn
+from memstream.memory.values import FactType
 from memstream.settings import Feature
 
 _ALIASES = {"FactType": FactType, "Kind": SearchKind, "Feature": Literal[Feature, "none"]}
@@ -169,17 +169,24 @@ def _argument_type(annotation: Any) -> str:
 
 
 def _reply_class(model: type[BaseModel]) -> str:
-    bases = [base.__name__ for base in model.__bases__ if base is not BaseModel]
+    bases = [base.__name__ for base in bases_of(model)]
     own = {name: model.model_fields[name] for name in inspect.get_annotations(model)}
     lines = [_docstring(model.__doc__)] if model.__doc__ else []
     for name, field in own.items():
-        default = "" if field.is_required() else " = Field([])" if field.default == [] else f" = {field.default!r}"
-        default = " | None = None" if (model, name) in _OPTIONAL_IN_A_REPLY else default
+        default = " | None = None" if (model, name) in _OPTIONAL_IN_A_REPLY else _reply_default(field)
         lines.append(f"{name}: {_reply_type(field.annotation)}{default}")
     bases += ["Paged"] if "next_cursor" in own else []
     return f"class {model.__name__}({', '.join(bases or ['Reply'])}):\n" + textwrap.indent(
         "\n".join(lines or ["pass"]), "    "
     )
+
+
+def _reply_default(field: FieldInfo) -> str:
+    if field.is_required():
+        return ""
+    if isinstance(field.default, BaseModel):
+        return f" = Field(default_factory={type(field.default).__name__})"
+    return f" = Field({field.default!r})" if field.default in ([], {}) else f" = {field.default!r}"
 
 
 def _reply_type(annotation: Any) -> str:

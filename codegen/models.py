@@ -39,11 +39,16 @@ def choices_in(annotation: Any) -> list[str]:
     return [each for inner in get_args(annotation) for each in choices_in(inner)]
 
 
+def bases_of(model: type[BaseModel]) -> list[type[BaseModel]]:
+    """Without those that only hold settings."""
+    return [base for base in model.__bases__ if issubclass(base, BaseModel) and base.model_fields]
+
+
 def with_dependencies(models: Iterable[type[BaseModel]], *, bases: bool = False) -> list[type[BaseModel]]:
     """These models, each after the models of its fields and, if asked, after its bases."""
 
     def visit(model: type[BaseModel]) -> Iterator[type[BaseModel]]:
-        parents = [base for base in model.__bases__ if bases and base is not BaseModel]
+        parents = bases_of(model) if bases else []
         for needed in [*parents, *(each for f in model.model_fields.values() for each in models_in(f.annotation))]:
             yield from visit(needed)
         yield model

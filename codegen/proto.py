@@ -100,7 +100,8 @@ def _add_field(message: DescriptorProto, name: str, info: FieldInfo) -> Field:
     if is_model(type_) or get_origin(type_) is dict:
         field.type_name = _PACKAGE + type_.__name__ if is_model(type_) else ".google.protobuf.Struct"
     else:
-        field.type = getattr(Field, f"TYPE_{_SCALARS[get_origin(type_) or type_].upper()}")
+        is_large = type_ is int and any(getattr(limit, "le", 0) >= 2**31 for limit in info.metadata)
+        field.type = getattr(Field, f"TYPE_{'int64' if is_large else _SCALARS[get_origin(type_) or type_]}".upper())
         field.proto3_optional = field.label != Field.LABEL_REPEATED
     return field
 

@@ -1,6 +1,5 @@
 """Write `schemas/` from the classes that read and write the messages. A test fails if the two differ."""
 
-from memstream.memory.change_events import ChangeEvent
 import json
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from memstream.log import topics
+from memstream.memory.change_events import ChangeEvent
 from memstream.memory.messages import Candidates, Change, Command, DeadLetter
 from memstream.memory.turns import Turn
 

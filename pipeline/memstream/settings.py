@@ -1,12 +1,12 @@
 """Every setting, once. Each of `OPTIONS` is a `--flag` and a `MEMSTREAM_*` variable of the same name."""
 
-from memstream.memory.policy import RetainedKind
 import re
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from memstream.errors import Misconfigured
+from memstream.memory.policy import RetainedKind
 from memstream.text.redaction import KINDS as SECRET_KINDS
 from memstream.text.redaction import kinds_named
 
@@ -127,7 +127,9 @@ class Settings:
     )
 
     stall_timeout: float = _setting(300.0, "Seconds without progress, or a reason, until /healthz fails.", minimum=1)
-    metric_tenants: int = _setting(50, "Tenants that a process names in its metrics. Later ones are `other`.", minimum=0)
+    metric_tenants: int = _setting(
+        50, "Tenants that a process names in its metrics. Later ones are `other`.", minimum=0
+    )
     log_format: Literal["text", "json"] = _setting("text", "Form of the log lines.")
     log_level: Literal["debug", "info", "warning"] = _setting(
         "info", "At debug, each stage logs the turns it finishes."

@@ -20,22 +20,22 @@ from memstream.api.service import (
     blocks,
     compaction,
     conversations,
+    editing,
+    erasure,
     erasure_preview,
     events,
     health,
     letters,
-    policy,
-    usage,
-    editing,
-    erasure,
     memories,
     notes,
+    policy,
     portability,
     proposals,
     retrieval,
     tools,
     traces,
     turns,
+    usage,
 )
 from memstream.api.service import graph as graphs
 from memstream.api.service import history as histories
@@ -191,10 +191,24 @@ preview_erasure = Call(
 # The tenant
 get_policy = Call("GET /v1/policy", "admin", s.PolicyQuery, s.StoredPolicy, policy.get_policy)
 put_policy = Call(
-    "PUT /v1/policy", "admin", s.NewPolicy, s.StoredPolicy, policy.put_policy, body=True, guard="version", max_bytes=MEDIUM_BODY
+    "PUT /v1/policy",
+    "admin",
+    s.NewPolicy,
+    s.StoredPolicy,
+    policy.put_policy,
+    body=True,
+    guard="version",
+    max_bytes=MEDIUM_BODY,
 )
 dry_run_policy = Call(
-    "POST /v1/policy/dry-run", "admin", s.DryRun, s.DryRunResult, policy.dry_run, body=True, max_bytes=MEDIUM_BODY, slow=True
+    "POST /v1/policy/dry-run",
+    "admin",
+    s.DryRun,
+    s.DryRunResult,
+    policy.dry_run,
+    body=True,
+    max_bytes=MEDIUM_BODY,
+    slow=True,
 )
 get_usage = Call("GET /v1/usage", "admin", s.UsageQuery, s.Usage, usage.get_usage)
 get_health = Call("GET /v1/health", "read", s.Request, s.TenantHealth, health.get_health)

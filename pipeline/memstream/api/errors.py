@@ -1,7 +1,6 @@
 """The errors that refuse a call, besides those of `memstream.errors`."""
 
-from memstream.errors import Gone
-from memstream.errors import Conflict, TooLarge, Unavailable, Unprocessable
+from memstream.errors import Conflict, Gone, TooLarge, Unavailable, Unprocessable
 
 
 class NotFound(Exception):

@@ -1,6 +1,5 @@
 """Commands that work on the log and the store directly."""
 
-from memstream.log.topics import topics_of
 from dataclasses import replace
 from datetime import UTC
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memstream.cli.options import async_command, settings_options
-from memstream.log.topics import INPUTS, TOPICS
+from memstream.log.topics import INPUTS, topics_of
 from memstream.settings import Settings
 
 if TYPE_CHECKING:

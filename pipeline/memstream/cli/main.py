@@ -1,6 +1,5 @@
 """The `memstream` command."""
 
-from memstream.cli.sources import sources
 import click
 
 from memstream.cli.admin import download, store, topics
@@ -16,6 +15,7 @@ from memstream.cli.memories import add, edit, memories, retract, revert
 from memstream.cli.processes import query, serve, worker
 from memstream.cli.proposals import proposals
 from memstream.cli.search import context, profile, search
+from memstream.cli.sources import sources
 from memstream.cli.status import status
 from memstream.cli.users import export, extract, import_, users
 

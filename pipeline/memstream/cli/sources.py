@@ -30,7 +30,9 @@ def sources() -> None:
 
 @sources.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--samples", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="JSON values, one a line.")
+@click.option(
+    "--samples", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="JSON values, one a line."
+)
 @click.option("--topic", help="Check only this topic's sources.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=5, show_default=True, help="Records of each partition.")
 @settings_options("kafka", "schema_registry", "no_redact")

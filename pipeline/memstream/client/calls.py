@@ -50,6 +50,32 @@ class TurnStatus(Call[replies.TurnStatus]):
 
 
 @dataclass
+class ListSessions(Paging[replies.SessionPage]):
+    """A user's sessions, latest first."""
+
+    route = "GET /v1/sessions"
+    reply = replies.SessionPage
+
+    user_id: str
+
+
+@dataclass
+class ListTurns(Paging[replies.TurnPage]):
+    """A user's or a session's turns in the order that they were said, from the start or around one of them."""
+
+    route = "GET /v1/turns"
+    reply = replies.TurnPage
+
+    user_id: str
+    _: KW_ONLY
+    session_id: str | None = None
+    sessionless: bool | None = None
+    around: str | None = None
+    latest: bool | None = None
+    include_status: bool | None = None
+
+
+@dataclass
 class Search(Call[replies.Results]):
     """What the user's memory holds about `query`, or about the end of `messages`, best first."""
 
@@ -69,6 +95,12 @@ class Search(Call[replies.Results]):
     known_at: Time | None = None
     now: Time | None = None
     messages: Sequence[Mapping[str, Any] | BaseModel] | None = None
+    shared: Sequence[str] | None = None
+    speaker: str | None = None
+    role: Literal["user", "assistant", "system", "tool"] | None = None
+    labels: Sequence[str] | None = None
+    since: Time | None = None
+    until: Time | None = None
     limit: int | None = None
     min_relevance: float | None = None
     session_id: str | None = None
@@ -98,6 +130,12 @@ class Context(Call[replies.Context]):
     known_at: Time | None = None
     now: Time | None = None
     messages: Sequence[Mapping[str, Any] | BaseModel] | None = None
+    shared: Sequence[str] | None = None
+    speaker: str | None = None
+    role: Literal["user", "assistant", "system", "tool"] | None = None
+    labels: Sequence[str] | None = None
+    since: Time | None = None
+    until: Time | None = None
     limit: int | None = None
     min_relevance: float | None = None
     session_id: str | None = None
@@ -314,6 +352,18 @@ class Log(Paging[replies.Log]):
 
 
 @dataclass
+class ListEvents(Paging[replies.ChangeEvents]):
+    """What has changed since a cursor, as CloudEvents: facts, proposals that wait, and erasures."""
+
+    route = "GET /v1/events"
+    reply = replies.ChangeEvents
+
+    _: KW_ONLY
+    user_id: str | None = None
+    start: Literal["earliest", "latest"] | None = None
+
+
+@dataclass
 class ListProposals(Paging[replies.Proposals]):
     """Changes that wait for a person: one user's or, with no `user_id`, those of the whole tenant."""
 
@@ -322,7 +372,7 @@ class ListProposals(Paging[replies.Proposals]):
 
     user_id: str | None = None
     _: KW_ONLY
-    state: Literal["pending", "stale", "withdrawn", "approved", "rejected", "all"] | None = None
+    state: Literal["pending", "stale", "withdrawn", "approved", "rejected", "open", "all"] | None = None
 
 
 @dataclass
@@ -558,7 +608,7 @@ class EraseUser(Call[replies.Erased]):
 
 @dataclass
 class EraseSession(Call[replies.Erased]):
-    """Remove a session and what was drawn from it, for good."""
+    """Remove a session and what was drawn from it, for good. A fact that a person has reworded stays."""
 
     route = "DELETE /v1/sessions"
     reply = replies.Erased
@@ -616,6 +666,99 @@ class EraseNote(Call[replies.Erased]):
 
 
 @dataclass
+class PreviewErasure(Call[replies.ErasurePreview]):
+    """What an erasure would remove, in its current words. It changes nothing."""
+
+    route = "GET /v1/erasure-preview"
+    reply = replies.ErasurePreview
+    waits = 600.0
+
+    _: KW_ONLY
+    user_id: str | None = None
+    session_id: str | None = None
+    memory_id: str | None = None
+    block: str | None = None
+    note: str | None = None
+    speaker: str | None = None
+    limit: int | None = None
+
+
+@dataclass
+class GetPolicy(Call[replies.StoredPolicy]):
+    """The tenant's policy."""
+
+    route = "GET /v1/policy"
+    reply = replies.StoredPolicy
+
+    _: KW_ONLY
+    version: int | None = None
+
+
+@dataclass
+class PutPolicy(Call[replies.StoredPolicy]):
+    """Replace the tenant's policy. When the call returns, it is in force on every worker."""
+
+    route = "PUT /v1/policy"
+    reply = replies.StoredPolicy
+    in_query = ()
+    guard = "version"
+
+    _: KW_ONLY
+    instructions: str | None = None
+    categories: Sequence[Mapping[str, Any] | BaseModel] | None = None
+    assistant_facts: bool | None = None
+    tool_facts: bool | None = None
+    room_facts: bool | None = None
+    redaction: Mapping[str, Any] | BaseModel | None = None
+    approval: Sequence[Mapping[str, Any] | BaseModel] | None = None
+    retain: Mapping[str, Any] | None = None
+    tokens_per_day: int | None = None
+    version: int | None = None
+
+
+@dataclass
+class DryRunPolicy(Call[replies.DryRunResult]):
+    """What a policy would extract from sample turns. It stores nothing, but the model's tokens count as usage."""
+
+    route = "POST /v1/policy/dry-run"
+    reply = replies.DryRunResult
+    in_query = ()
+    waits = 600.0
+
+    turns: Sequence[Mapping[str, Any]]
+    _: KW_ONLY
+    policy: Mapping[str, Any] | BaseModel | None = None
+
+
+@dataclass
+class GetUsage(Call[replies.Usage]):
+    """The tenant's turns, searches, stored records and model tokens by day, summed over all workers."""
+
+    route = "GET /v1/usage"
+    reply = replies.Usage
+
+    _: KW_ONLY
+    since: str | None = None
+    until: str | None = None
+
+
+@dataclass
+class GetHealth(Call[replies.TenantHealth]):
+    """How long the tenant's turns and facts have been waiting, and why."""
+
+    route = "GET /v1/health"
+    reply = replies.TenantHealth
+
+
+@dataclass
+class GetKey(Call[replies.KeyInfo]):
+    """The tenant and the rights of the caller's key."""
+
+    route = "GET /v1/key"
+    reply = replies.KeyInfo
+
+
+@dataclass
 class ListUsers(Paging[replies.Users]):
     """The tenant's users, in about the order that they first spoke."""
 
@@ -666,15 +809,19 @@ class Extract(Call[replies.Queued]):
 
 
 @dataclass
-class ListDeadLetters(Call[replies.Letters]):
-    """Messages that a stage gave up on."""
+class ListDeadLetters(Paging[replies.Letters]):
+    """Messages that a stage gave up on, oldest first."""
 
     route = "GET /v1/dead-letters"
     reply = replies.Letters
 
+    _: KW_ONLY
+    user_id: str | None = None
+    include_text: bool | None = None
+
 
 @dataclass
-class SettleDeadLetters(Call[replies.Letters]):
+class SettleDeadLetters(Paging[replies.Letters]):
     """Replay or discard the dead letters with these `ids`, or `all`."""
 
     route = "POST /v1/dead-letters/{action}"
@@ -690,6 +837,10 @@ class SettleDeadLetters(Call[replies.Letters]):
 class Methods:
     publish = Method(Publish)
     turn_status = Method(TurnStatus)
+    list_sessions = Method(ListSessions)
+    iter_sessions = Pager(ListSessions, lambda page: page.sessions)
+    list_turns = Method(ListTurns)
+    iter_turns = Pager(ListTurns, lambda page: page.turns)
     search = Method(Search)
     context = Method(Context)
     profile = Method(Profile)
@@ -707,6 +858,8 @@ class Methods:
     diff_times = Method(DiffTimes)
     log = Method(Log)
     iter_log = Pager(Log, lambda page: page.versions)
+    list_events = Method(ListEvents)
+    iter_events = Pager(ListEvents, lambda page: page.events)
     list_proposals = Method(ListProposals)
     iter_proposals = Pager(ListProposals, lambda page: page.proposals)
     approve = Method(Approve)
@@ -732,10 +885,19 @@ class Methods:
     erase_memory = Method(EraseMemory)
     erase_block = Method(EraseBlock)
     erase_note = Method(EraseNote)
+    preview_erasure = Method(PreviewErasure)
+    get_policy = Method(GetPolicy)
+    put_policy = Method(PutPolicy)
+    dry_run_policy = Method(DryRunPolicy)
+    get_usage = Method(GetUsage)
+    get_health = Method(GetHealth)
+    get_key = Method(GetKey)
     list_users = Method(ListUsers)
     iter_users = Pager(ListUsers, lambda page: page.users)
     export = Method(Export)
     import_lines = Method(Import)
     extract = Method(Extract)
     list_dead_letters = Method(ListDeadLetters)
+    iter_dead_letters = Pager(ListDeadLetters, lambda page: page.dead_letters)
     settle_dead_letters = Method(SettleDeadLetters)
+    iter_settle_dead_letters = Pager(SettleDeadLetters, lambda page: page.dead_letters)

@@ -72,6 +72,26 @@ class TurnStatus(Reply):
     refused: list[RefusedFact] = Field([])
 
 
+class SessionSpeaker(Reply):
+    role: str
+    name: str | None
+    speaker_id: str | None
+
+
+class ListedSession(Reply):
+    session_id: str | None
+    turns: int
+    first_at: datetime
+    last_at: datetime
+    speakers: list[SessionSpeaker]
+    opening: str
+
+
+class SessionPage(Paged):
+    sessions: list[ListedSession]
+    next_cursor: str | None
+
+
 class Item(Reply):
     id: str
     kind: str
@@ -85,6 +105,23 @@ class Item(Reply):
     name: str | None
     speaker_id: str | None
     metadata: dict[str, Any]
+
+
+class Quoted(Item):
+    role: str | None
+    tool_text: str = ""
+
+
+class ListedTurn(Quoted):
+    event_id: str
+    edited: bool
+    status: TurnStatus | None = None
+
+
+class TurnPage(Paged):
+    turns: list[ListedTurn]
+    next_cursor: str | None
+    previous_cursor: str | None
 
 
 class Fact(Item):
@@ -102,10 +139,13 @@ class Fact(Item):
     sensitive: bool = False
     labels: list[str] = Field([])
     quote: str | None = None
+    role: str | None = None
+    about_room: bool = False
     from_other_text: bool = False
 
 
 class Scored(Item):
+    user_id: str = ""
     score: float
     relevance: float | None = None
     outdated: bool
@@ -116,11 +156,6 @@ class Scored(Item):
 
 class FactResult(Fact, Scored):
     pass
-
-
-class Quoted(Item):
-    role: str | None
-    tool_text: str = ""
 
 
 class TextResult(Quoted, Scored):
@@ -137,10 +172,16 @@ class Citation(Reply):
     kind: str
     sources: list[str]
     version: int = 1
+    user_id: str = ""
     section: str = ""
     relevance: float | None = None
     explain: dict[str, float] | None = None
     reasons: list[str] | None = None
+
+
+class LeftOut(Citation):
+    text: str
+    reason: str
 
 
 class Context(Reply):
@@ -148,6 +189,7 @@ class Context(Reply):
     tokens: int
     items: list[Citation]
     trace_id: str = ""
+    left_out: list[LeftOut] = Field([])
 
 
 class Profile(Reply):
@@ -156,10 +198,14 @@ class Profile(Reply):
     items: list[Citation]
 
 
+class Traced(Quoted):
+    user_id: str = ""
+
+
 class Trace(Reply):
     id: str
     time: datetime | None
-    items: list[Quoted]
+    items: list[Traced]
 
 
 class MemoryPage(Paged):
@@ -175,6 +221,7 @@ class Version(Fact):
     author: str | None = None
     reason: str | None = None
     withdrawn: bool = False
+    never_held: bool = False
 
 
 class History(Reply):
@@ -212,11 +259,45 @@ class Log(History, Paged):
     next_cursor: str | None
 
 
+class ChangeEventData(Reply):
+    tenant: str
+    sequence: str
+    op: str
+    user_id: str | None = None
+    memory_id: str | None = None
+    version: int | None = None
+    proposal_id: str | None = None
+    scope: str | None = None
+    memory_ids: list[str] | None = None
+    proposal_ids: list[str] | None = None
+    truncated: bool | None = None
+
+
+class ChangeEvent(Reply):
+    """A CloudEvent in its JSON format. A later release may add fields and types, which a consumer should ignore."""
+
+    specversion: str
+    id: str
+    source: str
+    type: str
+    subject: str
+    time: datetime
+    datacontenttype: str
+    data: ChangeEventData
+
+
+class ChangeEvents(Paged):
+    events: list[ChangeEvent]
+    next_cursor: str | None
+    resume_cursor: str
+
+
 class Proposed(Reply):
     memory_id: str
     op: str
     before: str
     after: str
+    current: str | None = None
 
 
 class Proposal(Reply):
@@ -228,6 +309,11 @@ class Proposal(Reply):
     sources: list[str]
     model: str | None
     changes: list[Proposed]
+    repeats: list[str] = Field([])
+    kept: bool = False
+    decided_at: datetime | None = None
+    decided_by: str | None = None
+    outcome: str | None = None
 
 
 class Proposals(Paged):
@@ -325,8 +411,158 @@ class Notes(Reply):
     notes: list[Document]
 
 
+class Removed(Reply):
+    """What was stored and is gone. Queued turns and dead letters are dropped too, but are not counted."""
+
+    turns: int = 0
+    memories: int = 0
+    changed_memories: int = 0
+    summaries: int = 0
+    reflections: int = 0
+    proposals: int = 0
+    blocks: int = 0
+    notes: int = 0
+
+
 class Erased(Reply):
     erased: bool = True
+    matched: bool = False
+    removed: Removed = Field(default_factory=Removed)
+
+
+class AffectedMemory(Reply):
+    user_id: str
+    id: str
+    outcome: str
+    text: str
+    after: str | None = None
+
+
+class AffectedTurn(Reply):
+    user_id: str
+    event_id: str
+    session_id: str | None
+    role: str
+    name: str | None
+    speaker_id: str | None
+    timestamp: datetime
+    text: str
+
+
+class ErasurePreview(Reply):
+    matched: bool
+    removed: Removed
+    memories: list[AffectedMemory]
+    turns: list[AffectedTurn]
+    truncated: bool
+
+
+class Category(Reply):
+    name: str
+    description: str = ""
+
+
+class Redaction(Reply):
+    """Which secrets are taken out of text. A kind that is left out follows `--no-redact`."""
+
+    cards: bool | None = None
+    keys: bool | None = None
+    passwords: bool | None = None
+    pins: bool | None = None
+
+
+class ApprovalRule(Reply):
+    """A change waits for a person if it matches all three lists. An empty list matches anything."""
+
+    ops: list[str] = Field([])
+    types: list[str] = Field([])
+    labels: list[str] = Field([])
+
+
+class Policy(Reply):
+    instructions: str = ""
+    categories: list[Category] = Field([])
+    assistant_facts: bool = False
+    tool_facts: bool = False
+    room_facts: bool = False
+    redaction: Redaction = Field(default_factory=Redaction)
+    approval: list[ApprovalRule] = Field([])
+    retain: dict[str, float] = Field({})
+    tokens_per_day: int | None = None
+
+
+class StoredPolicy(Policy):
+    version: int
+    recorded_at: datetime | None
+    author: str | None
+
+
+class SampleFact(Reply):
+    text: str
+    type: str | None
+    labels: list[str]
+    role: str
+    name: str | None
+    about_room: bool
+    sensitive: bool
+    needs_approval: bool
+    sources: list[str]
+
+
+class SampleRefusal(Reply):
+    reason: str
+    text: str
+    sources: list[str]
+
+
+class DryRunResult(Reply):
+    facts: list[SampleFact]
+    refused: list[SampleRefusal]
+    texts: list[str]
+    model: str | None
+
+
+class UsageCounts(Reply):
+    turns: int = 0
+    searches: int = 0
+    records: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class UsageDay(UsageCounts):
+    day: str
+
+
+class Usage(Reply):
+    tenant: str
+    since: str
+    until: str
+    days: list[UsageDay]
+    total: UsageCounts
+
+
+class LaneHealth(Reply):
+    state: str
+    lag_seconds: float | None
+    waiting: int
+    reason: str | None
+
+
+class TenantHealth(Reply):
+    state: str
+    turns: LaneHealth
+    facts: LaneHealth
+    has_model: bool
+
+
+class KeyInfo(Reply):
+    tenant: str
+    name: str | None
+    rights: str
+    user_id: str | None
+    shared: list[str] = Field([])
+    sensitive: bool
 
 
 class Users(Paged):
@@ -351,7 +587,11 @@ class Letter(Reply):
     time: datetime
     user_id: str | None
     event_ids: list[str]
+    text: str | None = None
+    text_withheld: str | None = None
 
 
-class Letters(Reply):
+class Letters(Paged):
     dead_letters: list[Letter]
+    total: int | None = None
+    next_cursor: str | None = None

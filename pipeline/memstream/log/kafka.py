@@ -1,18 +1,15 @@
 """The Kafka log: aiokafka publishes and reads, and Faust runs the consumer groups."""
 
-from contextlib import aclosing
-from memstream.errors import Misconfigured
-from memstream.log.topics import ALL_TOPICS, EVENTS, topics_of
 import asyncio
 import random
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from datetime import datetime
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from memstream.errors import Unavailable, Unprocessable
+from memstream.errors import Misconfigured, Unavailable, Unprocessable
 from memstream.log.base import Layout, Message, Outgoing, Revise, Sink
 from memstream.log.faust_consumer import consume_with_faust
 from memstream.log.kafka_admin import KafkaAdmin, open_kafka_admin
@@ -30,7 +27,7 @@ from memstream.log.kafka_failover import FailoverClient
 from memstream.log.kafka_producer import TOO_LARGE, Producer, key_hash
 from memstream.log.limits import Limits
 from memstream.log.oversized import fitted
-from memstream.log.topics import TOPICS
+from memstream.log.topics import ALL_TOPICS, EVENTS, TOPICS, topics_of
 from memstream.settings import Settings
 
 LIMITS_POLL_SECONDS = 30.0
@@ -165,7 +162,11 @@ class KafkaLog:
 async def _read(
     settings: Settings, topic: str, start: Mapping[int, int], end: Mapping[int, int] | None
 ) -> AsyncGenerator[Message, None]:
-    partitions = {TopicPartition(qualified(settings, topic), number) for number in start if end is None or start[number] < end[number]}
+    partitions = {
+        TopicPartition(qualified(settings, topic), number)
+        for number in start
+        if end is None or start[number] < end[number]
+    }
     if not partitions:
         return
     with kafka_errors():

@@ -1,6 +1,5 @@
 """Creating Kafka topics and checking ready-made ones."""
 
-from memstream.log.topics import ALL_TOPICS, topics_of
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
@@ -22,7 +21,7 @@ from memstream.log.base import Layout
 from memstream.log.kafka_client import REQUEST_TIMEOUT, connection, kafka_errors, qualified, token_provider
 from memstream.log.kafka_failover import FailoverClient, check_code, retrying
 from memstream.log.limits import Limits
-from memstream.log.topics import TOPICS
+from memstream.log.topics import ALL_TOPICS, TOPICS, topics_of
 from memstream.memory.fields import MAX_CONTENT_BYTES
 from memstream.settings import Settings
 

@@ -20,9 +20,7 @@ from memstream.errors import Gone, Unavailable, Unprocessable
 from memstream.log.base import Log, Message
 from memstream.log.topics import CHANGES
 from memstream.memory.change_events import Notice, notices_in
-from memstream.memory.messages import Change
 from memstream.memory.records import RECORDS_PER_COMMAND, first_seq
-from memstream.memory.wire import decode, is_current_format
 
 KEPT = 100_000  # notices and the ids that they name, over all partitions
 MAX_SCANNED_BYTES = 32 * 1024 * 1024  # by one read

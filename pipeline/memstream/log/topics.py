@@ -1,10 +1,11 @@
 """The topics, as `topics/topics.json` defines them."""
 
-from memstream.settings import Settings
 from dataclasses import dataclass
 from importlib.resources import files
 
 import orjson
+
+from memstream.settings import Settings
 
 TURNS = "turns"
 COMMANDS = "commands"

@@ -3,7 +3,6 @@
 An event holds no text, which could be hidden or erased after it has been sent. Its consumer fetches that with a key.
 """
 
-from memstream.memory.wire import decode, is_current_format
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,6 +14,7 @@ from pydantic import BaseModel, Field
 from memstream.memory.ids import digest, partition_owner
 from memstream.memory.messages import Change
 from memstream.memory.records import Record
+from memstream.memory.wire import decode, is_current_format
 
 MAX_ERASED_IDS = 1000
 _NEEDLES = [b'"kind":"%s"' % kind for kind in (b"fact", b"evidence", b"withdrawal", b"proposal", b"tombstone")]

@@ -24,7 +24,9 @@ _VECTORS: dict[str, Any] = {
     "relations": {"__all__": {"packed": True, "subject": {"packed"}, "object": {"packed"}}},
 }
 _LEFT_OUT: dict[str, Any] = (
-    _VECTORS | dict.fromkeys(Committed.model_fields, True) | {"through": True, "shared": True, "proposed": {"__all__": _VECTORS}}
+    _VECTORS
+    | dict.fromkeys(Committed.model_fields, True)
+    | {"through": True, "shared": True, "proposed": {"__all__": _VECTORS}}
 )
 
 

@@ -94,7 +94,7 @@ class Policy(_Part):
         """`types` and `labels` are those of the change and of the memory that it changes."""
         folded = {label.casefold() for label in labels}
         return any(
-            op in (rule.ops or [op])
+            (not rule.ops or op in rule.ops)
             and (not rule.types or any(each in types for each in rule.types))
             and (not rule.labels or any(each.casefold() in folded for each in rule.labels))
             for rule in self.approval

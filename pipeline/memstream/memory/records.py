@@ -4,9 +4,6 @@ A stage proposes a draft, and the committer stamps it to make a record. Both are
 flat object. `Draft` and `Record` are unions that a type checker narrows by `kind`.
 """
 
-from memstream.memory.policy import NO_POLICY, Policy
-from memstream.memory.usage import UsageCounts
-from memstream.memory.values import FactType, SharedCites
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
@@ -16,14 +13,18 @@ from pydantic import AwareDatetime, Field, TypeAdapter, computed_field, model_va
 
 from memstream.memory.clock import credible
 from memstream.memory.packed_cites import can_pack, pack_cites, unpack_cites
+from memstream.memory.policy import NO_POLICY, Policy
 from memstream.memory.turns import Role
+from memstream.memory.usage import UsageCounts
 from memstream.memory.values import (
     Cite,
     Erasure,
+    FactType,
     Passage,
     QuoteRef,
     RefusedFact,
     Relation,
+    SharedCites,
     StatementSpan,
     TurnRef,
     Vector,

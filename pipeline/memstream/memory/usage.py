@@ -1,21 +1,22 @@
 """What a tenant is counted for. Pure."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from memstream.memory.wire import Frozen
 
+Count = Annotated[int, Field(le=2**53)]
 Counted = Literal["turns", "searches", "records", "input_tokens", "output_tokens"]
 
 
 class UsageCounts(Frozen):
-    turns: int = Field(0, description="Turns and edits that were stored.")
-    searches: int = Field(0, description="Searches and contexts that were answered.")
-    records: int = Field(0, description="Versions of turns, facts, summaries, insights, blocks and notes stored.")
-    input_tokens: int = Field(0, description="The language model's, as its endpoint reported them.")
-    output_tokens: int = 0
+    turns: Count = Field(0, description="Turns and edits that were stored.")
+    searches: Count = Field(0, description="Searches and contexts that were answered.")
+    records: Count = Field(0, description="Versions of turns, facts, summaries, insights, blocks and notes stored.")
+    input_tokens: Count = Field(0, description="The language model's, as its endpoint reported them.")
+    output_tokens: Count = 0
 
 
 def summed(counts: Iterable[UsageCounts]) -> UsageCounts:

@@ -1,14 +1,14 @@
 """The small values that records are made of."""
 
-from collections.abc import Iterable
-from memstream.memory.erasure.removed import Removed
 import base64
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from memstream.memory.erasure.removed import Removed
 from memstream.memory.wire import Frozen, Position
 
 Vector = NDArray[np.float32]

@@ -1,6 +1,5 @@
 """Structured answers from an OpenAI-compatible chat endpoint."""
 
-from memstream.meter import Meter
 import logging
 from collections import defaultdict
 from dataclasses import replace
@@ -13,6 +12,7 @@ from memstream import metrics
 from memstream.errors import Unprocessable
 from memstream.json_schema import strict_schema
 from memstream.memory.wire import Model
+from memstream.meter import Meter
 from memstream.models.base import Prompt
 from memstream.models.budget import Budget
 from memstream.models.chat_material import harmless, may_be_cut, shortened, tokens_of

@@ -1,10 +1,10 @@
 """The models that the settings ask for. Each library is imported only if it is used."""
 
-from memstream.meter import Meter
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from memstream.meter import Meter
 from memstream.models.base import Embedder, LanguageModel, Reranker
 from memstream.models.budget import Budget
 from memstream.settings import Settings

@@ -1,16 +1,13 @@
 """Packing a profile and a ranking into a block for a prompt. Pure."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import replace
-from itertools import islice
-from memstream.retrieval.merging import across_memories
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
 
 from memstream.retrieval.lines import Line, Printer, block_line
+from memstream.retrieval.merging import across_memories
 from memstream.retrieval.profile import profile
 from memstream.retrieval.ranking import Ranked, Ranking
 from memstream.retrieval.reference import Reference

@@ -59,7 +59,9 @@ class Printer:
         ]
         occasion = f" (applies when: {_plain(fact.applies_when)})" if fact and fact.applies_when else ""
         section = "rule" if fact and fact.type == "rule" else item.kind
-        return Line(item, view.sources(row), words, _printed(label, words + occasion), section, result, row, self._memory)
+        return Line(
+            item, view.sources(row), words, _printed(label, words + occasion), section, result, row, self._memory
+        )
 
     def profile_line(self, row: int, limit: int) -> Line:
         item = self._view.memory.items[row]
@@ -70,7 +72,9 @@ class Printer:
         speaker = (item.name or item.speaker_id or "")[:MAX_NAME_CHARS]
         if item.name and item.speaker_id and self._speakers_called[_plain(item.name).casefold()] > 1:
             speaker += f" (id {excerpt(item.speaker_id, MAX_NAME_CHARS)})"
-        if (item.kind == "turn" or role) and not (speaker and role == "user"):  # so a named tool cannot pose as the user
+        if (item.kind == "turn" or role) and not (
+            speaker and role == "user"
+        ):  # so a named tool cannot pose as the user
             speaker = f"{speaker} ({role})" if speaker else str(role)
         elif item.kind == "fact" and item.sources:
             speaker = speaker or "user"

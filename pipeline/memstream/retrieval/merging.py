@@ -1,11 +1,10 @@
 """One ranking from those of a request's several searches. Pure."""
 
-from itertools import islice, repeat
 import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain, zip_longest
+from itertools import accumulate, chain, islice, repeat, zip_longest
 from typing import TypeVar
 
 from memstream.retrieval.ranking import Ranked, Ranking

@@ -1,11 +1,10 @@
 """A search from end to end: get the user's working set, embed the request, and rank."""
 
-from dataclasses import field
-from functools import partial
-from typing import NamedTuple
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 

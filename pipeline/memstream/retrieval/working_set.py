@@ -1,6 +1,5 @@
 """One user's memory as arrays. A row is a version of a turn, a fact, a summary or an insight."""
 
-from memstream.memory.values import FactType
 import math
 import sys
 from array import array
@@ -23,7 +22,7 @@ from memstream.memory.records import (
     SearchKind,
     with_index,
 )
-from memstream.memory.values import Cite, unpack
+from memstream.memory.values import Cite, FactType, unpack
 from memstream.retrieval.beliefs import Beliefs
 from memstream.retrieval.columns import Codes, Column
 from memstream.retrieval.packed_metadata import compact

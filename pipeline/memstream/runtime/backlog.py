@@ -14,7 +14,6 @@ from memstream.log.base import Log
 from memstream.log.checkpoint import Checkpoint, Waiting, read_checkpoints
 from memstream.log.generations import TopicHistory
 from memstream.log.topics import TOPICS
-from memstream.runtime.topology import STAGES
 
 STALE_SECONDS = 15.0  # an older reading counts as unknown
 # The ages up to which live stages count as keeping up. Offsets are committed twice a second, so none is much lower.

@@ -1,28 +1,20 @@
 """One process's share of the pipeline: its seams, the change feed and some stages."""
 
-from collections.abc import Mapping
-from memstream.stages.base import Stage
-from memstream.store.policies import Policies
-from memstream.runtime.source_topics import MAPPER, SourceTopics
-from memstream.log.notices import Notices
-from memstream.meter import Meter
-from memstream.runtime.topology import NOTIFIER
-from memstream.runtime.policy_model import PolicyModel
-from memstream.runtime.usage import keep_reporting_usage, report_usage
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from memstream.errors import Unavailable
 from memstream.log.base import Log
 from memstream.log.feed import Feed
 from memstream.log.generations import with_generations
+from memstream.log.notices import Notices
 from memstream.log.topics import CHANGES
-from memstream.memory.wire import StageName
+from memstream.meter import Meter
 from memstream.models.base import Embedder, LanguageModel
 from memstream.models.open import open_language_model
 from memstream.runtime.backends import open_backends, retention_ms
@@ -30,15 +22,19 @@ from memstream.runtime.backlog import FACT_LANE, TURN_LANE, Backlog
 from memstream.runtime.checked_log import checked_log
 from memstream.runtime.checked_store import checked_store
 from memstream.runtime.markers import keep_marking
+from memstream.runtime.policy_model import PolicyModel
 from memstream.runtime.reindexing import keep_reindexing
 from memstream.runtime.repairing import keep_repairing
 from memstream.runtime.runner import Runner
+from memstream.runtime.source_topics import MAPPER, SourceTopics
 from memstream.runtime.store_check import StoreCheck
 from memstream.runtime.sweeper import keep_sweeping
-from memstream.runtime.topology import EVERYTHING, STAGES, SWEEPER
+from memstream.runtime.topology import EVERYTHING, NOTIFIER, STAGES, SWEEPER
+from memstream.runtime.usage import keep_reporting_usage, report_usage
 from memstream.settings import Settings
-from memstream.stages.base import Resources
+from memstream.stages.base import Resources, Stage
 from memstream.store.base import Store
+from memstream.store.policies import Policies
 
 READY_DEADLINE = 3.0
 COMPACT_SECONDS = 2.0
@@ -140,13 +136,31 @@ async def run_node(
         await backlog.refresh()  # before a consumer moves past whatever retention has deleted
         wait_for_headroom = partial(backlog.wait_for_headroom, settings.gather_seconds)
         model = model and PolicyModel(model, policies, store, meter, timing.usage)
-        resources = Resources(store, backends.embedder, model, feed.submit, settings, log, wait_for_headroom, policies.of, meter)
+        resources = Resources(
+            store, backends.embedder, model, feed.submit, settings, log, wait_for_headroom, policies.of, meter
+        )
         runners = [Runner[Any](name, stage, log, resources, store_check.check) for name, stage in own.items()]
-        node = Node(settings, log, store, backends.embedder, feed, store_check, runners, backlog, resources, defined, policies, sources, Notices(log))
+        node = Node(
+            settings,
+            log,
+            store,
+            backends.embedder,
+            feed,
+            store_check,
+            runners,
+            backlog,
+            resources,
+            defined,
+            policies,
+            sources,
+            Notices(log),
+        )
         jobs = [backlog.run(), _keep_compacting(node), store_check.keep_reading_store()]
         jobs += [keep_repairing(backends, store_check, commits=commits)]
         jobs += [keep_reporting_usage(log, meter, timing.usage), node.notices.run()]
-        jobs += [sources.keep_checking({each.reads for each in mappers.values()})] if mappers and MAPPER in names else []
+        jobs += (
+            [sources.keep_checking({each.reads for each in mappers.values()})] if mappers and MAPPER in names else []
+        )
         jobs += [store_check.keep_reading_log()] if settings.kafka else []
         jobs += [keep_marking(log, stamp)] if commits and stamp.base else []
         upkeep = [asyncio.create_task(job) for job in jobs]

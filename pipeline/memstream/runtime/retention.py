@@ -3,7 +3,6 @@
 Times are epoch milliseconds, which cannot overflow when a lifetime is added to them.
 """
 
-from memstream.memory.policy import NO_POLICY, Policy
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from datetime import datetime
 from memstream.batching import chunks
 from memstream.memory.fold import Memory, fold
 from memstream.memory.lifecycle import is_protected, last_said, over_capacity
+from memstream.memory.policy import NO_POLICY, Policy
 from memstream.memory.records import Record
 from memstream.settings import Settings
 from memstream.store.entries import millis

@@ -1,7 +1,5 @@
 """Running one stage. An outage is retried until it ends, and a message that can never succeed is dead-lettered."""
 
-from typing import cast
-from memstream.memory.source_topics import is_source
 import asyncio
 import logging
 import time
@@ -11,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from memstream import metrics, tracing
 from memstream.errors import NewerFormat, TextErased, Throttled, Unavailable, Unprocessable
@@ -24,6 +22,7 @@ from memstream.log.topics import COMMANDS, DEAD_LETTERS, INPUTS
 from memstream.memory.ids import DEFAULT_TENANT, digest
 from memstream.memory.messages import Command
 from memstream.memory.records import FailureDraft
+from memstream.memory.source_topics import is_source
 from memstream.memory.turns import read_json
 from memstream.memory.wire import StageName
 from memstream.models.batched import BatchedEmbedder
@@ -169,7 +168,9 @@ class Runner(Generic[T]):
             "messaging.destination.name": topic,
             "messaging.batch.message_count": len(batch),
         }
-        return tracing.continued(self.name, "consumer", parents, attributes, may_begin=topic in INPUTS or is_source(topic))
+        return tracing.continued(
+            self.name, "consumer", parents, attributes, may_begin=topic in INPUTS or is_source(topic)
+        )
 
     async def _retry(self, attempt: Callable[[], Awaitable[None]], first: Message) -> None:
         tenant, reason, outage, failures, bugs = TENANT.get(), "", "", 0, 0

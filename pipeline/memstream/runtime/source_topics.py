@@ -55,7 +55,9 @@ class SourceTopics:
         if (await self._names()).get(topic) != letter.position.topic:
             raise Unprocessable(f"letter {letter.id}: {topic} is not in this service's sources file, or was recreated")
         try:
-            turns = await self._mappers[topic].run([await dead_letters.fetch(resources.log, letter.position)], resources)
+            turns = await self._mappers[topic].run(
+                [await dead_letters.fetch(resources.log, letter.position)], resources
+            )
         except Unprocessable as error:
             raise Unprocessable(f"letter {letter.id} still does not map: {error}") from None
         await resources.log.publish(turns)

@@ -1,6 +1,5 @@
 """What a store records about itself, and the start-up checks that rest on it."""
 
-from memstream.log.topics import ALL_TOPICS
 from collections.abc import Mapping
 
 from pydantic import AwareDatetime
@@ -8,7 +7,7 @@ from pydantic import AwareDatetime
 from memstream.errors import Misconfigured, NewerFormat
 from memstream.log.base import Layout
 from memstream.log.generations import TopicHistory
-from memstream.log.topics import COMMANDS, DEAD_LETTERS, TOPICS
+from memstream.log.topics import ALL_TOPICS, COMMANDS, DEAD_LETTERS, TOPICS
 from memstream.memory.records import INDEX_VERSION
 from memstream.memory.wire import Frozen, decode, encode
 from memstream.store.base import Store

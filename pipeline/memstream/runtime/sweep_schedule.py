@@ -5,13 +5,14 @@ as each writes new checks before it removes the old ones or saves its progress. 
 because no erasure reaches them.
 """
 
-from pydantic import Field
 import random
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
+
+from pydantic import Field
 
 from memstream.batching import chunks
 from memstream.memory.ids import digest

@@ -5,8 +5,6 @@ that are due. It reads every user only when the schedule cannot be trusted: at f
 or a restore, and when the changes that it needs are gone. A change to one tenant's retention reads only its users.
 """
 
-from memstream.store.policies import every_policy
-from memstream.memory.tags import users_of
 import asyncio
 import logging
 import uuid
@@ -21,7 +19,7 @@ from memstream.log.base import Log, Message
 from memstream.log.topics import CHANGES
 from memstream.memory.ids import digest
 from memstream.memory.messages import Change, Command
-from memstream.memory.tags import EVERY_OWNER
+from memstream.memory.tags import EVERY_OWNER, users_of
 from memstream.memory.values import Erasure
 from memstream.memory.wire import decode, hashed_owner
 from memstream.runtime.retention import ALL_FACTS, Limits, check_ids, check_user
@@ -29,6 +27,7 @@ from memstream.runtime.stamp import Stamp
 from memstream.runtime.sweep_schedule import Progress, Schedule, checks_in
 from memstream.stages.base import Resources
 from memstream.store.entries import millis
+from memstream.store.policies import every_policy
 from memstream.store.queries import across_owners
 from memstream.store.reader import open_reader
 
@@ -66,7 +65,9 @@ async def sweep(resources: Resources, now: datetime) -> int:
 
 
 class _Sweep:
-    def __init__(self, resources: Resources, log: Log, limits: Limits, own: Mapping[str, Limits], now: datetime) -> None:
+    def __init__(
+        self, resources: Resources, log: Log, limits: Limits, own: Mapping[str, Limits], now: datetime
+    ) -> None:
         """`own` has the limits of the tenants whose policy sets any."""
         self._own = own
         self._resources, self._store, self._log, self._limits, self._now = resources, resources.store, log, limits, now
@@ -96,7 +97,9 @@ class _Sweep:
         logger.info("the sweeper reads every user once, to schedule what is stored")
         # A record is stored before it is announced, so the pass finds whatever was announced below these offsets.
         since = saved.checked_until if saved else millis(self._now)
-        progress = Progress(basis=basis, offsets=end, roster_after=-1, checked_until=since, tenants=self._tenant_bases())
+        progress = Progress(
+            basis=basis, offsets=end, roster_after=-1, checked_until=since, tenants=self._tenant_bases()
+        )
         await self._schedule.save(progress)
         return progress
 

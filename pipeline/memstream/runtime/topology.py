@@ -13,10 +13,9 @@
 Each stage is a consumer group of its own, so none can hold up another.
 """
 
-from memstream.log.topics import EVENTS
-from memstream.stages import notifier
+from memstream.log.topics import BACKFILL, CANDIDATES, CHANGES, COMMANDS, EVENTS, TURNS
 from memstream.runtime.source_topics import MAPPER
-from memstream.log.topics import BACKFILL, CANDIDATES, CHANGES, COMMANDS, TURNS
+from memstream.stages import notifier
 from memstream.stages.base import Stage
 from memstream.stages.commit import committer
 from memstream.stages.facts import extractor, resolver

@@ -1,8 +1,6 @@
 """From a record's bytes to the JSON document that a mapping's expressions see."""
 
-import base64
 from collections.abc import Iterable
-from decimal import Decimal
 from importlib.util import find_spec
 from typing import Any
 

@@ -1,8 +1,8 @@
 """Avro and Protobuf in Confluent's wire format. Their schemas come from the registry, and are kept once fetched."""
 
 import base64
-import io
 import importlib
+import io
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

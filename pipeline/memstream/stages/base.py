@@ -1,7 +1,5 @@
 """What a stage is. It knows neither Faust nor SQL, so the same code runs on both logs and both stores."""
 
-from memstream.memory.policy import NO_POLICY, Policy
-from memstream.meter import Meter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -10,8 +8,10 @@ from typing import Any, Generic, TypeGuard, TypeVar
 from memstream.log.base import Log, Message, Outgoing
 from memstream.log.lanes import Linger
 from memstream.memory.messages import Change
+from memstream.memory.policy import NO_POLICY, Policy
 from memstream.memory.records import Record, TurnRecord
 from memstream.memory.wire import decode, is_current_format
+from memstream.meter import Meter
 from memstream.models.base import Embedder, LanguageModel
 from memstream.settings import Settings
 from memstream.store.base import Store

@@ -40,6 +40,7 @@ async def _best_of(
     first = await service.searcher.search(
         await service.readable(user_id), request.query, replace(filters, now=asked_at), 1
     )
+    service.count_search()
     view = View(first.view.memory, filters)  # a reference date moves "yesterday", and must not revive what has expired
     entries = {row: entry for row, entry in _entries(view, user_id).items() if wanted.matches(entry)}
     if not entries:

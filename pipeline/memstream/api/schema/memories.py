@@ -1,6 +1,5 @@
 """Listing, adding and changing facts."""
 
-from memstream.memory.values import FactType
 from datetime import datetime
 from typing import Annotated, ClassVar
 
@@ -8,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import ById, Item, NonBlank, Number, Paging, Phrase, Request, User, UserAt
 from memstream.memory.fields import Id, Metadata, Text, Time, at_most
+from memstream.memory.values import FactType
 
 MAX_LABELS = 32
 Labels = Annotated[

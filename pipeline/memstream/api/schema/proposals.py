@@ -1,6 +1,5 @@
 """Changes that wait for a person."""
 
-from memstream.memory.proposals import ProposalState
 from datetime import datetime
 from typing import Literal
 
@@ -8,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import MAX_PAGE, ById, Request, TenantCursor, omitted_if_none
 from memstream.memory.fields import Id
+from memstream.memory.proposals import ProposalState
 
 DecisionOutcome = Literal["approved", "rejected", "kept", "already_held", "already_decided"]
 

@@ -1,8 +1,5 @@
 """Search, context, profile and traces."""
 
-from memstream.api.schema.memories import Labels
-from memstream.memory.turns import Role
-from memstream.memory.values import FactType
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -18,11 +15,12 @@ from memstream.api.schema.base import (
     User,
     omitted_if_none,
 )
-from memstream.api.schema.memories import Fact
+from memstream.api.schema.memories import Fact, Labels
 from memstream.memory.fields import Content, Id, Metadata, Time
 from memstream.memory.records import SearchKind
 from memstream.memory.tool_traffic import split_tool_traffic
-from memstream.memory.turns import read_role
+from memstream.memory.turns import Role, read_role
+from memstream.memory.values import FactType
 from memstream.settings import Feature
 
 MAX_RESULTS = 200

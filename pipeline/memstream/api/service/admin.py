@@ -3,16 +3,12 @@
 import orjson
 
 from memstream.api import schema
-from memstream.api.errors import NotFound
 from memstream.api.service.base import Service
-from memstream.log import dead_letters
 from memstream.log.base import Outgoing
 from memstream.log.topics import BACKFILL
-from memstream.memory.messages import DeadLetter
 from memstream.memory.records import TurnRecord, only
 from memstream.memory.tags import users_of
 from memstream.memory.wire import FORMAT_VERSION
-from memstream.stages.commit.scrubber import letter_is_erased, tenant_and_owner
 from memstream.stages.turns.backfill import EXTRACT
 from memstream.store.queries import roster, unfinished_turns
 from memstream.store.reader import open_reader

@@ -25,7 +25,6 @@ from memstream.retrieval.cache import Cache
 from memstream.retrieval.reference import reference_of
 from memstream.retrieval.search import Searcher
 from memstream.runtime.node import Node
-from memstream.runtime.topology import STAGES
 from memstream.store.erased_inputs import is_erased_since
 from memstream.store.reader import Reader, open_reader
 

@@ -39,7 +39,9 @@ async def list_sessions(service: Service, request: schema.ListSessions) -> schem
     sessions: defaultdict[str | None, list[Item]] = defaultdict(list)
     for each in await _turns(service, await service.reader(request.user_id)):
         sessions[each.turn.session_id].append(each.turn)
-    places = {id: (_microseconds(turns[-1].timestamp), int(digest(id or "")[:12], 16)) for id, turns in sessions.items()}
+    places = {
+        id: (_microseconds(turns[-1].timestamp), int(digest(id or "")[:12], 16)) for id, turns in sessions.items()
+    }
     left = [id for id in sessions if not request.cursor or places[id] < _place(request.cursor)]
     page = sorted(left, key=places.__getitem__, reverse=True)[: request.limit]
     return schema.SessionPage(
@@ -119,7 +121,9 @@ async def _turns(service: Service, reader: Reader, sessions: Sequence[str | None
 async def _scanned(service: Service, reader: Reader, sessions: Sequence[str | None] | None) -> list[tuple[Item, int]]:
     """For a user too large to load."""
     tags = [tag(id) for id in sessions or () for tag in (reader.tags.session, reader.tags.dialogue)]
-    hidden = {source for memory in await concealed(service, reader) for each in memory.records for source in each.sources}
+    hidden = {
+        source for memory in await concealed(service, reader) for each in memory.records for source in each.sources
+    }
     latest: dict[str, tuple[Item, int]] = {}
     async with service.cache.slots:
         async for page in reader.pages(*tags or [reader.tags.memory()]):

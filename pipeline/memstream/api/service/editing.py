@@ -1,6 +1,5 @@
 """Adding, editing, retracting and reverting facts. Each appends a version."""
 
-from memstream.memory.values import says_sensitive
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,6 +21,7 @@ from memstream.memory.graph import relations_of
 from memstream.memory.ids import digest
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.records import FactDraft
+from memstream.memory.values import says_sensitive
 from memstream.memory.wire import describe
 from memstream.models.indexing import with_passages
 from memstream.store.reader import Reader

@@ -1,7 +1,5 @@
 """Erasure. When a call here returns, no replica can read what it named, and the embedded files no longer hold it."""
 
-from memstream.memory.erasure.removed import Removed, total
-from memstream.memory.records import TombstoneRecord, only
 import asyncio
 import uuid
 from collections.abc import Awaitable, Sequence
@@ -12,8 +10,10 @@ from memstream.api.service.memories import find_memory
 from memstream.batching import chunks
 from memstream.log.topics import COMMANDS, INPUTS
 from memstream.memory.erasure.reach import erased_events
+from memstream.memory.erasure.removed import Removed, total
 from memstream.memory.ids import partition_owner, session_mark, speaker_mark, turn_id
 from memstream.memory.messages import Command
+from memstream.memory.records import TombstoneRecord, only
 from memstream.memory.tags import rooms_of
 from memstream.memory.values import Erasure
 from memstream.memory.wire import hashed_owner

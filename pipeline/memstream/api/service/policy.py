@@ -49,7 +49,9 @@ async def put_policy(service: Service, request: schema.NewPolicy) -> schema.Stor
             policy=policy,
         )
         ownership, reads = hashed_owner(tenant, owner), {owner: current.version}
-        change = await service.submit(Command(id=uuid.uuid4().hex, **ownership, actor="api", reads=reads, drafts=(draft,)))
+        change = await service.submit(
+            Command(id=uuid.uuid4().hex, **ownership, actor="api", reads=reads, drafts=(draft,))
+        )
         if change.outcome == "applied":
             current = _reply(only(PolicyRecord, change.records)[0])
             break

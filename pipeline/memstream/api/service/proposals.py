@@ -1,24 +1,22 @@
 """Changes that wait for a person."""
 
-from collections.abc import Mapping
-from memstream.memory.proposals import OPEN, Proposal, fold_proposals, wording
-from memstream.store.queries import all_memories
-from collections.abc import AsyncIterator, Iterable, Sequence
+from memstream.memory.records import Draft
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from memstream.api import schema
 from memstream.api.errors import NotFound
-from memstream.api.service import replies
 from memstream.api.service.base import Service, now
 from memstream.api.service.editing import restated
 from memstream.api.service.memories import visible
 from memstream.errors import Conflict
 from memstream.memory.fold import Memory
 from memstream.memory.ids import digest
-from memstream.memory.records import FactDraft, ProposalDraft, ProposalRecord, Record, grouped_by_id, only
+from memstream.memory.proposals import OPEN, Proposal, fold_proposals, wording
+from memstream.memory.records import FactDraft, ProposalDraft, ProposalRecord, Record, only
 from memstream.memory.tags import proposals_of
 from memstream.models.indexing import with_passages
-from memstream.store.queries import across_owners, load_memories
+from memstream.store.queries import across_owners, all_memories, load_memories
 from memstream.store.reader import Reader
 
 TENANT_PAGE = 100
@@ -113,7 +111,7 @@ async def _decide(
         closing = {"version": 2, "op": "update", "actor": "api", "timestamp": now(), "decision": decision, "kept": keep}
         closings = [ProposalDraft(kind="proposal", id=id, **closing) for id in ids]
         heads = {draft.id: memories[draft.id].head for draft in proposed if draft.id in memories}
-        written = await with_passages(service.node.embedder, [*drafts, *closings])
+        written: list[Draft] = [*await with_passages(service.node.embedder, drafts), *closings]
         change = await service.write(request.user_id, written, dict.fromkeys(ids, 1) | heads | reader.reads)
         if change.outcome == "applied":
             outcome = decision if not keep else "kept" if drafts else "already_held"
@@ -122,7 +120,9 @@ async def _decide(
 async def _load(service: Service, reader: Reader) -> _Loaded:
     """Leaves out any proposal that touches a memory which the caller may not see."""
     records = await reader.by_id({record.id async for record in reader.scan(reader.tags.kind("proposal"))})
-    memories = await load_memories(reader, {draft.id for each in only(ProposalRecord, records) for draft in each.proposed})
+    memories = await load_memories(
+        reader, {draft.id for each in only(ProposalRecord, records) for draft in each.proposed}
+    )
     seen = {memory.id for memory in visible(service, memories.values())}
 
     def may_see(draft: FactDraft) -> bool:
@@ -171,7 +171,9 @@ def _reply(proposal: Proposal, memories: Mapping[str, Memory]) -> schema.Proposa
         )
 
     decision = proposal.decision
-    decided = {"kept": decision.kept, "decided_at": decision.recorded_at, "decided_by": decision.author} if decision else {}
+    decided = (
+        {"kept": decision.kept, "decided_at": decision.recorded_at, "decided_by": decision.author} if decision else {}
+    )
     return schema.Proposal(
         **vars(proposal.record) | decided,
         state=proposal.state,

@@ -1,7 +1,5 @@
 """Search, context and profile: from a request to a ranking, and from that to the reply."""
 
-from memstream.retrieval.merging import across_memories
-from memstream.retrieval.search import Prepared
 from dataclasses import replace
 
 from memstream import metrics
@@ -11,11 +9,11 @@ from memstream.api.service.base import Service, now
 from memstream.api.service.traces import record_trace
 from memstream.api.service.waiting import Awaited, Waiter
 from memstream.errors import Unavailable, Unprocessable
-from memstream.memory.values import Cite
 from memstream.retrieval.context import Block, pack, pack_profile
 from memstream.retrieval.conversation import ChatMessage
-from memstream.retrieval.ranking import Ranking
+from memstream.retrieval.merging import across_memories
 from memstream.retrieval.reference import reference_of
+from memstream.retrieval.search import Prepared
 from memstream.retrieval.view import Filters
 from memstream.retrieval.working_set import KINDS, WorkingSet
 
@@ -102,7 +100,10 @@ async def _prepare(service: Service, request: schema.Search) -> tuple[list[str],
         overview="levels" in (request.features or ()) if request.kinds else None,
     )
     asked = request.query or [ChatMessage(message.role, message.content) for message in request.dialogue]
-    ids, owners = list(dict.fromkeys([request.user_id, *request.shared])), {await service.readable(request.user_id): filters}
+    ids, owners = (
+        list(dict.fromkeys([request.user_id, *request.shared])),
+        {await service.readable(request.user_id): filters},
+    )
     owners |= {service.shared_owner(id): replace(filters, rules=False) for id in ids[1:]}
     return ids, await service.searcher.prepare(owners, asked, request.limit, service.caller.tenant)
 

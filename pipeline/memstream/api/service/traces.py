@@ -1,8 +1,5 @@
 """Which versions a context was made of. A trace holds ids and numbers: no query, no text and no user id."""
 
-from memstream.memory.values import SharedCites
-from memstream.retrieval.lines import Line
-from memstream.store.reader import Reader, open_reader
 import asyncio
 import re
 import secrets
@@ -17,9 +14,11 @@ from memstream.api.service.memories import forbidden_memories
 from memstream.api.service.trace_writer import TraceWriter
 from memstream.log.feed import Feed
 from memstream.memory.records import TraceDraft
-from memstream.memory.values import Cite
+from memstream.memory.values import Cite, SharedCites
+from memstream.retrieval.lines import Line
 from memstream.retrieval.view import ids_revealing, summary_ids
 from memstream.retrieval.working_set import Item
+from memstream.store.reader import Reader, open_reader
 
 EMPTY = "empty"  # the id for every empty context, so that asking about an unknown user stores nothing
 _ARRIVES_WITHIN = 10.0

@@ -121,7 +121,7 @@ class ChatMessage(_message.Message):
     def __init__(self, role: _Optional[str] = ..., content: _Optional[str] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "features", "messages", "min_relevance", "exclude_session_id")
+    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "features", "messages", "min_relevance", "exclude_session_id", "shared", "speaker", "role", "labels", "since", "until")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
@@ -139,6 +139,12 @@ class SearchRequest(_message.Message):
     MESSAGES_FIELD_NUMBER: _ClassVar[int]
     MIN_RELEVANCE_FIELD_NUMBER: _ClassVar[int]
     EXCLUDE_SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    SHARED_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     query: str
     limit: int
@@ -156,7 +162,13 @@ class SearchRequest(_message.Message):
     messages: _containers.RepeatedCompositeFieldContainer[ChatMessage]
     min_relevance: float
     exclude_session_id: str
-    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., features: _Optional[_Iterable[str]] = ..., messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., min_relevance: _Optional[float] = ..., exclude_session_id: _Optional[str] = ...) -> None: ...
+    shared: _containers.RepeatedScalarFieldContainer[str]
+    speaker: str
+    role: str
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    since: str
+    until: str
+    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., features: _Optional[_Iterable[str]] = ..., messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., min_relevance: _Optional[float] = ..., exclude_session_id: _Optional[str] = ..., shared: _Optional[_Iterable[str]] = ..., speaker: _Optional[str] = ..., role: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., since: _Optional[str] = ..., until: _Optional[str] = ...) -> None: ...
 
 class SearchResponse(_message.Message):
     __slots__ = ("results",)
@@ -165,7 +177,7 @@ class SearchResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
 
 class GetContextRequest(_message.Message):
-    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "max_tokens", "features", "messages", "min_relevance", "exclude_session_id", "profile", "trace")
+    __slots__ = ("user_id", "query", "limit", "kinds", "types", "session_id", "agent_id", "metadata", "as_of", "known_at", "now", "wait_for", "explain", "max_tokens", "features", "messages", "min_relevance", "exclude_session_id", "profile", "trace", "shared", "speaker", "role", "labels", "since", "until")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
@@ -186,6 +198,12 @@ class GetContextRequest(_message.Message):
     EXCLUDE_SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     TRACE_FIELD_NUMBER: _ClassVar[int]
+    SHARED_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     query: str
     limit: int
@@ -206,12 +224,18 @@ class GetContextRequest(_message.Message):
     exclude_session_id: str
     profile: bool
     trace: bool
-    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., max_tokens: _Optional[int] = ..., features: _Optional[_Iterable[str]] = ..., messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., min_relevance: _Optional[float] = ..., exclude_session_id: _Optional[str] = ..., profile: _Optional[bool] = ..., trace: _Optional[bool] = ...) -> None: ...
+    shared: _containers.RepeatedScalarFieldContainer[str]
+    speaker: str
+    role: str
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    since: str
+    until: str
+    def __init__(self, user_id: _Optional[str] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., explain: _Optional[bool] = ..., max_tokens: _Optional[int] = ..., features: _Optional[_Iterable[str]] = ..., messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., min_relevance: _Optional[float] = ..., exclude_session_id: _Optional[str] = ..., profile: _Optional[bool] = ..., trace: _Optional[bool] = ..., shared: _Optional[_Iterable[str]] = ..., speaker: _Optional[str] = ..., role: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., since: _Optional[str] = ..., until: _Optional[str] = ...) -> None: ...
 
 class Context(_message.Message):
-    __slots__ = ("text", "tokens", "items", "trace_id")
+    __slots__ = ("text", "tokens", "items", "trace_id", "left_out")
     class Citation(_message.Message):
-        __slots__ = ("id", "kind", "sources", "explain", "version", "section", "relevance", "reasons")
+        __slots__ = ("id", "kind", "sources", "explain", "version", "section", "relevance", "reasons", "user_id")
         class ExplainEntry(_message.Message):
             __slots__ = ("key", "value")
             KEY_FIELD_NUMBER: _ClassVar[int]
@@ -227,6 +251,7 @@ class Context(_message.Message):
         SECTION_FIELD_NUMBER: _ClassVar[int]
         RELEVANCE_FIELD_NUMBER: _ClassVar[int]
         REASONS_FIELD_NUMBER: _ClassVar[int]
+        USER_ID_FIELD_NUMBER: _ClassVar[int]
         id: str
         kind: str
         sources: _containers.RepeatedScalarFieldContainer[str]
@@ -235,16 +260,19 @@ class Context(_message.Message):
         section: str
         relevance: float
         reasons: _containers.RepeatedScalarFieldContainer[str]
-        def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., explain: _Optional[_Mapping[str, float]] = ..., version: _Optional[int] = ..., section: _Optional[str] = ..., relevance: _Optional[float] = ..., reasons: _Optional[_Iterable[str]] = ...) -> None: ...
+        user_id: str
+        def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., explain: _Optional[_Mapping[str, float]] = ..., version: _Optional[int] = ..., section: _Optional[str] = ..., relevance: _Optional[float] = ..., reasons: _Optional[_Iterable[str]] = ..., user_id: _Optional[str] = ...) -> None: ...
     TEXT_FIELD_NUMBER: _ClassVar[int]
     TOKENS_FIELD_NUMBER: _ClassVar[int]
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     TRACE_ID_FIELD_NUMBER: _ClassVar[int]
+    LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
     text: str
     tokens: int
     items: _containers.RepeatedCompositeFieldContainer[Context.Citation]
     trace_id: str
-    def __init__(self, text: _Optional[str] = ..., tokens: _Optional[int] = ..., items: _Optional[_Iterable[_Union[Context.Citation, _Mapping]]] = ..., trace_id: _Optional[str] = ...) -> None: ...
+    left_out: _containers.RepeatedCompositeFieldContainer[LeftOut]
+    def __init__(self, text: _Optional[str] = ..., tokens: _Optional[int] = ..., items: _Optional[_Iterable[_Union[Context.Citation, _Mapping]]] = ..., trace_id: _Optional[str] = ..., left_out: _Optional[_Iterable[_Union[LeftOut, _Mapping]]] = ...) -> None: ...
 
 class GetProfileRequest(_message.Message):
     __slots__ = ("user_id", "kinds", "types", "agent_id", "metadata", "as_of", "known_at", "now", "max_tokens")
@@ -357,7 +385,7 @@ class History(_message.Message):
     def __init__(self, versions: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
 
 class Item(_message.Message):
-    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "tool_text", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "quote", "from_other_text", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "sentence", "score", "outdated", "passage", "explain", "cites", "overview", "relevance", "reasons")
+    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "tool_text", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "quote", "from_other_text", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "sentence", "score", "outdated", "passage", "explain", "cites", "overview", "relevance", "reasons", "user_id", "about_room", "never_held")
     class ExplainEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -411,6 +439,9 @@ class Item(_message.Message):
     OVERVIEW_FIELD_NUMBER: _ClassVar[int]
     RELEVANCE_FIELD_NUMBER: _ClassVar[int]
     REASONS_FIELD_NUMBER: _ClassVar[int]
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    ABOUT_ROOM_FIELD_NUMBER: _ClassVar[int]
+    NEVER_HELD_FIELD_NUMBER: _ClassVar[int]
     id: str
     kind: str
     text: str
@@ -457,7 +488,10 @@ class Item(_message.Message):
     overview: bool
     relevance: float
     reasons: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., tool_text: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., quote: _Optional[str] = ..., from_other_text: _Optional[bool] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., sentence: _Optional[str] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ..., cites: _Optional[_Iterable[str]] = ..., overview: _Optional[bool] = ..., relevance: _Optional[float] = ..., reasons: _Optional[_Iterable[str]] = ...) -> None: ...
+    user_id: str
+    about_room: bool
+    never_held: bool
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., tool_text: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., quote: _Optional[str] = ..., from_other_text: _Optional[bool] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., sentence: _Optional[str] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ..., cites: _Optional[_Iterable[str]] = ..., overview: _Optional[bool] = ..., relevance: _Optional[float] = ..., reasons: _Optional[_Iterable[str]] = ..., user_id: _Optional[str] = ..., about_room: _Optional[bool] = ..., never_held: _Optional[bool] = ...) -> None: ...
 
 class Trace(_message.Message):
     __slots__ = ("id", "time", "items")
@@ -620,19 +654,21 @@ class DecisionRequest(_message.Message):
     def __init__(self, user_id: _Optional[str] = ..., id: _Optional[str] = ..., keep: _Optional[bool] = ...) -> None: ...
 
 class Proposed(_message.Message):
-    __slots__ = ("memory_id", "op", "before", "after")
+    __slots__ = ("memory_id", "op", "before", "after", "current")
     MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     OP_FIELD_NUMBER: _ClassVar[int]
     BEFORE_FIELD_NUMBER: _ClassVar[int]
     AFTER_FIELD_NUMBER: _ClassVar[int]
+    CURRENT_FIELD_NUMBER: _ClassVar[int]
     memory_id: str
     op: str
     before: str
     after: str
-    def __init__(self, memory_id: _Optional[str] = ..., op: _Optional[str] = ..., before: _Optional[str] = ..., after: _Optional[str] = ...) -> None: ...
+    current: str
+    def __init__(self, memory_id: _Optional[str] = ..., op: _Optional[str] = ..., before: _Optional[str] = ..., after: _Optional[str] = ..., current: _Optional[str] = ...) -> None: ...
 
 class Proposal(_message.Message):
-    __slots__ = ("id", "state", "reason", "timestamp", "sources", "model", "changes", "user_id")
+    __slots__ = ("id", "state", "reason", "timestamp", "sources", "model", "changes", "user_id", "repeats", "kept", "decided_at", "decided_by", "outcome")
     ID_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -641,6 +677,11 @@ class Proposal(_message.Message):
     MODEL_FIELD_NUMBER: _ClassVar[int]
     CHANGES_FIELD_NUMBER: _ClassVar[int]
     USER_ID_FIELD_NUMBER: _ClassVar[int]
+    REPEATS_FIELD_NUMBER: _ClassVar[int]
+    KEPT_FIELD_NUMBER: _ClassVar[int]
+    DECIDED_AT_FIELD_NUMBER: _ClassVar[int]
+    DECIDED_BY_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
     id: str
     state: str
     reason: str
@@ -649,7 +690,12 @@ class Proposal(_message.Message):
     model: str
     changes: _containers.RepeatedCompositeFieldContainer[Proposed]
     user_id: str
-    def __init__(self, id: _Optional[str] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., timestamp: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., changes: _Optional[_Iterable[_Union[Proposed, _Mapping]]] = ..., user_id: _Optional[str] = ...) -> None: ...
+    repeats: _containers.RepeatedScalarFieldContainer[str]
+    kept: bool
+    decided_at: str
+    decided_by: str
+    outcome: str
+    def __init__(self, id: _Optional[str] = ..., state: _Optional[str] = ..., reason: _Optional[str] = ..., timestamp: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., changes: _Optional[_Iterable[_Union[Proposed, _Mapping]]] = ..., user_id: _Optional[str] = ..., repeats: _Optional[_Iterable[str]] = ..., kept: _Optional[bool] = ..., decided_at: _Optional[str] = ..., decided_by: _Optional[str] = ..., outcome: _Optional[str] = ...) -> None: ...
 
 class Proposals(_message.Message):
     __slots__ = ("proposals", "next_cursor")
@@ -696,10 +742,14 @@ class EraseSpeakerRequest(_message.Message):
     def __init__(self, speaker: _Optional[str] = ...) -> None: ...
 
 class Erased(_message.Message):
-    __slots__ = ("erased",)
+    __slots__ = ("erased", "matched", "removed")
     ERASED_FIELD_NUMBER: _ClassVar[int]
+    MATCHED_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_FIELD_NUMBER: _ClassVar[int]
     erased: bool
-    def __init__(self, erased: _Optional[bool] = ...) -> None: ...
+    matched: bool
+    removed: Removed
+    def __init__(self, erased: _Optional[bool] = ..., matched: _Optional[bool] = ..., removed: _Optional[_Union[Removed, _Mapping]] = ...) -> None: ...
 
 class ExportRequest(_message.Message):
     __slots__ = ("user_id", "cursor")
@@ -754,8 +804,16 @@ class Queued(_message.Message):
     def __init__(self, queued: _Optional[int] = ...) -> None: ...
 
 class ListDeadLettersRequest(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("user_id", "include_text", "limit", "cursor")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_TEXT_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    include_text: bool
+    limit: int
+    cursor: str
+    def __init__(self, user_id: _Optional[str] = ..., include_text: _Optional[bool] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ...) -> None: ...
 
 class DeadLetterChoice(_message.Message):
     __slots__ = ("ids", "all")
@@ -766,7 +824,7 @@ class DeadLetterChoice(_message.Message):
     def __init__(self, ids: _Optional[_Iterable[str]] = ..., all: _Optional[bool] = ...) -> None: ...
 
 class DeadLetter(_message.Message):
-    __slots__ = ("id", "stage", "reason", "position", "time", "user_id", "event_ids")
+    __slots__ = ("id", "stage", "reason", "position", "time", "user_id", "event_ids", "text", "text_withheld")
     ID_FIELD_NUMBER: _ClassVar[int]
     STAGE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -774,6 +832,8 @@ class DeadLetter(_message.Message):
     TIME_FIELD_NUMBER: _ClassVar[int]
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     EVENT_IDS_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    TEXT_WITHHELD_FIELD_NUMBER: _ClassVar[int]
     id: str
     stage: str
     reason: str
@@ -781,13 +841,19 @@ class DeadLetter(_message.Message):
     time: str
     user_id: str
     event_ids: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., stage: _Optional[str] = ..., reason: _Optional[str] = ..., position: _Optional[str] = ..., time: _Optional[str] = ..., user_id: _Optional[str] = ..., event_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+    text: str
+    text_withheld: str
+    def __init__(self, id: _Optional[str] = ..., stage: _Optional[str] = ..., reason: _Optional[str] = ..., position: _Optional[str] = ..., time: _Optional[str] = ..., user_id: _Optional[str] = ..., event_ids: _Optional[_Iterable[str]] = ..., text: _Optional[str] = ..., text_withheld: _Optional[str] = ...) -> None: ...
 
 class DeadLetters(_message.Message):
-    __slots__ = ("dead_letters",)
+    __slots__ = ("dead_letters", "total", "next_cursor")
     DEAD_LETTERS_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
     dead_letters: _containers.RepeatedCompositeFieldContainer[DeadLetter]
-    def __init__(self, dead_letters: _Optional[_Iterable[_Union[DeadLetter, _Mapping]]] = ...) -> None: ...
+    total: int
+    next_cursor: str
+    def __init__(self, dead_letters: _Optional[_Iterable[_Union[DeadLetter, _Mapping]]] = ..., total: _Optional[int] = ..., next_cursor: _Optional[str] = ...) -> None: ...
 
 class UserAtRequest(_message.Message):
     __slots__ = ("user_id", "as_of", "known_at")
@@ -1076,3 +1142,587 @@ class NoteCommand(_message.Message):
     as_of: str
     known_at: str
     def __init__(self, user_id: _Optional[str] = ..., command: _Optional[str] = ..., path: _Optional[str] = ..., view_range: _Optional[_Iterable[int]] = ..., file_text: _Optional[str] = ..., old_str: _Optional[str] = ..., new_str: _Optional[str] = ..., insert_line: _Optional[int] = ..., insert_text: _Optional[str] = ..., old_path: _Optional[str] = ..., new_path: _Optional[str] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ...) -> None: ...
+
+class ListSessionsRequest(_message.Message):
+    __slots__ = ("user_id", "limit", "cursor")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    limit: int
+    cursor: str
+    def __init__(self, user_id: _Optional[str] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class ListSessionsResponse(_message.Message):
+    __slots__ = ("sessions", "next_cursor")
+    SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    sessions: _containers.RepeatedCompositeFieldContainer[ListedSession]
+    next_cursor: str
+    def __init__(self, sessions: _Optional[_Iterable[_Union[ListedSession, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
+
+class ListedSession(_message.Message):
+    __slots__ = ("session_id", "turns", "first_at", "last_at", "speakers", "opening")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    TURNS_FIELD_NUMBER: _ClassVar[int]
+    FIRST_AT_FIELD_NUMBER: _ClassVar[int]
+    LAST_AT_FIELD_NUMBER: _ClassVar[int]
+    SPEAKERS_FIELD_NUMBER: _ClassVar[int]
+    OPENING_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    turns: int
+    first_at: str
+    last_at: str
+    speakers: _containers.RepeatedCompositeFieldContainer[SessionSpeaker]
+    opening: str
+    def __init__(self, session_id: _Optional[str] = ..., turns: _Optional[int] = ..., first_at: _Optional[str] = ..., last_at: _Optional[str] = ..., speakers: _Optional[_Iterable[_Union[SessionSpeaker, _Mapping]]] = ..., opening: _Optional[str] = ...) -> None: ...
+
+class SessionSpeaker(_message.Message):
+    __slots__ = ("role", "name", "speaker_id")
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_ID_FIELD_NUMBER: _ClassVar[int]
+    role: str
+    name: str
+    speaker_id: str
+    def __init__(self, role: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ...) -> None: ...
+
+class ListTurnsRequest(_message.Message):
+    __slots__ = ("user_id", "limit", "cursor", "session_id", "sessionless", "around", "latest", "include_status")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    SESSIONLESS_FIELD_NUMBER: _ClassVar[int]
+    AROUND_FIELD_NUMBER: _ClassVar[int]
+    LATEST_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_STATUS_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    limit: int
+    cursor: str
+    session_id: str
+    sessionless: bool
+    around: str
+    latest: bool
+    include_status: bool
+    def __init__(self, user_id: _Optional[str] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ..., session_id: _Optional[str] = ..., sessionless: _Optional[bool] = ..., around: _Optional[str] = ..., latest: _Optional[bool] = ..., include_status: _Optional[bool] = ...) -> None: ...
+
+class ListTurnsResponse(_message.Message):
+    __slots__ = ("turns", "next_cursor", "previous_cursor")
+    TURNS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    PREVIOUS_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    turns: _containers.RepeatedCompositeFieldContainer[ListedTurn]
+    next_cursor: str
+    previous_cursor: str
+    def __init__(self, turns: _Optional[_Iterable[_Union[ListedTurn, _Mapping]]] = ..., next_cursor: _Optional[str] = ..., previous_cursor: _Optional[str] = ...) -> None: ...
+
+class ListedTurn(_message.Message):
+    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "tool_text", "event_id", "edited", "status")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
+    RECORDED_AT_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    AGENT_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_ID_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    TOOL_TEXT_FIELD_NUMBER: _ClassVar[int]
+    EVENT_ID_FIELD_NUMBER: _ClassVar[int]
+    EDITED_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    kind: str
+    text: str
+    sources: _containers.RepeatedScalarFieldContainer[str]
+    version: int
+    timestamp: str
+    recorded_at: str
+    session_id: str
+    agent_id: str
+    name: str
+    speaker_id: str
+    metadata: _struct_pb2.Struct
+    role: str
+    tool_text: str
+    event_id: str
+    edited: bool
+    status: TurnStatus
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., tool_text: _Optional[str] = ..., event_id: _Optional[str] = ..., edited: _Optional[bool] = ..., status: _Optional[_Union[TurnStatus, _Mapping]] = ...) -> None: ...
+
+class LeftOut(_message.Message):
+    __slots__ = ("id", "kind", "sources", "version", "user_id", "section", "relevance", "explain", "reasons", "text", "reason")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    SECTION_FIELD_NUMBER: _ClassVar[int]
+    RELEVANCE_FIELD_NUMBER: _ClassVar[int]
+    EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    REASONS_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    kind: str
+    sources: _containers.RepeatedScalarFieldContainer[str]
+    version: int
+    user_id: str
+    section: str
+    relevance: float
+    explain: _struct_pb2.Struct
+    reasons: _containers.RepeatedScalarFieldContainer[str]
+    text: str
+    reason: str
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., user_id: _Optional[str] = ..., section: _Optional[str] = ..., relevance: _Optional[float] = ..., explain: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., reasons: _Optional[_Iterable[str]] = ..., text: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class ListEventsRequest(_message.Message):
+    __slots__ = ("user_id", "cursor", "start", "limit")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    cursor: str
+    start: str
+    limit: int
+    def __init__(self, user_id: _Optional[str] = ..., cursor: _Optional[str] = ..., start: _Optional[str] = ..., limit: _Optional[int] = ...) -> None: ...
+
+class ListEventsResponse(_message.Message):
+    __slots__ = ("events", "next_cursor", "resume_cursor")
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    RESUME_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedCompositeFieldContainer[ChangeEvent]
+    next_cursor: str
+    resume_cursor: str
+    def __init__(self, events: _Optional[_Iterable[_Union[ChangeEvent, _Mapping]]] = ..., next_cursor: _Optional[str] = ..., resume_cursor: _Optional[str] = ...) -> None: ...
+
+class ChangeEvent(_message.Message):
+    __slots__ = ("specversion", "id", "source", "type", "subject", "time", "datacontenttype", "data")
+    SPECVERSION_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    SUBJECT_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    DATACONTENTTYPE_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    specversion: str
+    id: str
+    source: str
+    type: str
+    subject: str
+    time: str
+    datacontenttype: str
+    data: ChangeEventData
+    def __init__(self, specversion: _Optional[str] = ..., id: _Optional[str] = ..., source: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., time: _Optional[str] = ..., datacontenttype: _Optional[str] = ..., data: _Optional[_Union[ChangeEventData, _Mapping]] = ...) -> None: ...
+
+class ChangeEventData(_message.Message):
+    __slots__ = ("tenant", "sequence", "op", "user_id", "memory_id", "version", "proposal_id", "scope", "memory_ids", "proposal_ids", "truncated")
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    OP_FIELD_NUMBER: _ClassVar[int]
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    PROPOSAL_ID_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_IDS_FIELD_NUMBER: _ClassVar[int]
+    PROPOSAL_IDS_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    tenant: str
+    sequence: str
+    op: str
+    user_id: str
+    memory_id: str
+    version: int
+    proposal_id: str
+    scope: str
+    memory_ids: _containers.RepeatedScalarFieldContainer[str]
+    proposal_ids: _containers.RepeatedScalarFieldContainer[str]
+    truncated: bool
+    def __init__(self, tenant: _Optional[str] = ..., sequence: _Optional[str] = ..., op: _Optional[str] = ..., user_id: _Optional[str] = ..., memory_id: _Optional[str] = ..., version: _Optional[int] = ..., proposal_id: _Optional[str] = ..., scope: _Optional[str] = ..., memory_ids: _Optional[_Iterable[str]] = ..., proposal_ids: _Optional[_Iterable[str]] = ..., truncated: _Optional[bool] = ...) -> None: ...
+
+class Removed(_message.Message):
+    __slots__ = ("turns", "memories", "changed_memories", "summaries", "reflections", "proposals", "blocks", "notes")
+    TURNS_FIELD_NUMBER: _ClassVar[int]
+    MEMORIES_FIELD_NUMBER: _ClassVar[int]
+    CHANGED_MEMORIES_FIELD_NUMBER: _ClassVar[int]
+    SUMMARIES_FIELD_NUMBER: _ClassVar[int]
+    REFLECTIONS_FIELD_NUMBER: _ClassVar[int]
+    PROPOSALS_FIELD_NUMBER: _ClassVar[int]
+    BLOCKS_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    turns: int
+    memories: int
+    changed_memories: int
+    summaries: int
+    reflections: int
+    proposals: int
+    blocks: int
+    notes: int
+    def __init__(self, turns: _Optional[int] = ..., memories: _Optional[int] = ..., changed_memories: _Optional[int] = ..., summaries: _Optional[int] = ..., reflections: _Optional[int] = ..., proposals: _Optional[int] = ..., blocks: _Optional[int] = ..., notes: _Optional[int] = ...) -> None: ...
+
+class PreviewErasureRequest(_message.Message):
+    __slots__ = ("user_id", "session_id", "memory_id", "block", "note", "speaker", "limit")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    BLOCK_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    session_id: str
+    memory_id: str
+    block: str
+    note: str
+    speaker: str
+    limit: int
+    def __init__(self, user_id: _Optional[str] = ..., session_id: _Optional[str] = ..., memory_id: _Optional[str] = ..., block: _Optional[str] = ..., note: _Optional[str] = ..., speaker: _Optional[str] = ..., limit: _Optional[int] = ...) -> None: ...
+
+class PreviewErasureResponse(_message.Message):
+    __slots__ = ("matched", "removed", "memories", "turns", "truncated")
+    MATCHED_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_FIELD_NUMBER: _ClassVar[int]
+    MEMORIES_FIELD_NUMBER: _ClassVar[int]
+    TURNS_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    matched: bool
+    removed: Removed
+    memories: _containers.RepeatedCompositeFieldContainer[AffectedMemory]
+    turns: _containers.RepeatedCompositeFieldContainer[AffectedTurn]
+    truncated: bool
+    def __init__(self, matched: _Optional[bool] = ..., removed: _Optional[_Union[Removed, _Mapping]] = ..., memories: _Optional[_Iterable[_Union[AffectedMemory, _Mapping]]] = ..., turns: _Optional[_Iterable[_Union[AffectedTurn, _Mapping]]] = ..., truncated: _Optional[bool] = ...) -> None: ...
+
+class AffectedMemory(_message.Message):
+    __slots__ = ("user_id", "id", "outcome", "text", "after")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    AFTER_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    id: str
+    outcome: str
+    text: str
+    after: str
+    def __init__(self, user_id: _Optional[str] = ..., id: _Optional[str] = ..., outcome: _Optional[str] = ..., text: _Optional[str] = ..., after: _Optional[str] = ...) -> None: ...
+
+class AffectedTurn(_message.Message):
+    __slots__ = ("user_id", "event_id", "session_id", "role", "name", "speaker_id", "timestamp", "text")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    EVENT_ID_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_ID_FIELD_NUMBER: _ClassVar[int]
+    TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    event_id: str
+    session_id: str
+    role: str
+    name: str
+    speaker_id: str
+    timestamp: str
+    text: str
+    def __init__(self, user_id: _Optional[str] = ..., event_id: _Optional[str] = ..., session_id: _Optional[str] = ..., role: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., timestamp: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
+
+class GetPolicyRequest(_message.Message):
+    __slots__ = ("version",)
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    def __init__(self, version: _Optional[int] = ...) -> None: ...
+
+class GetPolicyResponse(_message.Message):
+    __slots__ = ("instructions", "categories", "assistant_facts", "tool_facts", "room_facts", "redaction", "approval", "retain", "tokens_per_day", "version", "recorded_at", "author")
+    INSTRUCTIONS_FIELD_NUMBER: _ClassVar[int]
+    CATEGORIES_FIELD_NUMBER: _ClassVar[int]
+    ASSISTANT_FACTS_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FACTS_FIELD_NUMBER: _ClassVar[int]
+    ROOM_FACTS_FIELD_NUMBER: _ClassVar[int]
+    REDACTION_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    RETAIN_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_PER_DAY_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    RECORDED_AT_FIELD_NUMBER: _ClassVar[int]
+    AUTHOR_FIELD_NUMBER: _ClassVar[int]
+    instructions: str
+    categories: _containers.RepeatedCompositeFieldContainer[Category]
+    assistant_facts: bool
+    tool_facts: bool
+    room_facts: bool
+    redaction: Redaction
+    approval: _containers.RepeatedCompositeFieldContainer[ApprovalRule]
+    retain: _struct_pb2.Struct
+    tokens_per_day: int
+    version: int
+    recorded_at: str
+    author: str
+    def __init__(self, instructions: _Optional[str] = ..., categories: _Optional[_Iterable[_Union[Category, _Mapping]]] = ..., assistant_facts: _Optional[bool] = ..., tool_facts: _Optional[bool] = ..., room_facts: _Optional[bool] = ..., redaction: _Optional[_Union[Redaction, _Mapping]] = ..., approval: _Optional[_Iterable[_Union[ApprovalRule, _Mapping]]] = ..., retain: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., tokens_per_day: _Optional[int] = ..., version: _Optional[int] = ..., recorded_at: _Optional[str] = ..., author: _Optional[str] = ...) -> None: ...
+
+class Category(_message.Message):
+    __slots__ = ("name", "description")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    description: str
+    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ...) -> None: ...
+
+class Redaction(_message.Message):
+    __slots__ = ("cards", "keys", "passwords", "pins")
+    CARDS_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    PASSWORDS_FIELD_NUMBER: _ClassVar[int]
+    PINS_FIELD_NUMBER: _ClassVar[int]
+    cards: bool
+    keys: bool
+    passwords: bool
+    pins: bool
+    def __init__(self, cards: _Optional[bool] = ..., keys: _Optional[bool] = ..., passwords: _Optional[bool] = ..., pins: _Optional[bool] = ...) -> None: ...
+
+class ApprovalRule(_message.Message):
+    __slots__ = ("ops", "types", "labels")
+    OPS_FIELD_NUMBER: _ClassVar[int]
+    TYPES_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    ops: _containers.RepeatedScalarFieldContainer[str]
+    types: _containers.RepeatedScalarFieldContainer[str]
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, ops: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., labels: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class PutPolicyRequest(_message.Message):
+    __slots__ = ("instructions", "categories", "assistant_facts", "tool_facts", "room_facts", "redaction", "approval", "retain", "tokens_per_day", "version")
+    INSTRUCTIONS_FIELD_NUMBER: _ClassVar[int]
+    CATEGORIES_FIELD_NUMBER: _ClassVar[int]
+    ASSISTANT_FACTS_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FACTS_FIELD_NUMBER: _ClassVar[int]
+    ROOM_FACTS_FIELD_NUMBER: _ClassVar[int]
+    REDACTION_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    RETAIN_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_PER_DAY_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    instructions: str
+    categories: _containers.RepeatedCompositeFieldContainer[Category]
+    assistant_facts: bool
+    tool_facts: bool
+    room_facts: bool
+    redaction: Redaction
+    approval: _containers.RepeatedCompositeFieldContainer[ApprovalRule]
+    retain: _struct_pb2.Struct
+    tokens_per_day: int
+    version: int
+    def __init__(self, instructions: _Optional[str] = ..., categories: _Optional[_Iterable[_Union[Category, _Mapping]]] = ..., assistant_facts: _Optional[bool] = ..., tool_facts: _Optional[bool] = ..., room_facts: _Optional[bool] = ..., redaction: _Optional[_Union[Redaction, _Mapping]] = ..., approval: _Optional[_Iterable[_Union[ApprovalRule, _Mapping]]] = ..., retain: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., tokens_per_day: _Optional[int] = ..., version: _Optional[int] = ...) -> None: ...
+
+class PutPolicyResponse(_message.Message):
+    __slots__ = ("instructions", "categories", "assistant_facts", "tool_facts", "room_facts", "redaction", "approval", "retain", "tokens_per_day", "version", "recorded_at", "author")
+    INSTRUCTIONS_FIELD_NUMBER: _ClassVar[int]
+    CATEGORIES_FIELD_NUMBER: _ClassVar[int]
+    ASSISTANT_FACTS_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FACTS_FIELD_NUMBER: _ClassVar[int]
+    ROOM_FACTS_FIELD_NUMBER: _ClassVar[int]
+    REDACTION_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    RETAIN_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_PER_DAY_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    RECORDED_AT_FIELD_NUMBER: _ClassVar[int]
+    AUTHOR_FIELD_NUMBER: _ClassVar[int]
+    instructions: str
+    categories: _containers.RepeatedCompositeFieldContainer[Category]
+    assistant_facts: bool
+    tool_facts: bool
+    room_facts: bool
+    redaction: Redaction
+    approval: _containers.RepeatedCompositeFieldContainer[ApprovalRule]
+    retain: _struct_pb2.Struct
+    tokens_per_day: int
+    version: int
+    recorded_at: str
+    author: str
+    def __init__(self, instructions: _Optional[str] = ..., categories: _Optional[_Iterable[_Union[Category, _Mapping]]] = ..., assistant_facts: _Optional[bool] = ..., tool_facts: _Optional[bool] = ..., room_facts: _Optional[bool] = ..., redaction: _Optional[_Union[Redaction, _Mapping]] = ..., approval: _Optional[_Iterable[_Union[ApprovalRule, _Mapping]]] = ..., retain: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., tokens_per_day: _Optional[int] = ..., version: _Optional[int] = ..., recorded_at: _Optional[str] = ..., author: _Optional[str] = ...) -> None: ...
+
+class DryRunPolicyRequest(_message.Message):
+    __slots__ = ("turns", "policy")
+    TURNS_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    turns: _containers.RepeatedCompositeFieldContainer[_struct_pb2.Struct]
+    policy: NewPolicy
+    def __init__(self, turns: _Optional[_Iterable[_Union[_struct_pb2.Struct, _Mapping]]] = ..., policy: _Optional[_Union[NewPolicy, _Mapping]] = ...) -> None: ...
+
+class NewPolicy(_message.Message):
+    __slots__ = ("instructions", "categories", "assistant_facts", "tool_facts", "room_facts", "redaction", "approval", "retain", "tokens_per_day", "version")
+    INSTRUCTIONS_FIELD_NUMBER: _ClassVar[int]
+    CATEGORIES_FIELD_NUMBER: _ClassVar[int]
+    ASSISTANT_FACTS_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FACTS_FIELD_NUMBER: _ClassVar[int]
+    ROOM_FACTS_FIELD_NUMBER: _ClassVar[int]
+    REDACTION_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    RETAIN_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_PER_DAY_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    instructions: str
+    categories: _containers.RepeatedCompositeFieldContainer[Category]
+    assistant_facts: bool
+    tool_facts: bool
+    room_facts: bool
+    redaction: Redaction
+    approval: _containers.RepeatedCompositeFieldContainer[ApprovalRule]
+    retain: _struct_pb2.Struct
+    tokens_per_day: int
+    version: int
+    def __init__(self, instructions: _Optional[str] = ..., categories: _Optional[_Iterable[_Union[Category, _Mapping]]] = ..., assistant_facts: _Optional[bool] = ..., tool_facts: _Optional[bool] = ..., room_facts: _Optional[bool] = ..., redaction: _Optional[_Union[Redaction, _Mapping]] = ..., approval: _Optional[_Iterable[_Union[ApprovalRule, _Mapping]]] = ..., retain: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., tokens_per_day: _Optional[int] = ..., version: _Optional[int] = ...) -> None: ...
+
+class DryRunPolicyResponse(_message.Message):
+    __slots__ = ("facts", "refused", "texts", "model")
+    FACTS_FIELD_NUMBER: _ClassVar[int]
+    REFUSED_FIELD_NUMBER: _ClassVar[int]
+    TEXTS_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    facts: _containers.RepeatedCompositeFieldContainer[SampleFact]
+    refused: _containers.RepeatedCompositeFieldContainer[SampleRefusal]
+    texts: _containers.RepeatedScalarFieldContainer[str]
+    model: str
+    def __init__(self, facts: _Optional[_Iterable[_Union[SampleFact, _Mapping]]] = ..., refused: _Optional[_Iterable[_Union[SampleRefusal, _Mapping]]] = ..., texts: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ...) -> None: ...
+
+class SampleFact(_message.Message):
+    __slots__ = ("text", "type", "labels", "role", "name", "about_room", "sensitive", "needs_approval", "sources")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ABOUT_ROOM_FIELD_NUMBER: _ClassVar[int]
+    SENSITIVE_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    type: str
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    role: str
+    name: str
+    about_room: bool
+    sensitive: bool
+    needs_approval: bool
+    sources: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, text: _Optional[str] = ..., type: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., role: _Optional[str] = ..., name: _Optional[str] = ..., about_room: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., needs_approval: _Optional[bool] = ..., sources: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class SampleRefusal(_message.Message):
+    __slots__ = ("reason", "text", "sources")
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    reason: str
+    text: str
+    sources: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, reason: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class GetUsageRequest(_message.Message):
+    __slots__ = ("since", "until")
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    since: str
+    until: str
+    def __init__(self, since: _Optional[str] = ..., until: _Optional[str] = ...) -> None: ...
+
+class GetUsageResponse(_message.Message):
+    __slots__ = ("tenant", "since", "until", "days", "total")
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    DAYS_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    tenant: str
+    since: str
+    until: str
+    days: _containers.RepeatedCompositeFieldContainer[UsageDay]
+    total: UsageCounts
+    def __init__(self, tenant: _Optional[str] = ..., since: _Optional[str] = ..., until: _Optional[str] = ..., days: _Optional[_Iterable[_Union[UsageDay, _Mapping]]] = ..., total: _Optional[_Union[UsageCounts, _Mapping]] = ...) -> None: ...
+
+class UsageDay(_message.Message):
+    __slots__ = ("turns", "searches", "records", "input_tokens", "output_tokens", "day")
+    TURNS_FIELD_NUMBER: _ClassVar[int]
+    SEARCHES_FIELD_NUMBER: _ClassVar[int]
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
+    INPUT_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    DAY_FIELD_NUMBER: _ClassVar[int]
+    turns: int
+    searches: int
+    records: int
+    input_tokens: int
+    output_tokens: int
+    day: str
+    def __init__(self, turns: _Optional[int] = ..., searches: _Optional[int] = ..., records: _Optional[int] = ..., input_tokens: _Optional[int] = ..., output_tokens: _Optional[int] = ..., day: _Optional[str] = ...) -> None: ...
+
+class UsageCounts(_message.Message):
+    __slots__ = ("turns", "searches", "records", "input_tokens", "output_tokens")
+    TURNS_FIELD_NUMBER: _ClassVar[int]
+    SEARCHES_FIELD_NUMBER: _ClassVar[int]
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
+    INPUT_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    turns: int
+    searches: int
+    records: int
+    input_tokens: int
+    output_tokens: int
+    def __init__(self, turns: _Optional[int] = ..., searches: _Optional[int] = ..., records: _Optional[int] = ..., input_tokens: _Optional[int] = ..., output_tokens: _Optional[int] = ...) -> None: ...
+
+class GetHealthRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class GetHealthResponse(_message.Message):
+    __slots__ = ("state", "turns", "facts", "has_model")
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    TURNS_FIELD_NUMBER: _ClassVar[int]
+    FACTS_FIELD_NUMBER: _ClassVar[int]
+    HAS_MODEL_FIELD_NUMBER: _ClassVar[int]
+    state: str
+    turns: LaneHealth
+    facts: LaneHealth
+    has_model: bool
+    def __init__(self, state: _Optional[str] = ..., turns: _Optional[_Union[LaneHealth, _Mapping]] = ..., facts: _Optional[_Union[LaneHealth, _Mapping]] = ..., has_model: _Optional[bool] = ...) -> None: ...
+
+class LaneHealth(_message.Message):
+    __slots__ = ("state", "lag_seconds", "waiting", "reason")
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    LAG_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    state: str
+    lag_seconds: float
+    waiting: int
+    reason: str
+    def __init__(self, state: _Optional[str] = ..., lag_seconds: _Optional[float] = ..., waiting: _Optional[int] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class GetKeyRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class GetKeyResponse(_message.Message):
+    __slots__ = ("tenant", "name", "rights", "user_id", "shared", "sensitive")
+    TENANT_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    RIGHTS_FIELD_NUMBER: _ClassVar[int]
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    SHARED_FIELD_NUMBER: _ClassVar[int]
+    SENSITIVE_FIELD_NUMBER: _ClassVar[int]
+    tenant: str
+    name: str
+    rights: str
+    user_id: str
+    shared: _containers.RepeatedScalarFieldContainer[str]
+    sensitive: bool
+    def __init__(self, tenant: _Optional[str] = ..., name: _Optional[str] = ..., rights: _Optional[str] = ..., user_id: _Optional[str] = ..., shared: _Optional[_Iterable[str]] = ..., sensitive: _Optional[bool] = ...) -> None: ...

@@ -44,6 +44,16 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetTurnStatusRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.TurnStatus.FromString,
                 _registered_method=True)
+        self.ListSessions = channel.unary_unary(
+                '/memstream.v1.Memstream/ListSessions',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListSessionsRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListSessionsResponse.FromString,
+                _registered_method=True)
+        self.ListTurns = channel.unary_unary(
+                '/memstream.v1.Memstream/ListTurns',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListTurnsRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListTurnsResponse.FromString,
+                _registered_method=True)
         self.Search = channel.unary_unary(
                 '/memstream.v1.Memstream/Search',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.SearchRequest.SerializeToString,
@@ -118,6 +128,11 @@ class MemstreamStub:
                 '/memstream.v1.Memstream/GetLog',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetLogRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Log.FromString,
+                _registered_method=True)
+        self.ListEvents = channel.unary_unary(
+                '/memstream.v1.Memstream/ListEvents',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListEventsRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListEventsResponse.FromString,
                 _registered_method=True)
         self.ListProposals = channel.unary_unary(
                 '/memstream.v1.Memstream/ListProposals',
@@ -234,6 +249,41 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
                 _registered_method=True)
+        self.PreviewErasure = channel.unary_unary(
+                '/memstream.v1.Memstream/PreviewErasure',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PreviewErasureRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PreviewErasureResponse.FromString,
+                _registered_method=True)
+        self.GetPolicy = channel.unary_unary(
+                '/memstream.v1.Memstream/GetPolicy',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetPolicyRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetPolicyResponse.FromString,
+                _registered_method=True)
+        self.PutPolicy = channel.unary_unary(
+                '/memstream.v1.Memstream/PutPolicy',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PutPolicyRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PutPolicyResponse.FromString,
+                _registered_method=True)
+        self.DryRunPolicy = channel.unary_unary(
+                '/memstream.v1.Memstream/DryRunPolicy',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DryRunPolicyRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DryRunPolicyResponse.FromString,
+                _registered_method=True)
+        self.GetUsage = channel.unary_unary(
+                '/memstream.v1.Memstream/GetUsage',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetUsageRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetUsageResponse.FromString,
+                _registered_method=True)
+        self.GetHealth = channel.unary_unary(
+                '/memstream.v1.Memstream/GetHealth',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetHealthRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetHealthResponse.FromString,
+                _registered_method=True)
+        self.GetKey = channel.unary_unary(
+                '/memstream.v1.Memstream/GetKey',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetKeyRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetKeyResponse.FromString,
+                _registered_method=True)
         self.ListUsers = channel.unary_unary(
                 '/memstream.v1.Memstream/ListUsers',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListUsersRequest.SerializeToString,
@@ -283,6 +333,20 @@ class MemstreamServicer:
 
     def GetTurnStatus(self, request, context):
         """Whether a turn is pending, searchable, resolved or failed, and which facts it gave or had refused.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSessions(self, request, context):
+        """A user's sessions, latest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTurns(self, request, context):
+        """A user's or a session's turns in the order that they were said, from the start or around one of them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -388,6 +452,13 @@ class MemstreamServicer:
 
     def GetLog(self, request, context):
         """Every version of every fact, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListEvents(self, request, context):
+        """What has changed since a cursor, as CloudEvents: facts, proposals that wait, and erasures.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -520,7 +591,7 @@ class MemstreamServicer:
         raise NotImplementedError('Method not implemented!')
 
     def EraseSession(self, request, context):
-        """Remove a session and what was drawn from it, for good.
+        """Remove a session and what was drawn from it, for good. A fact that a person has reworded stays.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -549,6 +620,55 @@ class MemstreamServicer:
 
     def EraseNote(self, request, context):
         """Remove a note and its history, for good.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PreviewErasure(self, request, context):
+        """What an erasure would remove, in its current words. It changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPolicy(self, request, context):
+        """The tenant's policy.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PutPolicy(self, request, context):
+        """Replace the tenant's policy. When the call returns, it is in force on every worker.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DryRunPolicy(self, request, context):
+        """What a policy would extract from sample turns. It stores nothing, but the model's tokens count as usage.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetUsage(self, request, context):
+        """The tenant's turns, searches, stored records and model tokens by day, summed over all workers.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetHealth(self, request, context):
+        """How long the tenant's turns and facts have been waiting, and why.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetKey(self, request, context):
+        """The tenant and the rights of the caller's key.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -583,7 +703,7 @@ class MemstreamServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListDeadLetters(self, request, context):
-        """Messages that a stage gave up on.
+        """Messages that a stage gave up on, oldest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -615,6 +735,16 @@ def add_MemstreamServicer_to_server(servicer, server):
                     servicer.GetTurnStatus,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetTurnStatusRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.TurnStatus.SerializeToString,
+            ),
+            'ListSessions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSessions,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListSessionsRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListSessionsResponse.SerializeToString,
+            ),
+            'ListTurns': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTurns,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListTurnsRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListTurnsResponse.SerializeToString,
             ),
             'Search': grpc.unary_unary_rpc_method_handler(
                     servicer.Search,
@@ -690,6 +820,11 @@ def add_MemstreamServicer_to_server(servicer, server):
                     servicer.GetLog,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetLogRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Log.SerializeToString,
+            ),
+            'ListEvents': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEvents,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListEventsRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListEventsResponse.SerializeToString,
             ),
             'ListProposals': grpc.unary_unary_rpc_method_handler(
                     servicer.ListProposals,
@@ -806,6 +941,41 @@ def add_MemstreamServicer_to_server(servicer, server):
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.SerializeToString,
             ),
+            'PreviewErasure': grpc.unary_unary_rpc_method_handler(
+                    servicer.PreviewErasure,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PreviewErasureRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PreviewErasureResponse.SerializeToString,
+            ),
+            'GetPolicy': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPolicy,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetPolicyRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetPolicyResponse.SerializeToString,
+            ),
+            'PutPolicy': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutPolicy,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PutPolicyRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PutPolicyResponse.SerializeToString,
+            ),
+            'DryRunPolicy': grpc.unary_unary_rpc_method_handler(
+                    servicer.DryRunPolicy,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DryRunPolicyRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.DryRunPolicyResponse.SerializeToString,
+            ),
+            'GetUsage': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetUsage,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetUsageRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetUsageResponse.SerializeToString,
+            ),
+            'GetHealth': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetHealth,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetHealthRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetHealthResponse.SerializeToString,
+            ),
+            'GetKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetKey,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetKeyRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetKeyResponse.SerializeToString,
+            ),
             'ListUsers': grpc.unary_unary_rpc_method_handler(
                     servicer.ListUsers,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListUsersRequest.FromString,
@@ -896,6 +1066,60 @@ class Memstream:
             '/memstream.v1.Memstream/GetTurnStatus',
             memstream_dot_api_dot_v1_dot_memstream__pb2.GetTurnStatusRequest.SerializeToString,
             memstream_dot_api_dot_v1_dot_memstream__pb2.TurnStatus.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSessions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListSessions',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListSessionsRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListSessionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTurns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListTurns',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListTurnsRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListTurnsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1301,6 +1525,33 @@ class Memstream:
             '/memstream.v1.Memstream/GetLog',
             memstream_dot_api_dot_v1_dot_memstream__pb2.GetLogRequest.SerializeToString,
             memstream_dot_api_dot_v1_dot_memstream__pb2.Log.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListEvents',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListEventsRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListEventsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1922,6 +2173,195 @@ class Memstream:
             '/memstream.v1.Memstream/EraseNote',
             memstream_dot_api_dot_v1_dot_memstream__pb2.NoteRequest.SerializeToString,
             memstream_dot_api_dot_v1_dot_memstream__pb2.Erased.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PreviewErasure(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/PreviewErasure',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.PreviewErasureRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.PreviewErasureResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetPolicy',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetPolicyRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetPolicyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutPolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/PutPolicy',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.PutPolicyRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.PutPolicyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DryRunPolicy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/DryRunPolicy',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.DryRunPolicyRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.DryRunPolicyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetUsage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetUsage',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetUsageRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetUsageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetHealth(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetHealth',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetHealthRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetHealthResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetKey',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetKeyRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetKeyResponse.FromString,
             options,
             channel_credentials,
             insecure,

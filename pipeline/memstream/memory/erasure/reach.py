@@ -1,12 +1,11 @@
 """Which records an erasure reaches, and what it puts in the place of each."""
 
-from memstream.memory.records import grouped_by_id
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from memstream.memory.erasure.tombstones import marks
 from memstream.memory.ids import summary_id, turn_id
-from memstream.memory.records import VERSIONED, Draft, ErasedRecord, FactRecord, Record
+from memstream.memory.records import VERSIONED, Draft, ErasedRecord, FactRecord, Record, grouped_by_id
 from memstream.memory.tags import Tags
 from memstream.memory.values import Cite, Erasure
 from memstream.text.terms import terms

@@ -1,8 +1,5 @@
 """commands → store and changes. The only writer."""
 
-from memstream.meter import Meter
-from memstream.store.usage import remove_earlier_reports
-from memstream.memory.records import RECORDS_PER_COMMAND
 import asyncio
 import time
 from collections.abc import Sequence
@@ -20,9 +17,10 @@ from memstream.memory.erasure.reach import awaits_rebuild
 from memstream.memory.erasure.visibility import latest_replacements
 from memstream.memory.judge import Judge, tags_to_judge, withdrawn_through
 from memstream.memory.messages import Change, Command
-from memstream.memory.records import Record, TurnDraft, first_seq, only
+from memstream.memory.records import RECORDS_PER_COMMAND, Record, TurnDraft, first_seq, only
 from memstream.memory.tags import Tags
 from memstream.memory.wire import Owned, decode, hashed_owner
+from memstream.meter import Meter
 from memstream.models.base import Embedder
 from memstream.models.indexing import has_old_index, reembedded, reindexed
 from memstream.offloading import off_loop
@@ -31,6 +29,7 @@ from memstream.stages.commit.eraser import erase, remove_hidden
 from memstream.stages.commit.scrubber import scrub
 from memstream.store.base import Store
 from memstream.store.reader import find_all, latest_tombstone, open_reader, stored_pages
+from memstream.store.usage import remove_earlier_reports
 
 MAX_BATCH_COMMANDS = 100
 MAX_BATCH_BYTES = 2 * 1024 * 1024
@@ -123,7 +122,9 @@ async def apply(
     return changes
 
 
-async def _write(deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None, meter: Meter | None) -> list[Change]:
+async def _write(
+    deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None, meter: Meter | None
+) -> list[Change]:
     """Judges and writes commands. Records that they wrote before a crash are ignored in the verdict and overwritten."""
     began, at = time.monotonic(), deliveries[0].message.position
     owner, first = deliveries[0].command.owner, first_seq(at.offset)

@@ -1,30 +1,21 @@
 """The committer's part in an erasure: find what it reaches, replace that, and remove the originals."""
 
-from memstream.store.erasure_plan import plan_erasure, count_everything
-from memstream.memory.erasure.tally import count_replaced
-from collections import defaultdict
 from collections.abc import Sequence
 
 from memstream.memory.erasure.reach import (
     awaits_rebuild,
-    erased_events,
-    is_named,
-    partly_erased,
-    replacements,
-    tags_to_follow,
 )
+from memstream.memory.erasure.tally import count_replaced
 from memstream.memory.erasure.tombstones import is_redundant, tombstone, with_targets
 from memstream.memory.erasure.visibility import hidden
-from memstream.memory.ids import turn_id
 from memstream.memory.messages import Change, Command
-from memstream.memory.records import Record, TombstoneRecord, TurnRecord, committed, first_seq, only, with_index
-from memstream.memory.sizes import without_content
+from memstream.memory.records import Record, TombstoneRecord, committed, first_seq, only, with_index
 from memstream.memory.tags import Tags
 from memstream.memory.values import Erasure
 from memstream.memory.wire import Position, hashed_owner
 from memstream.store.base import Store
+from memstream.store.erasure_plan import count_everything, plan_erasure
 from memstream.store.reader import Reader, find_all, latest_tombstone, open_reader, reader_after, stored_pages
-from memstream.text.terms import terms
 
 
 async def erase(command: Command, erasure: Erasure, position: Position, origin: Position, store: Store) -> Change:

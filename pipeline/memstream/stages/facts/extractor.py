@@ -1,8 +1,5 @@
 """changes → candidates. Proposes short, self-contained facts from what users said."""
 
-from memstream.memory.policy import Policy
-from memstream.memory.records import only
-from memstream.stages.facts.under_policy import as_shown, under_policy
 import asyncio
 from collections.abc import Sequence
 from functools import partial
@@ -14,17 +11,19 @@ from memstream.log.topics import CANDIDATES
 from memstream.memory.graph import relations_of
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.messages import Candidates
-from memstream.memory.records import FactDraft, SummaryRecord, TurnRecord
+from memstream.memory.policy import Policy
+from memstream.memory.records import FactDraft, SummaryRecord, TurnRecord, only
 from memstream.models.base import LanguageModel
 from memstream.models.indexing import with_passages
 from memstream.offloading import off_loop
 from memstream.settings import Settings
-from memstream.stages.base import AffectedTurns, Processor, Resources, is_dialogue, read_change
+from memstream.stages.base import AffectedTurns, Processor, Resources, read_change
 from memstream.stages.facts.candidates import MAX_FACTS, extractive_candidate, statements_in
 from memstream.stages.facts.extractor_prompt import extraction_prompt
 from memstream.stages.facts.grounding import ground
 from memstream.stages.facts.refusals import Refusals
 from memstream.stages.facts.strict_checks import Citable
+from memstream.stages.facts.under_policy import as_shown, under_policy
 from memstream.stages.transcript import MAX_BATCH_TURNS, fits
 from memstream.stages.unerased import unerased
 from memstream.store.queries import dialogue_before, latest_summary, unfinished
@@ -38,7 +37,9 @@ _Context = tuple[list[TurnRecord], SummaryRecord | None]  # the messages before 
 def read(message: Message) -> TurnRecord | None:
     """The turn in a change, if a model may see it. The extractor reacts to turns alone, never to its own output."""
     change = read_change(message, "turn")
-    return next((as_shown(turn) for turn in only(TurnRecord, change.records) if is_shown(turn)), None) if change else None
+    return (
+        next((as_shown(turn) for turn in only(TurnRecord, change.records) if is_shown(turn)), None) if change else None
+    )
 
 
 def is_shown(turn: TurnRecord) -> bool:
@@ -103,7 +104,9 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
     return [addressed(CANDIDATES, candidates)]
 
 
-async def dry_run(turns: Sequence[TurnRecord], policy: Policy, resources: Resources) -> tuple[list[FactDraft], Refusals]:
+async def dry_run(
+    turns: Sequence[TurnRecord], policy: Policy, resources: Resources
+) -> tuple[list[FactDraft], Refusals]:
     """What these turns would give as the start of a session. It reads and writes nothing."""
     new = [as_shown(turn) for turn in turns if is_shown(turn)]
     refusals = Refusals([turn for turn in new if turn.can_state_facts])

@@ -1,16 +1,16 @@
 """The extractor's question to the model, and the shape of the answer."""
 
-import orjson
-from memstream.memory.policy import NO_POLICY, Policy
-from memstream.memory.values import FactType
 import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, get_args
 
+import orjson
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from memstream.memory.fields import Text, clean
+from memstream.memory.policy import NO_POLICY, Policy
 from memstream.memory.records import SummaryRecord, TurnRecord
+from memstream.memory.values import FactType
 from memstream.memory.wire import Frozen
 from memstream.models.base import Prompt
 from memstream.stages.transcript import transcript

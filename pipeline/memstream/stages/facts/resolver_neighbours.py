@@ -3,13 +3,12 @@
 They are chosen by rank alone. A low cosine does not show that two facts are compatible: "I am single", "I got married".
 """
 
-from memstream.stages.facts.resolver_guards import may_change
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from memstream.memory.fold import Memory
 from memstream.memory.records import FactDraft
-from memstream.stages.facts.resolver_guards import in_one_turn, is_trusted, repeats, same_person
+from memstream.stages.facts.resolver_guards import in_one_turn, is_trusted, may_change, repeats, same_person
 
 NEIGHBOURS = 10
 _BY_KEYWORD = 3  # how many of those may be chosen by keyword

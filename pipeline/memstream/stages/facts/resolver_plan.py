@@ -1,6 +1,5 @@
 """From candidates and decisions to the versions, evidence and proposals to append. Pure."""
 
-from memstream.memory.policy import NO_POLICY, Policy
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from memstream.memory.fold import Memory, ordering_time
 from memstream.memory.ids import digest
 from memstream.memory.mentions import SAID_BEFORE_A_CHANGE, is_believed
+from memstream.memory.policy import NO_POLICY, Policy
 from memstream.memory.records import Draft, FactDraft, MarkerDraft, ProposalDraft
 from memstream.memory.values import Cite
 from memstream.metrics import count_refusal
@@ -27,7 +27,12 @@ from memstream.stages.facts.resolver_prompt import Decision
 
 
 def plan(
-    memories: Sequence[Memory[Any]], facts: Sequence[FactDraft], answers: Mapping[int, Answer], seed: str, strict: bool, policy: Policy = NO_POLICY
+    memories: Sequence[Memory[Any]],
+    facts: Sequence[FactDraft],
+    answers: Mapping[int, Answer],
+    seed: str,
+    strict: bool,
+    policy: Policy = NO_POLICY,
 ) -> list[Draft]:
     """The drafts for these facts, each building on those before it. Drafts that need approval go into proposals.
 

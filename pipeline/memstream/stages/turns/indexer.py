@@ -1,10 +1,9 @@
 """turns → commands. Validates, redacts and embeds each turn. Freshness never waits on a language model."""
 
-from datetime import datetime
-from memstream.memory.policy import Policy
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from memstream.log.base import Message, Outgoing, addressed
@@ -13,6 +12,7 @@ from memstream.log.topics import COMMANDS
 from memstream.memory.clock import credible
 from memstream.memory.ids import DEFAULT_TENANT, digest, turn_id
 from memstream.memory.messages import Command
+from memstream.memory.policy import Policy
 from memstream.memory.records import Draft, MarkerDraft, TurnDraft
 from memstream.memory.turns import ReceivedTurn, Turn, TurnSender, read_json
 from memstream.memory.values import Erasure

@@ -42,7 +42,10 @@ class Mapper:
 
     async def run(self, messages: Sequence[Message], resources: Resources) -> list[Outgoing]:
         events = await asyncio.to_thread(lambda: [(m, fields) for m in messages for fields in self._events(m)])
-        default, limits = resources.settings.unredacted_kinds(), resources.log.limits() if resources.log else DEFINED_LIMITS
+        default, limits = (
+            resources.settings.unredacted_kinds(),
+            resources.log.limits() if resources.log else DEFINED_LIMITS,
+        )
         tenants = {_tenant(fields) for _, fields in events}
         left_alone = {tenant: (await resources.policy_of(tenant)).unredacted(default) for tenant in tenants}
 
