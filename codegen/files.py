@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from codegen import client, proto, reference
+from codegen import client, proto, reference, typescript
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGE = ROOT / "pipeline" / "memstream"
@@ -17,6 +17,7 @@ def generated() -> dict[Path, str]:
         PROTO: f"// {NOTICE}\n{proto.text()}",
         PACKAGE / "client" / "calls.py": _formatted(f"# {NOTICE}\n{client.calls_module()}"),
         PACKAGE / "client" / "replies.py": _formatted(f"# {NOTICE}\n{client.replies_module()}"),
+        ROOT / "clients" / "typescript" / "src" / "calls.ts": f"// {NOTICE}\n{typescript.text()}",
         ROOT / "docs" / "reference.md": f"<!-- {NOTICE} -->\n{reference.text()}",
     }
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from chaos.cluster import FACT_LANE, TURN_LANE
 from load.bench import Bench, Ours, open_ours, open_servers
@@ -38,7 +39,7 @@ async def beside_a_throttled_tenant(bench: Bench) -> None:
     """The loud tenant's turns are announced straight on `changes`, which spares embedding them."""
     stating = [turn for turn in bench.turns if turn.role == "user"]
     quiet, count, figures = Traffic(stating, prefix="quiet"), bench.scaled(QUIET_RATE * SECONDS), bench.figures
-    options = {"llm_tenant_tokens_per_minute": TOKENS_A_MINUTE, "summary_delay": _NEVER}
+    options: dict[str, Any] = {"llm_tenant_tokens_per_minute": TOKENS_A_MINUTE, "summary_delay": _NEVER}
     async with open_servers(bench.folder / "throttled") as servers, open_ours(servers, **options) as ours:
         await ours.start(TURN_LANE, FACT_LANE)
         await ours.driver.lags(await ours.driver.send(quiet.backlog(5)), "resolved")

@@ -30,7 +30,7 @@ class Limits:
 
     @classmethod
     def of(cls, settings: Settings, policy: Policy = NO_POLICY) -> "Limits":
-        days = sorted([*{**settings.retention_days(), **policy.retain}.items()])
+        days = sorted(dict[str, float]([*settings.retention_days().items(), *policy.retain.items()]).items())
         return cls({kind: int(each * _DAY) for kind, each in days}, settings.capacity)
 
     @property

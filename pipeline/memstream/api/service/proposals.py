@@ -1,6 +1,5 @@
 """Changes that wait for a person."""
 
-from memstream.memory.records import Draft
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -13,7 +12,7 @@ from memstream.errors import Conflict
 from memstream.memory.fold import Memory
 from memstream.memory.ids import digest
 from memstream.memory.proposals import OPEN, Proposal, fold_proposals, wording
-from memstream.memory.records import FactDraft, ProposalDraft, ProposalRecord, Record, only
+from memstream.memory.records import Draft, FactDraft, ProposalDraft, ProposalRecord, Record, only
 from memstream.memory.tags import proposals_of
 from memstream.models.indexing import with_passages
 from memstream.store.queries import across_owners, all_memories, load_memories
