@@ -146,6 +146,10 @@ def _counted(title: str, about: str, counter: str, *labels: str) -> Graph:
     return graph(title, about, "ops", {legend: rate(f"memstream_{counter}_total", by=", ".join(labels))})
 
 
+def _used(counted: str) -> str:
+    return rate("memstream_tenant_usage_total", f'counted="{counted}"', 'tenant=~"$tenant"', by="tenant")
+
+
 def pipeline() -> Dashboard:
     tokens, priced = "memstream_model_tokens_total", "At the prices entered above, in their currency."
     sides = {side: f'direction="{side}"' for side in ("input", "output")}
@@ -153,6 +157,8 @@ def pipeline() -> Dashboard:
     spent = " + ".join(
         f"sum(increase({series(tokens, only)}[$__range])) * ${side}_price" for side, only in sides.items()
     )
+    by_tenant = " + ".join(f"{_used(f'{side}_tokens')} * ${side}_price" for side in sides)
+    named = "Tenants past --metric-tenants are summed as `other`."
     letters = f"round(sum(increase({series('memstream_dead_letters_total')}[$__range])))"
     headroom = f"min({series('job_stage:memstream_retention_headroom_seconds:min')})"
     firing = f"""count by (alertname) ({series("ALERTS", 'alertstate="firing"')})"""
@@ -209,6 +215,11 @@ def pipeline() -> Dashboard:
             graph("Cost an hour", priced, "short", {"{{purpose}}": f"({hourly}) * 3600 / 1e6"}),
             _counted("Deferred calls", "Put off by a limit on tokens. None is dropped.", "model_deferred", "limit"),
         ],
+        "By tenant": [
+            graph("Cost an hour", f"{priced} {named}", "short", {"{{tenant}}": f"({by_tenant}) * 3600 / 1e6"}),
+            graph("Turns", named, "ops", {"{{tenant}}": _used("turns")}),
+            graph("Searches", named, "ops", {"{{tenant}}": _used("searches")}),
+        ],
         "Processes": [
             graph(
                 "CPU",
@@ -228,7 +239,7 @@ def pipeline() -> Dashboard:
     for side in sides:
         price = TextBoxVariable(f"{side}_price").label(f"Price of a million {side} tokens")
         built.with_variable(price.default_value("1"))
-    return built
+    return built.with_variable(TextBoxVariable("tenant").label("Tenants (a regular expression)").default_value(".*"))
 
 
 def write(folder: Path) -> None:

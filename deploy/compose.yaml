@@ -49,6 +49,11 @@ x-memstream: &memstream
     MEMSTREAM_KAFKA_OAUTH_EXTENSIONS:
     MEMSTREAM_KAFKA_MAX_MESSAGE_BYTES:
     MEMSTREAM_KAFKA_SESSION_TIMEOUT:
+    MEMSTREAM_SOURCES_FILE:
+    MEMSTREAM_SCHEMA_REGISTRY:
+    MEMSTREAM_SCHEMA_REGISTRY_AUTH:
+    MEMSTREAM_SCHEMA_REGISTRY_CA_FILE:
+    MEMSTREAM_EVENTS:
     MEMSTREAM_WEAVIATE_NODES:
     MEMSTREAM_WEAVIATE_CA_FILE:
     MEMSTREAM_SHARDS:
@@ -77,6 +82,7 @@ x-memstream: &memstream
     MEMSTREAM_SUMMARY_DELAY:
     MEMSTREAM_REFLECT_AFTER:
     MEMSTREAM_STALL_TIMEOUT:
+    MEMSTREAM_METRIC_TENANTS:
     MEMSTREAM_LOG_LEVEL:
     OTEL_EXPORTER_OTLP_ENDPOINT:
     OTEL_EXPORTER_OTLP_TRACES_ENDPOINT:
@@ -117,7 +123,7 @@ services:
 
   turn-lane:
     <<: *memstream
-    command: [worker, indexer, committer]
+    command: [worker, mapper, indexer, committer]
 
   fact-lane:
     <<: *memstream
@@ -125,7 +131,7 @@ services:
 
   upkeep:
     <<: *memstream
-    command: [worker, backfill, sweeper]
+    command: [worker, backfill, sweeper, notifier]
 
   kafka:
     image: apache/kafka:4.3.1

@@ -112,7 +112,9 @@ def test_the_installed_command_creates_its_topics(installed, kafka, embedded, tm
     address, namespace = kafka.settings["kafka"], embedded["namespace"]
     options = ["--kafka", address, "--namespace", namespace, "--partitions", "1"]
     output = run(installed / "bin/memstream", "topics", "apply", *options, cwd=tmp_path)
-    expected = {f"{namespace}.{name}" for name in json.loads((ROOT / "topics/topics.json").read_text())}
+    expected = {
+        f"{namespace}.{name}" for name in json.loads((ROOT / "topics/topics.json").read_text()) if name != "events"
+    }
     assert set(re.findall(r"created +(\S+)", output)) == expected
     admin = confluent_kafka.admin.AdminClient({"bootstrap.servers": address})
     assert expected <= admin.list_topics(timeout=30).topics.keys()
@@ -128,7 +130,10 @@ def test_every_third_party_module_that_the_wheel_imports_is_a_declared_dependenc
                 elif isinstance(node, ast.ImportFrom) and not node.level:
                     imported[node.module.partition(".")[0]] = file
     assert {"fastapi", "faust", "onnxruntime"} <= imported.keys()
-    names = [Requirement(each).name for each in DEPENDENCIES]
+    extras = [
+        each for name, extra in PROJECT["project"]["optional-dependencies"].items() if name != "dev" for each in extra
+    ]
+    names = [Requirement(each).name for each in [*DEPENDENCIES, *extras]]
     declared = {file.parts[0].partition(".")[0] for name in names for file in metadata.files(name)}
     known = declared | sys.stdlib_module_names | {"memstream"}
     assert {module: file for module, file in imported.items() if module not in known} == {}

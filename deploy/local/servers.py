@@ -19,6 +19,7 @@ from pathlib import Path
 
 KAFKA_VERSION = "4.3.1"  # as in pom.xml
 WEAVIATE_VERSION = "1.38.11"  # builds before 1.38.0 probe cloud metadata addresses even with telemetry off
+REGISTRY_VERSION = "3.0.9"  # Apicurio, which speaks the API of Confluent's Schema Registry
 GRPCURL_VERSION = "1.9.3"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "memstream")
 START_SECONDS = 120
@@ -57,6 +58,17 @@ def kafka_libraries() -> Path:
 
     _require("java", "Java 17 or later", "Kafka")
     return _build_once(CACHE / f"kafka-{KAFKA_VERSION}", "Kafka", build)
+
+
+def registry_jar() -> Path:
+    def build(folder: Path) -> None:
+        _require("mvn", "Maven", "The schema registry")
+        artifact = f"-Dartifact=io.apicurio:apicurio-registry-app:{REGISTRY_VERSION}:tar.gz:all"
+        command = ["mvn", "-q", "-B", "dependency:unpack", artifact, f"-DoutputDirectory={folder}"]
+        subprocess.run(command, check=True, cwd=folder.parent)
+
+    _require("java", "Java 17 or later", "The schema registry")
+    return next(_build_once(CACHE / f"apicurio-{REGISTRY_VERSION}", "the schema registry", build).rglob("*-runner.jar"))
 
 
 def _go_install(package: str, go: str, program: str) -> Callable[[Path], None]:
@@ -221,6 +233,20 @@ def _broker(
         return b"Kafka Server started" in (folder / "server.log").read_bytes()
 
     return Server([*java, "kafka.Kafka", str(file)], folder, is_ready, {"kafka": f"127.0.0.1:{port}"})
+
+
+def schema_registry(folder: Path, port: int) -> Server:
+    """It keeps its schemas in memory."""
+    url = f"http://127.0.0.1:{port}/apis/ccompat/v7"
+    options = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-Dquarkus.http.host=127.0.0.1", f"-Dquarkus.http.port={port}"]
+
+    def is_ready() -> bool:
+        with suppress(OSError):
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}/subjects", timeout=5).close()
+            return True
+        return False
+
+    return Server(["java", *options, "-jar", str(registry_jar())], folder, is_ready, {"schema_registry": url})
 
 
 def weaviate(folder: Path, ports: Sequence[int], tls: tuple[Path, Path, Path] | None = None) -> Server:

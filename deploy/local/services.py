@@ -55,7 +55,7 @@ def stop() -> None:
 
 def build() -> None:
     """For `make test`: what cannot be built is left out, except in CI."""
-    for builder in (servers.kafka_libraries, servers.weaviate_binary, servers.grpcurl_binary):
+    for builder in (servers.kafka_libraries, servers.weaviate_binary, servers.grpcurl_binary, servers.registry_jar):
         try:
             builder()
         except servers.MissingTool as error:

@@ -60,6 +60,8 @@ stages:
   reflector: {replicas: 1}
   backfill: {replicas: 1}
   sweeper: {replicas: 1}
+  mapper: {}  # runs only with secrets.sources_file
+  notifier: {replicas: 1}  # runs only with settings.events
 
 # Runs `memstream topics apply` before an install or an upgrade. It can have a Kafka user of its own.
 topics:

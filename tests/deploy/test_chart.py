@@ -30,6 +30,9 @@ def selected(objects, selector):
 
 def test_there_is_a_deployment_for_each_stage_on_this_version_of_the_image(run):
     objects = render(run)
+    assert objects["Deployment"].keys() == {"query", *STAGE_NAMES} - {"mapper", "notifier"}
+    secrets = LEAST["secrets"] | {"sources_file": {"name": "memstream", "key": "sources.yaml"}}
+    objects = render(run, "--set", "settings.events=true", values=LEAST | {"secrets": secrets})
     assert objects["Deployment"].keys() == {"query", *STAGE_NAMES}
     assert {container_of(pod)["image"] for pod in pods(objects).values()} == {f"memstream:{version('memstream')}"}
     user = re.search(r"^USER (\d+)", (ROOT / "deploy" / "Dockerfile").read_text(), re.M)[1]

@@ -1,7 +1,7 @@
 // How a call becomes an HTTP request, and when it is sent again.
 
 export interface ClientOptions {
-  /** The default is http://127.0.0.1:8080. */
+  /** The default is http://127.0.0.1:8480. */
   url?: string;
   apiKey?: string;
   /** For each attempt; the default is 30,000. A call that may rightly take minutes gets ten more. */
@@ -47,7 +47,7 @@ export class Transport {
   constructor(private readonly options: ClientOptions = {}) {}
 
   protected async send<Reply>(route: Route, args: object, { signal }: CallOptions = {}): Promise<Reply> {
-    const { url = "http://127.0.0.1:8080", apiKey, timeoutMs = 30_000, retries = 3 } = this.options;
+    const { url = "http://127.0.0.1:8480", apiKey, timeoutMs = 30_000, retries = 3 } = this.options;
     const { method, path, body } = requestOf(route, withIdempotencyKeys(route, args));
     const headers = new Headers(route.body ? { "Content-Type": route.body } : {});
     if (apiKey) headers.set("Authorization", `Bearer ${apiKey}`);

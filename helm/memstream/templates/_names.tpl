@@ -33,7 +33,20 @@ labels:
   app.kubernetes.io/component: {{ last . }}
 {{- end -}}
 
-{{/* Empty for a component that is never autoscaled. The backfill's lag is its throttle, and the sweeper has none. */}}
+{{/* Empty for a component that is never autoscaled. The backfill's lag is its throttle, the sweeper has none, and a
+mapper's partitions are the platform's. */}}
 {{- define "memstream.scales" -}}
-{{- if not (has . (list "backfill" "sweeper" "sidecar")) }}yes{{ end -}}
+{{- if not (has . (list "backfill" "sweeper" "mapper" "sidecar")) }}yes{{ end -}}
+{{- end -}}
+
+{{/* The stages that have work under these values, as a JSON list. */}}
+{{- define "memstream.stages" -}}
+{{- $stages := keys .Values.stages | sortAlpha -}}
+{{- if not (or .Values.secrets.sources_file .Values.defaults.secrets.sources_file) -}}
+  {{- $stages = without $stages "mapper" -}}
+{{- end -}}
+{{- if not (or .Values.settings.events .Values.defaults.settings.events) -}}
+  {{- $stages = without $stages "notifier" -}}
+{{- end -}}
+{{- toJson $stages -}}
 {{- end -}}

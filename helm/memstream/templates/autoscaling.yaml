@@ -1,4 +1,4 @@
-{{- range $name := concat (list "query") (keys .Values.stages | sortAlpha) }}
+{{- range $name := concat (list "query") (include "memstream.stages" . | fromJsonArray) }}
 {{- $process := include "memstream.process" (list $ $name) | fromJson }}
 {{- $scaling := $process.autoscaling }}
 {{- if and $scaling.enabled (include "memstream.scales" $name) }}

@@ -1,4 +1,4 @@
-{{- range $name := concat (list "query") (keys .Values.stages | sortAlpha) (ternary (list "sidecar") list .Values.sidecar.enabled) }}
+{{- range $name := concat (list "query") (include "memstream.stages" . | fromJsonArray) (ternary (list "sidecar") list .Values.sidecar.enabled) }}
 {{- $process := include "memstream.process" (list $ $name) | fromJson }}
 {{- $scaled := and $process.autoscaling.enabled (include "memstream.scales" $name) }}
 ---

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from memstream.api import schema
 from memstream.api.service.base import Service
 from memstream.runtime.backlog import FACT_LANE, TURN_LANE
+from memstream.runtime.source_topics import MAPPER
 
 _TOLERANCE = 3  # times the age up to which a stage counts as keeping up, so that one slow batch raises no alarm
 
@@ -18,8 +19,8 @@ async def get_key(service: Service, _: schema.Request) -> schema.KeyInfo:
 async def get_health(service: Service, _: schema.Request) -> schema.TenantHealth:
     """How long the tenant's turns and facts have been waiting, and why."""
     node = service.node
-    mapper = {"mapper": TURN_LANE["indexer"]} if "mapper" in node.backlog.lags else {}
-    turn_lane = {stage: age * _TOLERANCE for stage, age in (mapper | TURN_LANE).items()}
+    mappers = {stage: TURN_LANE["indexer"] for stage in node.stages if stage.startswith(MAPPER)}
+    turn_lane = {stage: age * _TOLERANCE for stage, age in (mappers | TURN_LANE).items()}
     fact_lane = {stage: age * _TOLERANCE + node.settings.gather_seconds for stage, age in FACT_LANE.items()}
     turns, facts = _lane(service, turn_lane), _lane(service, turn_lane | fact_lane)
     return schema.TenantHealth(state=facts.state, turns=turns, facts=facts, has_model=bool(node.resources.model))
