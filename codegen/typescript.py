@@ -81,7 +81,8 @@ def _is_always_sent(name: str, key: str, field: Schema) -> bool:
 
 
 def _arguments(name: str, operation: Schema) -> list[str]:
-    parameters, content = operation.get("parameters", []), operation.get("requestBody", {}).get("content", {})
+    parameters = [each for each in operation.get("parameters", []) if each["in"] != "header"]
+    content = operation.get("requestBody", {}).get("content", {})
     properties = {each["name"]: each["schema"] | {"description": each.get("description")} for each in parameters}
     required = [each["name"] for each in parameters if each["required"]]
     if content and _JSON not in content:

@@ -1242,7 +1242,6 @@ export interface ListMemoriesArguments {
 }
 
 export interface AddMemoryArguments extends NewMemory {
-  idempotency-key?: string;
 }
 
 export interface GetMemoryArguments {
