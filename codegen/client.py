@@ -94,7 +94,7 @@ def replies_module() -> str:
 
 
 def iterator_name(name: str, call: Call[Any, Any]) -> str | None:
-    is_paged = "next_cursor" in call.reply.model_fields and call is not calls.export
+    is_paged = "cursor" in call.request.model_fields and call is not calls.export
     return f"iter_{name.removeprefix('list_')}" if is_paged else None
 
 

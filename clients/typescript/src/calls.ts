@@ -1848,9 +1848,4 @@ export class Memstream extends Transport {
   settleDeadLetters(args: SettleDeadLettersArguments, options?: CallOptions): Promise<Letters> {
     return this.send({"route": "POST /v1/dead-letters/{action}", "body": "application/json"}, args, options);
   }
-
-  /** Goes through every page of `settleDeadLetters`. */
-  iterSettleDeadLetters(args: SettleDeadLettersArguments, options?: CallOptions): AsyncGenerator<Letter> {
-    return this.walk(args, (each) => this.settleDeadLetters(each, options), (page) => page.dead_letters);
-  }
 }

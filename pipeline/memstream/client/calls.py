@@ -821,7 +821,7 @@ class ListDeadLetters(Paging[replies.Letters]):
 
 
 @dataclass
-class SettleDeadLetters(Paging[replies.Letters]):
+class SettleDeadLetters(Call[replies.Letters]):
     """Replay or discard the dead letters with these `ids`, or `all`."""
 
     route = "POST /v1/dead-letters/{action}"
@@ -900,4 +900,3 @@ class Methods:
     list_dead_letters = Method(ListDeadLetters)
     iter_dead_letters = Pager(ListDeadLetters, lambda page: page.dead_letters)
     settle_dead_letters = Method(SettleDeadLetters)
-    iter_settle_dead_letters = Pager(SettleDeadLetters, lambda page: page.dead_letters)

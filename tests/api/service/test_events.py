@@ -8,7 +8,7 @@ from cloudevents.core.bindings.kafka import KafkaMessage, from_kafka_event
 
 from support.kafka_topics import admin_of
 
-[SCHEMA] = (Path(__file__).parents[3] / "topics").rglob("events*.json")
+SCHEMA = Path(__file__).parents[3] / "topics/schemas/event.json"
 TYPES = ["fact.added", "fact.updated", "proposal.waiting", "fact.retracted"]
 
 
