@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import get_args
 
 from memstream import metrics
-from memstream.memory.ids import digest
+from memstream.memory.ids import DEFAULT_TENANT, digest
 from memstream.memory.records import UsageDraft
 from memstream.memory.usage import Counted, UsageCounts
 
@@ -34,6 +34,7 @@ class Meter:
         self._tallies: dict[tuple[str, str], _Tally] = {}  # by tenant and day
         self._named: set[str] = set()
         self._most_named = named_tenants
+        metrics.start_at_zero(metrics.TENANT_USAGE, (DEFAULT_TENANT, OTHER_TENANTS), get_args(Counted))
 
     def add(self, tenant: str, counted: Counted, amount: int = 1) -> None:
         if not tenant or not amount:

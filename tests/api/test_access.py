@@ -46,6 +46,7 @@ async def test_every_call_needs_a_key_and_a_read_key_can_change_nothing(keyed):
             },
             "json": {name: values[name] for name in fields if name in values},
         }
+        request["params"] |= {"user_id": "u"} if path == "/v1/erasure-preview" else {}
         assert (await keyed.http.request(**request, headers={"Authorization": "Bearer x"})).status_code == 401
         reply = await keyed.http.request(**request, headers={"Authorization": "Token r"})
         assert reply.status_code != 422, (path, reply.text)

@@ -27,7 +27,7 @@ def least_request(call):
     return {
         name: REQUIRED[name]
         for name, field in call.request.model_fields.items()
-        if field.is_required() or name == "all"
+        if field.is_required() or name == "all" or (call is CALLS["preview_erasure"] and name == "user_id")
     }
 
 

@@ -13,10 +13,17 @@ from deployed import DASHBOARDS, ROOT, RULES
 from memstream.cli.processes import STAGE_NAMES
 from memstream.settings import OPTIONS
 
+SOURCES_AND_EVENTS = {
+    "settings": {"events": True},
+    "secrets": {"sources_file": {"name": "memstream", "key": "sources.yaml"}},
+}
+
 
 @pytest.fixture(scope="module")
 def everything(run):
-    return render(run, *EXAMPLES, "--set", "monitoring.rules.runbookUrl=https://wiki.example/runbook", values={})
+    return render(
+        run, *EXAMPLES, "--set", "monitoring.rules.runbookUrl=https://wiki.example/runbook", values=SOURCES_AND_EVENTS
+    )
 
 
 def selects(selector, labels):
@@ -31,8 +38,7 @@ def selected(objects, selector):
 def test_there_is_a_deployment_for_each_stage_on_this_version_of_the_image(run):
     objects = render(run)
     assert objects["Deployment"].keys() == {"query", *STAGE_NAMES} - {"mapper", "notifier"}
-    secrets = LEAST["secrets"] | {"sources_file": {"name": "memstream", "key": "sources.yaml"}}
-    objects = render(run, "--set", "settings.events=true", values=LEAST | {"secrets": secrets})
+    objects = render(run, *EXAMPLES, "--set", "sidecar.enabled=false", values=SOURCES_AND_EVENTS)
     assert objects["Deployment"].keys() == {"query", *STAGE_NAMES}
     assert {container_of(pod)["image"] for pod in pods(objects).values()} == {f"memstream:{version('memstream')}"}
     user = re.search(r"^USER (\d+)", (ROOT / "deploy" / "Dockerfile").read_text(), re.M)[1]

@@ -105,8 +105,8 @@ def test_it_installs_upgrades_and_uninstalls(kube):
 
     release = ["memstream", CHART, "--no-hooks"]  # Helm would wait for the topics job, which nothing here runs
     assert "STATUS: deployed" in kube("helm", "install", *release, "--values", "-", input=json.dumps(LEAST))
-    assert deployments() == dict.fromkeys(["query", *STAGE_NAMES], 1)
+    assert deployments() == dict.fromkeys({"query", *STAGE_NAMES} - {"mapper", "notifier"}, 1)
     assert "REVISION: 2" in kube("helm", "upgrade", *release, *EXAMPLES)
-    assert deployments() == dict.fromkeys(["query", *STAGE_NAMES], 2) | {"sidecar": 1}
+    assert deployments() == dict.fromkeys({"query", *STAGE_NAMES} - {"mapper", "notifier"}, 2) | {"sidecar": 1}
     kube("helm", "uninstall", "memstream")
     assert deployments() == {}

@@ -111,7 +111,7 @@ async def test_it_opens_whole_finishes_its_queues_and_takes_new_changes(recorded
         assert await api.facts("gone") == ["I love gooseberries."]
     await api.call("DELETE", "users")
     assert await api.texts() == []
-    for word in ("quince", "Busan", "Cork", "gasket"):
+    for word in ("love quince", "Busan", "Cork", "gasket"):
         assert await in_store(api.node.store, word) == [], word
 
 

@@ -224,7 +224,7 @@ class Ledger(RuleBasedStateMachine):
                 history = (await calls.history(self.service, schema.ById(user_id=name, id=id))).versions
                 assert [None if each.op == "delete" else each.text for each in history] == versions
         assert [word for word in self.erased if await in_store(self.service.node.store, word)] == []
-        assert (await calls.list_dead_letters(self.service, schema.Request())).dead_letters == []
+        assert (await calls.list_dead_letters(self.service, schema.LetterQuery())).dead_letters == []
 
 
 def test_the_ledger_agrees_with_its_model(embedded):

@@ -33,7 +33,9 @@ async def test_an_older_backup_comes_back_with_later_edits_and_without_erased_us
     assert "not a whole backup" in (await memstream("store", "restore", cut, **anywhere))[2]
     with pytest.raises(Misconfigured, match="half copied"):
         await start(**anywhere)
-    assert (await memstream("store", "restore", file, **anywhere))[1].endswith("and replayed 5 commands\n")
+    assert (await memstream("store", "restore", file, **anywhere))[1].endswith(
+        "and replayed 6 commands\n"
+    )  # one is usage
 
     api = await start(**anywhere, stages=[])
     assert (await api.facts(), await api.export()) == (["I live in Bergen.", "I love chess."], expected)

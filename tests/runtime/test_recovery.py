@@ -57,7 +57,8 @@ async def test_redelivering_every_topic_changes_nothing_and_announces_the_same(s
     api = await start(**endpoint.as_model)
     await api.say({"role": "system", "content": "behind everything that is redelivered"})
     assert (await records(api))[:-1] == stored
-    again = (await topic(api, CHANGES))[len(announced) : 2 * len(announced)]
+    changes = [message for message in await topic(api, CHANGES) if b'"kind":"usage"' not in message.value]
+    again = changes[len(announced) : 2 * len(announced)]
     assert [message.value for message in again] == [message.value for message in announced]
     assert len(endpoint.requests) == calls
 

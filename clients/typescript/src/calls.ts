@@ -599,6 +599,8 @@ export interface ListedTurn {
   speaker_id: string | null;
   metadata: Record<string, unknown>;
   role: string | null;
+  /** Whose it is, where a reply can have several ids'. */
+  user_id?: string;
   /** A turn's tool calls and results. If it has nothing else, they are its `text` too. */
   tool_text?: string;
   event_id: string;
@@ -762,6 +764,8 @@ export interface Quoted {
   speaker_id: string | null;
   metadata: Record<string, unknown>;
   role: string | null;
+  /** Whose it is, where a reply can have several ids'. */
+  user_id?: string;
   /** A turn's tool calls and results. If it has nothing else, they are its `text` too. */
   tool_text?: string;
 }
@@ -950,8 +954,8 @@ export interface TextResult {
   name: string | null;
   speaker_id: string | null;
   metadata: Record<string, unknown>;
-  /** Whose memory it is from: the user's own, or one of `shared`. */
-  user_id: string;
+  /** Whose it is, where a reply can have several ids'. */
+  user_id?: string;
   /** Log-odds, comparable within one reply. */
   score: number;
   /** The chance that it bears on the request, comparable between replies. */
@@ -993,29 +997,7 @@ export interface Trace {
   id: string;
   time: string | null;
   /** As they then stood, without any that are erased. */
-  items: Array<Traced>;
-}
-
-export interface Traced {
-  id: string;
-  kind: string;
-  text: string;
-  /** Event ids of the turns that it quotes or was extracted from. */
-  sources: Array<string>;
-  version: number;
-  /** When it was said. */
-  timestamp: string;
-  recorded_at: string;
-  session_id: string | null;
-  agent_id: string | null;
-  name: string | null;
-  speaker_id: string | null;
-  metadata: Record<string, unknown>;
-  role: string | null;
-  /** A turn's tool calls and results. If it has nothing else, they are its `text` too. */
-  tool_text?: string;
-  /** Whose memory it is from: the user's own, or one of `shared`. */
-  user_id: string;
+  items: Array<Quoted>;
 }
 
 /** One message of a conversation. Unknown fields are ignored. */

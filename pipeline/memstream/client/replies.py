@@ -109,6 +109,7 @@ class Item(Reply):
 
 class Quoted(Item):
     role: str | None
+    user_id: str = ""
     tool_text: str = ""
 
 
@@ -198,14 +199,10 @@ class Profile(Reply):
     items: list[Citation]
 
 
-class Traced(Quoted):
-    user_id: str = ""
-
-
 class Trace(Reply):
     id: str
     time: datetime | None
-    items: list[Traced]
+    items: list[Quoted]
 
 
 class MemoryPage(Paged):

@@ -5,7 +5,7 @@ import re
 import warnings
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import orjson
 from dateutil import parser
@@ -199,3 +199,5 @@ ToolText = Annotated[str, BeforeValidator(_tool_text)]
 Content = Annotated[str, BeforeValidator(_content), WithJsonSchema(_CONTENT_SCHEMA)]
 Metadata = Annotated[dict[str, Any], BeforeValidator(_metadata), WithJsonSchema({"type": ["object", "null"]})]
 Time = Annotated[datetime | None, BeforeValidator(_time), WithJsonSchema({"type": ["string", "number", "null"]})]
+
+RetainedKind = Literal["turn", "fact", "summary", "reflection", "proposal", "block", "note", "trace"]

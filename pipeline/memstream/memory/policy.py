@@ -5,14 +5,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from memstream.memory.fields import clean
+from memstream.memory.fields import RetainedKind, clean
 from memstream.memory.values import FactType
 
 MAX_INSTRUCTION_CHARS = 8000
 MAX_CATEGORIES = 32
 MAX_APPROVAL_RULES = 32
 
-RetainedKind = Literal["turn", "fact", "summary", "reflection", "proposal", "block", "note", "trace"]
 _Clean = BeforeValidator(lambda text: clean(text).strip() if isinstance(text, str) else text)
 _Label = Annotated[str, Field(min_length=1, max_length=100), _Clean]
 

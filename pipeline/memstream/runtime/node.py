@@ -30,7 +30,7 @@ from memstream.runtime.source_topics import MAPPER, SourceTopics
 from memstream.runtime.store_check import StoreCheck
 from memstream.runtime.sweeper import keep_sweeping
 from memstream.runtime.topology import EVERYTHING, NOTIFIER, STAGES, SWEEPER
-from memstream.runtime.usage import keep_reporting_usage, report_usage
+from memstream.runtime.usage import keep_reporting_usage, report_usage, settle_usage
 from memstream.settings import Settings
 from memstream.stages.base import Resources, Stage
 from memstream.store.base import Store
@@ -179,6 +179,8 @@ async def run_node(
         except BaseExceptionGroup as failures:
             raise failures.exceptions[0] from None
         finally:
+            if commits:
+                await settle_usage(log, store, meter)
             await _stop(running)  # before the feed, on which a draining resolver still waits
             await report_usage(log, meter, timing.drain)
             await _stop(upkeep)

@@ -8,8 +8,13 @@ from memstream.log.base import Log, addressed
 from memstream.log.topics import COMMANDS
 from memstream.memory.ids import digest, usage_owner
 from memstream.memory.messages import Command
+from memstream.memory.tags import Tags
 from memstream.memory.wire import hashed_owner
 from memstream.meter import Meter
+from memstream.store.base import Store
+from memstream.store.reader import find_all
+
+SETTLE_SECONDS = 2.0
 
 
 async def report_usage(log: Log, meter: Meter, seconds: float) -> None:
@@ -27,6 +32,16 @@ async def report_usage(log: Log, meter: Meter, seconds: float) -> None:
         if reports:
             await asyncio.wait_for(log.publish([addressed(COMMANDS, command) for command in commands]), seconds)
         meter.mark_reported(reports)
+
+
+async def settle_usage(log: Log, store: Store, meter: Meter) -> None:
+    """Reports while this process's committer still runs, so that a deployment at rest stops with nothing queued."""
+    tags = [Tags(usage_owner(tenant)).version(draft.id, draft.version) for tenant, draft in meter.unreported()]
+    with suppress(Unavailable, TimeoutError):
+        async with asyncio.timeout(SETTLE_SECONDS):
+            await report_usage(log, meter, SETTLE_SECONDS)
+            while len(await find_all(store, tags)) < len(tags):
+                await asyncio.sleep(0.02)
 
 
 async def keep_reporting_usage(log: Log, meter: Meter, interval: float) -> None:

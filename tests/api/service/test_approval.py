@@ -20,7 +20,8 @@ async def test_a_change_to_a_confirmed_memory_waits_until_it_is_approved(start, 
     memory, proposal = await confirmed_home_is_contradicted(api)
     assert (proposal["reason"], proposal["sources"], await api.facts()) == ("confirmed", ["busan"], ["I live in Oslo."])
     assert proposal["changes"] == [
-        {"memory_id": memory["id"], "op": "update", "before": "I live in Oslo.", "after": "I live in Busan."}
+        {"memory_id": memory["id"], "op": "update", "after": "I live in Busan."}
+        | dict.fromkeys(["before", "current"], "I live in Oslo.")
     ]
     for _ in range(2):
         assert (await api.call("POST", f"proposals/{proposal['id']}/approve"))["state"] == "approved"

@@ -4,6 +4,7 @@ import pytest
 
 from support.client import eventually
 from support.endpoint import always, completion, fact, quote_users
+from support.timing import timing
 
 CARD = "My card is 4111 1111 1111 1111."
 
@@ -111,7 +112,8 @@ async def test_retention_follows_the_policy(start):
     assert await api.facts() == ["I live in Oslo."]
 
 
-async def test_work_over_the_budget_waits_says_why_and_goes_on_when_it_is_raised(modelled, endpoint):
+async def test_work_over_the_budget_waits_says_why_and_goes_on_when_it_is_raised(start, endpoint):
+    modelled = await start(**endpoint.as_model, timing=timing(usage=0.5))
     usage = {"prompt_tokens": 90, "completion_tokens": 20, "total_tokens": 110}
     endpoint.script["extraction"] = lambda material: completion(json.dumps(quote_users(material)), usage=usage)
     await put(modelled, tokens_per_day=100)

@@ -75,6 +75,9 @@ class Item(BaseModel):
 
 class Quoted(Item):
     role: str | None
+    user_id: str = Field(
+        "", description="Whose it is, where a reply can have several ids'.", exclude_if=lambda id: not id
+    )
     tool_text: str = Field(
         "",
         description="A turn's tool calls and results. If it has nothing else, they are its `text` too.",

@@ -220,11 +220,7 @@ class Context(BaseModel):
     )
 
 
-class Traced(Quoted):
-    user_id: str = Field("", description=_WHOSE)
-
-
 class Trace(BaseModel):
     id: str
     time: datetime | None
-    items: list[Traced] = Field(description="As they then stood, without any that are erased.")
+    items: list[Quoted] = Field(description="As they then stood, without any that are erased.")

@@ -69,7 +69,7 @@ async def get_trace(service: Service, request: schema.ById) -> schema.Trace:
     return schema.Trace(id=trace.id, time=trace.timestamp, items=[item for items in found for item in items or ()])
 
 
-async def _used(service: Service, reader: Reader, cites: Sequence[Cite]) -> list[schema.Traced] | None:
+async def _used(service: Service, reader: Reader, cites: Sequence[Cite]) -> list[schema.Quoted] | None:
     """The versions that the caller may see, or None if all are erased."""
     found = await reader.find({reader.tags.version(cite.id, cite.version) for cite in cites})
     if not (used := {record.cite: record for record in found if record.kind != "erased"}):
@@ -78,7 +78,7 @@ async def _used(service: Service, reader: Reader, cites: Sequence[Cite]) -> list
     secret = {id for record in forbidden for id in (*ids_revealing(record), *summary_ids(record))}
     shown = (used[cite] for cite in cites if cite in used and cite.id not in secret)
     return [
-        schema.Traced(**Item.of(each)._asdict(), user_id=each.user_id)
+        schema.Quoted(**Item.of(each)._asdict(), user_id=each.user_id)
         for each in shown
         if secret.isdisjoint(cited.id for cited in each.cites) and service.caller.may_read_shared(each.user_id)
     ]

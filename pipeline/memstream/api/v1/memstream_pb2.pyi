@@ -1218,7 +1218,7 @@ class ListTurnsResponse(_message.Message):
     def __init__(self, turns: _Optional[_Iterable[_Union[ListedTurn, _Mapping]]] = ..., next_cursor: _Optional[str] = ..., previous_cursor: _Optional[str] = ...) -> None: ...
 
 class ListedTurn(_message.Message):
-    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "tool_text", "event_id", "edited", "status")
+    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "tool_text", "event_id", "edited", "status", "user_id")
     ID_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
@@ -1236,6 +1236,7 @@ class ListedTurn(_message.Message):
     EVENT_ID_FIELD_NUMBER: _ClassVar[int]
     EDITED_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
     id: str
     kind: str
     text: str
@@ -1253,7 +1254,8 @@ class ListedTurn(_message.Message):
     event_id: str
     edited: bool
     status: TurnStatus
-    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., tool_text: _Optional[str] = ..., event_id: _Optional[str] = ..., edited: _Optional[bool] = ..., status: _Optional[_Union[TurnStatus, _Mapping]] = ...) -> None: ...
+    user_id: str
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., tool_text: _Optional[str] = ..., event_id: _Optional[str] = ..., edited: _Optional[bool] = ..., status: _Optional[_Union[TurnStatus, _Mapping]] = ..., user_id: _Optional[str] = ...) -> None: ...
 
 class LeftOut(_message.Message):
     __slots__ = ("id", "kind", "sources", "version", "user_id", "section", "relevance", "explain", "reasons", "text", "reason")
