@@ -7,7 +7,12 @@ await memory.publish({
   wait: "searchable",
   turns: [
     { user_id: "u-1", session_id: "monday", content: "I am allergic to peanuts." },
-    { user_id: "team-7", session_id: "lunch", speaker_id: "u-2", content: "Team lunch is at the Thai place on Friday." },
+    {
+      user_id: "team-7",
+      session_id: "lunch",
+      speaker_id: "u-2",
+      content: "Team lunch is at the Thai place on Friday.",
+    },
   ],
 });
 

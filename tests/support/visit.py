@@ -23,6 +23,17 @@ class Visit:
     def button(self, name, within=None):
         return (within or self.page).get_by_role("button", name=name, exact=True)
 
+    def link(self, name, within=None):
+        return (within or self.page).get_by_role("link", name=name, exact=True)
+
+    @property
+    def notice(self):
+        return self.page.locator("#notices")
+
+    async def settled(self):
+        await expect(self.panel).to_be_visible()
+        await expect(self.page.locator("[aria-busy]")).to_have_count(0)
+
     def field(self, label):
         return self.page.get_by_label(label, exact=True)
 
@@ -48,7 +59,7 @@ class Visit:
 
     async def tab_to(self, control, key="Tab"):
         await expect(control).to_be_visible()
-        for _ in range(60):
+        for _ in range(80):
             if await control.evaluate("element => element === document.activeElement"):
                 return
             await self.page.keyboard.press(key)

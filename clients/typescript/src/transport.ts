@@ -34,7 +34,11 @@ export class MemstreamError extends Error {
   outcomeUnknown = false;
 
   /** `status` is 0 if no reply came. */
-  constructor(message: string, readonly status: number, options?: ErrorOptions) {
+  constructor(
+    message: string,
+    readonly status: number,
+    options?: ErrorOptions,
+  ) {
     super(message, options);
   }
 }

@@ -26,10 +26,12 @@ async def visit(tool):
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=tool("chromium"), args=QUIET)
 
-        async def visit(api, panel=None, *, user=None, **options):
+        async def visit(api, panel=None, *, user="u", view=(), **options):
             page = await browser.new_page(**{"locale": "en-GB", "timezone_id": "UTC"} | options)
             visits.append(Visit(page, api.url))
-            place = urlencode({name: value for name, value in {"user": user, "panel": panel}.items() if value})
+            place = urlencode(
+                {name: value for name, value in {"user": user, "panel": panel, **dict(view)}.items() if value}
+            )
             await page.goto(f"{api.url}/#{place}")
             return visits[-1]
 

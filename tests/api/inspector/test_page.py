@@ -1,14 +1,28 @@
 """What holds for the page as a whole: keys, the keyboard, stored text, slow replies and small screens."""
 
 import re
+from pathlib import Path
 
+import pytest
 from playwright.async_api import expect
 
 from support.client import eventually
 
 OSLO = "I live in Oslo."
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
-TABS = ("Memories", "Search", "Graph", "Timeline", "Proposals", "Dead letters", "Erase")
+TABS = (
+    "Memories",
+    "Conversations",
+    "Search",
+    "Context",
+    "Graph",
+    "Timeline",
+    "Proposals",
+    "Dead letters",
+    "Policy",
+    "Usage",
+    "Erase",
+)
 
 
 async def conflict(api, **fields):
@@ -23,23 +37,26 @@ async def test_a_key_is_asked_for_kept_in_the_tab_and_told_what_it_may_not_do(st
     api.http.headers["Authorization"] = "Bearer admin-secret"
     await api.say(OSLO)
     ui = await visit(api)
-    ui.tolerated += ["401", "403"]
+    ui.tolerated += ["401"]
     await ui.enter("API key", "wrong-secret")
     await expect(ui.dialog.get_by_role("alert")).to_contain_text("This API key is not known")
     await ui.enter("API key", " reader-secret ")
     await expect(ui.texts("Memories")).to_have_text([OSLO])
 
     await ui.page.reload()
-    await ui.press("Confirm")
-    await expect(ui.page.get_by_role("alert")).to_contain_text("Not allowed (403)This call needs a key with write")
+    await expect(ui.field("Key and health")).to_contain_text(re.compile("Tenant acme.*read rights"))
+    for control in (ui.button("Confirm"), ui.button("Erase"), ui.field("Turn")):
+        await expect(control).to_be_disabled()
     await ui.show("Dead letters")
-    await expect(ui.panel.get_by_role("alert")).to_contain_text("admin rights")
+    await expect(ui.panel).to_contain_text("admin rights")
     kept = "[Object.values(sessionStorage), localStorage.length, document.cookie]"
     assert await ui.page.evaluate(kept) == [["reader-secret"], 0, ""]
 
     await ui.show("Memories")
     await ui.press("Change key")
     await ui.enter("API key", "other-secret")
+    await expect(ui.page.get_by_role("main")).to_contain_text("for the tenant acme, and your key is for globex")
+    await ui.press("Go on with no user open")
     await expect(ui.panel).to_contain_text("No user is open")
     await ui.press("Forget key")
     await expect(ui.field("API key")).to_be_focused()
@@ -48,7 +65,7 @@ async def test_a_key_is_asked_for_kept_in_the_tab_and_told_what_it_may_not_do(st
 
 
 async def test_it_is_worked_by_keyboard_alone_and_the_focus_is_never_lost(api, visit):
-    ui = await visit(api)
+    ui = await visit(api, user=None)
     keys = ui.page.keyboard
     await expect(ui.panel).to_be_visible()
     await ui.tab_to(ui.field("Any user id"))
@@ -93,7 +110,7 @@ async def test_markup_in_a_memory_a_user_id_and_a_dead_letter_stays_text(api, vi
     await conflict(api, user_id=user, event_id=MARKUP, session_id=MARKUP, name=MARKUP)
     await api.remember(MARKUP, user, labels=[MARKUP])
     await api.say(OSLO, user_id=user, name=MARKUP)
-    ui = await visit(api)
+    ui = await visit(api, user=user)
 
     async def is_text_in(place):
         await expect(place).to_contain_text(MARKUP)
@@ -110,7 +127,7 @@ async def test_markup_in_a_memory_a_user_id_and_a_dead_letter_stays_text(api, vi
     await ui.show("Search")
     await ui.enter("Query", "bold")
     await is_text_in(ui.texts("Results").first)
-    for tab in ("Graph", "Timeline", "Erase", "Dead letters"):
+    for tab in ("Conversations", "Graph", "Timeline", "Erase", "Dead letters"):
         await ui.show(tab)
         await is_text_in(ui.panel)
     await expect(ui.page).to_have_title("Memstream inspector")
@@ -151,22 +168,47 @@ async def test_a_slow_reply_never_paints_over_another_user_and_a_failed_one_can_
     await expect(ui.texts("Memories").first).to_have_text(OSLO)
 
 
-async def test_every_panel_fits_a_phone_and_follows_the_colour_scheme(api, visit):
+CLIPPED = """() => [...document.querySelectorAll("body *")]
+  .filter((each) => !each.closest(".scroller") && each.checkVisibility() && each.getBoundingClientRect().right > 320.5)
+  .map((each) => each.outerHTML.slice(0, 80))"""
+VIOLATIONS = "async () => (await axe.run()).violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)"
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(320, "dark"), (1280, "light")])
+async def test_every_panel_passes_axe_fits_a_phone_and_follows_the_colour_scheme(api, visit, tool, width, scheme):
     long = "x" * 200
     await conflict(api, user_id=long, event_id=long)
-    await api.say(OSLO, user_id=long, session_id=long)
-    await api.remember(long, long)
-    ui = await visit(api, "search", viewport={"width": 340, "height": 700}, color_scheme="dark")
-    await ui.enter("Query", "Oslo")
+    await api.remember(long * 6, long, labels=["home"])
+    await api.say(OSLO, user_id=long, session_id=long, name=long)
+    await api.call("PATCH", f"memories/{(await api.memories(long))[-1]['id']}", {"confirmed": True}, user_id=long)
+    await api.say("I live in Lima.", user_id=long, name=long)
+    view = {"query": "Oslo", "request": "Where do I live?", "role": "user"}
+    ui = await visit(api, user=long, view=view, viewport={"width": width, "height": 700}, color_scheme=scheme)
+    await ui.page.evaluate(Path(tool("axe-core")).read_text())
+    await ui.page.get_by_text("Options").click()
+    await ui.enter("Turn", "I like tea.")
+    await expect(ui.rows("Turns sent")).to_contain_text("new")
+
+    async def check(what):
+        await ui.settled()
+        assert (what, await ui.page.evaluate(VIOLATIONS)) == (what, [])
+        assert (what, await ui.page.evaluate(CLIPPED) if width == 320 else []) == (what, [])
+
     for tab in TABS:
         await ui.show(tab)
-        await expect(ui.page.locator("[aria-busy]")).to_have_count(0)
-        assert await ui.page.evaluate("document.documentElement.scrollWidth") <= 340, tab
+        await check(tab)
+    await ui.press("Erase user…")
+    await expect(ui.button("Erase user")).to_be_enabled()
+    await check("a dialog")
+    await ui.confirm("Cancel")
+    await ui.show("Memories")
+    await ui.link("History").last.click()
+    await check("a history")
+    await ui.link("Conversation").first.click()
+    await check("a conversation")
 
     async def brightness():
         colour = await ui.page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
         return sum(map(int, re.findall(r"\d+", colour))) / 3
 
-    assert await brightness() < 50
-    await ui.page.emulate_media(color_scheme="light")
-    assert await brightness() > 200
+    assert await brightness() < 50 if scheme == "dark" else await brightness() > 200

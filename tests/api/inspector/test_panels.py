@@ -11,24 +11,25 @@ LAG = r"\d[\d.]* m?s"
 
 
 async def move(api):
-    await api.say(OSLO, timestamp="2022-06-01T10:00:00Z", session_id="spring", name="Ines")
-    await api.say(BUSAN, timestamp="2025-03-14T10:00:00Z", session_id="autumn", name="Ines")
+    await api.say(OSLO, timestamp="2022-06-01T10:00:00Z", session_id="spring", name="Speaker A")
+    await api.say(BUSAN, timestamp="2025-03-14T10:00:00Z", session_id="autumn", name="Speaker A")
 
 
 async def test_a_new_user_says_something_and_it_becomes_a_fact(api, visit):
-    ui = await visit(api, timezone_id="Asia/Kolkata")
+    ui = await visit(api, user=None, timezone_id="Asia/Kolkata")
     await expect(ui.panel).to_contain_text("No user is open")
-    await ui.enter("Any user id", "ines")
+    await ui.enter("Any user id", "new")
     await expect(ui.panel).to_contain_text("No memories yet")
     await ui.page.get_by_text("Options").click()
-    await ui.field("Said at").fill("2024-05-01T09:30")
+    await ui.field("Said at: day").fill("2024-05-01")
+    await ui.field("Said at: time").fill("09:30")
     await ui.enter("Turn", OSLO)
     latest = ui.rows("Turns sent").first
     await expect(latest).to_contain_text(re.compile(f"Searchable {LAG}Facts {LAG}new{OSLO}"))
     await expect(ui.texts("Memories")).to_have_text([OSLO])
-    assert (await api.memories("ines"))[0]["timestamp"] == "2024-05-01T09:30:00+05:30"
+    assert (await api.memories("new"))[0]["timestamp"] == "2024-05-01T09:30:00+05:30"
 
-    await ui.field("Said at").fill("")
+    await ui.press("Use the present")
     for said, drawn in ((OSLO, f"supports{OSLO}"), (BUSAN, "updated"), ("Is it raining?", "No new fact")):
         await ui.enter("Turn", said)
         await expect(latest).to_contain_text(drawn)
@@ -86,7 +87,7 @@ async def test_search_gives_the_services_order_with_every_reason(api, visit):
 async def test_every_weighted_signal_has_a_name_and_an_unknown_one_keeps_its_own(api, visit):
     ui = await visit(api)
     known, unknown = [*WEIGHTS, "statement", "request_and_lasting", "merged"], ["novel", "request_and_novel"]
-    named = "async (names) => names.map((await import('./inspector/signals.js')).signalName)"
+    named = "async (names) => names.map((await import('./inspector/panels/signals.js')).signalName)"
     assert set(await ui.page.evaluate(named, known)).isdisjoint(known)
     assert await ui.page.evaluate(named, unknown) == unknown
 
@@ -112,7 +113,7 @@ async def test_a_memory_is_confirmed_hidden_edited_and_retracted_but_never_over_
     [memory] = await api.memories()
     await api.http.patch(f"/v1/memories/{memory['id']}?user_id=u", json={"text": "I live in Rome."})
     await ui.press("Retract", ui.dialog)
-    await expect(ui.dialog.get_by_role("alert")).to_contain_text("It has changed meanwhile")
+    await expect(ui.dialog.get_by_role("alert")).to_contain_text("says:I live in Rome.")
     await ui.confirm("Cancel")
     await expect(ui.texts("Memories")).to_have_text(["I live in Rome."])
 
@@ -128,7 +129,7 @@ async def test_the_timeline_diffs_blames_and_reverts(api, visit):
     [moved] = await api.facts()
     ui = await visit(api, "timeline")
     await expect(ui.texts("Timeline")).to_have_text([moved, OSLO])
-    await ui.press("History", ui.rows("Timeline").last)
+    await ui.link("History", ui.rows("Timeline").last).click()
     diff = ui.page.get_by_role("region", name="Diff")
     await expect(diff.get_by_role("deletion").last).to_contain_text("Oslo.")
     await expect(diff.get_by_role("insertion").last).to_contain_text("Busan.")
@@ -140,7 +141,7 @@ async def test_the_timeline_diffs_blames_and_reverts(api, visit):
     assert await api.facts() == [OSLO]
     await diff.get_by_label("From").select_option("v1")
     await expect(diff.get_by_role("cell")).to_have_text(["confirmed", "false", "true"])
-    await ui.press("← All memories")
+    await ui.link("← All memories").click()
     await expect(ui.rows("Timeline")).to_have_count(3)
 
 
@@ -158,7 +159,9 @@ async def test_the_slider_shows_what_held_at_each_change_and_at_an_exact_time(ap
     await expect(ui.button("Edit")).to_have_count(0)
     await ui.press("Back to now")
     await expect(ui.texts("Memories")).to_have_text(now)
-    await ui.field("Exact time").fill("2025-03-14T09:59:59")
+    await ui.field("As of: day").fill("2025-03-14")
+    await expect(ui.field("As of: time")).to_have_value("23:59:59")
+    await ui.field("As of: time").fill("09:59:59")
     await expect(ui.texts("Memories")).to_have_text([OSLO])
 
 
@@ -177,7 +180,7 @@ async def test_proposals_are_counted_rejected_approved_and_kept_beside(api, visi
         await expect(ui.page.get_by_role("tab", name="Proposals 1")).to_be_visible()
         await expect(ui.rows("Proposals").get_by_role("insertion")).to_contain_text(city)
         await ui.press(choice)
-        await expect(ui.panel).to_contain_text("No pending proposals")
+        await expect(ui.panel).to_contain_text("No open proposals")
         assert await api.facts() == [f"I live in {each}." for each in held]
     await ui.panel.get_by_label("Show").select_option("rejected")
     await expect(ui.rows("Proposals")).to_have_count(2)
@@ -185,7 +188,7 @@ async def test_proposals_are_counted_rejected_approved_and_kept_beside(api, visi
 
 async def test_the_graph_is_a_picture_and_a_table_that_follow_the_entity_and_the_time(api, visit):
     await move(api)
-    await api.say(ACME, name="Ines")
+    await api.say(ACME, name="Speaker A")
     edges = (await api.get("/v1/graph", user_id="u"))["edges"]
     ui = await visit(api, "graph")
     picture, objects = ui.field("Entity graph"), ui.field("Edges").locator("td:nth-child(3)")
@@ -196,9 +199,9 @@ async def test_the_graph_is_a_picture_and_a_table_that_follow_the_entity_and_the
     await expect(objects).to_have_text(["Acme"])
     await expect(ui.button("Acme", picture)).to_be_focused()
     await ui.press("Show all")
-    await ui.field("Exact time").fill("2023-01-01T00:00:01")
+    await ui.field("As of: day").fill("2023-01-01")
     await expect(objects).to_have_text(["Oslo"])
-    await ui.press("History")
+    await ui.link("History").click()
     await expect(ui.rows("Versions")).to_have_count(2)
 
 
@@ -210,7 +213,7 @@ async def test_erasing_asks_first_and_leaves_no_text_on_the_page(api, visit):
     await ui.enter("Turn", ACME)
     acme = ui.rows("Memories").filter(has_text="Acme")
     await ui.press("Erase", acme)
-    await ui.page.keyboard.press("Enter")
+    await ui.page.keyboard.press("Escape")
     await expect(ui.dialog).to_have_count(0)
     assert ACME in await api.facts()
 
@@ -226,6 +229,7 @@ async def test_erasing_asks_first_and_leaves_no_text_on_the_page(api, visit):
     assert await api.facts() == ["I like tea."]
 
     await ui.press("Erase user…")
+    await expect(ui.button("Erase user")).to_be_enabled()
     await ui.enter("Type the id to confirm", "other")
     assert not [url for url in ui.requested if "users?user_id" in url]
     await ui.enter("Type the id to confirm", "u")

@@ -1,6 +1,7 @@
 """The inspector: static files that call the HTTP API from the browser, with the key of whoever opens them."""
 
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import PurePath
 
 from fastapi import FastAPI, Response
@@ -29,19 +30,23 @@ _HEADERS = {
 
 def mount(app: FastAPI) -> None:
     """Adds the inspector's routes. Files are read here once, so a name from a request never reaches the file system."""
-    static = (files(__name__) / "static").iterdir()
-    contents = {file.name: file.read_bytes() for file in static if PurePath(file.name).suffix in _TYPES}
+    static = files(__name__) / "static"
+    contents = _contents(static) | _contents(static / "panels", "panels/")
     page = contents.pop(PAGE)  # its links are relative to the root
 
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     async def inspector() -> Response:
         return _reply(PAGE, page)
 
-    @app.api_route("/inspector/{name}", methods=["GET", "HEAD"], include_in_schema=False)
+    @app.api_route("/inspector/{name:path}", methods=["GET", "HEAD"], include_in_schema=False)
     async def inspector_file(name: str) -> Response:
         if name not in contents:
             raise NotFound("name", "the inspector has no such file")
         return _reply(name, contents[name])
+
+
+def _contents(folder: Traversable, prefix: str = "") -> dict[str, bytes]:
+    return {prefix + file.name: file.read_bytes() for file in folder.iterdir() if PurePath(file.name).suffix in _TYPES}
 
 
 def _reply(name: str, content: bytes) -> Response:

@@ -1,54 +1,88 @@
-// The page: which user and panel are shown. Both are kept in the URL's fragment, which no server sees.
+// The page. It shows what the address says, and nothing but a person changes the user that the address names.
 
+import { address, go, moves, note, toUser } from "./address.js";
+import { call } from "./api.js";
+import { closeDialogs } from "./dialog.js";
 import { h, replace } from "./dom.js";
+import { healthBar } from "./health.js";
+import { idText } from "./ids.js";
 import { keyControls } from "./keys.js";
 import { clearNotices, complain } from "./notices.js";
-import { sayPanel } from "./say.js";
+import { dropRepeats } from "./once.js";
+import { sayPanel } from "./panels/say.js";
 import { Scope } from "./scope.js";
 import { tabs } from "./tabs.js";
 import { userPicker } from "./users.js";
-import { button, trouble } from "./widgets.js";
+import { button, caution, trouble } from "./widgets.js";
 
 const main = document.getElementById("main");
-const picker = userPicker(open);
-let scope = null;
+const picker = userPicker((user) => go(toUser(user)));
+const health = healthBar();
+let [caller, scope, workspace, starts] = [null, null, null, 0];
 
-const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-
-function remember(change) {
-  const parts = Object.entries({ ...place(), ...change }).filter(([, value]) => value);
-  history.replaceState(null, "", `#${new URLSearchParams(parts)}`);
-}
-
-function open(user) {
+function drop() {
   scope?.end();
-  const own = (scope = new Scope(user));
-  own.on("shown", (panel) => remember({ panel }));
-  own.on("erased", (what) => user === scope?.user && (what === "user" ? leaveErased() : open(user)));
-  remember({ user });
-  picker.show(user);
-  replace(main, sayPanel(own), tabs(own, place().panel));
+  scope = workspace = null;
+  closeDialogs(); // an open question was about what is now being dropped
 }
 
-function leaveErased() {
-  picker.clear();
-  open(null);
+/** The same id in another tenant is another person, so a link or a change of key never opens them unasked. */
+function otherTenant(tenant) {
+  const text = [
+    "This address is for the tenant ",
+    idText(tenant),
+    ", and your key is for ",
+    idText(caller.tenant),
+    ".",
+  ];
+  const leave = button("Go on with no user open", () => go(toUser(null, { tenant: caller.tenant })));
+  return caution(h("p", text), leave);
+}
+
+function show() {
+  if (!caller) return;
+  const { tenant = caller.tenant, user = null } = address();
+  if (user && tenant !== caller.tenant) {
+    drop();
+    picker.show(null);
+    return replace(main, otherTenant(tenant));
+  }
+  note({ tenant: caller.tenant });
+  if (scope?.user === user) return workspace.show();
+  drop();
+  const own = (scope = new Scope(caller, user));
+  own.on("changed", health.refresh);
+  own.on("erased", (what) => own === scope && forget(what));
+  picker.show(user);
+  workspace = tabs(own);
+  replace(main, sayPanel(own), workspace.element);
+  workspace.show();
+}
+
+/** No panel, shown or not, may keep what was erased. */
+function forget(what) {
+  drop();
+  note(what === "user" ? toUser(null) : { memory: null, around: null, session: null });
+  show();
   picker.load().catch(complain);
 }
 
 async function start() {
-  scope?.end();
-  scope = null;
+  const own = (starts += 1);
+  drop();
+  caller = null;
   clearNotices();
-  // An open question was about what is now being dropped.
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   picker.clear();
+  health.show(null);
   replace(main, h("div.loading", { role: "status" }, "Loading…"));
   try {
-    const listed = await picker.load();
-    if (!scope) open(place().user || listed[0] || null);
+    const key = await call("GET", "key");
+    if (own !== starts) return;
+    health.show((caller = key));
+    show();
+    picker.load().catch(complain);
   } catch (error) {
-    if (!scope && error.name !== "AbortError") replace(main, trouble(error, button("Try again", start)));
+    if (own === starts) replace(main, trouble(error, button("Try again", start)));
   }
 }
 
@@ -58,13 +92,8 @@ function refresh() {
   return picker.load().catch(complain);
 }
 
-function restart() {
-  if (scope) remember({ user: null }); // they were the last key's user, whom this one may not know
-  start();
-}
-
-document
-  .getElementById("top")
-  .append(picker.element, h("div.actions", button("Refresh", refresh), keyControls(restart)));
-addEventListener("hashchange", start);
+const controls = h("div.actions", button("Refresh", refresh), keyControls(start));
+document.getElementById("top").append(picker.element, controls, health.element);
+moves.addEventListener("moved", show);
+dropRepeats();
 start();

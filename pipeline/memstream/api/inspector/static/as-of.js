@@ -1,8 +1,11 @@
 // The as-of slider. It stops where a fact began or ended, so that changes seconds apart and years apart are
 // equally easy to reach.
 
-import { h } from "./dom.js";
-import { fromLocal, moment, toLocal } from "./format.js";
+import { address, adjust } from "./address.js";
+import { h, replace } from "./dom.js";
+import { moment } from "./format.js";
+import { neverHeld } from "./panels/versions.js";
+import { timeField } from "./time-field.js";
 import { button } from "./widgets.js";
 
 /** The service's own strings: it keeps microseconds, and a time rounded down would fall before its change. */
@@ -13,54 +16,45 @@ function stopsOf(versions) {
 }
 
 export function asOfSlider(scope) {
-  let stops = [];
-  const range = h("input", {
-    type: "range",
-    id: "as-of",
-    min: 0,
-    oninput: () => scope.travel(stops[range.value] ?? null),
-  });
-  const exact = h("input", { type: "datetime-local", step: 1, "aria-label": "Exact time", onchange: typed });
+  let [stops, versions] = [[], []];
+  const travel = (time) => adjust({ as_of: time });
+  const range = h("input", { type: "range", id: "as-of", min: 0, oninput: () => travel(stops[range.value]) });
+  const exact = timeField("As of", "23:59:59", travel);
   const reading = h("span.reading");
+  const explanation = h("div");
   const back = button("Back to now", () => {
-    scope.travel(null);
+    travel(null);
     range.focus();
   });
-  const element = h("div.as-of", h("div", h("label", { for: "as-of" }, "As of"), " ", reading), range, exact, back);
+  const bar = h("div.as-of", h("div", h("label", { for: "as-of" }, "As of"), " ", reading), range, exact.element, back);
 
-  function typed() {
-    // A year that is still being typed, such as 0020, is not yet a time to ask about.
-    if (/^[12]\d{3}-/.test(exact.value)) scope.travel(fromLocal(exact.value));
-    else if (!exact.value && !exact.validity.badInput) scope.travel(null);
-  }
-
-  function position() {
-    if (!scope.asOf) return stops.length;
-    if (stops.includes(scope.asOf)) return stops.indexOf(scope.asOf);
+  function position(asOf) {
+    if (!asOf) return stops.length;
+    if (stops.includes(asOf)) return stops.indexOf(asOf);
     return Math.max(
-      stops.findLastIndex((stop) => Date.parse(stop) <= Date.parse(scope.asOf)),
+      stops.findLastIndex((stop) => Date.parse(stop) <= Date.parse(asOf)),
       0,
     );
   }
 
   function show() {
-    Object.assign(range, { max: stops.length || 1, value: stops.length ? position() : 1, disabled: !stops.length });
-    reading.textContent = scope.asOf ? moment(scope.asOf) : "now";
+    const asOf = address().as_of;
+    Object.assign(range, { max: stops.length || 1, value: stops.length ? position(asOf) : 1, disabled: !stops.length });
+    reading.textContent = asOf ? moment(asOf) : "now";
     range.setAttribute("aria-valuetext", reading.textContent);
-    if (document.activeElement !== exact) exact.value = scope.asOf ? toLocal(scope.asOf) : "";
-    back.disabled = !scope.asOf;
-    element.classList.toggle("past", Boolean(scope.asOf));
+    exact.set(asOf);
+    back.disabled = !asOf;
+    bar.classList.toggle("past", Boolean(asOf));
+    replace(explanation, asOf && neverHeld(versions));
   }
 
-  async function load() {
+  async function refresh() {
+    show();
     // Without its stops it still takes an exact time, and the panel below says what is wrong.
-    stops = await scope.versions().then(stopsOf, () => stops);
+    versions = await scope.versions().catch(() => versions);
+    stops = stopsOf(versions);
     show();
   }
 
-  scope.on("travelled", show);
-  scope.on("changed", load);
-  show();
-  load();
-  return element;
+  return { element: h("div.stack.tight", bar, explanation), refresh };
 }

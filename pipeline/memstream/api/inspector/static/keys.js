@@ -30,19 +30,19 @@ export function keyControls(restart) {
       title: "ASCII letters, digits and signs, without spaces",
     };
     const input = h("input", { type: "password", autocomplete: "off", ...rules });
-    dialog = ask({
+    dialog = ask(null, {
       title: "Enter an API key",
       body: [
         h("p.muted", "It is kept in this tab until you close it, and sent only to this service."),
         field("API key", input),
       ],
       verb: "Use key",
-      done: "Key accepted.",
       async work() {
         const key = input.value.trim();
-        await call("GET", "users", { params: { limit: 1 }, key });
+        await call("GET", "key", { key });
         storedKey.set(key);
         show();
+        return "Key accepted.";
       },
       after: restart,
     });

@@ -1,9 +1,10 @@
 // What became of an action. Success fades; a failure stays until it is dismissed or another action follows.
 
 import { h, replace } from "./dom.js";
+import { whileBusy } from "./once.js";
 import { button, trouble } from "./widgets.js";
 
-const SHOWN_MS = 5000;
+const SHOWN_MS = 8000;
 const notices = document.getElementById("notices");
 
 export const clearNotices = () => replace(notices);
@@ -18,19 +19,8 @@ export function complain(error) {
   if (error.name !== "AbortError") replace(notices, trouble(error, button("Dismiss", clearNotices)));
 }
 
-/** Runs `work` unless this control's last is still running. It is not `disabled`, which would drop the focus. */
-export async function whileBusy(control, work) {
-  if (control.hasAttribute("aria-disabled")) return;
-  control.setAttribute("aria-disabled", "true");
-  try {
-    await work();
-  } finally {
-    control.removeAttribute("aria-disabled");
-  }
-}
-
-/** A button that changes something at once. */
-export function action(label, work, done, options) {
-  const control = button(label, () => whileBusy(control, () => work().then(() => announce(done), complain)), options);
+/** A button that changes something at once. `work` gives the words for what the service says happened. */
+export function action(label, work, options) {
+  const control = button(label, () => whileBusy(control, () => work().then(announce, complain)), options);
   return control;
 }

@@ -1,5 +1,6 @@
 // A part of the page that is loaded from the service: its loading and error states, and its paging.
 
+import { call } from "./api.js";
 import { h, refocus, replace } from "./dom.js";
 import { button, trouble } from "./widgets.js";
 
@@ -32,7 +33,7 @@ export function region(scope, load) {
 }
 
 /** A listing that grows by a page at a time, and keeps its length when it is refreshed. */
-export function pager(scope, path, name, refresh) {
+export function pager(path, name, refresh, size = PAGE_SIZE) {
   let wanted = 1;
 
   function grow() {
@@ -44,9 +45,9 @@ export function pager(scope, path, name, refresh) {
     const items = [];
     let cursor = "";
     for (let page = 0; page < wanted && cursor !== null; page += 1) {
-      const reply = await scope.get(path, { ...params, limit: PAGE_SIZE, cursor }, signal);
+      const reply = await call("GET", path, { params: { ...params, limit: size, cursor }, signal });
       items.push(...reply[name]);
-      cursor = reply.next_cursor;
+      cursor = reply.next_cursor ?? null;
     }
     return { items, more: cursor !== null && h("div.more", button("Show more", grow, { key: `more ${path}` })) };
   };

@@ -1,20 +1,21 @@
-// One user, as the panels see them.
+// One key's view of one user, or of none, as the panels see it.
 //
-// Choosing another user ends the scope and builds every panel anew. A late reply therefore has only detached
-// elements to paint, and a button can only ever act on the user beside whose data it was drawn.
+// Another user or key ends the scope and builds every panel anew. A late reply therefore has only detached elements to
+// paint, and a button can only ever act on the user beside whose data it was drawn.
 
 import { call } from "./api.js";
 
 const MOST_VERSIONS = 1000;
+const RIGHTS = ["read", "write", "admin"];
 
 export class Scope {
   #ending = new AbortController();
-  #events = new EventTarget();
+  #listeners = { changed: [], erased: [] };
   #versions = null;
   signal = this.#ending.signal;
-  asOf = null;
 
-  constructor(user) {
+  constructor(caller, user) {
+    this.caller = caller;
     this.user = user;
   }
 
@@ -22,34 +23,43 @@ export class Scope {
     this.#ending.abort();
   }
 
+  /** Why the key cannot do what needs this right, or null if it can. */
+  lacks(right, { forAllUsers = false } = {}) {
+    const { rights, user_id } = this.caller;
+    if (RIGHTS.indexOf(rights) < RIGHTS.indexOf(right)) return `This needs a key with ${right} rights.`;
+    if (!user_id) return null;
+    if (forAllUsers) return "This needs a key that is not bound to one user.";
+    return right !== "read" && this.user && this.user !== user_id ? "This key is bound to another user." : null;
+  }
+
   on(name, listener) {
-    this.#events.addEventListener(name, (event) => listener(event.detail));
+    this.#listeners[name].push(listener);
   }
 
-  emit(name, detail) {
-    this.#events.dispatchEvent(new CustomEvent(name, { detail }));
+  async emit(name, detail) {
+    await Promise.all(this.#listeners[name].map((listener) => listener(detail)));
   }
 
-  changed() {
+  /** Resolves once what is shown has been loaded again. */
+  async changed() {
     this.#versions = null;
-    if (!this.signal.aborted) this.emit("changed");
-  }
-
-  travel(asOf) {
-    this.asOf = asOf;
-    this.emit("travelled");
+    if (!this.signal.aborted) await this.emit("changed");
   }
 
   get(path, params = {}, signal = this.signal) {
     return call("GET", path, { params: { user_id: this.user, ...params }, signal });
   }
 
-  /** A write is never aborted. One that fails as out of date also shows that there is something new to read. */
-  async write(method, path, { params, body } = {}) {
+  write(method, path, { params, body } = {}) {
+    return this.thenReload(call(method, path, { params: { user_id: this.user, ...params }, body }));
+  }
+
+  /** Waits for the reload too, also after a failure, so that the button stays busy while what it shows is outdated. */
+  async thenReload(writing) {
     try {
-      return await call(method, path, { params: { user_id: this.user, ...params }, body });
+      return await writing;
     } finally {
-      this.changed();
+      await this.changed();
     }
   }
 

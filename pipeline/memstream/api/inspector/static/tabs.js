@@ -1,54 +1,80 @@
 // The panels and the tabs between them. A panel is `{element, refresh}`, and is loaded only while it is shown.
 
+import { address, go } from "./address.js";
+import { call } from "./api.js";
 import { asOfSlider } from "./as-of.js";
-import { deadLettersPanel } from "./dead-letters.js";
 import { h, replace } from "./dom.js";
-import { erasePanel } from "./erase.js";
-import { graphPanel } from "./graph.js";
-import { memoriesPanel } from "./memories.js";
-import { proposalsPanel } from "./proposals.js";
-import { searchPanel } from "./search.js";
-import { timelinePanel } from "./timeline.js";
+import { contextPanel } from "./panels/context.js";
+import { conversationsPanel } from "./panels/conversations.js";
+import { deadLettersPanel } from "./panels/dead-letters.js";
+import { erasePanel } from "./panels/erase.js";
+import { graphPanel } from "./panels/graph.js";
+import { memoriesPanel } from "./panels/memories.js";
+import { policyPanel } from "./panels/policy.js";
+import { proposalsPanel } from "./panels/proposals.js";
+import { searchPanel } from "./panels/search.js";
+import { timelinePanel } from "./panels/timeline.js";
+import { usagePanel } from "./panels/usage.js";
 import { empty } from "./widgets.js";
 
 const PANELS = {
   memories: { title: "Memories", build: memoriesPanel, travels: true },
+  conversations: { title: "Conversations", build: conversationsPanel },
   search: { title: "Search", build: searchPanel, travels: true },
+  context: { title: "Context", build: contextPanel, travels: true },
   graph: { title: "Graph", build: graphPanel, travels: true },
   timeline: { title: "Timeline", build: timelinePanel },
-  proposals: { title: "Proposals", build: proposalsPanel },
-  "dead-letters": { title: "Dead letters", build: deadLettersPanel, ofAllUsers: true },
+  proposals: { title: "Proposals", build: proposalsPanel, ofTenant: true },
+  "dead-letters": { title: "Dead letters", build: deadLettersPanel, ofTenant: true, forAdmins: true },
+  policy: { title: "Policy", build: policyPanel, ofTenant: true, forAdmins: true },
+  usage: { title: "Usage", build: usagePanel, ofTenant: true, forAdmins: true },
   erase: { title: "Erase", build: erasePanel },
 };
 const NAMES = Object.keys(PANELS);
+const MOST_COUNTED = 99;
 
-function nobody() {
-  const advice = "Pick one above, or type any id and press Open. A user exists from their first turn.";
-  return { element: empty("No user is open", advice), refresh() {} };
+function panelOf(scope, { build, ofTenant, forAdmins }) {
+  const instead = (title, advice) => ({ element: empty(title, advice), refresh() {} });
+  const barred = forAdmins && scope.lacks("admin", { forAllUsers: true });
+  if (barred) return instead("Your key cannot see this", barred);
+  if (scope.user || ofTenant) return build(scope);
+  return instead(
+    "No user is open",
+    "Pick one above, or type any id and press Open. A user exists from their first turn.",
+  );
 }
 
-export function tabs(scope, first) {
+export function tabs(scope) {
   const each = (make) => Object.fromEntries(NAMES.map((name) => [name, make(PANELS[name], name)]));
-  const panels = each(({ build, ofAllUsers }) => (scope.user || ofAllUsers ? build(scope) : nobody()));
-  const buttons = each(({ title }, name) => {
-    const attributes = { role: "tab", id: `tab-${name}`, "aria-controls": "panel", onclick: () => show(name) };
-    return h("button", attributes, title);
+  const panels = each((panel) => panelOf(scope, panel));
+  const buttons = each(({ title }, panel) => {
+    return h(
+      "button",
+      { role: "tab", id: `tab-${panel}`, "aria-controls": "panel", onclick: () => go({ panel }) },
+      title,
+    );
   });
   const slider = scope.user && asOfSlider(scope);
   const body = h("div.panel", { role: "tabpanel", id: "panel", tabindex: -1 });
   const waiting = h("span.count", { hidden: true });
   let shown;
 
-  function show(name) {
-    shown = name;
-    for (const [other, tab] of Object.entries(buttons)) {
-      tab.setAttribute("aria-selected", other === name);
-      tab.tabIndex = other === name ? 0 : -1;
+  const refresh = () => Promise.all([panels[shown].refresh(), PANELS[shown].travels && slider?.refresh()]);
+
+  function show() {
+    const name = NAMES.includes(address().panel) ? address().panel : NAMES[0];
+    if (name !== shown) {
+      const hadFocus = body.contains(document.activeElement);
+      for (const [other, tab] of Object.entries(buttons)) {
+        tab.setAttribute("aria-selected", other === name);
+        tab.tabIndex = other === name ? 0 : -1;
+      }
+      body.setAttribute("aria-labelledby", `tab-${name}`);
+      replace(body, PANELS[name].travels && slider?.element, panels[name].element);
+      if (hadFocus) body.focus();
     }
-    body.setAttribute("aria-labelledby", `tab-${name}`);
-    replace(body, PANELS[name].travels && slider, panels[name].element);
-    panels[name].refresh();
-    scope.emit("shown", name);
+    shown = name;
+    refresh();
   }
 
   function onkeydown(event) {
@@ -56,33 +82,22 @@ export function tabs(scope, first) {
     const to = { ArrowLeft: at - 1, ArrowRight: (at + 1) % NAMES.length, Home: 0, End: -1 }[event.key];
     if (to === undefined || event.altKey || event.metaKey) return;
     event.preventDefault();
-    show(NAMES.at(to));
+    go({ panel: NAMES.at(to) });
     buttons[shown].focus();
   }
 
   async function countProposals() {
     // The count is a hint. If it cannot be had, the panel says why.
-    const { proposals } = await scope.get("proposals").catch(() => ({ proposals: [] }));
-    waiting.textContent = proposals.length;
+    const asking = call("GET", "proposals", { params: { state: "open", limit: MOST_COUNTED }, signal: scope.signal });
+    const { proposals, next_cursor } = await asking.catch(() => ({ proposals: [] }));
+    waiting.textContent = `${proposals.length}${next_cursor ? "+" : ""}`;
     waiting.hidden = !proposals.length;
   }
 
-  scope.on("changed", () => panels[shown].refresh());
-  scope.on("travelled", () => panels[shown].refresh());
-  scope.on("history", (id) => {
-    panels.timeline.choose(id);
-    show("timeline");
-    body.focus();
-  });
-  if (scope.user) {
-    buttons.proposals.append(" ", waiting);
-    scope.on("changed", countProposals);
-    countProposals();
-  }
-  show(NAMES.includes(first) ? first : NAMES[0]);
-  return h(
-    "section.card.workspace",
-    h("div", { role: "tablist", "aria-label": "Panels", onkeydown }, Object.values(buttons)),
-    body,
-  );
+  buttons.proposals.append(" ", waiting);
+  scope.on("changed", refresh);
+  scope.on("changed", countProposals);
+  countProposals();
+  const list = h("div", { role: "tablist", "aria-label": "Panels", onkeydown }, Object.values(buttons));
+  return { element: h("section.card.workspace", list, body), show };
 }

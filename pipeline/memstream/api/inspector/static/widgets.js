@@ -1,8 +1,11 @@
 // Small parts that the panels share.
 
+import { href } from "./address.js";
 import { h } from "./dom.js";
-import { moment } from "./format.js";
+import { moment, sentence } from "./format.js";
+import { idText } from "./ids.js";
 
+const [LONG_CHARS, LONG_LINES] = [1000, 10];
 const TROUBLES = {
   0: "The service cannot be reached",
   401: "An API key is needed",
@@ -15,7 +18,6 @@ const TROUBLES = {
 };
 
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
-export const stored = (text) => h("p.stored", { dir: "auto" }, text);
 export const time = (value) => h("time", { datetime: value, title: value }, moment(value));
 export const field = (label, control) => h("label.field", h("span", label), control);
 export const empty = (title, advice) => h("div.empty", h("strong", title), h("p", advice));
@@ -26,9 +28,36 @@ export const details = (...parts) =>
     parts.filter(Boolean).map((part) => h("span", part)),
   );
 
-/** `key` lets the focus survive a repaint. `about` tells a screen reader which row's button this is. */
-export function button(label, onclick, { tone = "plain", key, about } = {}) {
-  return h(`button.${tone}`, { type: "button", onclick, "data-key": key, "aria-description": about }, label);
+export const rows = (label, items) => h("ul.rows", { "aria-label": label }, items);
+export const select = (options, value, attributes = {}) => Object.assign(h("select", attributes, options), { value });
+export const caution = (...content) => h("div.caution", { role: "note" }, content);
+export const speaker = ({ name, speaker_id, role }) => {
+  const id = speaker_id && speaker_id !== name && idText(speaker_id);
+  return name ? [idText(name), id && [" (", id, ")"]] : id || role;
+};
+
+/** A user's text. A long one scrolls, which a keyboard can only do if it takes the focus. */
+export function stored(text) {
+  const words = text.textContent ?? text;
+  const isLong = typeof words === "string" && (words.length > LONG_CHARS || words.split("\n").length > LONG_LINES);
+  return h(isLong ? "p.stored.long" : "p.stored", { dir: "auto", tabindex: isLong && 0 }, text);
+}
+
+/**
+ * `key` lets the focus survive a repaint. `about` tells a screen reader which row's button this is. `barred` disables
+ * it, and says why. Without `onclick` it submits its form.
+ */
+export function button(label, onclick, { tone = "plain", key, about, barred } = {}) {
+  const does = onclick ? { type: "button", onclick } : {};
+  const says = { "data-key": key, "aria-description": about, title: barred, disabled: Boolean(barred) };
+  return h(`button.${tone}`, { ...does, ...says }, label);
+}
+
+/** To this view with these changes. The rest of the address may change first, so the target is renewed on use. */
+export function link(content, changes, { key, about, current } = {}) {
+  const renew = (event) => event.currentTarget.setAttribute("href", href(changes));
+  const says = { "data-key": key, "aria-description": about, "aria-current": current && "true" };
+  return h("a", { href: href(changes), onpointerdown: renew, onclick: renew, ...says }, content);
 }
 
 export function form(selector, submit, ...children) {
@@ -44,7 +73,7 @@ export function scroller(label, content) {
   return h("div.scroller", { role: "group", "aria-label": label, tabindex: 0 }, content);
 }
 
-export function table(headings, rows) {
+export function table(headings, lines) {
   const head = h(
     "tr",
     headings.map((heading) => h("th", { scope: "col" }, heading)),
@@ -54,7 +83,7 @@ export function table(headings, rows) {
     h("thead", head),
     h(
       "tbody",
-      rows.map((cells) =>
+      lines.map((cells) =>
         h(
           "tr",
           cells.map((cell) => h("td", cell)),
@@ -66,8 +95,7 @@ export function table(headings, rows) {
 
 export function trouble(error, ...actions) {
   const title = `${TROUBLES[error.status] ?? "Something went wrong"}${error.status ? ` (${error.status})` : ""}`;
-  const detail = error.message.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
-  return h("div.trouble", { role: "alert" }, h("div", h("strong", title), h("p", detail)), actions);
+  return h("div.trouble", { role: "alert" }, h("div", h("strong", title), h("p", sentence(error.message))), actions);
 }
 
 export function marks(fact) {

@@ -1,10 +1,13 @@
 // The entities that facts connect, as a picture and as a table.
 
-import { h, svg } from "./dom.js";
-import { shortened } from "./format.js";
+import { address, adjust } from "../address.js";
+import { h, svg } from "../dom.js";
+import { filters } from "../filters.js";
+import { shortened } from "../format.js";
+import { pager, region } from "../region.js";
+import { button, empty, form, scroller, table, time } from "../widgets.js";
 import { layOut } from "./graph-layout.js";
-import { pager, region } from "./region.js";
-import { button, empty, form, scroller, table, time } from "./widgets.js";
+import { historyLink } from "./links.js";
 
 const NODE = { width: 132, height: 42 };
 const STEP = { x: 268, y: 58 };
@@ -79,45 +82,29 @@ function picture(edges, choose) {
 }
 
 function row(scope, edge, at) {
-  const options = { tone: "quiet", key: `edge ${at}`, about: edge.text };
+  const options = { key: `edge ${at}`, about: edge.text };
   const held = [time(edge.valid_from), edge.valid_to && [" until ", time(edge.valid_to)]];
-  return [
-    edge.subject,
-    spoken(edge.relation),
-    edge.object,
-    held,
-    button("History", () => scope.emit("history", edge.memory_id), options),
-  ];
+  return [edge.subject, spoken(edge.relation), edge.object, held, historyLink(scope, edge.memory_id, options)];
 }
 
 export function graphPanel(scope) {
-  const input = h("input", { type: "search", "aria-label": "Entity", placeholder: "Any entity" });
-  let entity = "";
-
-  const { element, refresh } = region(scope, async (signal) => {
-    const { items, more } = await read({ entity, as_of: scope.asOf }, signal);
-    if (!items.length && (entity || scope.asOf))
-      return empty("No such connections", "Try another entity, or another time.");
+  const controls = filters();
+  const input = controls.text("entity", { type: "search", "aria-label": "Entity", placeholder: "Any entity" });
+  const choose = (entity) => adjust({ entity });
+  const view = region(scope, async (signal) => {
+    const { entity, as_of } = address();
+    const { items, more } = await read({ user_id: scope.user, entity, as_of }, signal);
+    if (!items.length && (entity || as_of)) return empty("No such connections", "Try another entity, or another time.");
     if (!items.length)
       return empty("No connections yet", "Facts such as “I work at Acme.” connect people, places and things.");
     const rows = items.map((edge, at) => row(scope, edge, at));
     const edges = scroller("Edges", table(["Subject", "Relation", "Object", "Since", "Memory"], rows));
     return h("div.stack", scroller("Entity graph", picture(items, choose)), edges, more);
   });
-  const read = pager(scope, "graph", "edges", refresh);
-
-  function choose(name) {
-    entity = input.value = name;
-    refresh();
-  }
-
-  const controls = [input, h("button", "Show"), button("Show all", () => choose(""))];
-  return {
-    element: h(
-      "div.stack",
-      form("form.toolbar", () => choose(input.value.trim()), controls),
-      element,
-    ),
-    refresh,
-  };
+  const read = pager("graph", "edges", view.refresh);
+  const buttons = [h("button", "Show"), button("Show all", () => choose(null))];
+  return controls.around(
+    form("form.toolbar", () => choose(input.value.trim()), input, buttons),
+    view,
+  );
 }

@@ -1,12 +1,15 @@
 // One memory's versions: what differs between any two, which turns each came from, and going back to one.
 
-import { memoryPath } from "./api.js";
-import { ask } from "./dialog.js";
-import { h } from "./dom.js";
+import { memoryPath } from "../api.js";
+import { ask } from "../dialog.js";
+import { h } from "../dom.js";
+import { idText } from "../ids.js";
+import { region } from "../region.js";
+import { button, details, field, option, speaker, stored, table, time } from "../widgets.js";
 import { askToEraseMemory } from "./erase.js";
-import { region } from "./region.js";
+import { conversationLink } from "./links.js";
+import { offerToGoOn } from "./moved-on.js";
 import { versionEntry } from "./versions.js";
-import { button, details, field, option, stored, table, time } from "./widgets.js";
 
 const WORDS = { same: "span", removed: "del", added: "ins" };
 
@@ -43,25 +46,23 @@ async function comparison(scope, id, versions) {
 function askToRevert(scope, version, head) {
   const body = { version: version.version, expected_version: head };
   const effect = version.op === "delete" ? "retracts the memory again" : "says this again, and confirms it";
-  ask({
+  ask(scope, {
     title: `Revert to version ${version.version}?`,
     body: [
       h("blockquote", stored(version.text)),
       h("p.muted", `A new version ${effect}. The others stay in its history.`),
     ],
     verb: "Revert",
-    done: "Reverted.",
-    work: () => scope.write("POST", memoryPath(version.id, "revert"), { body }),
+    work: () => scope.write("POST", memoryPath(version.id, "revert"), { body }).then(() => "Reverted."),
+    recover: offerToGoOn(scope, version.id, "Revert", (latest) => (body.expected_version = latest), {
+      evenIfRetracted: true,
+    }),
   });
 }
 
-function quoted(turn) {
-  const origin = [turn.session_id && `session ${turn.session_id}`, `event ${turn.sources[0]}`];
-  return h(
-    "blockquote",
-    stored(turn.text),
-    details(`said by ${turn.name ?? turn.role}`, time(turn.timestamp), ...origin),
-  );
+function quoted(scope, turn) {
+  const origin = [turn.session_id && ["session ", idText(turn.session_id)], conversationLink(scope, turn.sources[0])];
+  return h("blockquote", stored(turn.text), details(["said by ", speaker(turn)], time(turn.timestamp), ...origin));
 }
 
 function entry(scope, version, head) {
@@ -70,17 +71,26 @@ function entry(scope, version, head) {
   const held = ["true from ", time(version.valid_from), version.valid_to && [" until ", time(version.valid_to)]];
   return versionEntry(
     version,
-    !standing && button(`Revert to v${version.version}`, revert, { tone: "quiet", key: `revert ${version.version}` }),
-    version.op !== "delete" && !version.withdrawn && details(held),
+    !standing &&
+      button(`Revert to v${version.version}`, revert, {
+        tone: "quiet",
+        key: `revert ${version.version}`,
+        barred: scope.lacks("write"),
+      }),
+    version.op !== "delete" && !version.withdrawn && !version.never_held && details(held),
     version.quote && details(["from the words ", h("q", { dir: "auto" }, version.quote)]),
-    version.turns.map(quoted),
+    version.turns.map((turn) => quoted(scope, turn)),
   );
 }
 
 export async function memoryHistory(scope, id, signal) {
   const { versions } = await scope.get(memoryPath(id, "blame"), {}, signal);
   const last = versions.at(-1);
-  const erase = button("Erase", () => askToEraseMemory(scope, last), { tone: "quiet.danger", key: "erase" });
+  const erase = button("Erase", () => askToEraseMemory(scope, last), {
+    tone: "quiet.danger",
+    key: "erase",
+    barred: scope.lacks("admin"),
+  });
   return h(
     "div.stack",
     versions.length > 1 && (await comparison(scope, id, versions)),

@@ -1,0 +1,146 @@
+// Erasing a memory, a session or the user. The question lists what will go, and the answer says what went.
+
+import { call, memoryPath } from "../api.js";
+import { ask } from "../dialog.js";
+import { h, replace } from "../dom.js";
+import { counted, shortened } from "../format.js";
+import { idText, visibleId } from "../ids.js";
+import { region } from "../region.js";
+import { badge, button, caution, field, form, option, rows, stored } from "../widgets.js";
+
+const MOST_LISTED = 50;
+const EFFECTS = {
+  memory: "Removes every version of it, the turns that stated it, and whatever else was learned only from them.",
+  session: "Removes its turns, its summary and what was learned only from them. What a person reworded stays.",
+  user: "Removes every turn, fact and summary of theirs. They can come back, as someone new.",
+};
+const COUNTED = {
+  turns: ["turn"],
+  memories: ["memory", "memories"],
+  summaries: ["summary", "summaries"],
+  reflections: ["reflection"],
+  proposals: ["proposal"],
+  blocks: ["block"],
+  notes: ["note"],
+  changed_memories: ["memory’s sources or versions", "memories’ sources or versions"],
+};
+const OUTCOMES = { erased: ["goes", "bad"], changed: ["changes", "warn"], kept: ["stays", "good"] };
+
+function amounts(removed) {
+  const names = Object.keys(COUNTED).filter((name) => removed[name]);
+  return new Intl.ListFormat("en").format(names.map((name) => counted(removed[name], ...COUNTED[name])));
+}
+
+function listed({ matched, removed, memories, turns, truncated }) {
+  if (!matched) return caution("Nothing stored matches. Erasing would only drop turns that are still queued.");
+  const memory = ({ outcome, text, after }) => {
+    const result = outcome === "changed" && h("p.muted", after ? ["It will say: ", after] : "It will no longer hold.");
+    return h("li.drawn", badge(...OUTCOMES[outcome]), h("div", stored(text), result));
+  };
+  return [
+    h("p", `This removes ${amounts(removed)}.`),
+    memories.length > 0 && rows("Memories affected", memories.map(memory)),
+    turns.length > 0 &&
+      h(
+        "details",
+        h("summary", "The turns"),
+        rows(
+          "Turns affected",
+          turns.map(({ text }) => h("li", stored(text))),
+        ),
+      ),
+    truncated && h("p.muted", `Each list shows its first ${MOST_LISTED}.`),
+  ];
+}
+
+function askToErase(scope, what, { method, path, params, named, name, check }) {
+  const preview = h("div.stack.tight", h("p.muted", { role: "status" }, "Finding what would go…"));
+  ask(scope, {
+    title: `Erase this ${what}?`,
+    body: [
+      name && h("blockquote", name),
+      h("p", `${EFFECTS[what]} `, h("strong", "This cannot be undone.")),
+      preview,
+      check,
+    ],
+    verb: `Erase ${what}`,
+    danger: true,
+    ready: scope
+      .get("erasure-preview", { ...named, limit: MOST_LISTED })
+      .then((reply) => replace(preview, listed(reply))),
+    async work() {
+      const { matched, removed } = await call(method, path, { params: { user_id: scope.user, ...params } });
+      return matched
+        ? `Erased ${amounts(removed)}.`
+        : "Nothing matched. Any such turns that were still queued are dropped.";
+    },
+    after: () => scope.emit("erased", what),
+  });
+}
+
+export function askToEraseMemory(scope, { id }) {
+  askToErase(scope, "memory", { method: "POST", path: memoryPath(id, "erase"), named: { memory_id: id } });
+}
+
+function askToEraseSession(scope, session_id) {
+  const params = { session_id };
+  askToErase(scope, "session", { method: "DELETE", path: "sessions", params, named: params, name: idText(session_id) });
+}
+
+function askToEraseUser(scope) {
+  const typed = h("input", { autocomplete: "off", autocapitalize: "off", oninput: check });
+
+  function check() {
+    const matches = [scope.user, visibleId(scope.user)].includes(typed.value);
+    typed.setCustomValidity(matches ? "" : "Type the user's id as it is shown.");
+  }
+
+  check();
+  askToErase(scope, "user", { method: "DELETE", path: "users", check: field("Type the id to confirm", typed) });
+}
+
+export function erasePanel(scope) {
+  function section(what, submit, ...controls) {
+    const erase = button(`Erase ${what}…`, null, {
+      tone: "danger",
+      key: `erase ${what}`,
+      barred: scope.lacks("admin"),
+    });
+    const title = h("h3", what === "user" ? "This user" : `One ${what}`);
+    return h(
+      "li.stack.tight",
+      h("div", title, h("p.muted", EFFECTS[what])),
+      form("form.toolbar", submit, controls, erase),
+    );
+  }
+
+  return region(scope, async (signal) => {
+    const [versions, { sessions }] = await Promise.all([scope.versions(), scope.get("sessions", {}, signal)]);
+    const inOrder = [...versions.toReversed(), ...versions.filter(({ current }) => current)];
+    const memories = [...new Map(inOrder.map(({ id, text }) => [id, option(id, shortened(text, 80))])).values()];
+    const memory = h(
+      "select.wide",
+      { required: true, "aria-label": "Memory" },
+      option("", "Choose a memory"),
+      memories,
+    );
+    const session = h("input", {
+      required: true,
+      list: "sessions",
+      "aria-label": "Session id",
+      placeholder: "Session id",
+    });
+    const known = sessions.filter(({ session_id }) => session_id).map(({ session_id }) => option(session_id));
+    return h(
+      "ul.rows",
+      section("memory", () => askToEraseMemory(scope, { id: memory.value }), memory),
+      section(
+        "session",
+        () => askToEraseSession(scope, session.value),
+        session,
+        h("datalist", { id: "sessions" }, known),
+      ),
+      section("user", () => askToEraseUser(scope)),
+    );
+  });
+}
