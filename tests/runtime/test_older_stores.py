@@ -79,8 +79,7 @@ async def test_weaviate_restored_from_a_disk_snapshot_is_repaired_before_it_serv
     assert "went back in time" in await fails("store", "backup", embedded["data"].with_name("backup.gz"), **settings)
     await replica.stop()
     api = await start(**settings, stages=[])
-    repaired = [record for record in await stored(api.node.store) if record.kind != "usage"]  # a stop reports it
-    assert (repaired, await in_store(api.node.store, "zanzibarite")) == (whole, [])
+    assert (await stored(api.node.store), await in_store(api.node.store, "zanzibarite")) == (whole, [])
     await succeeds("store", "replay", **settings)
     await eventually(lambda: serves(api))
     assert await stored(api.node.store) == whole

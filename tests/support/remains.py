@@ -14,9 +14,16 @@ def on_disk(folder, word):
     return sorted(file.name for file in folder.iterdir() if pattern.search(file.read_bytes().lower()))
 
 
+def _comparable(record):
+    """A replay never stores what has been scrubbed from the log, so its erasures find less to count."""
+    if record.kind != "tombstone":
+        return record
+    return record.model_copy(update={"erasure": record.erasure.model_copy(update={"removed": None})})
+
+
 async def stored(store):
-    """Every record of every user, whether or not a reader would show it."""
-    records = [record async for page in store.scan() for record in page]
+    """Every record of every user, whether or not a reader would show it. Usage is no user's."""
+    records = [_comparable(record) async for page in store.scan() for record in page if record.kind != "usage"]
     return sorted(records, key=lambda record: (record.owner, record.seq, record.replaced_at))
 
 

@@ -55,7 +55,7 @@ function node(entity, choose) {
     event.preventDefault();
     choose(name);
   };
-  const control = { role: "button", tabindex: 0, "aria-label": name, "data-key": `entity ${id}`, onkeydown };
+  const control = { role: "button", tabindex: 0, "data-key": `entity ${id}`, onkeydown };
   const transform = `translate(${left(entity)} ${middle(entity) - NODE.height / 2})`;
   return svg(
     "g",
