@@ -115,7 +115,7 @@ async def test_separate_processes_run_over_tls_on_ready_made_topics(launch, spaw
         servers.weaviate, servers.free_ports(6), (certificates / "cert.pem", certificates / "key.pem", ca)
     )
     client = admin.AdminClient({"bootstrap.servers": f"127.0.0.1:{internal}"})
-    rights = [("TOPIC", "READ"), ("TOPIC", "WRITE"), ("GROUP", "READ")]  # as docs/operations.md lists them
+    rights = [("TOPIC", "READ"), ("TOPIC", "WRITE"), ("GROUP", "READ")]  # as docs/cluster.md lists them
     acls = [admin.AclBinding(kind, f"{name}.", "PREFIXED", "User:app", "*", right, "ALLOW") for kind, right in rights]
     for created in client.create_acls(acls).values():
         created.result()

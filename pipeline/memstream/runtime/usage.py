@@ -36,11 +36,12 @@ async def report_usage(log: Log, meter: Meter, seconds: float) -> None:
 
 async def settle_usage(log: Log, store: Store, meter: Meter) -> None:
     """Reports while this process's committer still runs, so that a deployment at rest stops with nothing queued."""
-    tags = [Tags(usage_owner(tenant)).version(draft.id, draft.version) for tenant, draft in meter.unreported()]
+    due = meter.unreported()
+    tags, versions = [Tags(usage_owner(tenant)).id(draft.id) for tenant, draft in due], {draft.cite for _, draft in due}
     with suppress(Unavailable, TimeoutError):
         async with asyncio.timeout(SETTLE_SECONDS):
             await report_usage(log, meter, SETTLE_SECONDS)
-            while len(await find_all(store, tags)) < len(tags):
+            while versions - {record.cite for record in await find_all(store, tags)}:
                 await asyncio.sleep(0.02)
 
 
