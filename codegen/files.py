@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from codegen import client, proto, reference, typescript
+from codegen import client, proto, reference, settings, typescript
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGE = ROOT / "pipeline" / "memstream"
@@ -18,6 +18,7 @@ def generated() -> dict[Path, str]:
         PACKAGE / "client" / "calls.py": _formatted(f"# {NOTICE}\n{client.calls_module()}"),
         PACKAGE / "client" / "replies.py": _formatted(f"# {NOTICE}\n{client.replies_module()}"),
         ROOT / "clients" / "typescript" / "src" / "calls.ts": f"// {NOTICE}\n{typescript.text()}",
+        ROOT / "docs" / "configuration.md": f"<!-- Generated from settings.py by `make format`. -->\n{settings.text()}",
         ROOT / "docs" / "reference.md": f"<!-- {NOTICE} -->\n{reference.text()}",
     }
 

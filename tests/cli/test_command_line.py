@@ -1,5 +1,6 @@
 """The installed command."""
 
+import re
 import json
 import re
 from pathlib import Path
@@ -140,4 +141,4 @@ async def test_a_mistake_gets_one_clear_line(embedded, arguments, settings, mess
 def test_the_command_line_and_the_manual_know_every_stage_and_setting():
     manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text(encoding="utf-8")
     assert set(STAGE_NAMES) == set(EVERYTHING)
-    assert [setting.name for setting in OPTIONS if f"`{flag(setting.name)}`" not in manual] == []
+    assert [setting.name for setting in OPTIONS if not re.search(f"`{flag(setting.name)}[`=]", manual)] == []
