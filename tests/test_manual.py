@@ -1,12 +1,15 @@
-"""The README's examples, run as they are written, and the manual's links."""
+"""The README, the tutorial and the recipes, run as they are written, and the manual's links."""
 
+from aiokafka.admin import NewTopic
+from support.endpoint import completion
+from support.kafka_topics import admin_of
 import asyncio
 import os
 import re
 import signal
 import subprocess
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -17,9 +20,19 @@ from support.processes import environment_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FENCED = re.compile(r"^```\w*\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-# An example that is added to the README stops this module until it has a test.
-START, CALLS, PYTHON, WITH_A_MODEL, ON_A_CLUSTER = FENCED.findall(PAGES[0].read_text())
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+OLLAMA = "http://127.0.0.1:11434/v1"
+PYTHON = (sys.executable, "-c")
+
+
+def examples(page):
+    return [text for _, text in FENCED.findall((ROOT / page).read_text())]
+
+
+# An example that is added to one of these pages stops this module until it has a test.
+START, CALLS, PRINTED, PROGRAM, WITH_A_MODEL = examples("README.md")
+ON_A_CLUSTER, PRODUCE, STATUS, REPLACE, CONTEXT = examples("docs/tutorial.md")
+CHAT_LOOP, TEAM_CHAT, EXISTING_TOPIC, CHOOSING_A_MODEL, ERASURE, PRODUCTION = examples("docs/recipes.md")
 
 
 class Terminal:
@@ -32,10 +45,15 @@ class Terminal:
         self.variables = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "ARGS"))}
         self.variables |= {f"MEMSTREAM_{name}": str(value) for name, value in own.items()}
 
-    async def run(self, text, program=("bash", "-ec")):
+        self.variables["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+
+    def export(self, settings):
+        self.variables |= environment_of(settings)
+
+    async def run(self, text, program=("bash", "-ec"), folder=ROOT):
         command = [*program, text.replace("http://127.0.0.1:8480", self.url)]
         done = await asyncio.to_thread(
-            subprocess.run, command, cwd=ROOT, env=self.variables, capture_output=True, text=True
+            subprocess.run, command, cwd=folder, env=self.variables, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
@@ -48,12 +66,12 @@ class Terminal:
             )
         api = Client(self.url)
         try:
-            await eventually(lambda: "ready: " in self._log.read_text() or shell.returncode is not None, 120)
+            await eventually(lambda: "ready: http" in self._log.read_text() or shell.returncode is not None, 120)
             assert shell.returncode is None, self._log.read_text()
             yield api
         finally:
             await api.http.aclose()
-            if shell.returncode is None:
+            with suppress(ProcessLookupError):
                 os.killpg(shell.pid, signal.SIGKILL)
             await shell.wait()
 
@@ -67,29 +85,73 @@ async def test_the_first_screen_gets_a_reader_to_a_fact_a_context_and_an_erasure
     demo, run = START.splitlines()
     assert "superseded" in await terminal.run(demo)
     async with terminal.serving(run) as api:
-        printed = await terminal.run(CALLS)
-        assert printed.index("Busan") < printed.index("Oslo")
+        assert PRINTED in await terminal.run(CALLS)
         assert "<title>Memstream" in (await api.http.get("/")).text
-        assert "(outdated) user: I live in Oslo." in await terminal.run(PYTHON, (sys.executable, "-c"))
+        assert "(outdated) user: I live in Oslo." in await terminal.run(PROGRAM, PYTHON)
         assert await api.search("Where do I live?", "u1") == []
 
 
 @pytest.mark.parametrize("line", WITH_A_MODEL.splitlines())
 async def test_a_model_that_is_named_as_shown_is_asked(terminal, endpoint, line):
     terminal.variables["MEMSTREAM_LLM_BASE_URL"] = endpoint.url
-    async with terminal.serving(line.replace("http://127.0.0.1:11434/v1", endpoint.url)):
+    async with terminal.serving(line.replace(OLLAMA, endpoint.url)):
         await terminal.run(CALLS)
     assert {request["model"] for request in endpoint.requests} == {"MODEL"}
 
 
-async def test_the_same_calls_work_on_a_cluster(terminal, cluster, tmp_path):
+async def test_the_tutorial_follows_a_turn_from_the_topic_to_a_context(terminal, cluster, tmp_path):
     """The test run's own servers stand in for those of `make services`, whose fixed ports may be taken."""
-    own = tmp_path / "env"
-    own.write_text("".join(f"export {name}={value}\n" for name, value in environment_of(cluster).items()))
-    line = ON_A_CLUSTER.replace("make services", "make --dry-run services").replace(".services/env", str(own))
-    async with terminal.serving(line):
-        assert "Busan" in await terminal.run(CALLS)
+    terminal.export(cluster)
+    line = ON_A_CLUSTER.replace("make services", "make --dry-run services").replace(".services/env", os.devnull)
+    async with terminal.serving(line) as api:
+        await terminal.run(PRODUCE.replace("memstream.turns", f"{cluster['namespace']}.turns"), PYTHON)
+        await api.reaches("resolved", "e1", "u1")
+        assert '"outcome":"added"' in await terminal.run(STATUS)
+        printed = await terminal.run(REPLACE)
+        assert "Busan" in printed and "Oslo" in printed.splitlines()[-1]
+        printed = await terminal.run(CONTEXT)
+        assert printed.index("Busan") < printed.index("(outdated) user: I live in Oslo.")
     assert not list(tmp_path.rglob("*.sqlite3"))
+
+
+async def test_the_recipes_for_a_chat_loop_a_team_chat_and_an_erasure(terminal, api, endpoint, tmp_path):
+    endpoint.refuse = lambda _: completion("Take the night train.")
+    terminal.variables |= {"MEMSTREAM_URL": api.url, "OPENAI_BASE_URL": endpoint.url, "OPENAI_API_KEY": "unused"}
+    await api.say("I live in Oslo.", user_id="u1")
+    await terminal.run(CHAT_LOOP, PYTHON)
+    assert "Oslo" in endpoint.requests[0]["messages"][0]["content"]
+    await api.say("Thanks.", user_id="u1")
+    assert "Take the night train." in await api.texts("train", "u1")
+
+    assert "(from team-7) u2: The launch is on March 14." in await terminal.run(TEAM_CHAT, PYTHON)
+
+    await api.say("I am away on Friday.", user_id="team-7", speaker_id="u1")
+    preview, user, speaker = (await terminal.run(ERASURE, PYTHON, tmp_path)).splitlines()
+    assert ["turns=4" in preview, "turns=4" in user, "turns=1" in speaker] == [True] * 3
+    assert "Oslo" in (tmp_path / "u1.jsonl").read_text() and await api.texts(user_id="u1") == []
+
+
+async def test_the_recipe_for_an_existing_topic(terminal, embedded, own_kafka, weaviate, endpoint):
+    """It has a broker of its own, since another test uses the same topic's name."""
+    settings = embedded | own_kafka.settings | weaviate.settings
+    terminal.export(settings | {"llm_base_url": endpoint.url})
+    async with admin_of(settings) as admin:
+        await admin.create_topics([NewTopic("slack.events", 1, 1)])
+    async with terminal.serving(EXISTING_TOPIC):
+        assert "T2 U9: My order 5512 arrived damaged." in await terminal.run("python examples/platform/demo.py")
+
+
+async def test_the_recipe_for_choosing_a_model(terminal, endpoint):
+    assert "missed" in (await terminal.run(CHOOSING_A_MODEL.replace(OLLAMA, endpoint.url))).lower()
+    assert {request["model"] for request in endpoint.requests} == {"MODEL"}
+
+
+async def test_the_recipe_for_going_to_production(terminal, cluster):
+    terminal.export(cluster)
+    ports = iter(servers.free_ports(3))
+    async with terminal.serving(re.sub(r"910\d", lambda _: str(next(ports)), PRODUCTION)) as api:
+        await api.say("I live in Oslo.")
+        assert await api.facts() == ["I live in Oslo."]
 
 
 def anchors(page):
@@ -108,3 +170,7 @@ def links(page):
 def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page(page):
     assert [link for link in links(page) if not link[0].exists() or (link[1] and link[1] not in anchors(link[0]))] == []
     assert page in {PAGES[0], *(target for target, _ in links(PAGES[0]))}
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text().split()) for page in PAGES) <= 25_000
