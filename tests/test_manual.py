@@ -1,8 +1,5 @@
 """The README, the tutorial and the recipes, run as they are written, and the manual's links."""
 
-from aiokafka.admin import NewTopic
-from support.endpoint import completion
-from support.kafka_topics import admin_of
 import asyncio
 import os
 import re
@@ -13,9 +10,12 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import pytest
+from aiokafka.admin import NewTopic
 
 import servers
 from support.client import Client, eventually
+from support.endpoint import completion
+from support.kafka_topics import admin_of
 from support.processes import environment_of
 
 ROOT = Path(__file__).parents[1]

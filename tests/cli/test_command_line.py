@@ -1,6 +1,5 @@
 """The installed command."""
 
-import re
 import json
 import re
 from pathlib import Path

@@ -110,7 +110,9 @@ class Erasure(Frozen):
     targets: tuple[str, ...] = Field((), description="See `erasure.tombstones.marks`.")
     frontier: dict[str, dict[int, int]] = Field({}, description="The input topics' end offsets when it was asked for.")
     keeps_corrections: bool = Field(False, description="A session's erasure leaves what a person rewrote by hand.")
-    removed: Removed | None = Field(None, description="On a tombstone, for the reply: how much it removed. A replay may count less.")
+    removed: Removed | None = Field(
+        None, description="On a tombstone, for the reply: how much it removed. A replay may count less."
+    )
     floor: int = Field(-1, description="On a tombstone: the seq of the latest erasure of the whole user.")
     ceiling: int = Field(-1, description="On a tombstone: the seq of the latest erasure of anything.")
 
