@@ -1,4 +1,7 @@
 // Stores two turns, and gets a context that joins a user's memory with their team's.
+//
+//     (cd ../../clients/typescript && npm install) && npm install && npm start
+
 import { Memstream, MemstreamError } from "memstream-client";
 
 const memory = new Memstream({ url: process.env.MEMSTREAM_URL, apiKey: process.env.MEMSTREAM_API_KEY });

@@ -162,3 +162,21 @@ def test_the_generated_code_is_that_of_the_proto(tmp_path):
         check=True,
     )
     assert (tmp_path / f"{name}_pb2.py").read_text() == Path(pb.__file__).read_text(), "run `make format`"
+
+
+async def test_policy_usage_conversations_events_and_shared_memory_are_there_too(api, stub):
+    policy = {"categories": [{"name": "food"}], "redaction": {"cards": False}, "retain": {"turn": 30}}
+    stored = await stub.PutPolicy(pb.PutPolicyRequest(**policy, tokens_per_day=2**40, version=0))
+    assert (stored.version, stored.tokens_per_day, stored.redaction.HasField("keys")) == (1, 2**40, False)
+    assert (await api.get("/v1/policy"))["retain"] == {"turn": 30}
+    tried = await stub.DryRunPolicy(pb.DryRunPolicyRequest(turns=[{"content": "I like tea."}]))
+    assert [fact.text for fact in tried.facts] == ["I like tea."]
+
+    await api.say("I live in Oslo.", user_id="team")
+    found = await stub.Search(pb.SearchRequest(user_id="u", query="Oslo", shared=["team"]))
+    assert {result.user_id for result in found.results} == {"team"}
+    [turn] = (await stub.ListTurns(pb.ListTurnsRequest(user_id="team", include_status=True))).turns
+    assert (turn.text, turn.status.state) == ("I live in Oslo.", "resolved")
+    assert [event.data.op for event in (await stub.ListEvents(pb.ListEventsRequest())).events] == ["add"]
+    assert (await stub.GetUsage(pb.GetUsageRequest())).total.searches == 1
+    assert (await stub.PreviewErasure(pb.PreviewErasureRequest(user_id="team"))).removed.memories == 1

@@ -83,3 +83,7 @@ def test_a_mistake_in_the_file_is_named(tmp_path, source, complaint):
     (file := tmp_path / "sources.yaml").write_text(f"sources: [{{topic: chat, {source}}}]")
     with pytest.raises(Misconfigured, match=complaint):
         read_file(file)
+
+
+async def test_a_check_without_samples_does_not_pass(check):
+    assert (await check("mapping: slack"))[0] == 1

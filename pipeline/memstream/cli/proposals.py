@@ -13,6 +13,14 @@ def proposals() -> None:
     """Changes that wait for a person."""
 
 
+def _decided(proposal: dict[str, Any]) -> list[str]:
+    remarks = {
+        "already_decided": "it had been decided before, so nothing changed",
+        "already_held": "a memory already says this, so nothing was added",
+    }
+    return [*_lines(proposal), *filter(None, [remarks.get(proposal.get("outcome", ""))])]
+
+
 def _lines(proposal: dict[str, Any]) -> list[str]:
     changes = (
         f"    {c['op']:<6}  {one_line(c['before'], 100)}  →  {one_line(c['after'], 100)}" for c in proposal["changes"]
@@ -36,7 +44,7 @@ def list_proposals(api: Api, user: str | None, state: str | None) -> None:
 @pass_api
 def approve(api: Api, id: str, user: str) -> None:
     """Make the change."""
-    api.show(api.call("POST", f"/v1/proposals/{segment(id)}/approve", user_id=user), _lines)
+    api.show(api.call("POST", f"/v1/proposals/{segment(id)}/approve", user_id=user), _decided)
 
 
 @proposals.command()
@@ -46,4 +54,4 @@ def approve(api: Api, id: str, user: str) -> None:
 @pass_api
 def reject(api: Api, id: str, user: str, keep: bool) -> None:
     """Leave the memories as they are."""
-    api.show(api.call("POST", f"/v1/proposals/{segment(id)}/reject", user_id=user, keep=keep), _lines)
+    api.show(api.call("POST", f"/v1/proposals/{segment(id)}/reject", user_id=user, keep=keep), _decided)

@@ -15,7 +15,8 @@ def _question_options(command: F) -> F:
     least = option("min_relevance", "Leave out what is below this. 0 leaves nothing out.", type=click.FloatRange(0, 1))
     session = option("exclude_session", "Leave out what was said in this session alone.")
     explain = option("explain", "Give the reasons for each result.", is_flag=True)
-    return least(session(explain(command)))
+    shared = click.option("--shared", multiple=True, help="Also read this id's memory, such as a team's. Repeatable.")
+    return least(session(shared(explain(command))))
 
 
 def _filter_options(command: F) -> F:
@@ -80,11 +81,16 @@ def profile(api: Api, **options: Any) -> None:
 
 
 def _given(
-    user: str, kinds: str | None, exclude_session: str | None = None, explain: bool = False, **options: Any
+    user: str,
+    kinds: str | None,
+    exclude_session: str | None = None,
+    explain: bool = False,
+    shared: Sequence[str] = (),
+    **options: Any,
 ) -> dict[str, Any]:
     """Returns the given options under the API's names. Unset ones are omitted: an older service may refuse them."""
     named: dict[str, Any] = {"user_id": user, "exclude_session_id": exclude_session, "explain": explain or None}
-    named |= {"kinds": kinds.replace(",", " ").split() if kinds else None}
+    named |= {"kinds": kinds.replace(",", " ").split() if kinds else None, "shared": list(shared) or None}
     return without_none(named | options)
 
 

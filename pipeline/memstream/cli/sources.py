@@ -75,7 +75,9 @@ async def _lines(file: Path, source: Source) -> AsyncIterator[tuple[str, SourceR
         text = file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise Misconfigured(f"{file} is not UTF-8") from None
-    for number, line in _values(text):
+    if not (values := _values(text)):
+        raise Misconfigured(f"{file} has no samples")
+    for number, line in values:
         at = Position(topic=source_topic(source.topic, ""), partition=0, offset=number, time=datetime.now(UTC))
         yield f"{source.topic} sample {number}", SourceRecord(at, None, line, at, headers={})
 

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from support.processes import memstream
+
 QUESTION = "When is the launch?"
 
 
@@ -61,3 +63,10 @@ async def test_a_context_explains_what_it_left_out(api):
     strict = await api.context("zebra", explain=True, min_relevance=1)
     assert {each["reason"] for each in strict["left_out"]} == {"irrelevant"}
     assert "left_out" not in await api.context("launch checklist", max_tokens=120)
+
+
+async def test_the_command_line_takes_shared_ids(team):
+    _, output, _ = await memstream(
+        "context", "--user", "u", "--shared", "team", QUESTION, url=team.url, api_key="admin"
+    )
+    assert "(from team)" in output
