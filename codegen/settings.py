@@ -7,8 +7,8 @@ from memstream.settings import flag
 
 _HEAD = """# Settings
 
-Every option is also a variable: `--llm-model` is `MEMSTREAM_LLM_MODEL`. Give secrets as variables, since other users can
-see a process's arguments. All processes of a deployment need the same namespace, servers, embedder, redaction and
+Every option is also a variable: `--llm-model` is `MEMSTREAM_LLM_MODEL`. Give secrets as variables, since other users
+can see a process's arguments. All processes of a deployment need the same namespace, servers, embedder, redaction and
 sources file. A value after `=` is the default.
 """
 

@@ -1,4 +1,4 @@
-"""The TypeScript client's types and methods, from the OpenAPI document. The table adds names and what may be retried."""
+"""The TypeScript client's types and methods, from the OpenAPI document. The table adds names and retries."""
 
 import json
 import textwrap
