@@ -8,7 +8,11 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 import pytest
+import uvloop
 from aiokafka import AIOKafkaClient
+from aiokafka.client import ConnectionGroup
+from aiokafka.errors import KafkaConnectionError
+from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.offset import OffsetRequest
 from topic_admin import client, config_of, create_topics, read_all
 
@@ -152,3 +156,26 @@ async def test_a_client_that_is_refused_an_offset_looks_for_the_leader_again(kaf
     finally:
         await client.close()
     assert refreshes
+
+
+def test_a_write_on_a_connection_that_was_just_reset_fails_like_any_lost_connection(kafka, monkeypatch):
+    async def broken(request):
+        raise RuntimeError
+
+    async def reset_and_go_on():
+        own = FailoverClient.adopt(AIOKafkaClient(bootstrap_servers=kafka.settings["kafka"]))
+        await own.bootstrap()
+        try:
+            [node] = (broker.nodeId for broker in own.cluster.brokers())
+            await own.send(node, MetadataRequest([]))
+            own._conns[node, ConnectionGroup.DEFAULT]._writer.transport.abort()
+            with pytest.raises(KafkaConnectionError):
+                await own.send(node, MetadataRequest([]))
+            with monkeypatch.context() as patch:
+                patch.setattr(own, "ask_any", broken)
+                assert not await asyncio.wait_for(own.force_metadata_update(), 30)
+            assert await asyncio.wait_for(own.force_metadata_update(), 30)
+        finally:
+            await own.close()
+
+    uvloop.run(reset_and_go_on())

@@ -100,7 +100,12 @@ class FailoverClient(AIOKafkaClient):  # type: ignore[misc]
 
     async def send(self, node_id: int, request: Any, *, group: int = ConnectionGroup.DEFAULT) -> Any:
         async with self._while_in_cluster(node_id, group):
-            reply = await super().send(node_id, request, group=group)
+            try:
+                reply = await super().send(node_id, request, group=group)
+            except RuntimeError as error:  # uvloop's answer to a write on a connection that the broker has just reset
+                if connection := self._conns.get((node_id, group)):
+                    connection.close(reason=CloseReason.CONNECTION_BROKEN)
+                raise KafkaConnectionError(f"the connection to broker {node_id} is closed") from error
         # A consumer that is looking for its first offset would otherwise keep asking the partition's former leader.
         if isinstance(request, OffsetRequest) and any(each[1] for _, found in reply.topics for each in found):
             self.force_metadata_update()
@@ -129,7 +134,7 @@ class FailoverClient(AIOKafkaClient):  # type: ignore[misc]
         try:
             # A topic that the broker created would have the wrong partitions, retention and size limit.
             reply = await self.ask_any(MetadataRequest(list(topics or ()) or None, allow_auto_topic_creation=False))
-        except KafkaError as error:
+        except Exception as error:  # or aiokafka's task would end unseen, and every later request wait for it for ever
             logger.error("No broker gave its metadata: %r", error)
             cluster_metadata.failed_update(error)
             return False
