@@ -55,7 +55,10 @@ def literals(hint):
 def test_every_route_has_a_method_and_every_paged_one_an_iterator():
     assert CALLS.keys() == OPERATIONS.keys()
     walked = {each.call for name in dir(Client) if isinstance(each := getattr(Client, name), Pager)}
-    assert walked == {call for call in CALLS.values() if "next_cursor" in call.reply.model_fields}
+    takes_a_cursor = (
+        route for route, each in OPERATIONS.items() for p in each.get("parameters", ()) if p["name"] == "cursor"
+    )
+    assert walked == {CALLS[route] for route in takes_a_cursor}
 
 
 @pytest.mark.parametrize("route", CALLS)

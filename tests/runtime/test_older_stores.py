@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
@@ -104,8 +105,8 @@ async def test_a_store_older_than_the_retained_commands_stops_until_the_loss_is_
     settings = embedded | kafka.settings | {"timing": timing(lease=0.5)}
     await before_the_snapshot(api := await start(**settings))
     saved_at = (await read_positions(api.node.store)).saved_at
-    await api.stop()
-    put_back = copy_of(embedded, "store")
+    await api.stop()  # its report of usage may move the position once more
+    put_back, copied_at = copy_of(embedded, "store"), datetime.now(UTC)
     await after_the_snapshot(api := await start(**settings))
     await expire(settings, "commands", (await api.node.log.bounds("commands"))[1])
     await api.stop()
@@ -114,7 +115,7 @@ async def test_a_store_older_than_the_retained_commands_stops_until_the_loss_is_
     with pytest.raises(Misconfigured, match=r"erasures would be undone.*`memstream store adopt`"):
         await start(**settings)
     assert "erasures would be undone" in await fails("store", "replay", **settings)
-    assert erasures_since(await succeeds("store", "adopt", **settings)) == saved_at.replace(microsecond=0)
+    assert saved_at.replace(microsecond=0) <= erasures_since(await succeeds("store", "adopt", **settings)) <= copied_at
     api = await start(**settings)
     await api.say("I moved to Busan.")
     assert await homes(api) == ["Oslo.", "Busan."]

@@ -67,6 +67,9 @@ async def test_max_backlog_counts_only_a_tenants_own_unfinished_turns(start, mon
     for _ in range(8):
         await quiet.say("Hello.", wait="searchable")
         await asyncio.sleep(0.15)
+        await eventually(
+            lambda: not any(api.node.backlog.lags[s].messages_of("quiet") for s in ("indexer", "committer"))
+        )
     assert api.node.backlog.lags["indexer"].messages > 10
     hang.set()
 

@@ -12,6 +12,7 @@ from memstream.runtime.markers import with_marked_generations
 from memstream.runtime.stamp import Stamp, amend_stamp, check_log
 from memstream.runtime.topology import STAGES
 
+_MOST_READ = 10_000
 _ORDERED_STAGES = ("committer", "extractor", "resolver")  # each must see a user's old partition before the new one
 
 
@@ -64,7 +65,11 @@ async def _refuse_if_queued(backends: Backends) -> None:
     for stage in _ORDERED_STAGES:
         committed = await backends.log.committed(stage, STAGES[stage].reads)
         first, end = await backends.log.bounds(STAGES[stage].reads)
-        waiting = sum(end[p] - max(committed.get(p, 0), first[p]) for p in end)
+        start = {p: max(committed.get(p, 0), first[p]) for p in end}
+        waiting = sum(end[p] - start[p] for p in end)
+        if stage == "extractor" and 0 < waiting <= _MOST_READ:  # a process that stops reports its usage last of all
+            messages = backends.log.read(STAGES[stage].reads, start, end)
+            waiting = sum([STAGES[stage].processor.read(message) is not None async for message in messages])
         if waiting and (committed or stage == "committer"):  # a deployment need not run the fact lane
             raise Misconfigured(
                 f"{waiting:,} messages wait for the {stage}. Run `memstream worker {' '.join(_ORDERED_STAGES)}`"
