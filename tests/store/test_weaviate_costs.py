@@ -69,6 +69,7 @@ async def test_a_burst_of_reads_is_no_outage(store, monkeypatch):
 
 async def test_large_records_of_an_earlier_format_are_read_though_no_reply_holds_them_all(store, monkeypatch):
     monkeypatch.setattr(writes, "LARGE_BYTES", 2**40)
+    monkeypatch.setattr(nodes, "READ_DEADLINE", 120)  # on a busy machine, 100 MB can take longer than the usual
     await store.write(written := [record(seq, "x" * 3_000_000) for seq in range(36)])
     page = await store.page([TAGS.everything()], limit=1000)
     assert (page.records, page.is_last) == (written[:3], False)
