@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import urllib.request
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -24,6 +25,7 @@ GRPCURL_VERSION = "1.9.3"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "memstream")
 START_SECONDS = 120
 PORTS = range(15_000, 30_000)  # below those that outgoing connections take
+_DRAWN: deque[int] = deque(maxlen=200)  # a port is bound only some time after it is drawn
 
 
 class MissingTool(Exception):
@@ -96,9 +98,12 @@ def free_ports(count: int) -> list[int]:
     """Consecutive ports that are free now. Weaviate expects its pairs to be adjacent."""
     while True:
         ports = list(range(first := random.SystemRandom().choice(PORTS[:-count]), first + count))
+        if not set(_DRAWN).isdisjoint(ports):
+            continue
         with suppress(OSError), ExitStack() as stack:
             for port in ports:
                 stack.enter_context(socket.create_server(("127.0.0.1", port)))
+            _DRAWN.extend(ports)
             return ports
 
 
