@@ -94,11 +94,6 @@ def _cut_off(results: Iterable[Ranked], min_relevance: float | None) -> float:
     return MIN_LINE_RELEVANCE if any(result.relevance >= MIN_BEST_RELEVANCE for result in results) else math.inf
 
 
-def relevant_results(results: Sequence[Ranked], min_relevance: float | None) -> list[Ranked]:
-    cut_off = _cut_off(results, min_relevance)
-    return [each for each in results if each.relevance >= cut_off]
-
-
 def pack(
     rankings: Sequence[Ranking],
     max_tokens: int,

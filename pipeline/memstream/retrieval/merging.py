@@ -31,7 +31,7 @@ def across_memories(rankings: Sequence[Ranking], limit: int | None = None) -> li
     found, floor = [], math.inf
     for number, result in islice(_most_relevant_first([ranking.results for ranking in rankings]), limit):
         floor = min(floor, result.score)
-        found.append((number, result if result.score == floor else result._replace(score=floor, adjustment="merged")))
+        found.append((number, _lowered(result, floor, "merged")))
     return found
 
 
@@ -66,8 +66,10 @@ def _merged(rankings: Sequence[Ranking], results: Iterable[Ranked], adjustment: 
             chosen[result.row] = first._replace(relevance=max(first.relevance, result.relevance))
         else:
             floor = min(floor, result.score)
-            chosen[result.row] = (
-                result if result.score == floor else result._replace(score=floor, adjustment=adjustment)
-            )
+            chosen[result.row] = _lowered(result, floor, adjustment)
     searches = [search for ranking in rankings for search in ranking.searches]
     return replace(rankings[0], results=list(chosen.values())[:limit], searches=searches)
+
+
+def _lowered(result: Ranked, floor: float, adjustment: str) -> Ranked:
+    return result if result.score == floor else result._replace(score=floor, adjustment=adjustment)

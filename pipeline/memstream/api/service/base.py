@@ -62,6 +62,11 @@ class Service:
         """The kinds of secret that this tenant's requests keep."""
         return (await self.node.policies.last_known(tenant)).unredacted(self._unredacted)
 
+    async def wait_out_lease(self) -> None:
+        """After it, no other process trusts what it had cached before. The embedded log has no other process."""
+        settings = self.node.settings
+        await asyncio.sleep(settings.timing.lease if settings.kafka else 0)
+
     def count_search(self) -> None:
         self.node.resources.meter.add(self.caller.tenant, "searches")
 

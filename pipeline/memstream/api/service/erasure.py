@@ -95,8 +95,7 @@ async def _run_to_completion(service: Service, erasing: Awaitable[Removed]) -> s
     async def complete() -> Removed:
         removed = await erasing
         # After the lease, every replica has either seen the erasure on the feed or stopped trusting its cache.
-        settings = service.node.settings
-        await asyncio.gather(service.node.compact(), asyncio.sleep(settings.timing.lease if settings.kafka else 0))
+        await asyncio.gather(service.node.compact(), service.wait_out_lease())
         return removed
 
     removed = await asyncio.shield(service.in_background(complete()))  # it finishes even if the caller disconnects

@@ -1,6 +1,5 @@
 """Reading, setting and trying out a tenant's policy."""
 
-import asyncio
 import time
 import uuid
 
@@ -56,7 +55,7 @@ async def put_policy(service: Service, request: schema.NewPolicy) -> schema.Stor
             current = _reply(only(PolicyRecord, change.records)[0])
             break
     node.policies.hold(tenant, policy, time.monotonic())
-    await asyncio.sleep(node.settings.timing.lease if node.settings.kafka else 0)
+    await service.wait_out_lease()
     return current
 
 
