@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from memstream.batching import chunks
 from memstream.memory.change_events import MAX_ERASED_IDS, ChangeEvent, EventType, Notice
 from memstream.memory.fold import Memory, fold
-from memstream.memory.records import ErasedRecord, FactRecord, Record
+from memstream.memory.records import ErasedRecord, FactRecord, ProposalRecord, Record, only
 from memstream.store.base import Store
 from memstream.store.queries import guarded_ids
 from memstream.store.reader import Reader, open_reader
@@ -50,13 +50,13 @@ class _User:
         ids = {notice.id for notice in notices if not notice.scope}
         ids.update(id for notice in notices if notice.kind == "proposal" for id in notice.named)
         records = await self.reader.by_id(ids)
-        memories, proposals = fold(records), {record.seq for record in records if record.kind == "proposal"}
+        memories, proposals = fold(records), {record.seq: record for record in only(ProposalRecord, records)}
         events: dict[int, ChangeEvent | None] = {}
         for notice in notices:
             if notice.scope:
                 events[notice.seq] = await self._of_erasure(notice)
             elif notice.seq in proposals:
-                events[notice.seq] = self._of_proposal(notice, memories)
+                events[notice.seq] = self._of_proposal(notice, proposals[notice.seq], memories)
             elif notice.id in memories:
                 events[notice.seq] = self._of_fact(notice, memories[notice.id])
         return events
@@ -81,7 +81,11 @@ class _User:
         type = "memstream.fact.retracted.v1" if after.retracted else type
         return notice.event(self.namespace, type, memory_id=memory.id, version=version)
 
-    def _of_proposal(self, notice: Notice, memories: Mapping[str, Memory]) -> ChangeEvent | None:
+    def _of_proposal(
+        self, notice: Notice, proposal: ProposalRecord, memories: Mapping[str, Memory]
+    ) -> ChangeEvent | None:
+        if not self.sees_sensitive and any(draft.sensitive for draft in proposal.proposed):
+            return None
         if any(self._is_secret(memories[id]) for id in notice.named if id in memories):
             return None
         ids = list(dict.fromkeys(notice.named))

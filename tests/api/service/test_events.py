@@ -6,6 +6,7 @@ import jsonschema
 from aiokafka import AIOKafkaConsumer
 from cloudevents.core.bindings.kafka import KafkaMessage, from_kafka_event
 
+from support.endpoint import fact
 from support.kafka_topics import admin_of
 
 SCHEMA = Path(__file__).parents[3] / "topics/schemas/event.json"
@@ -70,3 +71,22 @@ async def test_the_topic_is_off_until_asked_for_and_then_has_the_same_events_as_
         jsonschema.validate(json.loads(record.value), json.loads(SCHEMA.read_text()))
         event = from_kafka_event(KafkaMessage(dict(record.headers), record.key, record.value))
         assert event.get_subject() == record.key.decode()
+
+
+async def test_a_proposed_sensitive_fact_is_announced_only_to_keys_that_may_read_it(start, endpoint):
+    endpoint.script["extraction"] = lambda _: {
+        "facts": [fact("Takes insulin.", quote="I take insulin", labels=["sensitive"])]
+    }
+    api = await start(**endpoint.as_model, api_keys="a:acme:admin,plain:acme:read")
+    policy = {"categories": ["sensitive"], "approval": [{"ops": ["add"]}]}
+    await api.call("PUT", "policy", policy, user_id=None, key="a")
+    await api.call(
+        "POST",
+        "turns",
+        {"turns": [{"user_id": "u", "content": "I take insulin."}]},
+        key="a",
+        user_id=None,
+        wait="resolved",
+    )
+    seen = {key: types_of((await events(api, key=key))["events"]) for key in ("a", "plain")}
+    assert seen == {"a": ["proposal.waiting"], "plain": []}

@@ -106,15 +106,15 @@ async def _turns(service: Service, reader: Reader, sessions: Sequence[str | None
     """The turns that the caller may see, in the order that they were said."""
     if memory := await service.searcher.working_set(reader.owner):
         allowed = View(memory, Filters(now(), sensitive=service.caller.sees_sensitive)).allowed
-        rows = sorted((row for row in memory.turn_rows.values() if allowed[row]), key=memory.first_row)
-        found = [_opening(memory.items[row]) for row in rows]
+        rows = (row for row in memory.turn_rows.values() if allowed[row])
+        rows = (row for row in rows if sessions is None or memory.items[row].session_id in sessions)
+        found = [_opening(memory.items[row]) for row in sorted(rows, key=memory.first_row)]
     else:
         found = await _scanned(service, reader, sessions)
     listed, ties = [], Counter[int]()
     for turn, chars in found:
-        if sessions is None or turn.session_id in sessions:
-            ties[time := _microseconds(turn.timestamp)] += 1
-            listed.append(_Listed((time, ties[time]), turn, chars))
+        ties[time := _microseconds(turn.timestamp)] += 1
+        listed.append(_Listed((time, ties[time]), turn, chars))
     return sorted(listed, key=lambda each: each.place)
 
 
