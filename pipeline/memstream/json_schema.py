@@ -1,5 +1,6 @@
 """JSON Schemas for language models, many of which accept no references and only one type for each value."""
 
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
@@ -29,8 +30,12 @@ def flat_schema(model: type[BaseModel]) -> Schema:
     return flatten(root)
 
 
+@cache  # making one costs about as much as the rest of a model's call
 def strict_schema(model: type[BaseModel], *, described: bool = False) -> Schema:
-    """The flat schema in OpenAI's strict dialect: no limits or defaults, every field required, and no other field."""
+    """The flat schema in OpenAI's strict dialect: no limits or defaults, every field required, and no other field.
+
+    All callers share the result, so none may change it.
+    """
 
     def strict(node: Schema, kept: tuple[str, ...]) -> Schema:
         plain = {key: node[key] for key in kept if key in node}

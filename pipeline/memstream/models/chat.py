@@ -134,13 +134,13 @@ class ChatModel:
                 self._token_limit = max(self._token_limit, limit)
         return completion
 
-    def _instructions(self, prompt: Prompt[Any], accepted: frozenset[str]) -> str:
+    def _instructions(self, prompt: Prompt[Model], accepted: frozenset[str]) -> str:
         if self._enforces_schemas and "json_schema" in accepted:
             return prompt.instructions
         schema = orjson.dumps(strict_schema(prompt.reply)).decode()
         return f"{prompt.instructions}\n\nReply with one JSON object of this schema:\n{schema}"
 
-    async def _request(self, prompt: Prompt[Any], limit: int, accepted: frozenset[str]) -> Completion:
+    async def _request(self, prompt: Prompt[Model], limit: int, accepted: frozenset[str]) -> Completion:
         """Sends one request. The fixed instructions come before the material, so that a provider can cache them."""
         messages = [
             {"role": "system", "content": self._instructions(prompt, accepted)},
