@@ -43,8 +43,9 @@ class Beliefs:
             if span.version.op != "delete":
                 self.held[id] = span
                 self.rules.update([id] if span.version.type == "rule" else [])
-            for source in set(memory.sources()).difference(memory.sources(span.version.version)):
-                self.outdated.setdefault(source, set()).add(id)
+            if len(memory.records) > 1:
+                for source in set(memory.sources()).difference(memory.sources(span.version.version)):
+                    self.outdated.setdefault(source, set()).add(id)
 
     def repeat(self, record: Record) -> bool:
         """Takes in a plain repeat without recomputing its memory. False for any other record, which needs `settle`."""

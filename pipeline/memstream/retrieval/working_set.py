@@ -61,7 +61,7 @@ class Item(NamedTuple):
 
     @classmethod
     def of(cls, record: Record) -> "Item":
-        return cls._make(_item_fields(_ITEM_DEFAULTS | vars(record)))
+        return cls._make(_item_fields(vars(record) if record.kind == "turn" else _ITEM_DEFAULTS | vars(record)))
 
 
 _ITEM_DEFAULTS = dict.fromkeys(Item._fields) | {"text": "", "tool_text": "", "metadata": {}}
