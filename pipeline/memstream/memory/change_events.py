@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from memstream.memory.ids import digest, partition_owner
 from memstream.memory.messages import Change
 from memstream.memory.records import Record
-from memstream.memory.wire import decode, is_current_format
+from memstream.memory.wire import decode, is_current_format, omitted_if_none
 
 MAX_ERASED_IDS = 1000
 _NEEDLES = [b'"kind":"%s"' % kind for kind in (b"fact", b"evidence", b"withdrawal", b"proposal", b"tombstone")]
@@ -29,27 +29,27 @@ EventType = Literal[
 EventOp = Literal["add", "update", "delete", "withdraw", "repeat", "propose", "erase"]
 
 
-def _optional(description: str) -> Any:
-    return Field(None, description=description, exclude_if=lambda value: value is None)
-
-
 class ChangeEventData(BaseModel):
     tenant: str
     sequence: str = Field(description="16 digits, which rise from each event of a user to the next.")
     op: EventOp = Field(
         description="`withdraw`: a turn that stated the fact was edited. `repeat`: an earlier version was said again."
     )
-    user_id: str | None = _optional("Left out of an erasure, which names its user by `subject` alone.")
-    memory_id: str | None = _optional("The fact.")
-    version: int | None = _optional("The version that was written or, for `withdraw` and `repeat`, that holds now.")
-    proposal_id: str | None = _optional("The proposal that waits.")
-    scope: str | None = _optional("What was erased: `user`, `session`, `speaker`, `memory`, `message` or `expired`.")
-    memory_ids: list[str] | None = _optional(
+    user_id: str | None = omitted_if_none("Left out of an erasure, which names its user by `subject` alone.")
+    memory_id: str | None = omitted_if_none("The fact.")
+    version: int | None = omitted_if_none(
+        "The version that was written or, for `withdraw` and `repeat`, that holds now."
+    )
+    proposal_id: str | None = omitted_if_none("The proposal that waits.")
+    scope: str | None = omitted_if_none(
+        "What was erased: `user`, `session`, `speaker`, `memory`, `message` or `expired`."
+    )
+    memory_ids: list[str] | None = omitted_if_none(
         "The facts that a proposal would change, or that an erasure removed in whole or in part."
         " Left out when a whole user is erased."
     )
-    proposal_ids: list[str] | None = _optional("The proposals that an erasure removed.")
-    truncated: bool | None = _optional(
+    proposal_ids: list[str] | None = omitted_if_none("The proposals that an erasure removed.")
+    truncated: bool | None = omitted_if_none(
         f"An erasure reached more than the {MAX_ERASED_IDS:,} ids that a list holds, so read the user anew."
     )
 

@@ -1,24 +1,18 @@
 """What a tenant is counted for. Pure."""
 
-from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from memstream.memory.wire import Frozen
+from memstream.memory.wire import Counts
 
 Count = Annotated[int, Field(le=2**53)]
 Counted = Literal["turns", "searches", "records", "input_tokens", "output_tokens"]
 
 
-class UsageCounts(Frozen):
+class UsageCounts(Counts):
     turns: Count = Field(0, description="Turns and edits that were stored.")
     searches: Count = Field(0, description="Searches and contexts that were answered.")
     records: Count = Field(0, description="Versions of turns, facts, summaries, insights, blocks and notes stored.")
     input_tokens: Count = Field(0, description="The language model's, as its endpoint reported them.")
     output_tokens: Count = 0
-
-
-def summed(counts: Iterable[UsageCounts]) -> UsageCounts:
-    parts = list(counts)
-    return UsageCounts(**{name: sum(getattr(each, name) for each in parts) for name in UsageCounts.model_fields})

@@ -1,6 +1,7 @@
 """How messages and records become bytes, and the format version that they carry."""
 
-from typing import Any, Literal, TypeVar
+from collections.abc import Iterable
+from typing import Any, Literal, Self, TypeVar
 
 import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
@@ -25,6 +26,19 @@ class Frozen(BaseModel):
     """
 
     model_config = ConfigDict(frozen=True, extra="ignore")
+
+
+class Counts(Frozen):
+    """A model whose fields are all numbers that add up."""
+
+    @classmethod
+    def summed(cls, counts: Iterable[Self]) -> Self:
+        parts = list(counts)
+        return cls(**{name: sum(getattr(each, name) for each in parts) for name in cls.model_fields})
+
+
+def omitted_if_none(description: str | None = None) -> Any:
+    return Field(None, description=description, exclude_if=lambda value: value is None)
 
 
 class Owned(Frozen):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from memstream.memory.ids import usage_owner
 from memstream.memory.records import Record, UsageDraft, UsageRecord, only
 from memstream.memory.tags import Tags
-from memstream.memory.usage import UsageCounts, summed
+from memstream.memory.usage import UsageCounts
 from memstream.meter import Meter
 from memstream.store.base import Store
 from memstream.store.reader import stored_pages
@@ -20,7 +20,7 @@ async def usage_by_day(store: Store, meter: Meter, tenant: str, days: Sequence[s
     by_day: defaultdict[str, dict[str, UsageCounts]] = defaultdict(dict)
     for report in sorted(reports, key=lambda report: report.version):
         by_day[report.day][report.id] = report.counts
-    return {day: summed(by_day[day].values()) for day in sorted(by_day)}
+    return {day: UsageCounts.summed(by_day[day].values()) for day in sorted(by_day)}
 
 
 async def remove_earlier_reports(store: Store, written: Sequence[Record]) -> None:

@@ -5,8 +5,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from memstream.api.schema.base import MAX_PAGE, Cursor, Number, RecordId, Request, TenantCursor, User, omitted_if_none
+from memstream.api.schema.base import MAX_PAGE, Cursor, Number, RecordId, Request, TenantCursor, User
 from memstream.memory.fields import Id, Time
+from memstream.memory.wire import omitted_if_none
 
 MAX_LINES = 500_000
 MAX_LETTERS = 10_000

@@ -23,10 +23,6 @@ TenantCursor = Annotated[str, Field(pattern=r"^(?:[0-9]{1,15}\.[0-9a-f]{32})?$")
 Number = Annotated[int, Field(ge=1, le=2**31 - 1)]
 
 
-def omitted_if_none(description: str | None = None) -> Any:
-    return Field(None, description=description, exclude_if=lambda value: value is None)
-
-
 class Request(BaseModel):
     """An unknown option is an error, because ignoring a filter would return what it was meant to exclude."""
 

@@ -13,7 +13,6 @@ from memstream.api.schema.base import (
     NonBlank,
     Quoted,
     User,
-    omitted_if_none,
 )
 from memstream.api.schema.memories import Fact, Labels
 from memstream.memory.fields import Content, Id, Metadata, Time
@@ -21,6 +20,7 @@ from memstream.memory.records import SearchKind
 from memstream.memory.tool_traffic import split_tool_traffic
 from memstream.memory.turns import Role, read_role
 from memstream.memory.values import FactType
+from memstream.memory.wire import omitted_if_none
 from memstream.settings import Feature
 
 MAX_RESULTS = 200

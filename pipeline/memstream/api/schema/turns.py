@@ -4,10 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from memstream.api.schema.base import MAX_TURNS, Request, User, omitted_if_none
+from memstream.api.schema.base import MAX_TURNS, Request, User
 from memstream.memory.fields import Id
 from memstream.memory.progress import State
 from memstream.memory.turns import Turn
+from memstream.memory.wire import omitted_if_none
 
 DEFAULT_WAIT_SECONDS = 30.0
 MAX_WAIT_SECONDS = 600.0

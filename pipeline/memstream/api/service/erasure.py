@@ -10,7 +10,7 @@ from memstream.api.service.memories import find_memory
 from memstream.batching import chunks
 from memstream.log.topics import COMMANDS, INPUTS
 from memstream.memory.erasure.reach import erased_events
-from memstream.memory.erasure.removed import Removed, total
+from memstream.memory.erasure.removed import Removed
 from memstream.memory.ids import partition_owner, session_mark, speaker_mark, turn_id
 from memstream.memory.messages import Command
 from memstream.memory.records import TombstoneRecord, only
@@ -69,7 +69,7 @@ async def _erase_speaker(service: Service, mark: str) -> Removed:
     for chunk in chunks(rooms, _ROOMS_AT_ONCE):
         removed += await asyncio.gather(*(_erase(service, room, erasure) for room in chunk))
     await scrub_inputs(node.log, node.store)
-    return total(removed)
+    return Removed.summed(removed)
 
 
 async def _erase(service: Service, owner: str, erasure: Erasure, partition: int | None = None) -> Removed:
@@ -81,7 +81,7 @@ async def _erase(service: Service, owner: str, erasure: Erasure, partition: int 
         barrier=partition is not None,
     )
     change = await service.submit(command, schema.MAX_WAIT_SECONDS, partition)
-    return total(filter(None, (each.erasure.removed for each in only(TombstoneRecord, change.records))))
+    return Removed.summed(filter(None, (each.erasure.removed for each in only(TombstoneRecord, change.records))))
 
 
 async def _with_frontier(service: Service, erasure: Erasure) -> Erasure:

@@ -8,7 +8,7 @@ from memstream.api.service.base import Service, now
 from memstream.api.service.erasure import of_session
 from memstream.api.service.memories import find_memory
 from memstream.memory.documents import document_id
-from memstream.memory.erasure.removed import Removed, total
+from memstream.memory.erasure.removed import Removed
 from memstream.memory.erasure.tally import count_replaced, memories_touched
 from memstream.memory.fold import Memory
 from memstream.memory.ids import speaker_mark
@@ -42,7 +42,7 @@ async def preview(service: Service, request: schema.ErasureQuery) -> schema.Eras
             for id in event_ids
             if (turn := stored.get(id))
         )
-    removed = total(counts)
+    removed = Removed.summed(counts)
     return schema.ErasurePreview(
         matched=not removed.is_empty,
         removed=removed,

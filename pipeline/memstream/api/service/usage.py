@@ -5,7 +5,7 @@ from datetime import date
 from memstream.api import schema
 from memstream.api.service.base import Service
 from memstream.errors import Unprocessable
-from memstream.memory.usage import summed
+from memstream.memory.usage import UsageCounts
 from memstream.meter import today
 from memstream.store.usage import usage_by_day
 
@@ -26,5 +26,5 @@ async def get_usage(service: Service, request: schema.UsageQuery) -> schema.Usag
         since=days[0],
         until=days[-1],
         days=[schema.UsageDay(day=day, **vars(counts)) for day, counts in used.items()],
-        total=summed(used.values()),
+        total=UsageCounts.summed(used.values()),
     )

@@ -1,13 +1,11 @@
 """How much an erasure removed. A tombstone keeps these counts, so a rerun reports the same."""
 
-from collections.abc import Iterable
-
 from pydantic import Field
 
-from memstream.memory.wire import Frozen
+from memstream.memory.wire import Counts
 
 
-class Removed(Frozen):
+class Removed(Counts):
     """What was stored and is gone. Queued turns and dead letters are dropped too, but are not counted."""
 
     turns: int = 0
@@ -22,8 +20,3 @@ class Removed(Frozen):
     @property
     def is_empty(self) -> bool:
         return self == Removed()
-
-
-def total(counts: Iterable[Removed]) -> Removed:
-    parts = list(counts)
-    return Removed(**{name: sum(getattr(each, name) for each in parts) for name in Removed.model_fields})
