@@ -54,6 +54,7 @@ async def search(http: httpx.AsyncClient, user_id: str) -> str:
 class Traffic:
     def __init__(self, http: httpx.AsyncClient, tasks: asyncio.TaskGroup) -> None:
         self.http, self._tasks = http, tasks
+        self._playing = asyncio.Lock()
         self._order: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._publishing = asyncio.Semaphore(_PUBLISHING_AT_ONCE)
         self._searching = asyncio.Semaphore(_SEARCHING_AT_ONCE)
@@ -66,14 +67,15 @@ class Traffic:
         self.findings: list[Finding] = []
 
     async def play(self, bursts: Sequence[Burst], seconds: float) -> None:
-        """Starts them evenly over that time, and waits for none."""
-        began = time.monotonic()
-        for number, burst in enumerate(bursts):
-            if (early := began + seconds * number / len(bursts) - time.monotonic()) > 0:
-                await asyncio.sleep(early)
-            task = self._tasks.create_task(self._send(burst))
-            self._pending.add(task)
-            task.add_done_callback(self._pending.discard)
+        """Starts them evenly over that time, after those of earlier calls, and waits for none."""
+        async with self._playing:
+            began = time.monotonic()
+            for number, burst in enumerate(bursts):
+                if (early := began + seconds * number / len(bursts) - time.monotonic()) > 0:
+                    await asyncio.sleep(early)
+                task = self._tasks.create_task(self._send(burst))
+                self._pending.add(task)
+                task.add_done_callback(self._pending.discard)
 
     async def finish(self) -> None:
         """Cancelling this leaves the calls going."""

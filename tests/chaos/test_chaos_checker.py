@@ -1,6 +1,7 @@
 """The checker must be able to fail: damage is planted in a real store and log, and it has to name each piece."""
 
 import asyncio
+import json
 from dataclasses import replace
 
 import httpx
@@ -132,6 +133,20 @@ async def test_the_checker_names_what_a_node_missed(launch):
     assert (first.check, first.about, first.detail) == ("erased", behind.folder.name, f"T {erased} holds ['zqaz']")
     assert second.check == "replicas"
     assert second.detail.startswith(f"{missed} is only on") and behind.folder.name not in second.detail
+
+
+async def test_traffic_that_starts_later_does_not_overtake_what_is_still_being_sent():
+    sent, turns = [], turns_of("intact")
+
+    def take(request):
+        sent.extend(turn["event_id"] for turn in json.loads(request.content)["turns"])
+        return httpx.Response(202)
+
+    http = httpx.AsyncClient(base_url="http://127.0.0.1", transport=httpx.MockTransport(take))
+    async with http, asyncio.TaskGroup() as tasks:
+        traffic = Traffic(http, tasks)
+        await asyncio.gather(traffic.play([turns[:1], turns[1:2]], 0.1), traffic.play([turns[2:]], 0))
+    assert sent == [turn.event_id for turn in turns]
 
 
 def test_a_seed_fixes_the_workload_and_it_has_every_user_and_every_kind_of_event():
