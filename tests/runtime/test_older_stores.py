@@ -9,7 +9,7 @@ import pytest
 from memstream.errors import Misconfigured, Unavailable
 from memstream.memory.ids import owner_of
 from memstream.memory.tags import Tags
-from memstream.runtime.positions import read_positions, set_positions
+from memstream.runtime.positions import POSITIONS, read_positions, set_positions
 from support.client import eventually
 from support.kafka_topics import expire
 from support.recovery import copy_of, erasures_since, fails, refuses, settled, succeeds, turns_of
@@ -146,6 +146,30 @@ async def test_an_offset_is_committed_only_once_the_store_holds_it(start, monkey
         assert await api.node.log.committed("committer", "commands") == {0: 0}
     await settled(api)
     assert (await read_positions(api.node.store)).reached == await api.node.log.committed("committer", "commands")
+
+
+@pytest.mark.parametrize("saves", [2, 3])
+async def test_a_position_that_arrives_late_is_no_sign_that_the_store_went_back(start, monkeypatch, saves):
+    async def time_out_once(records):
+        if records and records[0].owner == POSITIONS and not held:
+            held.extend(records)
+            raise Unavailable("no answer")
+        await write(records)
+
+    api, held = await start(stages=["indexer", "committer"], timing=timing(store_check=0)), []
+    disk, log = api.node.store_check._store, api.node.log
+    write = disk.write
+    monkeypatch.setattr(disk, "write", time_out_once)
+
+    async def is_committed():
+        return await log.committed("committer", "commands") == (await log.bounds("commands"))[1]
+
+    for _ in range(saves):
+        await api.say("Hello.", wait="searchable")
+        await eventually(is_committed)
+    await write(held)
+    await api.node.store_check.check()
+    assert (await read_positions(disk)).reached == await log.committed("committer", "commands")
 
 
 async def test_a_read_that_was_under_way_when_the_store_went_back_is_not_answered(start):

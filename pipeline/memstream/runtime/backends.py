@@ -152,7 +152,7 @@ class Backends:
         await self.store.write_stamp(encode(stored))  # its format version stops their committers
         await asyncio.sleep(2 * self.seconds_until_seen)
         positions = await read_positions(self.store)
-        await positions.advance(self.store, await self.log.committed("committer", COMMANDS))
+        await positions.advance(self.store, await self.log.committed("committer", COMMANDS), own=set())
         await amend_stamp(self.store, topics=self.stamp.topics)
         return stored.model_copy(update={"topics": self.stamp.topics})
 

@@ -4,22 +4,24 @@ The committer commits an offset only once the store holds it, so a store whose p
 has gone back in time.
 """
 
-from collections import defaultdict
+import random
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
+from memstream.errors import Unavailable
 from memstream.log.topics import COMMANDS
 from memstream.memory.ids import digest
 from memstream.memory.records import WatermarkRecord, only
 from memstream.memory.tags import Tags
 from memstream.memory.wire import Position, hashed_owner
-from memstream.store.base import Store
+from memstream.store.base import END, Store
 
 POSITIONS = digest("positions")  # an owner that is on no roster, so no backup holds them
 
 
 class Positions:
-    """Each partition has two records, which are written in turn.
+    """A partition's committer writes two records in turn.
 
     A write that was under way while the store was put back can land in the older store. It spoils only one of the two,
     so a repair is safe from the lower.
@@ -27,26 +29,42 @@ class Positions:
 
     def __init__(self, records: Sequence[WatermarkRecord] = ()) -> None:
         self.saved_at = max((record.timestamp for record in records), default=None)
-        self._slots: defaultdict[int, list[int]] = defaultdict(lambda: [0, 0])
-        for record in records:
-            self._slots[record.seq // 2][record.seq % 2] = record.through
+        self._highest_first: dict[int, list[WatermarkRecord]] = {}
+        for record in sorted(records, key=lambda record: -record.through):
+            self._highest_first.setdefault(record.origin.partition, []).append(record)
 
     @property
     def reached(self) -> dict[int, int]:
-        return {partition: max(slots) for partition, slots in self._slots.items()}
+        return {partition: records[0].through for partition, records in self._highest_first.items()}
 
     @property
     def before_last(self) -> dict[int, int]:
-        return {partition: min(slots) for partition, slots in self._slots.items()}
+        return {partition: records[1].through for partition, records in self._highest_first.items() if records[1:]}
 
     def is_behind(self, offsets: Mapping[int, int]) -> bool:
         reached = self.reached
         return any(reached.get(partition, 0) < offset for partition, offset in offsets.items())
 
-    async def advance(self, store: Store, offsets: Mapping[int, int]) -> None:
-        slots = self._slots
-        later = {partition: offset for partition, offset in offsets.items() if offset > max(slots[partition])}
-        await store.write([_record(p, slots[p].index(min(slots[p])), offset) for p, offset in later.items()])
+    async def advance(self, store: Store, offsets: Mapping[int, int], own: set[int]) -> None:
+        """`own` is kept by the caller between calls. It has the seqs of the records whose writes were all answered.
+
+        Only those are written over. A write that timed out, or a paused committer's, may still be on its way to any
+        other. It would lower the position, and a store that has lost nothing would be taken out of service.
+        """
+        reached, written, superseded = self.reached, [], []
+        for partition, offset in offsets.items():
+            if offset > reached.get(partition, 0):
+                records = self._highest_first.get(partition, [])
+                reusable = records[1].seq if records[1:] and records[1].seq in own else None
+                written.append(_record(partition, offset, reusable))
+                superseded += records[2:]
+        seqs = {record.seq for record in written}
+        own -= seqs
+        await store.write(written)
+        own |= seqs
+        if superseded:
+            with suppress(Unavailable):  # they do no harm, and the next call tries again
+                await store.delete(superseded)
 
 
 async def read_positions(store: Store) -> Positions:
@@ -55,15 +73,16 @@ async def read_positions(store: Store) -> Positions:
 
 async def set_positions(store: Store, offsets: Mapping[int, int]) -> None:
     """Replaces them all. No committer may be saving its position meanwhile."""
-    await store.delete([record for record in await _records(store) if record.seq // 2 not in offsets])
-    await store.write([_record(partition, slot, offset) for partition, offset in offsets.items() for slot in (0, 1)])
+    replaced = await _records(store)
+    await store.write([_record(partition, offset) for partition, offset in offsets.items() for _ in range(2)])
+    await store.delete(replaced)
 
 
 async def _records(store: Store) -> list[WatermarkRecord]:
     return only(WatermarkRecord, await store.find([Tags(POSITIONS).everything()]))
 
 
-def _record(partition: int, slot: int, offset: int) -> WatermarkRecord:
+def _record(partition: int, offset: int, seq: int | None = None) -> WatermarkRecord:
     now = datetime.now(UTC)
     return WatermarkRecord(
         **hashed_owner("", POSITIONS),
@@ -71,7 +90,7 @@ def _record(partition: int, slot: int, offset: int) -> WatermarkRecord:
         id=POSITIONS,
         actor="committer",
         through=offset,
-        seq=2 * partition + slot,
+        seq=random.randrange(END) if seq is None else seq,
         timestamp=now,
         recorded_at=now,
         origin=Position(topic=COMMANDS, partition=partition, offset=offset, time=now),

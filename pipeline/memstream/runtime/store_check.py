@@ -39,6 +39,7 @@ class StoreCheck:
         self._store_problem: str | None = None
         self._log_problem: str | None = None
         self._positions = Positions()
+        self._own_positions: set[int] = set()
         self._floor: dict[int, int] = {}  # offsets that were committed, or whose saving was acknowledged
         self._last_written: Record | None = None
         self.went_back = False
@@ -84,7 +85,7 @@ class StoreCheck:
         await self._read_since(time.monotonic())
         if problem := self.problem:
             raise Unavailable(problem)
-        await self._positions.advance(self._store, finished)
+        await self._positions.advance(self._store, finished, self._own_positions)
         self._raise_floor(finished)
 
     def wrote(self, record: Record) -> None:
