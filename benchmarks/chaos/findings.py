@@ -27,6 +27,9 @@ class Finding:
     about: str  # a user, a process, or a situation
     detail: str
 
+    def __str__(self) -> str:
+        return f"{self.check}: {self.about}: {self.detail}"
+
 
 def report(findings: Sequence[Finding]) -> int:
     """Prints them, and returns the exit code."""
@@ -34,6 +37,6 @@ def report(findings: Sequence[Finding]) -> int:
     for finding in findings:
         counts[finding.check] += 1
         if counts[finding.check] <= _SHOWN_PER_CHECK:
-            print(f"{finding.check}: {finding.about}: {finding.detail}")
+            print(finding)
     print(f"FAILED: {dict(counts)}" if findings else "No findings.")
     return 1 if findings else 0

@@ -123,8 +123,8 @@ class Run:
         return random.Random(f"{self._plan.seed} {purpose}")
 
     def _announce(self, step: str) -> None:
-        self._step, count = step, sum(map(len, self._found))
-        so_far = f" (findings so far: {count})" if count else ""
+        self._step, found = step, [finding for part in self._found for finding in part]
+        so_far = f" (findings so far: {len(found)}, such as {found[0]})" if found else ""
         print(f"{time.monotonic() - self._began:5.0f} s  {step}{so_far}", flush=True)
 
 
