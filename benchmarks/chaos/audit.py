@@ -15,6 +15,7 @@ from memstream.log.base import Log
 from memstream.memory.ids import DEFAULT_TENANT, owner_of, usage_owner
 from memstream.runtime.backends import open_store
 from memstream.runtime.positions import POSITIONS
+from memstream.runtime.rewriting import CHECKPOINTS
 from memstream.settings import Settings
 
 _USERS_AT_ONCE = 12
@@ -49,7 +50,7 @@ async def audit(settings: Settings, log: Log, http: httpx.AsyncClient, users: Ma
         remains = await read_remains(settings, log, store)
         result.findings += await _for_each(users, check)
     neighbours = {owner_of(tenant, user_id) for tenant in (DEFAULT_TENANT, FLOOD) for user_id in FLOOD_USERS}
-    not_users = {POSITIONS, usage_owner(DEFAULT_TENANT), usage_owner(FLOOD)}
+    not_users = {POSITIONS, CHECKPOINTS, usage_owner(DEFAULT_TENANT), usage_owner(FLOOD)}
     strays = remains.keys() - not_users - neighbours - {owner_of(DEFAULT_TENANT, user_id) for user_id in users}
     result.findings += [Finding("duplicate", owner, "data of an owner who sent nothing") for owner in sorted(strays)]
     return result

@@ -260,7 +260,6 @@ def weaviate(folder: Path, ports: Sequence[int], tls: tuple[Path, Path, Path] | 
 
 
 def weaviate_cluster(folder: Path, count: int = 3) -> Cluster:
-    """A write that is sent just as the Raft leader dies hangs for a minute. One sent three seconds later succeeds."""
     ports, key = free_ports(6 * count), _api_key(folder)
     members = [ports[6 * n : 6 * n + 6] for n in range(count)]
     nodes = [_weaviate_node(folder / f"weaviate-{n + 1}", key, members, n) for n in range(count)]

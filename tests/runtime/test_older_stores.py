@@ -12,7 +12,7 @@ from memstream.memory.tags import Tags
 from memstream.runtime.positions import POSITIONS, read_positions, set_positions
 from support.client import eventually
 from support.kafka_topics import expire
-from support.recovery import copy_of, erasures_since, fails, refuses, settled, succeeds, turns_of
+from support.recovery import copy_of, erasures_since, fails, is_committed, refuses, settled, succeeds, turns_of
 from support.remains import in_store, stored
 from support.timing import timing
 
@@ -160,13 +160,9 @@ async def test_a_position_that_arrives_late_is_no_sign_that_the_store_went_back(
     disk, log = api.node.store_check._store, api.node.log
     write = disk.write
     monkeypatch.setattr(disk, "write", time_out_once)
-
-    async def is_committed():
-        return await log.committed("committer", "commands") == (await log.bounds("commands"))[1]
-
     for _ in range(saves):
         await api.say("Hello.", wait="searchable")
-        await eventually(is_committed)
+        await eventually(lambda: is_committed(api))
     await write(held)
     await api.node.store_check.check()
     assert (await read_positions(disk)).reached == await log.committed("committer", "commands")

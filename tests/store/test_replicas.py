@@ -4,6 +4,7 @@ import asyncio
 import signal
 from contextlib import suppress
 
+import httpx
 import pytest
 
 import servers
@@ -15,6 +16,7 @@ from memstream.settings import Settings
 from memstream.store.base import Hit, Scope
 from support.client import eventually
 from support.records import direction, record
+from support.recovery import is_committed
 
 pytestmark = pytest.mark.server
 
@@ -75,6 +77,79 @@ async def test_a_node_that_comes_back_behind_hides_no_write_and_revives_no_delet
         await asyncio.to_thread(witness.start)
         cluster.nodes[0].stop(grace=0)  # the only one that saw everything
         assert await retried(store.find, EVERYTHING.tags) == [kept, missed, later]
+
+
+async def raft_leader(cluster):
+    key = {"Authorization": f"Bearer {cluster.settings['weaviate_api_key']}"}
+    async with httpx.AsyncClient(base_url=cluster.settings["weaviate"], headers=key, trust_env=False) as http:
+        statistics = (await http.get("/v1/cluster/statistics")).json()["statistics"]
+    return cluster.nodes[int(statistics[0]["leaderId"].removeprefix("node")) - 1]
+
+
+async def test_a_write_that_is_held_as_the_leader_dies_leaves_no_erased_text(settings, cluster, start):
+    async def passages():
+        return await store.match(EVERYTHING, ["zanzibarit", "zanzibarite"], 9)
+
+    async def are_gone():
+        return not await passages()
+
+    api = await start(**cluster.settings, stages=["indexer", "committer"])
+    store = api.node.store_check._store
+    store._nodes._write_deadline = 2
+    await api.say("Hello.", wait="searchable")
+    await eventually(lambda: is_committed(api))
+    (leader := await raft_leader(cluster)).stop(grace=0)
+    await api.say("I love zanzibarite.", "I sell zanzibarite.", wait="searchable")
+    assert await passages()
+    await api.call("DELETE", "users")
+    await asyncio.to_thread(leader.start)
+    await store.settle()
+    await eventually(are_gone)
+
+
+async def test_a_deletion_that_is_held_as_the_leader_dies_is_never_applied(settings, cluster):
+    async with open_store(settings) as store:
+        await retried(store.write, [written := record(1, "tea", EAST)])
+        store._nodes._write_deadline = 2
+        (leader := await raft_leader(cluster)).stop(grace=0)
+        await retried(store.delete, [written])
+        await retried(store.write, [written])
+        await asyncio.to_thread(leader.start)
+        await asyncio.sleep(5)  # for the node that holds it to reach the old leader again
+        assert await store.nearest_exact(EVERYTHING, [EAST], 9) == [[Hit("id-1", 1, 0)]]
+
+
+async def test_nodes_that_use_their_own_schema_hold_no_write_when_the_leader_dies(embedded, launch):
+    def with_local_schema(folder):
+        made = servers.weaviate_cluster(folder)
+        for node in made.nodes:
+            node.environment = {**node.environment, "COLLECTION_RETRIEVAL_STRATEGY": "LocalOnly"}
+        return made
+
+    cluster = await asyncio.to_thread(launch, with_local_schema)
+    async with open_store(Settings(**embedded, **cluster.settings)) as store:
+        await retried(store.write, [record(1, "tea", EAST)])
+        (await raft_leader(cluster)).stop(grace=0)
+        await retried(store.write, [record(2, "tea", EAST)])
+        await asyncio.wait_for(store.settle(), 30)
+
+
+async def test_a_write_to_a_node_that_hangs_fails_and_is_not_settled_until_it_lands(settings, cluster):
+    async with open_store(settings) as store:
+        await retried(store.write_stamp, b"old")
+        store._nodes._write_deadline = 0.3
+        for node in cluster.nodes:
+            node.process.send_signal(signal.SIGSTOP)
+        try:
+            with pytest.raises(Unavailable, match="no answer"):
+                await store.write_stamp(b"late")
+            settling = asyncio.create_task(store.settle())
+            assert not (await asyncio.wait([settling], timeout=0.1))[0]
+        finally:
+            for node in cluster.nodes:
+                node.process.send_signal(signal.SIGCONT)
+        await settling
+        assert await retried(store.read_stamp) == b"late"
 
 
 async def test_one_node_alone_answers_nothing(settings, cluster):

@@ -22,6 +22,12 @@ async def settled(api):
     await eventually(is_settled)
 
 
+async def is_committed(api):
+    """Whether the committer has committed every command, and so has saved its position."""
+    log = api.node.log
+    return await log.committed("committer", "commands") == (await log.bounds("commands"))[1]
+
+
 async def refuses(api, words):
     """Returns once the service is not ready, for a reason with these words."""
 

@@ -1,10 +1,13 @@
 """The store of a running process. No answer from a store that went back in time gets through it."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, cast
 
 from memstream import tracing
+from memstream.errors import Unavailable
 from memstream.memory.records import Record
+from memstream.runtime.failed_writes import FailedWrites
 from memstream.runtime.positions import POSITIONS
 from memstream.runtime.store_check import StoreCheck
 from memstream.store.base import Store
@@ -12,13 +15,13 @@ from memstream.store.base import Store
 _READS = ("find", "page", "nearest", "nearest_exact", "match")
 
 
-def checked_store(store: Store, check: StoreCheck, *, commits: bool) -> Store:
-    return cast(Store, _CheckedStore(store, check, commits))
+def checked_store(store: Store, check: StoreCheck, failed: FailedWrites, *, commits: bool) -> Store:
+    return cast(Store, _CheckedStore(store, check, failed, commits))
 
 
 class _CheckedStore:
-    def __init__(self, store: Store, check: StoreCheck, commits: bool) -> None:
-        self._store, self._check, self._commits = store, check, commits
+    def __init__(self, store: Store, check: StoreCheck, failed: FailedWrites, commits: bool) -> None:
+        self._store, self._check, self._failed, self._commits = store, check, failed, commits
         for name in _READS:
             setattr(self, name, self._checked(name))
 
@@ -26,11 +29,15 @@ class _CheckedStore:
         return getattr(self._store, name)
 
     async def write(self, records: Sequence[Record]) -> None:
-        with tracing.span("store write", {"db.operation.batch.size": len(records)}):
-            await self._store.write(records)
-        if records and self._commits:
-            await self._check.check_not_back()  # while it still knows the write before this one
-            self._check.wrote(records[-1])
+        try:
+            with tracing.span("store write", {"db.operation.batch.size": len(records)}):
+                await self._store.write(records)
+            if records and self._commits:
+                await self._check.check_not_back()  # while it still knows the write before this one
+                self._check.wrote(records[-1])
+        except (Unavailable, asyncio.CancelledError):
+            self._failed.add(records)
+            raise
 
     async def delete(self, records: Sequence[Record]) -> None:
         self._check.deleting(records)

@@ -21,6 +21,7 @@ from memstream.runtime.backends import open_backends, retention_ms
 from memstream.runtime.backlog import FACT_LANE, TURN_LANE, Backlog
 from memstream.runtime.checked_log import checked_log
 from memstream.runtime.checked_store import checked_store
+from memstream.runtime.failed_writes import FailedWrites
 from memstream.runtime.markers import keep_marking
 from memstream.runtime.policy_model import PolicyModel
 from memstream.runtime.reindexing import keep_reindexing
@@ -122,7 +123,8 @@ async def run_node(
         stamp, names, timing = await backends.prepare(), dict.fromkeys(stages), settings.timing
         commits = "committer" in names
         store_check = StoreCheck(backends.store, backends.log, backends.control, stamp, timing.store_check)
-        store = checked_store(backends.store, store_check, commits=commits)
+        failed_writes = FailedWrites()
+        store = checked_store(backends.store, store_check, failed_writes, commits=commits)
         unbased = checked_log(backends.log, store_check, timing)
         log = with_generations(unbased, stamp.topics)
         feed = Feed(log, (await log.bounds(CHANGES))[1], timing)
@@ -157,6 +159,7 @@ async def run_node(
         )
         jobs = [backlog.run(), _keep_compacting(node), store_check.keep_reading_store()]
         jobs += [keep_repairing(backends, store_check, commits=commits)]
+        jobs += [failed_writes.keep_checking(checked_store(backends.store, store_check, failed_writes, commits=False))]
         jobs += [keep_reporting_usage(log, meter, timing.usage), node.notices.run()]
         jobs += (
             [sources.keep_checking({each.reads for each in mappers.values()})] if mappers and MAPPER in names else []

@@ -37,11 +37,13 @@ class Rewriter:
         while records:
             await self._store.write([self._checkpoint(owner, records)])
             await self._store.write(records)
-            reader = await open_reader(self._store, owner)
-            await self._store.delete(hidden := await hidden_among(reader, records))
-            summaries = [record for record in records if record.kind == "summary"]
-            displaced = _others(await _entry_owners(reader, summaries), records)
-            records = list({each.seq: each for each in [*await _entry_owners(reader, hidden), *displaced]}.values())
+            records = await self._remove_erased(owner, records)
+
+    async def undo_if_late(self, owner: str, records: Sequence[Record]) -> None:
+        """For a write by someone else, which may have landed after an erasure or a later summary."""
+        if displaced := await self._remove_erased(owner, records):
+            await self.write(owner, displaced)
+            await self._store.delete([self._checkpoint(owner, [])])
 
     async def recover(self) -> set[str]:
         """Finish every write that may be unchecked, and move the cursor to the furthest. Returns their users."""
@@ -59,6 +61,14 @@ class Rewriter:
         abandoned = datetime.now(UTC) - _ABANDONED_AFTER
         found = await self._checkpoints()
         await self._store.delete([each for each in found if each.seq == self._number or each.timestamp < abandoned])
+
+    async def _remove_erased(self, owner: str, written: Sequence[Record]) -> list[Record]:
+        """Returns the records whose index entries were lost to these, and must be written again."""
+        reader = await open_reader(self._store, owner)
+        await self._store.delete(hidden := await hidden_among(reader, written))
+        summaries = [record for record in written if record.kind == "summary"]
+        displaced = _others(await _entry_owners(reader, summaries), written)
+        return list({each.seq: each for each in [*await _entry_owners(reader, hidden), *displaced]}.values())
 
     async def _checkpoints(self) -> list[WatermarkRecord]:
         return only(WatermarkRecord, await self._store.find([Tags(CHECKPOINTS).everything()]))

@@ -52,6 +52,9 @@ class Store(Protocol):
         If a record has passages, all that are stored for it go, even if it was since written again with more.
         """
 
+    async def settle(self) -> None:
+        """Returns once no earlier write that failed or was cancelled can still overtake a later one."""
+
     async def compact(self) -> None:
         """Removes the bytes of deleted data, if the store supports that."""
 

@@ -76,6 +76,9 @@ class SqliteStore:
         if records:
             await self._writer.write(remove)
 
+    async def settle(self) -> None:
+        """Does nothing: one thread makes the writes in order, so none lands after a later one."""
+
     async def compact(self) -> None:
         await self._writer.compact()
 

@@ -31,7 +31,9 @@ from memstream.store.weaviate.queries import search, with_ids
 
 CALLS_IN_FLIGHT = 16
 _WRITE_DEADLINE = 90.0
-_FAILOVER_DEADLINE = 10.0  # a write that is sent just as the Raft leader dies would hang for a minute
+# A node holds a write that it gets just as the Raft leader dies, often until that node is back, and then applies it.
+_FAILOVER_DEADLINE = 10.0  # after this the write fails, and its retry goes to another node
+_SETTLE_DEADLINE = 86_400.0  # until this an insert's call stays open, to learn when it lands
 _HEDGE_SECONDS = 1.0  # without an answer for this long, one more node is asked
 _REPAIRED_AT_ONCE = 1000
 _DELETE_ATTEMPTS = 3
@@ -60,6 +62,7 @@ class Nodes:
         self._answers_needed = len(channels) - (replicas - 1) // 2 if self._by_majority else 1
         self._level = QUORUM if self._by_majority else ALL
         self._write_deadline = _FAILOVER_DEADLINE if self._by_majority else _WRITE_DEADLINE
+        self._inserts: set[asyncio.Task[Any]] = set()  # that have no answer yet
         self._headers = (("authorization", f"Bearer {api_key}"),) if api_key else None
         self._slots = asyncio.Semaphore(CALLS_IN_FLIGHT)
         self._last_timeout: tuple[float, NoAnswer] | None = None
@@ -80,8 +83,20 @@ class Nodes:
     async def insert(self, objects: Sequence[BatchObject]) -> dict[str, str]:
         """Returns the reason for each id that was refused. It is never retried here: that repairs no torn write."""
         request = BatchObjectsRequest(objects=objects, consistency_level=self._level)
-        reply = await self._call(self._preferred()[0], "BatchObjects", request, self._write_deadline)
-        return {objects[error.index].uuid: one_line(error.error) for error in reply.errors}
+        node = self._preferred()[0]
+        call = asyncio.create_task(self._call(node, "BatchObjects", request, _SETTLE_DEADLINE))
+        self._inserts.add(call)
+        call.add_done_callback(self._inserts.discard)
+        call.add_done_callback(_ignore_outcome)
+        if not (await asyncio.wait([call], timeout=self._write_deadline))[0]:
+            node.failed_at = time.monotonic()
+            raise NoAnswer(f"Weaviate's gRPC port gave no answer in {self._write_deadline:.0f} s")
+        return {objects[error.index].uuid: one_line(error.error) for error in call.result().errors}
+
+    async def settle(self) -> None:
+        """Waits for the inserts that are under way. Cancelling them would not keep a node from applying them."""
+        if self._inserts:
+            await asyncio.wait(self._inserts)
 
     async def delete(self, collection: str, ids: Collection[str]) -> None:
         """Weaviate deletes what it finds first, which it may look for on one replica. So a majority must confirm."""
@@ -141,7 +156,7 @@ class Nodes:
         finally:
             for task in asked:
                 task.cancel()
-                task.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
+                task.add_done_callback(_ignore_outcome)
 
     async def _repair(self, request: SearchRequest, answers: dict[_Node, Sequence[SearchResult]]) -> bool:
         """Has Weaviate settle the objects that only some replicas found, and returns whether there were any.
@@ -175,6 +190,11 @@ class Nodes:
             if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
                 raise NoAnswer(f"Weaviate's gRPC port gave no answer in {deadline:.0f} s") from None
             raise Unavailable(f"Weaviate: {error.code().name}: {one_line(error.details() or '')}") from None
+
+
+def _ignore_outcome(task: asyncio.Task[Any]) -> None:
+    if not task.cancelled():
+        task.exception()
 
 
 def _union(answers: Sequence[Sequence[SearchResult]]) -> Sequence[SearchResult]:

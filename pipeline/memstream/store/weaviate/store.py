@@ -51,6 +51,9 @@ class WeaviateStore:
         await self._delete_later_passages(records)
         await self._delete(self._names.records, (object_id(record_key(record)) for record in records))
 
+    async def settle(self) -> None:
+        await self._nodes.settle()
+
     async def compact(self) -> None:
         """Does nothing: Weaviate merges its segments on its own schedule."""
 
