@@ -21,9 +21,9 @@ _WRITE_AHEAD_LOG, _WHOLE_FILE = 0, 1  # what may hold erased bytes. Formats 1 an
 Upgrade = str | Callable[[sqlite3.Connection], None]
 
 
-def mark_dirty(db: sqlite3.Connection) -> None:
+def mark_dirty(db: sqlite3.Connection, *, whole_file: bool = False) -> None:
     """Flags the file for `compact`. Call it in the erasing transaction, so that a crash cannot lose the flag."""
-    db.execute("INSERT OR IGNORE INTO dirty VALUES (?)", (_WRITE_AHEAD_LOG,))
+    db.execute("INSERT OR IGNORE INTO dirty VALUES (?)", (_WHOLE_FILE if whole_file else _WRITE_AHEAD_LOG,))
 
 
 def run_script(db: sqlite3.Connection, script: str) -> None:
@@ -66,7 +66,7 @@ class Database:
                 else:
                     step(db)
             if 0 < found < format_version:
-                db.execute("INSERT OR IGNORE INTO dirty VALUES (?)", (_WHOLE_FILE,))
+                mark_dirty(db, whole_file=True)
             db.execute(f"PRAGMA user_version = {format_version}")
 
     async def read(self, work: Callable[[sqlite3.Connection], T]) -> T:

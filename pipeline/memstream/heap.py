@@ -11,6 +11,7 @@ SCHEMA = """
 CREATE TABLE heap (slot INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
 CREATE TABLE free_slots (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID
 """
+TABLES = ("heap", "free_slots")
 _LENGTH_BYTES = 4
 _TAKE_FREE = """
 DELETE FROM free_slots WHERE (size, slot) = (SELECT size, slot FROM free_slots WHERE size BETWEEN ? AND ? LIMIT 1)

@@ -21,7 +21,7 @@ from support.cluster_dump import dump, queued
 from support.endpoint import Endpoint
 from support.processes import COMMAND, environment_of
 
-RELEASES = {1: "154ab9d", 2: "213e434"}
+RELEASES = {1: "154ab9d", 2: "213e434", 3: "ddcc53a"}
 CHECKOUT = Path(__file__).resolve().parents[2]
 UNTOUCHED_USERS = ("u", "room", "p")  # no queued work is theirs, so the service must go on saying the same of them
 

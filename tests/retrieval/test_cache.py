@@ -19,10 +19,10 @@ from memstream.memory.tags import Tags
 from memstream.memory.values import Erasure
 from memstream.memory.wire import decode, encode
 from memstream.models.open import local_embedder
+from memstream.models.reference import reference_of
 from memstream.retrieval import cache
 from memstream.retrieval.question import read_question
 from memstream.retrieval.ranking import rank
-from memstream.retrieval.reference import reference_of
 from memstream.retrieval.signals import measure
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet

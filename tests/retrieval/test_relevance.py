@@ -5,7 +5,7 @@ import pytest
 
 from memstream.models.base import unit
 from memstream.models.open import local_embedder
-from memstream.retrieval.reference import reference_of
+from memstream.models.reference import reference_of
 from memstream.settings import Settings
 from support.chat import SMALL_TALK
 

@@ -20,8 +20,10 @@ export interface AffectedTurn {
   name: string | null;
   speaker_id: string | null;
   timestamp: string;
-  /** Its first 300 characters. */
+  /** The first 300 characters of what goes. */
   text: string;
+  /** All of it goes; these sentences go; or these may state it, and are only concealed. */
+  outcome: "erased" | "shortened" | "concealed";
 }
 
 /** A change waits for a person if it matches all three lists. An empty list matches anything. */
@@ -73,6 +75,11 @@ export interface Blamed {
   about_room: boolean;
   /** It rests on pasted text, or on agreeing to an assistant's words. */
   from_other_text: boolean;
+  /**
+   * With `include_all`: why it no longer holds. It ran out, life changed, its turns were edited or abandoned, or a
+   * person removed it.
+   */
+  state?: "expired" | "ended" | "withdrawn" | "forgotten" | null;
   op: "add" | "update" | "delete";
   current: boolean;
   actor: string;
@@ -197,6 +204,32 @@ export interface Compaction {
   max_tokens?: number;
 }
 
+export interface ConcealedText {
+  event_id: string;
+  role: string;
+  text: string;
+}
+
+export interface Concealment {
+  id: string;
+  /** A request to forget, or an erasure that could not tell whether these sentences stated its fact. */
+  cause: "request" | "erasure";
+  /** What was to be forgotten. Empty where it could tell something sensitive or erased. */
+  text: string;
+  /** The memories that the request deleted. */
+  memory_ids: Array<string>;
+  /** Of its first 50 turns. */
+  sentences: Array<ConcealedText>;
+  recorded_at: string;
+  undone: boolean;
+}
+
+export interface Concealments {
+  /** Oldest first. */
+  concealments: Array<Concealment>;
+  next_cursor: string | null;
+}
+
 export interface Context {
   text: string;
   tokens: number;
@@ -294,6 +327,13 @@ export interface DrawnFact {
   text: string;
   quote?: string | null;
   proposal_id?: string | null;
+}
+
+export interface DroppedTurn {
+  user_id: string;
+  event_id: string;
+  /** Its event id is a deleted message's, or its user is or then was paused. */
+  reason: "deleted" | "paused";
 }
 
 export interface DryRun {
@@ -418,6 +458,11 @@ export interface Fact {
   about_room: boolean;
   /** It rests on pasted text, or on agreeing to an assistant's words. */
   from_other_text: boolean;
+  /**
+   * With `include_all`: why it no longer holds. It ran out, life changed, its turns were edited or abandoned, or a
+   * person removed it.
+   */
+  state?: "expired" | "ended" | "withdrawn" | "forgotten" | null;
 }
 
 export interface FactResult {
@@ -472,6 +517,11 @@ export interface FactResult {
   about_room: boolean;
   /** It rests on pasted text, or on agreeing to an assistant's words. */
   from_other_text: boolean;
+  /**
+   * With `include_all`: why it no longer holds. It ran out, life changed, its turns were edited or abandoned, or a
+   * person removed it.
+   */
+  state?: "expired" | "ended" | "withdrawn" | "forgotten" | null;
 }
 
 export interface Failure {
@@ -502,6 +552,8 @@ export interface KeyInfo {
   shared: Array<string>;
   /** Whether it sees sensitive memories. */
   sensitive: boolean;
+  /** Whether it may export, erase and pause the users that it reaches. */
+  manage: boolean;
 }
 
 export interface LaneHealth {
@@ -738,9 +790,11 @@ export interface Proposed {
 
 export interface Published {
   event_ids: Array<string>;
+  /** Turns that are not stored, and never will be. */
+  dropped?: Array<DroppedTurn>;
   /** Turns that were dead-lettered while the call waited. */
   failed: Array<Failure>;
-  /** Whether every turn got as far as `wait`. */
+  /** Whether every turn that is not dropped got as far as `wait`. */
   reached: boolean;
 }
 
@@ -806,6 +860,8 @@ export interface RefusedFact {
 /** What was stored and is gone. Queued turns and dead letters are dropped too, but are not counted. */
 export interface Removed {
   turns: number;
+  /** Turns that remain, without the sentences that stated it. */
+  shortened_turns: number;
   /** Facts that are gone with all their versions. */
   memories: number;
   /** Facts that remain, without what the erased turns gave them. */
@@ -826,6 +882,21 @@ export interface Revert {
   version: number;
   expected_version?: number | null;
   reason?: string | null;
+}
+
+export interface Rewind {
+  user_id: string | number;
+  /** Without it, the session of `event_id`. */
+  session_id?: string | number | null;
+  /** The turn that the session is to end with. It may be an abandoned one. */
+  event_id: string | number;
+}
+
+export interface Rewound {
+  /** The event ids of the turns that this call concealed. */
+  abandoned: Array<string>;
+  /** Those of the turns that it brought back. */
+  restored: Array<string>;
 }
 
 export interface SampleFact {
@@ -901,6 +972,13 @@ export interface SessionSpeaker {
   role: string;
   name: string | null;
   speaker_id: string | null;
+}
+
+/** What is not mentioned stays. */
+export interface SettingsChange {
+  paused?: boolean | null;
+  /** A name such as Asia/Seoul, or an offset such as +09:00. Null or empty: UTC. */
+  time_zone?: string | null;
 }
 
 export interface StoredPolicy {
@@ -1019,7 +1097,7 @@ export interface Turn {
   name?: string | number | null;
   /** Tells speakers in a room apart; without it, the name does. */
   speaker_id?: string | number | null;
-  /** ISO 8601 (UTC if it has no offset), or epoch seconds or milliseconds. */
+  /** ISO 8601, or epoch seconds or milliseconds. With no offset it is in the user's zone, or UTC. */
   timestamp?: string | number | null;
   agent_id?: string | number | null;
   /** At most 16 KiB. Facts inherit it. */
@@ -1084,6 +1162,13 @@ export interface UsageDay {
   day: string;
 }
 
+export interface UserSettings {
+  /** New turns are acknowledged and dropped, and contexts are empty. */
+  paused: boolean;
+  /** For turns and requests whose times have no offset. */
+  time_zone?: string | null;
+}
+
 export interface Users {
   users: Array<string>;
   next_cursor: string | null;
@@ -1127,6 +1212,11 @@ export interface Version {
   about_room: boolean;
   /** It rests on pasted text, or on agreeing to an assistant's words. */
   from_other_text: boolean;
+  /**
+   * With `include_all`: why it no longer holds. It ran out, life changed, its turns were edited or abandoned, or a
+   * person removed it.
+   */
+  state?: "expired" | "ended" | "withdrawn" | "forgotten" | null;
   op: "add" | "update" | "delete";
   current: boolean;
   actor: string;
@@ -1181,6 +1271,9 @@ export interface ListTurnsArguments {
   include_status?: boolean;
 }
 
+export interface RewindSessionArguments extends Rewind {
+}
+
 export interface SearchArguments extends Search {
 }
 
@@ -1221,6 +1314,8 @@ export interface ListMemoriesArguments {
   type?: "profile" | "preference" | "rule" | "project" | "reference" | "event" | null;
   label?: string | null;
   include_hidden?: boolean;
+  /** All that is held: also what is hidden, or no longer holds. */
+  include_all?: boolean;
 }
 
 export interface AddMemoryArguments extends NewMemory {
@@ -1250,6 +1345,25 @@ export interface RetractMemoryArguments {
 
 export interface RevertMemoryArguments extends Revert {
   id: string;
+  user_id: string | number;
+}
+
+export interface ListConcealmentsArguments {
+  user_id: string | number;
+  limit?: number;
+  cursor?: string;
+}
+
+export interface UndoConcealmentArguments {
+  id: string;
+  user_id: string | number;
+}
+
+export interface GetSettingsArguments {
+  user_id: string | number;
+}
+
+export interface PutSettingsArguments extends SettingsChange {
   user_id: string | number;
 }
 
@@ -1478,6 +1592,8 @@ export interface ListUsersArguments {
 
 export interface ExportArguments {
   user_id: string | number;
+  /** Records for `import`, or text for a person to read. */
+  format?: "jsonl" | "text";
 }
 
 export interface ImportLinesArguments {
@@ -1536,6 +1652,11 @@ export class Memstream extends Transport {
     return this.walk(args, (each) => this.listTurns(each, options), (page) => page.turns);
   }
 
+  /** End a session with this turn. Later ones are concealed and their facts withdrawn, until a call names one. */
+  rewindSession(args: RewindSessionArguments, options?: CallOptions): Promise<Rewound> {
+    return this.send({"route": "POST /v1/sessions/rewind", "body": "application/json"}, args, options);
+  }
+
   /** What the user's memory holds about `query`, or about the end of `messages`, best first. */
   search(args: SearchArguments, options?: CallOptions): Promise<Results> {
     return this.send({"route": "POST /v1/search", "body": "application/json", "repeatable": true}, args, options);
@@ -1558,7 +1679,7 @@ export class Memstream extends Transport {
 
   /** Current facts, oldest first. A fact keeps its place when it is updated, so paging never repeats one. */
   listMemories(args: ListMemoriesArguments, options?: CallOptions): Promise<MemoryPage> {
-    return this.send({"route": "GET /v1/memories", "query": ["user_id", "limit", "cursor", "as_of", "known_at", "type", "label", "include_hidden"], "repeatable": true}, args, options);
+    return this.send({"route": "GET /v1/memories", "query": ["user_id", "limit", "cursor", "as_of", "known_at", "type", "label", "include_hidden", "include_all"], "repeatable": true}, args, options);
   }
 
   /** Goes through every page of `listMemories`. */
@@ -1581,7 +1702,7 @@ export class Memstream extends Transport {
     return this.send({"route": "PATCH /v1/memories/{id}", "query": ["user_id"], "body": "application/json"}, args, options);
   }
 
-  /** End a fact and keep its history. `version` is the one that was read. */
+  /** Take a fact and its words out of searches, and keep its history. `version` is the one that was read. */
   retractMemory(args: RetractMemoryArguments, options?: CallOptions): Promise<Fact> {
     return this.send({"route": "DELETE /v1/memories/{id}", "query": ["user_id", "version", "reason"]}, args, options);
   }
@@ -1589,6 +1710,31 @@ export class Memstream extends Transport {
   /** Go back to `version`. `expected_version` is the one that was read. */
   revertMemory(args: RevertMemoryArguments, options?: CallOptions): Promise<Fact> {
     return this.send({"route": "POST /v1/memories/{id}/revert", "query": ["user_id"], "body": "application/json"}, args, options);
+  }
+
+  /** The user's requests to forget, and the sentences that an erasure concealed because it was in doubt. */
+  listConcealments(args: ListConcealmentsArguments, options?: CallOptions): Promise<Concealments> {
+    return this.send({"route": "GET /v1/concealments", "query": ["user_id", "limit", "cursor"], "repeatable": true}, args, options);
+  }
+
+  /** Goes through every page of `listConcealments`. */
+  iterConcealments(args: ListConcealmentsArguments, options?: CallOptions): AsyncGenerator<Concealment> {
+    return this.walk(args, (each) => this.listConcealments(each, options), (page) => page.concealments);
+  }
+
+  /** Bring back all that a request to forget took, or what an erasure only concealed. */
+  undoConcealment(args: UndoConcealmentArguments, options?: CallOptions): Promise<Concealment> {
+    return this.send({"route": "POST /v1/concealments/{id}/undo", "query": ["user_id"], "repeatable": true}, args, options);
+  }
+
+  /** Whether the user's memory is paused, and their time zone. */
+  getSettings(args: GetSettingsArguments, options?: CallOptions): Promise<UserSettings> {
+    return this.send({"route": "GET /v1/users/settings", "query": ["user_id"], "repeatable": true}, args, options);
+  }
+
+  /** Change what is given. It holds for every turn that arrives after the call returns. */
+  putSettings(args: PutSettingsArguments, options?: CallOptions): Promise<UserSettings> {
+    return this.send({"route": "PUT /v1/users/settings", "query": ["user_id"], "body": "application/json"}, args, options);
   }
 
   /** A fact's versions in the order recorded. A statement that arrived late comes last without being current. */
@@ -1726,22 +1872,22 @@ export class Memstream extends Transport {
     return this.send({"route": "GET /v1/notes/history", "query": ["user_id", "path"], "repeatable": true}, args, options);
   }
 
-  /** Remove all that is held of a user, for good. */
+  /** Remove all that is held of a user, for good. A pause stays in force. */
   eraseUser(args: EraseUserArguments, options?: CallOptions): Promise<Erased> {
     return this.send({"route": "DELETE /v1/users", "query": ["user_id"], "slow": true}, args, options);
   }
 
-  /** Remove a session and what was drawn from it, for good. A fact that a person has reworded stays. */
+  /** Remove a session, what was drawn from it and its echoes in others, for good. What a person reworded stays. */
   eraseSession(args: EraseSessionArguments, options?: CallOptions): Promise<Erased> {
     return this.send({"route": "DELETE /v1/sessions", "query": ["user_id", "session_id"], "slow": true}, args, options);
   }
 
-  /** Remove what one speaker said in every room, for good. */
+  /** Remove what one speaker said in every room, and the assistant's echoes of it, for good. */
   eraseSpeaker(args: EraseSpeakerArguments, options?: CallOptions): Promise<Erased> {
     return this.send({"route": "DELETE /v1/speakers", "query": ["speaker"], "slow": true}, args, options);
   }
 
-  /** Remove a fact, its history and the turns that stated it, for good. */
+  /** Remove a fact, its history and every sentence that states it, for good. The rest of those turns stays. */
   eraseMemory(args: EraseMemoryArguments, options?: CallOptions): Promise<Erased> {
     return this.send({"route": "POST /v1/memories/{id}/erase", "query": ["user_id"], "slow": true}, args, options);
   }
@@ -1801,9 +1947,9 @@ export class Memstream extends Transport {
     return this.walk(args, (each) => this.listUsers(each, options), (page) => page.users);
   }
 
-  /** A user's whole ledger, as JSON Lines. HTTP streams all of it, and gRPC gives a page at a time. */
+  /** A user's whole ledger, as JSON Lines or as text. HTTP streams all of it, and gRPC gives a page at a time. */
   export(args: ExportArguments, options?: CallOptions): Promise<string> {
-    return this.send({"route": "GET /v1/export", "query": ["user_id"], "repeatable": true}, args, options);
+    return this.send({"route": "GET /v1/export", "query": ["user_id", "format"], "repeatable": true}, args, options);
   }
 
   /** Take in the lines of an export, as `user_id` if that is given. What is already there is skipped. */

@@ -18,7 +18,9 @@ from memstream.memory.wire import describe
 from memstream.settings import Settings
 
 Right = Literal["read", "write", "admin"]  # each includes those before it
+Need = Literal[Right, "manage"]  # an admin manages every user, and a bound key with that mark its own
 _RIGHTS: tuple[str, ...] = get_args(Right)
+_MARKS = ("sensitive", "manage")
 MAX_SHARED_PER_KEY = 10_000
 
 
@@ -32,14 +34,22 @@ class Caller(BaseModel):
     user_id: Id | None = None
     shared: frozenset[Id] = Field(frozenset(), max_length=MAX_SHARED_PER_KEY)  # what a bound key may name in `shared`
     sensitive: bool = False
+    manage: bool = False
     name: str | None = None
 
     @property
     def sees_sensitive(self) -> bool:
         return self.sensitive or self.rights == "admin"
 
-    def require(self, right: Right) -> None:
-        if _RIGHTS.index(self.rights) < _RIGHTS.index(right):
+    @property
+    def manages(self) -> bool:
+        return self.manage or self.rights == "admin"
+
+    def require(self, right: Need) -> None:
+        if right == "manage":
+            if not self.manages:
+                _forbid("this call needs a key with admin rights, or one that is bound to this user and has +manage")
+        elif _RIGHTS.index(self.rights) < _RIGHTS.index(right):
             _forbid(f"this call needs a key with {right} rights")
 
     def require_user(self, user_id: str | None) -> None:
@@ -67,6 +77,8 @@ class _Entry(Caller):
     def _shares_only_if_bound(self) -> Self:
         if self.shared and self.user_id is None:
             raise ValueError("shared needs user_id: a key that is bound to no user reads every id of its tenant")
+        if self.manage and self.user_id is None:
+            raise ValueError("manage needs user_id: only an admin key may manage every user")
         return self
 
 
@@ -78,6 +90,10 @@ class Keys:
                 raise Misconfigured(f"API key {number} is given twice")
             caller = Caller(**entry.model_dump(exclude={"key"}) | {"name": entry.name or f"key-{hashed.hex()[:6]}"})
             self._callers[hashed] = caller, TokenBucket(settings.rate_limit, max(settings.rate_limit, 1))
+
+    @property
+    def tenants(self) -> set[str]:
+        return {caller.tenant for caller, _ in self._callers.values()} or {DEFAULT_TENANT}
 
     def __bool__(self) -> bool:
         return bool(self._callers)
@@ -135,7 +151,8 @@ def _listed(text: str) -> list[Any]:
         parts = (part.strip() for part in entry.split(":", 3))
         fields: dict[str, Any] = dict(zip(("key", "tenant", "rights", "user_id"), parts, strict=False))
         if "rights" in fields:
-            fields["rights"], marked = re.subn(r"\s*\+\s*sensitive$", "", fields["rights"].lower())
-            fields["sensitive"] = bool(marked)
+            rights, *marks = (part.strip() for part in fields["rights"].lower().split("+"))
+            if set(marks).issubset(_MARKS):  # otherwise it is refused as a right that does not exist
+                fields |= {"rights": rights} | dict.fromkeys(marks, True)
         entries.append(fields)
     return entries

@@ -13,12 +13,13 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel
 
 from memstream.api import schema as s
-from memstream.api.access import Right
+from memstream.api.access import Need
 from memstream.api.bodies import LARGE_BODY, MEDIUM_BODY, SMALL_BODY
 from memstream.api.service import (
     admin,
     blocks,
     compaction,
+    concealments,
     conversations,
     editing,
     erasure,
@@ -32,6 +33,8 @@ from memstream.api.service import (
     portability,
     proposals,
     retrieval,
+    rewinding,
+    settings,
     tools,
     traces,
     turns,
@@ -49,7 +52,7 @@ Reply = TypeVar("Reply", bound=BaseModel)
 @dataclass(frozen=True)
 class Call(Generic[Request, Reply]):
     route: str
-    right: Right
+    right: Need
     request: type[Request]
     reply: type[Reply]
     handler: Callable[[Service, Request], Awaitable[Reply]]
@@ -64,7 +67,7 @@ class Call(Generic[Request, Reply]):
 
     async def __call__(self, service: Service, request: Request) -> Reply:
         service.caller.require(self.right)
-        return await self.handler(service, request)
+        return await self.handler(service, await settings.in_users_zone(service, request))
 
     @property
     def summary(self) -> str:
@@ -98,6 +101,7 @@ publish = Call(
 turn_status = Call("GET /v1/turns/status", "read", s.Event, s.TurnStatus, statuses.turn_status)
 list_sessions = Call("GET /v1/sessions", "read", s.ListSessions, s.SessionPage, conversations.list_sessions)
 list_turns = Call("GET /v1/turns", "read", s.ListTurns, s.TurnPage, conversations.list_turns)
+rewind_session = Call("POST /v1/sessions/rewind", "write", s.Rewind, s.Rewound, rewinding.rewind_session, body=True)
 
 # Recall
 search = Call(
@@ -134,6 +138,16 @@ revert_memory = Call(
     editing.revert_memory,
     body=s.Revert,
     guard="expected_version",
+)
+
+# Forgetting, and a user's own settings
+list_concealments = Call("GET /v1/concealments", "write", s.Paging, s.Concealments, concealments.list_concealments)
+undo_concealment = Call(
+    "POST /v1/concealments/{id}/undo", "write", s.ById, s.Concealment, concealments.undo, retry="idempotent"
+)
+get_settings = Call("GET /v1/users/settings", "read", s.User, s.UserSettings, settings.get_settings)
+put_settings = Call(
+    "PUT /v1/users/settings", "manage", s.NewSettings, s.UserSettings, settings.put_settings, body=s.SettingsChange
 )
 
 # History
@@ -178,14 +192,14 @@ list_notes = Call("GET /v1/notes", "read", s.UserAt, s.Notes, notes.list_notes)
 note_history = Call("GET /v1/notes/history", "read", s.OneNote, s.Documents, notes.note_history)
 
 # Erasure. No client retries these: a second call would also erase whatever was said since the first.
-erase_user = Call("DELETE /v1/users", "admin", s.User, s.Erased, erasure.erase_user, slow=True)
-erase_session = Call("DELETE /v1/sessions", "admin", s.Session, s.Erased, erasure.erase_session, slow=True)
+erase_user = Call("DELETE /v1/users", "manage", s.User, s.Erased, erasure.erase_user, slow=True)
+erase_session = Call("DELETE /v1/sessions", "manage", s.Session, s.Erased, erasure.erase_session, slow=True)
 erase_speaker = Call("DELETE /v1/speakers", "admin", s.Speaker, s.Erased, erasure.erase_speaker, slow=True)
-erase_memory = Call("POST /v1/memories/{id}/erase", "admin", s.ById, s.Erased, erasure.erase_memory, slow=True)
-erase_block = Call("POST /v1/blocks/{name}/erase", "admin", s.OneBlock, s.Erased, blocks.erase_block, slow=True)
-erase_note = Call("POST /v1/notes/erase", "admin", s.OneNote, s.Erased, notes.erase_note, slow=True)
+erase_memory = Call("POST /v1/memories/{id}/erase", "manage", s.ById, s.Erased, erasure.erase_memory, slow=True)
+erase_block = Call("POST /v1/blocks/{name}/erase", "manage", s.OneBlock, s.Erased, blocks.erase_block, slow=True)
+erase_note = Call("POST /v1/notes/erase", "manage", s.OneNote, s.Erased, notes.erase_note, slow=True)
 preview_erasure = Call(
-    "GET /v1/erasure-preview", "admin", s.ErasureQuery, s.ErasurePreview, erasure_preview.preview, slow=True
+    "GET /v1/erasure-preview", "manage", s.ErasureQuery, s.ErasurePreview, erasure_preview.preview, slow=True
 )
 
 # The tenant
@@ -216,7 +230,7 @@ get_key = Call("GET /v1/key", "read", s.Request, s.KeyInfo, health.get_key)
 
 # Operation
 list_users = Call("GET /v1/users", "read", s.UserPage, s.Users, admin.list_users)
-export = Call("GET /v1/export", "admin", s.ExportPage, s.Lines, portability.export_page)
+export = Call("GET /v1/export", "manage", s.ExportPage, s.Lines, portability.export_page)
 import_lines = Call(
     "POST /v1/import",
     "admin",

@@ -153,6 +153,19 @@ async def reembed(into: str, **options: Any) -> None:
     ):
         copied = await copying.reembed(source, settings.collection, target)
     click.echo(f"copied {copied:,} records. To switch, restart with --collection {into} and this embedder.")
+    click.echo("The old store is emptied once the new one has caught up.")
+
+
+@store.command()
+@_backend_options
+@async_command
+async def empty(**options: Any) -> None:
+    """Remove all that a retired store holds. Name it with --collection, unless it was the first."""
+    from memstream.runtime.backends import empty_retired
+
+    if not await empty_retired(Settings(**options)):
+        raise click.ClickException("that store is not retired, so nothing was removed. Check --data and --collection.")
+    click.echo("the retired store is empty")
 
 
 @click.command()

@@ -61,5 +61,5 @@ def speaker(api: Api, id: str, yes: bool) -> None:
 @_yes
 @pass_api
 def memory(api: Api, id: str, user: str, yes: bool) -> None:
-    """One memory's versions, and the turns that stated them."""
-    _erase(api, f"memory {id} and its turns", yes, "POST", f"/v1/memories/{segment(id)}/erase", user_id=user)
+    """One memory's versions, and the sentences that state them."""
+    _erase(api, f"memory {id} and its sentences", yes, "POST", f"/v1/memories/{segment(id)}/erase", user_id=user)

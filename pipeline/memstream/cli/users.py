@@ -22,16 +22,17 @@ def users(api: Api) -> None:
 @click.command()
 @click.argument("file", type=click.File("wb", lazy=True), default="-")
 @user_option
+@click.option("--text", is_flag=True, help="Write text for a person to read, which cannot be imported.")
 @pass_api
-def export(api: Api, file: BinaryIO, user: str) -> None:
+def export(api: Api, file: BinaryIO, user: str, text: bool) -> None:
     """Write all of a user's turns, versions and summaries as JSON Lines, to FILE or standard output."""
     records = 0
-    with api.stream("GET", "/v1/export", user_id=user) as reply:
+    with api.stream("GET", "/v1/export", user_id=user, format="text" if text else "jsonl") as reply:
         for chunk in reply.iter_bytes():
             file.write(chunk)
             records += chunk.count(b"\n")
     file.write(b"")
-    click.echo(f"exported {records:,} records", err=True)
+    click.echo(f"exported {records:,} {'lines' if text else 'records'}", err=True)
 
 
 @click.command("import")

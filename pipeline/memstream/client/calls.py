@@ -76,6 +76,20 @@ class ListTurns(Paging[replies.TurnPage]):
 
 
 @dataclass
+class RewindSession(Call[replies.Rewound]):
+    """End a session with this turn. Later ones are concealed and their facts withdrawn, until a call names one."""
+
+    route = "POST /v1/sessions/rewind"
+    reply = replies.Rewound
+    in_query = ()
+
+    user_id: str
+    event_id: str
+    _: KW_ONLY
+    session_id: str | None = None
+
+
+@dataclass
 class Search(Call[replies.Results]):
     """What the user's memory holds about `query`, or about the end of `messages`, best first."""
 
@@ -192,6 +206,7 @@ class ListMemories(Paging[replies.MemoryPage]):
     type: FactType | None = None
     label: str | None = None
     include_hidden: bool | None = None
+    include_all: bool | None = None
 
 
 @dataclass
@@ -261,7 +276,7 @@ class EditMemory(Call[replies.Fact]):
 
 @dataclass
 class RetractMemory(Call[replies.Fact]):
-    """End a fact and keep its history. `version` is the one that was read."""
+    """Take a fact and its words out of searches, and keep its history. `version` is the one that was read."""
 
     route = "DELETE /v1/memories/{id}"
     reply = replies.Fact
@@ -289,6 +304,52 @@ class RevertMemory(Call[replies.Fact]):
     _: KW_ONLY
     expected_version: int | None = None
     reason: str | None = None
+
+
+@dataclass
+class ListConcealments(Paging[replies.Concealments]):
+    """The user's requests to forget, and the sentences that an erasure concealed because it was in doubt."""
+
+    route = "GET /v1/concealments"
+    reply = replies.Concealments
+
+    user_id: str
+
+
+@dataclass
+class UndoConcealment(Call[replies.Concealment]):
+    """Bring back all that a request to forget took, or what an erasure only concealed."""
+
+    route = "POST /v1/concealments/{id}/undo"
+    reply = replies.Concealment
+    effect = Effect.IDEMPOTENT
+
+    user_id: str
+    id: str
+
+
+@dataclass
+class GetSettings(Call[replies.UserSettings]):
+    """Whether the user's memory is paused, and their time zone."""
+
+    route = "GET /v1/users/settings"
+    reply = replies.UserSettings
+
+    user_id: str
+
+
+@dataclass
+class PutSettings(Call[replies.UserSettings]):
+    """Change what is given. It holds for every turn that arrives after the call returns."""
+
+    route = "PUT /v1/users/settings"
+    reply = replies.UserSettings
+    in_query = ("user_id",)
+
+    user_id: str
+    _: KW_ONLY
+    paused: bool | None = None
+    time_zone: str | EllipsisType | None = ...
 
 
 @dataclass
@@ -597,7 +658,7 @@ class NoteHistory(Call[replies.Documents]):
 
 @dataclass
 class EraseUser(Call[replies.Erased]):
-    """Remove all that is held of a user, for good."""
+    """Remove all that is held of a user, for good. A pause stays in force."""
 
     route = "DELETE /v1/users"
     reply = replies.Erased
@@ -608,7 +669,7 @@ class EraseUser(Call[replies.Erased]):
 
 @dataclass
 class EraseSession(Call[replies.Erased]):
-    """Remove a session and what was drawn from it, for good. A fact that a person has reworded stays."""
+    """Remove a session, what was drawn from it and its echoes in others, for good. What a person reworded stays."""
 
     route = "DELETE /v1/sessions"
     reply = replies.Erased
@@ -620,7 +681,7 @@ class EraseSession(Call[replies.Erased]):
 
 @dataclass
 class EraseSpeaker(Call[replies.Erased]):
-    """Remove what one speaker said in every room, for good."""
+    """Remove what one speaker said in every room, and the assistant's echoes of it, for good."""
 
     route = "DELETE /v1/speakers"
     reply = replies.Erased
@@ -631,7 +692,7 @@ class EraseSpeaker(Call[replies.Erased]):
 
 @dataclass
 class EraseMemory(Call[replies.Erased]):
-    """Remove a fact, its history and the turns that stated it, for good."""
+    """Remove a fact, its history and every sentence that states it, for good. The rest of those turns stays."""
 
     route = "POST /v1/memories/{id}/erase"
     reply = replies.Erased
@@ -768,12 +829,14 @@ class ListUsers(Paging[replies.Users]):
 
 @dataclass
 class Export(special_calls.Export):
-    """A user's whole ledger, as JSON Lines. HTTP streams all of it, and gRPC gives a page at a time."""
+    """A user's whole ledger, as JSON Lines or as text. HTTP streams all of it, and gRPC gives a page at a time."""
 
     route = "GET /v1/export"
     reply = replies.Export
 
     user_id: str
+    _: KW_ONLY
+    format: Literal["jsonl", "text"] | None = None
 
 
 @dataclass
@@ -841,6 +904,7 @@ class Methods:
     iter_sessions = Pager(ListSessions, lambda page: page.sessions)
     list_turns = Method(ListTurns)
     iter_turns = Pager(ListTurns, lambda page: page.turns)
+    rewind_session = Method(RewindSession)
     search = Method(Search)
     context = Method(Context)
     profile = Method(Profile)
@@ -852,6 +916,11 @@ class Methods:
     edit_memory = Method(EditMemory)
     retract_memory = Method(RetractMemory)
     revert_memory = Method(RevertMemory)
+    list_concealments = Method(ListConcealments)
+    iter_concealments = Pager(ListConcealments, lambda page: page.concealments)
+    undo_concealment = Method(UndoConcealment)
+    get_settings = Method(GetSettings)
+    put_settings = Method(PutSettings)
     history = Method(History)
     blame = Method(Blame)
     diff_versions = Method(DiffVersions)

@@ -38,6 +38,12 @@ class Export(Reply):
     lines: list[str]
 
 
+class DroppedTurn(Reply):
+    user_id: str
+    event_id: str
+    reason: str
+
+
 class Failure(Reply):
     user_id: str
     event_id: str
@@ -46,6 +52,7 @@ class Failure(Reply):
 
 class Published(Reply):
     event_ids: list[str]
+    dropped: list[DroppedTurn] = Field([])
     failed: list[Failure] = Field([])
     reached: bool = False
 
@@ -125,6 +132,11 @@ class TurnPage(Paged):
     previous_cursor: str | None
 
 
+class Rewound(Reply):
+    abandoned: list[str]
+    restored: list[str]
+
+
 class Fact(Item):
     type: str
     subject: str | None
@@ -143,6 +155,7 @@ class Fact(Item):
     role: str | None = None
     about_room: bool = False
     from_other_text: bool = False
+    state: str | None = None
 
 
 class Scored(Item):
@@ -208,6 +221,32 @@ class Trace(Reply):
 class MemoryPage(Paged):
     memories: list[Fact]
     next_cursor: str | None
+
+
+class ConcealedText(Reply):
+    event_id: str
+    role: str
+    text: str
+
+
+class Concealment(Reply):
+    id: str
+    cause: str
+    text: str
+    memory_ids: list[str]
+    sentences: list[ConcealedText]
+    recorded_at: datetime
+    undone: bool
+
+
+class Concealments(Paged):
+    concealments: list[Concealment]
+    next_cursor: str | None
+
+
+class UserSettings(Reply):
+    paused: bool = False
+    time_zone: str | None = None
 
 
 class Version(Fact):
@@ -412,6 +451,7 @@ class Removed(Reply):
     """What was stored and is gone. Queued turns and dead letters are dropped too, but are not counted."""
 
     turns: int = 0
+    shortened_turns: int = 0
     memories: int = 0
     changed_memories: int = 0
     summaries: int = 0
@@ -444,6 +484,7 @@ class AffectedTurn(Reply):
     speaker_id: str | None
     timestamp: datetime
     text: str
+    outcome: str = "erased"
 
 
 class ErasurePreview(Reply):
@@ -560,6 +601,7 @@ class KeyInfo(Reply):
     user_id: str | None
     shared: list[str] = Field([])
     sensitive: bool
+    manage: bool = False
 
 
 class Users(Paged):

@@ -1,11 +1,12 @@
 """The turn event as a sender writes it, for HTTP and Kafka alike."""
 
+import time
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal, Required, TypedDict
 
-Time = datetime | str | float  # ISO 8601, or epoch seconds or milliseconds. Without an offset it is UTC.
+Time = datetime | str | float  # ISO 8601, or epoch seconds or milliseconds. Without an offset it is in the user's zone.
 
 
 class Turn(TypedDict, total=False):
@@ -30,7 +31,7 @@ def fixed(turns: Iterable[Turn]) -> list[Turn]:
     """Copies that each have an id and a time, so that sending them again adds nothing."""
     if isinstance(turns, Mapping | str):
         raise TypeError("give a list of turns, even of one")
-    now, copies = datetime.now(UTC), [turn.copy() for turn in turns]
+    now, copies = round(time.time(), 6), [turn.copy() for turn in turns]
     for turn in copies:
         # An edit under a made-up id would be stored as a new turn. Without one it is refused, as it should be.
         is_change = str(turn.get("op")).strip().lower() in ("edit", "delete")

@@ -28,6 +28,8 @@ def next_version(draft: TurnDraft, origin: Position, stored: Sequence[Record]) -
     original = next((record for record in stored if record.kind == "turn" and record.op == "add"), None)
     if original is None:  # an edit arrived before the original
         return _edited(draft, head, head.version + 1).model_copy(update={"op": "add"})
+    if original.cuts:  # this copy still has the sentences that were erased
+        return "erased"
     return "skipped" if original.edited_at or same_turn(original, draft.text, draft) else "conflict"
 
 
@@ -42,7 +44,7 @@ def _is_later(edit: TurnDraft, origin: Position, head: TurnRecord) -> bool:
         return new > old
     arrived_later = (origin.time, origin.offset) > (head.origin.time, head.origin.offset)
     edited = (edit.text, edit.tool_text, head.metadata | edit.metadata)
-    return arrived_later and edited != (head.text, head.tool_text, head.metadata)
+    return arrived_later and not head.cuts and edited != (head.text, head.tool_text, head.metadata)
 
 
 def _edited(turn: TurnDraft, edit: TurnDraft, version: int) -> TurnDraft:
@@ -52,6 +54,8 @@ def _edited(turn: TurnDraft, edit: TurnDraft, version: int) -> TurnDraft:
             "op": "update",
             "text": edit.text,
             "tool_text": edit.tool_text,
+            "cuts": edit.cuts,
+            "uncut_chars": edit.uncut_chars,
             "passages": edit.passages,
             "statements": edit.statements if turn.role == "user" else (),
             "index_version": edit.index_version,

@@ -11,12 +11,13 @@ from memstream.memory.fields import YEARS, Id, Metadata, Text, ToolText
 from memstream.memory.ids import epoch_id, overview_id, owner_of, summary_id, turn_id
 from memstream.memory.records import RECORD, Committed, DocumentRecord, Head, Record
 from memstream.memory.turns import read_json_line
+from memstream.memory.user_settings import zone_name
 from memstream.memory.values import Relation
 from memstream.memory.wire import FORMAT_VERSION, Position, validate
 from memstream.text.redaction import redact_json
 
 _IMPORT_ORIGIN = Position(topic="import", partition=0, offset=0, time=datetime(1970, 1, 1, tzinfo=UTC))
-_LOCAL = ("member", "tombstone", "watermark", "failure", "refusal", "policy", "usage")  # one deployment's own
+_LOCAL = ("member", "tombstone", "watermark", "failure", "refusal", "policy", "usage", "sent")  # one deployment's own
 _VECTORS: dict[str, Any] = {
     "passages": True,
     "statements": True,
@@ -73,9 +74,11 @@ class _Checked(Head):
     applies_when: Text | None = None
     reason: Text | None = None
     labels: tuple[Text, ...] = ()
+    telltales: tuple[Text, ...] = Field((), max_length=100)
     relations: Annotated[tuple[Relation, ...], BeforeValidator(redact_json)] = Field((), max_length=100)
     amends: int | None = None
     path: Text | None = None
+    time_zone: Annotated[str, AfterValidator(zone_name)] | None = None
     proposed: tuple["_Checked", ...] = ()
 
     @model_validator(mode="after")
@@ -89,6 +92,7 @@ class _Checked(Head):
             "needs a path": self.kind in ("block", "note") and not self.path,
             "needs its event id as its one source": (was or self.kind) in ("turn", "deletion")
             and len(self.sources) != 1,
+            "needs its request": bool(other.get("takes_reply")) and not other.get("named"),
             "needs a role": self.kind == "turn" and not other.get("role"),
             "needs a type and, unless it retracts, a text": self.kind == "fact"
             and not (other.get("type") and (self.text.strip() or self.op == "delete")),

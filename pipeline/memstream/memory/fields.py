@@ -23,6 +23,11 @@ MAX_METADATA_DEPTH = 16
 YEARS = range(1900, 9000)
 TOO_LARGE = "too_large"  # the error type of a size limit
 
+NoOffset = Literal["wall", "instant"]  # the reading of a clock in an unknown place, or a moment such as epoch seconds
+
+# Such a time counts as UTC until the user's zone is known, and the name of its tzinfo says so.
+WALL, INSTANT = timezone(timedelta(), "wall"), timezone(timedelta(), "instant")
+_UNKNOWN_OFFSET = "-00:00"  # RFC 3339's spelling of an instant
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECONDS_FROM = 1e11  # larger numbers are milliseconds: as seconds this is the year 5138, as milliseconds 1973
 _MICROSECONDS_FROM = 1e15  # as databases give them: as milliseconds this is beyond any year, as microseconds 2001
@@ -155,9 +160,21 @@ def _time(value: Any) -> datetime | None:
             "must be a time such as 2025-03-14T10:00:00+09:00, or epoch seconds or milliseconds,"
             f" in the years {YEARS[0]} to {YEARS[-1]}"
         )
+    if (offset := moment.utcoffset()) is None or no_offset(moment):
+        return moment.replace(tzinfo=moment.tzinfo or WALL)
     # The offset is kept: "tomorrow" depends on the speaker's own calendar day.
-    offset = moment.utcoffset() or timedelta()
     return moment.replace(tzinfo=timezone(timedelta(minutes=offset // timedelta(minutes=1))))
+
+
+def no_offset(moment: datetime) -> NoOffset | None:
+    return "wall" if moment.tzinfo is WALL else "instant" if moment.tzinfo is INSTANT else None
+
+
+def as_given(moment: datetime) -> str:
+    """ISO 8601, without making up an offset."""
+    if form := no_offset(moment):
+        return moment.replace(tzinfo=None).isoformat() + (_UNKNOWN_OFFSET if form == "instant" else "")
+    return moment.isoformat().replace("+00:00", "Z")
 
 
 def _read_time(value: Any) -> datetime | None:
@@ -165,11 +182,12 @@ def _read_time(value: Any) -> datetime | None:
         value = float(value)
     if isinstance(value, int | float) and not isinstance(value, bool) and not math.isnan(value):
         per_second = 10**6 if abs(value) >= _MICROSECONDS_FROM else 1000 if abs(value) >= _MILLISECONDS_FROM else 1
-        return _EPOCH + timedelta(seconds=value / per_second)
+        return _EPOCH.replace(tzinfo=INSTANT) + timedelta(seconds=value / per_second)
     if not isinstance(value, str) or len(value) > 100:
         return None
     with suppress(ValueError):
-        return datetime.fromisoformat(value.strip())
+        moment = datetime.fromisoformat(value := value.strip())
+        return moment.replace(tzinfo=INSTANT) if moment.tzinfo and value.endswith(_UNKNOWN_OFFSET) else moment
     return _read_spelled_time(value)
 
 
@@ -180,7 +198,7 @@ def _read_spelled_time(text: str) -> datetime | None:
     text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)", "", text)  # dateutil would flip the sign, as POSIX does
     year_first = bool(re.match(r"\s*\d{4}", text))
     with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
-        one: datetime = parser.parse(text, default=_EPOCH)
+        one: datetime = parser.parse(text, default=_EPOCH.replace(tzinfo=WALL))
         other = parser.parse(text, default=datetime(1971, 3, 3, tzinfo=UTC), dayfirst=not year_first)
     if one != other:
         raise ValueError("is ambiguous: it lacks a day, or its day and month could be swapped; write it as YYYY-MM-DD")
@@ -200,4 +218,4 @@ Content = Annotated[str, BeforeValidator(_content), WithJsonSchema(_CONTENT_SCHE
 Metadata = Annotated[dict[str, Any], BeforeValidator(_metadata), WithJsonSchema({"type": ["object", "null"]})]
 Time = Annotated[datetime | None, BeforeValidator(_time), WithJsonSchema({"type": ["string", "number", "null"]})]
 
-RetainedKind = Literal["turn", "fact", "summary", "reflection", "proposal", "block", "note", "trace"]
+RetainedKind = Literal["turn", "fact", "summary", "reflection", "proposal", "block", "note", "trace", "forgotten"]

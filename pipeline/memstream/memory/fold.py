@@ -4,12 +4,22 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Generic
+from typing import Any, Generic
 
 from typing_extensions import TypeVar
 
 from memstream.memory.clock import credible
-from memstream.memory.records import ErasedRecord, FactDraft, FactRecord, MarkerRecord, Record, grouped_by_id, only
+from memstream.memory.records import (
+    ErasedRecord,
+    FactDraft,
+    FactRecord,
+    Head,
+    MarkerDraft,
+    MarkerRecord,
+    Record,
+    grouped_by_id,
+    only,
+)
 from memstream.memory.values import Cite
 
 # "I moved to Busan last week" is news, and outranks anything said before it. "I moved to Rome in 2009" is a
@@ -73,8 +83,14 @@ class Memory(Generic[R]):
         return self.latest.version
 
     def is_concealed(self, may_see_sensitive: bool = False) -> bool:
-        """True if a search must leave it out: it is hidden, or sensitive and the caller may not see that."""
-        return self.latest.hidden or (self.latest.sensitive and not may_see_sensitive)
+        """True if a search must leave it out: it is hidden, deleted, or sensitive and the caller may not see that."""
+        return self.latest.hidden or (self.latest.sensitive and not may_see_sensitive) or bool(self.deletion)
+
+    @property
+    def deletion(self) -> R | None:
+        """The version by which a person removed it, while that holds."""
+        is_possible = self.head > 1 and any(version.is_deletion for version in self.versions.values())
+        return self.spans[-1].version if is_possible and self.spans and self.spans[-1].version.is_deletion else None
 
     def with_marks(self, version: FactDraft) -> FactDraft:
         """A new version that also has the memory's `hidden`, `sensitive` and `labels`."""
@@ -82,6 +98,12 @@ class Memory(Generic[R]):
         labels = dict.fromkeys([*(latest.labels if isinstance(latest, FactDraft) else ()), *version.labels])
         marks = {"hidden": latest.hidden, "sensitive": latest.sensitive or version.sensitive, "labels": tuple(labels)}
         return version.model_copy(update=marks)
+
+    def next_deletion(self) -> FactDraft:
+        """It has no text, session or sources, so that erasing a turn cannot remove it and revive the fact."""
+        stated, last = self.last_stated, max(map(ordering_time, self.statements))
+        fields: dict[str, Any] = {"id": self.id, "version": self.head + 1, "type": stated.type, "timestamp": last}
+        return self.with_marks(FactDraft(kind="fact", op="delete", actor="api", **fields))
 
     def statement(self, version: int) -> int:
         """The number of the version that this one amends, or else its own."""
@@ -183,15 +205,21 @@ class Memory(Generic[R]):
 
     @cached_property
     def cited(self) -> list[tuple[R, list[str]]]:
-        """Each version and repeat, with those of its sources that have not been edited since."""
-        edited: set[str] = set()
-        found = []
+        """Each version and repeat, with those of its sources that are not abandoned, or edited since."""
+        edited, found = abandoned_sources(self.records), []
         for record in reversed(self.records):
-            if record.kind == "withdrawal":
+            if record.kind == "withdrawal" and not record.reason:
                 edited.update(record.sources)
             elif isinstance(record, FactDraft):
                 found.append((record, [source for source in record.sources if source not in edited]))
         return found[::-1]
+
+
+def abandoned_sources(records: Iterable[Head]) -> set[str]:
+    """The turns of one fact or proposal that are on a branch which their session has left."""
+    markers = (each for each in records if isinstance(each, MarkerDraft) and each.kind == "withdrawal" and each.reason)
+    last = {source: marker.reason for marker in markers for source in marker.sources}
+    return {source for source, reason in last.items() if reason == "abandoned"}
 
 
 def still_holds(

@@ -13,6 +13,9 @@ def digest(*parts: str | int | None) -> str:
     return hashlib.sha256(orjson.dumps(parts)).hexdigest()[:32]
 
 
+SETTINGS_ID = digest("settings")
+
+
 @lru_cache(maxsize=1024)  # every message and record is asked for its owner many times
 def owner_of(tenant: str, user_id: str) -> str:
     return digest("owner", tenant, user_id)
@@ -33,6 +36,20 @@ def overview_id(owner: str) -> str:
 
 def session_mark(owner: str, session_id: str) -> str:
     return digest("session", owner, session_id)
+
+
+def session_key(session_id: str | None) -> str:
+    """A short hash that tells one user's sessions apart, and is the same after an export and import."""
+    return digest("session key", session_id)[:10]
+
+
+def rewind_id(session_id: str | None) -> str:
+    return digest("rewind", session_id)
+
+
+def sent_owner(owner: str) -> str:
+    """The owner of the hashes of a user's messages, which outlive the user's erasure."""
+    return digest("sent", owner)
 
 
 def speaker_mark(tenant: str, speaker: str) -> str:

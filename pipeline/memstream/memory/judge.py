@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from memstream.memory.edits import next_version
 from memstream.memory.erasure.reach import placeholder
 from memstream.memory.erasure.tombstones import predates, tombstone, tombstone_tags
-from memstream.memory.ids import digest, epoch_id
+from memstream.memory.ids import SETTINGS_ID, digest, epoch_id
 from memstream.memory.messages import Change, Command, Outcome
 from memstream.memory.records import (
     RECORDS_PER_COMMAND,
@@ -18,6 +18,8 @@ from memstream.memory.records import (
     MarkerDraft,
     ReceiptDraft,
     Record,
+    RewindDraft,
+    SettingsRecord,
     TombstoneRecord,
     TurnDraft,
     committed,
@@ -26,6 +28,7 @@ from memstream.memory.records import (
 )
 from memstream.memory.roster import member, member_ids
 from memstream.memory.tags import Tags
+from memstream.memory.user_settings import in_zone, settings_at
 from memstream.memory.values import Erasure
 from memstream.memory.wire import Position, hashed_owner
 
@@ -43,6 +46,8 @@ def tags_to_judge(command: Command, partition: int = 0) -> list[str]:
         *(tags.version(id, version + 1) for id, version in _reads(command).items()),
         *(tags.id(id) for id in member_ids(command.tenant, command.owner, drafts)),
         *(tags.id(draft.id) for draft in command.drafts if draft.kind == "turn" and not draft.edited_at),
+        *(tags.id(SETTINGS_ID) for draft in command.drafts if draft.kind == "turn"),
+        *(tags.drawn_from(id) for each in only(RewindDraft, command.drafts) for id in each.abandons + each.restores),
         *(tags.replacing(record.seq) for record in command.records),
         *_tombstone_tags(command, partition),
     ]
@@ -98,7 +103,9 @@ class Judge:
         outcome, drafts = self._verdict(command, position, origin)
         records = self._stamp(command, drafts, position, origin) if outcome == "applied" or drafts else []
         if outcome == "erased":  # the placeholder tells a later edit that the turn was erased
-            records = [placeholder(record) for record in records if record.kind == "turn"]
+            anonymous = hashed_owner(command.tenant, command.owner)
+            markers = [record.model_copy(update=anonymous) for record in records if record.kind == "deletion"]
+            records = [*(placeholder(record) for record in records if record.kind == "turn"), *markers]
         self._unlearned += records
         return Change(
             **hashed_owner(command.tenant, command.owner) if outcome != "applied" else command.ownership,
@@ -117,7 +124,9 @@ class Judge:
         return any(predates(at, each, command.received_at) for each in tombstones for at in (position, origin))
 
     def _verdict(self, command: Command, position: Position, origin: Position) -> tuple[Outcome, Sequence[Draft]]:
-        if not self._known and not self._later and len(command.drafts) == 1:  # as for nearly every turn
+        if (
+            not self._known and not self._later and len(command.drafts) == 1 and not command.paused
+        ):  # as for nearly every turn
             return "applied", command.drafts
         covered = [bool(self._found(self._tags.covered(command.actor, turn))) for turn in command.covers]
         if covered and all(covered):
@@ -141,11 +150,20 @@ class Judge:
         self, command: Command, turn: TurnDraft, position: Position, origin: Position
     ) -> tuple[Outcome, Sequence[Draft]]:
         stored = self._found(self._tags.id(turn.id))
-        erased_since = (r.id == turn.id and r.replaced_at > first_seq(position.offset) for r in stored + self._later)
+        placeholders = (record for record in stored + self._later if record.kind == "erased" and record.id == turn.id)
+        erased_since = (record.replaced_at > first_seq(position.offset) for record in placeholders)
         if any(erased_since) or any(record.kind == "deletion" for record in stored):
             return "erased", ()
         if any(predates(origin, each, command.received_at) for each in self._naming(command, position)):
             return "erased", () if stored else [turn]
+        settings = settings_at(only(SettingsRecord, self._found(self._tags.id(SETTINGS_ID))), origin.time)
+        if command.paused or (settings and settings.paused):
+            identity = {name: getattr(turn, name) for name in ("id", "sources", "actor")}
+            marker = MarkerDraft(kind="deletion", reason="paused", timestamp=position.time, **identity)
+            return "erased", () if stored or turn.edited_at else [marker]
+        if settings:
+            said_at = in_zone(turn.timestamp, command.no_offset, settings.time_zone)
+            turn = turn.model_copy(update={"timestamp": said_at, "edited_at": turn.edited_at and said_at})
         version = next_version(turn, origin, stored)
         return (version, ()) if isinstance(version, str) else ("applied", [version])
 
@@ -153,6 +171,7 @@ class Judge:
         first = first_seq(position.offset)
         edit = any(map(_is_edit, drafts))
         drafts = [*drafts, *(self._withdrawals(only(TurnDraft, command.drafts)[0], position) if edit else ())]
+        drafts += [marker for each in only(RewindDraft, drafts) for marker in self._after_rewind(each, position)]
         if command.covers:
             id = digest("receipt", command.owner, position.offset)
             drafts.append(
@@ -176,11 +195,30 @@ class Judge:
 
     def _withdrawals(self, edit: TurnDraft, position: Position) -> list[Draft]:
         through = withdrawn_through(edit, self._found(self._tags.id(edit.id)))
-        drawn = {record.id for record in self._found(self._tags.drawn_from(edit.sources[0])) if record.seq > through}
+        drawn = {record.id for record in self._drawn_from(edit.sources[0]) if record.seq > through}
         return [
             MarkerDraft(kind="withdrawal", id=id, actor="committer", timestamp=position.time, sources=edit.sources)
             for id in sorted(drawn)[:_MAX_WITHDRAWALS]
         ]
+
+    def _after_rewind(self, rewind: RewindDraft, position: Position) -> list[Draft]:
+        """Withdraws what was drawn from the turns that it abandons, and undoes that for those that it restores."""
+        markers: list[Draft] = []
+        for reason, event_ids in (("abandoned", rewind.abandons), ("restored", rewind.restores)):
+            sources = defaultdict(list)
+            for event_id in event_ids:
+                for id in {record.id for record in self._drawn_from(event_id)}:
+                    sources[id].append(event_id)
+            markers += [
+                MarkerDraft(
+                    kind="withdrawal", id=id, actor="committer", timestamp=position.time, sources=own, reason=reason
+                )
+                for id, own in sorted(sources.items())
+            ]
+        return markers[:_MAX_WITHDRAWALS]
+
+    def _drawn_from(self, event_id: str) -> list[Record]:
+        return [record for record in self._found(self._tags.drawn_from(event_id)) if record.kind != "concealment"]
 
     def _found(self, tag: str) -> list[Record]:
         return list(self._known[tag].values()) if tag in self._known else []

@@ -5,8 +5,9 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
+from memstream.memory.fields import NoOffset
 from memstream.memory.records import RECORDS_PER_COMMAND, Actor, AnyDraft, AnyRecord, FactDraft, RefusalDraft
-from memstream.memory.values import Erasure, TurnRef
+from memstream.memory.values import Cut, Erasure, TurnRef
 from memstream.memory.wire import Frozen, Owned, Position
 
 Outcome = Literal["applied", "skipped", "stale", "conflict", "erased", "failed"]
@@ -26,6 +27,9 @@ class Command(Owned):
     drafts: tuple[AnyDraft, ...] = Field((), max_length=RECORDS_PER_COMMAND - 1)
     records: tuple[AnyRecord, ...] = Field((), description="Written as they are: an import, or what an erasure left.")
     erasure: Erasure | None = None
+    cuts: tuple[Cut, ...] = Field((), description="The sentences that its erasure takes out of turns.")
+    no_offset: NoOffset | None = Field(None, description="Its turn's time came without an offset, in this form.")
+    paused: bool = Field(False, description="The service found its turn's user paused, and so left the text out.")
     barrier: bool = Field(False, description="It concerns every user of its partition, so it runs alone.")
 
 
@@ -48,6 +52,7 @@ class Candidates(Owned):
 
     covers: tuple[TurnRef, ...] = Field(min_length=1)
     facts: tuple[FactDraft, ...] = ()
+    requests: tuple[FactDraft, ...] = Field((), description="What its first turn asks to forget.")
     refusals: tuple[RefusalDraft, ...] = ()
     embedder: str | None = Field(None, description="What made their vectors.")
 
@@ -57,7 +62,7 @@ class Candidates(Owned):
         left_out = {turn.event_id for turn in self.covers if turn not in turns}
         kept = {
             name: tuple(draft for draft in drafts if left_out.isdisjoint(draft.sources))
-            for name, drafts in (("facts", self.facts), ("refusals", self.refusals))
+            for name, drafts in (("facts", self.facts), ("requests", self.requests), ("refusals", self.refusals))
         }
         return self.model_copy(update={"covers": covers, **kept}) if covers else None
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from memstream.memory.records import FailureRecord, Record, TurnRecord
+from memstream.memory.records import FailureRecord, MarkerRecord, Record, TurnRecord
 
 State = Literal["pending", "searchable", "resolved", "failed"]
+Dropped = Literal["deleted", "paused"]
 
 
 @dataclass
@@ -15,13 +16,13 @@ class Progress:
     receipt: bool = False  # the resolver has finished that version
     failure: FailureRecord | None = None
     original: TurnRecord | None = None  # as first sent
-    deleted: bool = False
+    dropped: Dropped | None = None
     resolved: set[int] = field(default_factory=set)
 
     @property
     def state(self) -> State:
         """The turn's state. A success outranks a failure, since the dead letter must then have been replayed."""
-        if self.deleted:
+        if self.dropped:
             return "resolved"
         if self.turn is None:
             return "failed" if self.failure else "pending"
@@ -32,6 +33,10 @@ class Progress:
     @property
     def reason(self) -> str | None:
         return self.failure.reason if self.failure and self.state == "failed" else None
+
+
+def why_dropped(deletion: MarkerRecord) -> Dropped:
+    return "paused" if deletion.reason == "paused" else "deleted"
 
 
 def advance(progress: dict[str, Progress], records: Iterable[Record]) -> set[str]:
@@ -49,6 +54,7 @@ def advance(progress: dict[str, Progress], records: Iterable[Record]) -> set[str
                 entry.resolved.update(turn.version for turn in record.covers if turn.event_id == event_id)
             elif record.kind == "failure" and (entry.failure is None or entry.failure.seq < record.seq):
                 entry.failure = record
-            entry.deleted |= record.kind == "deletion"
+            elif record.kind == "deletion":
+                entry.dropped = why_dropped(record)
             entry.receipt = entry.turn is not None and entry.turn.version in entry.resolved
     return mentioned

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from memstream.memory.fold import Memory
+from memstream.memory.fold import Memory, abandoned_sources
 from memstream.memory.records import FactDraft, ProposalRecord, Record, grouped_by_id, only
 
 ProposalState = Literal["pending", "stale", "withdrawn", "approved", "rejected"]
@@ -34,7 +34,7 @@ def fold_proposals(records: Sequence[Record], memories: Mapping[str, Memory]) ->
         state: ProposalState = "pending"
         if decision and decision.decision:
             state = decision.decision
-        elif any(record.kind == "withdrawal" for record in later):
+        elif abandoned_sources(later) or any(each.kind == "withdrawal" and not each.reason for each in later):
             state = "withdrawn"
         elif any(_has_moved_on(draft, memories.get(draft.id), approvals) for draft in first.proposed):
             state = "stale"

@@ -1,37 +1,33 @@
 """Reading a fact's quote from its turn. Pure.
 
-A fact stores where its quote is and not the words, so a quote cannot outlive its turn or be shown without it.
+A fact stores where its quote is and not the words, so a quote cannot outlive its sentence or be shown without it.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Protocol
 
+from memstream.memory.cuts import CutText, chars_as_said, overlaps, span_now
 from memstream.memory.fold import Memory
+from memstream.memory.records import FactDraft, TurnRecord
 from memstream.memory.values import QuoteRef
-from memstream.text.quotes import sentence_around
+from memstream.text.key_words import comparable, key_words, share
+from memstream.text.quotes import Span, sentence_around
 
-
-class TurnText(Protocol):
-    @property
-    def text(self) -> str: ...
-    @property
-    def version(self) -> int: ...
+_STILL_SAID = 0.6  # the share of its key words
 
 
 @dataclass(frozen=True)
 class Quote:
     turn_text: str
-    ref: QuoteRef
+    span: Span
 
     @property
     def words(self) -> str:
-        return self.turn_text[self.ref.start : self.ref.end]
+        return self.turn_text[slice(*self.span)]
 
     @property
     def sentence(self) -> str:
-        return sentence_around(self.turn_text, (self.ref.start, self.ref.end))
+        return sentence_around(self.turn_text, self.span)
 
 
 def quote_refs(memory: Memory, version: int) -> list[QuoteRef]:
@@ -40,21 +36,20 @@ def quote_refs(memory: Memory, version: int) -> list[QuoteRef]:
     return refs[:1] + refs[1:][-2:]
 
 
-class Quotes:
-    """Looks up quotes. `turn` maps an event id to its latest version; `concealed` is what the reader may not see."""
+def first_quote(refs: Iterable[QuoteRef], turn_of: Callable[[str], CutText | None]) -> Quote | None:
+    """The first quote that can be read. `turn_of` maps an event id to its latest version, as the reader may see it."""
+    for ref in refs:
+        turn, span = turn_of(ref.event_id), (ref.start, ref.end)
+        is_unchanged = turn and (turn.version, chars_as_said(turn)) == (ref.version, ref.turn_chars)
+        if turn and is_unchanged and not overlaps(span, turn.cuts):
+            return Quote(turn.text, span_now(turn.cuts, span))
+    return None
 
-    def __init__(self, turn: Callable[[str], TurnText | None], concealed: Iterable[Memory]) -> None:
-        self._turn = turn
-        self._concealed_by: defaultdict[str, set[str]] = defaultdict(set)
-        for record in (record for memory in concealed for record in memory.records):
-            for event_id in record.sources:
-                self._concealed_by[event_id].add(record.id)
 
-    def first(self, memory_id: str, refs: Iterable[QuoteRef]) -> Quote | None:
-        """The first readable quote. A turn that also states a concealed memory is skipped: it may reveal that."""
-        for ref in refs:
-            turn = self._turn(ref.event_id)
-            is_unchanged = turn and (turn.version, len(turn.text)) == (ref.version, ref.turn_chars)
-            if turn and is_unchanged and self._concealed_by.get(ref.event_id, set()) <= {memory_id}:
-                return Quote(turn.text, ref)
-        return None
+def is_cut_out(fact: FactDraft, turn: TurnRecord) -> bool:
+    """True if a candidate rests on a sentence that this source of it has lost since it was read."""
+    if not turn.cuts:
+        return False
+    if fact.quoted:
+        return fact.quoted.event_id == turn.sources[0] and overlaps((fact.quoted.start, fact.quoted.end), turn.cuts)
+    return share(key_words(fact.text), comparable(turn.searched_text)) < _STILL_SAID

@@ -18,12 +18,15 @@ from memstream.memory.turns import Role
 from memstream.memory.usage import UsageCounts
 from memstream.memory.values import (
     Cite,
+    Echoes,
     Erasure,
     FactType,
     Passage,
+    Place,
     QuoteRef,
     RefusedFact,
     Relation,
+    SentMessage,
     SharedCites,
     StatementSpan,
     TurnRef,
@@ -35,13 +38,17 @@ from memstream.text.statements import ATTRIBUTE_WORDS
 from memstream.text.terms import index_terms
 
 SearchKind = Literal["turn", "fact", "summary", "reflection"]
-VersionedKind = Literal[SearchKind, "proposal", "block", "note", "trace", "watermark", "tombstone", "policy"]
+ConcealingKind = Literal["concealment", "rewind", "settings"]
+VersionedKind = Literal[
+    SearchKind, ConcealingKind, "proposal", "block", "note", "trace", "watermark", "tombstone", "policy"
+]
 MarkerKind = Literal["withdrawal", "challenge", "member", "deletion"]
-Kind = Literal[VersionedKind, MarkerKind, "evidence", "receipt", "failure", "refusal", "erased", "usage"]
+Kind = Literal[VersionedKind, MarkerKind, "evidence", "receipt", "failure", "refusal", "erased", "usage", "sent"]
 Actor = Literal[StageName, "api"]
 
 RECORDS_PER_COMMAND = 1024
 INDEX_VERSION = 1
+CONCEALING = get_args(ConcealingKind)
 VERSIONED = get_args(VersionedKind)  # a record of these kinds is one version of the thing with its id
 
 T = TypeVar("T")
@@ -82,7 +89,7 @@ class Head(Frozen):
     @property
     def in_memory(self) -> bool:
         """True if a search depends on this record. False for the pipeline's bookkeeping."""
-        return self.kind in ("turn", "summary", "reflection", "block") or self.is_of_a_fact
+        return self.kind in ("turn", "summary", "reflection", "block", *CONCEALING) or self.is_of_a_fact
 
 
 class Attributed(Head):
@@ -130,6 +137,8 @@ class TurnDraft(Searchable):
     states_facts: bool = Field(False, description="It is not a user's, and the tenant's policy lets it give facts.")
     edited_at: AwareDatetime | None = Field(None, description="When it was edited, if this version is an edit.")
     received_at: AwareDatetime | None = Field(None, description="When its call arrived, if its timestamp is far later.")
+    cuts: tuple[tuple[int, int], ...] = Field((), description="What was taken out of `searched_text`, in order.")
+    uncut_chars: int = Field(0, description="The length of `text` before those cuts.")
 
     @property
     def searched_text(self) -> str:
@@ -164,6 +173,7 @@ class FactDraft(Searchable):
     value: str | None = None
     applies_when: str | None = None
     relations: tuple[Relation, ...] = ()
+    telltales: tuple[str, ...] = Field((), description="Other words that would give it away, for finding its echoes.")
     confirmed: bool = Field(False, description="Given by a person, so a change to it needs approval.")
     hidden: bool = False
     sensitive: bool = False
@@ -171,10 +181,16 @@ class FactDraft(Searchable):
     amends: int | None = Field(None, description="The version whose statement this one keeps, with other properties.")
     model: str | None = None
     reason: str | None = None
+    echoes: Echoes | None = Field(None, description="On the version that hides or deletes it, or makes it sensitive.")
 
     @property
     def since(self) -> datetime:
         return self.valid_from or self.timestamp
+
+    @property
+    def is_deletion(self) -> bool:
+        """True if a person removed the fact. A retraction that a turn states only says that life has changed."""
+        return self.op == "delete" and not self.sources and not self.text
 
     def _further_keywords(self) -> str:
         return f"{ATTRIBUTE_WORDS.get(self.attribute or '', '')} {self.applies_when or ''}"
@@ -187,6 +203,7 @@ class SummaryDraft(Searchable):
     model: str | None = None
     through: int = Field(-1, description="The seq up to which an overview has read.")
     omits: tuple[str, ...] = Field((), description="The keys of the outdated mentions that it leaves out.")
+    written_without: tuple[str, ...] = Field((), description="The keys of the concealments that it leaves out.")
 
     @property
     def is_rebuilt(self) -> bool:
@@ -210,6 +227,48 @@ class ProposalDraft(Attributed):
     model: str | None = None
     decision: Literal["approved", "rejected"] | None = None
     kept: bool = Field(False, description="It was rejected, and what was said became a memory of its own.")
+
+
+class ConcealmentDraft(Attributed):
+    """Sentences that no memory conceals: those of a request to forget, or those that an erasure was in doubt about.
+
+    A request's first source is its own turn, and it cites the memories that it deleted. Version 2 ends it.
+    """
+
+    kind: Literal["concealment"]
+    cause: Literal["request", "erasure"]
+    text: str = Field("", description="What was to be forgotten.")
+    telltales: tuple[str, ...] = ()
+    named: tuple[Place, ...] = Field((), description="The request itself, and the sentences that it was about.")
+    echoes: Echoes = Echoes()
+    erased: bool = Field(False, description="What the request named has been erased, so undoing it brings little back.")
+    takes_reply: bool = Field(False, description="The request was all of its turn, so the whole reply is concealed.")
+    unread_sessions: tuple[str, ...] = Field((), description="The keys of those whose queued replies were not read.")
+
+
+class RewindDraft(Head):
+    """One change of the branch that a session is on."""
+
+    kind: Literal["rewind"]
+    abandons: tuple[str, ...] = Field((), description="Event ids, like the next.")
+    restores: tuple[str, ...] = ()
+
+
+class SettingsDraft(Head):
+    """One version of a user's settings. It holds from when it is recorded, or from `since`."""
+
+    kind: Literal["settings"]
+    paused: bool = False
+    time_zone: str | None = None
+    since: AwareDatetime | None = Field(None, description="Of a pause that is carried over the user's erasure.")
+
+
+class SentDraft(Head):
+    """The new messages of a call that has no event ids, by which a conversation that is sent again is recognized."""
+
+    kind: Literal["sent"]
+    follows: str | None = Field(None, description="The event id of the message before them.")
+    messages: tuple[SentMessage, ...]
 
 
 class DocumentDraft(Head):
@@ -295,15 +354,17 @@ class RefusalDraft(Head):
 
 
 class MarkerDraft(Head):
-    """The kinds that need no body.
+    """The kinds that need little or no body.
 
-    A `withdrawal` says that these sources of the fact with its id have been edited.
+    A `withdrawal` says that these sources of the fact with its id have been edited, or else what its `reason` says.
     A `challenge` ties a fact to the turns behind a proposal to change it, so that they are hidden and erased with it.
     A `member` puts a user, or a speaker in a room, on the roster.
-    A `deletion` keeps the event id of a deleted message from being used again.
+    A `deletion` keeps the event id of a deleted message, or of one sent during a pause, from being used again.
     """
 
     kind: MarkerKind
+    reason: Literal["abandoned", "restored", "paused"] | None = None
+    quoted: QuoteRef | None = None
 
 
 class TombstoneDraft(Head):
@@ -360,6 +421,18 @@ class ReflectionRecord(ReflectionDraft, Committed): ...
 class ProposalRecord(ProposalDraft, Committed): ...
 
 
+class ConcealmentRecord(ConcealmentDraft, Committed): ...
+
+
+class RewindRecord(RewindDraft, Committed): ...
+
+
+class SettingsRecord(SettingsDraft, Committed): ...
+
+
+class SentRecord(SentDraft, Committed): ...
+
+
 class DocumentRecord(DocumentDraft, Committed): ...
 
 
@@ -397,6 +470,10 @@ SearchableDraft = TurnDraft | FactDraft | SummaryDraft | ReflectionDraft
 Draft = (
     SearchableDraft
     | ProposalDraft
+    | ConcealmentDraft
+    | RewindDraft
+    | SettingsDraft
+    | SentDraft
     | DocumentDraft
     | TraceDraft
     | WatermarkDraft
@@ -413,6 +490,10 @@ SearchableRecord = TurnRecord | FactRecord | SummaryRecord | ReflectionRecord
 Record = (
     SearchableRecord
     | ProposalRecord
+    | ConcealmentRecord
+    | RewindRecord
+    | SettingsRecord
+    | SentRecord
     | DocumentRecord
     | TraceRecord
     | WatermarkRecord

@@ -8,9 +8,16 @@ from memstream.memory.records import RECORDS_PER_COMMAND, Draft, MarkerRecord, R
 
 def member_ids(tenant: str, owner: str, drafts: Iterable[Draft]) -> list[str]:
     """The roster ids that these drafts need: the user's own hash, and one for each speaker."""
-    remembered = [draft for draft in drafts if draft.kind in ("turn", "fact", "block", "note", "deletion")]
+    remembered = list(filter(_is_remembered, drafts))
     speakers = dict.fromkeys(speaker_mark(tenant, draft.speaker) for draft in remembered if draft.speaker)
     return [owner, *speakers] if remembered else []
+
+
+def _is_remembered(draft: Draft) -> bool:
+    """What a pause leaves may follow the user's erasure, and so has no user id to list."""
+    if draft.kind == "settings":
+        return not draft.since
+    return draft.reason != "paused" if draft.kind == "deletion" else draft.kind in ("turn", "fact", "block", "note")
 
 
 def member(id: str, number: int, sibling: Record) -> MarkerRecord:

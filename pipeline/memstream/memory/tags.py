@@ -9,7 +9,16 @@ from dataclasses import dataclass
 from itertools import islice
 
 from memstream.memory.ids import digest
-from memstream.memory.records import VERSIONED, Actor, ErasedRecord, FactDraft, FactRecord, Record, SearchableRecord
+from memstream.memory.records import (
+    CONCEALING,
+    VERSIONED,
+    Actor,
+    ErasedRecord,
+    FactDraft,
+    FactRecord,
+    Record,
+    SearchableRecord,
+)
 from memstream.memory.values import TurnRef
 from memstream.text.terms import wording
 
@@ -28,6 +37,12 @@ def proposals_of(tenant: str) -> str:
 
 def rooms_of(speaker_mark: str) -> str:
     return digest("roster", "speaker", speaker_mark)
+
+
+def is_guard(record: Record) -> bool:
+    if isinstance(record, FactRecord | ErasedRecord) and (record.hidden or record.sensitive):
+        return True
+    return record.is_deletion if record.kind == "fact" else record.original_kind in CONCEALING
 
 
 @dataclass(frozen=True)
@@ -91,7 +106,7 @@ class Tags:
         return self._tag("citing", id)
 
     def guarded(self) -> str:
-        """Versions of facts that are hidden or sensitive."""
+        """The versions that hide or delete a fact or make it sensitive, and all else that decides what is shown."""
         return self._tag("guarded")
 
     def revised(self) -> str:
@@ -141,11 +156,11 @@ class Tags:
             yield self.id(record.id)
         if kind in VERSIONED:
             yield self.version(record.id, record.version)
-        if kind in ("block", "note") or record.kind in ("fact", "reflection", "proposal", "trace"):
+        if kind in ("block", "note") or record.kind in ("fact", "reflection", "proposal", "trace", "concealment"):
             yield self.kind(kind)
         if record.kind in ("turn", "failure", "refusal", "deletion"):
             yield from map(self.progress, record.sources)
-        if record.kind in ("fact", "evidence", "challenge", "proposal"):
+        if record.kind in ("fact", "evidence", "challenge", "proposal", "concealment"):
             yield from map(self.drawn_from, record.sources)
         if (kind, record.version) == ("fact", 1):
             yield self.first_versions()
@@ -157,7 +172,7 @@ class Tags:
             yield from (self.replacements(), self.replacing(record.seq))
 
     def _of_body(self, record: Record) -> Iterator[str]:
-        if isinstance(record, FactRecord | ErasedRecord) and (record.hidden or record.sensitive):
+        if is_guard(record):
             yield self.guarded()
         if record.kind == "turn":
             yield (self.dialogue if record.in_dialogue else self.session)(record.session_id)
@@ -175,11 +190,15 @@ class Tags:
         elif (record.kind, record.actor, record.version) == ("watermark", "resolver", 1):
             yield self.checkpointed()
         elif record.kind == "tombstone":
-            yield from map(self.tombstone, record.erasure.targets)
+            yield from map(self.tombstone, [*record.erasure.targets, *record.erasure.shortened])
             if record.version == 1:
                 yield EVERY_OWNER
         elif record.kind == "policy" and record.version == 1:
             yield EVERY_POLICY
+        elif record.kind == "sent":
+            yield from (self.having("message", message.hash) for message in record.messages)
+            if not record.follows:
+                yield EVERY_OWNER
         elif record.kind == "usage":
             yield self.having("day", record.day)
         elif record.kind == "member":

@@ -16,6 +16,7 @@ _CALL = re.compile(
     r"|(?:function|mcp|web_search|file_search|computer|code_interpreter|image_generation|(?:local_)?shell|apply_patch)_call"
 )
 _RESULT = re.compile(r"(?:\w{1,40}_)?tool[_-]result|\w{1,40}_call_output")
+_REASONING = ("reasoning", "reasoning_text", "thinking", "redacted_thinking")
 _NAMES = ("name", "toolName")
 _ARGUMENTS = ("arguments", "input", "args", "action", "operation", "queries", "code")
 _OUTPUTS = ("output", "outputs", "content", "results", "text", "error")
@@ -25,14 +26,21 @@ def is_tool_type(type_: Any) -> bool:
     return isinstance(type_, str) and bool(_CALL.fullmatch(type_) or _RESULT.fullmatch(type_))
 
 
+def is_reasoning(part: Any) -> bool:
+    """True for a part or an item with a model's reasoning. Gemini flags a text part, and Bedrock has a key for it."""
+    if not isinstance(part, dict):
+        return False
+    return part.get("type") in _REASONING or part.get("thought") is True or "reasoningContent" in part
+
+
 def is_bare_item(fields: dict[str, Any]) -> bool:
     """True for a Responses item that is sent as a turn. It has no content, and its `name` is a tool's."""
-    is_item = is_tool_type(fields.get("type")) or fields.get("type") == "reasoning"
-    return is_item and "content" not in fields and not _listed_calls(fields)
+    is_item = is_tool_type(fields.get("type")) and "content" not in fields
+    return (is_item or fields.get("type") == "reasoning") and not _listed_calls(fields)
 
 
 def split_tool_traffic(fields: dict[str, Any]) -> dict[str, Any]:
-    """A copy of the turn event with its tool calls and results moved to `tool_text`."""
+    """A copy of the turn event with its tool calls and results moved to `tool_text`, and without reasoning parts."""
     type_ = str(fields.get("type"))
     if is_bare_item(fields):
         role = "tool" if _RESULT.fullmatch(type_) else "assistant"
@@ -44,7 +52,7 @@ def split_tool_traffic(fields: dict[str, Any]) -> dict[str, Any]:
     if is_tool_type(type_) and not content and not items:
         items = [fields]
     if isinstance(content, list):
-        parts = [inner for part in content for inner in _parts_of(part)]
+        parts = [inner for part in content for inner in _parts_of(part) if not is_reasoning(inner)]
         items += filter(_is_tool_part, parts)
         content = [part for part in parts if not _is_tool_part(part)]
     if not items:

@@ -1,18 +1,30 @@
 """The turn event: the same on the `turns` topic, over HTTP and in files."""
 
 import json
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AwareDatetime,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from memstream.errors import TooLarge, Unprocessable
-from memstream.memory.fields import Content, Id, Metadata, Name, OptionalId, Time, ToolText, joined
+from memstream.memory.fields import Content, Id, Metadata, Name, OptionalId, Time, ToolText, as_given, joined
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.memory.tool_traffic import split_tool_traffic
 from memstream.memory.wire import Frozen, Position
+from memstream.text.reasoning import without_reasoning
 
 MAX_VALUES = 500_000  # in one JSON or protobuf message
 RECEIVED_AT = "memstream_received_at"
+PAUSED = "memstream_paused"
+FLUSH = "memstream_flush"  # the `op` of a message that only shows when its user's earlier turns are stored
 
 Role = Literal["user", "assistant", "system", "tool"]
 _ROLE_SPELLINGS = {
@@ -58,6 +70,7 @@ class ReceivedTurn(TurnSender):
     """The service adds when the call that brought a turn arrived, so that an erasure from then on outranks it."""
 
     received_at: AwareDatetime | None = Field(None, validation_alias=RECEIVED_AT)
+    paused: bool = Field(False, validation_alias=PAUSED)
 
 
 class Turn(TurnSender):
@@ -72,7 +85,10 @@ class Turn(TurnSender):
     role: Annotated[Role, BeforeValidator(read_role)] = "user"
     name: Name = None
     speaker_id: OptionalId = Field(None, description="Tells speakers in a room apart; without it, the name does.")
-    timestamp: Time = Field(None, description="ISO 8601 (UTC if it has no offset), or epoch seconds or milliseconds.")
+    timestamp: Time = Field(
+        None,
+        description="ISO 8601, or epoch seconds or milliseconds. With no offset it is in the user's zone, or UTC.",
+    )
     agent_id: OptionalId = None
     metadata: Metadata = Field({}, description="At most 16 KiB. Facts inherit it.")
     infer: bool = Field(True, description="False keeps the turn out of the fact lane and from every language model.")
@@ -84,6 +100,10 @@ class Turn(TurnSender):
             raise ValueError(f"needs the event_id of the turn to {op}")
         return op
 
+    @field_serializer("timestamp", when_used="json-unless-none")
+    def _keeps_its_form(self, timestamp: datetime) -> str:
+        return as_given(timestamp)
+
     @model_validator(mode="before")
     @classmethod
     def _some_have_no_text(cls, fields: Any) -> Any:
@@ -93,6 +113,8 @@ class Turn(TurnSender):
             return {key: fields[key] for key in (*TurnSender.model_fields, "op") if key in fields} | {"content": ""}
         fields = split_tool_traffic(fields)
         role, content = read_role(fields.get("role")), fields.get("content")
+        if role == "assistant" and isinstance(content, str | list):
+            fields = fields | {"content": without_reasoning(joined(content) if isinstance(content, list) else content)}
         if content is None and (fields.get("tool_text") or ("content" in fields and role in ("assistant", "tool"))):
             fields = fields | {"content": ""}
         return (

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from memstream.memory.erasure.removed import Removed
 from memstream.memory.wire import Frozen, Position
@@ -95,6 +95,40 @@ class QuoteRef(Frozen):
     turn_chars: int = Field(description="The turn's length. An import that redacts it further moves the words.")
 
 
+class Place(Frozen):
+    """Some sentences of one version of a turn. Spans count in its `searched_text` as it was before any cut."""
+
+    event_id: str
+    version: int = Field(0, description="0 for every version.")
+    session: str = Field(description="See `ids.session_key`.")
+    spans: tuple[tuple[int, int], ...] = Field((), description="None for the whole turn.")
+    turn_chars: int = Field(0, description="As a quote's.")
+
+
+class Echoes(Frozen):
+    """Where else something is told, and how to recognize it in later turns. It holds no text."""
+
+    places: tuple[Place, ...] = ()
+    searched_until: AwareDatetime | None = Field(None, description="When the last turn that was read was recorded.")
+    weights: tuple[float, ...] = Field((), description="Of the `key_words` of its text, by their rarity for this user.")
+    common: tuple[int, ...] = Field((), description="The numbers of the `telltales` that this user's turns often have.")
+
+
+class Cut(Frozen):
+    """The sentences that an erasure takes out of one version of a turn."""
+
+    id: str
+    version: int = 1
+    spans: tuple[tuple[int, int], ...]
+    vectors: dict[str, str] = Field({}, description="Of the passages that it changes, by a hash of their new text.")
+
+
+class SentMessage(Frozen):
+    hash: str
+    event_id: str
+    by_user: bool = False
+
+
 class RefusedFact(Frozen):
     """A fact that a model proposed and a check refused."""
 
@@ -110,6 +144,8 @@ class Erasure(Frozen):
     targets: tuple[str, ...] = Field((), description="See `erasure.tombstones.marks`.")
     frontier: dict[str, dict[int, int]] = Field({}, description="The input topics' end offsets when it was asked for.")
     keeps_corrections: bool = Field(False, description="A session's erasure leaves what a person rewrote by hand.")
+    by_sentence: bool = Field(False, description="What else was drawn from a memory's turns stays.")
+    shortened: tuple[str, ...] = Field((), description="On a tombstone: the ids of the turns that lost a sentence.")
     removed: Removed | None = Field(
         None, description="On a tombstone, for the reply: how much it removed. A replay may count less."
     )

@@ -9,7 +9,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, V
 from memstream.errors import NewerFormat, Unprocessable
 from memstream.memory.ids import owner_of
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 GENERATION_SPAN = 10**10  # each generation of a topic numbers its offsets from a multiple of this
 _FORMAT_PREFIX = b'{"format_version":%d,"' % FORMAT_VERSION
 

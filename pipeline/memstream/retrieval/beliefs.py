@@ -19,7 +19,7 @@ class Beliefs:
         self.outdated_mentions: dict[str | None, set[str]] = {}  # session id → keys of its outdated mentions
         self._outdated_of: dict[str, list[tuple[str | None, str]]] = {}  # the same entries, by memory id
         self.rules: set[str] = set()  # ids of the rules that hold
-        self.guarded: set[str] = set()  # ids of hidden or sensitive memories
+        self.guarded: set[str] = set()  # ids of hidden, sensitive or deleted memories
         self.repeated: set[str] = set()
 
     def settle(self, records: Iterable[Record]) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
 
+from memstream.models.reference import Reference
 from memstream.retrieval.lines import Line, Printer, block_line
 from memstream.retrieval.merging import across_memories
 from memstream.retrieval.profile import profile
 from memstream.retrieval.ranking import Ranked, Ranking
-from memstream.retrieval.reference import Reference
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import NONE, WorkingSet
 from memstream.text.echoes import CLOSE, HEADINGS, OPEN

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memstream.memory.values import Vector
+from memstream.models.reference import Reference
 from memstream.retrieval.question import Question
-from memstream.retrieval.reference import Reference
 from memstream.text.passages import excerpt
 from memstream.text.sentences import asks, is_question, sentence_spans
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from memstream.memory.graph import MAX_EDGES_WALKED, Edge, Graph
 from memstream.memory.values import Vector, unpack
+from memstream.models.reference import Reference
 from memstream.retrieval.neighbourhood import Rows
 from memstream.retrieval.question import Question
-from memstream.retrieval.reference import Reference
 from memstream.retrieval.view import View
 from memstream.retrieval.working_set import KINDS
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memstream.memory.values import Vector
-from memstream.retrieval.reference import Reference
+from memstream.models.reference import Reference
 from memstream.retrieval.working_set import KINDS, MAX_NEW_WORDS, NONE, WorkingSet
 from memstream.text.traits import TRAITS
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from memstream.memory.records import FactRecord
+from memstream.models.reference import Reference
 from memstream.retrieval.merging import round_robin
-from memstream.retrieval.reference import Reference
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
 

@@ -13,9 +13,9 @@ import numpy as np
 import orjson
 
 from memstream.memory.values import Vector
+from memstream.models.reference import Reference
 from memstream.retrieval.question import Question
 from memstream.retrieval.quoting import best_passage, quoted_spans
-from memstream.retrieval.reference import Reference
 from memstream.retrieval.relevance import relevances
 from memstream.retrieval.signals import Signals
 from memstream.retrieval.view import View

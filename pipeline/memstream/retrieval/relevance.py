@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memstream.memory.values import Vector
+from memstream.models.reference import COURTESY_TERMS
 from memstream.retrieval.question import Question
-from memstream.retrieval.reference import COURTESY_TERMS
 from memstream.retrieval.signals import Match, Signals
 from memstream.text.sentences import asks
 

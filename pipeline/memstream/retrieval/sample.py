@@ -6,17 +6,19 @@ from functools import partial
 from itertools import zip_longest
 
 from memstream.batching import chunks
+from memstream.memory.concealments import Concealments
 from memstream.memory.ids import turn_id
 from memstream.memory.records import FactRecord, Record, only
 from memstream.memory.sizes import size_of, without_content
 from memstream.memory.tags import Tags
 from memstream.memory.values import Vector
-from memstream.retrieval.beliefs import Beliefs
+from memstream.models.base import Embedder
+from memstream.retrieval.concealing import shown_and_embedded
 from memstream.retrieval.staleness import without_stale_summaries
-from memstream.retrieval.view import Filters, concealed, ids_revealing
+from memstream.retrieval.view import Filters
 from memstream.retrieval.working_set import WorkingSet
 from memstream.store.base import Hit, Scope, Store
-from memstream.store.queries import guarded_ids
+from memstream.store.concealments import load_concealments
 from memstream.store.reader import Reader, open_reader
 
 CANDIDATES = 200  # per search
@@ -25,12 +27,15 @@ MAX_BYTES = 16_000_000  # of the candidates, and again of the turns that their f
 _HITS_AT_ONCE = 8
 
 
-async def sample(store: Store, owner: str, terms: list[str], vector: Vector, filters: Filters) -> WorkingSet:
+async def sample(
+    store: Store, embedder: Embedder, owner: str, terms: list[str], vector: Vector, filters: Filters
+) -> WorkingSet:
     tags = Tags(owner)
     scope = Scope(owner, _narrowest(tags, filters), filters.as_of)
     facts = Scope(owner, [tags.kind("fact")], filters.as_of)
     reader = await open_reader(store, owner)
-    guarded = await reader.by_id(await guarded_ids(reader))
+    concealments = (await load_concealments(reader)).for_reader(filters.sensitive)
+    guarded = list(concealments.records)
     searches = [
         partial(store.nearest, scope, vector),
         partial(store.match, scope, terms),
@@ -38,7 +43,7 @@ async def sample(store: Store, owner: str, terms: list[str], vector: Vector, fil
         # A fact is indexed under the session and agent where it was first said, and may have been repeated elsewhere.
         *([partial(store.nearest, facts, vector)] if filters.session_id or filters.agent_id else []),
     ]
-    concealed_ids = await _concealed_ids(reader, guarded, filters.sensitive)
+    concealed_ids = await _concealed_ids(reader, concealments)
     hits = await asyncio.gather(*(_best(search, concealed_ids) for search in searches))
     best_first = list(dict.fromkeys((hit.id, hit.version) for tied in zip_longest(*hits) for hit in tied if hit))
     found = await _candidates(reader, best_first)
@@ -55,7 +60,10 @@ async def sample(store: Store, owner: str, terms: list[str], vector: Vector, fil
         for record in (record for record in page if record.seq not in seen):
             size += size_of(record)
             whole.append(record if size <= MAX_BYTES else without_content(record))  # it still voids earlier versions
-    return WorkingSet(sorted(found + whole + guarded, key=lambda record: record.seq), whole=False)
+    records = sorted(found + whole + guarded, key=lambda record: record.seq)
+    return WorkingSet(
+        (await shown_and_embedded(records, concealments, embedder)).records, whole=False, concealments=concealments
+    )
 
 
 async def _candidates(reader: Reader, versions: Sequence[tuple[str, int]]) -> list[Record]:
@@ -84,24 +92,22 @@ async def _exactly(store: Store, scope: Scope, vector: Vector, limit: int) -> li
     return (await store.nearest_exact(scope, [vector], limit))[0]
 
 
-async def _concealed_ids(reader: Reader, guarded: list[Record], may_see_sensitive: bool) -> set[str]:
-    """The ids of the memories that this caller may not see, and of the turns, summaries and insights on them."""
-    beliefs = Beliefs()
-    beliefs.settle(guarded)
-    ids = concealed(beliefs, may_see_sensitive)
+async def _concealed_ids(reader: Reader, concealments: Concealments) -> set[str]:
+    """The ids of the memories that this caller may not see, and of the turns and insights that tell of them."""
+    ids = {each.id for each in concealments.chosen}
     citing = await reader.find({reader.tags.citing(id) for id in ids})
-    revealing = {id for record in guarded if record.id in ids for id in ids_revealing(record)}
-    return revealing | {record.id for record in citing if record.kind == "reflection"}
+    turns = {turn_id(reader.owner, place.event_id) for each in concealments.chosen for place in each.places}
+    return ids | turns | {record.id for record in citing if record.kind == "reflection"}
 
 
 async def _best(search: Callable[[int], Awaitable[list[Hit]]], concealed_ids: Collection[str]) -> list[Hit]:
-    """The best hits that are not concealed. Concealed ones do not count, or their text would affect the candidates."""
+    """The best hits. Those with something concealed do not count, or its text would displace other candidates."""
     limit = CANDIDATES + min(len(concealed_ids), CANDIDATES)
     while True:
         hits = await search(limit)
         seen = [hit for hit in hits if hit.id not in concealed_ids]
         if len(seen) >= CANDIDATES or len(hits) < limit or limit == MAX_HITS:
-            return seen[:CANDIDATES]
+            return seen[:CANDIDATES] + [hit for hit in hits if hit.id in concealed_ids][:CANDIDATES]
         limit = min(4 * limit, MAX_HITS)
 
 

@@ -9,9 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from memstream.errors import Unprocessable
+from memstream.memory.fields import no_offset
 from memstream.memory.records import searched_text
+from memstream.memory.user_settings import in_zone
 from memstream.memory.values import Vector
 from memstream.models.base import Embedder, LanguageModel, Reranker, unit
+from memstream.models.reference import Reference, reference_of
 from memstream.retrieval import features, profile
 from memstream.retrieval.cache import Cache
 from memstream.retrieval.conversation import ChatMessage, dependence, earlier_parts, request_parts
@@ -19,12 +22,13 @@ from memstream.retrieval.merging import by_relevance, interleaved
 from memstream.retrieval.planner import plan
 from memstream.retrieval.question import Question, read_question, read_subject
 from memstream.retrieval.ranking import Ranking, rank
-from memstream.retrieval.reference import Reference, reference_of
 from memstream.retrieval.sample import sample
 from memstream.retrieval.signals import measure
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
 from memstream.store.base import Store
+from memstream.store.concealments import user_settings
+from memstream.store.reader import open_reader
 
 RERANKED = 30
 
@@ -81,7 +85,8 @@ class Searcher:
     async def _prepare(self, owner: str, filters: Filters, request: _Request) -> Prepared:
         said, limit, embed = request.said, request.limit, partial(self._embed, request.vectors)
         *earlier, last = [ChatMessage("user", said)] if isinstance(said, str) else said
-        reference, loaded = await reference_of(self.embedder), await self.working_set(owner)
+        reference, loaded = await reference_of(self.embedder), await self.working_set(owner, filters.sensitive)
+        filters = await self._under_settings(owner, filters, loaded)
         names, parts = loaded.names if loaded else {}, request_parts(last.text)
         asked = await embed([(read_question(part.text, names, filters.now), part.weight) for part in parts])
         if earlier:
@@ -104,9 +109,9 @@ class Searcher:
 
         return Prepared(memory, rank_now)
 
-    async def working_set(self, owner: str) -> WorkingSet | None:
+    async def working_set(self, owner: str, sensitive: bool) -> WorkingSet | None:
         """The user's working set, or None if it is too large to load during a search."""
-        return await (self.cache.get(owner) if self.feed_is_current() else self.cache.bypass(owner))
+        return await (self.cache.get if self.feed_is_current() else self.cache.bypass)(owner, sensitive)
 
     async def sample_profile(self, owner: str, filters: Filters) -> WorkingSet:
         """For a user too large to load: a working set of the facts nearest to the profile's topics."""
@@ -114,7 +119,14 @@ class Searcher:
         vector = unit(np.sum([topics[name].mean(axis=0) for name in profile.VITAL], axis=0))
         facts = Filters(filters.now, types=profile.TYPES, as_of=filters.as_of, sensitive=filters.sensitive)
         async with self.cache.slots:
-            return await sample(self.store, owner, [], vector, facts)
+            return await sample(self.store, self.embedder, owner, [], vector, facts)
+
+    async def _under_settings(self, owner: str, filters: Filters, loaded: WorkingSet | None) -> Filters:
+        """Which day "yesterday" is depends on the user's time zone."""
+        if not (form := no_offset(filters.now)):
+            return filters
+        settings = loaded.concealments.settings if loaded else await user_settings(await open_reader(self.store, owner))
+        return replace(filters, now=in_zone(filters.now, form, settings.time_zone if settings else None))
 
     async def _embed(
         self, known: dict[str, Vector], questions: Sequence[tuple[Question, float]], are_earlier: bool = False
@@ -130,7 +142,7 @@ class Searcher:
         terms = list(dict.fromkeys(term for word in words for term in word))
         vector = np.sum([each.vector * np.float32(each.weight) for each in asked], axis=0)
         async with self.cache.slots:
-            return await sample(self.store, owner, terms, unit(vector), filters)
+            return await sample(self.store, self.embedder, owner, terms, unit(vector), filters)
 
     async def _rerank(self, ranker: "_PartRanker", asked: _Query) -> dict[int, float]:
         assert self.reranker

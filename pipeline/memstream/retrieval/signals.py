@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memstream.memory.values import Vector
+from memstream.models.reference import Reference
 from memstream.retrieval.neighbourhood import BM25_K1, Neighbourhood, Rows, neighbourhood, padded, trait
 from memstream.retrieval.question import Question
-from memstream.retrieval.reference import Reference
 from memstream.retrieval.working_set import WorkingSet
 
 # Closeness is standardized for each query. The spread is clipped, since a few turns give a poor estimate.

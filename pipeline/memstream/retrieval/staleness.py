@@ -28,6 +28,7 @@ class Summaries:
         self._of_session: defaultdict[str | None, list[_Version]] = defaultdict(list)
         self._overview: list[_Version] = []
         self._rebuilds: list[_Version] = []
+        self.concealed: set[str] = set()  # the ids of those whose last version came without the text that it has
         self.add(records)
 
     def add(self, records: Iterable[Record]) -> None:
@@ -38,6 +39,10 @@ class Summaries:
             through = record.through if record.through >= 0 else record.seq  # an export leaves it out
             version = _Version(record.seq, record.id, record.recorded_at, omits, through)
             insort(versions, version, key=lambda each: each.seq)
+            if versions[-1] is version and not record.cites:
+                (self.concealed.add if record.index_version and not record.passages else self.concealed.discard)(
+                    record.id
+                )
             if record.is_rebuilt and not record.cites:
                 insort(self._rebuilds, version, key=lambda each: each.seq)
 

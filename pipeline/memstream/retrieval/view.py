@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,8 @@ from numpy.typing import NDArray
 from memstream.memory.documents import held
 from memstream.memory.fold import still_holds
 from memstream.memory.graph import Edge
-from memstream.memory.ids import overview_id, summary_id, turn_id
-from memstream.memory.quotes import Quotes, quote_refs
-from memstream.memory.records import DocumentRecord, FactRecord, Record
+from memstream.memory.quotes import first_quote, quote_refs
+from memstream.memory.records import DocumentRecord, FactRecord
 from memstream.retrieval.beliefs import Beliefs
 from memstream.retrieval.working_set import KINDS, NONE, TYPES, Item, WorkingSet
 
@@ -114,14 +112,10 @@ class View:
         return found
 
     def quote(self, memory_id: str, version: int) -> str | None:
-        quote = self._quotes.first(memory_id, quote_refs(self.beliefs.memories[memory_id], version))
-        return quote.words if quote else None
-
-    @cached_property
-    def _quotes(self) -> Quotes:
         rows, items = self.memory.turn_rows, self.memory.items
-        hidden = (self.memory.beliefs.memories[id] for id in self.concealed)
-        return Quotes(lambda event_id: items[rows[event_id]] if event_id in rows else None, hidden)
+        refs = quote_refs(self.beliefs.memories[memory_id], version)
+        quote = first_quote(refs, lambda event_id: items[rows[event_id]] if event_id in rows else None)
+        return quote.words if quote else None
 
     def result_row(self, row: int) -> int | None:
         """The row to return for a match: a fact's current version, and None for an old summary."""
@@ -186,23 +180,11 @@ def concealed(beliefs: Beliefs, may_see_sensitive: bool) -> set[str]:
     return {id for id in beliefs.guarded if beliefs.memories[id].is_concealed(may_see_sensitive)}
 
 
-def summary_ids(record: Record) -> list[str]:
-    """The ids of the summary of a record's session, and of the overview."""
-    return [summary_id(record.owner, record.session_id), overview_id(record.owner)]
-
-
-def ids_revealing(record: Record) -> list[str]:
-    """The ids to conceal with a fact's record: its own, its source turns', and the summaries that may quote those."""
-    summaries = summary_ids(record) if record.sources else []
-    return [record.id, *(turn_id(record.owner, source) for source in record.sources), *summaries]
-
-
 def _rows_revealing(memory: WorkingSet, ids: Collection[str]) -> Iterator[int]:
+    """The rows of these facts, and of the insights that rest on them. Their sentences are in no row."""
     insights = memory.evidence.items() if ids else ()
     yield from (row for row, cites in insights if any(cite.id in ids for cite in cites))
-    for record in (record for id in ids for record in memory.fact_records[id]):
-        yield from (row for id in ids_revealing(record) for row in memory.version_rows.get(id, {}).values())
-        yield from (memory.turn_rows[source] for source in record.sources if source in memory.turn_rows)
+    yield from (row for id in ids for row in memory.version_rows.get(id, {}).values())
 
 
 def _allowed(memory: WorkingSet, filters: Filters) -> NDArray[np.bool_]:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from memstream.memory.concealments import Concealments
 from memstream.memory.graph import Graph
 from memstream.memory.records import (
     DocumentRecord,
@@ -58,13 +59,21 @@ class Item(NamedTuple):
     name: str | None
     speaker_id: str | None
     metadata: Mapping[str, Any]
+    cuts: tuple[tuple[int, int], ...]
+    uncut_chars: int
 
     @classmethod
     def of(cls, record: Record) -> "Item":
         return cls._make(_item_fields(vars(record) if record.kind == "turn" else _ITEM_DEFAULTS | vars(record)))
 
 
-_ITEM_DEFAULTS = dict.fromkeys(Item._fields) | {"text": "", "tool_text": "", "metadata": {}}
+_ITEM_DEFAULTS = dict.fromkeys(Item._fields) | {
+    "text": "",
+    "tool_text": "",
+    "metadata": {},
+    "cuts": (),
+    "uncut_chars": 0,
+}
 _item_fields = itemgetter(*Item._fields)
 _ROW = {
     "kind": np.int8,
@@ -93,10 +102,14 @@ _ROW = {
 class WorkingSet:
     """Records may be added in any order and any number of times.
 
-    `whole` is false for a sample of a user's records, in which adjacent turns are not neighbours.
+    They come as `concealments` shows them. `whole` is false for a sample of a user's records, in which adjacent turns
+    are not neighbours.
     """
 
-    def __init__(self, records: Iterable[Record] = (), *, whole: bool = True) -> None:
+    def __init__(
+        self, records: Iterable[Record] = (), *, whole: bool = True, concealments: Concealments | None = None
+    ) -> None:
+        self.concealments = concealments or Concealments()
         self.items: list[Item] = []
         self.sessions, self.agents, self.names = Codes(), Codes(), Codes()
         self.speakers: set[tuple[str | None, str | None]] = set()  # (name, speaker id) pairs
@@ -126,7 +139,7 @@ class WorkingSet:
         self._rewritten: dict[str, tuple[int, float]] = {}  # by id: the version that voids those before it, and when
         self._edits: list[tuple[int, int]] = []  # (new row, replaced row) pairs that have yet to be relinked
         self._dated = 0  # the number of rows whose `about` is filled in
-        self._object_bytes = 20_000
+        self._object_bytes = 20_000 + _RECORD_BYTES * len(self.concealments.records)
         self.add(records)
 
     def __getitem__(self, column: str) -> Any:
@@ -139,6 +152,10 @@ class WorkingSet:
         columns = [self.triples, self.vectors, self.spans, self.lengths, *self._columns.values()]
         columns += [self.statement_vectors, self.statement_spans, self.statement_rows]
         return self._object_bytes + _TERM_BYTES * len(self.postings) + sum(column.nbytes for column in columns)
+
+    @property
+    def is_paused(self) -> bool:
+        return bool(self.concealments.settings and self.concealments.settings.paused)
 
     @property
     def records(self) -> int:

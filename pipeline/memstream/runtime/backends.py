@@ -86,6 +86,9 @@ class Backends:
             if stamp.replaying or stamp.position:
                 logger.warning("the store is behind the log; replaying the commands topic before serving")
                 await self.catch_up(stamp)
+            if stored.empties is not None:  # it has caught up, so the other holds nothing that it lacks
+                await empty_retired(replace(self.settings, collection=stored.empties or None))
+                await amend_stamp(self.store, empties=None)
             return stamp
         if not any(end.values()):
             await self.store.write_stamp(encode(self.stamp))
@@ -163,6 +166,19 @@ class Backends:
             await asyncio.sleep(self.seconds_until_seen)
             await amend_stamp(earlier, retired=True)
         await asyncio.sleep(self.seconds_until_seen + self.settings.timing.drain if self.settings.kafka else 0)
+
+
+async def empty_retired(settings: Settings) -> bool:
+    """Removes all that a retired store holds, which erasures no longer reach. False for any other store.
+
+    Its stamp stays, so that a process which is started on it by mistake is told so.
+    """
+    async with open_store(settings) as store:
+        if not (stamp := await read_stamp(store)) or not stamp.retired:
+            return False
+        logger.warning("emptying the retired store, which erasures no longer reach")
+        await store.clear()
+        return True
 
 
 async def _stored_embedder(store: Store) -> str | None:

@@ -16,7 +16,7 @@ from memstream.log.base import Log
 from memstream.log.topics import COMMANDS
 from memstream.memory.ids import epoch_id
 from memstream.memory.records import RECORD, Record
-from memstream.memory.tags import EVERY_OWNER
+from memstream.memory.tags import EVERY_OWNER, EVERY_POLICY, Tags
 from memstream.memory.wire import decode, encode
 from memstream.models.indexing import reembedded
 from memstream.runtime.adopting import Adoption, adopt, refuse_if_running
@@ -119,7 +119,11 @@ async def reembed(source: Store, source_name: str | None, target: Backends) -> i
     if not stamp or stamp.copying:
         old = await _stamp_of_a_copy(target.log, source, source_name)
         check_log(old, target.stamp)
-        inherited = {"succeeds": old.succeeds, "earlier_embedders": (*old.earlier_embedders, old.embedder)}
+        inherited = {
+            "succeeds": old.succeeds,
+            "empties": old.succeeds,
+            "earlier_embedders": (*old.earlier_embedders, old.embedder),
+        }
         began = {name: getattr(stamp or old, name) for name in ("position", "copied_at", "topics")}
         # What an interrupted run copied may have been erased since, so the replay begins at that run's position.
         stamp = target.stamp.model_copy(update=inherited | began)
@@ -144,11 +148,13 @@ async def _stamp_of_a_copy(log: Log, store: Store, name: str | None) -> Stamp:
     # A store that is ahead has lost its log. Its own position then shows a restore that the log does not fit.
     finished = standing.reached if stamp.topics else standing.committed
     position = {partition: max(offset, finished.get(partition, 0)) for partition, offset in standing.first.items()}
-    return stamp.model_copy(update={"position": position, "succeeds": name or "", "copied_at": now})
+    return stamp.model_copy(update={"position": position, "succeeds": name or "", "empties": None, "copied_at": now})
 
 
 async def _records(store: Store) -> AsyncIterator[list[Record]]:
-    """Each user's records in log order, so that a concurrent erasure is copied as done or not done, never as a gap."""
+    """The policies, and each user's records in log order, so that a concurrent erasure is never copied as a gap."""
+    async for policy in roster(store, EVERY_POLICY):
+        yield await store.find([Tags(policy.owner).everything()])
     async for user in roster(store, EVERY_OWNER):
         reader = replace(await open_reader(store, user.owner), ceiling=END)
         yield await store.find([reader.tags.id(epoch_id(user.owner))], before=reader.floor + 1)

@@ -3,21 +3,30 @@
 Times are epoch milliseconds, which cannot overflow when a lifetime is added to them.
 """
 
+import uuid
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from memstream.batching import chunks
 from memstream.memory.fold import Memory, fold
+from memstream.memory.ids import digest
 from memstream.memory.lifecycle import is_protected, last_said, over_capacity
+from memstream.memory.messages import Change, Command
 from memstream.memory.policy import NO_POLICY, Policy
-from memstream.memory.records import Record
+from memstream.memory.records import ConcealmentRecord, Record, only
+from memstream.memory.values import Erasure
+from memstream.memory.wire import hashed_owner
 from memstream.settings import Settings
+from memstream.stages.base import Resources
+from memstream.stages.forgetting.erasing import of_memories, reach_of_request, with_reach
 from memstream.store.entries import millis
-from memstream.store.queries import unfinished_turns
+from memstream.store.queries import load_memories, unfinished_turns
 from memstream.store.reader import Reader
 
+FORGOTTEN = "forgotten"  # in place of a kind: what a request to forget has concealed
+MAX_TARGETS = 1000  # of one command
 ALL_FACTS = ""  # in place of an id: the user's facts have to be looked at together
 _IDS_PER_READ = 200
 _DAY = 86_400_000
@@ -34,19 +43,30 @@ class Limits:
         return cls({kind: int(each * _DAY) for kind, each in days}, settings.capacity)
 
     @property
+    def basis(self) -> str:
+        return digest(str(self.lifetimes))
+
+    @property
     def concern_facts(self) -> bool:
         return bool(self.capacity) or "fact" in self.lifetimes
 
     @property
     def kinds(self) -> set[str]:
         """The kinds of record that can make something due."""
-        return {*self.lifetimes, *(("fact", "evidence", "withdrawal", "tombstone") if self.concern_facts else ())}
+        kinds = ("concealment" if kind == FORGOTTEN else kind for kind in self.lifetimes)
+        return {*kinds, *(("fact", "evidence", "withdrawal", "tombstone") if self.concern_facts else ())}
 
     def checks_for(self, record: Record) -> dict[str, int]:
         """The ids to check because of a new record, each with a time that is no later than it can be due."""
         if record.kind == "tombstone":  # it may have taken a fact's last repeat, or the version that replaced a fact
             takes_part = record.erasure.scope not in ("user", "expired", "edit")
             return {ALL_FACTS: 0} if takes_part and self.concern_facts else {}
+        if record.kind == "concealment":
+            return (
+                {record.id: millis(record.recorded_at) + self.lifetimes[FORGOTTEN]}
+                if FORGOTTEN in self.lifetimes
+                else {}
+            )
         is_of_a_fact = record.kind in ("fact", "evidence", "withdrawal")
         checks = {ALL_FACTS: 0} if is_of_a_fact and self.capacity else {}
         if (lifetime := self.lifetimes.get("fact" if is_of_a_fact else record.kind)) is not None:
@@ -58,11 +78,14 @@ class Limits:
 class Findings:
     due: dict[str, int] = field(default_factory=dict)  # each id's latest version, so that a later one spares it
     later: dict[str, int] = field(default_factory=dict)  # when to check each id again
+    requests: list[ConcealmentRecord] = field(default_factory=list)  # those to forget that can no longer be undone
 
 
 async def check_user(reader: Reader, limits: Limits, now: datetime) -> Findings:
     """Reads all of the user's records that the limits concern."""
-    findings, kinds = Findings(), limits.lifetimes.keys() - {"fact"}
+    findings, kinds = Findings(), limits.lifetimes.keys() - {"fact", FORGOTTEN}
+    if FORGOTTEN in limits.lifetimes:
+        _check_requests(findings, await reader.find([reader.tags.kind("concealment")]), limits, now)
     tags = [*map(reader.tags.kind, kinds), *([reader.tags.memory()] if kinds & {"turn", "summary"} else [])]
     if tags:
         async for page in reader.pages(*tags):
@@ -81,12 +104,48 @@ async def check_ids(reader: Reader, ids: Collection[str], limits: Limits, now: d
         records = await reader.by_id(chunk)
         await _check_ages(findings, reader, records, limits, now)
         _check_fact_ages(findings, fold(records).values(), limits, now)
+        _check_requests(findings, records, limits, now)
     if ALL_FACTS in ids and limits.concern_facts:
         memories, cut = await _memories(reader)
         # The others have a check ahead of them already. Only an erasure can move a fact's last statement back.
         _check_fact_ages(findings, cut, limits, now)
         await _check_capacity(findings, reader, memories, limits, now)
     return findings
+
+
+async def remove_due(
+    tenant: str,
+    reader: Reader,
+    findings: Findings,
+    resources: Resources,
+    submit: Callable[[Command], Awaitable[Change]],
+) -> tuple[int, list[str]]:
+    """Returns how many ids were removed, and those that have to be checked again because one of them has changed."""
+    removed, stale = 0, list[str]()
+
+    async def carry_out(command: Command, ids: Sequence[str]) -> None:
+        nonlocal removed
+        outcome = (await submit(command)).outcome
+        removed += len(ids) * (outcome == "applied")
+        stale.extend(ids if outcome == "stale" else ())
+
+    def command(erasure: Erasure, reads: dict[str, int]) -> Command:
+        return Command(
+            id=uuid.uuid4().hex, **hashed_owner(tenant, reader.owner), actor="sweeper", reads=reads, erasure=erasure
+        )
+
+    for request in findings.requests:
+        memories = (await load_memories(reader, (cite.id for cite in request.cites))).values()
+        deleted = [memory for memory in memories if memory.deletion]  # one may have been reverted by itself
+        reach = await reach_of_request(reader, resources.embedder, request, deleted)
+        reads = {request.id: 1} | {memory.id: memory.head for memory in deleted}
+        erasure = of_memories([request.id, *(memory.id for memory in deleted)])
+        await carry_out(await with_reach(command(erasure, reads), reach, reader, resources.embedder), [request.id])
+    for ids in chunks(list(findings.due), MAX_TARGETS):
+        await carry_out(
+            command(Erasure(scope="expired", targets=tuple(ids)), {id: findings.due[id] for id in ids}), ids
+        )
+    return removed, stale
 
 
 async def _memories(reader: Reader) -> tuple[list[Memory], list[Memory]]:
@@ -130,6 +189,17 @@ async def _awaiting_facts(reader: Reader, records: Sequence[Record], limits: Lim
     refs = await unfinished_turns(reader.store, reader.owner, "resolver", [turn.ref for turn in turns]) if turns else []
     unresolved = {ref.event_id for ref in refs}
     return [turn for turn in turns if turn.sources[0] in unresolved]
+
+
+def _check_requests(findings: Findings, records: Sequence[Record], limits: Limits, now: datetime) -> None:
+    latest = {record.id: record for record in only(ConcealmentRecord, records) if FORGOTTEN in limits.lifetimes}
+    for request in (
+        each for each in latest.values() if each.cause == "request" and each.op == "add" and not each.erased
+    ):
+        if (due_at := millis(request.recorded_at) + limits.lifetimes[FORGOTTEN]) <= millis(now):
+            findings.requests.append(request)
+        else:
+            findings.later[request.id] = due_at
 
 
 def _check_fact_ages(findings: Findings, memories: Collection[Memory], limits: Limits, now: datetime) -> None:

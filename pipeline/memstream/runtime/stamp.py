@@ -29,6 +29,7 @@ class Stamp(Frozen):
     has_roster: bool = False  # from format 2 on
     has_proposal_index: bool = False  # from format 3 on
     has_revision_index: bool = False  # from format 3 on
+    has_deletion_index: bool = False  # from format 4 on
 
     position: dict[int, int] | None = None  # the log's own offsets in `commands` that it has to catch up from
 
@@ -36,6 +37,7 @@ class Stamp(Frozen):
     copying: bool = False
     copied_at: AwareDatetime | None = None  # when the copy began
     succeeds: str | None = None  # the --collection that it takes over from when it is first started
+    empties: str | None = None  # the one that it was re-embedded from, until that has been emptied
     earlier_embedders: tuple[str, ...] = ()
     retired: bool = False  # another has taken over from it
 
@@ -49,7 +51,8 @@ class Stamp(Frozen):
         return max((topic.base for topic in self.topics.values()), default=0)
 
     def as_upgraded(self) -> "Stamp":
-        return self.model_copy(update={"has_roster": True, "has_proposal_index": True, "has_revision_index": True})
+        indexes = ("has_roster", "has_proposal_index", "has_revision_index", "has_deletion_index")
+        return self.model_copy(update=dict.fromkeys(indexes, True))
 
 
 def stamp_for(layout: Layout, topic_ids: Mapping[str, str], embedder: str, embedder_name: str) -> Stamp:

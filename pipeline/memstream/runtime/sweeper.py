@@ -7,22 +7,19 @@ or a restore, and when the changes that it needs are gone. A change to one tenan
 
 import asyncio
 import logging
-import uuid
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 
-from memstream.batching import chunks
 from memstream.errors import CommandFailed, Unavailable, Unprocessable
 from memstream.log.base import Log, Message
 from memstream.log.topics import CHANGES
 from memstream.memory.ids import digest
-from memstream.memory.messages import Change, Command
+from memstream.memory.messages import Change
 from memstream.memory.tags import EVERY_OWNER, users_of
-from memstream.memory.values import Erasure
-from memstream.memory.wire import decode, hashed_owner
-from memstream.runtime.retention import ALL_FACTS, Limits, check_ids, check_user
+from memstream.memory.wire import decode
+from memstream.runtime.retention import ALL_FACTS, Limits, check_ids, check_user, remove_due
 from memstream.runtime.stamp import Stamp
 from memstream.runtime.sweep_schedule import Progress, Schedule, checks_in
 from memstream.stages.base import Resources
@@ -31,7 +28,6 @@ from memstream.store.policies import every_policy
 from memstream.store.queries import across_owners
 from memstream.store.reader import open_reader
 
-MAX_TARGETS = 1000  # of one command
 USERS_IN_FLIGHT = 32
 USERS_PER_SAVE = 256  # in a full pass
 
@@ -129,7 +125,7 @@ class _Sweep:
         return progress if wanted == progress.tenants else await self._save(progress, tenants=wanted)
 
     def _tenant_bases(self) -> dict[str, str]:
-        return {tenant: digest(str(limits.lifetimes)) for tenant, limits in self._own.items()}
+        return {tenant: limits.basis for tenant, limits in self._own.items()}
 
     async def _follow_changes(self, progress: Progress) -> Progress:
         offsets, (_, end) = dict(progress.offsets), await self._log.bounds(CHANGES)
@@ -195,19 +191,10 @@ class _Sweep:
         reader, now = await open_reader(self._store, owner), self._now
         findings = await (check_user(reader, limits, now) if ids is None else check_ids(reader, ids, limits, now))
         self._schedule.add(tenant, owner, findings.later)
-        for targets in chunks(list(findings.due), MAX_TARGETS):
-            command = Command(
-                id=uuid.uuid4().hex,
-                **hashed_owner(tenant, owner),
-                actor="sweeper",
-                reads={id: findings.due[id] for id in targets},
-                erasure=Erasure(scope="expired", targets=tuple(targets)),
-            )
-            if (outcome := (await self._resources.submit(command)).outcome) == "applied":
-                self._removed += len(targets)
-            elif outcome == "stale":  # one of them has changed, so the next sweep checks them all again
-                again = [*targets, ALL_FACTS] if limits.capacity else targets
-                self._schedule.add(tenant, owner, dict.fromkeys(again, millis(now) + 1))
+        removed, stale = await remove_due(tenant, reader, findings, self._resources, self._resources.submit)
+        self._removed += removed
+        again = [*stale, ALL_FACTS] if stale and limits.capacity else stale
+        self._schedule.add(tenant, owner, dict.fromkeys(again, millis(now) + 1))
 
 
 def _is_retained(offsets: Mapping[int, int], first: Mapping[int, int], end: Mapping[int, int]) -> bool:

@@ -26,7 +26,8 @@ async def upgrade(store: Store, stamp: Stamp, seconds_for_others_to_stop: float)
     await asyncio.sleep(seconds_for_others_to_stop)
     if not stamp.has_roster:
         await _add_roster(store)
-    await _index_proposals(store)
+    if not stamp.has_proposal_index:
+        await _index_proposals(store)
     await _index_revisions(store)
     await store.write_stamp(encode(stamp.as_upgraded()))
 
@@ -42,11 +43,12 @@ async def _index_proposals(store: Store) -> None:
 
 
 async def _index_revisions(store: Store) -> None:
-    """Earlier formats do not list the facts that have changed. Writing their records again does."""
+    """Changed facts are listed from format 3 on, and deleted ones from 4. Writing their records again lists them."""
     async for user in roster(store, EVERY_OWNER):
         reader = await open_reader(store, user.owner)
+        lists = {reader.tags.revised(), reader.tags.guarded()}
         changed = (record for memory in await all_memories(reader) for record in memory.records[1:])
-        if listed := [record for record in changed if reader.tags.revised() in reader.tags.of(record)]:
+        if listed := [record for record in changed if not lists.isdisjoint(reader.tags.of(record))]:
             await store.write(listed)
             await remove_hidden(store, user.owner, listed)
 

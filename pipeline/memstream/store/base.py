@@ -58,6 +58,9 @@ class Store(Protocol):
     async def compact(self) -> None:
         """Removes the bytes of deleted data, if the store supports that."""
 
+    async def clear(self) -> None:
+        """Removes every record and passage, with their bytes. The stamp stays."""
+
     def scan(self) -> AsyncIterator[list[Record]]:
         """Every owner's records, in no order."""
 

@@ -4,34 +4,60 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memstream.memory.erasure.reach import erased_events, is_named, partly_erased, replacements, tags_to_follow
+from memstream.memory.erasure.reach import (
+    erased_events,
+    is_named,
+    partly_erased,
+    replacements,
+    shortened,
+    tags_to_follow,
+)
 from memstream.memory.erasure.removed import Removed
 from memstream.memory.erasure.tally import count_whole
 from memstream.memory.erasure.tombstones import with_targets
 from memstream.memory.ids import turn_id
 from memstream.memory.records import Draft, Record, TurnRecord, only
 from memstream.memory.sizes import without_content
-from memstream.memory.values import Erasure
+from memstream.memory.values import Cut, Erasure
 from memstream.store.reader import Reader
 from memstream.text.terms import terms
 
 
 class Plan(NamedTuple):
-    erasure: Erasure  # a memory's also names the turns that stated it
+    erasure: Erasure  # a memory's also names the turns that go with it
     named: list[Record]
     reached: list[Record]  # all that may derive from the named records, in seq order
     replacements: list[Record]
 
 
-async def plan_erasure(reader: Reader, erasure: Erasure, seq: int, deletions: Sequence[Draft] = ()) -> Plan:
-    """For any scope but a whole user."""
+async def plan_erasure(
+    reader: Reader, erasure: Erasure, seq: int, deletions: Sequence[Draft] = (), cuts: Sequence[Cut] = ()
+) -> Plan:
+    """For any scope but a whole user. A turn that states an erased memory goes whole, unless `cuts` names it."""
     named = await _named(reader, erasure, seq)
     events = set() if erasure.scope == "expired" else erased_events([*named, *deletions])
-    if erasure.scope == "memory":
-        erasure = with_targets(erasure, (turn_id(reader.owner, event) for event in sorted(events)))
-    reached = await _reached(reader, named, events, seq)
+    cut_ids, cut = {each.id for each in cuts}, list[TurnRecord]()
+    if erasure.by_sentence:
+        events = {event for event in events if turn_id(reader.owner, event) not in cut_ids}
+    async for page in reader.pages(*map(reader.tags.id, cut_ids), before=seq):
+        cut += shortened((turn for turn in only(TurnRecord, page) if turn.sources[0] not in events), cuts)
+    emptied = await _emptied(reader, cut, seq)
+    events, cut = events | emptied, [turn for turn in cut if turn.sources[0] not in emptied]
+    whole = sorted(events if erasure.scope == "memory" else emptied)
+    erasure = with_targets(erasure, (turn_id(reader.owner, event) for event in whole))
+    erasure = erasure.model_copy(update={"shortened": tuple(dict.fromkeys(turn.id for turn in cut))})
+    reached = await _reached(reader, named, events | {turn.sources[0] for turn in cut}, seq)
     said = await _terms_said(reader, reached, events, seq)
-    return Plan(erasure, named, reached, replacements(erasure, events, reached, said, seq))
+    return Plan(erasure, named, reached, replacements(erasure, events, reached, said, seq, cut))
+
+
+async def _emptied(reader: Reader, cut: Sequence[TurnRecord], before: int) -> set[str]:
+    """The event ids of the turns of which no version has any text left."""
+    after, ids = {turn.seq: turn for turn in cut}, {turn.id for turn in cut if not turn.searched_text}
+    emptied = {turn.sources[0] for turn in cut if turn.id in ids}
+    async for page in reader.pages(*map(reader.tags.id, ids), before=before):
+        emptied -= {turn.sources[0] for turn in only(TurnRecord, page) if after.get(turn.seq, turn).searched_text}
+    return emptied
 
 
 async def count_everything(reader: Reader, before: int) -> Removed:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import OrderedDict
-from contextlib import suppress
+from collections.abc import Collection
 from typing import NamedTuple
 
 from memstream import tracing
@@ -13,10 +13,12 @@ from memstream.memory.policy import NO_POLICY, Policy
 from memstream.memory.records import PolicyRecord, only
 from memstream.memory.tags import EVERY_POLICY, Tags
 from memstream.store.base import Store
+from memstream.store.patience import Patience
 from memstream.store.queries import roster
 
 MAX_HELD = 10_000
-PATIENCE_SECONDS = 1.0
+FIRST_READ_SECONDS = 10.0
+_READ_AHEAD = 200
 
 
 async def stored_policy(store: Store, tenant: str, version: int | None = None) -> PolicyRecord | None:
@@ -44,7 +46,8 @@ class Policies:
         self._store, self._lease = store, lease
         self._held: OrderedDict[str, _Held] = OrderedDict()
         self._reading: dict[str, asyncio.Task[Policy]] = {}
-        self._failed_at = -lease
+        self._patience = Patience(lease / 2)
+        self._owners: set[str] = set()
 
     async def of(self, tenant: str) -> Policy:
         """Halfway through its lease a policy is read again in the background, so a busy tenant never waits for it."""
@@ -56,20 +59,36 @@ class Policies:
         return held.policy if held and age < self._lease else await asyncio.shield(self._reading[tenant])
 
     async def last_known(self, tenant: str) -> Policy:
-        """Like `of`, for a call that must not fail or hang with the store."""
-        if time.monotonic() - self._failed_at >= self._lease / 2:
-            with suppress(Unavailable, TimeoutError):
-                async with asyncio.timeout(PATIENCE_SECONDS):
-                    return await self.of(tenant)
-            self._failed_at = time.monotonic()
-        return self._held[tenant].policy if tenant in self._held else NO_POLICY
+        """Like `of`, but an outage of the store fails it only if the policy was never read."""
+        if tenant in self._held:
+            held = self._held[tenant].policy
+            return await self._patience.read(lambda: self.of(tenant)) or held
+        try:
+            return await asyncio.wait_for(self.of(tenant), FIRST_READ_SECONDS)
+        except (Unavailable, TimeoutError):
+            raise Unavailable(
+                "the store does not answer, and this replica has yet to read the tenant's policy"
+            ) from None
+
+    async def read_ahead(self, tenants: Collection[str]) -> None:
+        """So that a later outage of the store does not keep these tenants from sending turns."""
+        await self._patience.read(lambda: asyncio.gather(*map(self.of, sorted(tenants)[:_READ_AHEAD])))
+
+    def holds(self, owner: str) -> bool:
+        return owner in self._owners
+
+    def announce(self, record: PolicyRecord) -> None:
+        """Keeps `last_known` current from the feed. It counts as no read, since a change can be announced twice."""
+        if held := self._held.get(record.tenant):
+            self._held[record.tenant] = _Held(record.policy, min(held.read_at, time.monotonic() - self._lease))
 
     def hold(self, tenant: str, policy: Policy, read_at: float) -> Policy:
         if tenant not in self._held or self._held[tenant].read_at <= read_at:
             self._held[tenant] = _Held(policy, read_at)
             self._held.move_to_end(tenant)
+            self._owners.add(policy_owner(tenant))
         if len(self._held) > MAX_HELD:
-            self._held.popitem(last=False)
+            self._owners.discard(policy_owner(self._held.popitem(last=False)[0]))
         return self._held[tenant].policy
 
     async def close(self) -> None:

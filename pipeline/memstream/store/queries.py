@@ -3,10 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 
+from memstream.memory.concealments import Concealments
 from memstream.memory.fold import Memory, fold
 from memstream.memory.ids import epoch_id, summary_id
+from memstream.memory.quotes import is_cut_out
 from memstream.memory.records import (
     Actor,
+    FactDraft,
     ReceiptRecord,
     Record,
     RefusalDraft,
@@ -37,12 +40,8 @@ async def all_memories(reader: Reader) -> list[Memory]:
 
 
 async def guarded_ids(reader: Reader) -> set[str]:
-    """The ids of the memories that are hidden or sensitive, or once were."""
-    return {record.id for record in await reader.find([reader.tags.guarded()])}
-
-
-async def guarded_memories(reader: Reader) -> list[Memory]:
-    return list((await load_memories(reader, await guarded_ids(reader))).values())
+    """The ids of the memories that are hidden, sensitive or deleted, or once were."""
+    return {record.id for record in await reader.find([reader.tags.guarded()]) if record.is_of_a_fact}
 
 
 async def revisions(reader: Reader, every_rebuild: bool = False) -> tuple[list[Memory], list[SummaryRecord]]:
@@ -120,12 +119,23 @@ async def dialogue_before(reader: Reader, session_id: str | None, seq: int, limi
     return [turn for turn in in_order if turn and turn.in_dialogue]
 
 
+async def still_said(
+    reader: Reader, facts: Sequence[FactDraft], concealments: Concealments | None = None
+) -> list[FactDraft]:
+    """The in-flight facts, without those whose sentence has since been erased or is among these concealments."""
+    if reader.ceiling < 0 and not (concealments and concealments.chosen):
+        return list(facts)
+    stored = await reader.turns({source for fact in facts for source in fact.sources}, with_index=False)
+    turns = {id: concealments.shown(turn) for id, turn in stored.items()} if concealments else stored
+    return [fact for fact in facts if not any(is_cut_out(fact, turns[id]) for id in fact.sources if id in turns)]
+
+
 async def without_erased_text(reader: Reader, refusals: Sequence[RefusalDraft]) -> list[RefusalDraft]:
     """Strips the text from each in-flight refusal that cites something since erased."""
     if reader.ceiling < 0 or not refusals:
         return list(refusals)
     found = await reader.find({reader.tags.version(cite.id, cite.version) for each in refusals for cite in each.cites})
-    stored = {record.cite for record in found if record.kind != "erased"}
+    stored = {record.cite for record in found if not record.replaced_at and record.kind != "erased"}
     return [each if stored.issuperset(each.cites) else each.without_refused_text() for each in refusals]
 
 

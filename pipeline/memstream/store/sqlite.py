@@ -82,6 +82,15 @@ class SqliteStore:
     async def compact(self) -> None:
         await self._writer.compact()
 
+    async def clear(self) -> None:
+        def remove(db: sqlite3.Connection) -> None:
+            for table in ("records", "tags", "passages", "scopes", *heap.TABLES):
+                db.execute(f"DELETE FROM {table}")
+            mark_dirty(db, whole_file=True)
+
+        await self._writer.write(remove)
+        await self.compact()
+
     async def scan(self) -> AsyncIterator[list[Record]]:
         def page(db: sqlite3.Connection) -> list[tuple[int, int, bytes]]:
             return db.execute(f"{_BODIES} WHERE row > ? ORDER BY row LIMIT 1000", (last,)).fetchall()

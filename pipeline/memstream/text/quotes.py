@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from memstream.text.cues import CODE_BLOCK
 from memstream.text.terms import fold
 
 MAX_SENTENCE_CHARS = 1000  # on each side of a quote
@@ -48,6 +49,12 @@ def sentence_around(text: str, span: Span) -> str:
     breaks = [found.end() for found in _SENTENCE_END.finditer(text, first, last)]
     opening = max((place for place in breaks if place <= start), default=first)
     return text[opening : next((place for place in breaks if place >= end), last)].strip()
+
+
+def is_set_off(text: str, span: Span) -> bool:
+    """True if the span begins in a code block or on a quoted line, which hold someone else's words in any language."""
+    line = text[text.rfind("\n", 0, span[0]) + 1 :]
+    return line.lstrip().startswith(">") or any(b.start() <= span[0] < b.end() for b in CODE_BLOCK.finditer(text))
 
 
 @lru_cache(maxsize=8192)

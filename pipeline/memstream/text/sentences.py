@@ -1,6 +1,6 @@
 """Splitting a message into sentences, and finding those in which its speaker states something.
 
-Unlike `statements.py`, this only affects how a message is found and quoted. No fact depends on it, so it may err.
+Unlike `statements.py`, this only affects how a message is found, quoted and cut. No fact depends on it.
 """
 
 import re
@@ -38,6 +38,11 @@ def sentence_spans(text: str) -> Iterator[Span]:
             yield from _split(text, tail, last)
         elif first < _READ_AT_EACH_END or last > tail:
             yield from _split(text, first, last)
+
+
+def every_sentence(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
+    """Like `sentence_spans`, but it skips nothing. A line of code counts as a sentence."""
+    return _split(text, start, len(text) if end is None else end)
 
 
 def _split(text: str, start: int, last: int) -> Iterator[Span]:

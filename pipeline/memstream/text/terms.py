@@ -37,6 +37,12 @@ def terms(text: str) -> list[str]:
     return found
 
 
+def stems(text: str) -> list[str]:
+    """Like `terms`, but with the stopwords, and a run in a script that is written without spaces stays whole."""
+    found = _TOKEN.findall(_CONTRACTION.sub("", fold(text)))
+    return [run or _stemmer.stemWord(word[:MAX_TERM_CHARS]) for run, word in found]
+
+
 def index_terms(text: str) -> list[str]:
     """Returns the terms to index for a passage. For English they are `terms`.
 

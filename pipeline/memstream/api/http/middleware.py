@@ -15,7 +15,7 @@ from memstream.api.access import Caller
 from memstream.api.errors import TooMany, Unauthorized
 from memstream.api.http.problems import problem, refused
 from memstream.api.service.base import Service, now
-from memstream.errors import TooLarge
+from memstream.errors import TooLarge, Unavailable
 from memstream.fairness import TENANT
 from memstream.text.redaction import UNREDACTED
 
@@ -51,7 +51,10 @@ class RequestChecks:
             return await self._app(scope, receive, send)
         metrics.TRANSPORT.set("http")
         TENANT.set(scope["state"]["caller"].tenant)
-        UNREDACTED.set(await self._service.unredacted(TENANT.get()))
+        try:
+            UNREDACTED.set(await self._service.unredacted(TENANT.get()))
+        except Unavailable as error:
+            return await refused(error)(scope, receive, send)
         with self._service.bodies.holding(TENANT.get()) as grow:
             try:
                 unread = [await _whole_body(receive, self._limit(scope), grow)]

@@ -66,10 +66,12 @@ async def profile(http: Request, query: Annotated[ProfileQuery, Query()]) -> sch
     return await calls.profile(service_of(http), query)
 
 
-async def export(http: Request, query: Annotated[schema.User, Query()]) -> Response:
+async def export(http: Request, query: Annotated[schema.Export, Query()]) -> Response:
     """Streams an export. The first page is read beforehand, so that an error does not come with the status 200."""
-    first = await calls.export(service_of(http), merged(schema.ExportPage, query))
-    return StreamingResponse(export_all(service_of(http), query.user_id, first), media_type=JSON_LINES)
+    first = await calls.export(service_of(http), request := merged(schema.ExportPage, query))
+    form = "text/plain" if query.format == "text" else JSON_LINES
+    lines = export_all(service_of(http), request, first)
+    return StreamingResponse(lines, media_type=form, headers={"X-Content-Type-Options": "nosniff"})
 
 
 async def import_lines(http: Request, query: Annotated[schema.Into, Query()]) -> schema.Imported:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, SkipValidation
 from memstream.api import calls, schema
 from memstream.api.service import replies
 from memstream.api.service.base import Service
+from memstream.api.service.settings import PAUSED, is_paused
 from memstream.errors import Unprocessable
 from memstream.json_schema import flat_schema
 from memstream.memory.fields import Content, Id, Name, Time
@@ -30,7 +31,7 @@ _SHOWN |= {"score", "relevance", "outdated"}
 # A model writes its own query, so `messages` is not offered and `query` is required.
 class Search(schema.Search):
     query: schema.NonBlank
-    include_outdated: bool = Field(False, description="Also messages whose facts were since changed or forgotten.")
+    include_outdated: bool = Field(False, description="Also messages whose facts were since changed.")
 
 
 class Context(schema.ContextRequest):
@@ -60,7 +61,7 @@ class Correction(schema.EditMemory):
 
 class Forgetting(schema.RetractMemory):
     erase: bool = Field(
-        False, description="Destroy it, its history and the messages that stated it. Needs an admin key."
+        False, description="Destroy it, its history and the sentences that state it. Needs a key that may erase."
     )
 
 
@@ -72,6 +73,8 @@ def _shown(item: BaseModel) -> Json:
 
 
 async def _search(service: Service, request: Search) -> Json:
+    if await is_paused(service, request.user_id):
+        return {"results": []}
     spare = 1 if request.include_outdated else 2
     found = await calls.search(service, request.model_copy(update={"limit": request.limit * spare}))
     results = [each for each in found.results if request.include_outdated or not each.outdated]
@@ -83,6 +86,8 @@ async def _context(service: Service, request: schema.ContextRequest) -> Json:
 
 
 async def _remember(service: Service, request: schema.NewMemory) -> Json:
+    if await is_paused(service, request.user_id):
+        raise Unprocessable(PAUSED)
     return _shown(await calls.add_memory(service, request))
 
 
@@ -93,7 +98,8 @@ async def _record_turns(service: Service, request: Conversation) -> Json:
     published = await calls.publish(service, schema.Publish(turns=turns, wait=request.wait))
     if failed := published.failed:
         raise Unprocessable(f"{len(failed)} of {len(request.turns)} failed; {failed[0].event_id}: {failed[0].reason}")
-    return {"event_ids": published.event_ids, "state": request.wait if published.reached else "pending"}
+    dropped = {"dropped": {each.event_id: each.reason for each in published.dropped}} if published.dropped else {}
+    return {"event_ids": published.event_ids, "state": request.wait if published.reached else "pending"} | dropped
 
 
 async def _list(service: Service, request: schema.ListMemories) -> Json:
@@ -204,8 +210,8 @@ TOOLS = {
         _forget,
         Forgetting,
         ("id", "reason", "erase"),
-        "Retract a fact, by its id from search or list. Unless it is erased its history stays,"
-        " and the messages that stated it are marked as outdated.",
+        "Retract a fact, by its id from search or list. The sentences that state it leave searches too."
+        " Unless it is erased, its history stays.",
     ),
     "history": Tool(
         "Show a fact's history",

@@ -10,9 +10,10 @@ from memstream.api.mem0.options import checked
 from memstream.api.service import editing
 from memstream.api.service.base import Service
 from memstream.api.service.memories import visible
-from memstream.api.service.turns import publish
+from memstream.api.service.resending import publish_new, wait_until_resolved
+from memstream.api.service.settings import is_paused
 from memstream.errors import Unprocessable
-from memstream.memory.tool_traffic import is_tool_type
+from memstream.memory.tool_traffic import is_reasoning, is_tool_type
 from memstream.memory.turns import Turn
 from memstream.offloading import off_loop
 from memstream.store.queries import load_memories
@@ -31,15 +32,13 @@ async def add(service: Service, request: options.Add) -> Json:
         return {"status": "SUCCEEDED", "results": await _store(service, turns, shared, request)}
     if request.expiration_date:
         raise Unprocessable("expiration_date: is supported only with infer=False")
-    sent = schema.Publish(turns=turns, wait=None if request.async_mode else "resolved", timeout=WAIT_SECONDS)
-    published = await publish(service, sent)
-    if published.failed:
-        raise Unprocessable(f"messages: {published.failed[0].reason}")
-    return {
-        "status": "SUCCEEDED" if published.reached else "PENDING",
-        "event_id": published.event_ids[-1],
-        "results": await _drawn_from(service, shared["user_id"], published.event_ids) if published.reached else [],
-    }
+    user_id = shared["user_id"]
+    new, last = await publish_new(service, turns)
+    failed, reached = ([], False) if request.async_mode else await wait_until_resolved(service, new, WAIT_SECONDS)
+    if failed:
+        raise Unprocessable(f"messages: {failed[0].reason}")
+    results = await _drawn_from(service, user_id, [str(turn.event_id) for turn in new]) if reached else []
+    return {"status": "SUCCEEDED" if reached else "PENDING", "event_id": last, "results": results}
 
 
 def _shared(service: Service, request: options.Add) -> Json:
@@ -62,7 +61,7 @@ def _shared(service: Service, request: options.Add) -> Json:
 def _turn(message: Json, shared: Json, place: str) -> Turn:
     content = message.get("content")
     for part in content if isinstance(content, list) else [content]:
-        if isinstance(part, dict) and "text" not in part and not is_tool_type(part.get("type")):
+        if isinstance(part, dict) and not ("text" in part or is_tool_type(part.get("type")) or is_reasoning(part)):
             raise Unprocessable(f"{place}.content: {str(part.get('type'))[:50]} is not supported; send text")
     return checked(Turn, {key: message[key] for key in _OF_A_MESSAGE if key in message} | shared, place)
 
@@ -78,7 +77,8 @@ async def _store(service: Service, turns: Sequence[Turn], shared: Json, request:
     ]
     if not memories:
         raise Unprocessable("messages: none has text to store")
-    facts = [await editing.add_memory(service, memory) for memory in memories]
+    is_open = not await is_paused(service, shared["user_id"])
+    facts = [await editing.add_memory(service, memory) for memory in memories if is_open]
     return [_result(str(Address("fact", fact.id, shared["user_id"])), "ADD", fact.text) for fact in facts]
 
 

@@ -3,15 +3,16 @@
 from collections.abc import AsyncIterator
 
 from memstream.api import schema
-from memstream.api.mem0.entries import Entry, Json, of_fact, of_turn, source_event_ids
+from memstream.api.mem0.entries import Entry, Json, of_fact, of_turn
 from memstream.api.mem0.filters import Filter, read_filter
 from memstream.api.mem0.ids import ENTITIES, address_of, no_such_memory, user_for
 from memstream.api.mem0.options import Selection
 from memstream.api.service import admin
 from memstream.api.service.base import Service
-from memstream.api.service.memories import find_memory, forbidden_memories
+from memstream.api.service.memories import find_memory
 from memstream.errors import Unprocessable
 from memstream.memory.ids import turn_id
+from memstream.memory.records import TurnRecord, only
 
 MAX_USERS_READ = 500
 
@@ -61,8 +62,10 @@ async def versions_of(service: Service, memory_id: str) -> list[Entry]:
     if kind == "fact":
         memory = await find_memory(service, reader, id)
         return [of_fact(user_id, memory, number) for number in sorted(memory.versions)]
-    turns = [record for record in await reader.by_id([turn_id(reader.owner, id)]) if record.kind == "turn"]
-    if not turns or id in source_event_ids(await forbidden_memories(service, reader)):
+    concealments = await service.concealments(reader)
+    stored = only(TurnRecord, await reader.by_id([turn_id(reader.owner, id)]))
+    turns = [shown for turn in stored if (shown := concealments.shown(turn)) is turn or shown.searched_text]
+    if not turns:
         raise no_such_memory()
     return [of_turn(user_id, turn) for turn in turns]
 

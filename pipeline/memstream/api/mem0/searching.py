@@ -11,10 +11,11 @@ from memstream.api.mem0.filters import Filter
 from memstream.api.mem0.finding import matching_users, selected
 from memstream.api.service.base import Service, now
 from memstream.errors import Unprocessable
+from memstream.memory.fields import INSTANT
 from memstream.memory.values import Vector
+from memstream.models.reference import reference_of
 from memstream.retrieval.merging import by_relevance
 from memstream.retrieval.ranking import Ranking, rank
-from memstream.retrieval.reference import reference_of
 from memstream.retrieval.view import Filters, View
 
 
@@ -35,7 +36,9 @@ async def _best_of(
     service: Service, user_id: str, request: options.Search, wanted: Filter, vector: Vector
 ) -> list[tuple[float, Entry]]:
     """One user's best entries. It ranks again under the filter, since filtering a finished list loses rare matches."""
-    filters = Filters(now=now(), kinds=("fact", "turn"), sensitive=service.caller.sees_sensitive)
+    filters = Filters(
+        now=now().replace(tzinfo=INSTANT), kinds=("fact", "turn"), sensitive=service.caller.sees_sensitive
+    )
     asked_at, reference = request.reference_date or filters.now, await reference_of(service.node.embedder)
     first = await service.searcher.search(
         await service.readable(user_id), request.query, replace(filters, now=asked_at), 1
@@ -43,7 +46,7 @@ async def _best_of(
     service.count_search()
     view = View(first.view.memory, filters)  # a reference date moves "yesterday", and must not revive what has expired
     entries = {row: entry for row, entry in _entries(view, user_id).items() if wanted.matches(entry)}
-    if not entries:
+    if not entries or view.memory.is_paused:
         return []
     view.allowed &= np.isin(np.arange(len(view.allowed)), list(entries))
     ranked = [

@@ -8,6 +8,7 @@ from memstream.api.schema.conversations import *
 from memstream.api.schema.documents import *
 from memstream.api.schema.erasure import *
 from memstream.api.schema.events import *
+from memstream.api.schema.forgetting import *
 from memstream.api.schema.graph import *
 from memstream.api.schema.health import *
 from memstream.api.schema.history import *

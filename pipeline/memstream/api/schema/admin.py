@@ -24,7 +24,11 @@ class Users(BaseModel):
     next_cursor: str | None
 
 
-class ExportPage(User):
+class Export(User):
+    format: Literal["jsonl", "text"] = Field("jsonl", description="Records for `import`, or text for a person to read.")
+
+
+class ExportPage(Export):
     cursor: Cursor = ""
 
 

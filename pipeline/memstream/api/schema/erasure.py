@@ -65,7 +65,10 @@ class AffectedTurn(BaseModel):
     name: str | None
     speaker_id: str | None
     timestamp: datetime
-    text: str = Field(description=f"Its first {MAX_EXCERPT_CHARS} characters.")
+    text: str = Field(description=f"The first {MAX_EXCERPT_CHARS} characters of what goes.")
+    outcome: Literal["erased", "shortened", "concealed"] = Field(
+        "erased", description="All of it goes; these sentences go; or these may state it, and are only concealed."
+    )
 
 
 class ErasurePreview(BaseModel):

@@ -14,6 +14,7 @@ class KeyInfo(BaseModel):
     user_id: str | None = Field(description="The one user that it is bound to.")
     shared: list[str] = Field([], description="The other ids that a bound key may search.")
     sensitive: bool = Field(description="Whether it sees sensitive memories.")
+    manage: bool = Field(False, description="Whether it may export, erase and pause the users that it reaches.")
 
 
 class LaneHealth(BaseModel):

@@ -1,13 +1,14 @@
 """Listing, adding and changing facts."""
 
 from datetime import datetime
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import ById, Item, NonBlank, Number, Paging, Phrase, Request, User, UserAt
 from memstream.memory.fields import Id, Metadata, Text, Time, at_most
 from memstream.memory.values import FactType
+from memstream.memory.wire import omitted_if_none
 
 MAX_LABELS = 32
 Labels = Annotated[
@@ -33,6 +34,10 @@ class Fact(Item):
     role: str | None = Field(None, description="`assistant` or `tool` if it is theirs, which a policy can allow.")
     about_room: bool = Field(False, description="Any speaker in the room may update it.")
     from_other_text: bool = Field(False, description="It rests on pasted text, or on agreeing to an assistant's words.")
+    state: Literal["expired", "ended", "withdrawn", "forgotten"] | None = omitted_if_none(
+        "With `include_all`: why it no longer holds. It ran out, life changed, its turns were edited or abandoned, or"
+        " a person removed it."
+    )
 
 
 class MemoryAt(ById, UserAt):
@@ -43,6 +48,7 @@ class ListMemories(UserAt, Paging):
     type: FactType | None = None
     label: Phrase | None = None
     include_hidden: bool = False
+    include_all: bool = Field(False, description="All that is held: also what is hidden, or no longer holds.")
 
 
 class MemoryPage(BaseModel):

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import MAX_TURNS, Request, User
 from memstream.memory.fields import Id
-from memstream.memory.progress import State
+from memstream.memory.progress import Dropped, State
 from memstream.memory.turns import Turn
 from memstream.memory.wire import omitted_if_none
 
@@ -36,10 +36,19 @@ class Failure(BaseModel):
     reason: str
 
 
+class DroppedTurn(BaseModel):
+    user_id: str
+    event_id: str
+    reason: Dropped = Field(description="Its event id is a deleted message's, or its user is or then was paused.")
+
+
 class Published(BaseModel):
     event_ids: list[str]
+    dropped: list[DroppedTurn] = Field(
+        [], description="Turns that are not stored, and never will be.", exclude_if=lambda turns: not turns
+    )
     failed: list[Failure] = Field([], description="Turns that were dead-lettered while the call waited.")
-    reached: bool = Field(False, description="Whether every turn got as far as `wait`.")
+    reached: bool = Field(False, description="Whether every turn that is not dropped got as far as `wait`.")
 
 
 class Event(User):

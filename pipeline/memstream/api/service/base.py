@@ -5,7 +5,7 @@ import copy
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
-from contextlib import AbstractContextManager, asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, Self, TypeVar
 
@@ -16,16 +16,24 @@ from memstream.api.schema import DEFAULT_WAIT_SECONDS
 from memstream.api.service.edit_queues import EditQueues
 from memstream.api.service.stale_summaries import StaleSummaryNotifier
 from memstream.errors import Conflict, Unavailable
+from memstream.log.base import Outgoing
+from memstream.log.topics import TURNS
+from memstream.memory.concealments import Concealments
 from memstream.memory.ids import owner_of
 from memstream.memory.messages import Arrival, Change, Command
-from memstream.memory.records import Draft
+from memstream.memory.records import Draft, PolicyRecord, only
+from memstream.memory.turns import FLUSH, TurnSender
+from memstream.memory.wire import encode
 from memstream.models.guard import guarded
 from memstream.models.open import load_reranker, load_token_counter
+from memstream.models.reference import reference_of
 from memstream.retrieval.cache import Cache
-from memstream.retrieval.reference import reference_of
 from memstream.retrieval.search import Searcher
 from memstream.runtime.node import Node
+from memstream.runtime.retention_on_read import RetentionOnRead
+from memstream.store.concealments import load_concealments
 from memstream.store.erased_inputs import is_erased_since
+from memstream.store.patience import Patience
 from memstream.store.reader import Reader, open_reader
 
 _OVERTAKEN = "the user, or something that this call names, was erased after the call began; it is not stored"
@@ -39,13 +47,17 @@ class Service:
 
     def __init__(self, node: Node) -> None:
         self.node, self.caller, self.keys = node, Caller(), Keys(node.settings)
-        self.cache = Cache(node.store, node.settings.cache_mb * 1_000_000, StaleSummaryNotifier(node.log).send)
+        self.cache = Cache(
+            node.store, node.settings.cache_mb * 1_000_000, StaleSummaryNotifier(node.log).send, node.embedder
+        )
         reranker, model = load_reranker(node.settings), node.resources.model
         self.searcher = Searcher(node.store, self.cache, node.embedder, reranker, node.feed.is_current, model)
         self.count_tokens = load_token_counter(node.settings)
         self.features = node.settings.default_features()
         self._unredacted = node.settings.unredacted_kinds()
         self.bodies, self.edits = BodiesInFlight(), EditQueues()
+        self._retention = RetentionOnRead(node.resources)
+        self.store_patience = Patience(node.settings.timing.lease / 2)
         self.received_at: datetime | None = None
         self._departure: Departure | None = None
         self.background: set[asyncio.Task[Any]] = set()
@@ -99,6 +111,10 @@ class Service:
         self.caller.require_user(user_id)
         return owner_of(self.caller.tenant, user_id)
 
+    async def readable_shared(self, user_id: str) -> str:
+        """Like `readable`, for an id whose memory is only searched."""
+        return await self._when_readable(self.shared_owner(user_id))
+
     def shared_owner(self, user_id: str) -> str:
         """Like `owner`, for an id whose memory is only searched."""
         self.caller.require_shared(user_id)
@@ -106,10 +122,37 @@ class Service:
 
     async def readable(self, user_id: str) -> str:
         """Like `owner`, but raises `Unavailable` while the store is being replayed or has lost its data."""
-        owner = self.owner(user_id)
+        return await self._when_readable(self.owner(user_id))
+
+    async def _when_readable(self, owner: str) -> str:
         await self.node.store_check.check()
         self.cache.forget_if_replayed(self.node.store_check.replayed_at)
+        policy = await self.node.policies.last_known(self.caller.tenant)
+        if policy.retain and await self._retention.apply(self.caller.tenant, owner, policy, self.submit):
+            await self.cache.catch_up(owner)
         return owner
+
+    async def concealments(self, reader: Reader) -> Concealments:
+        """All that a search by this caller would leave out."""
+        return (await load_concealments(reader)).for_reader(self.caller.sees_sensitive)
+
+    async def forbidden(self, reader: Reader) -> Concealments:
+        """What this caller may not see even in a history or an export."""
+        if self.caller.sees_sensitive:
+            return Concealments()
+        return (await load_concealments(reader)).sensitive()
+
+    async def flush(self, user_id: str, seconds: float) -> bool:
+        """Waits until the turns that are on the log for this user are stored. False if that takes longer."""
+        owner, id = self.owner(user_id), uuid.uuid4().hex
+        marker = TurnSender(user_id=user_id, event_id=id, tenant=self.caller.tenant)
+        with self.node.feed.watch(owner) as changes, suppress(TimeoutError):
+            await self.node.log.publish([Outgoing(TURNS, owner.encode(), encode(marker, op=FLUSH))])
+            async with asyncio.timeout(seconds):
+                while (await changes.get()).command_id != id:
+                    pass
+                return True
+        return False
 
     async def reader(self, user_id: str) -> Reader:
         return await open_reader(self.node.store, await self.readable(user_id))
@@ -146,10 +189,12 @@ class Service:
         return task
 
     def holds(self, owner: str) -> bool:
-        return self.cache.holds(owner)
+        return self.cache.holds(owner) or self.node.policies.holds(owner)
 
     def on_change(self, change: Change) -> None:
         self.cache.apply(change.owner, change.records if change.outcome == "applied" else ())
+        for record in only(PolicyRecord, change.records):
+            self.node.policies.announce(record)
 
     def on_arrivals(self, arrivals: Sequence[Arrival]) -> None:
         for lane, arrived_at in arrivals:
@@ -166,6 +211,7 @@ async def open_service(node: Node) -> AsyncIterator[Service]:
     node.backlog.watch(node.stages)
     if not node.settings.embedder_base_url:  # an endpoint may be down, so it is calibrated on the first search
         await reference_of(node.embedder)
+    await service.node.policies.read_ahead(service.keys.tenants)
     lease = asyncio.create_task(node.feed.keep_lease())
     try:
         yield service

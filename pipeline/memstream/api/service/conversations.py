@@ -1,4 +1,4 @@
-"""Reading sessions and their turns. A turn that a search would conceal is left out."""
+"""Reading sessions and their turns. What a search would conceal is left out."""
 
 import asyncio
 from bisect import bisect_left, bisect_right
@@ -10,7 +10,6 @@ from typing import NamedTuple
 from memstream.api import schema
 from memstream.api.errors import NotFound
 from memstream.api.service.base import Service, now
-from memstream.api.service.quotes import concealed
 from memstream.api.service.turn_status import status_of
 from memstream.batching import chunks
 from memstream.memory.ids import digest
@@ -60,12 +59,12 @@ async def list_turns(service: Service, request: schema.ListTurns) -> schema.Turn
     start, end = _page(turns, request)
     page = turns[start:end]
     stored = await reader.turns([each.turn.sources[0] for each in page], with_index=False)
+    hidden = await service.concealments(reader)
     listed = [
         schema.ListedTurn(**Item.of(turn)._asdict(), event_id=turn.sources[0], edited=turn.version > 1)
         for each in page
-        if (turn := stored.get(each.turn.sources[0]))
+        if (whole := stored.get(each.turn.sources[0])) and (turn := hidden.shown(whole)).searched_text
     ]
-    hidden = await concealed(service, reader) if request.include_status else []
     for chunk in chunks(listed if request.include_status else [], _AT_ONCE):
         statuses = await asyncio.gather(*(status_of(service, reader, turn.event_id, hidden) for turn in chunk))
         for shown, status in zip(chunk, statuses, strict=True):
@@ -104,7 +103,7 @@ def _page(turns: Sequence[_Listed], request: schema.ListTurns) -> tuple[int, int
 
 async def _turns(service: Service, reader: Reader, sessions: Sequence[str | None] | None = None) -> list[_Listed]:
     """The turns that the caller may see, in the order that they were said."""
-    if memory := await service.searcher.working_set(reader.owner):
+    if memory := await service.searcher.working_set(reader.owner, service.caller.sees_sensitive):
         allowed = View(memory, Filters(now(), sensitive=service.caller.sees_sensitive)).allowed
         rows = (row for row in memory.turn_rows.values() if allowed[row])
         rows = (row for row in rows if sessions is None or memory.items[row].session_id in sessions)
@@ -121,14 +120,12 @@ async def _turns(service: Service, reader: Reader, sessions: Sequence[str | None
 async def _scanned(service: Service, reader: Reader, sessions: Sequence[str | None] | None) -> list[tuple[Item, int]]:
     """For a user too large to load."""
     tags = [tag(id) for id in sessions or () for tag in (reader.tags.session, reader.tags.dialogue)]
-    hidden = {
-        source for memory in await concealed(service, reader) for each in memory.records for source in each.sources
-    }
+    hidden = await service.concealments(reader)
     latest: dict[str, tuple[Item, int]] = {}
     async with service.cache.slots:
         async for page in reader.pages(*tags or [reader.tags.memory()]):
-            latest |= {turn.sources[0]: _opening(Item.of(turn)) for turn in only(TurnRecord, page)}
-    return [each for event_id, each in latest.items() if event_id not in hidden]
+            latest |= {turn.sources[0]: _opening(Item.of(hidden.shown(turn))) for turn in only(TurnRecord, page)}
+    return [(turn, chars) for turn, chars in latest.values() if chars]
 
 
 def _opening(turn: Item) -> tuple[Item, int]:

@@ -21,9 +21,11 @@ from memstream.memory.graph import relations_of
 from memstream.memory.ids import digest
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.records import FactDraft
-from memstream.memory.values import says_sensitive
+from memstream.memory.values import Echoes, says_sensitive
 from memstream.memory.wire import describe
 from memstream.models.indexing import with_passages
+from memstream.stages.forgetting.search import find_echoes
+from memstream.stages.forgetting.subjects import of_memory
 from memstream.store.reader import Reader
 from memstream.text.statements import statements
 
@@ -86,6 +88,7 @@ async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fa
             "from_other_text": False,
             "role": None,
             "relations": (),
+            "telltales": (),
             "date": None,
             "model": None,
             "confidence": 1.0,
@@ -98,9 +101,9 @@ async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fa
 
 
 async def retract_memory(service: Service, request: schema.RetractMemory) -> schema.Fact:
-    """End a fact and keep its history. `version` is the one that was read."""
+    """Take a fact and its words out of searches, and keep its history. `version` is the one that was read."""
     return await _append(
-        service, request, request.version, lambda memory: None if memory.retracted else _retraction(memory)
+        service, request, request.version, lambda memory: None if memory.deletion else _deletion(memory)
     )
 
 
@@ -112,11 +115,28 @@ async def revert_memory(service: Service, request: schema.RevertMemory) -> schem
             raise NotFound("version", f"this memory has no version {request.version}")
         reason = {"reason": f"revert to version {request.version}"}
         if earlier.op == "delete":
-            return _retraction(memory).model_copy(update=reason)
+            return _deletion(memory).model_copy(update=reason | {"sources": earlier.sources, "quoted": earlier.quoted})
         kept = {"sources": tuple(memory.sources(earlier.version) or earlier.sources), "confirmed": True}
         return restated(FactDraft(**vars(earlier)), memory).model_copy(update=replies.marks(memory) | kept | reason)
 
     return await _append(service, request, request.expected_version, reverted)
+
+
+async def restore(service: Service, user_id: str, memory: Memory) -> None:
+    """Undoes a deletion. Unlike a revert it confirms nothing, and a fact that had ended before stays so."""
+
+    def restored(memory: Memory) -> FactDraft | None:
+        if not memory.deletion or len(memory.spans) < 2:
+            return None
+        before = memory.spans[-2].version
+        kept = {
+            "sources": tuple(memory.sources(before.version)),
+            "timestamp": memory.deletion.timestamp,
+            "amends": None,
+        }
+        return FactDraft(**vars(before)).model_copy(update=replies.marks(memory) | kept)
+
+    await _append(service, schema.RetractMemory(user_id=user_id, id=memory.id, reason="undone"), None, restored)
 
 
 def restated(draft: FactDraft, memory: Memory) -> FactDraft:
@@ -157,11 +177,23 @@ async def _written(
     reason = request.reason or (draft.reason if isinstance(request, schema.RevertMemory) else None)
     numbering = {"version": memory.head + 1, "actor": "api", "reason": reason}
     draft = draft.model_copy(update=numbering | {"op": "delete" if draft.op == "delete" else "update"})
-    draft = draft.model_copy(update={"relations": relations_of(draft)})
     with service.unerased(reader.owner, [draft]):
+        echoes = await _echoes(service, reader, memory, draft)
+        draft = draft.model_copy(update={"relations": relations_of(draft), "echoes": echoes})
         drafts = await with_passages(service.node.embedder, [draft])
     change = await service.write(request.user_id, drafts, {memory.id: memory.head} | reader.reads)
     return (reader, fold([*memory.records, *change.records])[memory.id]) if change.outcome == "applied" else None
+
+
+async def _echoes(service: Service, reader: Reader, memory: Memory, draft: FactDraft) -> Echoes | None:
+    """Where else the memory is told, if this version conceals it further, or gives a concealed one new words."""
+    was = memory.latest
+    is_marked = draft.hidden > was.hidden or draft.sensitive > was.sensitive
+    is_reworded = (draft.hidden or draft.sensitive) and draft.text not in ("", memory.last_stated.text)
+    if not (draft.is_deletion or is_marked or is_reworded):
+        return None
+    subject = of_memory(Memory[FactDraft]((*memory.records, draft)))
+    return (await find_echoes(reader, service.node.embedder, [subject], going={memory.id})).echoes()
 
 
 async def _quoted_reply(service: Service, reader: Reader, memory: Memory, version: int) -> schema.Fact:
@@ -192,7 +224,5 @@ def _changes(held: FactDraft, request: schema.EditMemory) -> dict[str, Any]:
     return changes
 
 
-def _retraction(memory: Memory) -> FactDraft:
-    """A retraction with no text, session or sources, so that erasing a turn cannot remove it and revive the fact."""
-    bare = FactDraft(kind="fact", id=memory.id, op="delete", actor="api", timestamp=now(), type=memory.last_stated.type)
-    return restated(bare, memory).model_copy(update=replies.marks(memory))
+def _deletion(memory: Memory) -> FactDraft:
+    return restated(memory.next_deletion(), memory)

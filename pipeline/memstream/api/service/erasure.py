@@ -5,54 +5,92 @@ import uuid
 from collections.abc import Awaitable, Sequence
 
 from memstream.api import schema
-from memstream.api.service.base import Service
+from memstream.api.service.base import Service, now
 from memstream.api.service.memories import find_memory
 from memstream.batching import chunks
 from memstream.log.topics import COMMANDS, INPUTS
-from memstream.memory.erasure.reach import erased_events
 from memstream.memory.erasure.removed import Removed
-from memstream.memory.ids import partition_owner, session_mark, speaker_mark, turn_id
-from memstream.memory.messages import Command
-from memstream.memory.records import TombstoneRecord, only
+from memstream.memory.ids import SETTINGS_ID, partition_owner, session_mark, speaker_mark
+from memstream.memory.messages import Change, Command
+from memstream.memory.records import Draft, SettingsDraft, TombstoneRecord, only
 from memstream.memory.tags import rooms_of
 from memstream.memory.values import Erasure
 from memstream.memory.wire import hashed_owner
 from memstream.stages.commit.scrubber import scrub_inputs
-from memstream.store.queries import roster
+from memstream.stages.forgetting.erasing import of_memories, reach_of_memories, reach_of_turns, with_reach
+from memstream.store.concealments import user_settings
+from memstream.store.queries import load_memories, roster
+from memstream.store.reader import open_reader
 
+FLUSH_SECONDS = 5.0
 _ROOMS_AT_ONCE = 16
 
 
 async def erase_user(service: Service, request: schema.User) -> schema.Erased:
-    """Remove all that is held of a user, for good."""
-    owner = service.owner(request.user_id)
-    return await _run_to_completion(service, _erase(service, owner, Erasure(scope="user", targets=(owner,))))
+    """Remove all that is held of a user, for good. A pause stays in force."""
+    return await _run_to_completion(service, _erase_user(service, service.owner(request.user_id)))
+
+
+async def _erase_user(service: Service, owner: str) -> Removed:
+    erasure = await _with_frontier(service, Erasure(scope="user", targets=(owner,)))
+    while True:
+        await service.node.store_check.check()
+        settings, drafts = await user_settings(await open_reader(service.node.store, owner)), list[Draft]()
+        read = settings.version if settings else 0
+        if settings and settings.paused:
+            since = settings.since or settings.recorded_at
+            pause = {"id": SETTINGS_ID, "version": read + 1, "paused": True, "since": since}
+            drafts.append(
+                SettingsDraft.model_validate(pause | {"kind": "settings", "actor": "api", "timestamp": now()})
+            )
+        command = _command(service, owner, erasure).model_copy(
+            update={"drafts": tuple(drafts), "reads": {SETTINGS_ID: read}}
+        )
+        if (change := await service.submit(command, schema.MAX_WAIT_SECONDS)).outcome != "stale":
+            return _removed(change)
 
 
 async def erase_session(service: Service, request: schema.Session) -> schema.Erased:
-    """Remove a session and what was drawn from it, for good. A fact that a person has reworded stays."""
-    owner = service.owner(request.user_id)
-    return await _run_to_completion(service, _erase(service, owner, of_session(owner, request.session_id)))
+    """Remove a session, what was drawn from it and its echoes in others, for good. What a person reworded stays."""
+    owner = await service.readable(request.user_id)
+    return await _run_to_completion(service, _erase_turns(service, owner, of_session(owner, request.session_id)))
 
 
 def of_session(owner: str, session_id: str) -> Erasure:
     return Erasure(scope="session", targets=(session_mark(owner, session_id),), keeps_corrections=True)
 
 
+async def _erase_turns(service: Service, owner: str, erasure: Erasure) -> Removed:
+    command = _command(service, owner, erasure if erasure.frontier else await _with_frontier(service, erasure))
+    reader, embedder = await open_reader(service.node.store, owner), service.node.embedder
+    command = await with_reach(command, await reach_of_turns(reader, embedder, erasure), reader, embedder)
+    return _removed(await service.submit(command, schema.MAX_WAIT_SECONDS))
+
+
 async def erase_memory(service: Service, request: schema.ById) -> schema.Erased:
-    """Remove a fact, its history and the turns that stated it, for good."""
+    """Remove a fact, its history and every sentence that states it, for good. The rest of those turns stays."""
+    await find_memory(service, await service.reader(request.user_id), request.id)
+    return await _run_to_completion(service, _erase_memory(service, request))
+
+
+async def _erase_memory(service: Service, request: schema.ById) -> Removed:
+    """An echo is most often still on its way when its fact is erased at once, so the queued turns are waited for."""
+    erasure = await _with_frontier(service, of_memories([request.id]))
+    has_read_all, embedder = await service.flush(request.user_id, FLUSH_SECONDS), service.node.embedder
     reader = await service.reader(request.user_id)
-    memory = await find_memory(service, reader, request.id)
-    sources = sorted(erased_events(memory.records))  # the committer adds any that arrive meanwhile
-    return await erase_ids(service, reader.owner, [memory.id, *(turn_id(reader.owner, source) for source in sources)])
+    reach = await reach_of_memories(reader, embedder, list((await load_memories(reader, [request.id])).values()))
+    command = _command(service, reader.owner, erasure)
+    command = await with_reach(command, reach, reader, embedder, has_read_all=has_read_all)
+    return _removed(await service.submit(command, schema.MAX_WAIT_SECONDS))
 
 
 async def erase_ids(service: Service, owner: str, ids: Sequence[str]) -> schema.Erased:
-    return await _run_to_completion(service, _erase(service, owner, Erasure(scope="memory", targets=tuple(ids))))
+    """Erases documents, or turns with what was drawn from them."""
+    return await _run_to_completion(service, _erase_turns(service, owner, Erasure(scope="memory", targets=tuple(ids))))
 
 
 async def erase_speaker(service: Service, request: schema.Speaker) -> schema.Erased:
-    """Remove what one speaker said in every room, for good."""
+    """Remove what one speaker said in every room, and the assistant's echoes of it, for good."""
     service.caller.require_user(None)
     return await _run_to_completion(
         service, _erase_speaker(service, speaker_mark(service.caller.tenant, request.speaker))
@@ -62,25 +100,25 @@ async def erase_speaker(service: Service, request: schema.Speaker) -> schema.Era
 async def _erase_speaker(service: Service, mark: str) -> Removed:
     """Erases a speaker. Every partition first refuses their queued turns, which makes their room list complete."""
     node, erasure = service.node, await _with_frontier(service, Erasure(scope="speaker", targets=(mark,)))
-    partitions = range((await node.log.layout()).partitions[COMMANDS])
-    await asyncio.gather(*(_erase(service, partition_owner(service.caller.tenant, n), erasure, n) for n in partitions))
+
+    async def refuse(partition: int) -> None:
+        command = _command(service, partition_owner(service.caller.tenant, partition), erasure)
+        await service.submit(command.model_copy(update={"barrier": True}), schema.MAX_WAIT_SECONDS, partition)
+
+    await asyncio.gather(*map(refuse, range((await node.log.layout()).partitions[COMMANDS])))
     rooms = [room.owner async for room in roster(node.store, rooms_of(mark))]
     removed: list[Removed] = []
     for chunk in chunks(rooms, _ROOMS_AT_ONCE):
-        removed += await asyncio.gather(*(_erase(service, room, erasure) for room in chunk))
+        removed += await asyncio.gather(*(_erase_turns(service, room, erasure) for room in chunk))
     await scrub_inputs(node.log, node.store)
     return Removed.summed(removed)
 
 
-async def _erase(service: Service, owner: str, erasure: Erasure, partition: int | None = None) -> Removed:
-    command = Command(
-        id=uuid.uuid4().hex,
-        **hashed_owner(service.caller.tenant, owner),
-        actor="api",
-        erasure=erasure if erasure.frontier else await _with_frontier(service, erasure),
-        barrier=partition is not None,
-    )
-    change = await service.submit(command, schema.MAX_WAIT_SECONDS, partition)
+def _command(service: Service, owner: str, erasure: Erasure) -> Command:
+    return Command(id=uuid.uuid4().hex, **hashed_owner(service.caller.tenant, owner), actor="api", erasure=erasure)
+
+
+def _removed(change: Change) -> Removed:
     return Removed.summed(filter(None, (each.erasure.removed for each in only(TombstoneRecord, change.records))))
 
 

@@ -1,12 +1,13 @@
 """What an erasure would remove, worked out as the committer does it."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
 from memstream.api import schema
 from memstream.api.service.base import Service, now
 from memstream.api.service.erasure import of_session
 from memstream.api.service.memories import find_memory
+from memstream.memory.cuts import sentences_at
 from memstream.memory.documents import document_id
 from memstream.memory.erasure.removed import Removed
 from memstream.memory.erasure.tally import count_replaced, memories_touched
@@ -14,42 +15,59 @@ from memstream.memory.fold import Memory
 from memstream.memory.ids import speaker_mark
 from memstream.memory.tags import rooms_of
 from memstream.memory.values import Erasure
+from memstream.stages.forgetting.erasing import Reach, of_memories, reach_of_memories, reach_of_turns
+from memstream.stages.forgetting.subjects import places_of
 from memstream.store.base import END
 from memstream.store.erasure_plan import count_everything, plan_erasure
 from memstream.store.queries import all_memories, roster
 from memstream.store.reader import Reader, open_reader
+from memstream.text.quotes import Span
 
 _OUTCOMES = ("erased", "changed", "kept")
+_CHARS = schema.MAX_EXCERPT_CHARS
 
 
 class _Effect(NamedTuple):
     reader: Reader
     removed: Removed
     memories: list[tuple[Memory, Memory | None]]
-    event_ids: list[str]
+    event_ids: list[str]  # of the turns that go whole
+    reach: Reach = Reach()
 
 
 async def preview(service: Service, request: schema.ErasureQuery) -> schema.ErasurePreview:
     """What an erasure would remove, in its current words. It changes nothing."""
     counts, memories, turns = list[Removed](), list[schema.AffectedMemory](), list[schema.AffectedTurn]()
+    listed = 0
     async for effect in _effects(service, request):
         counts.append(effect.removed)
-        memories += (_memory(before, after) for before, after in effect.memories)
-        event_ids = effect.event_ids[: request.limit - len(turns)]
-        stored = await effect.reader.turns(event_ids, with_index=False)
-        turns += (
-            schema.AffectedTurn(**vars(turn) | {"event_id": id, "text": turn.searched_text[: schema.MAX_EXCERPT_CHARS]})
-            for id in event_ids
-            if (turn := stored.get(id))
-        )
+        forbidden = await service.forbidden(effect.reader)
+        memories += (_memory(before, after) for before, after in effect.memories if not forbidden.has(before.id))
+        affected = _affected(effect)
+        listed += len(affected)
+        affected = affected[: request.limit - len(turns)]
+        stored = await effect.reader.turns([event_id for event_id, _, _ in affected], with_index=False)
+        for event_id, outcome, spans in (each for each in affected if each[0] in stored):
+            turn = forbidden.shown(stored[event_id])
+            text = " … ".join(turn.searched_text[slice(*span)] for span in sentences_at(turn, spans))
+            shown = {"event_id": event_id, "outcome": outcome, "text": (text if spans else turn.searched_text)[:_CHARS]}
+            turns += [schema.AffectedTurn(**vars(turn) | shown)] if shown["text"] else []
     removed = Removed.summed(counts)
     return schema.ErasurePreview(
         matched=not removed.is_empty,
         removed=removed,
         memories=sorted(memories, key=lambda each: _OUTCOMES.index(each.outcome))[: request.limit],
         turns=turns,
-        truncated=max(len(memories), removed.turns) > request.limit,
+        truncated=max(len(memories), removed.turns, listed) > request.limit,
     )
+
+
+def _affected(effect: _Effect) -> list[tuple[str, str, Sequence[Span]]]:
+    """Each turn's event id, with what happens to it and, unless it goes whole, to which spans of its latest version."""
+    whole: list[tuple[str, str, Sequence[Span]]] = [(event_id, "erased", ()) for event_id in effect.event_ids]
+    parts = (("shortened", effect.reach.stating), ("concealed", effect.reach.doubtful))
+    spans = {(place.event_id, outcome): place.spans for outcome, own in parts for place in places_of(own)}
+    return whole + [(*key, own) for key, own in spans.items() if key[0] not in effect.event_ids]
 
 
 async def _effects(service: Service, request: schema.ErasureQuery) -> AsyncIterator[_Effect]:
@@ -58,13 +76,18 @@ async def _effects(service: Service, request: schema.ErasureQuery) -> AsyncItera
         await service.node.store_check.check()
         store, mark = service.node.store, speaker_mark(service.caller.tenant, str(request.speaker))
         async for room in roster(store, rooms_of(mark)):
-            yield await _planned(await open_reader(store, room.owner), Erasure(scope="speaker", targets=(mark,)))
+            reader = await open_reader(store, room.owner)
+            yield await _planned(service, reader, Erasure(scope="speaker", targets=(mark,)))
         return
     reader = await service.reader(request.user_id)
     if request.session_id:
-        yield await _planned(reader, of_session(reader.owner, request.session_id))
-    elif id := await _named_id(service, reader, request):
-        yield await _planned(reader, Erasure(scope="memory", targets=(id,)))
+        yield await _planned(service, reader, of_session(reader.owner, request.session_id))
+    elif request.memory_id:
+        memory = await find_memory(service, reader, request.memory_id)
+        reach = await reach_of_memories(reader, service.node.embedder, [memory])
+        yield await _planned(service, reader, of_memories([memory.id]), reach)
+    elif id := _document_id(reader, request):
+        yield await _planned(service, reader, Erasure(scope="memory", targets=(id,)))
     else:
         event_ids: dict[str, None] = {}
         async for page in reader.pages(reader.tags.memory()):
@@ -75,18 +98,17 @@ async def _effects(service: Service, request: schema.ErasureQuery) -> AsyncItera
         yield _Effect(reader, await count_everything(reader, END), memories, list(event_ids))
 
 
-async def _named_id(service: Service, reader: Reader, request: schema.ErasureQuery) -> str | None:
-    if request.memory_id:
-        return (await find_memory(service, reader, request.memory_id)).id
+def _document_id(reader: Reader, request: schema.ErasureQuery) -> str | None:
     if request.note is not None:
         return document_id(reader.owner, "note", request.note)
     return document_id(reader.owner, "block", request.block) if request.block else None
 
 
-async def _planned(reader: Reader, erasure: Erasure) -> _Effect:
-    _, _, reached, new = await plan_erasure(reader, erasure, END)
+async def _planned(service: Service, reader: Reader, erasure: Erasure, reach: Reach | None = None) -> _Effect:
+    reach = reach or await reach_of_turns(reader, service.node.embedder, erasure)
+    _, _, reached, new = await plan_erasure(reader, erasure, END, cuts=reach.cuts)
     event_ids = list(dict.fromkeys(each.sources[0] for each in new if each.kind == "erased" and each.was == "turn"))
-    return _Effect(reader, count_replaced(reached, new), memories_touched(reached, new), event_ids)
+    return _Effect(reader, count_replaced(reached, new), memories_touched(reached, new), event_ids, reach)
 
 
 def _memory(before: Memory, after: Memory | None) -> schema.AffectedMemory:

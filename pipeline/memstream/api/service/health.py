@@ -13,7 +13,8 @@ _TOLERANCE = 3  # times the age up to which a stage counts as keeping up, so tha
 async def get_key(service: Service, _: schema.Request) -> schema.KeyInfo:
     """The tenant and the rights of the caller's key."""
     caller = service.caller
-    return schema.KeyInfo(**vars(caller) | {"shared": sorted(caller.shared), "sensitive": caller.sees_sensitive})
+    implied = {"shared": sorted(caller.shared), "sensitive": caller.sees_sensitive, "manage": caller.manages}
+    return schema.KeyInfo(**vars(caller) | implied)
 
 
 async def get_health(service: Service, _: schema.Request) -> schema.TenantHealth:

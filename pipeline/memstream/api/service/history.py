@@ -7,8 +7,8 @@ from memstream.api import schema
 from memstream.api.errors import NotFound
 from memstream.api.service import replies
 from memstream.api.service.base import Service, now
-from memstream.api.service.memories import believed, find_memory, forbidden_memories, visible
-from memstream.api.service.quotes import add_quotes
+from memstream.api.service.memories import believed, find_memory, visible
+from memstream.api.service.quotes import add_quotes, apart_from
 from memstream.store.base import END
 from memstream.store.queries import all_memories
 
@@ -75,9 +75,9 @@ async def blame(service: Service, request: schema.ById) -> schema.Blame:
     """A fact's versions, each with the turns that it came from."""
     reader = await service.reader(request.user_id)
     memory = await find_memory(service, reader, request.id)
-    forbidden = await forbidden_memories(service, reader)
-    secret = {source for other in forbidden for record in other.records for source in record.sources}
-    turns = await reader.turns(set(memory.sources()) - secret, with_index=False)
+    concealments = apart_from(memory, await service.concealments(reader))
+    stored = await reader.turns(memory.sources(), with_index=False)
+    turns = {id: turn for id, each in stored.items() if (turn := concealments.shown(each)).searched_text}
     versions = [
         schema.Blamed(
             **dict(version := replies.version_of(memory, number)),

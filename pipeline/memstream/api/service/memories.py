@@ -9,7 +9,7 @@ from memstream.api.service import replies
 from memstream.api.service.base import Service, now
 from memstream.api.service.quotes import add_quotes
 from memstream.memory.fold import Memory, Span, fold
-from memstream.store.queries import guarded_memories, load_memories
+from memstream.store.queries import load_memories
 from memstream.store.reader import Reader
 
 
@@ -22,6 +22,7 @@ async def list_memories(service: Service, request: schema.ListMemories) -> schem
         firsts = await reader.find([reader.tags.first_versions()], after=after, limit=limit + 1)
         for memory in visible(service, (await load_memories(reader, [f.id for f in firsts])).values()):
             fact = believed(memory, request.as_of, request.known_at)
+            fact = fact or (last_believed(memory) if request.include_all else None)
             if fact and _is_wanted(fact, request):
                 found.append((memory.records[0].seq, fact))
                 memories.append(memory)
@@ -59,15 +60,8 @@ def visible(service: Service, memories: Iterable[Memory]) -> list[Memory]:
 
 
 def unconcealed(service: Service, memories: Iterable[Memory]) -> dict[str, Memory]:
-    """Like `visible`, but by id and without hidden memories."""
+    """Like `visible`, but by id and without hidden or deleted memories."""
     return {memory.id: memory for memory in memories if not memory.is_concealed(service.caller.sees_sensitive)}
-
-
-async def forbidden_memories(service: Service, reader: Reader) -> list[Memory]:
-    """The sensitive memories that this caller may not see. Their source turns must be withheld too."""
-    if service.caller.sees_sensitive:
-        return []
-    return [memory for memory in await guarded_memories(reader) if memory.latest.sensitive]
 
 
 def believed(memory: Memory, as_of: datetime | None, known_at: datetime | None) -> schema.Fact | None:
@@ -78,6 +72,19 @@ def believed(memory: Memory, as_of: datetime | None, known_at: datetime | None) 
     return schema.Fact(**replies.fact_fields(then, span) | replies.marks(memory)) if then and span else None
 
 
+def last_believed(memory: Memory) -> schema.Fact:
+    """A fact that does not hold, in its last words."""
+    version = replies.version_of(memory, memory.last_stated.version)
+    ended = "withdrawn" if not memory.spans else "ended" if memory.retracted else None
+    is_expired = version.expires_at and version.expires_at <= now()
+    state = "forgotten" if memory.deletion else ended or ("expired" if is_expired else None)
+    return schema.Fact(**dict(version) | replies.marks(memory) | {"state": state})
+
+
 def _is_wanted(fact: schema.Fact, request: schema.ListMemories) -> bool:
     labelled = request.label is None or request.label in fact.labels
-    return labelled and request.type in (None, fact.type) and (request.include_hidden or not fact.hidden)
+    return (
+        labelled
+        and request.type in (None, fact.type)
+        and (request.include_hidden or request.include_all or not fact.hidden)
+    )

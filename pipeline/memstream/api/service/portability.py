@@ -5,10 +5,12 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from functools import partial
 
 from memstream.api import schema
+from memstream.api.service import readable_export
 from memstream.api.service.base import Service
 from memstream.batching import batches
 from memstream.errors import Conflict, NewerFormat, Unprocessable
 from memstream.log.topics import COMMANDS
+from memstream.memory.concealments import Concealments
 from memstream.memory.exports import is_exported, read_line, write_line
 from memstream.memory.records import (
     VERSIONED,
@@ -23,6 +25,7 @@ from memstream.memory.records import (
 from memstream.memory.wire import encode
 from memstream.models.indexing import reembedded
 from memstream.offloading import off_loop
+from memstream.retrieval.concealing import shown
 from memstream.stages.turns.index_size import ENVELOPE_BYTES, with_index_within
 from memstream.store.reader import Reader
 
@@ -32,22 +35,43 @@ _READ_BYTES = 16  # for an entry of a command's `reads`, besides its id
 
 
 async def export_page(service: Service, request: schema.ExportPage) -> schema.Lines:
-    """A user's whole ledger, as JSON Lines. HTTP streams all of it, and gRPC gives a page at a time."""
+    """A user's whole ledger, as JSON Lines or as text. HTTP streams all of it, and gRPC gives a page at a time."""
     reader = await service.reader(request.user_id)
     page = await reader.find([reader.tags.everything()], after=int(request.cursor or -1), limit=_PAGE)
-    sent = next(_batches(page), [])
+    sent, forbidden = next(_batches(page), []), await service.forbidden(reader)
     more = len(sent) < len(page) or len(page) == _PAGE
-    lines = [write_line(record, request.user_id) for record in sent if is_exported(record)]
+    records = [
+        each
+        for record in sent
+        if is_exported(record) and (each := _permitted(record, forbidden, service.caller.sees_sensitive))
+    ]
+    if request.format == "text":
+        opening = [] if request.cursor else await readable_export.opening(service, reader, request.user_id)
+        lines = opening + readable_export.conversations(records, await service.concealments(reader))
+    else:
+        lines = [write_line(record, request.user_id) for record in records]
     return schema.Lines(lines=lines, next_cursor=str(sent[-1].seq) if more else None)
 
 
-async def export_all(service: Service, user_id: str, first: schema.Lines) -> AsyncIterator[str]:
+def _permitted(record: Record, forbidden: Concealments, sees_sensitive: bool) -> Record | None:
+    """The record without what is sensitive, for a key that may not see that."""
+    proposed = record.proposed if record.kind == "proposal" else ()
+    if any(forbidden.has(cite.id) for cite in [record.cite, *record.cites, *(each.cite for each in proposed)]):
+        return None
+    if not sees_sensitive and any(each.sensitive for each in proposed):
+        return None
+    if forbidden.chosen and record.kind == "concealment":  # a request can paraphrase it
+        return record.model_copy(update={"text": "", "telltales": ()})
+    return shown(record, forbidden)
+
+
+async def export_all(service: Service, request: schema.ExportPage, first: schema.Lines) -> AsyncIterator[str]:
     page = first
     while True:
         yield "".join(f"{line}\n" for line in page.lines)
         if not page.next_cursor:
             return
-        page = await export_page(service, schema.ExportPage(user_id=user_id, cursor=page.next_cursor))
+        page = await export_page(service, request.model_copy(update={"cursor": page.next_cursor}))
 
 
 async def import_lines(service: Service, request: schema.Import) -> schema.Imported:
@@ -136,9 +160,13 @@ def _is_there(record: Record, known: Sequence[Record]) -> bool:
     if record.version > _head(known):
         return False
     versions = (each for each in known if _is_numbered(each) and each.version == record.version)
-    if any("erased" in (each.kind, record.kind) or _text(each) == _text(record) for each in versions):
+    if any(_has_lost_text(each) or _has_lost_text(record) or _text(each) == _text(record) for each in versions):
         return True
     raise Conflict(f"this user already has another version {record.version} of {record.kind} {record.id}")
+
+
+def _has_lost_text(record: Record) -> bool:
+    return record.kind == "erased" or (record.kind == "turn" and bool(record.cuts))
 
 
 def _is_numbered(record: Record) -> bool:

@@ -1,22 +1,30 @@
 """Filling in the quotes of facts that are about to be returned."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from memstream.api import schema
 from memstream.api.service.base import Service
 from memstream.batching import chunks
+from memstream.memory.concealments import Concealments
 from memstream.memory.fold import Memory
-from memstream.memory.quotes import Quotes, quote_refs
+from memstream.memory.quotes import Quote, first_quote, quote_refs
 from memstream.memory.records import TurnRecord
-from memstream.store.queries import guarded_memories
+from memstream.memory.values import QuoteRef
 from memstream.store.reader import Reader
 
 _TURNS_AT_ONCE = 100
 
 
-async def concealed(service: Service, reader: Reader) -> list[Memory]:
-    """The memories that a search by this caller would leave out."""
-    return [memory for memory in await guarded_memories(reader) if memory.is_concealed(service.caller.sees_sensitive)]
+def shown_quote(refs: Iterable[QuoteRef], turns: Mapping[str, TurnRecord], concealments: Concealments) -> Quote | None:
+    return first_quote(refs, lambda event_id: concealments.shown(turns[event_id]) if event_id in turns else None)
+
+
+def apart_from(memory: Memory, concealments: Concealments) -> Concealments:
+    """Whoever may read a concealed memory may read its own words, and those that a request to forget it has taken."""
+    if not memory.is_concealed():
+        return concealments
+    own = {record.id for record in concealments.own.values() if any(cite.id == memory.id for cite in record.cites)}
+    return concealments.where(lambda each: each.id != memory.id and each.id not in own)
 
 
 async def add_quotes(
@@ -28,10 +36,10 @@ async def add_quotes(
         return
     turns: dict[str, TurnRecord] = {}
     for chunk in chunks(event_ids, _TURNS_AT_ONCE):
-        turns |= await reader.turns(chunk)
-    quotes = Quotes(turns.get, await concealed(service, reader))
+        turns |= await reader.turns(chunk, with_index=False)
+    concealments = await service.concealments(reader)
     for fact, own in zip(facts, refs, strict=True):
-        if quote := quotes.first(fact.id, own):
+        if quote := shown_quote(own, turns, apart_from(by_id[fact.id], concealments)):
             fact.quote = quote.words
             if isinstance(fact, schema.Blamed):
                 fact.sentence = quote.sentence

@@ -6,13 +6,14 @@ from memstream import metrics
 from memstream.api import schema
 from memstream.api.service import replies
 from memstream.api.service.base import Service, now
-from memstream.api.service.traces import record_trace
+from memstream.api.service.traces import EMPTY, record_trace
 from memstream.api.service.waiting import Awaited, Waiter
 from memstream.errors import Unavailable, Unprocessable
+from memstream.memory.fields import INSTANT
+from memstream.models.reference import reference_of
 from memstream.retrieval.context import Block, pack, pack_profile
 from memstream.retrieval.conversation import ChatMessage
 from memstream.retrieval.merging import across_memories
-from memstream.retrieval.reference import reference_of
 from memstream.retrieval.search import Prepared
 from memstream.retrieval.view import Filters
 from memstream.retrieval.working_set import KINDS, WorkingSet
@@ -41,6 +42,8 @@ async def context(service: Service, request: schema.ContextRequest) -> schema.Co
     with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
         ids, prepared = await _prepare(service, request)
         own = prepared[0].memory
+        if own.is_paused:
+            return schema.Context(text="", tokens=0, items=[], trace_id=EMPTY if request.trace else "")
         opening = (await _profile(service, request, request.max_tokens, own)).lines if request.profile else []
         rankings = [each.rank() for each in prepared]
         block = pack(
@@ -61,7 +64,7 @@ async def context(service: Service, request: schema.ContextRequest) -> schema.Co
 
 async def get_profile(service: Service, request: schema.ProfileRequest) -> schema.Profile:
     """The lines that a context with these filters and this `max_tokens` opens with."""
-    memory = await service.searcher.working_set(await service.readable(request.user_id))
+    memory = await service.searcher.working_set(await service.readable(request.user_id), service.caller.sees_sensitive)
     return replies.profile_of(await _profile(service, request, request.max_tokens, memory), request.user_id)
 
 
@@ -69,7 +72,9 @@ async def _profile(service: Service, request: schema.Filtered, max_tokens: int, 
     filters, reference = _filters(service, request), await reference_of(service.node.embedder)
     if not memory or not memory.whole:
         memory = await service.searcher.sample_profile(service.owner(request.user_id), filters)
-    return pack_profile(memory, filters, reference, max_tokens, service.count_tokens)
+    return pack_profile(
+        WorkingSet() if memory.is_paused else memory, filters, reference, max_tokens, service.count_tokens
+    )
 
 
 async def _wait_for(service: Service, request: schema.Search) -> None:
@@ -104,13 +109,13 @@ async def _prepare(service: Service, request: schema.Search) -> tuple[list[str],
         list(dict.fromkeys([request.user_id, *request.shared])),
         {await service.readable(request.user_id): filters},
     )
-    owners |= {service.shared_owner(id): replace(filters, rules=False) for id in ids[1:]}
+    owners |= {await service.readable_shared(id): replace(filters, rules=False) for id in ids[1:]}
     return ids, await service.searcher.prepare(owners, asked, request.limit, service.caller.tenant)
 
 
 def _filters(service: Service, request: schema.Filtered) -> Filters:
     return Filters(
-        now=request.now or request.as_of or request.known_at or now(),
+        now=request.now or request.as_of or request.known_at or now().replace(tzinfo=INSTANT),
         kinds=request.kinds or KINDS,
         types=request.types,
         agent_id=request.agent_id,

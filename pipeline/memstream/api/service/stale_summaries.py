@@ -19,9 +19,11 @@ class StaleSummaryNotifier:
         self._sent: dict[str, int] = {}  # owner → last seq notified; a user may be reloaded for every search
 
     async def send(self, owner: str, memory: WorkingSet) -> None:
-        if self._sent.get(owner) == memory.last_seq or not memory.beliefs.outdated_mentions:
+        if self._sent.get(owner) == memory.last_seq or not memory.beliefs.memories:
             return
-        if not memory.summaries.stale(memory.beliefs):
+        if not memory.summaries.concealed and not (
+            memory.beliefs.outdated_mentions and memory.summaries.stale(memory.beliefs)
+        ):
             return
         if len(self._sent) >= MAX_REMEMBERED:
             self._sent.clear()

@@ -14,6 +14,7 @@ from memstream.api.errors import NotFound
 from memstream.api.schema import BlockName, NonBlank, Request
 from memstream.api.service import blocks, editing, memories, replies, retrieval
 from memstream.api.service.base import Service
+from memstream.api.service.settings import PAUSED, is_paused
 from memstream.errors import Unprocessable
 from memstream.json_schema import strict_schema
 from memstream.memory.fields import Text, clean
@@ -64,6 +65,8 @@ class _Replace(Request):
 
 
 async def _search(service: Service, user_id: str, given: _Search) -> Any:
+    if await is_paused(service, user_id):
+        return []
     found = await retrieval.search(service, schema.Search(user_id=user_id, query=given.query, limit=RESULTS))
     return [
         {"id": each.id, "kind": each.kind, "said_on": f"{each.timestamp:%Y-%m-%d}"}
@@ -77,6 +80,8 @@ async def _search(service: Service, user_id: str, given: _Search) -> Any:
 
 
 async def _remember(service: Service, user_id: str, given: _Remember) -> Any:
+    if await is_paused(service, user_id):
+        raise Unprocessable(PAUSED)
     memory = await editing.add_memory(service, schema.NewMemory(user_id=user_id, **dict(given), confirmed=False))
     return {"remembered": memory.id}
 

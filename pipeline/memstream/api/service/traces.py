@@ -10,13 +10,12 @@ from weakref import WeakKeyDictionary
 from memstream.api import schema
 from memstream.api.errors import NotFound
 from memstream.api.service.base import Service, now
-from memstream.api.service.memories import forbidden_memories
 from memstream.api.service.trace_writer import TraceWriter
 from memstream.log.feed import Feed
 from memstream.memory.records import TraceDraft
 from memstream.memory.values import Cite, SharedCites
+from memstream.retrieval.concealing import shown
 from memstream.retrieval.lines import Line
-from memstream.retrieval.view import ids_revealing, summary_ids
 from memstream.retrieval.working_set import Item
 from memstream.store.reader import Reader, open_reader
 
@@ -74,11 +73,11 @@ async def _used(service: Service, reader: Reader, cites: Sequence[Cite]) -> list
     found = await reader.find({reader.tags.version(cite.id, cite.version) for cite in cites})
     if not (used := {record.cite: record for record in found if record.kind != "erased"}):
         return None
-    forbidden = (record for memory in await forbidden_memories(service, reader) for record in memory.records)
-    secret = {id for record in forbidden for id in (*ids_revealing(record), *summary_ids(record))}
-    shown = (used[cite] for cite in cites if cite in used and cite.id not in secret)
+    forbidden = await service.forbidden(reader)
+    left = (shown(used[cite], forbidden) for cite in cites if cite in used)
     return [
-        schema.Quoted(**Item.of(each)._asdict(), user_id=each.user_id)
-        for each in shown
-        if secret.isdisjoint(cited.id for cited in each.cites) and service.caller.may_read_shared(each.user_id)
+        schema.Quoted(**item._asdict(), user_id=each.user_id)
+        for each in left
+        if ((item := Item.of(each)).text or item.tool_text) and service.caller.may_read_shared(each.user_id)
+        if not any(forbidden.has(cited.id) for cited in [each.cite, *each.cites])
     ]

@@ -1,13 +1,14 @@
 """How far a turn has come, which facts it gave, and which were refused."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from memstream.api import schema
 from memstream.api.service.base import Service
-from memstream.api.service.quotes import concealed
+from memstream.api.service.quotes import shown_quote
+from memstream.memory.concealments import Concealments
 from memstream.memory.fold import Memory
+from memstream.memory.ids import session_key
 from memstream.memory.progress import Progress, advance
-from memstream.memory.quotes import Quotes
 from memstream.memory.records import FactDraft, FactRecord, Record, RefusalRecord, TurnRecord, only
 from memstream.memory.values import Cite
 from memstream.store.queries import load_memories, since_last_edit
@@ -23,33 +24,32 @@ async def turn_status(service: Service, request: schema.Event) -> schema.TurnSta
 
 
 async def status_of(
-    service: Service, reader: Reader, event_id: str, hidden: Collection[Memory] | None = None
+    service: Service, reader: Reader, event_id: str, hidden: Concealments | None = None
 ) -> schema.TurnStatus:
-    """`hidden` is what `concealed` gives, if the caller has read it already."""
+    """`hidden` is what `Service.concealments` gives, if the caller has read it already."""
     progress = Progress()
     records = await since_last_edit(reader, [event_id], reader.tags.progress, reader.tags.drawn_from)
     advance({event_id: progress}, records)
-    if hidden is None and (progress.turn or progress.deleted):
+    if hidden is None and (progress.turn or progress.dropped):
         await service.cache.catch_up(reader.owner)
-    status = schema.TurnStatus(state=progress.state, reason="deleted" if progress.deleted else progress.reason)
+    status = schema.TurnStatus(state=progress.state, reason=progress.dropped or progress.reason)
     if stages := _STAGES_AHEAD.get(status.state):
         status.reason = service.node.stall_of(service.caller.tenant, stages)
     turn = progress.turn
     drawn = [r for r in records if turn and r.seq > turn.seq and r.kind in ("fact", "evidence", "proposal", "refusal")]
     if turn and drawn:
-        hidden = await concealed(service, reader) if hidden is None else hidden
+        hidden = await service.concealments(reader) if hidden is None else hidden
         status.facts = await _facts(reader, turn, drawn, hidden)
         status.refused = _refused(turn, drawn, hidden)
     return status
 
 
 async def _facts(
-    reader: Reader, turn: TurnRecord, drawn: Sequence[Record], hidden: Collection[Memory]
+    reader: Reader, turn: TurnRecord, drawn: Sequence[Record], hidden: Concealments
 ) -> list[schema.DrawnFact]:
     """The facts that the turn gave. Versions made through the API keep their sources, but are left out."""
-    event_id, hidden_ids = turn.sources[0], {memory.id for memory in hidden}
+    event_id = turn.sources[0]
     texts = await _texts(reader, only(FactRecord, drawn))
-    quotes = Quotes({event_id: turn}.get, hidden)
     changed = await load_memories(reader, {each.id for each in drawn if each.kind == "fact" and each.op != "add"})
 
     def outcome_of(record: FactRecord) -> schema.FactOutcome:
@@ -62,7 +62,7 @@ async def _facts(
         return _OUTCOMES[record.op]
 
     def reply(draft: FactDraft, outcome: schema.FactOutcome, proposal_id: str | None = None) -> schema.DrawnFact:
-        quote = quotes.first(draft.id, filter(None, [draft.quoted]))
+        quote = shown_quote(filter(None, [draft.quoted]), {event_id: turn}, hidden)
         return schema.DrawnFact(
             memory_id=draft.id,
             version=draft.version,
@@ -78,7 +78,7 @@ async def _facts(
             found += [reply(draft, "proposed", record.id) for draft in record.proposed if event_id in draft.sources]
         elif isinstance(record, FactRecord):
             found.append(reply(record, outcome_of(record)))
-    return [each for each in found if each.memory_id not in hidden_ids]
+    return [each for each in found if not hidden.has(each.memory_id)]
 
 
 async def _texts(reader: Reader, facts: Sequence[FactRecord]) -> dict[Cite, str]:
@@ -94,13 +94,10 @@ async def _texts(reader: Reader, facts: Sequence[FactRecord]) -> dict[Cite, str]
     return texts
 
 
-def _refused(turn: Record, drawn: Sequence[Record], hidden: Collection[Memory]) -> list[schema.RefusedFact]:
+def _refused(turn: Record, drawn: Sequence[Record], hidden: Concealments) -> list[schema.RefusedFact]:
     """The turn's refused facts. They can repeat anything in the session, so text is withheld if its summary is."""
-    sessions = {record.session_id for memory in hidden for record in memory.records if record.sources}
-    shown = (
-        record.without_refused_text() if turn.session_id in sessions else record
-        for record in only(RefusalRecord, drawn)
-    )
+    is_withheld = any(session_key(turn.session_id) in each.keys for each in hidden.chosen)
+    shown = (record.without_refused_text() if is_withheld else record for record in only(RefusalRecord, drawn))
     return [
         schema.RefusedFact(reason=each.reason, text=each.text or None, quote=each.quote or None)
         for record in shown

@@ -1,6 +1,7 @@
 """Putting turns on the log."""
 
 import uuid
+from collections.abc import Sequence
 
 from memstream import metrics
 from memstream.api import schema
@@ -9,9 +10,15 @@ from memstream.api.service.base import Service, now
 from memstream.api.service.waiting import Awaited, Waiter
 from memstream.log.base import Outgoing
 from memstream.log.topics import BACKFILL, TURNS
-from memstream.memory.ids import DEFAULT_TENANT
-from memstream.memory.turns import RECEIVED_AT
+from memstream.memory.fields import INSTANT
+from memstream.memory.ids import DEFAULT_TENANT, SETTINGS_ID, turn_id
+from memstream.memory.progress import Dropped, why_dropped
+from memstream.memory.records import SettingsRecord, only
+from memstream.memory.tags import Tags
+from memstream.memory.turns import PAUSED, RECEIVED_AT, Turn
 from memstream.memory.wire import encode
+from memstream.store.base import Store
+from memstream.store.reader import find_all
 
 
 async def publish(service: Service, request: schema.Publish) -> schema.Published:
@@ -31,21 +38,50 @@ async def publish(service: Service, request: schema.Publish) -> schema.Published
             update={
                 "tenant": None if tenant == DEFAULT_TENANT else tenant,
                 "event_id": turn.event_id or uuid.uuid4().hex,
-                "timestamp": turn.timestamp or sent_at,
+                "timestamp": turn.timestamp or sent_at.replace(tzinfo=INSTANT),
             }
         )
         for turn in request.turns
     ]
+    # The committer drops them in any case. Knowing it here keeps their text off the log, and lets the reply say so.
+    reasons = await service.store_patience.read(lambda: _dropped(node.store, turns)) or [None] * len(turns)
     event_ids, topic = [str(turn.event_id) for turn in turns], BACKFILL if request.backfill else TURNS
+    stamp, outgoing = {RECEIVED_AT: service.received_at or sent_at}, []
+    for given, turn, reason in zip(request.turns, turns, reasons, strict=True):
+        if not reason:
+            outgoing.append(Outgoing(topic, turn.owner.encode(), encode(turn, **stamp)))
+        elif reason == "paused" and given.event_id:  # so that it stays out if it is sent again after the pause
+            blank = Turn(user_id=turn.user_id, event_id=turn.event_id, tenant=turn.tenant, op=turn.op, content="")
+            outgoing.append(Outgoing(topic, turn.owner.encode(), encode(blank, **stamp, **{PAUSED: True})))
+    pairs = list(zip(turns, reasons, strict=True))
+    dropped = [schema.DroppedTurn(user_id=t.user_id, event_id=t.event_id, reason=why) for t, why in pairs if why]
     with node.feed.watch(*(turn.owner for turn in turns if request.wait)) as changes:
-        stamp = {RECEIVED_AT: service.received_at or sent_at}
-        await node.log.publish([Outgoing(topic, turn.owner.encode(), encode(turn, **stamp)) for turn in turns])
+        await node.log.publish(outgoing)
         if request.wait is None:
-            return schema.Published(event_ids=event_ids)
-        awaited = [Awaited(turn.user_id, str(turn.event_id), turn, tenant) for turn in turns]
+            return schema.Published(event_ids=event_ids, dropped=dropped)
+        awaited = [Awaited(turn.user_id, str(turn.event_id), turn, tenant) for turn, reason in pairs if not reason]
         waiter = Waiter(awaited, request.wait, node.store, service.cache, sent_at)
         await service.while_connected(waiter.wait(changes, request.timeout))
-    return schema.Published(event_ids=event_ids, failed=waiter.failed, reached=not (waiter.unsettled or waiter.failed))
+    reached = not (waiter.unsettled or waiter.failed)
+    return schema.Published(
+        event_ids=event_ids, dropped=dropped + waiter.dropped, failed=waiter.failed, reached=reached
+    )
+
+
+async def _dropped(store: Store, turns: Sequence[Turn]) -> list[Dropped | None]:
+    """Why each turn will not be stored, as far as the store knows by now."""
+    ids = [turn_id(turn.owner, str(turn.event_id)) for turn in turns]
+    tags = {Tags(turn.owner).id(each) for turn, id in zip(turns, ids, strict=True) for each in (id, SETTINGS_ID)}
+    found = sorted(await find_all(store, tags), key=lambda record: record.seq)
+    paused = {record.owner: record.paused for record in only(SettingsRecord, found)}
+    markers = {record.id: record for record in found if record.kind == "deletion"}
+
+    def reason(turn: Turn, id: str) -> Dropped | None:
+        if turn.op == "delete":
+            return None
+        return why_dropped(markers[id]) if id in markers else "paused" if paused.get(turn.owner) else None
+
+    return list(map(reason, turns, ids))
 
 
 def _apply_backpressure(service: Service, stage: str) -> None:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from memstream.api.schema import Failure, Wait
+from memstream.api.schema import DroppedTurn, Failure, Wait
 from memstream.errors import Unavailable
+from memstream.memory.fields import no_offset
 from memstream.memory.ids import DEFAULT_TENANT, owner_of, turn_id
 from memstream.memory.messages import Change
 from memstream.memory.progress import Progress, advance
@@ -22,6 +23,7 @@ from memstream.stages.commit.committer import CONFLICT
 from memstream.store.base import Store
 from memstream.store.queries import since_last_edit
 from memstream.store.reader import open_reader
+from memstream.text.reasoning import without_reasoning
 
 POLL_SECONDS = 2.0  # the feed is the main source; polling the store is the fallback, and finds turns sent earlier
 ERASED = "erased: the turn, or its session, speaker or user, was erased after it was sent"
@@ -42,8 +44,10 @@ class Waiter:
         self._wait, self._store, self._cache, self._sent_at = wait, store, cache, sent_at
         self._open: defaultdict[str, list[Awaited]] = defaultdict(list)
         self._progress: defaultdict[str, dict[str, Progress]] = defaultdict(dict)
-        self._erased: set[str] = set()  # ids of turns
+        self._erased: set[str] = set()  # ids of turns, like the next
+        self._kept_out: set[str] = set()
         self.failed: list[Failure] = []
+        self.dropped: list[DroppedTurn] = []
         for each in awaited:
             owner = owner_of(each.tenant, each.user_id)
             self._open[owner].append(each)
@@ -64,6 +68,7 @@ class Waiter:
                         stored_already = False
                     elif change := await _next(changes):
                         self._erased.update(change.dropped)
+                        self._kept_out.update(change.dropped if change.outcome == "erased" else ())
                         await self._advance(change.owner, change.records if change.outcome == "applied" else ())
                         erases = any(
                             r.kind == "tombstone" and r.erasure.scope not in ("edit", "message") for r in change.records
@@ -107,9 +112,12 @@ class Waiter:
     async def _settle(self, each: Awaited, owner: str) -> bool:
         progress = self._progress[owner][each.event_id]
         reason, op = progress.reason, (each.turn.op or "add") if each.turn else None
-        if progress.deleted:
+        if progress.dropped:
+            if op in ("add", "edit") and turn_id(owner, each.event_id) in self._kept_out:
+                self.dropped.append(DroppedTurn(user_id=each.user_id, event_id=each.event_id, reason=progress.dropped))
             return True
-        if op != "delete" and self._erased and turn_id(owner, each.event_id) in self._erased:
+        is_shortened = op == "add" and progress.original and progress.original.cuts
+        if op != "delete" and not is_shortened and self._erased and turn_id(owner, each.event_id) in self._erased:
             reason = ERASED
         elif (
             each.turn
@@ -136,7 +144,13 @@ def _is_stored(sent: Turn | None, stored: TurnRecord | None) -> bool:
         return bool(stored)
     if sent.op == "delete" or not stored.edited_at or not sent.timestamp:
         return False
-    return stored.edited_at > sent.timestamp or (stored.edited_at == sent.timestamp and stored.text == sent.content)
+    sent_at = (
+        sent.timestamp.replace(tzinfo=stored.edited_at.tzinfo)
+        if no_offset(sent.timestamp) == "wall"
+        else sent.timestamp
+    )
+    has_its_text = stored.text in (sent.content, without_reasoning(sent.content))
+    return stored.edited_at > sent_at or (stored.edited_at == sent_at and has_its_text)
 
 
 async def _next(changes: asyncio.Queue[Change]) -> Change | None:

@@ -50,7 +50,7 @@ class PublishTurnsRequest(_message.Message):
     def __init__(self, turns: _Optional[_Iterable[_Union[Turn, _Mapping]]] = ..., wait: _Optional[str] = ..., timeout: _Optional[float] = ..., backfill: _Optional[bool] = ...) -> None: ...
 
 class PublishTurnsResponse(_message.Message):
-    __slots__ = ("event_ids", "failed", "reached")
+    __slots__ = ("event_ids", "failed", "reached", "dropped")
     class Failure(_message.Message):
         __slots__ = ("user_id", "event_id", "reason")
         USER_ID_FIELD_NUMBER: _ClassVar[int]
@@ -63,10 +63,12 @@ class PublishTurnsResponse(_message.Message):
     EVENT_IDS_FIELD_NUMBER: _ClassVar[int]
     FAILED_FIELD_NUMBER: _ClassVar[int]
     REACHED_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FIELD_NUMBER: _ClassVar[int]
     event_ids: _containers.RepeatedScalarFieldContainer[str]
     failed: _containers.RepeatedCompositeFieldContainer[PublishTurnsResponse.Failure]
     reached: bool
-    def __init__(self, event_ids: _Optional[_Iterable[str]] = ..., failed: _Optional[_Iterable[_Union[PublishTurnsResponse.Failure, _Mapping]]] = ..., reached: _Optional[bool] = ...) -> None: ...
+    dropped: _containers.RepeatedCompositeFieldContainer[DroppedTurn]
+    def __init__(self, event_ids: _Optional[_Iterable[str]] = ..., failed: _Optional[_Iterable[_Union[PublishTurnsResponse.Failure, _Mapping]]] = ..., reached: _Optional[bool] = ..., dropped: _Optional[_Iterable[_Union[DroppedTurn, _Mapping]]] = ...) -> None: ...
 
 class GetTurnStatusRequest(_message.Message):
     __slots__ = ("user_id", "event_id")
@@ -307,7 +309,7 @@ class Profile(_message.Message):
     def __init__(self, text: _Optional[str] = ..., tokens: _Optional[int] = ..., items: _Optional[_Iterable[_Union[Context.Citation, _Mapping]]] = ...) -> None: ...
 
 class ListMemoriesRequest(_message.Message):
-    __slots__ = ("user_id", "limit", "cursor", "as_of", "known_at", "type", "label", "include_hidden")
+    __slots__ = ("user_id", "limit", "cursor", "as_of", "known_at", "type", "label", "include_hidden", "include_all")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     CURSOR_FIELD_NUMBER: _ClassVar[int]
@@ -316,6 +318,7 @@ class ListMemoriesRequest(_message.Message):
     TYPE_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_HIDDEN_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_ALL_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     limit: int
     cursor: str
@@ -324,7 +327,8 @@ class ListMemoriesRequest(_message.Message):
     type: str
     label: str
     include_hidden: bool
-    def __init__(self, user_id: _Optional[str] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., type: _Optional[str] = ..., label: _Optional[str] = ..., include_hidden: _Optional[bool] = ...) -> None: ...
+    include_all: bool
+    def __init__(self, user_id: _Optional[str] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., type: _Optional[str] = ..., label: _Optional[str] = ..., include_hidden: _Optional[bool] = ..., include_all: _Optional[bool] = ...) -> None: ...
 
 class ListMemoriesResponse(_message.Message):
     __slots__ = ("memories", "next_cursor")
@@ -385,7 +389,7 @@ class History(_message.Message):
     def __init__(self, versions: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
 
 class Item(_message.Message):
-    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "tool_text", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "quote", "from_other_text", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "sentence", "score", "outdated", "passage", "explain", "cites", "overview", "relevance", "reasons", "user_id", "about_room", "never_held")
+    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "tool_text", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "quote", "from_other_text", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "sentence", "score", "outdated", "passage", "explain", "cites", "overview", "relevance", "reasons", "user_id", "about_room", "never_held", "state")
     class ExplainEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -442,6 +446,7 @@ class Item(_message.Message):
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     ABOUT_ROOM_FIELD_NUMBER: _ClassVar[int]
     NEVER_HELD_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
     id: str
     kind: str
     text: str
@@ -491,7 +496,8 @@ class Item(_message.Message):
     user_id: str
     about_room: bool
     never_held: bool
-    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., tool_text: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., quote: _Optional[str] = ..., from_other_text: _Optional[bool] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., sentence: _Optional[str] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ..., cites: _Optional[_Iterable[str]] = ..., overview: _Optional[bool] = ..., relevance: _Optional[float] = ..., reasons: _Optional[_Iterable[str]] = ..., user_id: _Optional[str] = ..., about_room: _Optional[bool] = ..., never_held: _Optional[bool] = ...) -> None: ...
+    state: str
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., tool_text: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., quote: _Optional[str] = ..., from_other_text: _Optional[bool] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., sentence: _Optional[str] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ..., cites: _Optional[_Iterable[str]] = ..., overview: _Optional[bool] = ..., relevance: _Optional[float] = ..., reasons: _Optional[_Iterable[str]] = ..., user_id: _Optional[str] = ..., about_room: _Optional[bool] = ..., never_held: _Optional[bool] = ..., state: _Optional[str] = ...) -> None: ...
 
 class Trace(_message.Message):
     __slots__ = ("id", "time", "items")
@@ -752,12 +758,14 @@ class Erased(_message.Message):
     def __init__(self, erased: _Optional[bool] = ..., matched: _Optional[bool] = ..., removed: _Optional[_Union[Removed, _Mapping]] = ...) -> None: ...
 
 class ExportRequest(_message.Message):
-    __slots__ = ("user_id", "cursor")
+    __slots__ = ("user_id", "cursor", "format")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     CURSOR_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     cursor: str
-    def __init__(self, user_id: _Optional[str] = ..., cursor: _Optional[str] = ...) -> None: ...
+    format: str
+    def __init__(self, user_id: _Optional[str] = ..., cursor: _Optional[str] = ..., format: _Optional[str] = ...) -> None: ...
 
 class Lines(_message.Message):
     __slots__ = ("lines", "next_cursor")
@@ -1352,7 +1360,7 @@ class ChangeEventData(_message.Message):
     def __init__(self, tenant: _Optional[str] = ..., sequence: _Optional[str] = ..., op: _Optional[str] = ..., user_id: _Optional[str] = ..., memory_id: _Optional[str] = ..., version: _Optional[int] = ..., proposal_id: _Optional[str] = ..., scope: _Optional[str] = ..., memory_ids: _Optional[_Iterable[str]] = ..., proposal_ids: _Optional[_Iterable[str]] = ..., truncated: _Optional[bool] = ...) -> None: ...
 
 class Removed(_message.Message):
-    __slots__ = ("turns", "memories", "changed_memories", "summaries", "reflections", "proposals", "blocks", "notes")
+    __slots__ = ("turns", "memories", "changed_memories", "summaries", "reflections", "proposals", "blocks", "notes", "shortened_turns")
     TURNS_FIELD_NUMBER: _ClassVar[int]
     MEMORIES_FIELD_NUMBER: _ClassVar[int]
     CHANGED_MEMORIES_FIELD_NUMBER: _ClassVar[int]
@@ -1361,6 +1369,7 @@ class Removed(_message.Message):
     PROPOSALS_FIELD_NUMBER: _ClassVar[int]
     BLOCKS_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    SHORTENED_TURNS_FIELD_NUMBER: _ClassVar[int]
     turns: int
     memories: int
     changed_memories: int
@@ -1369,7 +1378,8 @@ class Removed(_message.Message):
     proposals: int
     blocks: int
     notes: int
-    def __init__(self, turns: _Optional[int] = ..., memories: _Optional[int] = ..., changed_memories: _Optional[int] = ..., summaries: _Optional[int] = ..., reflections: _Optional[int] = ..., proposals: _Optional[int] = ..., blocks: _Optional[int] = ..., notes: _Optional[int] = ...) -> None: ...
+    shortened_turns: int
+    def __init__(self, turns: _Optional[int] = ..., memories: _Optional[int] = ..., changed_memories: _Optional[int] = ..., summaries: _Optional[int] = ..., reflections: _Optional[int] = ..., proposals: _Optional[int] = ..., blocks: _Optional[int] = ..., notes: _Optional[int] = ..., shortened_turns: _Optional[int] = ...) -> None: ...
 
 class PreviewErasureRequest(_message.Message):
     __slots__ = ("user_id", "session_id", "memory_id", "block", "note", "speaker", "limit")
@@ -1418,7 +1428,7 @@ class AffectedMemory(_message.Message):
     def __init__(self, user_id: _Optional[str] = ..., id: _Optional[str] = ..., outcome: _Optional[str] = ..., text: _Optional[str] = ..., after: _Optional[str] = ...) -> None: ...
 
 class AffectedTurn(_message.Message):
-    __slots__ = ("user_id", "event_id", "session_id", "role", "name", "speaker_id", "timestamp", "text")
+    __slots__ = ("user_id", "event_id", "session_id", "role", "name", "speaker_id", "timestamp", "text", "outcome")
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     EVENT_ID_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
@@ -1427,6 +1437,7 @@ class AffectedTurn(_message.Message):
     SPEAKER_ID_FIELD_NUMBER: _ClassVar[int]
     TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
     user_id: str
     event_id: str
     session_id: str
@@ -1435,7 +1446,8 @@ class AffectedTurn(_message.Message):
     speaker_id: str
     timestamp: str
     text: str
-    def __init__(self, user_id: _Optional[str] = ..., event_id: _Optional[str] = ..., session_id: _Optional[str] = ..., role: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., timestamp: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
+    outcome: str
+    def __init__(self, user_id: _Optional[str] = ..., event_id: _Optional[str] = ..., session_id: _Optional[str] = ..., role: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., timestamp: _Optional[str] = ..., text: _Optional[str] = ..., outcome: _Optional[str] = ...) -> None: ...
 
 class GetPolicyRequest(_message.Message):
     __slots__ = ("version",)
@@ -1714,17 +1726,151 @@ class GetKeyRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetKeyResponse(_message.Message):
-    __slots__ = ("tenant", "name", "rights", "user_id", "shared", "sensitive")
+    __slots__ = ("tenant", "name", "rights", "user_id", "shared", "sensitive", "manage")
     TENANT_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     RIGHTS_FIELD_NUMBER: _ClassVar[int]
     USER_ID_FIELD_NUMBER: _ClassVar[int]
     SHARED_FIELD_NUMBER: _ClassVar[int]
     SENSITIVE_FIELD_NUMBER: _ClassVar[int]
+    MANAGE_FIELD_NUMBER: _ClassVar[int]
     tenant: str
     name: str
     rights: str
     user_id: str
     shared: _containers.RepeatedScalarFieldContainer[str]
     sensitive: bool
-    def __init__(self, tenant: _Optional[str] = ..., name: _Optional[str] = ..., rights: _Optional[str] = ..., user_id: _Optional[str] = ..., shared: _Optional[_Iterable[str]] = ..., sensitive: _Optional[bool] = ...) -> None: ...
+    manage: bool
+    def __init__(self, tenant: _Optional[str] = ..., name: _Optional[str] = ..., rights: _Optional[str] = ..., user_id: _Optional[str] = ..., shared: _Optional[_Iterable[str]] = ..., sensitive: _Optional[bool] = ..., manage: _Optional[bool] = ...) -> None: ...
+
+class DroppedTurn(_message.Message):
+    __slots__ = ("user_id", "event_id", "reason")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    EVENT_ID_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    event_id: str
+    reason: str
+    def __init__(self, user_id: _Optional[str] = ..., event_id: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class RewindSessionRequest(_message.Message):
+    __slots__ = ("user_id", "session_id", "event_id")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    EVENT_ID_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    session_id: str
+    event_id: str
+    def __init__(self, user_id: _Optional[str] = ..., session_id: _Optional[str] = ..., event_id: _Optional[str] = ...) -> None: ...
+
+class RewindSessionResponse(_message.Message):
+    __slots__ = ("abandoned", "restored")
+    ABANDONED_FIELD_NUMBER: _ClassVar[int]
+    RESTORED_FIELD_NUMBER: _ClassVar[int]
+    abandoned: _containers.RepeatedScalarFieldContainer[str]
+    restored: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, abandoned: _Optional[_Iterable[str]] = ..., restored: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class ListConcealmentsRequest(_message.Message):
+    __slots__ = ("user_id", "limit", "cursor")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    limit: int
+    cursor: str
+    def __init__(self, user_id: _Optional[str] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class ListConcealmentsResponse(_message.Message):
+    __slots__ = ("concealments", "next_cursor")
+    CONCEALMENTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    concealments: _containers.RepeatedCompositeFieldContainer[Concealment]
+    next_cursor: str
+    def __init__(self, concealments: _Optional[_Iterable[_Union[Concealment, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
+
+class Concealment(_message.Message):
+    __slots__ = ("id", "cause", "text", "memory_ids", "sentences", "recorded_at", "undone")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    CAUSE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_IDS_FIELD_NUMBER: _ClassVar[int]
+    SENTENCES_FIELD_NUMBER: _ClassVar[int]
+    RECORDED_AT_FIELD_NUMBER: _ClassVar[int]
+    UNDONE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    cause: str
+    text: str
+    memory_ids: _containers.RepeatedScalarFieldContainer[str]
+    sentences: _containers.RepeatedCompositeFieldContainer[ConcealedText]
+    recorded_at: str
+    undone: bool
+    def __init__(self, id: _Optional[str] = ..., cause: _Optional[str] = ..., text: _Optional[str] = ..., memory_ids: _Optional[_Iterable[str]] = ..., sentences: _Optional[_Iterable[_Union[ConcealedText, _Mapping]]] = ..., recorded_at: _Optional[str] = ..., undone: _Optional[bool] = ...) -> None: ...
+
+class ConcealedText(_message.Message):
+    __slots__ = ("event_id", "role", "text")
+    EVENT_ID_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    event_id: str
+    role: str
+    text: str
+    def __init__(self, event_id: _Optional[str] = ..., role: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
+
+class UndoConcealmentRequest(_message.Message):
+    __slots__ = ("user_id", "id")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    id: str
+    def __init__(self, user_id: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+
+class UndoConcealmentResponse(_message.Message):
+    __slots__ = ("id", "cause", "text", "memory_ids", "sentences", "recorded_at", "undone")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    CAUSE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_IDS_FIELD_NUMBER: _ClassVar[int]
+    SENTENCES_FIELD_NUMBER: _ClassVar[int]
+    RECORDED_AT_FIELD_NUMBER: _ClassVar[int]
+    UNDONE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    cause: str
+    text: str
+    memory_ids: _containers.RepeatedScalarFieldContainer[str]
+    sentences: _containers.RepeatedCompositeFieldContainer[ConcealedText]
+    recorded_at: str
+    undone: bool
+    def __init__(self, id: _Optional[str] = ..., cause: _Optional[str] = ..., text: _Optional[str] = ..., memory_ids: _Optional[_Iterable[str]] = ..., sentences: _Optional[_Iterable[_Union[ConcealedText, _Mapping]]] = ..., recorded_at: _Optional[str] = ..., undone: _Optional[bool] = ...) -> None: ...
+
+class GetSettingsRequest(_message.Message):
+    __slots__ = ("user_id",)
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    def __init__(self, user_id: _Optional[str] = ...) -> None: ...
+
+class GetSettingsResponse(_message.Message):
+    __slots__ = ("paused", "time_zone")
+    PAUSED_FIELD_NUMBER: _ClassVar[int]
+    TIME_ZONE_FIELD_NUMBER: _ClassVar[int]
+    paused: bool
+    time_zone: str
+    def __init__(self, paused: _Optional[bool] = ..., time_zone: _Optional[str] = ...) -> None: ...
+
+class PutSettingsRequest(_message.Message):
+    __slots__ = ("user_id", "paused", "time_zone")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    PAUSED_FIELD_NUMBER: _ClassVar[int]
+    TIME_ZONE_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    paused: bool
+    time_zone: str
+    def __init__(self, user_id: _Optional[str] = ..., paused: _Optional[bool] = ..., time_zone: _Optional[str] = ...) -> None: ...
+
+class PutSettingsResponse(_message.Message):
+    __slots__ = ("paused", "time_zone")
+    PAUSED_FIELD_NUMBER: _ClassVar[int]
+    TIME_ZONE_FIELD_NUMBER: _ClassVar[int]
+    paused: bool
+    time_zone: str
+    def __init__(self, paused: _Optional[bool] = ..., time_zone: _Optional[str] = ...) -> None: ...

@@ -54,6 +54,11 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListTurnsRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListTurnsResponse.FromString,
                 _registered_method=True)
+        self.RewindSession = channel.unary_unary(
+                '/memstream.v1.Memstream/RewindSession',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.RewindSessionRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.RewindSessionResponse.FromString,
+                _registered_method=True)
         self.Search = channel.unary_unary(
                 '/memstream.v1.Memstream/Search',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.SearchRequest.SerializeToString,
@@ -103,6 +108,26 @@ class MemstreamStub:
                 '/memstream.v1.Memstream/RevertMemory',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.RevertMemoryRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Item.FromString,
+                _registered_method=True)
+        self.ListConcealments = channel.unary_unary(
+                '/memstream.v1.Memstream/ListConcealments',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListConcealmentsRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListConcealmentsResponse.FromString,
+                _registered_method=True)
+        self.UndoConcealment = channel.unary_unary(
+                '/memstream.v1.Memstream/UndoConcealment',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UndoConcealmentRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UndoConcealmentResponse.FromString,
+                _registered_method=True)
+        self.GetSettings = channel.unary_unary(
+                '/memstream.v1.Memstream/GetSettings',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetSettingsRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetSettingsResponse.FromString,
+                _registered_method=True)
+        self.PutSettings = channel.unary_unary(
+                '/memstream.v1.Memstream/PutSettings',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PutSettingsRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PutSettingsResponse.FromString,
                 _registered_method=True)
         self.GetMemoryHistory = channel.unary_unary(
                 '/memstream.v1.Memstream/GetMemoryHistory',
@@ -352,6 +377,13 @@ class MemstreamServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RewindSession(self, request, context):
+        """End a session with this turn. Later ones are concealed and their facts withdrawn, until a call names one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Search(self, request, context):
         """What the user's memory holds about `query`, or about the end of `messages`, best first.
         """
@@ -409,7 +441,7 @@ class MemstreamServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RetractMemory(self, request, context):
-        """End a fact and keep its history. `version` is the one that was read.
+        """Take a fact and its words out of searches, and keep its history. `version` is the one that was read.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -417,6 +449,34 @@ class MemstreamServicer:
 
     def RevertMemory(self, request, context):
         """Go back to `version`. `expected_version` is the one that was read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListConcealments(self, request, context):
+        """The user's requests to forget, and the sentences that an erasure concealed because it was in doubt.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UndoConcealment(self, request, context):
+        """Bring back all that a request to forget took, or what an erasure only concealed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSettings(self, request, context):
+        """Whether the user's memory is paused, and their time zone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PutSettings(self, request, context):
+        """Change what is given. It holds for every turn that arrives after the call returns.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -584,28 +644,28 @@ class MemstreamServicer:
         raise NotImplementedError('Method not implemented!')
 
     def EraseUser(self, request, context):
-        """Remove all that is held of a user, for good.
+        """Remove all that is held of a user, for good. A pause stays in force.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def EraseSession(self, request, context):
-        """Remove a session and what was drawn from it, for good. A fact that a person has reworded stays.
+        """Remove a session, what was drawn from it and its echoes in others, for good. What a person reworded stays.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def EraseSpeaker(self, request, context):
-        """Remove what one speaker said in every room, for good.
+        """Remove what one speaker said in every room, and the assistant's echoes of it, for good.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def EraseMemory(self, request, context):
-        """Remove a fact, its history and the turns that stated it, for good.
+        """Remove a fact, its history and every sentence that states it, for good. The rest of those turns stays.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -682,7 +742,7 @@ class MemstreamServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Export(self, request, context):
-        """A user's whole ledger, as JSON Lines. HTTP streams all of it, and gRPC gives a page at a time.
+        """A user's whole ledger, as JSON Lines or as text. HTTP streams all of it, and gRPC gives a page at a time.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -746,6 +806,11 @@ def add_MemstreamServicer_to_server(servicer, server):
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListTurnsRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListTurnsResponse.SerializeToString,
             ),
+            'RewindSession': grpc.unary_unary_rpc_method_handler(
+                    servicer.RewindSession,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.RewindSessionRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.RewindSessionResponse.SerializeToString,
+            ),
             'Search': grpc.unary_unary_rpc_method_handler(
                     servicer.Search,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.SearchRequest.FromString,
@@ -795,6 +860,26 @@ def add_MemstreamServicer_to_server(servicer, server):
                     servicer.RevertMemory,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.RevertMemoryRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Item.SerializeToString,
+            ),
+            'ListConcealments': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListConcealments,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListConcealmentsRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListConcealmentsResponse.SerializeToString,
+            ),
+            'UndoConcealment': grpc.unary_unary_rpc_method_handler(
+                    servicer.UndoConcealment,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UndoConcealmentRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.UndoConcealmentResponse.SerializeToString,
+            ),
+            'GetSettings': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSettings,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetSettingsRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetSettingsResponse.SerializeToString,
+            ),
+            'PutSettings': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutSettings,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PutSettingsRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.PutSettingsResponse.SerializeToString,
             ),
             'GetMemoryHistory': grpc.unary_unary_rpc_method_handler(
                     servicer.GetMemoryHistory,
@@ -1131,6 +1216,33 @@ class Memstream:
             _registered_method=True)
 
     @staticmethod
+    def RewindSession(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/RewindSession',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.RewindSessionRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.RewindSessionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Search(request,
             target,
             options=(),
@@ -1390,6 +1502,114 @@ class Memstream:
             '/memstream.v1.Memstream/RevertMemory',
             memstream_dot_api_dot_v1_dot_memstream__pb2.RevertMemoryRequest.SerializeToString,
             memstream_dot_api_dot_v1_dot_memstream__pb2.Item.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListConcealments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListConcealments',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListConcealmentsRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListConcealmentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UndoConcealment(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/UndoConcealment',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.UndoConcealmentRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.UndoConcealmentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSettings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/GetSettings',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetSettingsRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.GetSettingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutSettings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/PutSettings',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.PutSettingsRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.PutSettingsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -3,18 +3,28 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from memstream.memory.cuts import with_vectors, without
 from memstream.memory.erasure.tombstones import marks
 from memstream.memory.ids import summary_id, turn_id
-from memstream.memory.records import VERSIONED, Draft, ErasedRecord, FactRecord, Record, grouped_by_id
+from memstream.memory.records import (
+    VERSIONED,
+    ConcealmentRecord,
+    Draft,
+    ErasedRecord,
+    FactRecord,
+    Record,
+    TurnRecord,
+    grouped_by_id,
+)
 from memstream.memory.tags import Tags
-from memstream.memory.values import Cite, Erasure
+from memstream.memory.values import Cite, Cut, Erasure
 from memstream.text.terms import terms
 
-_WITHOUT_TEXT = ("receipt", "failure", "withdrawal", "deletion", "watermark", "tombstone", "erased")
+_WITHOUT_TEXT = ("receipt", "failure", "withdrawal", "deletion", "watermark", "tombstone", "erased", "settings")
 _NAMES_TURNS = ("turn", "deletion", "fact", "evidence", "challenge")
 # The fields that a version takes from a repeat when its own turn is erased.
 _WORDING_FIELDS = (
-    *("text", "quoted", "timestamp", "valid_from", "date", "applies_when"),
+    *("text", "quoted", "timestamp", "valid_from", "date", "applies_when", "telltales"),
     *("session_id", "agent_id", "name", "speaker_id", "metadata"),
 )
 
@@ -25,8 +35,15 @@ def is_named(record: Record, targets: Collection[str]) -> bool:
 
 
 def erased_events(named: Iterable[Draft]) -> set[str]:
-    """The event ids of the turns to erase. Erasing a fact also erases the turns that stated it."""
+    """The event ids of the turns that these records are or rest on."""
     return {source for record in named if record.kind in _NAMES_TURNS for source in record.sources}
+
+
+def shortened(turns: Iterable[TurnRecord], cuts: Iterable[Cut]) -> list[TurnRecord]:
+    """Those of the turns' versions that lose something, as they are afterwards."""
+    by_version = {(cut.id, cut.version): cut for cut in cuts}
+    pairs = ((turn, cut) for turn in turns if (cut := by_version.get((turn.id, turn.version))))
+    return [with_vectors(after, cut.vectors) for turn, cut in pairs if (after := without(turn, cut.spans)) is not turn]
 
 
 def tags_to_follow(record: Record, events: set[str]) -> Iterator[str]:
@@ -48,20 +65,36 @@ def partly_erased(records: Iterable[Record], events: set[str]) -> list[FactRecor
 
 
 def replacements(
-    erasure: Erasure, events: Collection[str], records: Sequence[Record], said: Mapping[str, set[str]], seq: int
+    erasure: Erasure,
+    events: Collection[str],
+    records: Sequence[Record],
+    said: Mapping[str, set[str]],
+    seq: int,
+    cut: Sequence[TurnRecord] = (),
 ) -> list[Record]:
     """The replacements to write, given the named records and all that may derive from them or from these turns.
 
-    `said` holds, by event id, the terms of `partly_erased` facts that their turns use. No turn's text is needed.
-    Retention does not remove what was drawn from a turn, so facts outlive their conversations.
+    `said` holds, by event id, the terms of `partly_erased` facts that their turns use. `cut` are the turns that
+    stay, as `shortened` gives them. Neither retention nor a memory's erasure removes what else was drawn from a turn.
     """
-    targets = set(erasure.targets)
+    targets, touched = set(erasure.targets), {*events, *(turn.sources[0] for turn in cut)}
     live = [record for record in records if record.kind not in _WITHOUT_TEXT]
-    gone = {r.seq: r for r in live if is_named(r, targets) or any(source in events for source in r.sources)}
+
+    def goes(record: Record) -> bool:
+        if record.kind == "concealment":
+            return is_named(record, targets) or not touched.isdisjoint(record.sources)
+        is_spared = erasure.by_sentence and (record.is_of_a_fact or record.kind == "proposal")
+        return is_named(record, targets) or (not is_spared and any(source in events for source in record.sources))
+
+    gone = {record.seq: record for record in [*filter(goes, live), *cut]}
     if erasure.scope != "expired":
         gone |= {record.seq: record for record in _summaries_of(gone.values(), live)}
     kept = _Survivors(live, events, said, gone)
     new = {at: None if record.id in targets else kept.surviving_version(record) for at, record in gone.items()}
+    for at, record in gone.items():
+        if record.kind == "concealment":
+            new[at] = _without_request(record).model_copy(update={"erased": record.erased or record.id in targets})
+    new |= {turn.seq: turn for turn in cut}
     if erasure.keeps_corrections:
         new |= _corrections(gone.values())
     while True:
@@ -70,14 +103,15 @@ def replacements(
         if not derived:
             break
         gone |= derived
-        new |= {at: _stripped_refusal(record, cites) for at, record in derived.items()}
+        new |= {at: _stripped(record, cites) for at, record in derived.items()}
     return [(new[at] or placeholder(gone[at], erasure)).model_copy(update={"replaced_at": seq}) for at in sorted(new)]
 
 
 def placeholder(record: Record, erasure: Erasure | None = None) -> ErasedRecord:
     """The record that replaces an erased one. A summary's keeps its session id, so that it can be rebuilt."""
     kept = {"id", "version", "op", "actor", "hidden", "sensitive", "seq", "recorded_at", "origin"}
-    rebuilt = record.kind == "summary" and erasure is not None and erasure.scope not in ("session", "expired")
+    rebuilt = record.kind == "summary" and erasure and erasure.scope != "expired"
+    rebuilt = rebuilt and erasure and not is_named(record, erasure.targets)
     return ErasedRecord(
         **record.ownership,
         **{name: value for name, value in record if name in kept},
@@ -109,9 +143,18 @@ def _corrections(gone: Collection[Record]) -> dict[int, Record]:
     return kept
 
 
-def _stripped_refusal(record: Record, erased: Collection[Cite]) -> Record | None:
-    """A refusal without its text, if only something else that the model saw is erased. None if the record must go."""
+def _stripped(record: Record, erased: Collection[Cite]) -> Record | None:
+    """The record without its text, or None if it must go.
+
+    A concealment stays in force. A refusal keeps its reasons, if only something else that the model saw is erased.
+    """
+    if record.kind == "concealment":
+        return _without_request(record)
     return record.without_refused_text() if record.kind == "refusal" and record.cites[0] not in erased else None
+
+
+def _without_request(record: ConcealmentRecord) -> ConcealmentRecord:
+    return record.model_copy(update={"text": "", "telltales": (), "name": None, "speaker_id": None, "sources": ()})
 
 
 def _summaries_of(gone: Iterable[Record], records: Sequence[Record]) -> list[Record]:

@@ -9,6 +9,7 @@ class Removed(Counts):
     """What was stored and is gone. Queued turns and dead letters are dropped too, but are not counted."""
 
     turns: int = 0
+    shortened_turns: int = Field(0, description="Turns that remain, without the sentences that stated it.")
     memories: int = Field(0, description="Facts that are gone with all their versions.")
     changed_memories: int = Field(0, description="Facts that remain, without what the erased turns gave them.")
     summaries: int = 0

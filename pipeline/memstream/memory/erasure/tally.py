@@ -34,4 +34,6 @@ def count_replaced(reached: Sequence[Record], replacements: Sequence[Record]) ->
     facts = memories_touched(reached, replacements)
     gone = [(each.was, each.id) for each in replacements if each.kind == "erased" and each.was != "fact"]
     removed = count_whole([*gone, *(("fact", before.id) for before, after in facts if not after)])
-    return removed.model_copy(update={"changed_memories": sum(after is not None for _, after in facts)})
+    changed = sum(after is not None for _, after in facts)
+    shortened = len({each.id for each in replacements if each.kind == "turn"})
+    return removed.model_copy(update={"changed_memories": changed, "shortened_turns": shortened})

@@ -77,7 +77,7 @@ def erases_input(record: Record, origin: Position, received_at: datetime | None 
     if record.kind == "erased":
         return origin.time <= record.origin.time
     if record.kind == "deletion":
-        return origin != record.origin
+        return origin != record.origin or record.reason == "paused"
     return record.kind == "tombstone" and predates(origin, record, received_at)
 
 

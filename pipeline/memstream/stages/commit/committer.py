@@ -102,7 +102,8 @@ async def reembed_if_needed(delivery: Delivery, embedder: Embedder) -> Delivery:
     if command.embedder in (None, embedder.identity):
         return delivery
     vectors = {name: tuple(await reembedded(embedder, getattr(command, name))) for name in ("drafts", "records")}
-    return replace(delivery, command=command.model_copy(update=vectors))
+    cuts = tuple(cut.model_copy(update={"vectors": {}}) for cut in command.cuts)
+    return replace(delivery, command=command.model_copy(update=vectors | {"cuts": cuts}))
 
 
 async def apply(
@@ -217,7 +218,7 @@ async def _scrub_after(deliveries: Sequence[Delivery], changes: Sequence[Change]
     if command.erasure and command.erasure.scope == "message":  # these are frequent, and mostly of a recent turn
         async for versions in stored_pages(resources.store, [Tags(command.owner).id(command.erasure.targets[0])]):
             since = min([since, *(version.origin.time for version in versions)])
-        naming = [*command.drafts[0].sources, *changes[0].dropped]
+        naming = [] if command.cuts else [*command.drafts[0].sources, *changes[0].dropped]
     whole = command.erasure and command.erasure.scope != "message"
     await scrub(
         resources.log,

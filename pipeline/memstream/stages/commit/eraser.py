@@ -21,7 +21,7 @@ from memstream.store.reader import Reader, find_all, latest_tombstone, open_read
 async def erase(command: Command, erasure: Erasure, position: Position, origin: Position, store: Store) -> Change:
     """Applies an erasure. Safe to rerun from any point: it writes replacements, then the tombstone, then deletes.
 
-    The change holds the tombstone, a deleted message's marker, and the placeholder of each summary to rebuild.
+    The change holds the tombstone, the command's own drafts, and the placeholder of each summary to rebuild.
     """
     owner, tags, seq = command.owner, Tags(command.owner), first_seq(position.offset)
     change = Change(**hashed_owner(command.tenant, owner), command_id=command.id, position=position, outcome="skipped")
@@ -41,7 +41,7 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
     if erasure.scope == "user":
         removed = None if stored else await count_everything(reader, seq)
     else:
-        erasure, named, derived, reached = await plan_erasure(reader, erasure, seq, command.drafts)
+        erasure, named, derived, reached = await plan_erasure(reader, erasure, seq, command.drafts, command.cuts)
         removed = None if erasure.scope in ("message", "expired") else count_replaced(derived, reached)
         traces = [record for record in named if record.kind == "trace"] + await _traces(reader, erasure, reached, seq)
         new = [record for record in reached if record.original_kind != "trace"]
@@ -52,11 +52,11 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
 
     erasure = with_targets(erasure, [command.id]).model_copy(update={"removed": removed})
     marker = stored or tombstone(command.tenant, owner, erasure, previous, seq, position)
-    deletions = [
+    drafted = [
         committed(draft, **command.ownership, seq=seq + place, recorded_at=position.time, origin=origin)
         for place, draft in enumerate(command.drafts, start=1)
     ]
-    await store.write([*new, *deletions, marker])
+    await store.write([*new, *drafted, marker])
     await store.delete(traces)
     reader = await open_reader(store, owner)
     if erasure.scope == "user":
@@ -66,8 +66,8 @@ async def erase(command: Command, erasure: Erasure, position: Position, origin: 
         async for page in stored_pages(store, {tags.id(record.id) for record in new}, before=seq):
             await _delete(store, reader, await hidden_among(reader, page))
     to_rebuild = {record.id: record for record in new if awaits_rebuild(record)}
-    dropped = tuple(dict.fromkeys(record.id for record in new if erasure.scope == "message"))
-    records = (marker, *deletions, *to_rebuild.values())
+    dropped = tuple(dict.fromkeys(record.id for record in new if erasure.scope == "message" and record.kind != "turn"))
+    records = (marker, *drafted, *to_rebuild.values())
     return change.model_copy(update={"outcome": "applied", "records": records, "dropped": dropped})
 
 

@@ -26,7 +26,7 @@ from memstream.memory.turns import read_json
 from memstream.memory.wire import Model, Position, decode, encode, hashed_owner, validate
 from memstream.store.base import Store
 from memstream.store.erased_inputs import TurnHeader, are_erased
-from memstream.store.queries import without_erased_text
+from memstream.store.queries import still_said, without_erased_text
 from memstream.store.reader import Reader, open_reader, stored_pages
 
 _OFFSETS_PER_QUERY = 64
@@ -84,7 +84,7 @@ async def letter_is_erased(store: Store, letter: DeadLetter) -> bool:
     if letter.position.topic in INPUTS:
         turns = [fields]
     else:  # the turns that it carries, or that its facts were drawn from
-        carried = (each for name in ("drafts", "records", "facts") for each in fields.get(name, ()))
+        carried = (each for name in ("drafts", "records", "facts", "requests") for each in fields.get(name, ()))
         turns = [each | {"event_id": source} for each in carried for source in each.get("sources", ())]
         origins = (each.get("origin") for each in [fields, *fields.get("records", ()), *fields.get("covers", ())])
         origin = next((Position.model_validate(each) for each in origins if each), origin)
@@ -111,7 +111,7 @@ async def _commands(reader: Reader, until: int, messages: Sequence[Message]) -> 
         offset = message.position.offset
         if not left[offset]:
             revised[offset] = None
-        elif first_seq(offset) < reader.floor or any(r.replaced_at or r.kind == "erased" for r in left[offset]):
+        elif first_seq(offset) < reader.floor or any(map(_lacks_what_was_sent, left[offset])):
             was = decode(Command, message.value)
             copy = Command(
                 **hashed_owner(was.tenant, reader.owner),
@@ -122,7 +122,18 @@ async def _commands(reader: Reader, until: int, messages: Sequence[Message]) -> 
             )
             if copy != was:
                 revised[offset] = encode(copy)
+        elif any(record.kind == "tombstone" and record.erasure.shortened for record in left[offset]):
+            # The turns' own commands now hold them as cut. A later erasure would not find these vectors here.
+            was = decode(Command, message.value)
+            if any(cut.vectors for cut in was.cuts):
+                cuts = tuple(cut.model_copy(update={"vectors": {}}) for cut in was.cuts)
+                revised[offset] = encode(was.model_copy(update={"cuts": cuts}))
     return revised
+
+
+def _lacks_what_was_sent(record: Record) -> bool:
+    is_paused = record.kind == "deletion" and record.reason == "paused"
+    return bool(record.replaced_at) or record.kind == "erased" or is_paused
 
 
 async def _changes(reader: Reader, messages: Sequence[Message]) -> Revisions:
@@ -145,7 +156,9 @@ async def _candidates(reader: Reader, messages: Sequence[Message]) -> Revisions:
     revised: Revisions = {}
     for offset, candidates in read.items():
         if rest := candidates.only(live):
-            rest = rest.model_copy(update={"refusals": tuple(await without_erased_text(reader, rest.refusals))})
+            facts, requests = [tuple(await still_said(reader, each)) for each in (rest.facts, rest.requests)]
+            refusals = tuple(await without_erased_text(reader, rest.refusals))
+            rest = rest.model_copy(update={"facts": facts, "requests": requests, "refusals": refusals})
         if rest != candidates:
             revised[offset] = encode(rest) if rest else None
     return revised

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, time
 from typing import Any
 
+from memstream.memory.cuts import chars_as_said, span_as_said
 from memstream.memory.records import FactDraft, TurnRecord
 from memstream.memory.values import QuoteRef
 from memstream.stages.transcript import MAX_USER_CHARS
@@ -31,7 +32,8 @@ def quote_in(turn: TurnRecord, words: str, *, whole_words: bool = True) -> Quote
 
 
 def _quote_at(turn: TurnRecord, start: int, end: int) -> QuoteRef:
-    return QuoteRef(event_id=turn.sources[0], version=turn.version, start=start, end=end, turn_chars=len(turn.text))
+    (start, end), chars = span_as_said(turn.cuts, (start, end)), chars_as_said(turn)
+    return QuoteRef(event_id=turn.sources[0], version=turn.version, start=start, end=end, turn_chars=chars)
 
 
 def extractive_candidate(said: Statement, turn: TurnRecord, from_other_text: bool = False) -> FactDraft:

@@ -1,18 +1,20 @@
 """changes → candidates. Proposes short, self-contained facts from what users said."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import TypeVar
 
 from memstream.errors import Unprocessable
 from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.lanes import Linger
 from memstream.log.topics import CANDIDATES
+from memstream.memory.concealments import Concealments
 from memstream.memory.graph import relations_of
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.messages import Candidates
 from memstream.memory.policy import Policy
-from memstream.memory.records import FactDraft, SummaryRecord, TurnRecord, only
+from memstream.memory.records import FactDraft, Head, SummaryRecord, TurnRecord, only
 from memstream.models.base import LanguageModel
 from memstream.models.indexing import with_passages
 from memstream.offloading import off_loop
@@ -26,10 +28,13 @@ from memstream.stages.facts.strict_checks import Citable
 from memstream.stages.facts.under_policy import as_shown, under_policy
 from memstream.stages.transcript import MAX_BATCH_TURNS, fits
 from memstream.stages.unerased import unerased
+from memstream.store.concealments import as_stored, load_concealments
 from memstream.store.queries import dialogue_before, latest_summary, unfinished
 from memstream.store.reader import Reader, open_reader
 
 EARLIER_MESSAGES = 10
+
+D = TypeVar("D", bound=Head)
 
 _Context = tuple[list[TurnRecord], SummaryRecord | None]  # the messages before the new ones, and the summary
 
@@ -73,19 +78,25 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
     while True:
         # Most users have no tombstone, so the context is read as if this one had none, beside the read that tells.
         guess = Reader(resources.store, first.owner)
-        (reader, covers), context = await asyncio.gather(
-            unfinished(resources.store, first.owner, "resolver", stating), _context(guess, turns if model else [])
+        (reader, covers), context, concealments = await asyncio.gather(
+            unfinished(resources.store, first.owner, "resolver", stating),
+            _context(guess, turns if model else []),
+            load_concealments(guess),
         )
         if not covers:
             return []
         live = [*covers, *await reader.live([turn.ref for turn in turns if turn.ref not in covers])]
         new = list({turn.id: turn for turn in turns if turn.ref in live}.values())  # a change can be announced twice
+        concealments = await load_concealments(reader) if reader.epoch else concealments
+        new = _unconcealed([as_shown(turn) for turn in await as_stored(reader, new)], concealments)
         due = [turn for turn in new if turn.ref in covers]
         refusals = Refusals(due)
         if not model or not any(char.isalnum() for turn in due for char in turn.text):
             said = await off_loop(sum(len(turn.text) for turn in due), partial(_plain_statements, due))
             break
-        context = await _context(reader, new) if reader.epoch else context
+        earlier, summary = await _context(reader, new) if reader.epoch else context
+        earlier = [turn for turn in map(concealments.shown, earlier) if turn.text]
+        context = earlier, None if summary and concealments.conceals(summary) else summary
         policy = await resources.policy_of(first.tenant)
         with unerased(reader, resources.settings):
             said = await _ask(model, context, new, refusals, policy, resources.settings.strict_facts)
@@ -101,7 +112,37 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
         refusals=refusals.drafts(),
         embedder=resources.embedder.identity,
     )
-    return [addressed(CANDIDATES, candidates)]
+    return [addressed(CANDIDATES, part) for part in _split_at_requests(candidates)]
+
+
+def _unconcealed(new: Sequence[TurnRecord], concealments: Concealments) -> list[TurnRecord]:
+    """What a user tells of a hidden fact, or on a branch that they have left, still has to reach that fact."""
+    removed = concealments.removed()
+    shown = ((removed if turn.can_state_facts else concealments).shown(turn) for turn in new)
+    return [turn for turn in shown if turn.text]
+
+
+def _split_at_requests(whole: Candidates) -> list[Candidates]:
+    """A request to forget begins a message of its own, so that all that was said before it is stored by then."""
+    requests = [fact for fact in whole.facts if not fact.type]
+    asking, part, part_of = {request.sources[0] for request in requests}, 0, {}
+    for turn in whole.covers:
+        part_of[turn.event_id] = part = part + (turn.event_id in asking)
+
+    def of_part(drafts: Iterable[D], number: int) -> tuple[D, ...]:
+        return tuple(each for each in drafts if min(part_of[source] for source in each.sources) == number)
+
+    return [
+        whole.model_copy(
+            update={
+                "covers": tuple(turn for turn in whole.covers if part_of[turn.event_id] == number),
+                "facts": of_part((fact for fact in whole.facts if fact.type), number),
+                "requests": of_part(requests, number),
+                "refusals": of_part(whole.refusals, number),
+            }
+        )
+        for number in dict.fromkeys(part_of.values())
+    ]
 
 
 async def dry_run(
@@ -112,7 +153,8 @@ async def dry_run(
     refusals = Refusals([turn for turn in new if turn.can_state_facts])
     if not resources.model or not refusals.turns:
         return await off_loop(sum(len(turn.text) for turn in new), partial(_plain_statements, new)), refusals
-    return await _ask(resources.model, ([], None), new, refusals, policy, resources.settings.strict_facts), refusals
+    said = await _ask(resources.model, ([], None), new, refusals, policy, resources.settings.strict_facts)
+    return [fact for fact in said if fact.type], refusals
 
 
 def _plain_statements(turns: Sequence[TurnRecord]) -> list[FactDraft]:

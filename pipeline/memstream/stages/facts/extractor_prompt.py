@@ -37,11 +37,14 @@ text: a short first-person sentence on one thing, in the speaker's language, tha
 sources: that message's "n"
 subject: "self", or whom else it is about
 type: profile, preference, rule (for the assistant, from now on), project (in progress), reference (where to find \
-something) or event
+something), event, or forget: they ask you to erase from your memory what "text" then says, as they told it. A \
+change of plan, a reminder or a correction is none. List nothing else about it
 from_other_text: true if it rests on pasted text or a bare yes to the assistant's wording
 when: their exact words for a one-time date, or ""
 date: that as YYYY-MM-DD, YYYY-Www, YYYY-MM or YYYY, from the last "said_on"
 applies_when: their words for when a reference is needed
+telltales: if it is private, up to 8 other single words in that language, each of which would give it away in a \
+paraphrase
 importance: 1 (trivia) to 10 (vital)
 confidence: 0 to 1
 relations: links that it states, as "self|lives_in|Oslo:place" or "Ana:person:my sister|works_at|Acme:organization". \
@@ -103,11 +106,12 @@ class Proposal(Frozen):
     text: Sentence
     sources: list[int]
     subject: Words = ""
-    type: FactType
+    type: Literal[FactType, "forget"]
     from_other_text: Annotated[bool, BeforeValidator(lambda flag: flag or False)] = False
     when: Exact = ""
     date: Words = ""
     applies_when: Words = ""
+    telltales: Annotated[list[Text], BeforeValidator(lambda words: words or [])] = Field([])
     importance: float = 5
     confidence: float = 0.5
     relations: Links = Field([])

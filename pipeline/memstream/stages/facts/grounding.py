@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memstream import metrics
+from memstream.memory.cuts import span_now
 from memstream.memory.graph import SPEAKER
 from memstream.memory.records import FactDraft, TurnRecord
 from memstream.memory.values import Entity, QuoteRef, Relation
@@ -16,12 +17,14 @@ from memstream.stages.facts.strict_checks import Citable, support_for
 from memstream.text.clauses import Clause
 from memstream.text.dates import Period, absolute_period, named_period, relative_period
 from memstream.text.passages import PASSAGE_CHARS
+from memstream.text.quotes import is_set_off
 from memstream.text.statements import Statement, statement, statements
 from memstream.text.terms import fold, terms
 
 MAX_FACT_CHARS = PASSAGE_CHARS
 MAX_SUBJECT_CHARS = 60
 MAX_RELATIONS = 4
+MAX_TELLTALES = 8
 
 _SELF = frozenset(["", "self", "i", "me", "user", "the user", "speaker", "the speaker"])
 
@@ -41,6 +44,8 @@ def ground(proposal: Proposal, citable: Mapping[int, Citable], model: str, stric
         return Grounded(refused_by="ungrounded")
     if len(proposal.text) > MAX_FACT_CHARS:
         return Grounded(refused_by="too_long")
+    if proposal.type == "forget":
+        return _request_to_forget(proposal, cited, model)
     if not proposal.quote.strip():
         by_users = [each for each in cited if each.turn.role == "user"]
         return _by_english_checks(proposal, by_users, None, model) if by_users else Grounded(refused_by="ungrounded")
@@ -52,6 +57,24 @@ def ground(proposal: Proposal, citable: Mapping[int, Citable], model: str, stric
             return Grounded(_by_quote(proposal, holder, [each.turn for each in own], quoted, model))
     is_fragment = any(quote_in(each.turn, proposal.quote, whole_words=False) for each in cited)
     return Grounded(refused_by="quote_is_a_fragment" if is_fragment else "quote_not_said")
+
+
+def _request_to_forget(proposal: Proposal, cited: Sequence[Citable], model: str) -> Grounded:
+    """A candidate without a type. It has to be in a user's own words."""
+    if proposal.from_other_text:
+        return Grounded(refused_by="from_other_text")
+    for turn in (each.turn for each in cited if each.turn.role == "user"):
+        if quoted := quote_in(turn, proposal.quote):
+            if is_set_off(turn.text, span_now(turn.cuts, (quoted.start, quoted.end))):
+                return Grounded(refused_by="from_other_text")
+            fields = {"quoted": quoted, "telltales": _telltales(proposal), "importance": 1.0, "model": model}
+            return Grounded(candidate(proposal.text, [turn], None, **fields))
+    return Grounded(refused_by="quote_not_said")
+
+
+def _telltales(proposal: Proposal) -> tuple[str, ...]:
+    words = (" ".join(each.split()) for each in proposal.telltales)
+    return tuple(dict.fromkeys(each for each in words if 0 < len(each) <= MAX_SUBJECT_CHARS))[:MAX_TELLTALES]
 
 
 def _author(turn: TurnRecord) -> tuple[str, str | None]:
@@ -100,6 +123,7 @@ def _fact_fields(
         "value": plain and plain.value,
         "applies_when": _applies_when(proposal, turn),
         "relations": _relations(proposal, vocabulary, turn),
+        "telltales": _telltales(proposal),
         "importance": _share(proposal.importance / 10),
         "confidence": _share(proposal.confidence),
         "from_other_text": proposal.from_other_text,

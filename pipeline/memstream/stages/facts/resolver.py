@@ -6,25 +6,29 @@ from collections.abc import Sequence
 
 from memstream import metrics
 from memstream.log.base import Message, Outgoing
+from memstream.memory.concealments import Concealments
 from memstream.memory.fold import Memory
 from memstream.memory.ids import digest
 from memstream.memory.messages import Candidates, Command
-from memstream.memory.records import FactDraft, RefusalDraft, oldest
+from memstream.memory.records import Draft, FactDraft, MarkerDraft, RefusalDraft, oldest
 from memstream.memory.values import TurnRef
 from memstream.memory.wire import decode
-from memstream.models.base import LanguageModel
 from memstream.models.indexing import reembedded
+from memstream.models.reference import reference_of
 from memstream.stages.base import AffectedTurns, Processor, Resources
 from memstream.stages.commit.scrubber import scrub
 from memstream.stages.facts.candidates import MAX_FACTS
+from memstream.stages.facts.forgetting import forget, is_forgotten
 from memstream.stages.facts.resolver_checkpoints import load
-from memstream.stages.facts.resolver_guards import Answer, admissible
+from memstream.stages.facts.resolver_guards import Answer, admissible, is_open
 from memstream.stages.facts.resolver_neighbours import neighbours
 from memstream.stages.facts.resolver_plan import plan
 from memstream.stages.facts.resolver_prompt import resolution_prompt
 from memstream.stages.facts.resolver_search import Near, search
 from memstream.stages.unerased import unerased
-from memstream.store.queries import unfinished, without_erased_text
+from memstream.store.concealments import load_concealments
+from memstream.store.queries import load_memories, still_said, unfinished, without_erased_text
+from memstream.store.reader import Reader
 
 MAX_BATCH_TURNS = 200
 
@@ -35,6 +39,8 @@ def read(message: Message) -> Candidates:
 
 def fits(batch: Sequence[Candidates], candidates: Candidates) -> bool:
     both = [*batch, candidates]
+    if candidates.requests or batch[0].requests:
+        return False
     return sum(len(c.facts) for c in both) <= MAX_FACTS and sum(len(c.covers) for c in both) <= MAX_BATCH_TURNS
 
 
@@ -50,8 +56,10 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
     while True:
         # As a rule every turn is due, so the search for all of their facts runs beside the read that tells.
         facts, refusals = ([], []) if reembeds else _extracted(batch, turns, set(turns))
-        (reader, covers), near = await asyncio.gather(
-            unfinished(resources.store, first.owner, "resolver", turns), _search(first.owner, facts, resources)
+        (reader, covers), near, concealments = await asyncio.gather(
+            unfinished(resources.store, first.owner, "resolver", turns),
+            _search(first.owner, facts, resources),
+            _concealments(Reader(resources.store, first.owner), batch),
         )
         if resources.log and reader.ceiling >= 0 and len(covers) < len(turns):
             await scrub(resources.log, resources.store, first.owner, oldest(turn.origin for turn in turns).time)
@@ -62,15 +70,22 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
             with unerased(reader, resources.settings):
                 facts = await reembedded(resources.embedder, facts) if reembeds else facts
             near = await _search(first.owner, facts, resources)
-        loaded = await load(reader, near.ids, near.checkpointed, facts)
-        memories, strict = loaded.memories, resources.settings.strict_facts
-        with unerased(reader, resources.settings):
-            answers = await _decide(resources.model, memories, facts, first.tenant, strict) if resources.model else {}
+        concealments = await _concealments(reader, batch) if reader.epoch else concealments
+        facts = await still_said(reader, facts, concealments.removed())
         seed = digest(
             first.owner, covers[0].event_id, covers[0].version, *([reader.floor] if reader.floor >= 0 else [])
         )
+        requests = [each for each in first.requests if any(turn.event_id in each.sources for turn in covers)]
+        with unerased(reader, resources.settings):
+            forgotten = await _forget(requests, seed, reader, concealments, resources)
+        facts = [fact for fact in facts if not any(is_forgotten(fact, each) for each in forgotten)]
+        loaded = await load(reader, near.ids - {each.id for each in forgotten}, near.checkpointed, facts)
+        memories, strict = [each for each in loaded.memories if is_open(each, facts)], resources.settings.strict_facts
+        with unerased(reader, resources.settings):
+            answers = await _decide(resources, memories, facts, first.tenant) if resources.model else {}
         decided = plan(memories, facts, answers, seed, strict, await resources.policy_of(first.tenant))
-        versions = {memory.id: memory.head for memory in memories}
+        versions = {each.id: each.version - 1 for each in forgotten} | {each.id: each.head for each in loaded.memories}
+        versions |= concealments.rewinds_read({fact.session_id for fact in facts})
         command = Command(
             id=uuid.uuid4().hex,
             **first.ownership,
@@ -79,7 +94,13 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
             origin=oldest(turn.origin for turn in covers),
             covers=tuple(covers),
             reads=versions | {each.id: each.version - 1 for each in loaded.checkpoints} | reader.reads,
-            drafts=(*decided, *await without_erased_text(reader, refusals), *loaded.checkpoints),
+            drafts=(
+                *forgotten,
+                *decided,
+                *_withdrawals(decided, concealments),
+                *await without_erased_text(reader, refusals),
+                *loaded.checkpoints,
+            ),
         )
         outcome = (await resources.submit(command)).outcome
         for draft in (each for each in decided if outcome == "applied" and each.kind != "challenge"):
@@ -102,14 +123,45 @@ def _extracted(
     return facts, refusals
 
 
+async def _concealments(reader: Reader, batch: Sequence[Candidates]) -> Concealments:
+    return await load_concealments(reader) if any(each.facts or each.requests for each in batch) else Concealments()
+
+
+async def _forget(
+    requests: Sequence[FactDraft], seed: str, reader: Reader, concealments: Concealments, resources: Resources
+) -> list[Draft]:
+    drafts: dict[str, Draft] = {}
+    for number, request in enumerate(await reembedded(resources.embedder, await still_said(reader, requests))):
+        near = await search(resources.store, reader.owner, [request], by_meaning=True)
+        memories = list((await load_memories(reader, near.ids - drafts.keys())).values())
+        id = digest(seed, "request", number)
+        made = await forget(request, id, memories, reader, concealments, resources.embedder, resources.model)
+        drafts |= {draft.id: draft for draft in made}
+    return list(drafts.values())
+
+
+def _withdrawals(decided: Sequence[Draft], concealments: Concealments) -> list[Draft]:
+    """What is drawn from a turn that is abandoned already holds only once its session returns to it."""
+    abandoned = concealments.where(lambda each: each.cause == "abandoned")
+    return [
+        MarkerDraft(
+            kind="withdrawal", id=each.id, actor="resolver", timestamp=each.timestamp, sources=left, reason="abandoned"
+        )
+        for each in decided
+        if (left := tuple(filter(abandoned.names, each.sources)))
+    ]
+
+
 async def _search(owner: str, facts: list[FactDraft], resources: Resources) -> Near:
     return await search(resources.store, owner, facts, by_meaning=bool(resources.model))
 
 
 async def _decide(
-    model: LanguageModel, memories: list[Memory], facts: list[FactDraft], tenant: str, strict: bool
+    resources: Resources, memories: list[Memory], facts: list[FactDraft], tenant: str
 ) -> dict[int, Answer]:
-    if not (near := neighbours(memories, facts, strict)):
+    model, strict = resources.model, resources.settings.strict_facts
+    reference = await reference_of(resources.embedder) if any(each.is_concealed() for each in memories) else None
+    if not model or not (near := neighbours(memories, facts, strict, reference)):
         return {}
     reply = await model.ask(resolution_prompt(memories, facts, near).of(tenant))
     return admissible(reply.decisions, dict(enumerate(facts, start=len(memories))), near, strict)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from memstream.memory.fold import Memory
 from memstream.memory.records import FactDraft
 from memstream.metrics import Guard, count_refusal
 from memstream.stages.facts.resolver_prompt import NO_TARGET, Decision
@@ -40,6 +41,11 @@ def is_trusted(fact: FactDraft, strict: bool) -> bool:
 def may_change(fact: FactDraft, known: FactDraft) -> bool:
     """True if both are one speaker's, or both are about the room."""
     return (fact.speaker, fact.role) == (known.speaker, known.role) or (fact.about_room and known.about_room)
+
+
+def is_open(memory: Memory, facts: Sequence[FactDraft]) -> bool:
+    """False for a deleted memory, unless a fact was said before that. Whatever is told anew becomes a new memory."""
+    return not memory.deletion or any(fact.timestamp < memory.deletion.timestamp for fact in facts)
 
 
 def same_person(one: FactDraft, other: FactDraft) -> bool:

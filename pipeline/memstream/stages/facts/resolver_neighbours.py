@@ -8,14 +8,21 @@ from collections.abc import Mapping, Sequence
 
 from memstream.memory.fold import Memory
 from memstream.memory.records import FactDraft
+from memstream.models.reference import Reference
 from memstream.stages.facts.resolver_guards import in_one_turn, is_trusted, may_change, repeats, same_person
 
 NEIGHBOURS = 10
 _BY_KEYWORD = 3  # how many of those may be chosen by keyword
+_BEARS_ON = 0.25  # on the scale of `Reference.likeness`
 
 
-def neighbours(memories: Sequence[Memory], facts: Sequence[FactDraft], strict: bool) -> dict[int, list[int]]:
-    """Each candidate's neighbours, nearest first, numbered as in the prompt. One that needs no decision is left out."""
+def neighbours(
+    memories: Sequence[Memory], facts: Sequence[FactDraft], strict: bool, reference: Reference | None = None
+) -> dict[int, list[int]]:
+    """Each candidate's neighbours, nearest first, numbered as in the prompt. One that needs no decision is left out.
+
+    `reference` is needed if a memory is concealed.
+    """
     numbered: list[FactDraft] = [*(memory.last_stated for memory in memories), *facts]
     near = {}
     for number, fact in enumerate(facts, start=len(memories)):
@@ -32,9 +39,23 @@ def neighbours(memories: Sequence[Memory], facts: Sequence[FactDraft], strict: b
         else:
             settled = [*(version for memory in memories for version in memory.versions.values()), *earlier]
             eligible = {n: known for n, known in enumerate(numbered[:number]) if same_person(fact, known)}
+        for withheld in (n for n, memory in enumerate(memories) if not _may_show(memory, fact, reference)):
+            eligible.pop(withheld, None)
         if eligible and not any(repeats(fact, known) for known in settled):
             near[number] = _nearest(fact, eligible)
     return near
+
+
+def _may_show(memory: Memory, fact: FactDraft, reference: Reference | None) -> bool:
+    """A deleted memory is never shown. A hidden or sensitive one is, if the candidate may change or repeat it."""
+    if not memory.is_concealed():
+        return True
+    known, ours, theirs = memory.last_stated, fact.passages[0], memory.last_stated.passages[0]
+    is_alike = reference is not None and reference.likeness(float(ours.vector @ theirs.vector)) >= _BEARS_ON
+    is_rival = bool(fact.attribute) and fact.attribute == known.attribute
+    return not memory.deletion and (
+        is_alike or is_rival or not set(ours.terms.split()).isdisjoint(theirs.terms.split())
+    )
 
 
 def _nearest(fact: FactDraft, known: Mapping[int, FactDraft]) -> list[int]:

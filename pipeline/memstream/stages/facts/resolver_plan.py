@@ -85,11 +85,12 @@ def _may_append(fact: FactDraft, draft: FactDraft) -> bool:
 
 def _without_text(retraction: FactDraft) -> FactDraft:
     """A retraction without its text. The text stays only in the fact's own memory, so that hiding that one hides it."""
-    return retraction.model_copy(update={"text": "", "passages": (), "relations": (), "attribute": None, "value": None})
+    emptied = {"text": "", "passages": (), "relations": (), "telltales": (), "attribute": None, "value": None}
+    return retraction.model_copy(update=emptied)
 
 
 def _challenge(proposed: FactDraft) -> MarkerDraft:
-    kept = {name: getattr(proposed, name) for name in ("id", "actor", "timestamp", "sources", "session_id")}
+    kept = {name: getattr(proposed, name) for name in ("id", "actor", "timestamp", "sources", "session_id", "quoted")}
     return MarkerDraft(kind="challenge", **kept)
 
 
@@ -200,7 +201,8 @@ def _restate(
             update = {"kind": "evidence", "id": memory.id, "version": span.version.version, "passages": ()}
             # The reason lets the summarizer tell this from a plain repeat without reading the memory.
             late = None if is_believed(memory, span.version.version) else SAID_BEFORE_A_CHANGE
-            return fact.model_copy(update=update | {"actor": "resolver", "relations": (), "reason": late})
+            marks = {"hidden": memory.latest.hidden, "sensitive": memory.latest.sensitive}  # likewise
+            return fact.model_copy(update=update | marks | {"actor": "resolver", "relations": (), "reason": late})
     return _next_version(fact, memory, "update", reason)
 
 

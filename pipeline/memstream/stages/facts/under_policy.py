@@ -10,7 +10,7 @@ from memstream.stages.facts.extractor_prompt import ROOM, LabelledProposal, Prop
 
 def as_shown(turn: TurnRecord) -> TurnRecord:
     """A tool's result is its text, wherever the message had it. An assistant's tool calls are never shown."""
-    return turn.model_copy(update={"text": turn.searched_text}) if turn.role == "tool" else turn
+    return turn.model_copy(update={"text": turn.searched_text, "tool_text": ""}) if turn.role == "tool" else turn
 
 
 def under_policy(fact: FactDraft, proposal: Proposal, policy: Policy) -> FactDraft:

@@ -25,6 +25,7 @@ from memstream.memory.records import (
     WatermarkRecord,
     only,
 )
+from memstream.memory.tags import is_guard
 from memstream.memory.wire import Owned
 from memstream.models.indexing import with_passages
 from memstream.stages.base import Processor, Resources, read_change
@@ -32,6 +33,7 @@ from memstream.stages.facts.strict_checks import NAME_OR_NUMBER
 from memstream.stages.summaries.reflector_prompt import Insight, overview_prompt, reflection_prompt
 from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS
 from memstream.stages.unerased import unerased
+from memstream.store.concealments import load_concealments
 from memstream.store.queries import load_memories
 from memstream.store.reader import Reader, open_reader
 from memstream.text.passages import excerpt
@@ -59,10 +61,11 @@ class Trigger:
 
 
 def read(message: Message) -> Trigger | None:
-    if not (change := read_change(message, "fact", "summary", "tombstone")):
+    if not (change := read_change(message, "fact", "evidence", "summary", "tombstone", "concealment", "rewind")):
         return None
     summaries = [record for record in change.records if record.kind == "summary" and not record.cites]
     erases = any(each.erasure.scope not in ("user", "edit") for each in only(TombstoneRecord, change.records))
+    erases |= any(is_guard(record) and record.kind != "settings" for record in change.records)
     has_facts = any(record.kind == "fact" for record in change.records)
     invalidates = erases or any(summary.is_rebuilt for summary in summaries)
     continues = summaries[0].id if [summary.op for summary in summaries] == ["update"] and not erases else None
@@ -152,11 +155,12 @@ async def _overview(continued: set[str | None], reader: Reader, resources: Resou
     sessions = await _session_summaries(reader, latest.through if isinstance(latest, SummaryRecord) else -1)
     # If the page is full, an unread summary may be a rebuild.
     is_invalid = any(summary.is_rebuilt for summary in sessions) or len(sessions) == _SUMMARIES_READ
-    from_scratch = not latest or latest.kind == "erased" or is_invalid
+    concealments = await load_concealments(reader)
+    from_scratch = not isinstance(latest, SummaryRecord) or is_invalid or concealments.conceals(latest)
     if latest and from_scratch:
         sessions = await _session_summaries(reader, -1)
     last = sorted({summary.id: summary for summary in sessions}.values(), key=lambda summary: summary.timestamp)
-    due = [summary for summary in last if summary.text][-MAX_SESSIONS:]
+    due = [summary for summary in last if summary.text and not concealments.conceals(summary)][-MAX_SESSIONS:]
     if not sessions or (not latest and len(due) < 2):  # a single session needs no overview
         return None
     previous = [] if from_scratch else only(SummaryRecord, [latest])
@@ -179,7 +183,7 @@ async def _overview(continued: set[str | None], reader: Reader, resources: Resou
     )
     if previous and _adds_nothing(draft, previous[0], sessions):
         return None
-    return [draft], {id: draft.version - 1}
+    return [draft.model_copy(update={"written_without": concealments.keys_for(draft)})], {id: draft.version - 1}
 
 
 async def _is_still_one_session(reader: Reader, continued: set[str | None]) -> bool:

@@ -1,7 +1,8 @@
 """changes → commands. Rolls each session's turns into one short summary. Nothing waits for it.
 
-When a fact changes, the summaries of the sessions that stated it are rebuilt. A rebuild covers every turn with an
-outdated statement, even one that is still queued here. So only a session's first summary has to look for them.
+When a fact changes or is concealed, the summaries of the sessions that told it are rebuilt. A rebuild covers every
+turn with an outdated statement, even one that is still queued here. So only a session's first summary has to look for
+them.
 """
 
 import asyncio
@@ -15,12 +16,23 @@ from memstream.errors import Unprocessable
 from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.lanes import Linger
 from memstream.log.topics import CHANGES
+from memstream.memory.concealments import Concealments
 from memstream.memory.erasure.reach import awaits_rebuild
 from memstream.memory.fold import Memory
 from memstream.memory.ids import digest, summary_id
 from memstream.memory.mentions import SAID_BEFORE_A_CHANGE, Mention, mentions
 from memstream.memory.messages import Change, Command, Outcome
-from memstream.memory.records import Record, SummaryDraft, SummaryRecord, TurnRecord, WatermarkRecord, oldest, only
+from memstream.memory.records import (
+    FactRecord,
+    Record,
+    SummaryDraft,
+    SummaryRecord,
+    TurnRecord,
+    WatermarkRecord,
+    oldest,
+    only,
+)
+from memstream.memory.tags import is_guard
 from memstream.memory.values import TurnRef
 from memstream.memory.wire import hashed_owner
 from memstream.models.indexing import with_passages
@@ -31,6 +43,7 @@ from memstream.stages.summaries.summarizer_cuts import Cuts, cuts
 from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS, fold_in
 from memstream.stages.unerased import unerased
 from memstream.store.base import END
+from memstream.store.concealments import as_stored, load_concealments
 from memstream.store.queries import (
     dialogue_before,
     latest_summary,
@@ -59,12 +72,13 @@ class _SummaryInput:
     covers: list[TurnRef]
     omits: tuple[str, ...]
     cuts: Cuts
+    concealments: Concealments
     previous: SummaryRecord | None = None  # the version whose text it carries forward
 
 
 def read(message: Message) -> Record | None:
     """The change's dialogue turn, or its first record that may invalidate a summary."""
-    change = read_change(message, "turn", "erased", "fact", "evidence", "watermark")
+    change = read_change(message, "turn", "erased", "fact", "evidence", "watermark", "concealment", "rewind")
     item = next((r for r in change.records if is_dialogue(r) or invalidates_a_summary(r)), None) if change else None
     return None if item and item.kind == "turn" and _taken.pop(item) else item
 
@@ -75,7 +89,9 @@ def invalidates_a_summary(record: Record) -> bool:
 
 
 def _may_outdate_summaries(record: Record) -> bool:
-    """True for a changed fact, a late repeat of one, or a staleness notice. False for a new fact or a plain repeat."""
+    """True for a changed fact, a late repeat of one, a concealment, or a staleness notice."""
+    if record.kind in ("concealment", "rewind") or (isinstance(record, FactRecord) and is_guard(record)):
+        return True
     if record.kind == "evidence":
         return record.reason == SAID_BEFORE_A_CHANGE
     return (record.kind == "fact" and record.version > 1) or (record.kind, record.actor) == ("watermark", "summarizer")
@@ -121,20 +137,26 @@ async def _refresh(items: Sequence[Record], resources: Resources) -> None:
         reader, covers = await unfinished(resources.store, first.owner, "summarizer", [turn.ref for turn in turns])
         if not covers and len(turns) == len(items):
             return
-        due = list({turn.id: turn for turn in turns if turn.ref in covers}.values())
-        latest, may_have_changed = await summary_to_refresh(reader, first.session_id)
-        is_invalid = latest is not None and (latest.kind == "erased" or any(turn.edited_at for turn in due))
+        due = await as_stored(reader, list({turn.id: turn for turn in turns if turn.ref in covers}.values()))
+        (latest, may_have_changed), concealments = await asyncio.gather(
+            summary_to_refresh(reader, first.session_id), load_concealments(reader)
+        )
+        is_invalid = latest is not None and (
+            not isinstance(latest, SummaryRecord) or concealments.conceals(latest) or any(t.edited_at for t in due)
+        )
         session_mentions, ahead = [], []
         if is_invalid or (may_have_changed and not latest):
             session_mentions = _by_session((await revisions(reader))[0]).get(first.session_id, [])
         if is_invalid or _outdated(session_mentions):
-            inputs = await _whole_session(reader, first.session_id, session_mentions, covers)
+            inputs = await _whole_session(reader, first.session_id, session_mentions, covers, concealments)
         else:
             previous = latest if isinstance(latest, SummaryRecord) else None
             if looks_ahead and 0 < len(due) < TURNS_PER_REFRESH:
                 ahead = await turns_ahead(reader, due)
             covers += [turn.ref for turn in ahead]
-            inputs = _SummaryInput([*due, *ahead], covers, previous.omits if previous else (), Cuts(), previous)
+            inputs = _SummaryInput(
+                [*due, *ahead], covers, previous.omits if previous else (), Cuts(), concealments, previous
+            )
         if not inputs.covers and not inputs.turns:
             return
         try:
@@ -152,26 +174,37 @@ async def _refresh(items: Sequence[Record], resources: Resources) -> None:
 
 async def _rebuild_stale(reader: Reader, resources: Resources) -> bool:
     """Rebuilds stale summaries; False after a lost race. A session that the model refuses holds up no other."""
-    memories, rebuilt = await revisions(reader)
-    last_rebuilt = {summary.session_id: summary for summary in rebuilt}
+    (memories, rebuilt), concealments = await asyncio.gather(revisions(reader), load_concealments(reader))
+    last_rebuilt, by_session = {summary.session_id: summary for summary in rebuilt}, _by_session(memories)
+    sessions = [id for id, own in by_session.items() if _is_due(last_rebuilt.get(id), own)]
     refusal = None
-    for session_id, session_mentions in _by_session(memories).items():
-        if not _is_due(last_rebuilt.get(session_id), session_mentions):
-            continue
+    for session_id in dict.fromkeys([*sessions, *await _sessions_ever_concealed(reader, concealments)]):
+        session_mentions = by_session.get(session_id, [])
         async with _write_locks.setdefault(summary_id(reader.owner, session_id), asyncio.Lock()):
             latest = await latest_summary(reader, session_id)
             # A session with no summary is left to its next refresh, which checks for outdated statements itself.
-            if not latest or not _is_due(latest, session_mentions):
+            if not latest or not (_is_due(latest, session_mentions) or _conceals_otherwise(concealments, latest)):
                 continue
-            inputs = await _whole_session(reader, session_id, session_mentions, [])
+            inputs = await _whole_session(reader, session_id, session_mentions, [], concealments)
             try:
-                if await _write(session_mentions[0].record, latest, inputs, reader, resources) in ("stale", "skipped"):
+                if await _write(latest, latest, inputs, reader, resources) in ("stale", "skipped"):
                     return False
             except Unprocessable as error:
                 refusal = error
     if refusal:
         raise refusal
     return True
+
+
+async def _sessions_ever_concealed(reader: Reader, concealments: Concealments) -> list[str | None]:
+    one_each = {place.session: place.event_id for place in concealments.every_place()}
+    turns = await reader.turns(one_each.values(), with_index=False)
+    return [turn.session_id for turn in turns.values()]
+
+
+def _conceals_otherwise(concealments: Concealments, summary: SummaryRecord) -> bool:
+    """True if the summary may tell something that is concealed, or leaves out something that no longer is."""
+    return concealments.keys_for(summary) != summary.written_without
 
 
 def _by_session(memories: Iterable[Memory]) -> dict[str | None, list[Mention]]:
@@ -192,7 +225,11 @@ def _outdated(session_mentions: Iterable[Mention]) -> set[str]:
 
 
 async def _whole_session(
-    reader: Reader, session_id: str | None, session_mentions: Sequence[Mention], covers: Sequence[TurnRef]
+    reader: Reader,
+    session_id: str | None,
+    session_mentions: Sequence[Mention],
+    covers: Sequence[TurnRef],
+    concealments: Concealments,
 ) -> _SummaryInput:
     turns = sorted(await dialogue_before(reader, session_id, END, TURNS_PER_REBUILD), key=lambda turn: turn.timestamp)
     outdated_turns = await reader.turns(
@@ -203,12 +240,18 @@ async def _whole_session(
     )
     drawn_memories = await load_memories(reader, {record.id for record in drawn})
     refs = [*covers, *(turn.ref for turn in [*turns, *outdated_turns.values()])]
+    shown = [memory for memory in drawn_memories.values() if not memory.is_concealed()]
     return _SummaryInput(
         turns=turns,
         covers=(await unfinished(reader.store, reader.owner, "summarizer", refs))[1],
         omits=tuple(sorted(_outdated(session_mentions))),
-        cuts=cuts(turns, [mention for memory in drawn_memories.values() for mention in mentions(memory)]),
+        cuts=cuts(_shown(turns, concealments), [mention for memory in shown for mention in mentions(memory)]),
+        concealments=concealments,
     )
+
+
+def _shown(turns: Iterable[TurnRecord], concealments: Concealments) -> list[TurnRecord]:
+    return [turn for turn in map(concealments.shown, turns) if turn.in_dialogue]
 
 
 async def _write(
@@ -218,7 +261,7 @@ async def _write(
     turns, previous = inputs.turns, inputs.previous
     before = previous.text if previous else ""
     with unerased(reader, resources.settings):
-        text = await fold_in(before, [turn for turn in turns if turn.in_dialogue], inputs.cuts, resources.model)
+        text = await fold_in(before, _shown(turns, inputs.concealments), inputs.cuts, resources.model)
     basis: list[Record] = [*turns, *([previous] if previous else [])] or [cause]
     draft = SummaryDraft(
         kind="summary",
@@ -233,6 +276,7 @@ async def _write(
         model=resources.model and resources.model.name,
         omits=inputs.omits,
     )
+    draft = draft.model_copy(update={"written_without": inputs.concealments.keys_for(draft)})
     has_changed = draft.is_rebuilt or (draft.omits and not previous) or text not in ("", before)
     with unerased(reader, resources.settings):
         drafts = await with_passages(resources.embedder, [draft] if has_changed else [])

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from memstream.memory.cuts import chars_as_said, span_now
 from memstream.memory.mentions import Mention
 from memstream.memory.records import TurnRecord
 
@@ -30,7 +31,7 @@ def cuts(turns: Sequence[TurnRecord], mentions: Collection[Mention]) -> Cuts:
     made = Cuts()
     for turn in turns:
         own = [each for each in mentions if each.event_id == turn.sources[0] and not each.withdrawn]
-        if not (outdated := [each for each in own if each.outdated]):
+        if not (outdated := [each for each in own if each.outdated and _words(each, turn)]):
             continue
         text = turn.text
         for words in sorted((_words(each, turn) for each in outdated), key=len, reverse=True):
@@ -42,6 +43,8 @@ def cuts(turns: Sequence[TurnRecord], mentions: Collection[Mention]) -> Cuts:
 
 
 def _words(mention: Mention, turn: TurnRecord) -> str:
+    """All of the turn, if the fact has no quote there. Nothing, if the turn has lost its quote."""
     ref = mention.record.quoted
-    is_here = ref and (ref.event_id, ref.version, ref.turn_chars) == (turn.sources[0], turn.version, len(turn.text))
-    return (turn.text[ref.start : ref.end] if ref and is_here else "") or turn.text
+    if not ref or (ref.event_id, ref.version, ref.turn_chars) != (turn.sources[0], turn.version, chars_as_said(turn)):
+        return turn.text
+    return turn.text[slice(*span_now(turn.cuts, (ref.start, ref.end)))]

@@ -1,8 +1,9 @@
 """turns → commands. Validates, redacts and embeds each turn. Freshness never waits on a language model."""
 
 import time
+import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -10,19 +11,23 @@ from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.limits import DEFINED_LIMITS
 from memstream.log.topics import COMMANDS
 from memstream.memory.clock import credible
+from memstream.memory.fields import no_offset
 from memstream.memory.ids import DEFAULT_TENANT, digest, turn_id
 from memstream.memory.messages import Command
 from memstream.memory.policy import Policy
 from memstream.memory.records import Draft, MarkerDraft, TurnDraft
-from memstream.memory.turns import ReceivedTurn, Turn, TurnSender, read_json
+from memstream.memory.turns import FLUSH, ReceivedTurn, Turn, TurnSender, read_json
 from memstream.memory.values import Erasure
-from memstream.memory.wire import Position, validate
+from memstream.memory.wire import Position, hashed_owner, validate
 from memstream.models.indexing import with_passages
 from memstream.offloading import off_loop
 from memstream.stages.base import WAVE_SECONDS, AffectedTurns, Processor, Resources
+from memstream.stages.forgetting.erasing import reach_of_turns, with_reach
 from memstream.stages.turns.index_size import with_index_within
-from memstream.stages.unerased import unless
+from memstream.stages.unerased import unerased, unless
 from memstream.store.erased_inputs import TurnHeader, are_erased
+from memstream.store.reader import open_reader
+from memstream.text.reasoning import without_reasoning
 
 MAX_BATCH_TURNS = 16  # the first turn of a batch waits for the last one's vectors
 MAX_BATCH_BYTES = 64_000
@@ -53,7 +58,19 @@ def lane(arrival: Arrival) -> str:
 
 
 def fits(batch: Sequence[Arrival], arrival: Arrival) -> bool:
+    if _follows_the_store(arrival) or _follows_the_store(batch[0]):
+        return False
     return len(batch) < MAX_BATCH_TURNS and sum(each.size for each in [*batch, arrival]) <= MAX_BATCH_BYTES
+
+
+def _op(arrival: Arrival) -> str:
+    return str(arrival.fields.get("op")).strip().lower()
+
+
+def _follows_the_store(arrival: Arrival) -> bool:
+    """True for a message that runs alone, because it is about the turns that its user has sent before it."""
+    content = arrival.fields.get("content") if _op(arrival) == "edit" else None
+    return _op(arrival) in ("delete", FLUSH) or (isinstance(content, str) and without_reasoning(content) != content)
 
 
 def affected_turns(message: Message) -> AffectedTurns:
@@ -66,6 +83,27 @@ async def index(arrivals: Sequence[Arrival], resources: Resources) -> list[Outgo
 
 
 async def commands_for(arrivals: Sequence[Arrival], resources: Resources) -> list[Command]:
+    first = arrivals[0]
+    if not _follows_the_store(first):
+        return await _commands(arrivals, resources)
+    ownership, event_id = hashed_owner(first.tenant, first.sender.owner), first.sender.event_id_at(first.origin)
+    if _op(first) == FLUSH:
+        return [Command(id=event_id, **ownership, actor="indexer")]
+    await resources.submit(Command(id=uuid.uuid4().hex, **ownership, actor="indexer"))  # the earlier ones are stored
+    reader = await open_reader(resources.store, first.sender.owner)
+    stored = (await reader.turns([event_id], with_index=False)).get(event_id)
+    if _op(first) == "edit":  # it need not say whose turn it changes, and only an assistant's has reasoning
+        role = {"role": stored.role} if stored else {}
+        return await _commands([replace(first, fields=first.fields | role)], resources)
+    (command,) = await _commands(arrivals, resources)
+    if not command.erasure or not stored or stored.role != "user":
+        return [command]
+    with unerased(reader, resources.settings):
+        reach = await reach_of_turns(reader, resources.embedder, command.erasure, command.drafts)
+        return [await with_reach(command, reach, reader, resources.embedder)]
+
+
+async def _commands(arrivals: Sequence[Arrival], resources: Resources) -> list[Command]:
     embedder, limits = resources.embedder, resources.log.limits() if resources.log else DEFINED_LIMITS
     turns = await off_loop(sum(each.size for each in arrivals), lambda: [validate(Turn, a.fields) for a in arrivals])
     for turn in turns:  # a producer can put a turn on the topic that the service would have refused
@@ -87,13 +125,15 @@ async def commands_for(arrivals: Sequence[Arrival], resources: Resources) -> lis
             received_at=arrival.sender.received_at,
             drafts=(with_index_within(draft, limits.message_bytes[COMMANDS]),),
             erasure=Erasure(scope="message", targets=(draft.id,)) if draft.kind == "deletion" else None,
+            no_offset=no_offset(turn.timestamp) if turn.timestamp else "instant",
+            paused=arrival.sender.paused,
         )
-        for arrival, draft in zip(arrivals, drafts, strict=True)
+        for arrival, turn, draft in zip(arrivals, turns, drafts, strict=True)
     ]
 
 
 async def _index_unerased(arrivals: Sequence[Arrival], drafts: Sequence[Draft], resources: Resources) -> list[Draft]:
-    """A turn that was erased while it was queued goes on without its text, so that its sender learns the outcome."""
+    """A turn that is erased or paused goes on without its text, so that its sender learns the outcome."""
     turns = [(each, draft) for each, draft in zip(arrivals, drafts, strict=True) if draft.kind == "turn"]
     sent, read_at = [(validate(TurnHeader, each.fields), each.origin) for each, _ in turns], time.monotonic()
     erased = await are_erased(resources.store, sent, by_tombstone=True)
@@ -140,4 +180,5 @@ PROCESSOR = Processor[Arrival](
     run=index,
     affected_turns=affected_turns,
     wave_seconds=lambda settings: 0.0 if settings.embedder_base_url else WAVE_SECONDS,
+    submits=True,
 )

@@ -25,7 +25,8 @@ _STAMP_KEY = uuid.UUID(int=1).hex
 
 
 class WeaviateStore:
-    def __init__(self, nodes: Nodes, schema: Schema) -> None:
+    def __init__(self, nodes: Nodes, schema: Schema, settings: Settings) -> None:
+        self._settings = settings
         self._nodes, self._names = nodes, schema.names
         self._records = RecordReader(nodes, schema.names.records)
         self._passages = PassageReader(nodes, schema.names.passages)
@@ -56,6 +57,12 @@ class WeaviateStore:
 
     async def compact(self) -> None:
         """Does nothing: Weaviate merges its segments on its own schedule."""
+
+    async def clear(self) -> None:
+        """Drops the two collections, which are made anew if the store is opened again."""
+        async with connect(self._settings) as client:
+            with weaviate_errors():
+                await client.collections.delete([self._names.passages, self._names.records])
 
     def scan(self) -> AsyncIterator[list[Record]]:
         return self._records.scan()
@@ -116,7 +123,7 @@ async def open_weaviate_store(settings: Settings) -> AsyncIterator[WeaviateStore
         with weaviate_errors():
             schema = await prepare_schema(client, settings)
     async with open_channels(settings) as channels:
-        store = WeaviateStore(Nodes(channels, schema.replicas, settings.weaviate_api_key), schema)
+        store = WeaviateStore(Nodes(channels, schema.replicas, settings.weaviate_api_key), schema, settings)
         try:
             yield store
         finally:

@@ -20,7 +20,7 @@ from memstream.memory.values import Vector
 from memstream.models.base import Embedder
 from memstream.text.terms import terms
 
-_SENTENCES = orjson.loads((files("memstream.retrieval") / "reference.json").read_bytes())
+_SENTENCES = orjson.loads((files("memstream.models") / "reference.json").read_bytes())
 COURTESY_TERMS = frozenset(terms(" ".join(_SENTENCES["courtesy"])))
 _QUERIES_AT_ONCE = 8
 # The weights were fitted with an embedder within these limits. Other embedders are corrected to match.

@@ -1,0 +1,144 @@
+"""Completing an erasure's command with the sentences that it takes, so that the committer only has to cut them."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from memstream.errors import Unavailable, Unprocessable
+from memstream.memory.concealments import stated_in
+from memstream.memory.cuts import passage_key, unembedded, without
+from memstream.memory.fold import Memory, fold
+from memstream.memory.ids import digest
+from memstream.memory.messages import Command
+from memstream.memory.records import ConcealmentDraft, ConcealmentRecord, Draft, FactRecord, TurnRecord, only
+from memstream.memory.values import Cut, Echoes, Erasure, Place, pack
+from memstream.models.base import Embedder
+from memstream.stages.forgetting import subjects
+from memstream.stages.forgetting.search import EMBEDDER_SECONDS, MAX_PLACES, find_echoes
+from memstream.stages.forgetting.subjects import Sentence, Subject, places_of
+from memstream.store.base import END
+from memstream.store.erasure_plan import plan_erasure
+from memstream.store.reader import Reader
+
+MAX_VECTORS = 150  # of one command, which has to fit the smallest log
+MAX_SUBJECTS = 2000
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The sentences that an erasure takes out of turns that stay, and those that it only conceals."""
+
+    stating: Sequence[Sentence] = ()
+    doubtful: Sequence[Sentence] = ()
+    searched_until: datetime | None = None
+    sessions: Collection[str] = ()  # the keys of those that told it
+
+    @property
+    def cuts(self) -> list[Cut]:
+        spans = defaultdict(list)
+        for sentence in self.stating:
+            spans[sentence.turn.id, sentence.turn.version].append(sentence.span)
+        return [Cut(id=id, version=version, spans=own) for (id, version), own in spans.items()]
+
+
+def of_memories(ids: Iterable[str]) -> Erasure:
+    return Erasure(scope="memory", targets=tuple(ids), by_sentence=True)
+
+
+async def reach_of_memories(reader: Reader, embedder: Embedder, memories: Sequence[Memory]) -> Reach:
+    """A request to forget one of them tells of it too, so its sentence goes with them."""
+    requests = only(ConcealmentRecord, await reader.find({reader.tags.citing(memory.id) for memory in memories}))
+    return await _reach(reader, embedder, memories, [place for request in requests for place in request.named[:1]])
+
+
+async def reach_of_request(
+    reader: Reader, embedder: Embedder, request: ConcealmentRecord, memories: Sequence[Memory]
+) -> Reach:
+    return await _reach(reader, embedder, memories, request.named)
+
+
+async def _reach(reader: Reader, embedder: Embedder, memories: Sequence[Memory], said: Sequence[Place]) -> Reach:
+    if not (wanted := [*map(subjects.of_memory, memories), *await _of_places(reader, said)]):
+        return Reach()
+    found = await find_echoes(reader, embedder, wanted, going={memory.id for memory in memories})
+    sessions = {place.session for subject in wanted for place in subject.stated}
+    return Reach(found.stating, found.doubtful, found.searched_until, sessions)
+
+
+async def _of_places(reader: Reader, places: Sequence[Place]) -> list[Subject]:
+    turns = await reader.turns({place.event_id for place in places}, with_index=False)
+    stored = ((place, turns[place.event_id]) for place in places if place.event_id in turns)
+    return [subject for place, turn in stored for subject in subjects.of_place(turn, place)]
+
+
+async def reach_of_turns(
+    reader: Reader, embedder: Embedder, erasure: Erasure, deletions: Sequence[Draft] = ()
+) -> Reach:
+    """For an erasure of whole turns: the replies that repeat what only those turns told."""
+    _, _, reached, new = await plan_erasure(reader, erasure, END, deletions)
+    gone = {record.seq for record in new if record.kind == "erased"}
+    told = [turn for turn in only(TurnRecord, reached) if turn.seq in gone and turn.role == "user"]
+    wanted = [
+        subjects.of_facts(facts, stated_in(Memory(tuple(facts))))
+        for memory in fold(reached).values()
+        if (facts := [fact for fact in only(FactRecord, memory.records) if fact.seq in gone and fact.text][::-1])
+    ]
+    async for page in reader.pages(*{reader.tags.version(turn.id, turn.version) for turn in told}):
+        wanted += (subject for turn in only(TurnRecord, page) for subject in subjects.of_turn(turn))
+        del wanted[MAX_SUBJECTS:]
+    if not wanted:
+        return Reach()
+    going = {turn.sources[0] for turn in only(TurnRecord, reached) if turn.seq in gone}
+    found = await find_echoes(reader, embedder, wanted, replaced=new, after=min(gone) - 1)
+    judged = zip(wanted, found.verdicts, strict=True)
+    found = replace(
+        found, verdicts=[each for subject, each in judged if not found.corpus.is_still_told(subject, going)]
+    )
+
+    def replies(sentences: Iterable[Sentence]) -> list[Sentence]:
+        return [each for each in sentences if not each.by_user and each.turn.sources[0] not in going]
+
+    sessions = {place.session for subject in wanted for place in subject.stated}
+    return Reach(replies(found.stating), replies(found.doubtful), found.searched_until, sessions)
+
+
+async def with_reach(
+    command: Command, reach: Reach, reader: Reader, embedder: Embedder, *, has_read_all: bool = True
+) -> Command:
+    """Without `has_read_all`, replies may still be queued, and are then concealed whole."""
+    drafts, unread = list(command.drafts), () if has_read_all else tuple(sorted(reach.sessions))
+    if reach.doubtful or unread:
+        echoes = Echoes(places=places_of(reach.doubtful)[:MAX_PLACES], searched_until=reach.searched_until)
+        head: dict[str, Any] = {"id": digest("doubtful", command.id), "actor": command.actor}
+        drafts.append(
+            ConcealmentDraft(
+                kind="concealment",
+                **head,
+                timestamp=datetime.now(UTC),
+                cause="erasure",
+                echoes=echoes,
+                unread_sessions=unread,
+            )
+        )
+    cuts = await _with_vectors(reach.cuts, reader, embedder)
+    vectors = {"embedder": embedder.identity} if cuts else {}
+    return command.model_copy(update={"drafts": tuple(drafts), "cuts": tuple(cuts), **vectors})
+
+
+async def _with_vectors(cuts: Sequence[Cut], reader: Reader, embedder: Embedder) -> list[Cut]:
+    by_version, texts = {(cut.id, cut.version): cut for cut in cuts}, dict[tuple[str, int], list[str]]()
+    async for page in reader.pages(*(reader.tags.version(*version) for version in by_version)):
+        for turn in only(TurnRecord, page):
+            texts[turn.id, turn.version] = unembedded(without(turn, by_version[turn.id, turn.version].spans))
+    wanted, packed = list(dict.fromkeys(text for own in texts.values() for text in own))[:MAX_VECTORS], {}
+    with suppress(Unavailable, Unprocessable, TimeoutError):
+        async with asyncio.timeout(EMBEDDER_SECONDS):
+            packed = dict(zip(wanted, map(pack, await embedder.embed(wanted)), strict=True)) if wanted else {}
+    return [
+        cut.model_copy(update={"vectors": {passage_key(t): packed[t] for t in texts.get(key, ()) if t in packed}})
+        for key, cut in by_version.items()
+    ]

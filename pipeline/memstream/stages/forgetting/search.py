@@ -1,0 +1,192 @@
+"""Reading a user's turns once, and judging their sentences."""
+
+import asyncio
+import heapq
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+
+import numpy as np
+
+from memstream.errors import Unavailable, Unprocessable
+from memstream.memory.concealments import stated_in
+from memstream.memory.cuts import chars_as_said, sentences_of, span_as_said
+from memstream.memory.fold import fold
+from memstream.memory.records import Record, TurnRecord
+from memstream.memory.sizes import without_content
+from memstream.memory.values import Echoes, Vector
+from memstream.models.base import Embedder
+from memstream.models.reference import Reference, reference_of
+from memstream.offloading import off_loop
+from memstream.stages.forgetting.subjects import Sentence, Subject, places_of
+from memstream.stages.forgetting.verdicts import RELATED, Corpus, Verdict
+from memstream.store.reader import Reader
+from memstream.text.folding import fold as folded
+from memstream.text.key_words import MAX_CHARS, key_words, phrase_words
+
+EMBEDDER_SECONDS = 8.0  # a removal goes on without an embedder that takes longer
+MAX_EMBEDDED = 120  # sentences
+MAX_PLACES = 2000  # turns; a command has to hold them
+_SUBJECTS_EMBEDDED = 32
+_NEAREST_PASSAGES = 8
+_FEW_NEEDLES = 200  # with more, nearly every sentence has one
+_SHORT_HISTORY = 400  # sentences
+
+
+@dataclass(frozen=True)
+class Found:
+    corpus: Corpus
+    verdicts: list[Verdict]  # one for each subject
+    searched_until: datetime | None
+    nearest: list[int]  # the sentences of the passages that are nearest in meaning, best first
+
+    @property
+    def stating(self) -> list[Sentence]:
+        return [self.corpus.sentences[n] for n in sorted({n for each in self.verdicts for n in each.stating})]
+
+    @property
+    def doubtful(self) -> list[Sentence]:
+        stating = {number for each in self.verdicts for number in each.stating}
+        return [self.corpus.sentences[n] for n in sorted({n for v in self.verdicts for n in v.doubtful} - stating)]
+
+    def echoes(self, number: int = 0, stays: Callable[[Sentence], bool] = lambda _: False) -> Echoes:
+        """All that is to be concealed with one of the subjects."""
+        verdict, sentences = self.verdicts[number], self.corpus.sentences
+        places = places_of(sentences[each] for each in verdict.stating | verdict.doubtful if not stays(sentences[each]))
+        until = self.searched_until if len(places) <= MAX_PLACES else None
+        return Echoes(places=places[:MAX_PLACES], searched_until=until, weights=verdict.weights, common=verdict.common)
+
+
+@dataclass
+class _Reading:
+    """Keeps of a long history only the sentences that could matter."""
+
+    subjects: Sequence[Subject]
+    vectors: Vector | None
+    sentences: list[Sentence] = field(default_factory=list)
+    total: int = 0
+    facts: list[Record] = field(default_factory=list)
+    until: datetime | None = None
+    cosines: list[float] = field(default_factory=list)  # of each turn with the first subject
+    nearest: list[tuple[float, int, list[Sentence]]] = field(default_factory=list)  # a heap
+
+    def __post_init__(self) -> None:
+        words = [key_words(text) for each in self.subjects for text in each.wordings]
+        words += [phrase_words(text) for each in self.subjects for text in each.telltales]
+        # A stem's last letter may not be the word's own.
+        self._needles = {n[:-1] if len(n := word.needle.strip()) > 3 else n for each in words for word in each}
+        self._sources = {place.event_id for each in self.subjects for place in each.stated}
+        self._asked: dict[str | None, tuple[frozenset[str], bool]] = {}  # by session; and whether it was answered
+        self._answers: dict[str, frozenset[str]] = {}  # by turn id, so that an edit keeps its place
+
+    def add(self, page: Sequence[Record]) -> None:
+        for record in page:
+            if record.kind == "turn":
+                self._add_turn(record)
+            elif record.is_of_a_fact:
+                self.facts.append(record.model_copy(update={"passages": ()}) if record.kind == "fact" else record)
+
+    def _add_turn(self, turn: TurnRecord) -> None:
+        text, head, chars, answers = (
+            turn.searched_text,
+            without_content(turn),
+            chars_as_said(turn),
+            self._asked_by(turn),
+        )
+        assert head.kind == "turn"
+        spans = sentences_of(turn)
+        said = [Sentence(text[slice(*span)], span_as_said(turn.cuts, span), head, chars, answers) for span in spans]
+        is_short = self.total + len(said) <= _SHORT_HISTORY or len(self._needles) > _FEW_NEEDLES
+        keeps_all = is_short or not self._sources.isdisjoint([*turn.sources, *answers])
+        self.sentences += (each for each in said if keeps_all or self._has_a_needle(each.text))
+        self.total, self.until = self.total + len(said), max(turn.recorded_at, self.until or turn.recorded_at)
+        if self.vectors is not None and turn.passages:
+            cosines = np.array([each.vector for each in turn.passages]) @ self.vectors.T
+            best = turn.passages[int(cosines.max(axis=1).argmax())]
+            inside = [
+                each for each, span in zip(said, spans, strict=True) if span[0] < best.end and best.start < span[1]
+            ]
+            self.cosines.append(float(cosines[0, 0]))
+            keep = heapq.heappush if len(self.nearest) < _NEAREST_PASSAGES else heapq.heappushpop
+            keep(self.nearest, (float(cosines.max()), turn.seq, inside))
+
+    def _has_a_needle(self, sentence: str) -> bool:
+        return any(map(folded(sentence).__contains__, self._needles))
+
+    def _asked_by(self, turn: TurnRecord) -> frozenset[str]:
+        """The users' turns that came one after another just before this one, or before the replies that it follows."""
+        if turn.id not in self._answers:
+            asked, is_answered = self._asked.get(turn.session_id, (frozenset(), True))
+            if turn.role == "user":
+                earlier = () if is_answered or len(asked) > _NEAREST_PASSAGES else asked
+                self._asked[turn.session_id], asked = (frozenset([*earlier, *turn.sources]), False), frozenset()
+            else:
+                self._asked[turn.session_id] = asked, True
+            self._answers[turn.id] = asked
+        return self._answers[turn.id]
+
+    def corpus(self, going: Collection[str], replaced: Sequence[Record]) -> tuple[Corpus, list[int]]:
+        known = {(each.turn.seq, each.span): number for number, each in enumerate(self.sentences)}
+        nearest = []
+        for sentence in (each for _, _, inside in sorted(self.nearest, reverse=True) for each in inside):
+            nearest.append(known.setdefault((sentence.turn.seq, sentence.span), len(known)))
+            self.sentences += [sentence] if nearest[-1] == len(self.sentences) else []
+        after = {record.seq: record for record in replaced}
+        memories = fold(after.get(record.seq, record) for record in self.facts).values()
+        kept = [memory for memory in memories if memory.id not in going and not memory.deletion]
+        texts = {version.text for memory in kept for version in memory.versions.values() if version.text}
+        return Corpus(self.sentences, self.total, sorted(texts), (p for m in kept for p in stated_in(m))), nearest
+
+
+async def find_echoes(
+    reader: Reader,
+    embedder: Embedder,
+    subjects: Sequence[Subject],
+    *,
+    going: Collection[str] = (),
+    replaced: Sequence[Record] = (),
+    after: int = -1,
+) -> Found:
+    """`going` are the ids of the memories that are being removed, and `replaced` is what an erasure will write.
+
+    Turns up to the seq `after` are not read.
+    """
+    vectors, reference = None, None
+    with suppress(Unavailable, Unprocessable, TimeoutError):
+        async with asyncio.timeout(EMBEDDER_SECONDS):
+            texts = [each.wordings[0][:MAX_CHARS] for each in subjects[:_SUBJECTS_EMBEDDED]]
+            reference, vectors = await reference_of(embedder), np.array(await embedder.embed(texts))
+    reading = _Reading(subjects, vectors)
+    if after >= 0:
+        async for page in reader.pages(reader.tags.first_versions(), before=after + 1):
+            reading.add([each for each in await reader.by_id(first.id for first in page) if each.seq <= after])
+    async for page in reader.pages(reader.tags.memory(), after=after):
+        size = sum(len(record.searched_text) for record in page if record.kind == "turn")
+        await off_loop(size, partial(reading.add, page))
+    size = sum(len(each.text) for each in reading.sentences)
+    corpus, nearest = await off_loop(size, partial(reading.corpus, going, replaced))
+    verdicts = await off_loop(size, lambda: [corpus.judge(subject) for subject in subjects])
+    if reference and vectors is not None and _knows_the_language(reference, reading.cosines):
+        worth = _worth_embedding(corpus, subjects, verdicts, nearest)
+        with suppress(Unavailable, Unprocessable, TimeoutError):
+            async with asyncio.timeout(EMBEDDER_SECONDS):
+                embedded = await embedder.embed([corpus.sentences[number].text[:MAX_CHARS] for number in worth])
+            for number, vector in enumerate(vectors):
+                likeness = {n: reference.likeness(float(e @ vector)) for n, e in zip(worth, embedded, strict=True)}
+                verdicts[number] = await off_loop(size, partial(corpus.judge, subjects[number], likeness))
+    return Found(corpus, verdicts, reading.until, nearest)
+
+
+def _knows_the_language(reference: Reference, cosines: Sequence[float]) -> bool:
+    """To an embedder, all texts in a language that it does not know are alike."""
+    return bool(cosines) and bool(reference.likeness(np.quantile(cosines, 0.2)) < RELATED)
+
+
+def _worth_embedding(
+    corpus: Corpus, subjects: Sequence[Subject], verdicts: Sequence[Verdict], nearest: Sequence[int]
+) -> list[int]:
+    doubtful = (number for verdict in verdicts for number in sorted(verdict.doubtful))
+    replies = (number for subject in subjects for number in sorted(corpus.replies_to(subject))[:_NEAREST_PASSAGES])
+    return list(dict.fromkeys([*doubtful, *replies, *nearest]))[:MAX_EMBEDDED]

@@ -1,0 +1,101 @@
+"""What is searched for, and the sentences that it is searched in. Pure."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memstream.memory.concealments import stated_in
+from memstream.memory.cuts import chars_as_said, overlaps, sentences_at, sentences_of, span_as_said
+from memstream.memory.fold import Memory, R
+from memstream.memory.ids import session_key
+from memstream.memory.records import FactDraft, TurnRecord
+from memstream.memory.values import Place
+from memstream.text.quotes import Span
+from memstream.text.sentences import is_question, statement_spans
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One thing that is being removed."""
+
+    wordings: Sequence[str]  # the one that is stored with its weights comes first
+    stated: Sequence[Place]
+    speaker: str | None
+    telltales: Sequence[str] = ()
+    is_personal: bool = True  # otherwise it may be a mere request, and only a close repeat is an echo of it
+
+
+class Sentence(NamedTuple):
+    text: str
+    span: Span  # in the turn as said
+    turn: TurnRecord  # without its content
+    turn_chars: int
+    answers: frozenset[str]  # the event ids of the users' turns that its turn replies to
+
+    @property
+    def by_user(self) -> bool:
+        return self.turn.role == "user"
+
+    @property
+    def is_of_a_tool(self) -> bool:
+        return self.span[0] >= self.turn_chars
+
+    def is_at(self, place: Place) -> bool:
+        """A place whose turn has changed length no longer says which sentence it means, so it means them all."""
+        if place.event_id != self.turn.sources[0] or place.version not in (0, self.turn.version):
+            return False
+        is_whole = not place.spans or place.turn_chars != self.turn_chars
+        return is_whole or overlaps(self.span, place.spans)
+
+
+def of_facts(facts: Sequence[FactDraft], stated: Sequence[Place]) -> Subject:
+    """From some of the records of one memory. The first is the one that counts most."""
+    wordings = dict.fromkeys(fact.text for fact in facts if fact.text)
+    telltales = dict.fromkeys(each for fact in facts for each in fact.telltales)
+    return Subject(list(wordings), stated, facts[0].speaker, list(telltales))
+
+
+def of_memory(memory: Memory[R]) -> Subject:
+    return of_facts([memory.last_stated, *memory.statements], stated_in(memory))
+
+
+def of_turn(turn: TurnRecord) -> list[Subject]:
+    """What a user's turn tells, whether or not it became a fact."""
+    personal = statement_spans(turn.text)
+    others = (
+        span
+        for span in sentences_of(turn)
+        if span[1] <= len(turn.text) and span not in personal and not is_question(turn.text[slice(*span)])
+    )
+    return [
+        Subject([turn.text[slice(*span)]], [place_in(turn, span)], turn.speaker, is_personal=span in personal)
+        for span in [*personal, *others]
+    ]
+
+
+def of_place(turn: TurnRecord, place: Place) -> list[Subject]:
+    spans = sentences_at(turn, place.spans) if turn.version == place.version else []
+    return [Subject([turn.searched_text[slice(*span)]], [place_in(turn, span)], turn.speaker) for span in spans]
+
+
+def place_in(turn: TurnRecord, span: Span) -> Place:
+    spans, session = (span_as_said(turn.cuts, span),), session_key(turn.session_id)
+    return Place(
+        event_id=turn.sources[0], version=turn.version, session=session, spans=spans, turn_chars=chars_as_said(turn)
+    )
+
+
+def places_of(sentences: Iterable[Sentence]) -> tuple[Place, ...]:
+    by_turn: dict[int, list[Sentence]] = {}
+    for sentence in sentences:
+        by_turn.setdefault(sentence.turn.seq, []).append(sentence)
+    return tuple(
+        Place(
+            event_id=own[0].turn.sources[0],
+            version=own[0].turn.version,
+            session=session_key(own[0].turn.session_id),
+            spans=tuple(sorted({each.span for each in own})),
+            turn_chars=own[0].turn_chars,
+        )
+        for _, own in sorted(by_turn.items())
+    )

@@ -1,0 +1,157 @@
+"""Which sentences state a subject, and which may. Pure.
+
+A sentence states it if it has nearly all of its key words. It may state it if it has the most telling of them, or a
+telltale, and this user seldom uses those; or if it is close in meaning. Less is asked of the reply to the statement. A
+sentence that is better explained by something which the user keeps is left alone.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from memstream.memory.values import Place
+from memstream.stages.forgetting.subjects import Sentence, Subject
+from memstream.text.key_words import KeyWord, comparable, key_words, phrase_words, share
+
+STATES = 0.8  # these four are shares of the key words' weight
+MOST = 0.6
+SOME = 0.25
+SOME_IN_THE_REPLY = 0.15
+CLOSE, RELATED = 0.55, 0.25  # on the scale of `Reference.likeness`
+_TELLING = 0.9  # of the greatest weight
+_ECHOED = 1.7  # what the reply repeats is what mattered
+_RARE_TIMES, _RARE_SHARE = 4, 0.002  # how many other sentences may have a rare word
+_PRIOR_SENTENCES = 20
+
+
+@dataclass(frozen=True)
+class Verdict:
+    stating: set[int] = field(default_factory=set)  # numbers of sentences, like the next two
+    doubtful: set[int] = field(default_factory=set)
+    shares: dict[int, float] = field(default_factory=dict)  # of each that has some of its words
+    weights: tuple[float, ...] = ()
+    common: tuple[int, ...] = ()
+
+
+class Corpus:
+    """A user's sentences and the facts that stay. `total` also counts the sentences that were left out as unrelated."""
+
+    def __init__(
+        self, sentences: Sequence[Sentence], total: int, kept_facts: Sequence[str], kept_places: Iterable[Place]
+    ) -> None:
+        self.sentences, self._total = sentences, total + _PRIOR_SENTENCES
+        self._texts = [comparable(each.text) for each in sentences]
+        self._joined, self._starts = "".join(self._texts), np.cumsum([0, *map(len, self._texts)])
+        self._having: dict[str, set[int]] = {}
+        self._of_turn, self._replies = defaultdict(list), defaultdict(list)
+        for number, sentence in enumerate(sentences):
+            self._of_turn[sentence.turn.sources[0]].append(number)
+            for event_id in sentence.answers:
+                self._replies[event_id].append(number)
+        self._kept = [(text, comparable(text)) for text in kept_facts]
+        self._kept_sentences = self.at(place for place in kept_places if place.spans)
+
+    def at(self, places: Iterable[Place]) -> set[int]:
+        return {n for place in places for n in self._of_turn.get(place.event_id, ()) if self.sentences[n].is_at(place)}
+
+    def replies_to(self, subject: Subject) -> set[int]:
+        return {number for place in subject.stated for number in self._replies.get(place.event_id, ())}
+
+    def is_still_told(self, subject: Subject, going: Collection[str]) -> bool:
+        """True if a fact that stays, or a turn of its speaker that is not among these, says all of it."""
+        words = key_words(subject.wordings[0])
+        said = (n for n, part in self._shares(words).items() if part == 1 and self.sentences[n].by_user)
+        turns = (self.sentences[number].turn for number in said)
+        is_said = any(turn.speaker == subject.speaker and turn.sources[0] not in going for turn in turns)
+        return is_said or any(share(words, text) == 1 for _, text in self._kept)
+
+    def judge(self, subject: Subject, likeness: Mapping[int, float] | None = None) -> Verdict:
+        """`likeness` is given if the embedder knows the language, for the sentences that were worth embedding."""
+        own, reply = self.at(subject.stated), self.replies_to(subject)
+        wordings = [self._weighed(key_words(text), own, reply) for text in subject.wordings]
+        told = [self._shares(phrase_words(each)) for each in subject.telltales]
+        hinted = [{number for number, part in each.items() if part == 1} for each in told]
+        common = [n for n, found in enumerate(hinted) if not self._is_rare(found - own - reply, 2)]
+        hints = {number for n, found in enumerate(hinted) for number in (found & reply if n in common else found)}
+        best: dict[int, tuple[float, Sequence[KeyWord]]] = {}
+        for wording in wordings:
+            best |= {n: (part, wording) for n, part in self._shares(wording).items() if part > best.get(n, (0, ()))[0]}
+        weights = tuple(round(word.weight, 3) for word in wordings[0])
+        verdict = Verdict(own, set(), {n: part for n, (part, _) in best.items()}, weights, tuple(common))
+        said = frozenset(own)
+        for number in sorted({*best, *hints, *(likeness or ())} - said - self._kept_sentences):
+            sentence, (part, words) = self.sentences[number], best.get(number, (0.0, ()))
+            if sentence.by_user and subject.speaker not in (None, sentence.turn.speaker):
+                continue
+            near, hits = (likeness or {}).get(number), [word for word in words if word.needle in self._texts[number]]
+            if part >= STATES:
+                if number in reply or not self._is_of_a_kept_fact(number, hits, part):
+                    is_sure = self._surely_states(subject, number, hits, number in reply)
+                    (verdict.stating if is_sure else verdict.doubtful).add(number)
+            elif subject.is_personal or number in reply:
+                is_close = near is not None and near >= CLOSE and not sentence.by_user and subject.is_personal
+                is_off_topic = near is not None and near < RELATED
+                has_words = not is_off_topic and self._has_enough(number, hits, words, part, said, reply)
+                if number in hints or ((is_close or has_words) and not self._is_explained(number, hits, part, reply)):
+                    verdict.doubtful.add(number)
+        return verdict
+
+    def _surely_states(self, subject: Subject, number: int, hits: Sequence[KeyWord], is_reply: bool) -> bool:
+        """One word is a mere mention, and so is a user's sentence that says much else."""
+        sentence = self.sentences[number]
+        if sentence.by_user:
+            words = key_words(sentence.text)
+            return any(share(words, comparable(text)) >= STATES for text in subject.wordings)
+        return is_reply or (len(hits) > 1 and subject.is_personal)
+
+    def _has_enough(
+        self,
+        number: int,
+        hits: Sequence[KeyWord],
+        words: Sequence[KeyWord],
+        part: float,
+        own: Collection[int],
+        reply: set[int],
+    ) -> bool:
+        least = SOME_IN_THE_REPLY if number in reply else 2 * SOME if self.sentences[number].by_user else SOME
+        if part < least or max(hit.weight for hit in hits) < _TELLING * max(word.weight for word in words):
+            return part >= MOST
+        alike = set.intersection(*(self._with(hit.needle) for hit in hits))
+        return number in reply or part >= MOST or self._is_rare(alike.difference(own, reply))
+
+    def _is_explained(self, number: int, hits: Sequence[KeyWord], part: float, reply: Collection[int]) -> bool:
+        """True if it has these words from a kept fact, or from another turn that it replies to."""
+        asked = (n for event_id in self.sentences[number].answers for n in self._of_turn.get(event_id, ()))
+        is_prompted = bool(hits) and any(all(hit.needle in self._texts[n] for hit in hits) for n in asked)
+        return (is_prompted and number not in reply and part < MOST) or self._is_of_a_kept_fact(number, hits, part)
+
+    def _is_of_a_kept_fact(self, number: int, hits: Sequence[KeyWord], part: float) -> bool:
+        rivals = (key_words(text) for text, compared in self._kept if all(hit.needle in compared for hit in hits))
+        return any(share(words, self._texts[number]) >= max(min(part, STATES), 2 * SOME) for words in rivals)
+
+    def _weighed(self, words: Sequence[KeyWord], own: set[int], reply: set[int]) -> list[KeyWord]:
+        def weight(word: KeyWord) -> float:
+            found = self._with(word.needle)
+            rarity = math.log(self._total / (len(found - own - reply) + 1)) / math.log(self._total)
+            return word.weight * rarity * (1 if found.isdisjoint(reply) else _ECHOED)
+
+        return [KeyWord(word.needle, weight(word)) for word in words]
+
+    def _is_rare(self, others: Collection[int], leeway: int = 1) -> bool:
+        return len(others) <= leeway * (_RARE_TIMES + _RARE_SHARE * self._total)
+
+    def _shares(self, words: Sequence[KeyWord]) -> dict[int, float]:
+        having = {number for word in words for number in self._with(word.needle)}
+        return {number: share(words, self._texts[number]) for number in having}
+
+    def _with(self, needle: str) -> set[int]:
+        if needle not in self._having:
+            places, at = [], self._joined.find(needle)
+            while at >= 0:
+                places.append(at)
+                at = self._joined.find(needle, at + 1)
+            self._having[needle] = set((np.searchsorted(self._starts, places, "right") - 1).tolist())
+        return self._having[needle]
