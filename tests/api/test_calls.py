@@ -12,10 +12,11 @@ from memstream.api.calls import CALLS, Call
 from memstream.api.grpc.methods import METHODS, Method
 from memstream.api.grpc.server import SERVICE
 
-LESSER = {"write": "reader", "admin": "writer"}
+LESSER = {"write": "reader", "manage": "writer", "admin": "writer"}
 REQUIRED = {"user_id": "u", "id": "a", "name": "a", "text": "a", "version": 1, "path": "/memories/a"}
 REQUIRED |= {
     "session_id": "s",
+    "event_id": "e",
     "speaker": "p",
     "action": "replay",
     "turns": [{"user_id": "u", "content": "Hello."}],

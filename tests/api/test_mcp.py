@@ -76,8 +76,10 @@ async def test_every_tool_works_on_the_memory_that_the_native_api_sees(api, conn
         assert (await tools("list", cursor=first["next_cursor"]))["memories"] == [changed]
         home = first["memories"][0]["id"]
         await tools("forget", id=home, reason="asked to")
-        assert "I live in Oslo." not in await tools.found("Oslo")
-        assert "I live in Oslo." in await tools.found("Oslo", include_outdated=True)
+        assert "I live in Oslo." not in await tools.found("Oslo", include_outdated=True)
+        await api.say_each("I work at Acme.", "I work at Globex.")
+        assert "I work at Acme." not in await tools.found("Acme")
+        assert "I work at Acme." in await tools.found("Acme", include_outdated=True)
         versions = (await tools("history", id=home))["versions"]
         assert [each["op"] for each in versions] == ["add", "delete"]
         assert versions[-1]["reason"] == "asked to"

@@ -40,4 +40,4 @@ def test_no_field_of_a_released_format_is_lost_or_changed(store, tmp_path):
         bodies = [body for (body,) in db.execute("SELECT body FROM records")]
     assert bodies
     for body in bodies:
-        assert orjson.loads(encode(decode(RECORD, body))) == orjson.loads(body) | {"format_version": 3}
+        assert orjson.loads(encode(decode(RECORD, body))) == orjson.loads(body) | {"format_version": 4}

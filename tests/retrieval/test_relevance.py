@@ -129,7 +129,7 @@ async def test_the_session_in_the_prompt_can_be_left_out_except_for_facts_also_s
 
 @pytest.mark.parametrize("features", [[], ["graph", "links"]])
 async def test_a_hidden_memorys_words_move_no_other_result(api, features):
-    secrets = {"a": "I live in Reykjavik. The fence there is new, is it not?", "b": "I am allergic to penicillin."}
+    secrets = {"a": "I live in Reykjavik.", "b": "I am allergic to penicillin."}
     for user_id, secret in secrets.items():
         turns = [*SMALL_TALK[:6], {**SMALL_TALK[6], "content": secret}, *SMALL_TALK[7:]]
         await api.say(*({**turn, "event_id": str(n)} for n, turn in enumerate(turns)), user_id=user_id)

@@ -178,5 +178,5 @@ async def test_every_message_fits_its_published_schema(start):
         schema = orjson.loads((generate_schemas.FOLDER / definition.schema).read_bytes())
         assert schema == generate_schemas.schema(name), "run `make format`"
         for message in await eventually(lambda name=name: topic(api, name)):
-            assert orjson.loads(message.value)["format_version"] == 3
+            assert orjson.loads(message.value)["format_version"] == 4
             jsonschema.validate(orjson.loads(message.value), schema)

@@ -101,7 +101,7 @@ class Concealments:
     def _in_force(self) -> Iterator[Concealment]:
         yield from (_of_memory(memory) for memory in self.memories.values() if memory.is_concealed())
         for record in (record for record in self.own.values() if record.op != "delete"):
-            yield _of_record(record, self._requests.get(record.id, (None, None))[1])
+            yield _of_record(record, self.reply_to(record.id))
         for id, rewinds in grouped_by_id(only(RewindRecord, self.records)).items():
             session = session_key(rewinds[0].session_id)
             yield Concealment(id, "abandoned", [Place(event_id=each, session=session) for each in abandoned(rewinds)])
@@ -145,9 +145,14 @@ class Concealments:
         for memory in self.memories.values():
             yield from _of_memory(memory).places
         for record in only(ConcealmentRecord, self.records):
-            yield from _of_record(record, None).places
+            yield from _of_record(record, []).places
         for rewind in only(RewindRecord, self.records):
             yield from (Place(event_id=each, session=session_key(rewind.session_id)) for each in rewind.abandons)
+
+    def reply_to(self, request_id: str) -> list[Place]:
+        _, after = self._requests.get(request_id, (None, None))
+        replies = [after] if after and after.role == "assistant" else []
+        return [Place(event_id=turn.sources[0], session=session_key(turn.session_id)) for turn in replies]
 
     def has(self, id: str) -> bool:
         return any(each.id == id for each in self.chosen)
@@ -238,13 +243,11 @@ def _of_memory(memory: Memory) -> Concealment:
     )
 
 
-def _of_record(record: ConcealmentRecord, after: TurnRecord | None) -> Concealment:
-    reply = [after] if after and after.role == "assistant" else []
-    replies = (Place(event_id=turn.sources[0], session=session_key(turn.session_id)) for turn in reply)
+def _of_record(record: ConcealmentRecord, reply: Sequence[Place]) -> Concealment:
     return Concealment(
         record.id,
         "removed",
-        [*record.named, *record.echoes.places, *replies],
+        [*record.named, *record.echoes.places, *reply],
         [weighed(record.text, record.echoes.weights)] if record.text else [],
         record.speaker,
         record.echoes.searched_until,

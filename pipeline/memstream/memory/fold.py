@@ -83,8 +83,12 @@ class Memory(Generic[R]):
         return self.latest.version
 
     def is_concealed(self, may_see_sensitive: bool = False) -> bool:
-        """True if a search must leave it out: it is hidden, deleted, or sensitive and the caller may not see that."""
-        return self.latest.hidden or (self.latest.sensitive and not may_see_sensitive) or bool(self.deletion)
+        """True if a search must leave it out."""
+        return self.is_marked(may_see_sensitive) or bool(self.deletion)
+
+    def is_marked(self, may_see_sensitive: bool) -> bool:
+        """True if it is hidden, or sensitive and the caller may not see that."""
+        return self.latest.hidden or (self.latest.sensitive and not may_see_sensitive)
 
     @property
     def deletion(self) -> R | None:

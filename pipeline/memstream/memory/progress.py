@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from memstream.memory.records import FailureRecord, MarkerRecord, Record, TurnRecord
+from memstream.memory.records import FailureRecord, Record, TurnRecord
 
 State = Literal["pending", "searchable", "resolved", "failed"]
 Dropped = Literal["deleted", "paused"]
@@ -35,10 +35,6 @@ class Progress:
         return self.failure.reason if self.failure and self.state == "failed" else None
 
 
-def why_dropped(deletion: MarkerRecord) -> Dropped:
-    return "paused" if deletion.reason == "paused" else "deleted"
-
-
 def advance(progress: dict[str, Progress], records: Iterable[Record]) -> set[str]:
     """Updates `progress` from these records, and returns the event ids that they mention. Idempotent."""
     mentioned = set()
@@ -55,6 +51,6 @@ def advance(progress: dict[str, Progress], records: Iterable[Record]) -> set[str
             elif record.kind == "failure" and (entry.failure is None or entry.failure.seq < record.seq):
                 entry.failure = record
             elif record.kind == "deletion":
-                entry.dropped = why_dropped(record)
+                entry.dropped = "paused" if record.reason == "paused" else "deleted"
             entry.receipt = entry.turn is not None and entry.turn.version in entry.resolved
     return mentioned

@@ -195,6 +195,8 @@ class Tags:
                 yield EVERY_OWNER
         elif record.kind == "policy" and record.version == 1:
             yield EVERY_POLICY
+        elif record.kind == "deletion" and record.reason == "paused":
+            yield self.tombstone(record.id)
         elif record.kind == "sent":
             yield from (self.having("message", message.hash) for message in record.messages)
             if not record.follows:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memstream.memory.documents import held
-from memstream.memory.fold import still_holds
+from memstream.memory.fold import Memory, still_holds
 from memstream.memory.graph import Edge
 from memstream.memory.quotes import first_quote, quote_refs
 from memstream.memory.records import DocumentRecord, FactRecord
@@ -46,7 +46,7 @@ class View:
 
     def __init__(self, memory: WorkingSet, filters: Filters) -> None:
         self.memory, self.filters = memory, filters
-        self.concealed = concealed(memory.beliefs, filters.sensitive)
+        self.concealed = _concealed(memory.beliefs, filters)
         self.beliefs = memory.beliefs
         if filters.as_of or filters.known_at:
             self.beliefs = Beliefs(filters.as_of, filters.known_at)
@@ -175,9 +175,19 @@ class View:
         return self.beliefs.outdated.get(item.sources[0], ()) if item.kind == "turn" else ()
 
 
-def concealed(beliefs: Beliefs, may_see_sensitive: bool) -> set[str]:
-    """The ids of the memories that this caller may not see, by their current marks whatever time is asked about."""
-    return {id for id in beliefs.guarded if beliefs.memories[id].is_concealed(may_see_sensitive)}
+def _concealed(beliefs: Beliefs, filters: Filters) -> set[str]:
+    """The ids of the memories that this caller may not see, by their current marks whatever time is asked about.
+
+    Only a question about what was known before its deletion finds a deleted fact, as its history would show it.
+    """
+
+    def is_concealed(memory: Memory) -> bool:
+        is_deleted = memory.deletion and memory.deletion.recorded_at <= (
+            filters.known_at or memory.deletion.recorded_at
+        )
+        return bool(is_deleted) or memory.is_marked(filters.sensitive)
+
+    return {id for id in beliefs.guarded if is_concealed(beliefs.memories[id])}
 
 
 def _rows_revealing(memory: WorkingSet, ids: Collection[str]) -> Iterator[int]:

@@ -39,13 +39,13 @@ async def plan_erasure(
     cut_ids, cut = {each.id for each in cuts}, list[TurnRecord]()
     if erasure.by_sentence:
         events = {event for event in events if turn_id(reader.owner, event) not in cut_ids}
+    if erasure.scope == "memory":
+        erasure = with_targets(erasure, (turn_id(reader.owner, event) for event in sorted(events)))
     async for page in reader.pages(*map(reader.tags.id, cut_ids), before=seq):
         cut += shortened((turn for turn in only(TurnRecord, page) if turn.sources[0] not in events), cuts)
     emptied = await _emptied(reader, cut, seq)
     events, cut = events | emptied, [turn for turn in cut if turn.sources[0] not in emptied]
-    whole = sorted(events if erasure.scope == "memory" else emptied)
-    erasure = with_targets(erasure, (turn_id(reader.owner, event) for event in whole))
-    erasure = erasure.model_copy(update={"shortened": tuple(dict.fromkeys(turn.id for turn in cut))})
+    erasure = erasure.model_copy(update={"shortened": tuple(sorted(cut_ids))})
     reached = await _reached(reader, named, events | {turn.sources[0] for turn in cut}, seq)
     said = await _terms_said(reader, reached, events, seq)
     return Plan(erasure, named, reached, replacements(erasure, events, reached, said, seq, cut))

@@ -46,7 +46,7 @@ def key_words(statement: str) -> list[KeyWord]:
 def phrase_words(phrase: str) -> list[KeyWord]:
     """The words of a phrase that has to occur whole. One letter or syllable would occur anywhere."""
     words = [stem for stem in stems(phrase) if len(stem) > 1]
-    return [KeyWord(w, 1) if _HANGUL.match(w) or _UNSPACED.match(w) else _of_word(w, False) for w in words]
+    return [KeyWord(w, 1) if _HANGUL.match(w) or _UNSPACED.match(w) else _of_word(w, False, kept=0.85) for w in words]
 
 
 def share(words: Sequence[KeyWord], text: str) -> float:
@@ -54,12 +54,12 @@ def share(words: Sequence[KeyWord], text: str) -> float:
     return sum(weight for needle, weight in words if needle in text) / (sum(weight for _, weight in words) or 1)
 
 
-def _of_word(stem: str, is_name: bool) -> KeyWord:
+def _of_word(stem: str, is_name: bool, kept: float = 0.7) -> KeyWord:
     """The start of a word survives most inflection, and a long one is also found inside a compound."""
     if not stem.isalpha():
         return KeyWord(f" {stem} ", min(len(stem), 4) / 4)
     weight = min(len(stem), _LONG_WORD) / _LONG_WORD * (_NAME_WEIGHT if is_name else 1)
-    start = stem[: max(5, math.ceil(0.7 * len(stem)))]
+    start = stem[: max(5, math.ceil(kept * len(stem)))]
     return KeyWord(f" {stem} " if len(stem) < 4 else f" {start}" if len(start) < 6 else start, weight)
 
 
@@ -68,7 +68,7 @@ def _of_hangul(word: str) -> list[KeyWord]:
     if len(word) == 1:
         return [KeyWord(f" {word}", 0.15)]
     inner = [KeyWord(word[at : at + 2], 0.3) for at in range(1, len(word) - 2)]
-    return [KeyWord(word[:2], 0.6), KeyWord(f" {word[0]}", 0.15), *inner]
+    return [KeyWord(word[:2] if len(word) > 2 else f" {word}", 0.6), KeyWord(f" {word[0]}", 0.15), *inner]
 
 
 def _of_unspaced(run: str) -> list[KeyWord]:

@@ -200,7 +200,7 @@ async def test_the_model_gets_the_session_without_the_statement_and_is_told_what
 
     working = endpoint.script["summary"]
     endpoint.script["summary"] = lambda _: error(503)
-    await retract(api)
+    await correct(api)
     await eventually(api.stalled)
     assert list(await summaries(api)) == ["b"]
 
@@ -261,7 +261,7 @@ async def test_an_imported_summary_is_judged_as_it_was_at_home(start, tmp_path, 
     await shown(api, "a", having="Oslo")
     await api.stop()
     api = await start(summary_delay=0, stages=without() if rebuilt else without("summarizer"))
-    await retract(api)
+    await correct(api)
     if rebuilt:
         await shown(api, "a")
     abroad = await start(data=tmp_path / "abroad", stages=without("summarizer") if rebuilt else without())
@@ -280,7 +280,7 @@ async def test_a_concealed_memory_takes_no_place_among_a_large_users_candidates(
         for memory in await api.memories(user):
             await api.call("PATCH", f"memories/{memory['id']}", {mark: True}, user_id=user)
         vector, filters = await api.node.embedder.embed_query("I love night trains"), Filters(at(2025), sensitive=False)
-        memory = await sample(api.node.store, owner_of("default", user), [], vector, filters)
+        memory = await sample(api.node.store, api.node.embedder, owner_of("default", user), [], vector, filters)
         found[user] = {memory.items[row].text for row in View(memory, filters).allowed.nonzero()[0]}
     assert found["matching"] == found["other"]
     assert len(found["other"]) == 2

@@ -78,7 +78,7 @@ async def reflections(service: Service, request: schema.ReflectionQuery) -> sche
     reader = await service.reader(request.user_id)
     insights = only(ReflectionRecord, await reader.find([reader.tags.kind("reflection")]))
     cited = await load_memories(reader, {cite.id for insight in insights for cite in insight.cites})
-    memories = unconcealed(service, cited.values())
+    memories = {id: memory for id, memory in cited.items() if not memory.is_marked(service.caller.sees_sensitive)}
     found = [
         schema.Reflection(
             **vars(insight),

@@ -12,8 +12,8 @@ from memstream.log.base import Outgoing
 from memstream.log.topics import BACKFILL, TURNS
 from memstream.memory.fields import INSTANT
 from memstream.memory.ids import DEFAULT_TENANT, SETTINGS_ID, turn_id
-from memstream.memory.progress import Dropped, why_dropped
-from memstream.memory.records import SettingsRecord, only
+from memstream.memory.progress import Dropped
+from memstream.memory.records import TombstoneRecord, only
 from memstream.memory.tags import Tags
 from memstream.memory.turns import PAUSED, RECEIVED_AT, Turn
 from memstream.memory.wire import encode
@@ -71,15 +71,23 @@ async def publish(service: Service, request: schema.Publish) -> schema.Published
 async def _dropped(store: Store, turns: Sequence[Turn]) -> list[Dropped | None]:
     """Why each turn will not be stored, as far as the store knows by now."""
     ids = [turn_id(turn.owner, str(turn.event_id)) for turn in turns]
-    tags = {Tags(turn.owner).id(each) for turn, id in zip(turns, ids, strict=True) for each in (id, SETTINGS_ID)}
+    tags = {Tags(turn.owner).tombstone(each) for turn, id in zip(turns, ids, strict=True) for each in (id, turn.owner)}
+    tags |= {Tags(turn.owner).id(SETTINGS_ID) for turn in turns}
     found = sorted(await find_all(store, tags), key=lambda record: record.seq)
-    paused = {record.owner: record.paused for record in only(SettingsRecord, found)}
-    markers = {record.id: record for record in found if record.kind == "deletion"}
+    floors = {each.owner: each.erasure.floor for each in only(TombstoneRecord, found)}
+    paused, kept_out = dict[str, bool](), dict[str, Dropped]()
+    for record in (record for record in found if record.seq > floors.get(record.owner, -1)):
+        if record.kind == "settings":
+            paused[record.owner] = record.paused
+        elif record.kind == "deletion":
+            kept_out[record.id] = "paused"
+        elif record.kind == "tombstone" and record.erasure.scope == "message":
+            kept_out[record.erasure.targets[0]] = "deleted"
 
     def reason(turn: Turn, id: str) -> Dropped | None:
         if turn.op == "delete":
             return None
-        return why_dropped(markers[id]) if id in markers else "paused" if paused.get(turn.owner) else None
+        return kept_out.get(id) or ("paused" if paused.get(turn.owner) else None)
 
     return list(map(reason, turns, ids))
 

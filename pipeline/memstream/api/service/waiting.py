@@ -44,8 +44,7 @@ class Waiter:
         self._wait, self._store, self._cache, self._sent_at = wait, store, cache, sent_at
         self._open: defaultdict[str, list[Awaited]] = defaultdict(list)
         self._progress: defaultdict[str, dict[str, Progress]] = defaultdict(dict)
-        self._erased: set[str] = set()  # ids of turns, like the next
-        self._kept_out: set[str] = set()
+        self._erased: set[str] = set()  # ids of turns
         self.failed: list[Failure] = []
         self.dropped: list[DroppedTurn] = []
         for each in awaited:
@@ -68,7 +67,6 @@ class Waiter:
                         stored_already = False
                     elif change := await _next(changes):
                         self._erased.update(change.dropped)
-                        self._kept_out.update(change.dropped if change.outcome == "erased" else ())
                         await self._advance(change.owner, change.records if change.outcome == "applied" else ())
                         erases = any(
                             r.kind == "tombstone" and r.erasure.scope not in ("edit", "message") for r in change.records
@@ -113,7 +111,7 @@ class Waiter:
         progress = self._progress[owner][each.event_id]
         reason, op = progress.reason, (each.turn.op or "add") if each.turn else None
         if progress.dropped:
-            if op in ("add", "edit") and turn_id(owner, each.event_id) in self._kept_out:
+            if op in ("add", "edit") and not progress.turn:
                 self.dropped.append(DroppedTurn(user_id=each.user_id, event_id=each.event_id, reason=progress.dropped))
             return True
         is_shortened = op == "add" and progress.original and progress.original.cuts

@@ -109,7 +109,7 @@ def _to_show(found: Found, request: FactDraft, turn: TurnRecord, concealments: C
 
     latest = [number for number in reversed(range(len(every))) if may_show(number)]
     here = [number for number in latest if every[number].turn.session_id == turn.session_id][:_LATEST_SENTENCES]
-    by_words = sorted(verdict.shares, key=verdict.shares.__getitem__, reverse=True)[: MAX_SENTENCES // 3]
+    by_words = verdict.likeliest[: MAX_SENTENCES // 3]
     ranked = dict.fromkeys([*here, *sorted(verdict.stating), *sorted(verdict.doubtful), *by_words, *found.nearest])
     chosen = list(dict.fromkeys([*filter(may_show, ranked), *latest]))[:MAX_SENTENCES]
     return sorted((every[number] for number in chosen), key=lambda each: (each.turn.seq, each.span))

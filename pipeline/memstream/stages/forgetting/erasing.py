@@ -6,23 +6,27 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.concealments import stated_in
 from memstream.memory.cuts import passage_key, unembedded, without
 from memstream.memory.fold import Memory, fold
-from memstream.memory.ids import digest
+from memstream.memory.ids import digest, turn_id
 from memstream.memory.messages import Command
 from memstream.memory.records import ConcealmentDraft, ConcealmentRecord, Draft, FactRecord, TurnRecord, only
 from memstream.memory.values import Cut, Echoes, Erasure, Place, pack
 from memstream.models.base import Embedder
+from memstream.offloading import off_loop
 from memstream.stages.forgetting import subjects
 from memstream.stages.forgetting.search import EMBEDDER_SECONDS, MAX_PLACES, find_echoes
 from memstream.stages.forgetting.subjects import Sentence, Subject, places_of
 from memstream.store.base import END
+from memstream.store.concealments import load_concealments
 from memstream.store.erasure_plan import plan_erasure
 from memstream.store.reader import Reader
+from memstream.text.quotes import Span
 
 MAX_VECTORS = 150  # of one command, which has to fit the smallest log
 MAX_SUBJECTS = 2000
@@ -36,10 +40,11 @@ class Reach:
     doubtful: Sequence[Sentence] = ()
     searched_until: datetime | None = None
     sessions: Collection[str] = ()  # the keys of those that told it
+    quoted: Collection[tuple[str, int]] = ()  # turn ids and versions; one stays even if it has lost its sentence before
 
     @property
     def cuts(self) -> list[Cut]:
-        spans = defaultdict(list)
+        spans = defaultdict[tuple[str, int], list[Span]](list, {version: [] for version in sorted(self.quoted)})
         for sentence in self.stating:
             spans[sentence.turn.id, sentence.turn.version].append(sentence.span)
         return [Cut(id=id, version=version, spans=own) for (id, version), own in spans.items()]
@@ -58,21 +63,18 @@ async def reach_of_memories(reader: Reader, embedder: Embedder, memories: Sequen
 async def reach_of_request(
     reader: Reader, embedder: Embedder, request: ConcealmentRecord, memories: Sequence[Memory]
 ) -> Reach:
-    return await _reach(reader, embedder, memories, request.named)
+    """What the request named, itself and its reply. An echo that is merely doubtful stays concealed."""
+    reply = (await load_concealments(reader)).reply_to(request.id)
+    return await _reach(reader, embedder, memories, [*request.named, *reply])
 
 
 async def _reach(reader: Reader, embedder: Embedder, memories: Sequence[Memory], said: Sequence[Place]) -> Reach:
-    if not (wanted := [*map(subjects.of_memory, memories), *await _of_places(reader, said)]):
+    if not (wanted := [*map(subjects.of_memory, memories), *([subjects.of_places(said)] if said else [])]):
         return Reach()
     found = await find_echoes(reader, embedder, wanted, going={memory.id for memory in memories})
-    sessions = {place.session for subject in wanted for place in subject.stated}
-    return Reach(found.stating, found.doubtful, found.searched_until, sessions)
-
-
-async def _of_places(reader: Reader, places: Sequence[Place]) -> list[Subject]:
-    turns = await reader.turns({place.event_id for place in places}, with_index=False)
-    stored = ((place, turns[place.event_id]) for place in places if place.event_id in turns)
-    return [subject for place, turn in stored for subject in subjects.of_place(turn, place)]
+    stated = [place for subject in wanted for place in subject.stated]
+    quoted = {(turn_id(reader.owner, place.event_id), place.version) for place in stated if place.spans}
+    return Reach(found.stating, found.doubtful, found.searched_until, {place.session for place in stated}, quoted)
 
 
 async def reach_of_turns(
@@ -87,23 +89,29 @@ async def reach_of_turns(
         for memory in fold(reached).values()
         if (facts := [fact for fact in only(FactRecord, memory.records) if fact.seq in gone and fact.text][::-1])
     ]
+    if not (told or wanted) or not await _has_a_later_reply(reader, gone):
+        return Reach()
     async for page in reader.pages(*{reader.tags.version(turn.id, turn.version) for turn in told}):
-        wanted += (subject for turn in only(TurnRecord, page) for subject in subjects.of_turn(turn))
-        del wanted[MAX_SUBJECTS:]
+        turns = only(TurnRecord, page)
+        wanted += await off_loop(sum(len(turn.text) for turn in turns), partial(_told_in, turns))
+        wanted = sorted(wanted, key=lambda subject: not subject.is_personal)[:MAX_SUBJECTS]
     if not wanted:
         return Reach()
-    going = {turn.sources[0] for turn in only(TurnRecord, reached) if turn.seq in gone}
     found = await find_echoes(reader, embedder, wanted, replaced=new, after=min(gone) - 1)
     judged = zip(wanted, found.verdicts, strict=True)
-    found = replace(
-        found, verdicts=[each for subject, each in judged if not found.corpus.is_still_told(subject, going)]
-    )
+    found = replace(found, verdicts=[each for subject, each in judged if not found.corpus.is_still_told(subject)])
+    return Reach(found.stating, found.doubtful, found.searched_until)
 
-    def replies(sentences: Iterable[Sentence]) -> list[Sentence]:
-        return [each for each in sentences if not each.by_user and each.turn.sources[0] not in going]
 
-    sessions = {place.session for subject in wanted for place in subject.stated}
-    return Reach(replies(found.stating), replies(found.doubtful), found.searched_until, sessions)
+def _told_in(turns: Iterable[TurnRecord]) -> list[Subject]:
+    return [subject for turn in turns for subject in subjects.of_turn(turn)]
+
+
+async def _has_a_later_reply(reader: Reader, gone: Collection[int]) -> bool:
+    async for page in reader.pages(reader.tags.memory(), after=min(gone)):
+        if any(turn.role != "user" and turn.seq not in gone for turn in only(TurnRecord, page)):
+            return True
+    return False
 
 
 async def with_reach(

@@ -2,7 +2,7 @@
 
 import asyncio
 import heapq
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -65,6 +65,7 @@ class _Reading:
 
     subjects: Sequence[Subject]
     vectors: Vector | None
+    replaced: Mapping[int, Record]  # by seq
     sentences: list[Sentence] = field(default_factory=list)
     total: int = 0
     facts: list[Record] = field(default_factory=list)
@@ -96,6 +97,8 @@ class _Reading:
             self._asked_by(turn),
         )
         assert head.kind == "turn"
+        if turn.seq in self.replaced:
+            return
         spans = sentences_of(turn)
         said = [Sentence(text[slice(*span)], span_as_said(turn.cuts, span), head, chars, answers) for span in spans]
         is_short = self.total + len(said) <= _SHORT_HISTORY or len(self._needles) > _FEW_NEEDLES
@@ -127,17 +130,17 @@ class _Reading:
             self._answers[turn.id] = asked
         return self._answers[turn.id]
 
-    def corpus(self, going: Collection[str], replaced: Sequence[Record]) -> tuple[Corpus, list[int]]:
+    def corpus(self, going: Collection[str]) -> tuple[Corpus, list[int]]:
         known = {(each.turn.seq, each.span): number for number, each in enumerate(self.sentences)}
         nearest = []
         for sentence in (each for _, _, inside in sorted(self.nearest, reverse=True) for each in inside):
             nearest.append(known.setdefault((sentence.turn.seq, sentence.span), len(known)))
             self.sentences += [sentence] if nearest[-1] == len(self.sentences) else []
-        after = {record.seq: record for record in replaced}
-        memories = fold(after.get(record.seq, record) for record in self.facts).values()
+        memories = fold(self.replaced.get(record.seq, record) for record in self.facts).values()
         kept = [memory for memory in memories if memory.id not in going and not memory.deletion]
         texts = {version.text for memory in kept for version in memory.versions.values() if version.text}
-        return Corpus(self.sentences, self.total, sorted(texts), (p for m in kept for p in stated_in(m))), nearest
+        places = (place for memory in kept for place in stated_in(memory))
+        return Corpus(self.sentences, self.total, sorted(texts), places, replies_only=bool(self.replaced)), nearest
 
 
 async def find_echoes(
@@ -149,16 +152,15 @@ async def find_echoes(
     replaced: Sequence[Record] = (),
     after: int = -1,
 ) -> Found:
-    """`going` are the ids of the memories that are being removed, and `replaced` is what an erasure will write.
-
-    Turns up to the seq `after` are not read.
+    """`going` are the ids of the memories that are being removed, and `replaced` is what an erasure of whole turns
+    will write. That takes no other turn of a user. Turns up to the seq `after` are not read.
     """
     vectors, reference = None, None
     with suppress(Unavailable, Unprocessable, TimeoutError):
         async with asyncio.timeout(EMBEDDER_SECONDS):
-            texts = [each.wordings[0][:MAX_CHARS] for each in subjects[:_SUBJECTS_EMBEDDED]]
+            texts = [each.wordings[0][:MAX_CHARS] or "-" for each in subjects[:_SUBJECTS_EMBEDDED]]
             reference, vectors = await reference_of(embedder), np.array(await embedder.embed(texts))
-    reading = _Reading(subjects, vectors)
+    reading = _Reading(subjects, vectors, {record.seq: record for record in replaced})
     if after >= 0:
         async for page in reader.pages(reader.tags.first_versions(), before=after + 1):
             reading.add([each for each in await reader.by_id(first.id for first in page) if each.seq <= after])
@@ -166,7 +168,7 @@ async def find_echoes(
         size = sum(len(record.searched_text) for record in page if record.kind == "turn")
         await off_loop(size, partial(reading.add, page))
     size = sum(len(each.text) for each in reading.sentences)
-    corpus, nearest = await off_loop(size, partial(reading.corpus, going, replaced))
+    corpus, nearest = await off_loop(size, partial(reading.corpus, going))
     verdicts = await off_loop(size, lambda: [corpus.judge(subject) for subject in subjects])
     if reference and vectors is not None and _knows_the_language(reference, reading.cosines):
         worth = _worth_embedding(corpus, subjects, verdicts, nearest)

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from memstream.memory.concealments import stated_in
-from memstream.memory.cuts import chars_as_said, overlaps, sentences_at, sentences_of, span_as_said
+from memstream.memory.cuts import chars_as_said, overlaps, sentences_of, span_as_said
 from memstream.memory.fold import Memory, R
 from memstream.memory.ids import session_key
 from memstream.memory.records import FactDraft, TurnRecord
 from memstream.memory.values import Place
 from memstream.text.quotes import Span
 from memstream.text.sentences import is_question, statement_spans
+
+MAX_OF_A_TURN = 200  # sentences
 
 
 @dataclass(frozen=True)
@@ -67,15 +70,16 @@ def of_turn(turn: TurnRecord) -> list[Subject]:
         for span in sentences_of(turn)
         if span[1] <= len(turn.text) and span not in personal and not is_question(turn.text[slice(*span)])
     )
+    by_text = {turn.text[slice(*span)]: span for span in [*islice(others, MAX_OF_A_TURN), *personal]}
     return [
-        Subject([turn.text[slice(*span)]], [place_in(turn, span)], turn.speaker, is_personal=span in personal)
-        for span in [*personal, *others]
+        Subject([text], [place_in(turn, span)], turn.speaker, is_personal=span in personal)
+        for text, span in by_text.items()
     ]
 
 
-def of_place(turn: TurnRecord, place: Place) -> list[Subject]:
-    spans = sentences_at(turn, place.spans) if turn.version == place.version else []
-    return [Subject([turn.searched_text[slice(*span)]], [place_in(turn, span)], turn.speaker) for span in spans]
+def of_places(places: Sequence[Place]) -> Subject:
+    """These sentences, and no echo of them."""
+    return Subject([""], places, None)
 
 
 def place_in(turn: TurnRecord, span: Span) -> Place:

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memstream.memory.values import Place
 from memstream.stages.forgetting.subjects import Sentence, Subject
@@ -21,6 +22,7 @@ MOST = 0.6
 SOME = 0.25
 SOME_IN_THE_REPLY = 0.15
 CLOSE, RELATED = 0.55, 0.25  # on the scale of `Reference.likeness`
+MAX_CANDIDATES = 200  # of the sentences that have only some of the words
 _TELLING = 0.9  # of the greatest weight
 _ECHOED = 1.7  # what the reply repeats is what mattered
 _RARE_TIMES, _RARE_SHARE = 4, 0.002  # how many other sentences may have a rare word
@@ -31,7 +33,7 @@ _PRIOR_SENTENCES = 20
 class Verdict:
     stating: set[int] = field(default_factory=set)  # numbers of sentences, like the next two
     doubtful: set[int] = field(default_factory=set)
-    shares: dict[int, float] = field(default_factory=dict)  # of each that has some of its words
+    likeliest: list[int] = field(default_factory=list)  # those with most of its words, best first
     weights: tuple[float, ...] = ()
     common: tuple[int, ...] = ()
 
@@ -40,19 +42,26 @@ class Corpus:
     """A user's sentences and the facts that stay. `total` also counts the sentences that were left out as unrelated."""
 
     def __init__(
-        self, sentences: Sequence[Sentence], total: int, kept_facts: Sequence[str], kept_places: Iterable[Place]
+        self,
+        sentences: Sequence[Sentence],
+        total: int,
+        kept_facts: Sequence[str],
+        kept_places: Iterable[Place],
+        replies_only: bool,
     ) -> None:
         self.sentences, self._total = sentences, total + _PRIOR_SENTENCES
         self._texts = [comparable(each.text) for each in sentences]
         self._joined, self._starts = "".join(self._texts), np.cumsum([0, *map(len, self._texts)])
         self._having: dict[str, set[int]] = {}
+        self._as_arrays: dict[str, NDArray[np.intp]] = {}
         self._of_turn, self._replies = defaultdict(list), defaultdict(list)
         for number, sentence in enumerate(sentences):
             self._of_turn[sentence.turn.sources[0]].append(number)
             for event_id in sentence.answers:
                 self._replies[event_id].append(number)
-        self._kept = [(text, comparable(text)) for text in kept_facts]
-        self._kept_sentences = self.at(place for place in kept_places if place.spans)
+        self._kept = [(key_words(text), comparable(text)) for text in kept_facts]
+        self._is_open = np.array([not (replies_only and each.by_user) for each in sentences], bool)
+        self._is_open[list(self.at(place for place in kept_places if place.spans))] = False
 
     def at(self, places: Iterable[Place]) -> set[int]:
         return {n for place in places for n in self._of_turn.get(place.event_id, ()) if self.sentences[n].is_at(place)}
@@ -60,30 +69,32 @@ class Corpus:
     def replies_to(self, subject: Subject) -> set[int]:
         return {number for place in subject.stated for number in self._replies.get(place.event_id, ())}
 
-    def is_still_told(self, subject: Subject, going: Collection[str]) -> bool:
-        """True if a fact that stays, or a turn of its speaker that is not among these, says all of it."""
+    def is_still_told(self, subject: Subject) -> bool:
+        """True if a fact that stays, or another turn of its speaker, says all of it."""
         words = key_words(subject.wordings[0])
-        said = (n for n, part in self._shares(words).items() if part == 1 and self.sentences[n].by_user)
+        said = (number for number in self._with_all(words) if self.sentences[number].by_user)
         turns = (self.sentences[number].turn for number in said)
-        is_said = any(turn.speaker == subject.speaker and turn.sources[0] not in going for turn in turns)
+        is_said = any(turn.speaker == subject.speaker for turn in turns)
         return is_said or any(share(words, text) == 1 for _, text in self._kept)
 
     def judge(self, subject: Subject, likeness: Mapping[int, float] | None = None) -> Verdict:
         """`likeness` is given if the embedder knows the language, for the sentences that were worth embedding."""
         own, reply = self.at(subject.stated), self.replies_to(subject)
         wordings = [self._weighed(key_words(text), own, reply) for text in subject.wordings]
-        told = [self._shares(phrase_words(each)) for each in subject.telltales]
-        hinted = [{number for number, part in each.items() if part == 1} for each in told]
+        hinted = [self._with_all(phrase_words(each)) for each in subject.telltales]
         common = [n for n, found in enumerate(hinted) if not self._is_rare(found - own - reply, 2)]
         hints = {number for n, found in enumerate(hinted) for number in (found & reply if n in common else found)}
-        best: dict[int, tuple[float, Sequence[KeyWord]]] = {}
-        for wording in wordings:
-            best |= {n: (part, wording) for n, part in self._shares(wording).items() if part > best.get(n, (0, ()))[0]}
+        shares = np.array([self._shares(words) for words in wordings])
+        best = shares.max(axis=0) * self._is_open
+        likeliest = [n for n in np.argsort(-best, kind="stable")[:MAX_CANDIDATES].tolist() if best[n]]
         weights = tuple(round(word.weight, 3) for word in wordings[0])
-        verdict = Verdict(own, set(), {n: part for n, (part, _) in best.items()}, weights, tuple(common))
-        said = frozenset(own)
-        for number in sorted({*best, *hints, *(likeness or ())} - said - self._kept_sentences):
-            sentence, (part, words) = self.sentences[number], best.get(number, (0.0, ()))
+        verdict = Verdict(set(own), set(), likeliest, weights, tuple(common))
+        worth = {*np.flatnonzero(best >= STATES).tolist(), *reply}
+        worth |= (
+            {*(n for n in likeliest if best[n] >= SOME), *hints, *(likeness or ())} if subject.is_personal else set()
+        )
+        for number in sorted(number for number in worth - own if self._is_open[number]):
+            sentence, part, words = self.sentences[number], float(best[number]), wordings[shares[:, number].argmax()]
             if sentence.by_user and subject.speaker not in (None, sentence.turn.speaker):
                 continue
             near, hits = (likeness or {}).get(number), [word for word in words if word.needle in self._texts[number]]
@@ -91,10 +102,10 @@ class Corpus:
                 if number in reply or not self._is_of_a_kept_fact(number, hits, part):
                     is_sure = self._surely_states(subject, number, hits, number in reply)
                     (verdict.stating if is_sure else verdict.doubtful).add(number)
-            elif subject.is_personal or number in reply:
+            else:
                 is_close = near is not None and near >= CLOSE and not sentence.by_user and subject.is_personal
                 is_off_topic = near is not None and near < RELATED
-                has_words = not is_off_topic and self._has_enough(number, hits, words, part, said, reply)
+                has_words = not is_off_topic and self._has_enough(number, hits, words, part, own, reply)
                 if number in hints or ((is_close or has_words) and not self._is_explained(number, hits, part, reply)):
                     verdict.doubtful.add(number)
         return verdict
@@ -119,8 +130,7 @@ class Corpus:
         least = SOME_IN_THE_REPLY if number in reply else 2 * SOME if self.sentences[number].by_user else SOME
         if part < least or max(hit.weight for hit in hits) < _TELLING * max(word.weight for word in words):
             return part >= MOST
-        alike = set.intersection(*(self._with(hit.needle) for hit in hits))
-        return number in reply or part >= MOST or self._is_rare(alike.difference(own, reply))
+        return number in reply or part >= MOST or self._is_rare(self._with_all(hits).difference(own, reply))
 
     def _is_explained(self, number: int, hits: Sequence[KeyWord], part: float, reply: Collection[int]) -> bool:
         """True if it has these words from a kept fact, or from another turn that it replies to."""
@@ -129,23 +139,33 @@ class Corpus:
         return (is_prompted and number not in reply and part < MOST) or self._is_of_a_kept_fact(number, hits, part)
 
     def _is_of_a_kept_fact(self, number: int, hits: Sequence[KeyWord], part: float) -> bool:
-        rivals = (key_words(text) for text, compared in self._kept if all(hit.needle in compared for hit in hits))
+        rivals = (words for words, compared in self._kept if all(hit.needle in compared for hit in hits))
         return any(share(words, self._texts[number]) >= max(min(part, STATES), 2 * SOME) for words in rivals)
 
     def _weighed(self, words: Sequence[KeyWord], own: set[int], reply: set[int]) -> list[KeyWord]:
         def weight(word: KeyWord) -> float:
             found = self._with(word.needle)
-            rarity = math.log(self._total / (len(found - own - reply) + 1)) / math.log(self._total)
-            return word.weight * rarity * (1 if found.isdisjoint(reply) else _ECHOED)
+            others = len(found) - len((own | reply) & found) + 2 * sum(word.needle in text for _, text in self._kept)
+            rarity = max(math.log(self._total / (others + 1)), 0.1) / math.log(self._total)
+            return word.weight * rarity * (1 if reply.isdisjoint(found) else _ECHOED)
 
         return [KeyWord(word.needle, weight(word)) for word in words]
 
     def _is_rare(self, others: Collection[int], leeway: int = 1) -> bool:
         return len(others) <= leeway * (_RARE_TIMES + _RARE_SHARE * self._total)
 
-    def _shares(self, words: Sequence[KeyWord]) -> dict[int, float]:
-        having = {number for word in words for number in self._with(word.needle)}
-        return {number: share(words, self._texts[number]) for number in having}
+    def _shares(self, words: Sequence[KeyWord]) -> NDArray[np.float64]:
+        """Like `share`, for every sentence."""
+        shares, total = np.zeros(len(self.sentences)), sum(word.weight for word in words) or 1
+        for needle, weight in words:
+            if needle not in self._as_arrays:
+                self._as_arrays[needle] = np.fromiter(self._with(needle), np.intp)
+            shares[self._as_arrays[needle]] += weight / total
+        return shares
+
+    def _with_all(self, words: Sequence[KeyWord]) -> set[int]:
+        rarest_first = sorted((self._with(word.needle) for word in words), key=len)
+        return set.intersection(*rarest_first) if words else set()
 
     def _with(self, needle: str) -> set[int]:
         if needle not in self._having:
