@@ -10,6 +10,7 @@ import httpx
 from chaos.checker import check_served, check_user
 from chaos.evidence import UserEvidence, read_dead_letters, read_remains, served, user_evidence
 from chaos.findings import Finding
+from chaos.removals import Removals
 from chaos.workload import FLOOD, FLOOD_USERS, Expected
 from memstream.log.base import Log
 from memstream.memory.ids import DEFAULT_TENANT, owner_of, usage_owner
@@ -36,7 +37,13 @@ class Audit:
         self.records.update(record.kind for record in user.records)
 
 
-async def audit(settings: Settings, log: Log, http: httpx.AsyncClient, users: Mapping[str, Expected]) -> Audit:
+async def audit(
+    settings: Settings,
+    log: Log,
+    http: httpx.AsyncClient,
+    users: Mapping[str, Expected],
+    removals: Removals | None = None,
+) -> Audit:
     """The whole check, once the pipeline is idle."""
     letters = await read_dead_letters(log)
     result = Audit([Finding("dead letter", str(each.user_id), f"{each.stage}: {each.reason}") for each in letters])
@@ -49,6 +56,9 @@ async def audit(settings: Settings, log: Log, http: httpx.AsyncClient, users: Ma
     async with open_store(settings) as store:
         remains = await read_remains(settings, log, store)
         result.findings += await _for_each(users, check)
+    if removals:
+        own = {case.user_id: remains.pop(owner_of(DEFAULT_TENANT, case.user_id)) for case in removals.cases}
+        await removals.check({user_id: f"{each.records} {each.passages}" for user_id, each in own.items()})
     neighbours = {owner_of(tenant, user_id) for tenant in (DEFAULT_TENANT, FLOOD) for user_id in FLOOD_USERS}
     not_users = {POSITIONS, CHECKPOINTS, usage_owner(DEFAULT_TENANT), usage_owner(FLOOD)}
     strays = remains.keys() - not_users - neighbours - {owner_of(DEFAULT_TENANT, user_id) for user_id in users}

@@ -15,6 +15,7 @@ from chaos.endpoint import Endpoint
 from chaos.faults import Episode, Faults
 from chaos.findings import Finding
 from chaos.neighbour_faults import NeighbourFaults
+from chaos.removals import Removals
 from chaos.replica_faults import ReplicaFaults
 from chaos.replicas import wait_for_agreement
 from chaos.script import VaryingScript
@@ -84,21 +85,28 @@ class Run:
                 replica_faults = ReplicaFaults(faults, uncached, answers, plan.patience) if plan.replicated else None
                 self._found, self.struck = [faults.findings, traffic.findings], faults.struck
                 every = faults.all | NeighbourFaults(faults, model, embedder).all
-                await self._play(deployment, every | (replica_faults.all if replica_faults else {}))
+                every |= replica_faults.all if replica_faults else {}
+                removals = Removals(http, tasks, len(every) * plan.rounds)
+                self._found.append(removals.findings)
+                await removals.tell()
+                await self._play(deployment, every, removals)
                 self._announce("let the pipeline finish")
-                await traffic.finish()
+                await asyncio.gather(traffic.finish(), removals.finish())
                 await deployment.settle()
                 if replica_faults:
                     await self._check_replicas(faults, replica_faults)
                 self._announce("check")
-                result = await audit(deployment.settings, deployment.log, http, traffic.expected)
+                result = await audit(deployment.settings, deployment.log, http, traffic.expected, removals)
                 self._found.append(result.findings)
                 watchdog.cancel()
         print(f"messages in flight at each fault: {[count for _, count in self.struck]}")
         _describe(traffic, result, model.calls)
+        print(f"removals by the sentence: {len(removals.cases)}")
         self._announce("done")
 
-    async def _play(self, deployment: Deployment, faults: Mapping[str, Callable[[Episode], Awaitable[None]]]) -> None:
+    async def _play(
+        self, deployment: Deployment, faults: Mapping[str, Callable[[Episode], Awaitable[None]]], removals: Removals
+    ) -> None:
         plan, rng = self._plan, self._random("order")
         names = [name for _ in range(plan.rounds) for name in rng.sample(list(faults), len(faults))]
         shares = iter(split(generate(plan.seed, plan.users, plan.turns), 2 * len(names)))
@@ -106,6 +114,7 @@ class Run:
             # This is what paces a long run. Without it, every fault would strike the first few turns.
             await deployment.catch_up((*TURN_LANE, "extractor", "resolver"))
             self._announce(name)
+            removals.begin(delay=plan.seconds / 3)  # which is when a fault begins to look for its moment
             await faults[name](Episode(name, before=next(shares), during=next(shares)))
 
     async def _check_replicas(self, faults: Faults, replica_faults: ReplicaFaults) -> None:

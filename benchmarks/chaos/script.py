@@ -3,7 +3,7 @@
 import random
 
 from chaos.endpoint import Json, fact
-from chaos.workload import MARK
+from chaos.workload import FORGET, MARK
 
 _ENDINGS = ("", " too", " as well", " now", " currently")
 _OPS = ("ADD", "ADD", "UPDATE", "UPDATE", "DELETE", "NOOP")
@@ -20,9 +20,17 @@ class VaryingScript:
     def extraction(self, material: Json) -> Json:
         """Exactly one fact for each turn of a user, which lets the checker count them."""
         said = (line for line in material["new"] if line["role"] == "user")
-        return {"facts": [fact(line["text"] + self._random.choice(_ENDINGS), line["n"]) for line in said]}
+        return {"facts": [self._fact(line["text"], line["n"]) for line in said]}
+
+    def _fact(self, text: str, number: int) -> Json:
+        if text.startswith(FORGET):
+            return fact(text.removeprefix(FORGET), number) | {"type": "forget", "quote": text}
+        return fact(text + self._random.choice(_ENDINGS), number)
 
     def resolution(self, material: Json) -> Json:
+        if (request := material["candidates"][0]).get("type") == "forget":
+            about = (each["n"] for each in material["memories"] if MARK.findall(request["text"])[0] in each["text"])
+            return {"decisions": [{"candidate": request["n"], "op": "DELETE", "target": number} for number in about]}
         choice, asked = self._random.choice, (line for line in material["candidates"] if "near" in line)
         return {"decisions": [{"candidate": c["n"], "op": choice(_OPS), "target": choice(c["near"])} for c in asked]}
 

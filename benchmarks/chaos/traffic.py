@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -35,12 +35,14 @@ def client(url: str, answers: Answers) -> httpx.AsyncClient:
     return httpx.AsyncClient(base_url=url, timeout=None, trust_env=False, limits=limits, event_hooks=hooks)
 
 
-async def insist(http: httpx.AsyncClient, method: str, path: str, **request: Any) -> httpx.Response:
+async def insist(
+    http: httpx.AsyncClient, method: str, path: str, also: Collection[int] = (), **request: Any
+) -> httpx.Response:
     """Only the answers that tell a client to try again are retried. A 500 is a fault of the service."""
     while True:
         with suppress(httpx.TransportError):
             reply = await http.request(method, path, **request)
-            if reply.is_success:
+            if reply.is_success or reply.status_code in also:
                 return reply
             if reply.status_code not in (429, 503):
                 raise RuntimeError(f"{method} {reply.url} answered {reply.status_code}: {reply.text}")

@@ -15,6 +15,7 @@ from typing import Any, Literal
 FLOOD = "flood"  # a second tenant, and a word in all that it says
 FLOOD_USERS = [f"neighbour-{number}" for number in range(20)]  # of both tenants, outside the workload
 MARK = re.compile(r"zq[a-j]+z")
+FORGET = "Forget what I told you about"
 Op = Literal["add", "edit", "delete", "erase session", "erase user"]
 
 # One of each for so many turns, and at least two in a run.
@@ -90,7 +91,8 @@ def generate(seed: int, users: int, turns: int) -> list[list[Event]]:
 
     def worded(event: Event) -> Event:
         number = next(numbers)
-        text = rng.choice(_SAYINGS).format(rng.choice(_THINGS), _mark(number))
+        # A word with a digit has no other forms, so no reply with a similar mark is taken for an echo.
+        text = rng.choice(_SAYINGS).format(rng.choice(_THINGS), f"{_mark(number)}1")
         return replace(event, event_id=event.event_id or f"e{number}", text=text, second=number)
 
     bursts = []
@@ -135,9 +137,9 @@ def split(bursts: Sequence[Burst], count: int) -> list[Sequence[Burst]]:
     return [bursts[start:end] for start, end in itertools.pairwise(cuts)]
 
 
-def spare_marks() -> Iterator[str]:
-    """Marks that no workload and no probe has."""
-    return map(_mark, itertools.count(10 * _FIRST_PROBE_NUMBER))
+def spare_marks(series: int = 0) -> Iterator[str]:
+    """Marks that no workload, no probe and no other series has."""
+    return map(_mark, itertools.count((10 + series) * _FIRST_PROBE_NUMBER))
 
 
 def _mark(number: int) -> str:

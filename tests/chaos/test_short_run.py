@@ -21,5 +21,6 @@ async def test_every_fault_once_loses_nothing_and_brings_nothing_back(tmp_path, 
     assert report(findings) == 0, printed
     assert int(re.search(r"'add': (\d+)", printed)[1]) >= SHORT.turns
     assert len({fault for fault, in_flight in run.struck if in_flight}) >= faults, run.struck
+    assert int(re.search(r"by the sentence: (\d+)", printed)[1]) >= 7 * faults
     assert re.search(r"'overtaken by an erasure': [1-9]", printed)
     assert re.search(r"announced again: [1-9]|'skipped'", printed), "no work was done twice, so no fault hit anything"

@@ -1,4 +1,4 @@
-"""Today's code on what the releases of formats 1 and 2 left in Kafka and Weaviate. See `record_cluster.py`."""
+"""Today's code on what the releases of each format left in Kafka and Weaviate. See `record_cluster.py`."""
 
 import gzip
 import json
@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from chaos.cluster import Deployment
+from memstream.memory.ids import owner_of
 from memstream.memory.records import RECORD
+from memstream.memory.tags import Tags
 from memstream.memory.wire import decode
 from memstream.runtime.topology import STAGES
 from support.cluster_dump import drop_collections, load, queued
@@ -18,7 +20,7 @@ from support.remains import in_store, stored
 ERASED_WORDS = ("marzipan", "tamarind", "samovars", "persimmons", "rhubarb", "kumquats", "damsons")
 
 
-@pytest.fixture(params=[1, 2], ids="format {}".format)
+@pytest.fixture(params=[1, 2, 3], ids="format {}".format)
 def number(request):
     return request.param
 
@@ -71,6 +73,9 @@ async def assert_whole(api, recorded, number):
         assert (await api.call("GET", "blocks/persona"))["text"] == "Be kind."
         assert "Busan" in str(await api.call("GET", f"traces/{recorded['trace_id']}"))
         assert [each["user_id"] for each in (await api.call("GET", "proposals", user_id=None))["proposals"]] == ["p"]
+        assert "canoe" not in str(await api.texts())
+        assert "canoe" in str(await api.node.store.find([Tags(owner_of("default", "u")).memory()]))
+        assert "delete" in [each.op for each in await api.node.store.find([Tags(owner_of("default", "u")).guarded()])]
         for word in ERASED_WORDS:
             assert word in str(recorded["topics"])
             assert await in_store(api.node.store, word) == [], word

@@ -14,6 +14,7 @@ async def test_an_older_backup_comes_back_with_later_edits_and_without_erased_us
     api, file = await start(**anywhere), tmp_path / "backup.gz"
     await api.say("I live in Oslo.", {"content": "I love sleet.", "event_id": "e"})
     await api.say("I love zanzibarite.", user_id="erased")
+    await api.call("PUT", "policy", {"redaction": {"pins": False}}, user_id=None)
 
     async def committed():
         await api.node.backlog.refresh()
@@ -39,6 +40,7 @@ async def test_an_older_backup_comes_back_with_later_edits_and_without_erased_us
 
     api = await start(**anywhere, stages=[])
     assert (await api.facts(), await api.export()) == (["I live in Bergen.", "I love chess."], expected)
+    assert (await api.call("GET", "policy", user_id=None))["redaction"]["pins"] is False
     assert await in_store(api.node.store, "zanzibarite") == await in_store(api.node.store, "sleet") == []
     await api.stop()
     assert "not empty" in (await memstream("store", "restore", file, **anywhere))[2]

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from memstream.errors import Unavailable
 from support.client import eventually
 from support.endpoint import always, completion, fact, quote_users
 from support.timing import timing
@@ -142,3 +143,22 @@ async def test_a_dry_run_shows_facts_and_refusals_and_stores_nothing(modelled, e
     assert (await modelled.get("/v1/policy"))["version"] == 0 and (await modelled.get("/v1/users"))["users"] == []
     refused = await modelled.call("POST", "policy/dry-run", {"turns": [{}]}, user_id=None, expect=422)
     assert refused["detail"].startswith("turns[0].content")
+
+
+@pytest.mark.parametrize("has_read_it", [False, True])
+async def test_no_turn_is_taken_under_another_policy_while_the_store_is_down(start, anywhere, monkeypatch, has_read_it):
+    api = await start(**anywhere, no_redact="all")
+    replica = await start(**anywhere, no_redact="all", stages=[]) if "kafka" in anywhere else api
+    await api.call("PUT", "policy", {"redaction": {"passwords": True}}, user_id=None)
+    if not has_read_it:
+        replica.node.policies._held.clear()
+
+    async def down(*_, **__):
+        raise Unavailable("the store is down")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(replica.node.store, "find", down)
+        reply = await replica.send("My password is hunter2zanzibar.")
+    assert reply.status_code == (202 if has_read_it else 503)
+    log = api.node.log
+    assert "zanzibar" not in str([each.value async for each in log.read("turns", *await log.bounds("turns"))])

@@ -6,9 +6,12 @@ import pytest
 from memstream.api.v1 import memstream_pb2 as pb
 from memstream.api.v1.memstream_pb2_grpc import MemstreamStub
 from memstream.errors import Misconfigured
+from memstream.runtime.backends import open_store
+from memstream.settings import Settings
 from support.client import eventually
 from support.processes import memstream
-from support.remains import in_store
+from support.recovery import is_committed
+from support.remains import in_store, on_disk, stored
 
 
 async def live_a_little(api):
@@ -98,9 +101,12 @@ async def test_a_second_store_is_embedded_while_the_first_serves_and_then_takes_
     api = await start(**anywhere, summary_delay=0)
     await live_a_little(api)
     await api.say("I love zanzibarite.", user_id="erased")
+    await api.call("PUT", "policy", {"instructions": "Keep hobbies."}, user_id=None)
+    await eventually(lambda: is_committed(api))
     code, output, errors = await memstream("store", "reembed", "--into", "second", **anywhere, **endpoint.as_embedder)
     assert (code, "--collection second" in output) == (0, True), errors
 
+    assert "not retired" in (await memstream("store", "empty", **anywhere))[2]
     await api.say("I love kayaking.")
     await api.summarized("kayaking")
     await api.call("DELETE", "users", user_id="erased")
@@ -115,6 +121,11 @@ async def test_a_second_store_is_embedded_while_the_first_serves_and_then_takes_
     await api.reaches("resolved", "late", "late")
     assert (await picture(api), await api.texts("chess", "late")) == (expected, ["I love chess."] * 2)
     assert await in_store(api.node.store, "zanzibarite") == []
+    assert (await api.call("GET", "policy", user_id=None))["instructions"] == "Keep hobbies."
+    async with open_store(Settings(**anywhere)) as retired:
+        assert await stored(retired) == []
+    await api.call("DELETE", "users")
+    assert "kafka" in anywhere or on_disk(anywhere["data"], "kayaking") == []
     await api.stop()
     with pytest.raises(Misconfigured, match="has taken over"):
         await start(**anywhere)

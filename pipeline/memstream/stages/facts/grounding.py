@@ -24,7 +24,7 @@ from memstream.text.terms import fold, terms
 MAX_FACT_CHARS = PASSAGE_CHARS
 MAX_SUBJECT_CHARS = 60
 MAX_RELATIONS = 4
-MAX_TELLTALES = 8
+MAX_TELLTALES = 20
 
 _SELF = frozenset(["", "self", "i", "me", "user", "the user", "speaker", "the speaker"])
 

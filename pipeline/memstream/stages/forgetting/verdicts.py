@@ -111,12 +111,13 @@ class Corpus:
         return verdict
 
     def _surely_states(self, subject: Subject, number: int, hits: Sequence[KeyWord], is_reply: bool) -> bool:
-        """One word is a mere mention, and so is a user's sentence that says much else."""
+        """It has the words whatever their rarity. One word is a mere mention, as is a user's sentence on much else."""
         sentence = self.sentences[number]
         if sentence.by_user:
             words = key_words(sentence.text)
             return any(share(words, comparable(text)) >= STATES for text in subject.wordings)
-        return is_reply or (len(hits) > 1 and subject.is_personal)
+        has_all = any(share(key_words(text), self._texts[number]) >= STATES for text in subject.wordings)
+        return has_all and (is_reply or (len(hits) > 1 and subject.is_personal))
 
     def _has_enough(
         self,

@@ -25,7 +25,8 @@ export class Scope {
 
   /** Why the key cannot do what needs this right, or null if it can. */
   lacks(right, { forAllUsers = false } = {}) {
-    const { rights, user_id } = this.caller;
+    const { rights, user_id, manage } = this.caller;
+    if (right === "manage" && !manage) return "This needs a key with admin rights.";
     if (RIGHTS.indexOf(rights) < RIGHTS.indexOf(right)) return `This needs a key with ${right} rights.`;
     if (!user_id) return null;
     if (forAllUsers) return "This needs a key that is not bound to one user.";

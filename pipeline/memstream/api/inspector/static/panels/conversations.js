@@ -79,7 +79,7 @@ export function conversationsPanel(scope) {
     if (!first.turns.length) {
       return [
         back,
-        empty("No such turn can be shown", "It is erased or expired, or it states a memory that is hidden."),
+        empty("No such turn can be shown", "It is erased or expired, or all that it says is concealed."),
       ];
     }
 

@@ -10,12 +10,13 @@ import { badge, button, caution, field, form, option, rows, stored } from "../wi
 
 const MOST_LISTED = 50;
 const EFFECTS = {
-  memory: "Removes every version of it, the turns that stated it, and whatever else was learned only from them.",
+  memory: "Removes every version of it and each sentence that states it. The rest of those turns stays.",
   session: "Removes its turns, its summary and what was learned only from them. What a person reworded stays.",
   user: "Removes every turn, fact and summary of theirs. They can come back, as someone new.",
 };
 const COUNTED = {
   turns: ["turn"],
+  shortened_turns: ["turn’s sentences about it", "turns’ sentences about it"],
   memories: ["memory", "memories"],
   summaries: ["summary", "summaries"],
   reflections: ["reflection"],
@@ -46,7 +47,7 @@ function listed({ matched, removed, memories, turns, truncated }) {
         h("summary", "The turns"),
         rows(
           "Turns affected",
-          turns.map(({ text }) => h("li", stored(text))),
+          turns.map(({ text, outcome }) => h("li", outcome === "concealed" && badge("only concealed", "warn"), stored(text))),
         ),
       ),
     truncated && h("p.muted", `Each list shows its first ${MOST_LISTED}.`),
@@ -104,7 +105,7 @@ export function erasePanel(scope) {
     const erase = button(`Erase ${what}…`, null, {
       tone: "danger",
       key: `erase ${what}`,
-      barred: scope.lacks("admin"),
+      barred: scope.lacks("manage"),
     });
     const title = h("h3", what === "user" ? "This user" : `One ${what}`);
     return h(

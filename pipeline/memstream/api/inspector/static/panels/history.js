@@ -89,7 +89,7 @@ export async function memoryHistory(scope, id, signal) {
   const erase = button("Erase", () => askToEraseMemory(scope, last), {
     tone: "quiet.danger",
     key: "erase",
-    barred: scope.lacks("admin"),
+    barred: scope.lacks("manage"),
   });
   return h(
     "div.stack",

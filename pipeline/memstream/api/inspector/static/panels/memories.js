@@ -64,7 +64,7 @@ function askToRetract(scope, { id, text, version }) {
     title: "Retract this memory?",
     body: [
       h("blockquote", stored(text)),
-      h("p.muted", "It stops being true from now. Its history stays, and the timeline can bring it back."),
+      h("p.muted", "It and its words leave searches and contexts. Its history stays, and the timeline can bring it back."),
       field("Reason (optional)", reason),
     ],
     verb: "Retract",
@@ -89,7 +89,7 @@ function row(scope, memory, isPast) {
     toggle("confirmed", memory.confirmed ? ["Unconfirm", "No longer confirmed."] : ["Confirm", "Confirmed."]),
     toggle("hidden", memory.hidden ? ["Unhide", "Searches find it again."] : ["Hide", "Hidden from searches."]),
     button("Retract", () => askToRetract(scope, memory), own("retract")),
-    button("Erase", () => askToEraseMemory(scope, memory), own("erase", "admin", "quiet.danger")),
+    button("Erase", () => askToEraseMemory(scope, memory), own("erase", "manage", "quiet.danger")),
   ];
   const [source] = memory.sources;
   return h(
