@@ -160,6 +160,54 @@ async def test_what_only_shares_words_with_it_stays(api):
     assert await turns(api) == LEFT[:2] + [turn["content"] for turn in kept]
 
 
+async def test_an_everyday_word_is_no_echo_but_one_that_is_repeated_for_months_is(api):
+    parts = (
+        "brake",
+        "immune",
+        "solar",
+        "tax",
+        "metric",
+        "file",
+        "school",
+        "sprinkler",
+        "voting",
+        "root",
+        "rail",
+        "GPS",
+    )
+    dishes = (
+        "curry",
+        "chili",
+        "risotto",
+        "ramen",
+        "tacos",
+        "pizza",
+        "soup",
+        "lasagna",
+        "falafel",
+        "stew",
+        "pie",
+        "dal",
+    )
+    kept = [f"The {part} system was inspected by two engineers on Monday." for part in parts]
+    echoes = [f"As you are vegetarian, try the {dish} tonight." for dish in dishes]
+    await api.say("We have a system.", "I am vegetarian.")
+    await api.say(*({"content": each, "role": "assistant"} for each in kept + echoes), session_id="later")
+    for word in ("system", "vegetarian"):
+        await remove(api, await memory_with(api, word), "hidden")
+    assert await turns(api) == kept
+
+
+async def test_replies_in_a_language_that_the_embedder_does_not_know_are_not_all_echoes(api):
+    kept = ["How do I cook rice?", "Rinse it first.", "What about beans?", "Soak them overnight."]
+    kept += ["낚시는 언제가 좋아?", "가을에는 갈치가 잘 나와요. 배낚시는 미리 예약하셔야 해요."]
+    await api.say({"event_id": "e", "content": "저는 작년에 이혼했어요."})
+    roles = ("user", "assistant")
+    await api.say(*({"content": each, "role": roles[n % 2]} for n, each in enumerate(kept)), session_id="later")
+    await api.say({"event_id": "e", "op": "delete"})
+    assert await turns(api) == kept
+
+
 async def test_a_doubtful_sentence_is_concealed_and_can_be_brought_back(api):
     await api.say(*TOLD, session_id="s1")
     await api.say("Tell the nurse about the penicillin. Bring a book.", role="assistant", event_id="hint")

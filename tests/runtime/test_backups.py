@@ -35,7 +35,7 @@ async def test_an_older_backup_comes_back_with_later_edits_and_without_erased_us
     with pytest.raises(Misconfigured, match="half copied"):
         await start(**anywhere)
     assert (await memstream("store", "restore", file, **anywhere))[1].endswith(
-        "and replayed 6 commands\n"
+        "and replayed 7 commands\n"
     )  # one is usage
 
     api = await start(**anywhere, stages=[])

@@ -1,4 +1,4 @@
-"""All that one namespace holds in Kafka and Weaviate, as JSON, and back. None of Memstream's code touches it.
+"""All that one namespace holds in Kafka and Weaviate, as JSON, and back. None of Memstream's code converts it.
 
 Topics, groups and collections are named without the namespace, so a dump can be loaded under any.
 """
@@ -11,6 +11,8 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
+from memstream.log.kafka_control import open_kafka_control
+from memstream.settings import Settings
 from support.client import eventually
 
 _SET_ON_THE_TOPIC = 1  # a source of configuration
@@ -30,13 +32,18 @@ async def dump(settings):
 
 
 async def load(dumped, settings):
-    """Each record gets its offset and its time again. Only the cluster id in the store's stamp is changed."""
+    """Each record gets its offset and its time again. Only Kafka's ids in the store's stamp are changed."""
     async with _admin(settings) as admin:
         await _load_topics(dumped["topics"], settings, admin)
         cluster_id = (await admin.describe_cluster())["cluster_id"]
     await _load_groups(dumped["groups"], settings)
-    stamp = json.loads(json.dumps(dumped["collections"]["stamp"]).replace(dumped["cluster_id"], cluster_id))
-    await _load_collections(dumped["collections"] | {"stamp": stamp}, settings)
+    stamp = json.dumps(dumped["collections"]["stamp"]).replace(dumped["cluster_id"], cluster_id)
+    recorded = json.loads(dumped["collections"]["stamp"]["objects"][0]["properties"]["body"])
+    async with open_kafka_control(Settings(kafka=settings["kafka"], namespace=settings["namespace"])) as control:
+        topic_ids = await control.topic_ids()
+    for name, topic in recorded.get("topics", {}).items():
+        stamp = stamp.replace(topic["id"], topic_ids[name])
+    await _load_collections(dumped["collections"] | {"stamp": json.loads(stamp)}, settings)
 
 
 async def drop_collections(settings):

@@ -27,7 +27,7 @@ from memstream.text.folding import fold as folded
 from memstream.text.key_words import MAX_CHARS, key_words, phrase_words
 
 EMBEDDER_SECONDS = 8.0  # a removal goes on without an embedder that takes longer
-MAX_EMBEDDED = 120  # sentences
+MAX_EMBEDDED = 500  # sentences; nearly always there are far fewer to judge
 MAX_PLACES = 2000  # turns; a command has to hold them
 _SUBJECTS_EMBEDDED = 32
 _NEAREST_PASSAGES = 8
@@ -70,7 +70,6 @@ class _Reading:
     total: int = 0
     facts: list[Record] = field(default_factory=list)
     until: datetime | None = None
-    cosines: list[float] = field(default_factory=list)  # of each turn with the first subject
     nearest: list[tuple[float, int, list[Sentence]]] = field(default_factory=list)  # a heap
 
     def __post_init__(self) -> None:
@@ -111,7 +110,6 @@ class _Reading:
             inside = [
                 each for each, span in zip(said, spans, strict=True) if span[0] < best.end and best.start < span[1]
             ]
-            self.cosines.append(float(cosines[0, 0]))
             keep = heapq.heappush if len(self.nearest) < _NEAREST_PASSAGES else heapq.heappushpop
             keep(self.nearest, (float(cosines.max()), turn.seq, inside))
 
@@ -155,11 +153,12 @@ async def find_echoes(
     """`going` are the ids of the memories that are being removed, and `replaced` is what an erasure of whole turns
     will write. That takes no other turn of a user. Turns up to the seq `after` are not read.
     """
-    vectors, reference = None, None
+    vectors, reference, understood = None, None, list[int]()
     with suppress(Unavailable, Unprocessable, TimeoutError):
         async with asyncio.timeout(EMBEDDER_SECONDS):
             texts = [each.wordings[0][:MAX_CHARS] or "-" for each in subjects[:_SUBJECTS_EMBEDDED]]
             reference, vectors = await reference_of(embedder), np.array(await embedder.embed(texts))
+            understood = await _understood(embedder, reference, texts, vectors)
     reading = _Reading(subjects, vectors, {record.seq: record for record in replaced})
     if after >= 0:
         async for page in reader.pages(reader.tags.first_versions(), before=after + 1):
@@ -170,25 +169,27 @@ async def find_echoes(
     size = sum(len(each.text) for each in reading.sentences)
     corpus, nearest = await off_loop(size, partial(reading.corpus, going))
     verdicts = await off_loop(size, lambda: [corpus.judge(subject) for subject in subjects])
-    if reference and vectors is not None and _knows_the_language(reference, reading.cosines):
+    if reference and vectors is not None and understood:
         worth = _worth_embedding(corpus, subjects, verdicts, nearest)
         with suppress(Unavailable, Unprocessable, TimeoutError):
             async with asyncio.timeout(EMBEDDER_SECONDS):
                 embedded = await embedder.embed([corpus.sentences[number].text[:MAX_CHARS] for number in worth])
-            for number, vector in enumerate(vectors):
-                likeness = {n: reference.likeness(float(e @ vector)) for n, e in zip(worth, embedded, strict=True)}
+            for number in understood:
+                cosines = (float(each @ vectors[number]) for each in embedded)
+                likeness = dict(zip(worth, map(reference.likeness, cosines), strict=True))
                 verdicts[number] = await off_loop(size, partial(corpus.judge, subjects[number], likeness))
     return Found(corpus, verdicts, reading.until, nearest)
 
 
-def _knows_the_language(reference: Reference, cosines: Sequence[float]) -> bool:
-    """To an embedder, all texts in a language that it does not know are alike."""
-    return bool(cosines) and bool(reference.likeness(np.quantile(cosines, 0.2)) < RELATED)
+async def _understood(embedder: Embedder, reference: Reference, texts: Sequence[str], vectors: Vector) -> list[int]:
+    """The numbers of the texts whose language it knows. In any other, a text and its letters backwards are alike."""
+    backwards = np.array(await embedder.embed([text[::-1] for text in texts]))
+    return np.flatnonzero(reference.likeness((vectors * backwards).sum(axis=1)) < RELATED).tolist()
 
 
 def _worth_embedding(
     corpus: Corpus, subjects: Sequence[Subject], verdicts: Sequence[Verdict], nearest: Sequence[int]
 ) -> list[int]:
-    doubtful = (number for verdict in verdicts for number in sorted(verdict.doubtful))
+    found = (number for verdict in verdicts for number in sorted(verdict.doubtful | verdict.stating))
     replies = (number for subject in subjects for number in sorted(corpus.replies_to(subject))[:_NEAREST_PASSAGES])
-    return list(dict.fromkeys([*doubtful, *replies, *nearest]))[:MAX_EMBEDDED]
+    return list(dict.fromkeys([*replies, *nearest, *found]))[:MAX_EMBEDDED]

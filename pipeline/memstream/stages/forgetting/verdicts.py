@@ -2,13 +2,15 @@
 
 A sentence states it if it has nearly all of its key words. It may state it if it has the most telling of them, or a
 telltale, and this user seldom uses those; or if it is close in meaning. Less is asked of the reply to the statement. A
-sentence that is better explained by something which the user keeps is left alone.
+sentence that is better explained by something which the user keeps is left alone, as is one with only everyday words.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
+from functools import cache, partial
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,14 +95,18 @@ class Corpus:
         worth |= (
             {*(n for n in likeliest if best[n] >= SOME), *hints, *(likeness or ())} if subject.is_personal else set()
         )
+        is_everyday = cache(partial(self._is_everyday, own | reply, likeness or {}))
         for number in sorted(number for number in worth - own if self._is_open[number]):
             sentence, part, words = self.sentences[number], float(best[number]), wordings[shares[:, number].argmax()]
             if sentence.by_user and subject.speaker not in (None, sentence.turn.speaker):
                 continue
             near, hits = (likeness or {}).get(number), [word for word in words if word.needle in self._texts[number]]
+            is_unlike = number not in reply and near is not None and near < CLOSE
+            if is_unlike and number not in hints and is_everyday(tuple(hits)):
+                continue
             if part >= STATES:
                 if number in reply or not self._is_of_a_kept_fact(number, hits, part):
-                    is_sure = self._surely_states(subject, number, hits, number in reply)
+                    is_sure = not is_unlike and self._surely_states(subject, number, hits, number in reply)
                     (verdict.stating if is_sure else verdict.doubtful).add(number)
             else:
                 is_close = near is not None and near >= CLOSE and not sentence.by_user and subject.is_personal
@@ -109,6 +115,12 @@ class Corpus:
                 if number in hints or ((is_close or has_words) and not self._is_explained(number, hits, part, reply)):
                     verdict.doubtful.add(number)
         return verdict
+
+    def _is_everyday(self, told: set[int], likeness: Mapping[int, float], hits: Sequence[KeyWord]) -> bool:
+        """True if these words are often used together, and mostly about other things."""
+        others = self._with_all(hits) - told
+        sample = [likeness[number] for number in others if number in likeness]
+        return not self._is_rare(sample, 2) and median(sample) < RELATED
 
     def _surely_states(self, subject: Subject, number: int, hits: Sequence[KeyWord], is_reply: bool) -> bool:
         """It has the words whatever their rarity. One word is a mere mention, as is a user's sentence on much else."""
@@ -152,7 +164,7 @@ class Corpus:
 
         return [KeyWord(word.needle, weight(word)) for word in words]
 
-    def _is_rare(self, others: Collection[int], leeway: int = 1) -> bool:
+    def _is_rare(self, others: Sized, leeway: int = 1) -> bool:
         return len(others) <= leeway * (_RARE_TIMES + _RARE_SHARE * self._total)
 
     def _shares(self, words: Sequence[KeyWord]) -> NDArray[np.float64]:
