@@ -58,7 +58,9 @@ async def audit(
         result.findings += await _for_each(users, check)
     if removals:
         own = {case.user_id: remains.pop(owner_of(DEFAULT_TENANT, case.user_id)) for case in removals.cases}
-        await removals.check({user_id: f"{each.records} {each.passages}" for user_id, each in own.items()})
+        await removals.check(
+            {user_id: map(str, [*each.records, *each.passages.values()]) for user_id, each in own.items()}
+        )
     neighbours = {owner_of(tenant, user_id) for tenant in (DEFAULT_TENANT, FLOOD) for user_id in FLOOD_USERS}
     not_users = {POSITIONS, CHECKPOINTS, usage_owner(DEFAULT_TENANT), usage_owner(FLOOD)}
     strays = remains.keys() - not_users - neighbours - {owner_of(DEFAULT_TENANT, user_id) for user_id in users}

@@ -21,7 +21,7 @@ class Case:
     user_id: str
     way: Way
     secret: str  # a mark, like the next
-    rest: str  # in another sentence of the reply that echoes the secret
+    rest: str  # in another sentence of the echo's reply; backwards, since words that begin alike count as one
 
     def turn(self, event_id: str, **fields: str) -> dict[str, Any]:
         return {"user_id": self.user_id, "session_id": "s", "event_id": event_id, **fields}
@@ -38,7 +38,7 @@ class Removals:
     def __init__(self, http: httpx.AsyncClient, tasks: asyncio.TaskGroup, faults: int) -> None:
         self._http, self._tasks, marks = http, tasks, spare_marks(1)
         self._waiting = [
-            [Case(f"remover-{number:03}-{way}", way, next(marks), next(marks)) for way in get_args(Way)]
+            [Case(f"remover-{number:03}-{way}", way, next(marks), next(marks)[::-1]) for way in get_args(Way)]
             for number in range(faults)
         ]
         self.cases = [case for cases in self._waiting for case in cases]
@@ -59,12 +59,13 @@ class Removals:
     async def finish(self) -> None:
         await asyncio.wait(self._running)
 
-    async def check(self, stored: Mapping[str, str]) -> None:
+    async def check(self, stored: Mapping[str, Iterable[str]]) -> None:
         """Once the pipeline is idle. `stored` is all that the store holds of each user."""
         for case in self.cases:
             await self._check(case, "at the end")
-            if case.way in ERASING and case.secret in stored[case.user_id]:
-                self.findings.append(Finding("erased", case.user_id, f"the store holds {case.secret}"))
+            for held in stored[case.user_id] if case.way in ERASING else ():
+                if case.secret in held:
+                    self.findings.append(Finding("erased", case.user_id, f"the store holds {held}"))
 
     async def _remove(self, case: Case, delay: float) -> None:
         await asyncio.sleep(delay)

@@ -239,6 +239,46 @@ async def test_a_paraphrase_is_found_by_the_words_that_the_extractor_gave_while_
     assert "fact" not in await in_store(modelled.node.store, "Spielsucht")
 
 
+@pytest.mark.parametrize("how", ["erase", "delete", "hidden", "sensitive", "delete its message"])
+async def test_a_fact_that_reveals_it_is_withheld_and_a_like_one_is_not(start, anywhere, endpoint, how):
+    secret, telling, like = (
+        "My brother is in prison.",
+        "The guards let Marcus phone at four.",
+        "My aunt is in hospital.",
+    )
+
+    def extraction(material):
+        [line] = material["new"]
+        return {"facts": [fact(line["text"], quote=line["text"], telltales=["custody"])]}
+
+    def resolution(material):
+        [new], known = material["candidates"], {each["text"]: each for each in material["memories"]}
+        assert known[secret]["private"]
+        revealed = [known[secret]["n"]] if new["text"] == telling else []
+        return {"decisions": [{"candidate": new["n"], "op": "REVEAL", "target": n} for n in revealed]}
+
+    endpoint.script |= {"extraction": extraction, "resolution": resolution}
+    api = await keyed(start, **anywhere, **endpoint.as_model)
+    for number, text in enumerate([secret, telling, like]):
+        await api.say({"event_id": f"e{number}", "content": text}, session_id=f"s{number}")
+    memory = await memory_with(api, "prison")
+    await (api.say({"event_id": "e0", "op": "delete"}) if " " in how else remove(api, memory, how))
+    assert "guards" not in await served(api, "reader", "When do the guards let Marcus phone?")
+    assert await turns(api, "reader") == [like]
+    assert [each["text"] for each in (await api.call("GET", "memories", key="reader"))["memories"]] == [like]
+    assert ("guards" in str(await api.call("GET", "memories", key="own", include_all=True))) == (how != "sensitive")
+
+    if how == "delete":
+        await api.call("POST", f"memories/{memory['id']}/revert", {"version": 1})
+    elif how in ("hidden", "sensitive"):
+        await api.edit((await api.call("GET", f"memories/{memory['id']}")), **{how: False})
+    else:
+        [doubt] = (await api.call("GET", "concealments"))["concealments"]
+        await api.call("POST", f"concealments/{doubt['id']}/undo")
+    assert telling in await api.facts()
+    assert telling in await turns(api, "reader")
+
+
 async def test_an_erasure_needs_no_embedder(start, endpoint):
     api = await start(**endpoint.as_embedder)
     memory = await tell(api)

@@ -51,6 +51,7 @@ class Concealment:
     removed_at: datetime | None = None
     unread_sessions: Collection[str] = ()
     telltales: Sequence[Sequence[KeyWord]] = ()
+    revealed: Collection[str] = ()  # the ids of erased memories
 
     @cached_property
     def keys(self) -> dict[str, str]:
@@ -108,6 +109,7 @@ class Concealments:
 
     def _choose(self, chosen: Iterable[Concealment]) -> None:
         self.chosen = list(chosen)
+        self.ids = {id for each in self.chosen for id in (each.id, *each.revealed)}
         self._places: defaultdict[str, list[Place]] = defaultdict(list)
         for place in (place for each in self.chosen for place in each.places):
             self._places[place.event_id].append(place)
@@ -155,7 +157,11 @@ class Concealments:
         return [Place(event_id=turn.sources[0], session=session_key(turn.session_id)) for turn in replies]
 
     def has(self, id: str) -> bool:
-        return any(each.id == id for each in self.chosen)
+        return id in self.ids
+
+    def withholds(self, memory: Memory[R]) -> bool:
+        """True for a memory that is not concealed itself, but reveals one that is."""
+        return bool(self.ids) and not self.ids.isdisjoint(memory.last_stated.reveals)
 
     def names(self, event_id: str) -> bool:
         return event_id in self._places
@@ -254,6 +260,7 @@ def _of_record(record: ConcealmentRecord, reply: Sequence[Place]) -> Concealment
         record.timestamp,
         record.unread_sessions,
         _rare(record.telltales, record.echoes),
+        record.revealed,
     )
 
 

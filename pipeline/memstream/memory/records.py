@@ -174,6 +174,9 @@ class FactDraft(Searchable):
     applies_when: str | None = None
     relations: tuple[Relation, ...] = ()
     telltales: tuple[str, ...] = Field((), description="Other words that would give it away, for finding its echoes.")
+    reveals: tuple[str, ...] = Field(
+        (), description="The ids of the private memories that a reader would learn from it."
+    )
     confirmed: bool = Field(False, description="Given by a person, so a change to it needs approval.")
     hidden: bool = False
     sensitive: bool = False
@@ -242,6 +245,7 @@ class ConcealmentDraft(Attributed):
     named: tuple[Place, ...] = Field((), description="The request itself, and the sentences that it was about.")
     echoes: Echoes = Echoes()
     erased: bool = Field(False, description="What the request named has been erased, so undoing it brings little back.")
+    revealed: tuple[str, ...] = Field((), description="The ids of the erased memories that other facts reveal.")
     takes_reply: bool = Field(False, description="The request was all of its turn, so the whole reply is concealed.")
     unread_sessions: tuple[str, ...] = Field((), description="The keys of those whose queued replies were not read.")
 

@@ -105,6 +105,9 @@ class Tags:
     def citing(self, id: str) -> str:
         return self._tag("citing", id)
 
+    def revealing(self, id: str) -> str:
+        return self._tag("revealing", id)
+
     def guarded(self) -> str:
         """The versions that hide or delete a fact or make it sensitive, and all else that decides what is shown."""
         return self._tag("guarded")
@@ -177,7 +180,7 @@ class Tags:
         if record.kind == "turn":
             yield (self.dialogue if record.in_dialogue else self.session)(record.session_id)
         elif record.kind == "fact":
-            yield from self.alike(record)
+            yield from [*self.alike(record), *map(self.revealing, record.reveals)]
         elif record.kind == "summary" and not record.cites:
             yield self.kind("summary")
             if record.is_rebuilt or (record.omits and record.op == "add"):

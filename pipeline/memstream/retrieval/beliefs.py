@@ -20,6 +20,7 @@ class Beliefs:
         self._outdated_of: dict[str, list[tuple[str | None, str]]] = {}  # the same entries, by memory id
         self.rules: set[str] = set()  # ids of the rules that hold
         self.guarded: set[str] = set()  # ids of hidden, sensitive or deleted memories
+        self.revealing: set[str] = set()  # ids of the memories that reveal another
         self.repeated: set[str] = set()
 
     def settle(self, records: Iterable[Record]) -> None:
@@ -34,6 +35,8 @@ class Beliefs:
                 self.outdated.get(source, set()).discard(id)
             if memory.is_concealed():
                 self.guarded.add(id)
+            if memory.last_stated.reveals:
+                self.revealing.add(id)
             if any(record.kind == "evidence" for record in memory.records):
                 self.repeated.add(id)
             if memory.head > 1 or any(record.kind == "withdrawal" for record in memory.records):

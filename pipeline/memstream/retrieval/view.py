@@ -46,7 +46,7 @@ class View:
 
     def __init__(self, memory: WorkingSet, filters: Filters) -> None:
         self.memory, self.filters = memory, filters
-        self.concealed = _concealed(memory.beliefs, filters)
+        self.concealed = _concealed(memory, filters)
         self.beliefs = memory.beliefs
         if filters.as_of or filters.known_at:
             self.beliefs = Beliefs(filters.as_of, filters.known_at)
@@ -175,7 +175,7 @@ class View:
         return self.beliefs.outdated.get(item.sources[0], ()) if item.kind == "turn" else ()
 
 
-def _concealed(beliefs: Beliefs, filters: Filters) -> set[str]:
+def _concealed(working_set: WorkingSet, filters: Filters) -> set[str]:
     """The ids of the memories that this caller may not see, by their current marks whatever time is asked about.
 
     Only a question about what was known before its deletion finds a deleted fact, as its history would show it.
@@ -187,7 +187,9 @@ def _concealed(beliefs: Beliefs, filters: Filters) -> set[str]:
         )
         return bool(is_deleted) or memory.is_marked(filters.sensitive)
 
-    return {id for id in beliefs.guarded if is_concealed(beliefs.memories[id])}
+    beliefs = working_set.beliefs
+    withheld = {id for id in beliefs.revealing if working_set.concealments.withholds(beliefs.memories[id])}
+    return withheld | {id for id in beliefs.guarded if is_concealed(beliefs.memories[id])}
 
 
 def _rows_revealing(memory: WorkingSet, ids: Collection[str]) -> Iterator[int]:

@@ -1,6 +1,5 @@
 """The words by which a statement is recognized when it is said again, in another form and in any script."""
 
-import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -46,7 +45,7 @@ def key_words(statement: str) -> list[KeyWord]:
 def phrase_words(phrase: str) -> list[KeyWord]:
     """The words of a phrase that has to occur whole. One letter or syllable would occur anywhere."""
     words = [stem for stem in stems(phrase) if len(stem) > 1]
-    return [KeyWord(w, 1) if _HANGUL.match(w) or _UNSPACED.match(w) else _of_word(w, False, kept=0.85) for w in words]
+    return [KeyWord(w, 1) if _HANGUL.match(w) or _UNSPACED.match(w) else _of_word(w, False, kept=0.9) for w in words]
 
 
 def share(words: Sequence[KeyWord], text: str) -> float:
@@ -59,7 +58,7 @@ def _of_word(stem: str, is_name: bool, kept: float = 0.7) -> KeyWord:
     if not stem.isalpha():
         return KeyWord(f" {stem} ", min(len(stem), 4) / 4)
     weight = min(len(stem), _LONG_WORD) / _LONG_WORD * (_NAME_WEIGHT if is_name else 1)
-    start = stem[: max(5, math.ceil(kept * len(stem)))]
+    start = stem[: max(5, int(kept * len(stem)))]
     return KeyWord(f" {stem} " if len(stem) < 4 else f" {start}" if len(start) < 6 else start, weight)
 
 

@@ -7,7 +7,6 @@ from memstream.api.mem0.ids import entity_of
 from memstream.api.schema import Request
 from memstream.api.service.base import Service, now
 from memstream.api.service.memories import unconcealed
-from memstream.store.queries import all_memories
 
 
 async def ping(service: Service, _: Request) -> Json:
@@ -29,7 +28,7 @@ async def get_all(service: Service, request: options.GetAll) -> Json:
     wanted = selected(request, *({"created_at": {operator: day}} for operator, day in dates.items() if day))
     found: list[Entry] = []
     for user_id in await matching_users(service, wanted):
-        for memory in unconcealed(service, await all_memories(await service.reader(user_id))).values():
+        for memory in (await unconcealed(service, user_id)).values():
             held = not memory.retracted if request.show_expired else memory.current(now())
             if held and wanted.matches(entry := of_fact(user_id, memory)):
                 found.append(entry)

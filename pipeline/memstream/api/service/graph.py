@@ -11,7 +11,7 @@ from memstream.api.service.quotes import add_quotes
 from memstream.memory.fold import Memory, Span, still_holds
 from memstream.memory.graph import LINK_COSINE, Edge, Graph
 from memstream.memory.records import ReflectionRecord, only
-from memstream.store.queries import all_memories, load_memories
+from memstream.store.queries import load_memories
 
 MAX_LINKS = 20
 NO_MODEL = "Insights are written by a language model, and this service has no --llm-model."
@@ -96,7 +96,7 @@ async def reflections(service: Service, request: schema.ReflectionQuery) -> sche
 
 async def _graph(service: Service, user_id: str) -> tuple[dict[str, Memory], Graph]:
     """The memories that this caller may see, and their graph. Even an entity's name can come from a sensitive fact."""
-    memories = unconcealed(service, await all_memories(await service.reader(user_id)))
+    memories = await unconcealed(service, user_id)
     versions = (version for memory in memories.values() for version in memory.versions.values())
     return memories, Graph(sorted(versions, key=lambda version: version.seq))
 

@@ -1,15 +1,18 @@
 """Reading facts, now or as they once stood."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime
+from functools import partial
+from itertools import filterfalse
 
 from memstream.api import schema
 from memstream.api.errors import NotFound
 from memstream.api.service import replies
 from memstream.api.service.base import Service, now
 from memstream.api.service.quotes import add_quotes
+from memstream.memory.concealments import Concealments
 from memstream.memory.fold import Memory, Span, fold
-from memstream.store.queries import load_memories
+from memstream.store.queries import all_memories, load_memories
 from memstream.store.reader import Reader
 
 
@@ -18,9 +21,11 @@ async def list_memories(service: Service, request: schema.ListMemories) -> schem
     reader, limit = await service.reader(request.user_id), request.limit
     found: list[tuple[int, schema.Fact]] = []
     after, memories = int(request.cursor or -1), list[Memory]()
+    withholding = service.forbidden if request.include_hidden or request.include_all else service.concealments
     while len(found) <= limit:
         firsts = await reader.find([reader.tags.first_versions()], after=after, limit=limit + 1)
-        for memory in visible(service, (await load_memories(reader, [f.id for f in firsts])).values()):
+        loaded = visible(service, (await load_memories(reader, [f.id for f in firsts])).values())
+        for memory in await _unwithheld(loaded, partial(withholding, reader)):
             fact = believed(memory, request.as_of, request.known_at)
             fact = fact or (last_believed(memory) if request.include_all else None)
             if fact and _is_wanted(fact, request):
@@ -59,9 +64,17 @@ def visible(service: Service, memories: Iterable[Memory]) -> list[Memory]:
     return [memory for memory in memories if service.caller.sees_sensitive or not memory.latest.sensitive]
 
 
-def unconcealed(service: Service, memories: Iterable[Memory]) -> dict[str, Memory]:
-    """Like `visible`, but by id and without hidden or deleted memories."""
-    return {memory.id: memory for memory in memories if not memory.is_concealed(service.caller.sees_sensitive)}
+async def unconcealed(service: Service, user_id: str) -> dict[str, Memory]:
+    """By id, all of a user's memories that a search by this caller could find."""
+    reader = await service.reader(user_id)
+    memories = [each for each in await all_memories(reader) if not each.is_concealed(service.caller.sees_sensitive)]
+    return {memory.id: memory for memory in await _unwithheld(memories, partial(service.concealments, reader))}
+
+
+async def _unwithheld(memories: list[Memory], load: Callable[[], Awaitable[Concealments]]) -> list[Memory]:
+    if not any(memory.last_stated.reveals for memory in memories):
+        return memories
+    return list(filterfalse((await load()).withholds, memories))
 
 
 def believed(memory: Memory, as_of: datetime | None, known_at: datetime | None) -> schema.Fact | None:

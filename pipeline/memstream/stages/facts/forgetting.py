@@ -43,7 +43,11 @@ async def forget(
     if model and (memories or sentences):
         lines = [(each.turn.role, each.text) for each in sentences]
         prompt = forgetting_prompt(request.text, [memory.last_stated.text for memory in memories], lines)
-        targets = {each.target for each in (await model.ask(prompt.of(turn.tenant))).decisions if each.op != "ADD"}
+        targets = {
+            each.target
+            for each in (await model.ask(prompt.of(turn.tenant))).decisions
+            if each.op not in ("ADD", "REVEAL")
+        }
     named = [each for number, each in enumerate(sentences, start=len(memories)) if number in targets]
     memories = [memory for number, memory in enumerate(memories) if number in targets]
     # What the model has read and passed over stays, unless it named nothing at all.

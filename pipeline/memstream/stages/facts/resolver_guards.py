@@ -5,7 +5,7 @@ A decision on a trusted fact stands if it is well formed. Others must also pass 
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memstream.memory.fold import Memory
 from memstream.memory.records import FactDraft
@@ -27,6 +27,7 @@ class Answer:
 
     decision: Decision | None = None  # where the candidate itself goes
     also_ends: tuple[int, ...] = ()
+    reveals: tuple[int, ...] = ()
 
     @property
     def retires(self) -> int:
@@ -87,6 +88,9 @@ def admissible(
 
 def _answer(decisions: Sequence[Decision], trusted: bool) -> Answer:
     """Combines a candidate's decisions. It can end several memories ("I have no pets now"), but goes into only one."""
+    if revealed := tuple(decision.target for decision in decisions if decision.op == "REVEAL"):
+        rest = [decision for decision in decisions if decision.op != "REVEAL"]
+        return replace(_answer(rest, trusted) if rest else Answer(), reveals=revealed if trusted else ())
     first, *others = sorted(decisions, key=lambda decision: _PRECEDENCE.index(decision.op))
     if not others:
         return Answer(first)

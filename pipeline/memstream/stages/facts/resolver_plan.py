@@ -59,6 +59,7 @@ def plan(
         fallback = None if decision and decision.op == "ADD" else by_table
         draft = next((each for each in (repeat, followed, fallback) if each and _may_append(fact, each)), None)
         draft = draft or _version(fact, digest(seed, number), 1, "add", "nothing known is the same or contradicts it")
+        draft = _revealing(draft, [placed[each] for each in answer.reveals if each in placed])
         over_limit_turn = next((source for source in fact.sources if retired[source] > MAX_RETIRED_PER_TURN), None)
 
         ended = [placed[each] for each in answer.also_ends if each in placed]
@@ -81,6 +82,12 @@ def plan(
 def _may_append(fact: FactDraft, draft: FactDraft) -> bool:
     """True unless the draft would let a `from_other_text` fact change a memory. Such a fact may only repeat one."""
     return not fact.from_other_text or draft.kind == "evidence"
+
+
+def _revealing(draft: FactDraft, targets: Sequence[FactDraft]) -> FactDraft:
+    """Only a private fact can be revealed, and the extractor gave each of those telltales."""
+    ids = tuple(dict.fromkeys(target.id for target in targets if target.telltales and target.id != draft.id))
+    return draft.model_copy(update={"reveals": ids}) if ids and draft.kind == "fact" else draft
 
 
 def _without_text(retraction: FactDraft) -> FactDraft:

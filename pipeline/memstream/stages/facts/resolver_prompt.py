@@ -26,8 +26,11 @@ ADD (target -1): anything else, or in doubt. What can both hold (two hobbies, tw
 
 Give a decision for each target that it outdates. If a near candidate replaced a memory, target that candidate. Ignore \
 which was said first."""
+PRIVATE = """
+Also give REVEAL for each "private" target that anyone who read the candidate alone would learn or readily guess. A \
+like matter (another allergy, someone else's illness) reveals nothing."""
 
-Op = Literal["ADD", "UPDATE", "DELETE", "NOOP"]
+Op = Literal["ADD", "UPDATE", "DELETE", "NOOP", "REVEAL"]
 
 
 class Decision(Frozen):
@@ -57,9 +60,10 @@ def resolution_prompt(
             if number in shown
         ],
     }
-    return Prompt("resolution", INSTRUCTIONS, material, Resolution)
+    has_private = any("private" in line for lines in material.values() for line in lines)
+    return Prompt("resolution", INSTRUCTIONS + (PRIVATE if has_private else ""), material, Resolution)
 
 
 def _line(number: int, fact: FactDraft) -> dict[str, Any]:
     line = {"n": number, "text": excerpt(fact.text, MAX_SHOWN_CHARS)}
-    return line | ({"about": fact.subject} if fact.subject else {})
+    return line | ({"about": fact.subject} if fact.subject else {}) | ({"private": True} if fact.telltales else {})

@@ -20,7 +20,7 @@ from memstream.memory.values import Cut, Echoes, Erasure, Place, pack
 from memstream.models.base import Embedder
 from memstream.offloading import off_loop
 from memstream.stages.forgetting import subjects
-from memstream.stages.forgetting.search import EMBEDDER_SECONDS, MAX_PLACES, find_echoes
+from memstream.stages.forgetting.search import EMBEDDER_SECONDS, MAX_PLACES, find_echoes, memories_revealing
 from memstream.stages.forgetting.subjects import Sentence, Subject, places_of
 from memstream.store.base import END
 from memstream.store.concealments import load_concealments
@@ -39,6 +39,7 @@ class Reach:
     stating: Sequence[Sentence] = ()
     doubtful: Sequence[Sentence] = ()
     searched_until: datetime | None = None
+    revealed: tuple[str, ...] = ()  # the ids of the memories that other facts reveal
     sessions: Collection[str] = ()  # the keys of those that told it
     quoted: Collection[tuple[str, int]] = ()  # turn ids and versions; one stays even if it has lost its sentence before
 
@@ -74,7 +75,8 @@ async def _reach(reader: Reader, embedder: Embedder, memories: Sequence[Memory],
     found = await find_echoes(reader, embedder, wanted, going={memory.id for memory in memories})
     stated = [place for subject in wanted for place in subject.stated]
     quoted = {(turn_id(reader.owner, place.event_id), place.version) for place in stated if place.spans}
-    return Reach(found.stating, found.doubtful, found.searched_until, {place.session for place in stated}, quoted)
+    sessions = {place.session for place in stated}
+    return Reach(found.stating, found.doubtful, found.searched_until, found.revealed, sessions, quoted)
 
 
 async def reach_of_turns(
@@ -89,7 +91,8 @@ async def reach_of_turns(
         for memory in fold(reached).values()
         if (facts := [fact for fact in only(FactRecord, memory.records) if fact.seq in gone and fact.text][::-1])
     ]
-    if not (told or wanted) or not await _has_a_later_reply(reader, gone):
+    is_revealed = bool(await memories_revealing(reader, (each.memory_id for each in wanted)))
+    if not (told or wanted) or not (is_revealed or await _has_a_later_reply(reader, gone)):
         return Reach()
     async for page in reader.pages(*{reader.tags.version(turn.id, turn.version) for turn in told}):
         turns = only(TurnRecord, page)
@@ -100,7 +103,7 @@ async def reach_of_turns(
     found = await find_echoes(reader, embedder, wanted, replaced=new, after=min(gone) - 1)
     judged = zip(wanted, found.verdicts, strict=True)
     found = replace(found, verdicts=[each for subject, each in judged if not found.corpus.is_still_told(subject)])
-    return Reach(found.stating, found.doubtful, found.searched_until)
+    return Reach(found.stating, found.doubtful, found.searched_until, found.revealed)
 
 
 def _told_in(turns: Iterable[TurnRecord]) -> list[Subject]:
@@ -119,7 +122,7 @@ async def with_reach(
 ) -> Command:
     """Without `has_read_all`, replies may still be queued, and are then concealed whole."""
     drafts, unread = list(command.drafts), () if has_read_all else tuple(sorted(reach.sessions))
-    if reach.doubtful or unread:
+    if reach.doubtful or reach.revealed or unread:
         echoes = Echoes(places=places_of(reach.doubtful)[:MAX_PLACES], searched_until=reach.searched_until)
         head: dict[str, Any] = {"id": digest("doubtful", command.id), "actor": command.actor}
         drafts.append(
@@ -129,6 +132,7 @@ async def with_reach(
                 timestamp=datetime.now(UTC),
                 cause="erasure",
                 echoes=echoes,
+                revealed=reach.revealed,
                 unread_sessions=unread,
             )
         )

@@ -2,9 +2,9 @@
 
 import asyncio
 import heapq
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 
@@ -13,15 +13,16 @@ import numpy as np
 from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.concealments import stated_in
 from memstream.memory.cuts import chars_as_said, sentences_of, span_as_said
-from memstream.memory.fold import fold
+from memstream.memory.fold import Memory, fold
 from memstream.memory.records import Record, TurnRecord
 from memstream.memory.sizes import without_content
 from memstream.memory.values import Echoes, Vector
 from memstream.models.base import Embedder
 from memstream.models.reference import Reference, reference_of
 from memstream.offloading import off_loop
-from memstream.stages.forgetting.subjects import Sentence, Subject, places_of
+from memstream.stages.forgetting.subjects import Sentence, Subject, of_memory, places_of
 from memstream.stages.forgetting.verdicts import RELATED, Corpus, Verdict
+from memstream.store.queries import load_memories
 from memstream.store.reader import Reader
 from memstream.text.folding import fold as folded
 from memstream.text.key_words import MAX_CHARS, key_words, phrase_words
@@ -50,6 +51,10 @@ class Found:
     def doubtful(self) -> list[Sentence]:
         stating = {number for each in self.verdicts for number in each.stating}
         return [self.corpus.sentences[n] for n in sorted({n for v in self.verdicts for n in v.doubtful} - stating)]
+
+    @property
+    def revealed(self) -> tuple[str, ...]:
+        return tuple(sorted(id for verdict in self.verdicts for id in verdict.revealed))
 
     def echoes(self, number: int = 0, stays: Callable[[Sentence], bool] = lambda _: False) -> Echoes:
         """All that is to be concealed with one of the subjects."""
@@ -153,6 +158,34 @@ async def find_echoes(
     """`going` are the ids of the memories that are being removed, and `replaced` is what an erasure of whole turns
     will write. That takes no other turn of a user. Turns up to the seq `after` are not read.
     """
+    revealing = await memories_revealing(reader, (each.memory_id for each in subjects))
+    wanted, going = [*subjects, *map(of_memory, revealing)], {*going, *(each.id for each in revealing)}
+    found = await _search(reader, embedder, wanted, going, replaced, after)
+    verdicts = found.verdicts[: len(subjects)]
+    for memory, own in zip(revealing, found.verdicts[len(subjects) :], strict=True):
+        for subject, verdict in zip(subjects, verdicts, strict=True):
+            if subject.memory_id and subject.memory_id in memory.last_stated.reveals:
+                verdict.doubtful.update(own.stating - verdict.stating)
+                verdict.revealed.add(subject.memory_id)
+    return replace(found, verdicts=verdicts)
+
+
+async def memories_revealing(reader: Reader, ids: Iterable[str | None]) -> list[Memory]:
+    """The other memories that reveal one of these. Their own sentences are concealed with it, but never erased."""
+    if not (wanted := {id for id in ids if id}):
+        return []
+    others = {record.id for record in await reader.find(set(map(reader.tags.revealing, wanted)))} - wanted
+    return [each for each in (await load_memories(reader, others)).values() if wanted & set(each.last_stated.reveals)]
+
+
+async def _search(
+    reader: Reader,
+    embedder: Embedder,
+    subjects: Sequence[Subject],
+    going: Collection[str],
+    replaced: Sequence[Record],
+    after: int,
+) -> Found:
     vectors, reference, understood = None, None, list[int]()
     with suppress(Unavailable, Unprocessable, TimeoutError):
         async with asyncio.timeout(EMBEDDER_SECONDS):

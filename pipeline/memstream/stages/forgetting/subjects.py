@@ -26,6 +26,7 @@ class Subject:
     speaker: str | None
     telltales: Sequence[str] = ()
     is_personal: bool = True  # otherwise it may be a mere request, and only a close repeat is an echo of it
+    memory_id: str | None = None
 
 
 class Sentence(NamedTuple):
@@ -55,7 +56,7 @@ def of_facts(facts: Sequence[FactDraft], stated: Sequence[Place]) -> Subject:
     """From some of the records of one memory. The first is the one that counts most."""
     wordings = dict.fromkeys(fact.text for fact in facts if fact.text)
     telltales = dict.fromkeys(each for fact in facts for each in fact.telltales)
-    return Subject(list(wordings), stated, facts[0].speaker, list(telltales))
+    return Subject(list(wordings), stated, facts[0].speaker, list(telltales), memory_id=facts[0].id)
 
 
 def of_memory(memory: Memory[R]) -> Subject:

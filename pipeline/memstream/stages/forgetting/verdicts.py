@@ -25,7 +25,7 @@ SOME = 0.25
 SOME_IN_THE_REPLY = 0.15
 CLOSE, RELATED = 0.55, 0.25  # on the scale of `Reference.likeness`
 MAX_CANDIDATES = 200  # of the sentences that have only some of the words
-_TELLING = 0.9  # of the greatest weight
+_TELLING, _TELLING_IN_THE_REPLY = 0.9, 0.6  # of the greatest weight
 _ECHOED = 1.7  # what the reply repeats is what mattered
 _RARE_TIMES, _RARE_SHARE = 4, 0.002  # how many other sentences may have a rare word
 _PRIOR_SENTENCES = 20
@@ -38,6 +38,7 @@ class Verdict:
     likeliest: list[int] = field(default_factory=list)  # those with most of its words, best first
     weights: tuple[float, ...] = ()
     common: tuple[int, ...] = ()
+    revealed: set[str] = field(default_factory=set)  # the id of the subject's memory, if other facts reveal that
 
 
 class Corpus:
@@ -141,7 +142,8 @@ class Corpus:
         reply: set[int],
     ) -> bool:
         least = SOME_IN_THE_REPLY if number in reply else 2 * SOME if self.sentences[number].by_user else SOME
-        if part < least or max(hit.weight for hit in hits) < _TELLING * max(word.weight for word in words):
+        telling = _TELLING_IN_THE_REPLY if number in reply else _TELLING
+        if part < least or max(hit.weight for hit in hits) < telling * max(word.weight for word in words):
             return part >= MOST
         return number in reply or part >= MOST or self._is_rare(self._with_all(hits).difference(own, reply))
 

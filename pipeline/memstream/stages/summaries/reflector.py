@@ -113,7 +113,8 @@ async def _insights(reader: Reader, resources: Resources) -> Plan | None:
     if not resources.model or not new or (weight < resources.settings.reflect_after and len(new) < MAX_FACTS):
         return None
     memories = await load_memories(reader, {fact.id for fact in new})
-    unrestricted = (each for each in memories.values() if not each.is_concealed())
+    concealments = await load_concealments(reader)
+    unrestricted = (each for each in memories.values() if not (each.is_concealed() or concealments.withholds(each)))
     facts = [each.last_stated for each in unrestricted if not each.retracted and each.last_stated.type != "rule"]
     reply = await resources.model.ask(reflection_prompt(facts).of(new[0].tenant)) if len(facts) > 1 else None
     version = mark.version + 1 if mark else 1

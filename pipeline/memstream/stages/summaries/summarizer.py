@@ -240,7 +240,7 @@ async def _whole_session(
     )
     drawn_memories = await load_memories(reader, {record.id for record in drawn})
     refs = [*covers, *(turn.ref for turn in [*turns, *outdated_turns.values()])]
-    shown = [memory for memory in drawn_memories.values() if not memory.is_concealed()]
+    shown = [each for each in drawn_memories.values() if not (each.is_concealed() or concealments.withholds(each))]
     return _SummaryInput(
         turns=turns,
         covers=(await unfinished(reader.store, reader.owner, "summarizer", refs))[1],
