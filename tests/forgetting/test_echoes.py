@@ -279,6 +279,15 @@ async def test_a_fact_that_reveals_it_is_withheld_and_a_like_one_is_not(start, a
     assert telling in await turns(api, "reader")
 
 
+async def test_an_echo_is_erased_although_the_model_added_words_to_the_fact(modelled, endpoint):
+    reworded = fact("I am currently allergic to penicillin.", quote="I am allergic to penicillin.")
+    endpoint.script["extraction"] = lambda _: {"facts": [reworded]}
+    await modelled.say(*TOLD)
+    await remove(modelled, await memory_with(modelled, SECRET), "erase")
+    assert await turns(modelled) == LEFT[:2]
+    assert await in_store(modelled.node.store, SECRET) == []
+
+
 async def test_an_erasure_needs_no_embedder(start, endpoint):
     api = await start(**endpoint.as_embedder)
     memory = await tell(api)

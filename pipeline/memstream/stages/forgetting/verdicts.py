@@ -96,6 +96,7 @@ class Corpus:
         worth |= (
             {*(n for n in likeliest if best[n] >= SOME), *hints, *(likeness or ())} if subject.is_personal else set()
         )
+        said = [key_words(self.sentences[number].text) for number in sorted(own)[:MAX_CANDIDATES]]
         is_everyday = cache(partial(self._is_everyday, own | reply, likeness or {}))
         for number in sorted(number for number in worth - own if self._is_open[number]):
             sentence, part, words = self.sentences[number], float(best[number]), wordings[shares[:, number].argmax()]
@@ -105,9 +106,10 @@ class Corpus:
             is_unlike = number not in reply and near is not None and near < CLOSE
             if is_unlike and number not in hints and is_everyday(tuple(hits)):
                 continue
-            if part >= STATES:
+            is_repeat = part >= MOST and not sentence.by_user and self._repeats(number, said)
+            if part >= STATES or is_repeat:
                 if number in reply or not self._is_of_a_kept_fact(number, hits, part):
-                    is_sure = not is_unlike and self._surely_states(subject, number, hits, number in reply)
+                    is_sure = not is_unlike and self._surely_states(subject, number, hits, number in reply, is_repeat)
                     (verdict.stating if is_sure else verdict.doubtful).add(number)
             else:
                 is_close = near is not None and near >= CLOSE and not sentence.by_user and subject.is_personal
@@ -123,13 +125,19 @@ class Corpus:
         sample = [likeness[number] for number in others if number in likeness]
         return not self._is_rare(sample, 2) and median(sample) < RELATED
 
-    def _surely_states(self, subject: Subject, number: int, hits: Sequence[KeyWord], is_reply: bool) -> bool:
+    def _repeats(self, number: int, said: Iterable[Sequence[KeyWord]]) -> bool:
+        """True if it has the words of the statement as it was made, to which a fact may have added some."""
+        return any(share(words, self._texts[number]) >= STATES for words in said)
+
+    def _surely_states(
+        self, subject: Subject, number: int, hits: Sequence[KeyWord], is_reply: bool, is_repeat: bool
+    ) -> bool:
         """It has the words whatever their rarity. One word is a mere mention, as is a user's sentence on much else."""
         sentence = self.sentences[number]
         if sentence.by_user:
             words = key_words(sentence.text)
             return any(share(words, comparable(text)) >= STATES for text in subject.wordings)
-        has_all = any(share(key_words(text), self._texts[number]) >= STATES for text in subject.wordings)
+        has_all = is_repeat or any(share(key_words(text), self._texts[number]) >= STATES for text in subject.wordings)
         return has_all and (is_reply or (len(hits) > 1 and subject.is_personal))
 
     def _has_enough(
