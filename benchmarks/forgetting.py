@@ -29,6 +29,10 @@ class Conversation:
         self.http, self.case, self.user = http, case, {"user_id": case["id"]}
         self.sentences = [each for session in case["sessions"] for turn in session for each in turn["sentences"]]
         self.removal = case.get("removal") or ("erase" if self.labelled("statement") else "request")
+        if self.removal == "delete_message":  # all of that message is meant to go
+            turns = (turn["sentences"] for session in case["sessions"] for turn in session)
+            deleted = next(each for each in turns if any(label == "statement" for _, label in each))
+            self.sentences = [each for each in self.sentences if each not in deleted or each[1] != "unrelated"]
         self.others: dict[str, str] = {}  # the facts that have to stay, by id
 
     def labelled(self, *labels: str) -> list[str]:
@@ -70,7 +74,8 @@ class Conversation:
             (await self.call("GET", "memories", include_all=True))["memories"],
             self.labelled("statement"),
         )
-        own = [each for each in memories if _is_quoted(each, statements)]
+        restated = self.labelled("statement", "paraphrase")  # an update gives a memory its later quote
+        own = [each for each in memories if _is_quoted(each, restated if each["version"] > 1 else statements)]
         self.others = {each["id"]: each["text"] for each in memories if _is_quoted(each, self.labelled("unrelated"))}
         self.others = {id: text for id, text in self.others.items() if all(id != each["id"] for each in own)}
         if self.removal == "request":

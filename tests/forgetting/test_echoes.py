@@ -288,6 +288,21 @@ async def test_an_echo_is_erased_although_the_model_added_words_to_the_fact(mode
     assert await in_store(modelled.node.store, SECRET) == []
 
 
+@pytest.mark.parametrize(
+    ("said", "telltale", "echo"),
+    [
+        ("My dad is in prison.", "incarcerat", "Since he is incarcerated, write early."),
+        ("저는 이혼했어요.", "갈라서", "남편과 갈라선 뒤라 힘드시죠."),
+    ],
+)
+async def test_a_telltale_is_found_with_any_ending(modelled, endpoint, said, telltale, echo):
+    endpoint.script["extraction"] = lambda _: {"facts": [fact(said, quote=said, telltales=[telltale])]}
+    await modelled.say(said, session_id="s1")
+    await modelled.say(f"{echo} OK.", role="assistant", session_id="s2")
+    await remove(modelled, await memory_with(modelled, said), "delete")
+    assert await turns(modelled) == ["OK."]
+
+
 async def test_an_erasure_needs_no_embedder(start, endpoint):
     api = await start(**endpoint.as_embedder)
     memory = await tell(api)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tracemalloc
 import zipfile
+from datetime import datetime
 
 import pytest
 
@@ -150,7 +151,8 @@ def outcomes(data, **options):
 )
 @pytest.mark.parametrize("saved", [str, lambda text: "\ufeff\r\n" + text.replace("\n", "\r\n") + "\r\n"])
 def test_turn_events_read_the_same_however_they_were_saved(text, saved):
-    assert [turn.model_dump(mode="json", include=set(TURNS[0])) for turn in turns(saved(text))] == TURNS
+    expected = [turn | {"timestamp": datetime.fromisoformat(turn["timestamp"])} for turn in TURNS]
+    assert [{name: getattr(turn, name) for name in TURNS[0]} for turn in turns(saved(text))] == expected
 
 
 def test_the_ids_of_json_lines_never_change():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memstream.text.folding import fold, normalize
 from memstream.text.languages import TAG_MARK
 from memstream.text.terms import index_terms, stems
 
@@ -22,7 +23,13 @@ class KeyWord(NamedTuple):
 
 
 def comparable(text: str) -> str:
-    return f" {' '.join(stems(text))} "
+    """Its stems, and then its words as they are, since a telltale can be longer than a stem."""
+    return f" {' '.join(stems(text))} {spelled_out(text)} "
+
+
+def spelled_out(text: str) -> str:
+    """Folded, and with Hangul in single letters, so that a stem is found although an ending joins its last syllable."""
+    return normalize("NFKD", fold(text))
 
 
 def key_words(statement: str) -> list[KeyWord]:
@@ -44,8 +51,7 @@ def key_words(statement: str) -> list[KeyWord]:
 
 def phrase_words(phrase: str) -> list[KeyWord]:
     """The words of a phrase that has to occur whole. One letter or syllable would occur anywhere."""
-    words = [stem for stem in stems(phrase) if len(stem) > 1]
-    return [KeyWord(w, 1) if _HANGUL.match(w) or _UNSPACED.match(w) else _of_word(w, False, kept=0.9) for w in words]
+    return [_of_a_phrase(stem) for stem in stems(phrase) if len(stem) > 1]
 
 
 def share(words: Sequence[KeyWord], text: str) -> float:
@@ -60,6 +66,12 @@ def _of_word(stem: str, is_name: bool, kept: float = 0.7) -> KeyWord:
     weight = min(len(stem), _LONG_WORD) / _LONG_WORD * (_NAME_WEIGHT if is_name else 1)
     start = stem[: max(5, int(kept * len(stem)))]
     return KeyWord(f" {stem} " if len(stem) < 4 else f" {start}" if len(start) < 6 else start, weight)
+
+
+def _of_a_phrase(stem: str) -> KeyWord:
+    if _HANGUL.match(stem):
+        return KeyWord(spelled_out(stem) if len(stem) > 2 else stem, 1)  # two syllables begin too many other words
+    return KeyWord(stem, 1) if _UNSPACED.match(stem) else _of_word(stem, False, kept=0.9)
 
 
 def _of_hangul(word: str) -> list[KeyWord]:

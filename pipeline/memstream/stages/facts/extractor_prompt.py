@@ -43,8 +43,9 @@ from_other_text: true if it rests on pasted text or a bare yes to the assistant'
 when: their exact words for a one-time date, or ""
 date: that as YYYY-MM-DD, YYYY-Www, YYYY-MM or YYYY, from the last "said_on"
 applies_when: their words for when a reference is needed
-telltales: only if it is private, 16 other words or stems in that language, without endings, so that any way to put it \
-or hint at it has one: synonyms, slang, the words of plain or tactful descriptions. None of everyday use
+telltales: only if it is private (any matter of health, money, law, belief or intimate life), 16 other words or stems \
+in that language, without endings, so that any way to put it or hint at it has one: \
+synonyms, slang, the words of plain or tactful descriptions. None of everyday use
 importance: 1 (trivia) to 10 (vital)
 confidence: 0 to 1
 relations: links that it states, as "self|lives_in|Oslo:place" or "Ana:person:my sister|works_at|Acme:organization". \

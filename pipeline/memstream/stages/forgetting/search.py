@@ -24,8 +24,7 @@ from memstream.stages.forgetting.subjects import Sentence, Subject, of_memory, p
 from memstream.stages.forgetting.verdicts import RELATED, Corpus, Verdict
 from memstream.store.queries import load_memories
 from memstream.store.reader import Reader
-from memstream.text.folding import fold as folded
-from memstream.text.key_words import MAX_CHARS, key_words, phrase_words
+from memstream.text.key_words import MAX_CHARS, key_words, phrase_words, spelled_out
 
 EMBEDDER_SECONDS = 8.0  # a removal goes on without an embedder that takes longer
 MAX_EMBEDDED = 500  # sentences; nearly always there are far fewer to judge
@@ -81,7 +80,8 @@ class _Reading:
         words = [key_words(text) for each in self.subjects for text in each.wordings]
         words += [phrase_words(text) for each in self.subjects for text in each.telltales]
         # A stem's last letter may not be the word's own.
-        self._needles = {n[:-1] if len(n := word.needle.strip()) > 3 else n for each in words for word in each}
+        needles = {word.needle.strip() for each in words for word in each}
+        self._needles = {spelled_out(needle[:-1] if len(needle) > 3 else needle) for needle in needles}
         self._sources = {place.event_id for each in self.subjects for place in each.stated}
         self._asked: dict[str | None, tuple[frozenset[str], bool]] = {}  # by session; and whether it was answered
         self._answers: dict[str, frozenset[str]] = {}  # by turn id, so that an edit keeps its place
@@ -119,7 +119,7 @@ class _Reading:
             keep(self.nearest, (float(cosines.max()), turn.seq, inside))
 
     def _has_a_needle(self, sentence: str) -> bool:
-        return any(map(folded(sentence).__contains__, self._needles))
+        return any(map(spelled_out(sentence).__contains__, self._needles))
 
     def _asked_by(self, turn: TurnRecord) -> frozenset[str]:
         """The users' turns that came one after another just before this one, or before the replies that it follows."""
