@@ -84,7 +84,7 @@ async def test_every_tool_works_on_the_memory_that_the_native_api_sees(api, conn
         assert [each["op"] for each in versions] == ["add", "delete"]
         assert versions[-1]["reason"] == "asked to"
         assert await tools.found("cashews", user_id="someone else") == []
-    assert await api.metric("memstream_search_seconds_count", transport="mcp") == searches + 5
+    assert await api.metric("memstream_search_seconds_count", transport="mcp") == searches + 6
 
 
 async def test_a_model_sees_relevance_and_can_leave_out_the_unrelated_the_profile_and_a_session(api):

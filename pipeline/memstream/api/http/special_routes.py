@@ -84,7 +84,8 @@ async def import_lines(http: Request, query: Annotated[schema.Into, Query()]) ->
     return await calls.import_lines(service_of(http), merged(schema.Import, query).model_copy(update={"lines": lines}))
 
 
-_STREAMED = {"response_model": None, "response_class": Response, "responses": {200: {"content": {JSON_LINES: _TEXT}}}}
+_EXPORTED = {JSON_LINES: _TEXT, "text/plain": {"schema": {"type": "string"}}}
+_STREAMED = {"response_model": None, "response_class": Response, "responses": {200: {"content": _EXPORTED}}}
 _TAKES_LINES = {"openapi_extra": {"requestBody": {"content": {"text/plain": _TEXT, JSON_LINES: _TEXT}}}}
 
 # By the name of the call: its endpoint, and further arguments for FastAPI.
