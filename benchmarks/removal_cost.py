@@ -1,7 +1,6 @@
 """How long each removal takes for one user, and how much of their conversations goes with it."""
 
 import argparse
-import json
 import random
 import tempfile
 import time
@@ -69,7 +68,6 @@ def main() -> None:
                     context = timed(http, "POST", "context", user | {"query": memory["text"]})
                     before, words = words, words_listed(http, user)
                     rows.append((millis, context, before - words))
-                    print(json.dumps([name, memory["text"][:100], *map(round, rows[-1])]))
                 millis, context, gone = map(median, zip(*rows, strict=True))
                 print(f"{name}: {millis:.0f} ms, the next context {context:.0f} ms, {gone:.0f} words gone (medians)")
 
