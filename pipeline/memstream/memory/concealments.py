@@ -163,6 +163,9 @@ class Concealments:
         """True for a memory that is not concealed itself, but reveals one that is."""
         return bool(self.ids) and not self.ids.isdisjoint(memory.last_stated.reveals)
 
+    def a_model_may_see(self, memory: Memory[R]) -> bool:
+        return not (memory.is_concealed() or self.withholds(memory))
+
     def names(self, event_id: str) -> bool:
         return event_id in self._places
 

@@ -40,9 +40,9 @@ class Summaries:
             version = _Version(record.seq, record.id, record.recorded_at, omits, through)
             insort(versions, version, key=lambda each: each.seq)
             if versions[-1] is version and not record.cites:
-                (self.concealed.add if record.index_version and not record.passages else self.concealed.discard)(
-                    record.id
-                )
+                self.concealed.discard(record.id)
+                if record.index_version and not record.passages:
+                    self.concealed.add(record.id)
             if record.is_rebuilt and not record.cites:
                 insort(self._rebuilds, version, key=lambda each: each.seq)
 

@@ -40,9 +40,9 @@ def sentence_spans(text: str) -> Iterator[Span]:
             yield from _split(text, first, last)
 
 
-def every_sentence(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
+def every_sentence(text: str) -> Iterator[Span]:
     """Like `sentence_spans`, but it skips nothing. A line of code counts as a sentence."""
-    return _split(text, start, len(text) if end is None else end)
+    return _split(text, 0, len(text))
 
 
 def _split(text: str, start: int, last: int) -> Iterator[Span]:

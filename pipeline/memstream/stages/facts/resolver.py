@@ -82,7 +82,7 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
         loaded = await load(reader, near.ids - {each.id for each in forgotten}, near.checkpointed, facts)
         memories, strict = [each for each in loaded.memories if is_open(each, facts)], resources.settings.strict_facts
         with unerased(reader, resources.settings):
-            answers = await _decide(resources, memories, facts, first.tenant) if resources.model else {}
+            answers = await _decide(resources, memories, facts, first.tenant)
         decided = plan(memories, facts, answers, seed, strict, await resources.policy_of(first.tenant))
         versions = {each.id: each.version - 1 for each in forgotten} | {each.id: each.head for each in loaded.memories}
         versions |= concealments.rewinds_read({fact.session_id for fact in facts})
@@ -160,8 +160,10 @@ async def _decide(
     resources: Resources, memories: list[Memory], facts: list[FactDraft], tenant: str
 ) -> dict[int, Answer]:
     model, strict = resources.model, resources.settings.strict_facts
+    if not model:
+        return {}
     reference = await reference_of(resources.embedder) if any(each.is_concealed() for each in memories) else None
-    if not model or not (near := neighbours(memories, facts, strict, reference)):
+    if not (near := neighbours(memories, facts, strict, reference)):
         return {}
     reply = await model.ask(resolution_prompt(memories, facts, near).of(tenant))
     return admissible(reply.decisions, dict(enumerate(facts, start=len(memories))), near, strict)

@@ -52,10 +52,14 @@ def _may_show(memory: Memory, fact: FactDraft, reference: Reference | None) -> b
         return True
     known, ours, theirs = memory.last_stated, fact.passages[0], memory.last_stated.passages[0]
     is_alike = reference is not None and reference.likeness(float(ours.vector @ theirs.vector)) >= _BEARS_ON
-    is_rival = bool(fact.attribute) and fact.attribute == known.attribute
+    is_rival = _set_one_attribute(fact, known)
     return not memory.deletion and (
         is_alike or is_rival or not set(ours.terms.split()).isdisjoint(theirs.terms.split())
     )
+
+
+def _set_one_attribute(one: FactDraft, other: FactDraft) -> bool:
+    return bool(one.attribute) and one.attribute == other.attribute
 
 
 def _nearest(fact: FactDraft, known: Mapping[int, FactDraft]) -> list[int]:
@@ -63,7 +67,7 @@ def _nearest(fact: FactDraft, known: Mapping[int, FactDraft]) -> list[int]:
 
     def closeness(number: int) -> tuple[bool, float]:
         other = known[number]
-        is_rival = (bool(fact.attribute) and fact.attribute == other.attribute) or fact.type == other.type == "rule"
+        is_rival = _set_one_attribute(fact, other) or fact.type == other.type == "rule"
         return is_rival, float(vector @ other.passages[0].vector)
 
     ranked = sorted(known, key=closeness, reverse=True)

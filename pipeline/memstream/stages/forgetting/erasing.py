@@ -91,8 +91,8 @@ async def reach_of_turns(
         for memory in fold(reached).values()
         if (facts := [fact for fact in only(FactRecord, memory.records) if fact.seq in gone and fact.text][::-1])
     ]
-    is_revealed = bool(await memories_revealing(reader, (each.memory_id for each in wanted)))
-    if not (told or wanted) or not (is_revealed or await _has_a_later_reply(reader, gone)):
+    ids = [each.memory_id for each in wanted]
+    if not (told or wanted) or not (await _has_a_later_reply(reader, gone) or await memories_revealing(reader, ids)):
         return Reach()
     async for page in reader.pages(*{reader.tags.version(turn.id, turn.version) for turn in told}):
         turns = only(TurnRecord, page)

@@ -12,7 +12,7 @@ import numpy as np
 
 from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.concealments import stated_in
-from memstream.memory.cuts import chars_as_said, sentences_of, span_as_said
+from memstream.memory.cuts import chars_as_said, overlaps, sentences_of, span_as_said
 from memstream.memory.fold import Memory, fold
 from memstream.memory.records import Record, TurnRecord
 from memstream.memory.sizes import without_content
@@ -112,9 +112,7 @@ class _Reading:
         if self.vectors is not None and turn.passages:
             cosines = np.array([each.vector for each in turn.passages]) @ self.vectors.T
             best = turn.passages[int(cosines.max(axis=1).argmax())]
-            inside = [
-                each for each, span in zip(said, spans, strict=True) if span[0] < best.end and best.start < span[1]
-            ]
+            inside = [each for each, span in zip(said, spans, strict=True) if overlaps(span, [(best.start, best.end)])]
             keep = heapq.heappush if len(self.nearest) < _NEAREST_PASSAGES else heapq.heappushpop
             keep(self.nearest, (float(cosines.max()), turn.seq, inside))
 

@@ -114,7 +114,7 @@ async def _insights(reader: Reader, resources: Resources) -> Plan | None:
         return None
     memories = await load_memories(reader, {fact.id for fact in new})
     concealments = await load_concealments(reader)
-    unrestricted = (each for each in memories.values() if not (each.is_concealed() or concealments.withholds(each)))
+    unrestricted = filter(concealments.a_model_may_see, memories.values())
     facts = [each.last_stated for each in unrestricted if not each.retracted and each.last_stated.type != "rule"]
     reply = await resources.model.ask(reflection_prompt(facts).of(new[0].tenant)) if len(facts) > 1 else None
     version = mark.version + 1 if mark else 1

@@ -240,7 +240,7 @@ async def _whole_session(
     )
     drawn_memories = await load_memories(reader, {record.id for record in drawn})
     refs = [*covers, *(turn.ref for turn in [*turns, *outdated_turns.values()])]
-    shown = [each for each in drawn_memories.values() if not (each.is_concealed() or concealments.withholds(each))]
+    shown = filter(concealments.a_model_may_see, drawn_memories.values())
     return _SummaryInput(
         turns=turns,
         covers=(await unfinished(reader.store, reader.owner, "summarizer", refs))[1],
