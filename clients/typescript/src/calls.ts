@@ -76,10 +76,12 @@ export interface Blamed {
   /** It rests on pasted text, or on agreeing to an assistant's words. */
   from_other_text: boolean;
   /**
-   * With `include_all`: why it no longer holds. It ran out, life changed, its turns were edited or abandoned, or a
-   * person removed it.
+   * With `include_all`, or for a question about the past: why it no longer holds. It ran out, life changed, its
+   * turns were edited or abandoned, or a person removed it.
    */
   state?: "expired" | "ended" | "withdrawn" | "forgotten" | null;
+  /** Its date was still to come when it was said, and has come: a plan is over, or a change has taken effect. */
+  plan?: "past" | "in_effect" | null;
   op: "add" | "update" | "delete";
   current: boolean;
   actor: string;
@@ -87,7 +89,7 @@ export interface Blamed {
   /** The name of the API key that wrote it. */
   author?: string | null;
   reason?: string | null;
-  /** Every turn that stated it has been edited. */
+  /** Every turn that stated it has been edited, or it was undone. */
   withdrawn: boolean;
   /** The next statement is dated no later than this one, so no `as_of` returns it. */
   never_held: boolean;
@@ -134,7 +136,7 @@ export interface ChangeEventData {
   tenant: string;
   /** 16 digits, which rise from each event of a user to the next. */
   sequence: string;
-  /** `withdraw`: a turn that stated the fact was edited. `repeat`: an earlier version was said again. */
+  /** `withdraw`: a turn that stated the fact was edited or rejected. `repeat`: an earlier version was said again. */
   op: "add" | "update" | "delete" | "withdraw" | "repeat" | "propose" | "erase";
   /** Left out of an erasure, which names its user by `subject` alone. */
   user_id?: string | null;
@@ -459,10 +461,12 @@ export interface Fact {
   /** It rests on pasted text, or on agreeing to an assistant's words. */
   from_other_text: boolean;
   /**
-   * With `include_all`: why it no longer holds. It ran out, life changed, its turns were edited or abandoned, or a
-   * person removed it.
+   * With `include_all`, or for a question about the past: why it no longer holds. It ran out, life changed, its
+   * turns were edited or abandoned, or a person removed it.
    */
   state?: "expired" | "ended" | "withdrawn" | "forgotten" | null;
+  /** Its date was still to come when it was said, and has come: a plan is over, or a change has taken effect. */
+  plan?: "past" | "in_effect" | null;
 }
 
 export interface FactResult {
@@ -486,8 +490,10 @@ export interface FactResult {
   score: number;
   /** The chance that it bears on the request, comparable between replies. */
   relevance: number;
-  /** A fact drawn from this turn has since been superseded or retracted. */
+  /** Some of it is superseded, retracted, rejected or denied, or it has expired. */
   outdated: boolean;
+  /** Which words of a turn those are. The rest still holds. */
+  outdated_words?: Array<string> | null;
   /** The part that matched best, if that is not the whole text. */
   passage: string | null;
   /** With `explain`: each signal's share of the score. */
@@ -518,10 +524,14 @@ export interface FactResult {
   /** It rests on pasted text, or on agreeing to an assistant's words. */
   from_other_text: boolean;
   /**
-   * With `include_all`: why it no longer holds. It ran out, life changed, its turns were edited or abandoned, or a
-   * person removed it.
+   * With `include_all`, or for a question about the past: why it no longer holds. It ran out, life changed, its
+   * turns were edited or abandoned, or a person removed it.
    */
   state?: "expired" | "ended" | "withdrawn" | "forgotten" | null;
+  /** Its date was still to come when it was said, and has come: a plan is over, or a change has taken effect. */
+  plan?: "past" | "in_effect" | null;
+  /** The words of a change that waits only because the fact is confirmed. */
+  said_later?: string | null;
 }
 
 export interface Failure {
@@ -686,8 +696,8 @@ export interface NewMemory {
   /** The occasion on which a reference is needed. */
   applies_when?: string | null;
   labels?: Array<string>;
-  /** False if no person vouches for it: the fact lane may then change it. */
-  confirmed?: boolean;
+  /** A change to it then needs approval. The default is true, unless the key is bound to the user. */
+  confirmed?: boolean | null;
   sensitive?: boolean;
   hidden?: boolean;
   session_id?: string | number | null;
@@ -1038,8 +1048,10 @@ export interface TextResult {
   score: number;
   /** The chance that it bears on the request, comparable between replies. */
   relevance: number;
-  /** A fact drawn from this turn has since been superseded or retracted. */
+  /** Some of it is superseded, retracted, rejected or denied, or it has expired. */
   outdated: boolean;
+  /** Which words of a turn those are. The rest still holds. */
+  outdated_words?: Array<string> | null;
   /** The part that matched best, if that is not the whole text. */
   passage: string | null;
   /** With `explain`: each signal's share of the score. */
@@ -1213,10 +1225,12 @@ export interface Version {
   /** It rests on pasted text, or on agreeing to an assistant's words. */
   from_other_text: boolean;
   /**
-   * With `include_all`: why it no longer holds. It ran out, life changed, its turns were edited or abandoned, or a
-   * person removed it.
+   * With `include_all`, or for a question about the past: why it no longer holds. It ran out, life changed, its
+   * turns were edited or abandoned, or a person removed it.
    */
   state?: "expired" | "ended" | "withdrawn" | "forgotten" | null;
+  /** Its date was still to come when it was said, and has come: a plan is over, or a change has taken effect. */
+  plan?: "past" | "in_effect" | null;
   op: "add" | "update" | "delete";
   current: boolean;
   actor: string;
@@ -1224,7 +1238,7 @@ export interface Version {
   /** The name of the API key that wrote it. */
   author?: string | null;
   reason?: string | null;
-  /** Every turn that stated it has been edited. */
+  /** Every turn that stated it has been edited, or it was undone. */
   withdrawn: boolean;
   /** The next statement is dated no later than this one, so no `as_of` returns it. */
   never_held: boolean;
@@ -1792,7 +1806,7 @@ export class Memstream extends Transport {
     return this.send({"route": "POST /v1/proposals/{id}/approve", "query": ["user_id"], "repeatable": true}, args, options);
   }
 
-  /** Turn a proposal down. With `keep`, what was said becomes a memory of its own. */
+  /** Turn a proposal down, and undo what its statement changed. With `keep`, that becomes a memory of its own. */
   reject(args: RejectArguments, options?: CallOptions): Promise<Proposal> {
     return this.send({"route": "POST /v1/proposals/{id}/reject", "query": ["user_id", "keep"], "repeatable": true}, args, options);
   }

@@ -450,7 +450,7 @@ class Approve(Call[replies.Proposal]):
 
 @dataclass
 class Reject(Call[replies.Proposal]):
-    """Turn a proposal down. With `keep`, what was said becomes a memory of its own."""
+    """Turn a proposal down, and undo what its statement changed. With `keep`, that becomes a memory of its own."""
 
     route = "POST /v1/proposals/{id}/reject"
     reply = replies.Proposal

@@ -156,6 +156,7 @@ class Fact(Item):
     about_room: bool = False
     from_other_text: bool = False
     state: str | None = None
+    plan: str | None = None
 
 
 class Scored(Item):
@@ -163,13 +164,14 @@ class Scored(Item):
     score: float
     relevance: float | None = None
     outdated: bool
+    outdated_words: list[str] | None = None
     passage: str | None
     explain: dict[str, float] | None = None
     reasons: list[str] | None = None
 
 
 class FactResult(Fact, Scored):
-    pass
+    said_later: str | None = None
 
 
 class TextResult(Quoted, Scored):

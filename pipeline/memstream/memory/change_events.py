@@ -33,7 +33,8 @@ class ChangeEventData(BaseModel):
     tenant: str
     sequence: str = Field(description="16 digits, which rise from each event of a user to the next.")
     op: EventOp = Field(
-        description="`withdraw`: a turn that stated the fact was edited. `repeat`: an earlier version was said again."
+        description="`withdraw`: a turn that stated the fact was edited or rejected."
+        " `repeat`: an earlier version was said again."
     )
     user_id: str | None = omitted_if_none("Left out of an erasure, which names its user by `subject` alone.")
     memory_id: str | None = omitted_if_none("The fact.")
@@ -131,7 +132,7 @@ def _notices_of(change: Change) -> Iterator[Notice]:
 def _op(record: Record, change: Change) -> EventOp | None:
     match record.kind:
         case "fact":
-            return record.op
+            return "update" if record.ends_at else record.op
         case "evidence":
             return "repeat"
         case "withdrawal":

@@ -67,6 +67,7 @@ class _Checked(Head):
     timestamp: _Moment
     valid_from: _Moment | None = None
     expires_at: _Moment | None = None
+    ends_at: _Moment | None = None
     sources: tuple[Id, ...] = Field((), max_length=10_000)
     metadata: Metadata = Field({})
     importance: float | None = Field(None, ge=0, le=1)

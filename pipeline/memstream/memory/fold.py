@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Any, Generic
+from typing import Any, Generic, Literal
 
 from typing_extensions import TypeVar
 
@@ -25,6 +25,9 @@ from memstream.memory.values import Cite
 # "I moved to Busan last week" is news, and outranks anything said before it. "I moved to Rome in 2009" is a
 # recollection, and takes its place in 2009.
 RECOLLECTION_AGE = timedelta(days=2 * 365)
+_NEVER = datetime.max.replace(tzinfo=UTC)
+# By a marker's kind, the reasons for which its sources no longer speak for a change to the memory.
+_SETTLING = {"withdrawal": (None, "rejected"), "challenge": ("kept",), "renewal": ()}
 
 R = TypeVar("R", bound=FactDraft, default=FactRecord)  # the resolver also folds versions that it has yet to send
 
@@ -51,7 +54,7 @@ class Span(Generic[R]):
 
 @dataclass(frozen=True)
 class Memory(Generic[R]):
-    """One fact's versions, evidence and withdrawals, in the order that they were recorded.
+    """One fact's versions, evidence and markers, in the order that they were recorded.
 
     A version makes a statement of its own, or amends an earlier one's properties and takes its place in time.
     """
@@ -123,12 +126,15 @@ class Memory(Generic[R]):
 
     @cached_property
     def said(self) -> list[R]:
-        """The versions and repeats that are not withdrawn, in order of time. An amendment says nothing itself."""
+        """The versions and repeats that are not withdrawn, in order of time.
+
+        An amendment says nothing itself, and a retraction for a future date says nothing yet.
+        """
         said = [
             record
             for record, sources in self.cited
             if (version := self._amended.get(self.statement(record.version)))
-            and not record.amends
+            and not (record.amends or record.ends_at)
             and (sources or not record.sources or record.actor == "api" or version.confirmed)
         ]
         return sorted(said, key=ordering_time)
@@ -167,23 +173,79 @@ class Memory(Generic[R]):
 
     def span_of(self, version: int) -> Span[R] | None:
         """The last span in which this version's statement held. None if it is withdrawn."""
+        if self.ending and self.ending.version == version and self.ending.ends_at:
+            return Span(self.ending, self.ending.ends_at, None)
         own = (s for s in reversed(self.spans) if self.statement(s.version.version) == self.statement(version))
         return next((Span(self.versions[version], span.valid_from, span.valid_to) for span in own), None)
 
     def current(self, now: datetime, as_of: datetime | None = None) -> Span[R] | None:
-        """The span that is believed, or None if the fact is retracted, withdrawn, expired or not yet true."""
+        """The span that is believed, or None if the fact has ended, or is withdrawn, expired or not yet true."""
         span = self.span_at(as_of)
         if span is None or span.version.op == "delete":
             return None
-        expiry = self.expiry(span.version.version)
-        return None if expiry and expiry <= (as_of or now) else span
+        return None if self.lapse(span.version.version, as_of or now) else span
+
+    def lapse(self, version: int, at: datetime) -> tuple[Literal["expired", "ended"], datetime] | None:
+        """Why and when a version had stopped holding by then, with nothing more said about it."""
+        if (end := self.ends_at(version)) and end <= at:
+            return "ended", end
+        return ("expired", end) if (end := self.expiry(version)) and end <= at else None
 
     def expiry(self, version: int) -> datetime | None:
-        """When this version expires. A repeat extends that, unless `expires_at` was set through the API."""
-        own = self.versions[version]
-        if not own.expires_at or own.actor == "api":
+        """When this version expires. A repeat or a renewal extends that, unless a person set it."""
+        own, statement = self.versions[version], self.statement(version)
+        if not own.expires_at or own.has_fixed_expiry:
             return own.expires_at
-        return max(record.expires_at or own.expires_at for record in self.statements if record.version == version)
+        later = (each for each in self.records if each.kind in ("evidence", "renewal"))
+        same = [
+            each for each in later if not isinstance(each, ErasedRecord) and self.statement(each.version) == statement
+        ]
+        if any(isinstance(each, FactDraft) and each.settled for each in same):
+            return None
+        return max(each.expires_at or own.expires_at for each in [own, *same])
+
+    @cached_property
+    def ending(self) -> R | None:
+        """The latest retraction for a future date that has not been withdrawn or called off."""
+        if not any(version.ends_at for version in self.versions.values()):
+            return None
+        cancelled = {marker.version for marker in self._markers("withdrawal", "cancelled")}
+        live = (each for each, sources in reversed(self.cited) if each.ends_at and sources)
+        return next((each for each in live if each.version not in cancelled), None)
+
+    def ends_at(self, version: int) -> datetime | None:
+        """When an announced change ends this version. It does not end a later one, or one that is said again since."""
+        if not self.ending or not (end := self.ending.ends_at):
+            return None
+        if (statement := self.statement(version)) > self.ending.version:
+            return None
+        is_repeated = any(said_at(each) >= end for each in self.said if self.statement(each.version) == statement)
+        return None if is_repeated else end
+
+    def has_ended(self, at: datetime) -> bool:
+        """True if it is retracted or withdrawn, or an announced change has ended it by then."""
+        return self.retracted or (self.ends_at(self.spans[-1].version.version) or _NEVER) <= at
+
+    @property
+    def rejected(self) -> set[str]:
+        """The event ids of the turns whose change to it a person has rejected."""
+        return {source for marker in self._markers("withdrawal", "rejected") for source in marker.sources}
+
+    @property
+    def challenge(self) -> MarkerDraft | None:
+        """The latest change that waits only because it is confirmed, unless something was decided or said since."""
+        waiting, abandoned = list[MarkerDraft](), abandoned_sources(self.records)
+        for record in self.records:
+            if isinstance(record, FactDraft) and not record.amends:
+                waiting = [each for each in waiting if record.sources and each.timestamp > record.timestamp]
+            elif record.kind == "challenge" and record.reason == "confirmed":
+                waiting += [] if abandoned.issuperset(record.sources) else [record]
+            elif isinstance(record, MarkerDraft) and record.reason in _SETTLING[record.kind]:
+                waiting = [each for each in waiting if set(each.sources).isdisjoint(record.sources)]
+        return max(reversed(waiting), key=lambda each: each.timestamp, default=None)
+
+    def _markers(self, kind: str, reason: str) -> list[MarkerDraft]:
+        return [each for each in only(MarkerDraft, self.records) if (each.kind, each.reason) == (kind, reason)]
 
     @property
     def retracted(self) -> bool:
@@ -209,10 +271,10 @@ class Memory(Generic[R]):
 
     @cached_property
     def cited(self) -> list[tuple[R, list[str]]]:
-        """Each version and repeat, with those of its sources that are not abandoned, or edited since."""
+        """Each version and repeat, with those of its sources that are not abandoned, edited or rejected."""
         edited, found = abandoned_sources(self.records), []
         for record in reversed(self.records):
-            if record.kind == "withdrawal" and not record.reason:
+            if record.kind == "withdrawal" and record.reason in _SETTLING["withdrawal"]:
                 edited.update(record.sources)
             elif isinstance(record, FactDraft):
                 found.append((record, [source for source in record.sources if source not in edited]))
@@ -221,7 +283,7 @@ class Memory(Generic[R]):
 
 def abandoned_sources(records: Iterable[Head]) -> set[str]:
     """The turns of one fact or proposal that are on a branch which their session has left."""
-    markers = (each for each in records if isinstance(each, MarkerDraft) and each.kind == "withdrawal" and each.reason)
+    markers = (each for each in only(MarkerDraft, records) if each.reason in ("abandoned", "restored"))
     last = {source: marker.reason for marker in markers for source in marker.sources}
     return {source for source, reason in last.items() if reason == "abandoned"}
 

@@ -3,25 +3,59 @@
 import math
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time, timedelta
+from typing import Literal, NamedTuple
 
 from memstream.memory.fold import Memory, R
+from memstream.memory.records import FactDraft
 from memstream.text.dates import named_period
 
 HALF_LIFE_DAYS = 90  # of a fact's worth, while nobody says or uses it
+_SAME_DAY = timedelta(days=1)
+
+
+class Planned(NamedTuple):
+    start: datetime
+    end: datetime
+
+
+def planned(fact: FactDraft) -> Planned | None:
+    """The day, week, month or year that a fact names, in its speaker's time, unless it was over when that was said."""
+    period = named_period(fact.date) if fact.date else None
+    if not period or period.days.stop <= fact.timestamp.toordinal():
+        return None
+    days = (datetime.fromordinal(day) for day in (period.days.start, period.days.stop))
+    return Planned(*(datetime.combine(day, time(), fact.timestamp.tzinfo) for day in days))
+
+
+def starts_at(fact: FactDraft) -> datetime | None:
+    """The start of the date that a fact names, if that was still to come when it was said."""
+    return dates.start if (dates := planned(fact)) and dates.start > fact.timestamp else None
+
+
+def plan_state(fact: FactDraft, now: datetime) -> Literal["past", "in_effect"] | None:
+    """What has become of something that was to come. A plan is past after its date, and a change holds from its own."""
+    if not (dates := planned(fact)) or dates.start <= fact.timestamp - _SAME_DAY:
+        return None
+    if fact.type == "event" or (fact.type == "project" and not fact.settled):
+        return "past" if dates.end <= now else None
+    return "in_effect" if fact.timestamp < dates.start <= now else None
+
+
+def project_end(talked_at: datetime, project_days: float) -> datetime:
+    return talked_at + timedelta(days=min(project_days, 36_500))
 
 
 def with_lifetime(fact: R, project_days: float) -> R:
     """Gives a project fact its `expires_at`: the end of a future date that it names, or else after `project_days`."""
-    if fact.type != "project" or fact.expires_at:
+    if fact.type != "project" or fact.settled or fact.expires_at:
         return fact
-    period = named_period(fact.date or "")
-    if period and period.days.stop > fact.timestamp.toordinal():
-        end = datetime.combine(datetime.fromordinal(period.days.stop), time(), fact.timestamp.tzinfo)
+    if dates := planned(fact):
+        end = dates.end
     elif project_days:
-        end = fact.timestamp + timedelta(days=min(project_days, 36_500))
+        end = project_end(fact.timestamp, project_days)
     else:
         return fact
-    return fact.model_copy(update={"expires_at": end})
+    return fact.model_copy(update={"expires_at": end, "auto_expiry": True})
 
 
 def last_said(memory: Memory) -> datetime:

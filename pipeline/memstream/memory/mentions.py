@@ -11,7 +11,7 @@ from functools import cache, partial
 
 from memstream.memory.fold import Memory, R
 from memstream.memory.ids import digest
-from memstream.memory.records import FactRecord
+from memstream.memory.records import FactRecord, MarkerRecord, only
 from memstream.text.terms import wording
 
 SAID_BEFORE_A_CHANGE = "what it repeats is no longer believed"  # the `reason` of such evidence
@@ -20,9 +20,9 @@ _KEY_CHARS = 10  # a key need only differ from the others of its session
 
 @dataclass(frozen=True)
 class Mention:
-    """One turn's stating or repeating of a fact."""
+    """One turn's stating or repeating of a fact, or its change to one if that was rejected."""
 
-    record: FactRecord
+    record: FactRecord | MarkerRecord
     event_id: str
     key: str  # holds no text, and is the same after an export and import
     outdated: bool
@@ -37,17 +37,23 @@ def mentions(memory: Memory, as_of: datetime | None = None) -> Iterator[Mention]
     believed = cache(partial(is_believed, memory, as_of=as_of))
     withdrawn: dict[tuple[str, str | None], FactRecord] = {}
     seen: set[tuple[int, str]] = set()  # a key that comes up again would not tell a later edit from an earlier
+    rejected = memory.rejected
     for record, unedited in memory.cited:
         if record.amends or not record.text or (as_of and record.timestamp > as_of):
             continue
         for source in record.sources:
             if source in unedited:
                 yield Mention(record, source, _key(memory, record, source, False), not believed(record.version), False)
+            elif source in rejected:
+                yield Mention(record, source, _key(memory, record, source, False), True, False)
             elif (stated := (memory.statement(record.version), source)) not in seen:
                 seen.add(stated)
                 withdrawn[source, record.session_id] = record
     for (source, _), record in withdrawn.items():
         yield Mention(record, source, _key(memory, record, source, True), True, True)
+    for challenge in (each for each in only(MarkerRecord, memory.records) if each.kind == "challenge"):
+        for source in rejected.intersection(challenge.sources):
+            yield Mention(challenge, source, digest(memory.id, "rejected", source)[:_KEY_CHARS], True, False)
 
 
 def _key(memory: Memory, record: FactRecord, source: str, withdrawn: bool) -> str:
@@ -69,6 +75,6 @@ def _has_manual_expiry(memory: Memory[R], version: R) -> bool:
 
     Project state that merely runs out was not wrong, and stays in summaries as the dated history of that project.
     """
-    if not (version.amends and version.expires_at):
+    if not (version.amends and version.has_fixed_expiry):
         return False
     return all(record.expires_at != version.expires_at for record in memory.statements if not record.amends)

@@ -54,6 +54,7 @@ class Candidates(Owned):
     facts: tuple[FactDraft, ...] = ()
     requests: tuple[FactDraft, ...] = Field((), description="What its first turn asks to forget.")
     refusals: tuple[RefusalDraft, ...] = ()
+    about: str = Field("", description="The vector of its last turn, as a passage's, to find the user's projects by.")
     embedder: str | None = Field(None, description="What made their vectors.")
 
     def only(self, turns: Collection[TurnRef]) -> "Candidates | None":

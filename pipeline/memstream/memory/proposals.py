@@ -1,12 +1,13 @@
 """What has become of a user's proposals, derived from their records and from the facts that they would change. Pure."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from memstream.memory.fold import Memory, abandoned_sources
-from memstream.memory.records import FactDraft, ProposalRecord, Record, grouped_by_id, only
+from memstream.memory.records import FactDraft, MarkerDraft, ProposalRecord, Record, grouped_by_id, only
 
 ProposalState = Literal["pending", "stale", "withdrawn", "approved", "rejected"]
 OPEN = ("pending", "stale")
@@ -44,6 +45,35 @@ def fold_proposals(records: Sequence[Record], memories: Mapping[str, Memory]) ->
         found[first.id] = Proposal(first, decision, state, group)
         group.append(found[first.id])
     return found
+
+
+def with_rivals(proposal: Proposal, others: Iterable[Proposal]) -> list[Proposal]:
+    """Its group, and the other open proposals by which the same turns would change the same memories."""
+
+    def stakes(each: Proposal) -> set[tuple[str, str]]:
+        return {(draft.id, source) for draft in each.record.proposed for source in draft.sources}
+
+    own, ids = set().union(*map(stakes, proposal.group)), {each.record.id for each in proposal.group}
+    rivals = (each for each in others if each.state in OPEN and each.record.id not in ids)
+    return [*proposal.group, *(each for each in rivals if not own.isdisjoint(stakes(each)))]
+
+
+def rejection_markers(
+    rejected: Sequence[ProposalRecord], alongside: Mapping[str, Memory], keep: bool, time: datetime
+) -> list[MarkerDraft]:
+    """Marks the rejected statements, and withdraws what they changed at once. Kept ones only stop waiting."""
+    markers = []
+    for record in rejected:
+        changes = [draft for draft in record.proposed if draft.op != "add"]
+        said = {source for draft in changes or record.proposed for source in draft.sources}
+        applied = (alongside[each.id].versions.get(each.version) for each in record.alongside if each.id in alongside)
+        for each in [*changes, *filter(None, applied)]:
+            # What a change left of a memory rests on an earlier turn, which nobody has rejected.
+            reason = "kept" if keep else None if said.isdisjoint(each.sources) else "rejected"
+            place = {"session_id": each.session_id, "quoted": each.quoted} if keep else {}
+            fields = {"id": each.id, "actor": "api", "timestamp": time, "sources": each.sources, "reason": reason}
+            markers.append(MarkerDraft(kind="challenge" if keep else "withdrawal", **fields, **place))
+    return markers
 
 
 def wording(text: str) -> str:

@@ -42,7 +42,7 @@ ConcealingKind = Literal["concealment", "rewind", "settings"]
 VersionedKind = Literal[
     SearchKind, ConcealingKind, "proposal", "block", "note", "trace", "watermark", "tombstone", "policy"
 ]
-MarkerKind = Literal["withdrawal", "challenge", "member", "deletion"]
+MarkerKind = Literal["withdrawal", "challenge", "renewal", "member", "deletion"]
 Kind = Literal[VersionedKind, MarkerKind, "evidence", "receipt", "failure", "refusal", "erased", "usage", "sent"]
 Actor = Literal[StageName, "api"]
 
@@ -84,7 +84,7 @@ class Head(Frozen):
 
     @property
     def is_of_a_fact(self) -> bool:
-        return self.original_kind == "fact" or self.kind in ("evidence", "withdrawal", "challenge")
+        return self.original_kind == "fact" or self.kind in ("evidence", "withdrawal", "challenge", "renewal")
 
     @property
     def in_memory(self) -> bool:
@@ -119,10 +119,10 @@ class Searchable(Attributed):
         return self.timestamp
 
     def passage(self, start: int, end: int, vector: Vector) -> Passage:
-        words = index_terms(f"{self._further_keywords()}\n{self.searched_text[start:end]}")
+        words = index_terms(f"{self.further_keywords()}\n{self.searched_text[start:end]}")
         return Passage(start=start, end=end, packed=pack(vector), terms=" ".join(words))
 
-    def _further_keywords(self) -> str:
+    def further_keywords(self) -> str:
         return ""
 
 
@@ -169,6 +169,11 @@ class FactDraft(Searchable):
     date: str | None = Field(None, description="The ISO 8601 day, week, month or year that it names.")
     valid_from: AwareDatetime | None = Field(None, description="When it became true, if before it was said.")
     expires_at: AwareDatetime | None = None
+    auto_expiry: bool = Field(False, description="Nobody chose its `expires_at`, although the API wrote it.")
+    settled: bool = Field(False, description="It is a project's decision, which lasts until it is changed.")
+    ends: tuple[str, ...] = Field((), description="The ids of the memories that hold only until its date.")
+    ends_at: AwareDatetime | None = Field(None, description="Of a retraction: when it takes effect, if not at once.")
+    denies: QuoteRef | None = Field(None, description="The assistant's words that its speaker says are wrong.")
     attribute: str | None = Field(None, description="The single-valued attribute that it sets, such as home.")
     value: str | None = None
     applies_when: str | None = None
@@ -195,7 +200,12 @@ class FactDraft(Searchable):
         """True if a person removed the fact. A retraction that a turn states only says that life has changed."""
         return self.op == "delete" and not self.sources and not self.text
 
-    def _further_keywords(self) -> str:
+    @property
+    def has_fixed_expiry(self) -> bool:
+        """True if a person set `expires_at`, so that nothing which is said later extends it."""
+        return bool(self.expires_at) and self.actor == "api" and not self.auto_expiry
+
+    def further_keywords(self) -> str:
         return f"{ATTRIBUTE_WORDS.get(self.attribute or '', '')} {self.applies_when or ''}"
 
 
@@ -226,6 +236,7 @@ class ProposalDraft(Attributed):
 
     kind: Literal["proposal"]
     proposed: tuple[FactDraft, ...] = Field((), description="The versions that approving it appends.")
+    alongside: tuple[Cite, ...] = Field((), description="What the same statement changed at once. Rejection undoes it.")
     reason: str | None = None
     model: str | None = None
     decision: Literal["approved", "rejected"] | None = None
@@ -361,14 +372,18 @@ class MarkerDraft(Head):
     """The kinds that need little or no body.
 
     A `withdrawal` says that these sources of the fact with its id have been edited, or else what its `reason` says.
+    One that is `cancelled` has no sources, and calls off the future retraction with its version.
     A `challenge` ties a fact to the turns behind a proposal to change it, so that they are hidden and erased with it.
+    It is `confirmed` if nothing else holds the proposal back. Another follows if their words are `kept` as well.
+    A `renewal` extends the life of one version of a project fact, because its project was talked about.
     A `member` puts a user, or a speaker in a room, on the roster.
     A `deletion` keeps the event id of a deleted message, or of one sent during a pause, from being used again.
     """
 
     kind: MarkerKind
-    reason: Literal["abandoned", "restored", "paused"] | None = None
+    reason: Literal["abandoned", "restored", "paused", "rejected", "cancelled", "confirmed", "kept"] | None = None
     quoted: QuoteRef | None = None
+    expires_at: AwareDatetime | None = None
 
 
 class TombstoneDraft(Head):

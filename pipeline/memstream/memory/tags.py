@@ -146,6 +146,7 @@ class Tags:
         by_speaker, type_ = ([self.facts_by(record.speaker)], record.type) if record.kind == "fact" else ([], None)
         about = "room" if record.kind == "fact" and record.about_room else None
         fields = {"session": record.session_id, "agent": record.agent_id, "type": type_, "about": about}
+        fields["profile of"] = record.speaker if type_ == "profile" else None
         having = [self.having(field, value) for field, value in fields.items() if value]
         metadata = [self.having_metadata(*pair) for pair in islice(record.metadata.items(), MAX_METADATA_TAGS)]
         metadata += [self.having_more_metadata()] if len(record.metadata) > MAX_METADATA_TAGS else []

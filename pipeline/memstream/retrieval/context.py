@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby, islice
 
 from memstream.models.reference import Reference
-from memstream.retrieval.lines import Line, Printer, block_line
+from memstream.retrieval.lines import Line, Printer, block_line, fact_note
 from memstream.retrieval.merging import across_memories
 from memstream.retrieval.profile import profile
 from memstream.retrieval.ranking import Ranked, Ranking
@@ -172,7 +172,8 @@ def _is_shown(view: View, memory: int, row: int, lines: dict[tuple[int, str], Li
     """True if the context has this row already or, for a fact, a current turn that contains its exact text."""
     item, turn = view.memory.items[row], int(view.memory["anchor"][row])
     quoting = lines.get((memory, view.memory.items[turn].id)) if item.kind == "fact" and turn != NONE else None
-    return (memory, item.id) in lines or bool(quoting and item.text in quoting.words and not view.superseded_by(turn))
+    is_quoted = quoting and item.text in quoting.words and not view.outdated(turn) and not fact_note(view, row)
+    return (memory, item.id) in lines or bool(is_quoted)
 
 
 def _needed_neighbour(view: View, row: int) -> int | None:

@@ -4,7 +4,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from memstream.memory.cuts import overlaps
+from memstream.memory.lifecycle import plan_state
 from memstream.memory.records import DocumentRecord, searched_text
+from memstream.retrieval.outdated import Outdated
 from memstream.retrieval.quoting import joined
 from memstream.retrieval.ranking import Ranked
 from memstream.retrieval.view import View
@@ -12,10 +15,13 @@ from memstream.retrieval.working_set import Item
 from memstream.text.echoes import CONTINUED
 from memstream.text.passages import excerpt
 from memstream.text.quotes import Span
+from memstream.text.terms import terms
 
 MAX_NAME_CHARS = 60
 MAX_INDENT = 24
+MAX_NEWER_CHARS = 160
 
+_PLAN_NOTES = {"past": "that date has passed", "in_effect": "now in effect"}
 _SPACES = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
@@ -51,22 +57,23 @@ class Printer:
             words = joined(words, [span for span in shifted if span[0] >= 0 and span[1] <= len(words)])
         words = excerpt(words, limit) if limit else words
         fact = view.beliefs.memories[item.id].versions[item.version] if item.kind == "fact" else None
+        state, marked = _with_outdated_marked(words, item.text, spans, view.outdated(row))
         label = [
             self._mark,
             "" if item.kind == "turn" else f"{item.timestamp:%Y-%m-%d}",
-            "(outdated)" if view.superseded_by(row) else "",
+            state,
             self._speaker(item, role),
         ]
-        occasion = f" (applies when: {_plain(fact.applies_when)})" if fact and fact.applies_when else ""
+        marked += f" (applies when: {_plain(fact.applies_when)})" if fact and fact.applies_when else ""
+        marked += fact_note(view, row) if fact else ""
         section = "rule" if fact and fact.type == "rule" else item.kind
-        return Line(
-            item, view.sources(row), words, _printed(label, words + occasion), section, result, row, self._memory
-        )
+        return Line(item, view.sources(row), words, _printed(label, marked), section, result, row, self._memory)
 
     def profile_line(self, row: int, limit: int) -> Line:
         item = self._view.memory.items[row]
         words = excerpt(item.text, limit)
-        return Line(item, self._view.sources(row), words, _printed([self._speaker(item, None)], words), "profile")
+        text = _printed([self._speaker(item, None)], words + fact_note(self._view, row))
+        return Line(item, self._view.sources(row), words, text, "profile")
 
     def _speaker(self, item: Item, role: str | None) -> str:
         speaker = (item.name or item.speaker_id or "")[:MAX_NAME_CHARS]
@@ -79,6 +86,38 @@ class Printer:
         elif item.kind == "fact" and item.sources:
             speaker = speaker or "user"
         return f"{speaker}:" if speaker else ""
+
+
+def fact_note(view: View, row: int) -> str:
+    """What a reader must know beside a fact's text, so that it does not mislead today."""
+    item = view.memory.items[row]
+    memory, notes = view.beliefs.memories[item.id], []
+    if lapse := view.lapse(row):
+        notes.append(f"{lapse[0]} on {lapse[1]:%Y-%m-%d}")
+    elif end := memory.ends_at(item.version):
+        notes.append(f"until {end:%Y-%m-%d}")
+    if state := plan_state(memory.versions[item.version], view.now):
+        notes.append(_PLAN_NOTES[state])
+    if newer := view.newer_words(item.id):
+        notes.append(f"said later, on {newer[0]:%Y-%m-%d}: «{excerpt(_plain(newer[1]), MAX_NEWER_CHARS)}»")
+    return f" ({'; '.join(notes)})" if notes else ""
+
+
+def _with_outdated_marked(
+    words: str, text: str, shown: list[Span] | None, outdated: Outdated | None
+) -> tuple[str, str]:
+    """A mark for the whole line if nearly all of its words are outdated, or else the words with those parts marked."""
+    spans = [span for span in outdated.spans if not shown or overlaps(span, shown)] if outdated else []
+    if not outdated or not spans:
+        return "", words
+    mark, rest, marked = "(partly outdated)" if outdated.is_partly else "(outdated)", words, ""
+    others = ""
+    for start, end in spans:
+        before, part, rest = rest.partition(text[start:end].strip() or words)
+        if not part:  # the line has only a piece of it
+            return mark, words
+        marked, others = f"{marked}{before}{mark} «{part}»", f"{others} {before}"
+    return ("", marked + rest) if len(terms(f"{others} {rest}")) > 1 else (mark, words)
 
 
 def block_line(block: DocumentRecord, limit: int) -> Line:

@@ -22,6 +22,7 @@ _ASSISTANTS_WORDS = re.compile(
     re.IGNORECASE,
 )
 _PAST = re.compile(r"\b(?:used? to|before|previous(?:ly)?|former(?:ly)?|originally|when (?:did|was))\b", re.IGNORECASE)
+_PAST_TENSE = re.compile(r"\b(?:did|was|were|had)\b", re.IGNORECASE)
 _BROAD = re.compile(
     r"\b(?:how (?:has|have|is|are|did|was) (?:[\w']+ ){1,6}(?:gone|going|go|been|evolved?|progress\w*|develop\w*)\W*$"
     r"|summar(?:y|i[sz]e)|overview|recap|overall|big picture|in general|so far|over time"
@@ -52,6 +53,11 @@ class Question:
     def recalls(self) -> bool:
         """True if it clearly asks about something that was said, and so is not a request for help."""
         return bool(self.speakers) or self.asks_assistant or self.is_broad
+
+    @property
+    def looks_back(self) -> bool:
+        """True if what has expired may answer it. "What did we decide?" does, and still wants the latest decision."""
+        return self.asks_past or bool(_PAST_TENSE.search(self.query))
 
     @property
     def asks_about_memory(self) -> bool:

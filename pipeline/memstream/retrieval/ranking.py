@@ -4,7 +4,7 @@ Pure. `signals.py` defines the signals, and `weights.json` holds their weights.
 """
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from memstream.retrieval.signals import Signals
 from memstream.retrieval.view import View
 from memstream.retrieval.working_set import KINDS, Item
 from memstream.text.quotes import Span
+from memstream.text.terms import index_terms
 
 _WEIGHTS = orjson.loads((files("memstream.retrieval") / "weights.json").read_bytes())
 WEIGHTS: Mapping[str, float] = _WEIGHTS["fitted"] | _WEIGHTS["set"]
@@ -33,6 +34,7 @@ DUPLICATE_LIKENESS = 0.78  # the likeness above which two statements count as on
 STATEMENT_CHARS = 200  # longer texts reach that likeness merely by sharing a topic
 _ALIKE_WITHIN = {"keywords_covered": 0.01, "meaning": 1.0}
 _LOOKAHEAD = 3
+_MOSTLY_OUTDATED, _AN_ASIDE = 0.8, 0.2  # shares of a turn's length
 
 
 class Ranked(NamedTuple):
@@ -83,7 +85,8 @@ def rank(
     view: View, question: Question, signals: Signals, reference: Reference, limit: int, weight: float = 1.0
 ) -> Ranking:
     scores = score(signals, len(view.memory.items))
-    results = _select(view, question, _best_first(view, scores, 2 * limit + 20), limit + _LOOKAHEAD)
+    matches = _best_first(view, scores, 2 * limit + 20, question.looks_back)
+    results = _select(view, question, matches, limit + _LOOKAHEAD)
     if not (question.asks_past or question.days):
         results = _put_the_latest_first(view, signals, reference, results)
     results = results[:limit]
@@ -94,7 +97,7 @@ def rank(
     return Ranking(view, [Search(question, signals, weight)], rated)
 
 
-def _best_first(view: View, scores: Vector, first_few: int) -> Iterator[Ranked]:
+def _best_first(view: View, scores: Vector, first_few: int, with_lapsed: bool) -> Iterator[Ranked]:
     """Yields allowed rows by score, the latest first among equals. Rows after `first_few` are sorted only on demand."""
     rows = np.flatnonzero(view.allowed)[::-1]
     scores = scores[rows]
@@ -103,7 +106,7 @@ def _best_first(view: View, scores: Vector, first_few: int) -> Iterator[Ranked]:
         part = np.flatnonzero((scores < cut) == beyond_the_cut)
         part = part[np.argsort(-scores[part], kind="stable")]
         for matched, score in zip(rows[part].tolist(), scores[part].tolist(), strict=True):
-            if (row := view.result_row(matched)) is not None:
+            if (row := view.result_row(matched, with_lapsed)) is not None:
                 yield Ranked(row, score, matched)
 
 
@@ -123,8 +126,8 @@ def _select(view: View, question: Question, matches: Iterator[Ranked], limit: in
             continue
         kind, sources = view.memory.items[result.row].kind, view.sources(result.row)
         later = []
-        if not result.adjustment and not question.asks_past and view.superseded_by(result.row):
-            later = [result._replace(row=row) for row in _successors(view, result.row)]
+        if not result.adjustment and not question.asks_past and (ids := _superseding(view, question, result.row)):
+            later = [result._replace(row=row) for row in _successors(view, ids)]
             later.append(result._replace(score=result.score + OUTDATED, adjustment="outdated"))
         elif not result.adjustment and not cited["fact" if kind == "turn" else "turn"].isdisjoint(sources):
             later = [result._replace(score=result.score + ALREADY_CITED, adjustment="already_cited")]
@@ -136,15 +139,31 @@ def _select(view: View, question: Question, matches: Iterator[Ranked], limit: in
     return list(chosen.values())
 
 
-def _successors(view: View, row: int) -> Iterator[int]:
-    """The rows of the facts that supersede what a turn said, and of the turns that stated or retracted them."""
-    for memory_id in sorted(view.superseded_by(row)):
+def _superseding(view: View, question: Question, row: int) -> Collection[str]:
+    """The ids of the memories that have superseded words of this turn, unless the question is about its other words."""
+    if not (outdated := view.outdated(row)):
+        return ()
+    text, asked = view.memory.items[row].text, {term for word in question.terms for term in word}
+    words = " ".join(text[start:end] for start, end in outdated.spans)
+    if len(words) >= _MOSTLY_OUTDATED * len(text):
+        return outdated.memory_ids
+    facts = (view.beliefs.memories[id].last_stated for id in outdated.memory_ids)
+    told = " ".join([words, *(f"{fact.text} {fact.further_keywords()}" for fact in facts)])
+    is_asked = not asked.isdisjoint(index_terms(told))
+    is_aside = len(words) < _AN_ASIDE * len(text) or not asked.isdisjoint(index_terms(text))
+    return outdated.memory_ids if is_asked or not is_aside else ()
+
+
+def _successors(view: View, ids: Collection[str]) -> Iterator[int]:
+    """The rows of the facts that have superseded something, and of the turns that stated or retracted them."""
+    for memory_id in sorted(ids):
         if (held := view.held_row(memory_id)) is not None:
             yield held
-        if span := view.beliefs.memories[memory_id].span_at(view.filters.as_of):
-            for source in span.version.sources[-1:]:
+        memory = view.beliefs.memories[memory_id]
+        if span := memory.span_at(view.filters.as_of):
+            for source in (memory.ending if held is None and memory.ending else span.version).sources[-1:]:
                 turn = view.memory.turn_rows.get(source)
-                if turn is not None and view.allowed[turn] and not view.superseded_by(turn):
+                if turn is not None and view.allowed[turn] and not view.outdated(turn):
                     yield turn
 
 

@@ -40,8 +40,8 @@ async def sample(
         partial(store.nearest, scope, vector),
         partial(store.match, scope, terms),
         partial(_exactly, store, Scope(owner, [tags.having("type", "rule")]), vector),
-        # A fact is indexed under the session and agent where it was first said, and may have been repeated elsewhere.
-        *([partial(store.nearest, facts, vector)] if filters.session_id or filters.agent_id else []),
+        # A fact is indexed where it was first said, and may have been repeated elsewhere.
+        *([partial(store.nearest, facts, vector)] if filters.names_a_place else []),
     ]
     concealed_ids = await _concealed_ids(reader, concealments)
     hits = await asyncio.gather(*(_best(search, concealed_ids) for search in searches))

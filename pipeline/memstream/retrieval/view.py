@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,9 @@ from memstream.memory.graph import Edge
 from memstream.memory.quotes import first_quote, quote_refs
 from memstream.memory.records import DocumentRecord, FactRecord
 from memstream.retrieval.beliefs import Beliefs
+from memstream.retrieval.outdated import OutdatedTurns
 from memstream.retrieval.working_set import KINDS, NONE, TYPES, Item, WorkingSet
+from memstream.text.terms import wording
 
 _FAR_FUTURE = 1e18
 
@@ -40,20 +42,25 @@ class Filters:
     features: Collection[str] = ()
     overview: bool | None = None  # whether the summary of all sessions may be returned; None leaves it to the question
 
+    @property
+    def names_a_place(self) -> bool:
+        return bool(self.session_id or self.agent_id or self.metadata)
+
 
 class View:
     """A working set under one search's filters. Valid until the set next changes, so never across an `await`."""
 
     def __init__(self, memory: WorkingSet, filters: Filters) -> None:
-        self.memory, self.filters = memory, filters
+        self.memory, self.filters, self.now = memory, filters, filters.as_of or filters.now
         self.concealed = _concealed(memory, filters)
         self.beliefs = memory.beliefs
         if filters.as_of or filters.known_at:
             self.beliefs = Beliefs(filters.as_of, filters.known_at)
             self.beliefs.settle(record for records in memory.fact_records.values() for record in records)
         self.allowed = _allowed(memory, filters)
-        if filters.session_id or filters.agent_id:
-            self.allowed &= self._in_session_and_agent()
+        self.outdated = OutdatedTurns(memory, self.beliefs, self.now, self.concealed).of
+        if filters.names_a_place:
+            self.allowed &= self._said_there()
         if filters.exclude_session_id:
             self.allowed &= self._in_other_sessions(filters.exclude_session_id)
         if filters.speaker or filters.role or filters.since or filters.until:
@@ -68,20 +75,26 @@ class View:
             self.allowed[memory.overview_rows] = False
 
     def mention(self, memory_id: str, version: int) -> FactRecord | None:
-        """The first record of this statement within the session and agent that the filters name."""
-        session_id, agent_id = self.filters.session_id, self.filters.agent_id
-        mentions = self.beliefs.memories[memory_id].mentions(version)
-        return next(
-            (r for r in mentions if session_id in (None, r.session_id) and agent_id in (None, r.agent_id)), None
-        )
+        """The first record of this statement with the session, agent and metadata that the filters name."""
+        filters, memory = self.filters, self.beliefs.memories[memory_id]
+        own = memory.versions[version]
 
-    def _in_session_and_agent(self) -> NDArray[np.bool_]:
-        """The rows in the filters' session and agent. A fact belongs wherever it was said or repeated."""
+        def is_there(record: FactRecord) -> bool:
+            metadata = record.metadata if record.kind == "evidence" else own.metadata  # it may have been edited
+            is_in_session = filters.session_id in (None, record.session_id)
+            return is_in_session and filters.agent_id in (None, record.agent_id) and _has(metadata, filters.metadata)
+
+        return next(filter(is_there, memory.mentions(version)), None)
+
+    def _said_there(self) -> NDArray[np.bool_]:
+        """The rows with the filters' session, agent and metadata. A fact belongs wherever it was said or repeated."""
         memory, there = self.memory, np.ones(len(self.memory.items), bool)
         if self.filters.session_id:
             there &= memory["session"] == memory.sessions.get(self.filters.session_id, NONE)
         if self.filters.agent_id:
             there &= memory["agent"] == memory.agents.get(self.filters.agent_id, NONE)
+        if self.filters.metadata:
+            there &= np.array([_has(item.metadata, self.filters.metadata) for item in memory.items], bool)
         for id in self.beliefs.repeated:
             there[[row for version, row in memory.version_rows[id].items() if self.mention(id, version)]] = True
         return there
@@ -117,9 +130,31 @@ class View:
         quote = first_quote(refs, lambda event_id: items[rows[event_id]] if event_id in rows else None)
         return quote.words if quote else None
 
-    def result_row(self, row: int) -> int | None:
+    def newer_words(self, memory_id: str) -> tuple[datetime, str] | None:
+        """What was said against a confirmed memory, and when, while that waits for approval."""
+        memory = self.beliefs.memories[memory_id]
+        if not (challenge := memory.challenge) or not self.beliefs.has_begun(challenge):
+            return None
+        row = self.memory.turn_rows.get(challenge.quoted.event_id if challenge.quoted else challenge.sources[-1])
+        if row is None:
+            return None
+        turn = self.memory.items[row]
+        quote = first_quote([challenge.quoted], lambda _: turn) if challenge.quoted else None
+        words = quote.words if quote else "" if challenge.quoted else turn.text
+        return (challenge.timestamp, words) if words else None
+
+    def lapse(self, row: int) -> tuple[Literal["expired", "ended"], datetime] | None:
+        """Why and when this version of a fact stopped holding, if only the passing of time did that."""
+        item = self.memory.items[row]
+        span = self.beliefs.held.get(item.id) if item.kind == "fact" else None
+        return self.beliefs.memories[item.id].lapse(item.version, self.now) if span else None
+
+    def result_row(self, row: int, with_lapsed: bool = False) -> int | None:
         """The row to return for a match: a fact's current version, and None for an old summary."""
         item = self.memory.items[row]
+        if item.kind == "fact" and with_lapsed and (span := self.beliefs.held.get(item.id)):
+            last = self.memory.version_rows[item.id].get(span.version.version)
+            return last if last is not None and self.allowed[last] else None
         if item.kind == "fact":
             return self.held_row(item.id)
         if item.kind == "summary":
@@ -158,7 +193,9 @@ class View:
             }
 
         mine = (row for row, item in items.items() if not filters.agent_id or agents(item) & {None, filters.agent_id})
-        return sorted(mine, key=lambda row: (items[row].timestamp, row), reverse=True)
+        oldest_first = sorted(mine, key=lambda row: (items[row].timestamp, row))
+        once = {(items[row].speaker_id or items[row].name, wording(items[row].text)): row for row in oldest_first}
+        return [row for row in reversed(oldest_first) if row in once.values()]
 
     def _current_row(self, memory_id: str) -> int | None:
         memory = self.beliefs.memories.get(memory_id)
@@ -168,11 +205,6 @@ class View:
     def sources(self, row: int) -> list[str]:
         item = self.memory.items[row]
         return self.beliefs.memories[item.id].sources(item.version) if item.kind == "fact" else list(item.sources)
-
-    def superseded_by(self, row: int) -> Collection[str]:
-        """The ids of the memories that have superseded what this turn said."""
-        item = self.memory.items[row]
-        return self.beliefs.outdated.get(item.sources[0], ()) if item.kind == "turn" else ()
 
 
 def _concealed(working_set: WorkingSet, filters: Filters) -> set[str]:
@@ -210,8 +242,6 @@ def _allowed(memory: WorkingSet, filters: Filters) -> NDArray[np.bool_]:
         allowed &= (memory["since"] <= filters.as_of.timestamp()) | (memory["kind"] == KINDS.index("fact"))
     if filters.known_at:
         allowed &= memory["recorded"] <= filters.known_at.timestamp()
-    for key, wanted in filters.metadata.items():
-        allowed &= np.array([key in item.metadata and _same(item.metadata[key], wanted) for item in memory.items], bool)
     return allowed
 
 
@@ -223,6 +253,10 @@ def _is_as_asked(said: Item | FactRecord, filters: Filters) -> bool:
         and (not filters.since or filters.since <= said.timestamp)
         and (not filters.until or said.timestamp < filters.until)
     )
+
+
+def _has(metadata: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
+    return all(key in metadata and _same(metadata[key], value) for key, value in wanted.items())
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -17,6 +17,7 @@ from memstream.memory.fields import Content, Id, Name, Time
 from memstream.memory.turns import Role, Turn
 from memstream.memory.wire import validate
 from memstream.offloading import off_loop
+from memstream.text.terms import terms
 
 Json = dict[str, Any]
 
@@ -25,7 +26,7 @@ WHOLE_CHARS = 400
 # Every field of a reply costs the model tokens, so it gets only those that it can act on.
 _SHOWN = {"id", "kind", "type", "text", "tool_text", "version", "timestamp", "role", "name", "session_id", "agent_id"}
 _SHOWN |= {"metadata", "labels", "expires_at", "applies_when", "op", "current", "reason"}
-_SHOWN |= {"score", "relevance", "outdated"}
+_SHOWN |= {"score", "relevance", "outdated", "state", "plan", "said_later"}
 
 
 # A model writes its own query, so `messages` is not offered and `query` is required.
@@ -77,8 +78,20 @@ async def _search(service: Service, request: Search) -> Json:
         return {"results": []}
     spare = 1 if request.include_outdated else 2
     found = await calls.search(service, request.model_copy(update={"limit": request.limit * spare}))
-    results = [each for each in found.results if request.include_outdated or not each.outdated]
+    results = found.results if request.include_outdated else list(filter(None, map(_what_holds, found.results)))
     return {"results": [_shown(each) for each in results[: request.limit]]}
+
+
+def _what_holds(result: schema.FactResult | schema.TextResult) -> schema.FactResult | schema.TextResult | None:
+    """A message without its outdated words, or None if it says little else."""
+    if not result.outdated_words:
+        return result
+    text, passage = result.text, result.passage
+    for words in result.outdated_words:
+        text = text.replace(words, "[…]")
+        passage = passage and passage.replace(words, "[…]")
+    rest = {"text": text, "passage": passage if passage and passage in text else None, "outdated": False}
+    return result.model_copy(update=rest) if len(terms(text)) > 1 else None
 
 
 async def _context(service: Service, request: schema.ContextRequest) -> Json:

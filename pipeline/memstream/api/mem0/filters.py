@@ -117,11 +117,14 @@ def _leaf(name: str, spec: _Field, operator: str, given: Any) -> Filter:
 
 
 def _at(path: Sequence[str], entry: Entry) -> list[Any]:
-    """The values at a metadata path. A list gives its items, so that a condition holds if it does for one of them."""
-    value: Any = entry.said.metadata
-    for key in path:
-        value = value.get(key) if isinstance(value, Mapping) else None
-    return value if isinstance(value, list) else _present(value)
+    """The values at a metadata path. A condition holds if it does for one item of a list, or for one repeat."""
+    found = []
+    for said in (entry.said, *(each for each in entry.mentions if each.kind == "evidence")):
+        value: Any = said.metadata
+        for key in path:
+            value = value.get(key) if isinstance(value, Mapping) else None
+        found += value if isinstance(value, list) else _present(value)
+    return found
 
 
 def _all(parts: Sequence[Filter]) -> Filter:

@@ -59,7 +59,7 @@ async def _best_of(
 def _entries(view: View, user_id: str) -> dict[int, Entry]:
     """The searchable entries by row. Only users' turns that gave no fact count: others could echo a deleted memory."""
     memories = view.beliefs.memories
-    facts = {id: of_fact(user_id, memories[id]) for id in view.beliefs.held}
+    facts = {id: of_fact(user_id, memories[id]) for id in view.beliefs.held if view.held_row(id) is not None}
     fact_sources, found = source_event_ids(memories.values()), {}
     for row, item in enumerate(view.memory.items):
         if item.kind == "fact" and item.id in facts:

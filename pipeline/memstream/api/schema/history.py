@@ -17,7 +17,7 @@ class Version(Fact):
     model: str | None
     author: str | None = Field(None, description="The name of the API key that wrote it.")
     reason: str | None = None
-    withdrawn: bool = Field(False, description="Every turn that stated it has been edited.")
+    withdrawn: bool = Field(False, description="Every turn that stated it has been edited, or it was undone.")
     never_held: bool = Field(
         False, description="The next statement is dated no later than this one, so no `as_of` returns it."
     )

@@ -35,8 +35,11 @@ class Fact(Item):
     about_room: bool = Field(False, description="Any speaker in the room may update it.")
     from_other_text: bool = Field(False, description="It rests on pasted text, or on agreeing to an assistant's words.")
     state: Literal["expired", "ended", "withdrawn", "forgotten"] | None = omitted_if_none(
-        "With `include_all`: why it no longer holds. It ran out, life changed, its turns were edited or abandoned, or"
-        " a person removed it."
+        "With `include_all`, or for a question about the past: why it no longer holds. It ran out, life changed, its"
+        " turns were edited or abandoned, or a person removed it."
+    )
+    plan: Literal["past", "in_effect"] | None = omitted_if_none(
+        "Its date was still to come when it was said, and has come: a plan is over, or a change has taken effect."
     )
 
 
@@ -63,7 +66,10 @@ class NewMemory(User):
     metadata: Metadata = Field({})
     applies_when: Phrase | None = Field(None, description="The occasion on which a reference is needed.")
     labels: Labels = Field([])
-    confirmed: bool = Field(True, description="False if no person vouches for it: the fact lane may then change it.")
+    confirmed: bool | None = Field(
+        None,
+        description="A change to it then needs approval. The default is true, unless the key is bound to the user.",
+    )
     sensitive: bool = False
     hidden: bool = False
     session_id: Id | None = None

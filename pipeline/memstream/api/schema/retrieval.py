@@ -162,14 +162,15 @@ class Scored(Item):
     user_id: str = Field("", description=_WHOSE)
     score: float = Field(description="Log-odds, comparable within one reply.")
     relevance: float = Field(description="The chance that it bears on the request, comparable between replies.")
-    outdated: bool = Field(description="A fact drawn from this turn has since been superseded or retracted.")
+    outdated: bool = Field(description="Some of it is superseded, retracted, rejected or denied, or it has expired.")
+    outdated_words: list[str] | None = omitted_if_none("Which words of a turn those are. The rest still holds.")
     passage: str | None = Field(description="The part that matched best, if that is not the whole text.")
     explain: dict[str, float] | None = omitted_if_none("With `explain`: each signal's share of the score.")
     reasons: list[str] | None = omitted_if_none("With `explain`: why it was returned, in sentences.")
 
 
 class FactResult(Fact, Scored):
-    pass
+    said_later: str | None = omitted_if_none("The words of a change that waits only because the fact is confirmed.")
 
 
 class TextResult(Quoted, Scored):

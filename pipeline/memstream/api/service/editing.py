@@ -36,13 +36,14 @@ _METADATA: TypeAdapter[dict[str, Any]] = TypeAdapter(Metadata)
 async def add_memory(service: Service, request: schema.NewMemory) -> schema.Fact:
     """Store a fact as it is given."""
     owner = service.owner(request.user_id)
-    given = request.model_dump(exclude={"user_id", "idempotency_key", "timestamp", "labels", "sensitive"})
+    given = request.model_dump(exclude={"user_id", "idempotency_key", "timestamp", "labels", "sensitive", "confirmed"})
     draft = FactDraft(
         kind="fact",
         id=digest("memory", owner, request.idempotency_key) if request.idempotency_key else uuid.uuid4().hex,
         actor="api",
         timestamp=credible(request.timestamp or now(), now()),
         confidence=1.0,
+        confirmed=_confirms(service, request.confirmed),
         labels=tuple(dict.fromkeys(request.labels)),
         sensitive=request.sensitive or says_sensitive(request.labels),
         **given,
@@ -66,18 +67,18 @@ async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fa
     """Change what is given. Null clears `expires_at` or `applies_when`. `version` is the one that was read."""
 
     def edited(memory: Memory) -> FactDraft | None:
-        if memory.retracted:
+        if memory.has_ended(now()):
             raise Conflict("this memory is retracted or withdrawn; revert it to a version before editing it")
         expiry = {"expires_at": memory.expiry(memory.last_stated.version)}
         held = FactDraft(**vars(memory.last_stated)).model_copy(update=replies.marks(memory) | expiry)
         changes = _changes(held, request)
         if all(getattr(held, name) == value for name, value in changes.items()):
             return None
-        draft = held.model_copy(update=changes)
-        if draft.type != held.type and "expires_at" not in changes:
-            undated = draft.model_copy(update={"expires_at": None if held.type == "project" else held.expires_at})
-            lasting = with_lifetime(undated.model_copy(update={"timestamp": now()}), service.node.settings.project_days)
-            draft = draft.model_copy(update={"expires_at": lasting.expires_at})
+        is_fixed = "expires_at" in changes or memory.last_stated.has_fixed_expiry
+        draft = held.model_copy(update=changes | {"auto_expiry": not is_fixed})
+        is_retyped = draft.type != held.type and "expires_at" not in changes and held.type == "project"
+        if is_retyped or (not is_fixed and (draft.type != held.type or (draft.text != held.text and held.expires_at))):
+            draft = _with_new_lifetime(service, draft)
         if draft.text == held.text:
             return draft.model_copy(update={"amends": memory.statement(held.version)})
         # New text is the editor's own statement: the old turns become outdated, and are no longer its sources.
@@ -92,7 +93,9 @@ async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fa
             "date": None,
             "model": None,
             "confidence": 1.0,
-            "confirmed": request.confirmed is not False,
+            "ends": (),
+            "denies": None,
+            "confirmed": _confirms(service, request.confirmed),
         }
         meaning = {"attribute": plain and plain.attribute, "value": plain and plain.value} if held.attribute else {}
         return restated(draft, memory).model_copy(update=own | meaning)
@@ -116,8 +119,14 @@ async def revert_memory(service: Service, request: schema.RevertMemory) -> schem
         reason = {"reason": f"revert to version {request.version}"}
         if earlier.op == "delete":
             return _deletion(memory).model_copy(update=reason | {"sources": earlier.sources, "quoted": earlier.quoted})
-        kept = {"sources": tuple(memory.sources(earlier.version) or earlier.sources), "confirmed": True}
-        return restated(FactDraft(**vars(earlier)), memory).model_copy(update=replies.marks(memory) | kept | reason)
+        kept = {
+            "sources": tuple(memory.sources(earlier.version) or earlier.sources),
+            "confirmed": _confirms(service, None),
+            "expires_at": (expiry := memory.expiry(earlier.version)),
+            "auto_expiry": not earlier.has_fixed_expiry,
+        }
+        draft = restated(FactDraft(**vars(earlier)), memory).model_copy(update=replies.marks(memory) | kept | reason)
+        return _with_new_lifetime(service, draft) if expiry and expiry <= now() else draft
 
     return await _append(service, request, request.expected_version, reverted)
 
@@ -133,10 +142,23 @@ async def restore(service: Service, user_id: str, memory: Memory) -> None:
             "sources": tuple(memory.sources(before.version)),
             "timestamp": memory.deletion.timestamp,
             "amends": None,
+            "expires_at": memory.expiry(before.version),
+            "auto_expiry": not before.has_fixed_expiry,
         }
         return FactDraft(**vars(before)).model_copy(update=replies.marks(memory) | kept)
 
     await _append(service, schema.RetractMemory(user_id=user_id, id=memory.id, reason="undone"), None, restored)
+
+
+def _confirms(service: Service, asked: bool | None) -> bool:
+    """What a user writes with their own key is one more thing that they said, so their next word replaces it."""
+    return not service.caller.user_id if asked is None else asked
+
+
+def _with_new_lifetime(service: Service, draft: FactDraft) -> FactDraft:
+    fresh = draft.model_copy(update={"timestamp": now(), "expires_at": None})
+    lifetime = with_lifetime(fresh, service.node.settings.project_days)
+    return draft.model_copy(update={"expires_at": lifetime.expires_at, "auto_expiry": True})
 
 
 def restated(draft: FactDraft, memory: Memory) -> FactDraft:

@@ -41,7 +41,7 @@ async def graph(service: Service, request: schema.GraphQuery) -> schema.Edges:
 def _edge_reply(built: Graph, edge: Edge, memory: Memory, span: Span) -> schema.Edge:
     subject, object_ = built.nodes[edge.subject], built.nodes[edge.object]
     return schema.Edge(
-        **replies.fact_fields(memory, span) | {"subject": subject.name},
+        **replies.fact_fields(memory, span, now()) | {"subject": subject.name},
         relation=edge.relation,
         object=object_.name,
         subject_type=subject.type,

@@ -81,16 +81,17 @@ def believed(memory: Memory, as_of: datetime | None, known_at: datetime | None) 
     then: Memory | None = memory
     if known_at:
         then = fold(record for record in memory.records if record.recorded_at <= known_at).get(memory.id)
-    span: Span | None = then.current(known_at or now(), as_of) if then else None
-    return schema.Fact(**replies.fact_fields(then, span) | replies.marks(memory)) if then and span else None
+    at = as_of or known_at or now()
+    span: Span | None = then.current(at, as_of) if then else None
+    return schema.Fact(**replies.fact_fields(then, span, at) | replies.marks(memory)) if then and span else None
 
 
 def last_believed(memory: Memory) -> schema.Fact:
     """A fact that does not hold, in its last words."""
     version = replies.version_of(memory, memory.last_stated.version)
     ended = "withdrawn" if not memory.spans else "ended" if memory.retracted else None
-    is_expired = version.expires_at and version.expires_at <= now()
-    state = "forgotten" if memory.deletion else ended or ("expired" if is_expired else None)
+    lapse = memory.lapse(version.version, now())
+    state = "forgotten" if memory.deletion else ended or (lapse and lapse[0])
     return schema.Fact(**dict(version) | replies.marks(memory) | {"state": state})
 
 

@@ -11,8 +11,8 @@ from memstream.api.service.memories import visible
 from memstream.errors import Conflict
 from memstream.memory.fold import Memory
 from memstream.memory.ids import digest
-from memstream.memory.proposals import OPEN, Proposal, fold_proposals, wording
-from memstream.memory.records import Draft, FactDraft, ProposalDraft, ProposalRecord, Record, only
+from memstream.memory.proposals import OPEN, Proposal, fold_proposals, rejection_markers, with_rivals, wording
+from memstream.memory.records import Draft, FactDraft, MarkerDraft, ProposalDraft, ProposalRecord, Record, only
 from memstream.memory.tags import proposals_of
 from memstream.models.indexing import with_passages
 from memstream.store.queries import across_owners, all_memories, load_memories
@@ -82,7 +82,7 @@ async def approve(service: Service, request: schema.ById) -> schema.Proposal:
 
 
 async def reject(service: Service, request: schema.Rejection) -> schema.Proposal:
-    """Turn a proposal down. With `keep`, what was said becomes a memory of its own."""
+    """Turn a proposal down, and undo what its statement changed. With `keep`, that becomes a memory of its own."""
     return await _decide(service, request, "rejected", request.keep)
 
 
@@ -101,16 +101,21 @@ async def _decide(
             raise Conflict(
                 f"this proposal is {state}" + ": what it would change has changed since" * (state == "stale")
             )
-        proposed, ids = proposal.record.proposed, [each.record.id for each in proposal.group]
+        proposed, closed, markers = proposal.record.proposed, proposal.group, list[MarkerDraft]()
         if decision == "approved":
             drafts = [_approved(draft, memories.get(draft.id), request.id) for draft in proposed]
         else:
-            new = await _not_held(service, reader, proposed) if keep else []
+            new = await _not_held(service, reader, _said(proposed)) if keep else []
             drafts = [_as_new_memory(draft, memories.get(draft.id), request.id) for draft in new]
+            closed = closed if keep else with_rivals(proposal, proposals.values())
+            records = [each.record for each in closed]
+            others = {} if keep else await load_memories(reader, (c.id for each in records for c in each.alongside))
+            markers = rejection_markers(records, others, keep, now())
+        ids = [each.record.id for each in closed]
         closing = {"version": 2, "op": "update", "actor": "api", "timestamp": now(), "decision": decision, "kept": keep}
         closings = [ProposalDraft(kind="proposal", id=id, **closing) for id in ids]
         heads = {draft.id: memories[draft.id].head for draft in proposed if draft.id in memories}
-        written: list[Draft] = [*await with_passages(service.node.embedder, drafts), *closings]
+        written: list[Draft] = [*await with_passages(service.node.embedder, drafts), *closings, *markers]
         change = await service.write(request.user_id, written, dict.fromkeys(ids, 1) | heads | reader.reads)
         if change.outcome == "applied":
             outcome = decision if not keep else "kept" if drafts else "already_held"
@@ -132,6 +137,12 @@ async def _load(service: Service, reader: Reader) -> _Loaded:
     return _Loaded(fold_proposals([each for each in records if each.id not in concealed], memories), memories)
 
 
+def _said(proposed: Sequence[FactDraft]) -> list[FactDraft]:
+    """Without what the changes would have left of their memories, since those stay whole."""
+    changes = [draft for draft in proposed if draft.op != "add"]
+    return [draft for draft in changes or proposed if draft.text]
+
+
 async def _not_held(service: Service, reader: Reader, drafts: Sequence[FactDraft]) -> list[FactDraft]:
     spans = (memory.current(now()) for memory in visible(service, await all_memories(reader)))
     held = {(span.version.speaker, wording(span.version.text)) for span in spans if span}
@@ -145,7 +156,7 @@ def _approved(draft: FactDraft, memory: Memory | None, proposal_id: str) -> Fact
         return draft.model_copy(update=approval | {"actor": "api"})
     numbering = {"version": memory.head + 1, "actor": "api", "confirmed": memory.last_stated.confirmed}
     version = memory.with_marks(draft.model_copy(update=numbering))
-    if Memory[FactDraft]((*memory.records, version)).spans[-1].version is not version:
+    if not version.ends_at and Memory[FactDraft]((*memory.records, version)).spans[-1].version is not version:
         version = restated(version, memory)
     return version.model_copy(update=approval)
 
@@ -165,7 +176,7 @@ def _reply(proposal: Proposal, memories: Mapping[str, Memory]) -> schema.Proposa
             memory_id=draft.id,
             op=draft.op,
             before=stated[-1].text if stated else "",
-            after=draft.text,
+            after=draft.text or (f"It ends on {draft.ends_at:%Y-%m-%d}." if draft.ends_at else ""),
             current=current.version.text if current else None,
         )
 

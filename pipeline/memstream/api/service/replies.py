@@ -6,16 +6,18 @@ from typing import Any
 
 from memstream.api import schema
 from memstream.memory.fold import Memory, Span
+from memstream.memory.lifecycle import plan_state
 from memstream.retrieval.context import Block
 from memstream.retrieval.lines import Line
 from memstream.retrieval.ranking import Ranked, Ranking
 from memstream.retrieval.reasons import reasons
 
 
-def fact_fields(memory: Memory, span: Span) -> dict[str, Any]:
-    number = span.version.version
-    times = {"valid_from": span.valid_from, "valid_to": span.valid_to, "expires_at": memory.expiry(number)}
-    return vars(span.version) | times | {"sources": memory.sources(number)}
+def fact_fields(memory: Memory, span: Span, now: datetime) -> dict[str, Any]:
+    fact, number = span.version, span.version.version
+    valid_to = span.valid_to or (None if fact.op == "delete" else memory.ends_at(number))
+    times = {"valid_from": span.valid_from, "valid_to": valid_to, "expires_at": memory.expiry(number)}
+    return vars(fact) | times | {"sources": memory.sources(number), "plan": plan_state(fact, now)}
 
 
 def marks(memory: Memory) -> dict[str, Any]:
@@ -25,8 +27,9 @@ def marks(memory: Memory) -> dict[str, Any]:
 
 
 def version_of(memory: Memory, number: int) -> schema.Version:
-    record, span, current = memory.versions[number], memory.span_of(number), memory.current(datetime.now(UTC))
-    fields = fact_fields(memory, span or Span(record, record.timestamp, record.timestamp))
+    now = datetime.now(UTC)
+    record, span, current = memory.versions[number], memory.span_of(number), memory.current(now)
+    fields = fact_fields(memory, span or Span(record, record.timestamp, record.timestamp), now)
     if not record.text:  # a person's retraction is shown with what it retracted
         retracted = [each for earlier, each in memory.versions.items() if earlier < number and each.text][-1:]
         fields |= {name: getattr(each, name) for each in retracted for name in ("text", "metadata")}
@@ -35,19 +38,27 @@ def version_of(memory: Memory, number: int) -> schema.Version:
 
 def result_of(ranking: Ranking, result: Ranked, explain: bool, user_id: str) -> schema.FactResult | schema.TextResult:
     view, item = ranking.view, ranking.view.memory.items[result.row]
+    outdated, lapse = view.outdated(result.row), view.lapse(result.row)
     scored = {
         "user_id": user_id,
         "score": round(result.score, 4),
         "relevance": result.relevance,
-        "outdated": bool(view.superseded_by(result.row)),
+        "outdated": bool(outdated or lapse),
+        "outdated_words": outdated and [item.text[start:end] for start, end in outdated.spans],
         "passage": ranking.passage(result),
         **(_explained(ranking, result) if explain else {}),
     }
     if item.kind == "fact":
-        fields = fact_fields(view.beliefs.memories[item.id], view.beliefs.held[item.id])
-        fields["quote"] = view.quote(item.id, item.version)
-        if (view.filters.session_id or view.filters.agent_id) and (mention := view.mention(item.id, item.version)):
+        fields = fact_fields(view.beliefs.memories[item.id], view.beliefs.held[item.id], view.now)
+        newer = view.newer_words(item.id)
+        fields |= {
+            "quote": view.quote(item.id, item.version),
+            "state": lapse and lapse[0],
+            "said_later": newer and newer[1],
+        }
+        if view.filters.names_a_place and (mention := view.mention(item.id, item.version)):
             fields |= {"session_id": mention.session_id, "agent_id": mention.agent_id}
+            fields |= {"metadata": mention.metadata} if view.filters.metadata and mention.kind == "evidence" else {}
         return schema.FactResult(**fields | marks(view.memory.beliefs.memories[item.id]) | scored)
     cites = [cite.id for cite in view.memory.evidence.get(result.row, ())]
     overview = item.kind == "summary" and result.row in view.memory.overview_rows

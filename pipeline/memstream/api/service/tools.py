@@ -71,6 +71,7 @@ async def _search(service: Service, user_id: str, given: _Search) -> Any:
     return [
         {"id": each.id, "kind": each.kind, "said_on": f"{each.timestamp:%Y-%m-%d}"}
         | {"speaker": each.name or getattr(each, "role", None), "outdated": each.outdated}
+        | each.model_dump(include={"outdated_words", "plan", "said_later"})
         | {
             "relevance": round(each.relevance, 2),
             "text": excerpt(replies.needed_passage(each, MAX_RESULT_CHARS) or each.text, MAX_RESULT_CHARS),

@@ -55,6 +55,8 @@ async def _facts(
     def outcome_of(record: FactRecord) -> schema.FactOutcome:
         if record.kind == "evidence":
             return "repeated"
+        if record.ends_at:
+            return "updated"
         if record.id in changed:
             then = Memory(tuple(each for each in changed[record.id].records if each.seq <= record.seq))
             if then.spans and then.spans[-1].version.version != record.version:

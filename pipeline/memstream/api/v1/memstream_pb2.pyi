@@ -389,7 +389,7 @@ class History(_message.Message):
     def __init__(self, versions: _Optional[_Iterable[_Union[Item, _Mapping]]] = ...) -> None: ...
 
 class Item(_message.Message):
-    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "tool_text", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "quote", "from_other_text", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "sentence", "score", "outdated", "passage", "explain", "cites", "overview", "relevance", "reasons", "user_id", "about_room", "never_held", "state")
+    __slots__ = ("id", "kind", "text", "sources", "version", "timestamp", "recorded_at", "session_id", "agent_id", "name", "speaker_id", "metadata", "role", "tool_text", "type", "subject", "importance", "confidence", "date", "valid_from", "valid_to", "expires_at", "confirmed", "applies_when", "hidden", "sensitive", "labels", "quote", "from_other_text", "op", "current", "actor", "model", "author", "reason", "withdrawn", "turns", "sentence", "score", "outdated", "passage", "explain", "cites", "overview", "relevance", "reasons", "user_id", "about_room", "never_held", "state", "outdated_words", "plan", "said_later")
     class ExplainEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -447,6 +447,9 @@ class Item(_message.Message):
     ABOUT_ROOM_FIELD_NUMBER: _ClassVar[int]
     NEVER_HELD_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
+    OUTDATED_WORDS_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    SAID_LATER_FIELD_NUMBER: _ClassVar[int]
     id: str
     kind: str
     text: str
@@ -497,7 +500,10 @@ class Item(_message.Message):
     about_room: bool
     never_held: bool
     state: str
-    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., tool_text: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., quote: _Optional[str] = ..., from_other_text: _Optional[bool] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., sentence: _Optional[str] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ..., cites: _Optional[_Iterable[str]] = ..., overview: _Optional[bool] = ..., relevance: _Optional[float] = ..., reasons: _Optional[_Iterable[str]] = ..., user_id: _Optional[str] = ..., about_room: _Optional[bool] = ..., never_held: _Optional[bool] = ..., state: _Optional[str] = ...) -> None: ...
+    outdated_words: _containers.RepeatedScalarFieldContainer[str]
+    plan: str
+    said_later: str
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., text: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., timestamp: _Optional[str] = ..., recorded_at: _Optional[str] = ..., session_id: _Optional[str] = ..., agent_id: _Optional[str] = ..., name: _Optional[str] = ..., speaker_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., role: _Optional[str] = ..., tool_text: _Optional[str] = ..., type: _Optional[str] = ..., subject: _Optional[str] = ..., importance: _Optional[float] = ..., confidence: _Optional[float] = ..., date: _Optional[str] = ..., valid_from: _Optional[str] = ..., valid_to: _Optional[str] = ..., expires_at: _Optional[str] = ..., confirmed: _Optional[bool] = ..., applies_when: _Optional[str] = ..., hidden: _Optional[bool] = ..., sensitive: _Optional[bool] = ..., labels: _Optional[_Iterable[str]] = ..., quote: _Optional[str] = ..., from_other_text: _Optional[bool] = ..., op: _Optional[str] = ..., current: _Optional[bool] = ..., actor: _Optional[str] = ..., model: _Optional[str] = ..., author: _Optional[str] = ..., reason: _Optional[str] = ..., withdrawn: _Optional[bool] = ..., turns: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., sentence: _Optional[str] = ..., score: _Optional[float] = ..., outdated: _Optional[bool] = ..., passage: _Optional[str] = ..., explain: _Optional[_Mapping[str, float]] = ..., cites: _Optional[_Iterable[str]] = ..., overview: _Optional[bool] = ..., relevance: _Optional[float] = ..., reasons: _Optional[_Iterable[str]] = ..., user_id: _Optional[str] = ..., about_room: _Optional[bool] = ..., never_held: _Optional[bool] = ..., state: _Optional[str] = ..., outdated_words: _Optional[_Iterable[str]] = ..., plan: _Optional[str] = ..., said_later: _Optional[str] = ...) -> None: ...
 
 class Trace(_message.Message):
     __slots__ = ("id", "time", "items")

@@ -539,7 +539,7 @@ class MemstreamServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RejectProposal(self, request, context):
-        """Turn a proposal down. With `keep`, what was said becomes a memory of its own.
+        """Turn a proposal down, and undo what its statement changed. With `keep`, that becomes a memory of its own.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

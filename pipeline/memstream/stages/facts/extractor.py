@@ -110,6 +110,7 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
         covers=tuple(covers),
         facts=tuple(facts),
         refusals=refusals.drafts(),
+        about=next((turn.passages[0].packed for turn in reversed(due) if turn.passages), ""),
         embedder=resources.embedder.identity,
     )
     return [addressed(CANDIDATES, part) for part in _split_at_requests(candidates)]

@@ -33,13 +33,16 @@ suppositions, jokes, role-play, and what only the assistant or pasted text says.
 Reply in JSON with "facts", each with:
 quote: the words of one user message that show it, copied exactly, typos too
 text: a short first-person sentence on one thing, in the speaker's language, that stands alone: name what "it" or \
-"there" means. A figure that may change gets its own. Of a correction, give what now holds
+"there" means. A figure that may change gets its own. Of a correction, give what now holds. Of a change to come, say \
+from when what will hold
 sources: that message's "n"
 subject: "self", or whom else it is about
-type: profile, preference, rule (for the assistant, from now on), project (in progress), reference (where to find \
+type: profile, preference, rule (for the assistant, from now on), project (in progress), decision (what is \
+chosen, used or fixed for a project, until changed), reference (where to find \
 something), event, or forget: they ask you to erase from your memory what "text" then says, as they told it. A \
 change of plan, a reminder or a correction is none. List nothing else about it
 from_other_text: true if it rests on pasted text or a bare yes to the assistant's wording
+denies: the assistant's exact words about them that they say are wrong, or ""
 when: their exact words for a one-time date, or ""
 date: that as YYYY-MM-DD, YYYY-Www, YYYY-MM or YYYY, from the last "said_on"
 applies_when: their words for when a reference is needed
@@ -107,8 +110,9 @@ class Proposal(Frozen):
     text: Sentence
     sources: list[int]
     subject: Words = ""
-    type: Literal[FactType, "forget"]
+    type: Literal[FactType, "decision", "forget"]
     from_other_text: Annotated[bool, BeforeValidator(lambda flag: flag or False)] = False
+    denies: Exact = ""
     when: Exact = ""
     date: Words = ""
     applies_when: Words = ""

@@ -12,12 +12,13 @@ from memstream.memory.records import FactDraft, TurnRecord
 from memstream.memory.values import Entity, QuoteRef, Relation
 from memstream.metrics import Guard
 from memstream.stages.facts.candidates import candidate, extractive_candidate, quote_in
-from memstream.stages.facts.extractor_prompt import Proposal
+from memstream.stages.facts.extractor_prompt import MAX_ANSWERED_CHARS, Proposal
 from memstream.stages.facts.strict_checks import Citable, support_for
-from memstream.text.clauses import Clause
+from memstream.text.clauses import Clause, is_negative
 from memstream.text.dates import Period, absolute_period, named_period, relative_period
 from memstream.text.passages import PASSAGE_CHARS
 from memstream.text.quotes import is_set_off
+from memstream.text.sentences import is_question, sentence_spans
 from memstream.text.statements import Statement, statement, statements
 from memstream.text.terms import fold, terms
 
@@ -91,7 +92,24 @@ def _by_quote(
         period = relative_period(proposal.text, turn.timestamp.date())
     fields = _fact_fields(proposal, plain, set(terms(f"{proposal.text} {turn.text[:20_000]}")), turn, model)
     fields["from_other_text"] |= proposal.type == "rule" and _is_copied_from_previous_turn(proposal.text, holder)
-    return candidate(proposal.text, sources, period, subject=subject, quoted=quoted, **fields)
+    denies = _denied(proposal, holder)
+    return candidate(proposal.text, sources, period, subject=subject, quoted=quoted, denies=denies, **fields)
+
+
+def _denied(proposal: Proposal, holder: Citable) -> QuoteRef | None:
+    """The assistant's words that the model names or, if it names none, a sentence that the fact plainly negates."""
+    replies = [turn for turn in reversed(holder.before) if turn.role == "assistant"]
+    if not replies or holder.turn.role != "user" or proposal.from_other_text:
+        return None
+    words = proposal.denies.strip() or _negated(proposal.text, replies[0].text)
+    return next(filter(None, (quote_in(turn, words) for turn in replies)), None) if words else None
+
+
+def _negated(fact: str, reply: str) -> str:
+    claimed = {term for term in terms(fact) if not is_negative(term)} if is_negative(fact) else set()
+    sentences = (reply[slice(*span)] for span in sentence_spans(reply[:MAX_ANSWERED_CHARS])) if claimed else ()
+    claims = (each for each in sentences if not is_question(each) and not is_negative(each))
+    return next((each for each in claims if claimed.issubset(terms(each))), "")
 
 
 def _by_english_checks(proposal: Proposal, cited: Sequence[Citable], quoted: QuoteRef | None, model: str) -> Grounded:
@@ -118,7 +136,8 @@ def _fact_fields(
     proposal: Proposal, plain: Statement | None, vocabulary: set[str], turn: TurnRecord, model: str
 ) -> dict[str, Any]:
     return {
-        "type": proposal.type,
+        "type": "project" if proposal.type == "decision" else proposal.type,
+        "settled": proposal.type == "decision",
         "attribute": plain and plain.attribute,
         "value": plain and plain.value,
         "applies_when": _applies_when(proposal, turn),

@@ -13,15 +13,16 @@ from memstream.memory.messages import Candidates, Command
 from memstream.memory.records import Draft, FactDraft, MarkerDraft, RefusalDraft, oldest
 from memstream.memory.values import TurnRef
 from memstream.memory.wire import decode
-from memstream.models.indexing import reembedded
+from memstream.models.indexing import reembedded, with_passages
 from memstream.models.reference import reference_of
 from memstream.stages.base import AffectedTurns, Processor, Resources
 from memstream.stages.commit.scrubber import scrub
 from memstream.stages.facts.candidates import MAX_FACTS
 from memstream.stages.facts.forgetting import forget, is_forgotten
+from memstream.stages.facts.projects import project_ids, renewals
 from memstream.stages.facts.resolver_checkpoints import load
 from memstream.stages.facts.resolver_guards import Answer, admissible, is_open
-from memstream.stages.facts.resolver_neighbours import neighbours
+from memstream.stages.facts.resolver_neighbours import neighbours, targets_among, to_show
 from memstream.stages.facts.resolver_plan import plan
 from memstream.stages.facts.resolver_prompt import resolution_prompt
 from memstream.stages.facts.resolver_search import Near, search
@@ -56,10 +57,11 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
     while True:
         # As a rule every turn is due, so the search for all of their facts runs beside the read that tells.
         facts, refusals = ([], []) if reembeds else _extracted(batch, turns, set(turns))
-        (reader, covers), near, concealments = await asyncio.gather(
+        (reader, covers), near, concealments, projects = await asyncio.gather(
             unfinished(resources.store, first.owner, "resolver", turns),
             _search(first.owner, facts, resources),
             _concealments(Reader(resources.store, first.owner), batch),
+            project_ids(batch, resources),
         )
         if resources.log and reader.ceiling >= 0 and len(covers) < len(turns):
             await scrub(resources.log, resources.store, first.owner, oldest(turn.origin for turn in turns).time)
@@ -79,11 +81,12 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
         with unerased(reader, resources.settings):
             forgotten = await _forget(requests, seed, reader, concealments, resources)
         facts = [fact for fact in facts if not any(is_forgotten(fact, each) for each in forgotten)]
-        loaded = await load(reader, near.ids - {each.id for each in forgotten}, near.checkpointed, facts)
-        memories, strict = [each for each in loaded.memories if is_open(each, facts)], resources.settings.strict_facts
+        ids = near.ids | (projects if resources.model and any(fact.type == "project" for fact in facts) else set())
+        loaded = await load(reader, ids, {each.id for each in forgotten}, near.checkpointed, facts)
+        memories = [each for each in loaded.memories if is_open(each, facts)]
         with unerased(reader, resources.settings):
-            answers = await _decide(resources, memories, facts, first.tenant)
-        decided = plan(memories, facts, answers, seed, strict, await resources.policy_of(first.tenant))
+            decided = await _decide(resources, memories, facts, concealments, first.tenant, seed)
+        renewed = await renewals(reader, projects, covers, decided, resources)
         versions = {each.id: each.version - 1 for each in forgotten} | {each.id: each.head for each in loaded.memories}
         versions |= concealments.rewinds_read({fact.session_id for fact in facts})
         command = Command(
@@ -97,13 +100,14 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
             drafts=(
                 *forgotten,
                 *decided,
+                *renewed,
                 *_withdrawals(decided, concealments),
                 *await without_erased_text(reader, refusals),
                 *loaded.checkpoints,
             ),
         )
         outcome = (await resources.submit(command)).outcome
-        for draft in (each for each in decided if outcome == "applied" and each.kind != "challenge"):
+        for draft in (each for each in decided if outcome == "applied" and not isinstance(each, MarkerDraft)):
             metrics.DECISIONS.labels({"evidence": "noop", "proposal": "proposal"}.get(draft.kind, draft.op)).inc()
         if outcome != "stale":
             return []
@@ -157,7 +161,22 @@ async def _search(owner: str, facts: list[FactDraft], resources: Resources) -> N
 
 
 async def _decide(
-    resources: Resources, memories: list[Memory], facts: list[FactDraft], tenant: str
+    resources: Resources,
+    memories: list[Memory],
+    facts: list[FactDraft],
+    concealments: Concealments,
+    tenant: str,
+    seed: str,
+) -> list[Draft]:
+    answers = await _ask(resources, memories, facts, concealments, tenant)
+    decided = plan(memories, facts, answers, seed, resources.settings.strict_facts, await resources.policy_of(tenant))
+    remainders = [each for each in decided if each.kind == "fact" and each.text and not each.passages]
+    embedded = {each.id: each for each in await with_passages(resources.embedder, remainders)} if remainders else {}
+    return [embedded[each.id] if each in remainders else each for each in decided]
+
+
+async def _ask(
+    resources: Resources, memories: list[Memory], facts: list[FactDraft], concealments: Concealments, tenant: str
 ) -> dict[int, Answer]:
     model, strict = resources.model, resources.settings.strict_facts
     if not model:
@@ -165,8 +184,10 @@ async def _decide(
     reference = await reference_of(resources.embedder) if any(each.is_concealed() for each in memories) else None
     if not (near := neighbours(memories, facts, strict, reference)):
         return {}
-    reply = await model.ask(resolution_prompt(memories, facts, near).of(tenant))
-    return admissible(reply.decisions, dict(enumerate(facts, start=len(memories))), near, strict)
+    shown = to_show(memories, facts, near, concealments.a_model_may_see)
+    reply = await model.ask(resolution_prompt(memories, facts, near, shown).of(tenant))
+    targets = targets_among(shown, memories, facts, near, strict)
+    return admissible(reply.decisions, dict(enumerate(facts, start=len(memories))), targets, strict)
 
 
 PROCESSOR = Processor[Candidates](

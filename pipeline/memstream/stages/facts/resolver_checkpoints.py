@@ -31,17 +31,23 @@ def checkpoint_id(memory_id: str) -> str:
     return digest("checkpoint", memory_id)
 
 
-async def load(reader: Reader, ids: set[str], checkpointed: Collection[str], facts: Sequence[FactDraft]) -> Loaded:
+async def load(
+    reader: Reader, ids: set[str], without: set[str], checkpointed: Collection[str], facts: Sequence[FactDraft]
+) -> Loaded:
     """These memories, with all that a decision on the facts depends on. `checkpointed` are ids of checkpoints."""
     if not facts:
         return Loaded([], [])
+    ids = ids - without
     long, since = [id for id in ids if checkpoint_id(id) in checkpointed], min(map(ordering_time, facts))
     whole, abridged = await asyncio.gather(
         load_memories(reader, ids.difference(long)), asyncio.gather(*(_load_long(reader, id, since) for id in long))
     )
     found = [*((memory, 0) for memory in whole.values()), *((memory, last) for memory, last in abridged if memory)]
+    # If an announced change is called off or moved, so is the end of what it was to replace.
+    if ended := {id for memory, _ in found for id in memory.last_stated.ends} - ids - without:
+        found += ((memory, 0) for memory in (await load_memories(reader, ended)).values())
     found.sort(key=lambda pair: pair[0].records[0].seq)
-    due = [checkpoint for memory, last in found if (checkpoint := _checkpoint(memory, last + 1))]
+    due = [checkpoint for memory, last in found if memory.id in ids and (checkpoint := _checkpoint(memory, last + 1))]
     return Loaded([memory for memory, _ in found], due[:_MAX_PER_COMMAND])
 
 
@@ -88,7 +94,7 @@ def _checkpoint(memory: Memory, version: int) -> WatermarkDraft | None:
     sources = {source for each in needed for source in each.sources}
     kept = {each.seq for each in needed if each.kind == "evidence"}
     kept |= {each.seq for each in memory.records if each.kind == "withdrawal" and sources.intersection(each.sources)}
-    if len(kept) > _MAX_KEPT:
+    if len(kept) > _MAX_KEPT or any(each.ends_at for each in memory.versions.values()):
         return None
     return WatermarkDraft(
         kind="watermark",

@@ -4,19 +4,20 @@ A decision on a trusted fact stands if it is well formed. Others must also pass 
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from memstream.memory.fold import Memory
+from memstream.memory.fold import Memory, R
+from memstream.memory.lifecycle import planned, starts_at
 from memstream.memory.records import FactDraft
 from memstream.metrics import Guard, count_refusal
-from memstream.stages.facts.resolver_prompt import NO_TARGET, Decision
+from memstream.stages.facts.resolver_prompt import MAX_SHOWN_CHARS, NO_TARGET, Decision
 from memstream.stages.facts.strict_checks import FRAMING, MIN_SUPPORT
 from memstream.text.clauses import is_negative
 from memstream.text.statements import NOT
 from memstream.text.terms import terms, wording
 
-MAX_RETIRED_PER_TURN = 3
+MAX_RETIRED_PER_TURN = 10
 RETIRING = ("UPDATE", "DELETE")
 _PRECEDENCE = ("NOOP", "UPDATE", "ADD", "DELETE")
 
@@ -28,6 +29,8 @@ class Answer:
     decision: Decision | None = None  # where the candidate itself goes
     also_ends: tuple[int, ...] = ()
     reveals: tuple[int, ...] = ()
+    corrects: tuple[int, ...] = ()  # the targets that end at once, whatever date the candidate names
+    still_true: Mapping[int, str] = field(default_factory=dict)  # by target
 
     @property
     def retires(self) -> int:
@@ -42,6 +45,20 @@ def is_trusted(fact: FactDraft, strict: bool) -> bool:
 def may_change(fact: FactDraft, known: FactDraft) -> bool:
     """True if both are one speaker's, or both are about the room."""
     return (fact.speaker, fact.role) == (known.speaker, known.role) or (fact.about_room and known.about_room)
+
+
+def _reaches(fact: FactDraft, memory: Memory[R]) -> bool:
+    """False if either is a rule, and the fact was said to one agent while the memory also serves another, or all."""
+    known = memory.last_stated
+    if not fact.agent_id or "rule" not in (fact.type, known.type):
+        return True
+    return all(each.agent_id == fact.agent_id for each in (known, *memory.mentions(known.version)))
+
+
+def may_join(fact: FactDraft, known: FactDraft) -> bool:
+    """A repeat must not extend an expiry that a person set. Two agents' rules stay apart, so that each can change."""
+    is_another_agents = "rule" in (fact.type, known.type) and known.agent_id not in (None, fact.agent_id)
+    return not (known.has_fixed_expiry or is_another_agents)
 
 
 def is_open(memory: Memory, facts: Sequence[FactDraft]) -> bool:
@@ -59,9 +76,22 @@ def in_one_turn(one: FactDraft, other: FactDraft) -> bool:
     return not set(one.sources).isdisjoint(other.sources)
 
 
+def hold_together(fact: FactDraft, other: FactDraft) -> bool:
+    """What is said in one turn holds together, unless one part announces a change to the other."""
+    return in_one_turn(fact, other) and not ends_later(fact, other)
+
+
+def ends_later(fact: FactDraft, target: FactDraft) -> bool:
+    """True if the fact announces a change, until which the target holds. A plan that is replaced ends at once."""
+    if not starts_at(fact) or target.type == "event" or (fact.type, target.type) == ("event", "project"):
+        return False
+    dates = planned(target)
+    return not dates or (dates.start <= fact.timestamp and (target.type != "project" or target.settled))
+
+
 def repeats(fact: FactDraft, known: FactDraft) -> bool:
     """True if the fact has the same wording and person as `known`, so that no model is needed."""
-    return same_person(fact, known) and not _has_fixed_expiry(known) and wording(fact.text) == wording(known.text)
+    return same_person(fact, known) and may_join(fact, known) and wording(fact.text) == wording(known.text)
 
 
 def replaces_value(fact: FactDraft, known: FactDraft) -> bool:
@@ -71,15 +101,15 @@ def replaces_value(fact: FactDraft, known: FactDraft) -> bool:
 
 
 def admissible(
-    decisions: Sequence[Decision], facts: Mapping[int, FactDraft], near: Mapping[int, Sequence[int]], strict: bool
+    decisions: Sequence[Decision], facts: Mapping[int, FactDraft], targets: Mapping[int, Collection[int]], strict: bool
 ) -> dict[int, Answer]:
-    """The decisions whose candidate and target were shown to the model, as one answer for each candidate."""
+    """The decisions on the targets that each candidate may have, as one answer for each candidate."""
     given: defaultdict[int, list[Decision]] = defaultdict(list)
     for decision in dict.fromkeys(decisions):
-        was_shown = decision.candidate in near and (decision.op == "ADD" or decision.target in near[decision.candidate])
-        if not was_shown:
+        allowed = targets.get(decision.candidate)
+        if allowed is None or (decision.op != "ADD" and decision.target not in allowed):
             count_refusal("target_not_shown")
-        elif decision.op in RETIRING and facts[decision.candidate].from_other_text:
+        elif decision.op in (*RETIRING, "CORRECT") and facts[decision.candidate].from_other_text:
             count_refusal("from_other_text")
         else:
             given[decision.candidate].append(decision)
@@ -87,10 +117,22 @@ def admissible(
 
 
 def _answer(decisions: Sequence[Decision], trusted: bool) -> Answer:
-    """Combines a candidate's decisions. It can end several memories ("I have no pets now"), but goes into only one."""
-    if revealed := tuple(decision.target for decision in decisions if decision.op == "REVEAL"):
-        rest = [decision for decision in decisions if decision.op != "REVEAL"]
-        return replace(_answer(rest, trusted) if rest else Answer(), reveals=revealed if trusted else ())
+    plain = {"CORRECT": "UPDATE"}
+    rest = [
+        Decision(candidate=each.candidate, op=plain.get(each.op, each.op), target=each.target)
+        for each in decisions
+        if each.op != "REVEAL"
+    ]
+    return replace(
+        _combined(list(dict.fromkeys(rest)), trusted) if rest else Answer(),
+        reveals=tuple(each.target for each in decisions if each.op == "REVEAL" and trusted),
+        corrects=tuple(each.target for each in decisions if each.op == "CORRECT"),
+        still_true={each.target: each.still_true for each in decisions if each.still_true and each.op != "NOOP"},
+    )
+
+
+def _combined(decisions: Sequence[Decision], trusted: bool) -> Answer:
+    """A candidate can end several memories ("I have no pets now"), but goes into only one."""
     first, *others = sorted(decisions, key=lambda decision: _PRECEDENCE.index(decision.op))
     if not others:
         return Answer(first)
@@ -105,7 +147,7 @@ def _answer(decisions: Sequence[Decision], trusted: bool) -> Answer:
 
 
 def may_repeat(fact: FactDraft, target: FactDraft, trusted: bool) -> bool:
-    if _has_fixed_expiry(target):
+    if not may_join(fact, target):
         return _passes("not_a_repeat")
     if trusted:
         return True
@@ -116,43 +158,52 @@ def may_repeat(fact: FactDraft, target: FactDraft, trusted: bool) -> bool:
     return _passes("not_a_repeat" if differs or fact.date not in (None, target.date) else None)
 
 
-def may_retire(fact: FactDraft, target: FactDraft, trusted: bool, is_replaced: bool) -> bool:
-    """True if the fact may update or end the target.
-
-    `is_replaced` means that an earlier candidate has updated the target, and would be lost with it.
-    """
+def may_retire(fact: FactDraft, memory: Memory[R], trusted: bool, is_replaced: bool) -> bool:
+    """True if the fact may update or end the memory."""
+    target = memory.last_stated
     both_set_one = bool(fact.attribute and target.attribute)
     objections: dict[Guard, bool] = {
-        "same_turn": in_one_turn(fact, target),  # said together, so both hold
-        "already_replaced": is_replaced,
+        "same_turn": hold_together(fact, target),
         "other_person": not trusted and not same_person(fact, target),
         "other_attribute": not trusted and both_set_one and not replaces_value(fact, target),
         "unrelated": not trusted and not both_set_one and not _share_of_terms(fact, target),
     }
-    return _passes(next((guard for guard, objects in objections.items() if objects), None))
+    objection = next((guard for guard, objects in objections.items() if objects), None)
+    return may_end(fact, memory, is_replaced) and _passes(objection)
 
 
-def needs_approval(target: FactDraft, trusted: bool, retires_too_many: bool, by_policy: bool) -> Guard | None:
-    """The reason that a change to this memory needs a person's approval, or None."""
+def may_end(fact: FactDraft, memory: Memory[R], is_replaced: bool) -> bool:
+    """The checks that also hold for the further memories that a candidate ends.
+
+    `is_replaced` means that an earlier candidate has updated the memory, and would be lost with it.
+    """
+    return _passes("already_replaced" if is_replaced else None if _reaches(fact, memory) else "other_agent")
+
+
+def may_remain(text: str, target: FactDraft, trusted: bool) -> bool:
+    """True if this text may be kept as what still holds of the target. A weak model must keep to the target's words."""
+    if len(text) > MAX_SHOWN_CHARS:
+        return _passes("too_long")
+    is_faithful = trusted or set(terms(text)) - FRAMING <= set(terms(target.text))
+    return any(map(str.isalnum, text)) and _passes(None if is_faithful else "unfaithful")
+
+
+def needs_approval(target: FactDraft, trusted: bool, retires_too_many: bool, by_policy: bool) -> tuple[Guard, ...]:
+    """The reasons for which a change to this memory needs a person's approval."""
     reasons: dict[Guard, bool] = {
         "confirmed": target.confirmed,
         "rule": target.type == "rule" and not trusted,
         "retires_too_many": retires_too_many,
         "policy": by_policy,
     }
-    reason = next((guard for guard, holds in reasons.items() if holds), None)
-    _passes(reason)
-    return reason
+    found = tuple(guard for guard, holds in reasons.items() if holds)
+    _passes(next(iter(found), None))
+    return found
 
 
 def _share_of_terms(fact: FactDraft, target: FactDraft) -> float:
     own = set(terms(fact.text)) - FRAMING
     return len(own.intersection(terms(target.text))) / max(len(own), 1)
-
-
-def _has_fixed_expiry(known: FactDraft) -> bool:
-    """True if `expires_at` was set through the API. A repeat must not extend it, so the repeat is stored separately."""
-    return bool(known.expires_at) and known.actor == "api"
 
 
 def _passes(objection: Guard | None) -> bool:

@@ -4,14 +4,15 @@ They are chosen by rank alone. A low cosine does not show that two facts are com
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from memstream.memory.fold import Memory
 from memstream.memory.records import FactDraft
 from memstream.models.reference import Reference
-from memstream.stages.facts.resolver_guards import in_one_turn, is_trusted, may_change, repeats, same_person
+from memstream.stages.facts.resolver_guards import hold_together, is_trusted, may_change, repeats, same_person
 
 NEIGHBOURS = 10
+MAX_STANDING = 40  # of one type, the facts that are shown however far they are
 _BY_KEYWORD = 3  # how many of those may be chosen by keyword
 _BEARS_ON = 0.25  # on the scale of `Reference.likeness`
 
@@ -29,12 +30,12 @@ def neighbours(
         earlier = facts[: number - len(memories)]
         if is_trusted(fact, strict):
             # A repeat of an old version, or of text that was only pasted, may contradict what holds now.
-            held = [*(memory.last_stated for memory in memories if not memory.retracted), *earlier]
+            held = [*(memory.last_stated for memory in memories if not memory.has_ended(fact.timestamp)), *earlier]
             settled = [known for known in held if fact.from_other_text or not known.from_other_text]
             eligible = {
                 n: known
                 for n, known in enumerate(numbered[:number])
-                if may_change(fact, known) and (n < len(memories) or not in_one_turn(fact, known))
+                if may_change(fact, known) and (n < len(memories) or not hold_together(fact, known))
             }
         else:
             settled = [*(version for memory in memories for version in memory.versions.values()), *earlier]
@@ -44,6 +45,46 @@ def neighbours(
         if eligible and not any(repeats(fact, known) for known in settled):
             near[number] = _nearest(fact, eligible)
     return near
+
+
+def to_show(
+    memories: Sequence[Memory],
+    facts: Sequence[FactDraft],
+    near: Mapping[int, Sequence[int]],
+    may_see: Callable[[Memory], bool],
+) -> set[int]:
+    """The numbers in the prompt: the neighbours, the speakers' profile facts and, beside a project fact, their others.
+
+    An embedder does not see that "The keys to the new flat came today" bears on the home, least of all in Korean.
+    """
+    asked = [facts[number - len(memories)] for number in near]
+    shown = {number for numbers in near.values() for number in numbers} | near.keys()
+    for type_ in {"profile", *(fact.type for fact in asked if fact.type == "project")}:
+        standing = {
+            number: (known.importance or 1, known.timestamp)
+            for number, memory in enumerate(memories)
+            if (known := memory.last_stated).type == type_ and may_see(memory)
+            if any(may_change(fact, known) and memory.current(fact.timestamp) for fact in asked)
+        }
+        shown.update(sorted(standing, key=standing.__getitem__, reverse=True)[:MAX_STANDING])
+    return shown
+
+
+def targets_among(
+    shown: Collection[int],
+    memories: Sequence[Memory],
+    facts: Sequence[FactDraft],
+    near: Mapping[int, Sequence[int]],
+    strict: bool,
+) -> dict[int, set[int]]:
+    """What each candidate may change: its neighbours or, if it is trusted, all shown of its speaker and its room."""
+    numbered = [*(memory.last_stated for memory in memories), *facts]
+
+    def others(number: int) -> set[int]:
+        fact = numbered[number]
+        return {n for n in shown if n < number and may_change(fact, numbered[n])} if is_trusted(fact, strict) else set()
+
+    return {number: others(number).union(own) for number, own in near.items()}
 
 
 def _may_show(memory: Memory, fact: FactDraft, reference: Reference | None) -> bool:

@@ -1,29 +1,29 @@
 """From candidates and decisions to the versions, evidence and proposals to append. Pure."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from memstream.memory.fold import Memory, ordering_time
+from memstream.memory.fold import Memory
 from memstream.memory.ids import digest
-from memstream.memory.mentions import SAID_BEFORE_A_CHANGE, is_believed
+from memstream.memory.lifecycle import starts_at
 from memstream.memory.policy import NO_POLICY, Policy
 from memstream.memory.records import Draft, FactDraft, MarkerDraft, ProposalDraft
 from memstream.memory.values import Cite
-from memstream.metrics import count_refusal
+from memstream.metrics import Guard
+from memstream.stages.facts.remainders import remainder_of
 from memstream.stages.facts.resolver_guards import (
     MAX_RETIRED_PER_TURN,
     RETIRING,
     Answer,
+    ends_later,
+    in_one_turn,
     is_trusted,
-    may_repeat,
-    may_retire,
-    needs_approval,
-    repeats,
-    replaces_value,
-    same_person,
+    may_remain,
 )
-from memstream.stages.facts.resolver_prompt import Decision
+from memstream.stages.facts.resolver_ledger import Ledger, numbered
+from memstream.text.terms import terms, wording
 
 
 def plan(
@@ -36,47 +36,182 @@ def plan(
 ) -> list[Draft]:
     """The drafts for these facts, each building on those before it. Drafts that need approval go into proposals.
 
-    Memories and then facts are numbered in order, as in the prompt. New ids derive from `seed`.
+    Memories and then facts are numbered in order, as in the prompt. New ids derive from `seed`. What still holds of a
+    changed memory has no passages yet.
     """
-    ledger = _Plan(memories, policy)
-    placed: dict[int, FactDraft] = {number: memory.last_stated for number, memory in enumerate(memories)}
-    numbered = {number: (fact, answers.get(number, Answer())) for number, fact in enumerate(facts, start=len(memories))}
-    retired = Counter(source for fact, answer in numbered.values() for source in fact.sources * answer.retires)
-    drafts: list[FactDraft] = []
-    waiting: dict[tuple[str, str], list[FactDraft]] = {}
+    given = [(number, fact, answers.get(number, Answer())) for number, fact in enumerate(facts, start=len(memories))]
+    retired = Counter(source for _, fact, answer in given for source in fact.sources * answer.retires)
+    planner = _Planner(Ledger(memories, policy), dict(enumerate(each.last_stated for each in memories)), facts, seed)
+    for number, fact, answer in given:
+        over_limit_turn = next((source for source in fact.sources if retired[source] > MAX_RETIRED_PER_TURN), None)
+        planner.place(_Candidate(number, fact, answer, is_trusted(fact, strict), over_limit_turn))
+    return planner.drafts()
 
-    def submit(draft: FactDraft, reason: str | None, group: str) -> None:
-        if reason:
-            waiting.setdefault((reason, group), []).append(draft)
-        else:
-            drafts.append(ledger.append(draft))
 
-    for number, (fact, answer) in numbered.items():
-        trusted, decision = is_trusted(fact, strict), answer.decision
-        target = placed.get(decision.target) if decision and decision.op != "ADD" else None
+class _Candidate(NamedTuple):
+    number: int
+    fact: FactDraft
+    answer: Answer
+    trusted: bool
+    over_limit_turn: str | None  # a source of it that retires too many memories
+
+
+class _Change(NamedTuple):
+    draft: FactDraft
+    fact: FactDraft  # the candidate that led to it
+    reasons: tuple[Guard, ...] = ()  # why it waits
+
+
+@dataclass
+class _Planner:
+    ledger: Ledger
+    placed: dict[int, FactDraft]  # by number in the prompt
+    facts: Sequence[FactDraft]
+    seed: str
+    applied: list[_Change] = field(default_factory=list)
+    waiting: dict[tuple[str, str], list[_Change]] = field(default_factory=dict)
+    cancellations: list[MarkerDraft] = field(default_factory=list)
+
+    def place(self, candidate: _Candidate) -> None:
+        number, fact, answer, trusted, over_limit_turn = candidate
+        ledger, decision = self.ledger, answer.decision
+        target = self.placed.get(decision.target) if decision and decision.op != "ADD" else None
+        if target and self._holds_whole(candidate, target):
+            decision = target = None
         repeat, by_table = ledger.repeat(fact), None if trusted else ledger.set_attribute(fact)
         followed = ledger.follow(fact, decision, target, trusted) if decision and target and not repeat else None
         fallback = None if decision and decision.op == "ADD" else by_table
-        draft = next((each for each in (repeat, followed, fallback) if each and _may_append(fact, each)), None)
-        draft = draft or _version(fact, digest(seed, number), 1, "add", "nothing known is the same or contradicts it")
-        draft = _revealing(draft, [placed[each] for each in answer.reveals if each in placed])
-        over_limit_turn = next((source for source in fact.sources if retired[source] > MAX_RETIRED_PER_TURN), None)
+        added = numbered(fact, digest(self.seed, number), 1, "add", "nothing known is the same or contradicts it")
+        draft = next((each for each in (repeat, followed, fallback) if each and _may_append(fact, each)), added)
+        is_retiring = bool(decision and decision.op in RETIRING)
+        is_sure = bool(by_table and by_table.id == draft.id)
 
-        ended = [placed[each] for each in answer.also_ends if each in placed]
-        ended += [target] if repeat and target and decision and decision.op in RETIRING else []
-        for retraction in ledger.retractions(fact, [each for each in ended if each.id != draft.id]):
-            reason = ledger.approval_reason(retraction, trusted, retires_too_many=bool(over_limit_turn) or not trusted)
-            if reason or trusted:
-                submit(retraction if reason else _without_text(retraction), reason, over_limit_turn or fact.sources[0])
+        ended = self._placed(answer.also_ends) + ([target] if repeat and target and is_retiring else [])
+        ended = [each for each in ended if each.id != draft.id and not self._holds_whole(candidate, each)]
+        superseded = []  # checked like the candidate's own change, where `ended` are further ones
+        if draft.kind == "fact" and draft.op != "add" and not repeat and (is_retiring or draft is by_table):
+            before = ledger.last_stated(draft.id)
+            if self._waits(candidate, before):
+                superseded, draft = [before], added
+            elif self._calls_off(candidate, before) and starts_at(fact) and draft.op == "update":
+                superseded = [ledger.last_stated(id) for id in before.ends if id in ledger.memories]
 
-        retires_too_many = bool(over_limit_turn) and draft is followed and not (by_table and by_table.id == draft.id)
-        reason = ledger.approval_reason(draft, trusted, retires_too_many)
-        submit(draft, reason, over_limit_turn if retires_too_many and over_limit_turn else str(number))
-        if not reason or draft.op != "add":
-            placed[number] = ledger.last_stated(draft.id) if reason else draft
-    proposals = [_proposal(digest(seed, *key), key[0], proposed) for key, proposed in waiting.items()]
-    changes = (draft for proposal in proposals for draft in proposal.proposed if draft.op != "add")
-    return [*drafts, *proposals, *map(_challenge, changes)]
+        later: list[FactDraft] = []
+        for each in {each.id: each for each in [*ended, *superseded]}.values():
+            if retraction := ledger.retraction(fact, each):
+                if self._waits(candidate, each):
+                    retraction, later = _announced(retraction), [*later, each]
+                is_doubtful = bool(over_limit_turn) or not (trusted or each in superseded)
+                reasons = ledger.approval_reasons(retraction, trusted, is_doubtful)
+                if reasons or trusted or each in superseded:
+                    retraction = retraction if reasons else _without_text(retraction)
+                    self._submit(candidate, retraction, reasons, over_limit_turn or fact.sources[0])
+
+        draft = _replacing(_revealing(draft, self._placed(answer.reveals)), later)
+        retires_too_many = bool(over_limit_turn) and draft.op != "add" and bool(followed) and not is_sure
+        reasons = ledger.approval_reasons(draft, trusted, retires_too_many)
+        self._submit(candidate, draft, reasons, (retires_too_many and over_limit_turn) or str(number))
+        if not reasons or draft.op != "add":
+            self.placed[number] = ledger.last_stated(draft.id) if reasons else draft
+
+    def drafts(self) -> list[Draft]:
+        proposals = [self._proposal(key, changes) for key, changes in self.waiting.items()]
+        last = {(key, each.draft.id): each for key, changes in self.waiting.items() for each in changes}
+        challenges = [_challenge(each) for each in last.values() if each.draft.op != "add"]
+        return [*(each.draft for each in self.applied), *self.cancellations, *proposals, *challenges]
+
+    def _placed(self, numbers: Sequence[int]) -> list[FactDraft]:
+        return [self.placed[number] for number in numbers if number in self.placed]
+
+    def _still_true(self, candidate: _Candidate, id: str) -> str:
+        texts = candidate.answer.still_true.items()
+        return next((text for number, text in texts if number in self.placed and self.placed[number].id == id), "")
+
+    def _holds_whole(self, candidate: _Candidate, target: FactDraft) -> bool:
+        """True if the model says that all of a target is still true, so that nothing of it ends."""
+        return wording(self._still_true(candidate, target.id)) == wording(target.text)
+
+    def _is_corrected(self, candidate: _Candidate, target: FactDraft) -> bool:
+        return any(each.id == target.id for each in self._placed(candidate.answer.corrects))
+
+    def _waits(self, candidate: _Candidate, target: FactDraft) -> bool:
+        """True if the target holds until the candidate's date."""
+        is_held = not self.ledger.memories[target.id].retracted
+        return is_held and ends_later(candidate.fact, target) and not self._is_corrected(candidate, target)
+
+    def _calls_off(self, candidate: _Candidate, target: FactDraft) -> bool:
+        """True if the target announced a change, which has not happened and is now replaced."""
+        start = starts_at(target) if target.ends else None
+        return bool(start and (start > candidate.fact.timestamp or self._is_corrected(candidate, target)))
+
+    def _submit(self, candidate: _Candidate, draft: FactDraft, reasons: tuple[Guard, ...], group: str) -> None:
+        """A change and what it leaves of its memory go together, into the store or into a proposal."""
+        memory = self.ledger.memories.get(draft.id) if draft.kind == "fact" else None
+        rest = self._remainder(candidate, draft, memory) if memory and not memory.retracted else None
+        changes = [_Change(each, candidate.fact, reasons) for each in (draft, rest) if each]
+        if reasons:
+            self.waiting.setdefault((reasons[0], group), []).extend(changes)
+            return
+        if memory and not rest and not self.ledger.is_late(draft) and self._calls_off(candidate, memory.last_stated):
+            self._cancel(memory.last_stated, candidate.fact)
+        self.applied += changes
+        for each in changes:
+            self.ledger.append(each.draft)
+
+    def _remainder(self, candidate: _Candidate, draft: FactDraft, memory: Memory[FactDraft]) -> FactDraft | None:
+        text, id = self._still_true(candidate, memory.id), digest(self.seed, "remainder", memory.id, draft.version)
+        if self.ledger.is_late(draft):
+            memory = Memory((memory.with_marks(numbered(candidate.fact, memory.id, 1, "add", "")),))
+        if not text or not may_remain(text, memory.last_stated, candidate.trusted):
+            return None
+        rest = remainder_of(memory, text, id)
+        known = self.ledger.repeat(rest)
+        is_held = known and known.id != memory.id and not self.ledger.memories[known.id].retracted
+        return None if is_held or any(wording(fact.text) == wording(text) for fact in self.facts) else rest
+
+    def _cancel(self, announcement: FactDraft, fact: FactDraft) -> None:
+        for memory in filter(None, map(self.ledger.memories.get, announcement.ends)):
+            self.cancellations += [
+                MarkerDraft(
+                    kind="withdrawal",
+                    reason="cancelled",
+                    id=memory.id,
+                    version=each.version,
+                    actor="resolver",
+                    timestamp=fact.timestamp,
+                )
+                for each in memory.versions.values()
+                if each.ends_at and each.sources == announcement.sources
+            ]
+
+    def _proposal(self, key: tuple[str, str], changes: Sequence[_Change]) -> ProposalDraft:
+        first = changes[0].draft
+        proposed = {each.draft.id: each.draft for each in changes}.values()  # one change to each memory
+        alongside = (each.draft for each in self.applied if any(self._says_the_same(each, own) for own in changes))
+        return ProposalDraft(
+            kind="proposal",
+            id=digest(self.seed, *key),
+            actor="resolver",
+            timestamp=first.timestamp,
+            sources=tuple(dict.fromkeys(source for draft in proposed for source in draft.sources)),
+            session_id=first.session_id,
+            name=first.name,
+            speaker_id=first.speaker_id,
+            model=first.model,
+            reason=key[0],
+            cites=tuple(Cite(id=draft.id, version=draft.version - 1) for draft in proposed if draft.op != "add"),
+            proposed=tuple(proposed),
+            alongside=tuple(draft.cite for draft in alongside if draft.kind == "fact"),
+        )
+
+    def _says_the_same(self, applied: _Change, waiting: _Change) -> bool:
+        """True for one candidate, or for two of one turn that share most of what is new to the memory in question."""
+        if applied.fact is waiting.fact:
+            return True
+        if waiting.draft.op == "add" or not in_one_turn(applied.fact, waiting.fact):
+            return False
+        new = set(terms(waiting.fact.text)).difference(terms(self.ledger.last_stated(waiting.draft.id).text))
+        return 2 * len(new.intersection(terms(applied.fact.text))) > len(new)
 
 
 def _may_append(fact: FactDraft, draft: FactDraft) -> bool:
@@ -90,132 +225,30 @@ def _revealing(draft: FactDraft, targets: Sequence[FactDraft]) -> FactDraft:
     return draft.model_copy(update={"reveals": ids}) if ids and draft.kind == "fact" else draft
 
 
+def _replacing(draft: FactDraft, later: Sequence[FactDraft]) -> FactDraft:
+    """An announced change takes the place of what it ends, so it neither expires nor passes like a plan."""
+    if not later or draft.kind != "fact":
+        return draft
+    lasting = next((each.type for each in later if each.type in ("profile", "preference")), None)
+    type_ = lasting if lasting and draft.type in ("event", "project") else draft.type
+    ids = tuple(each.id for each in later)
+    return draft.model_copy(update={"ends": ids, "type": type_, "settled": type_ == "project", "expires_at": None})
+
+
+def _announced(retraction: FactDraft) -> FactDraft:
+    update = {"ends_at": starts_at(retraction), "reason": f"a change was announced for {retraction.date}"}
+    return _without_text(retraction).model_copy(update=update)
+
+
 def _without_text(retraction: FactDraft) -> FactDraft:
     """A retraction without its text. The text stays only in the fact's own memory, so that hiding that one hides it."""
     emptied = {"text": "", "passages": (), "relations": (), "telltales": (), "attribute": None, "value": None}
     return retraction.model_copy(update=emptied)
 
 
-def _challenge(proposed: FactDraft) -> MarkerDraft:
-    kept = {name: getattr(proposed, name) for name in ("id", "actor", "timestamp", "sources", "session_id", "quoted")}
-    return MarkerDraft(kind="challenge", **kept)
-
-
-def _proposal(id: str, reason: str, proposed: Sequence[FactDraft]) -> ProposalDraft:
-    first, proposed = proposed[0], list({draft.id: draft for draft in proposed}.values())  # one change to each memory
-    return ProposalDraft(
-        kind="proposal",
-        id=id,
-        actor="resolver",
-        timestamp=first.timestamp,
-        sources=tuple(dict.fromkeys(source for draft in proposed for source in draft.sources)),
-        session_id=first.session_id,
-        name=first.name,
-        speaker_id=first.speaker_id,
-        model=first.model,
-        reason=reason,
-        cites=tuple(Cite(id=draft.id, version=draft.version - 1) for draft in proposed if draft.op != "add"),
-        proposed=tuple(proposed),
-    )
-
-
-class _Plan:
-    def __init__(self, memories: Sequence[Memory[FactDraft]], policy: Policy) -> None:
-        self._policy = policy
-        self._memories = {memory.id: memory for memory in memories}
-        self._restated: dict[str, int] = {}  # memory id → the last current statement added by this plan
-
-    def append(self, draft: FactDraft) -> FactDraft:
-        self._memories[draft.id] = self._with(draft)
-        if draft.kind == "fact" and self.last_stated(draft.id) is draft:
-            self._restated[draft.id] = draft.version
-        return draft
-
-    def last_stated(self, id: str) -> FactDraft:
-        return self._memories[id].last_stated
-
-    def approval_reason(self, draft: FactDraft, trusted: bool, retires_too_many: bool) -> str | None:
-        """The reason that a draft needs approval, or None. A late statement that only becomes history needs none."""
-        memory = self._memories.get(draft.id)
-        if not memory and draft.type == "rule" and draft.from_other_text:
-            count_refusal("from_other_text")
-            return "from_other_text"
-        if draft.kind != "fact" or (memory and self._with(draft).spans[-1].version is not draft):
-            return None
-        if not memory or memory.retracted:
-            if draft.op == "delete" or not self._policy.needs_approval("add", [draft.type], draft.labels):
-                return None
-            count_refusal("policy")
-            return "policy"
-        by_policy = self._policy.needs_approval(draft.op, [draft.type, memory.last_stated.type], draft.labels)
-        return needs_approval(memory.last_stated, trusted, retires_too_many, by_policy)
-
-    def retractions(self, fact: FactDraft, targets: Sequence[FactDraft]) -> list[FactDraft]:
-        memories = {target.id: self._memories[target.id] for target in targets if not self._is_replaced(target)}
-        held = (memory for memory in memories.values() if not memory.retracted)
-        return [_next_version(fact, memory, "delete", "the model chose DELETE") for memory in held]
-
-    def repeat(self, fact: FactDraft) -> FactDraft | None:
-        found = [
-            _restate(fact, memory, lambda version: repeats(fact, version), "an earlier version was said again")
-            for memory in self._memories.values()
-            if any(repeats(fact, version) for version in memory.versions.values())
-        ]
-        return min(found, key=lambda draft: draft.kind != "evidence", default=None)
-
-    def set_attribute(self, fact: FactDraft) -> FactDraft | None:
-        for memory in self._memories.values():
-            if same_person(fact, memory.last_stated) and replaces_value(fact, memory.last_stated):
-                reason = f"{str(fact.attribute).partition(':')[0]} has one value at a time"
-                return _restate(fact, memory, lambda version: version.value == fact.value, reason)
-        return None
-
-    def follow(self, fact: FactDraft, decision: Decision, target: FactDraft, trusted: bool) -> FactDraft | None:
-        memory, reason = self._memories[target.id], f"the model chose {decision.op}"
-        if decision.op == "NOOP":
-            if not may_repeat(fact, memory.versions[target.version], trusted):
-                return None
-            same = memory.statement(target.version)
-            return _restate(fact, memory, lambda version: memory.statement(version.version) == same, reason)
-        if not may_retire(fact, memory.last_stated, trusted, self._is_replaced(target)):
-            return None
-        # A weak model says DELETE also where an attribute has a new value: "I can't stand it any more".
-        op = "delete" if decision.op == "DELETE" and (trusted or not fact.attribute) else "update"
-        return _next_version(_as_correction(fact, memory.last_stated) if trusted else fact, memory, op, reason)
-
-    def _is_replaced(self, target: FactDraft) -> bool:
-        return self._restated.get(target.id, target.version) > target.version
-
-    def _with(self, draft: FactDraft) -> Memory[FactDraft]:
-        earlier = self._memories[draft.id].records if draft.id in self._memories else ()
-        return Memory((*earlier, draft))
-
-
-def _as_correction(fact: FactDraft, target: FactDraft) -> FactDraft:
-    """Keeps a correction ("1989, not 1990") after its target, although recollections are ordered by their dates."""
-    is_backdated = ordering_time(fact) < ordering_time(target) < target.timestamp <= fact.timestamp
-    return fact.model_copy(update={"valid_from": target.valid_from}) if is_backdated else fact
-
-
-def _restate(
-    fact: FactDraft, memory: Memory[FactDraft], says_the_same: Callable[[FactDraft], bool], reason: str
-) -> FactDraft:
-    """Evidence for the version that held when the fact was said, or the next, if it says the same. Else an update."""
-    held = memory.span_at(ordering_time(fact))
-    following = next((span for span in memory.spans if span.valid_from > ordering_time(fact)), None)
-    for span in filter(None, (held, following)):
-        if says_the_same(span.version):
-            update = {"kind": "evidence", "id": memory.id, "version": span.version.version, "passages": ()}
-            # The reason lets the summarizer tell this from a plain repeat without reading the memory.
-            late = None if is_believed(memory, span.version.version) else SAID_BEFORE_A_CHANGE
-            marks = {"hidden": memory.latest.hidden, "sensitive": memory.latest.sensitive}  # likewise
-            return fact.model_copy(update=update | marks | {"actor": "resolver", "relations": (), "reason": late})
-    return _next_version(fact, memory, "update", reason)
-
-
-def _next_version(fact: FactDraft, memory: Memory[FactDraft], op: str, reason: str) -> FactDraft:
-    return _version(memory.with_marks(fact), memory.id, memory.head + 1, op, reason)
-
-
-def _version(fact: FactDraft, id: str, version: int, op: str, reason: str) -> FactDraft:
-    return fact.model_copy(update={"id": id, "version": version, "op": op, "actor": "resolver", "reason": reason})
+def _challenge(change: _Change) -> MarkerDraft:
+    """A context may quote the words behind it, unless they are sensitive or need approval for their own sake."""
+    draft = change.draft
+    kept = {name: getattr(draft, name) for name in ("id", "actor", "timestamp", "sources", "session_id", "quoted")}
+    is_shown = change.reasons == ("confirmed",) and not change.fact.sensitive
+    return MarkerDraft(kind="challenge", reason="confirmed" if is_shown else None, **kept)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from memstream.memory.records import FactDraft
 from memstream.memory.tags import Tags
 from memstream.memory.values import Vector
-from memstream.stages.facts.resolver_neighbours import NEIGHBOURS
+from memstream.stages.facts.resolver_neighbours import MAX_STANDING, NEIGHBOURS
 from memstream.store.base import Scope, Store
 from memstream.store.reader import find_all
 
@@ -33,10 +33,12 @@ async def search(store: Store, owner: str, facts: Sequence[FactDraft], by_meanin
 
 
 async def _similar(store: Store, owner: str, facts: Sequence[FactDraft]) -> set[str]:
-    """Searches the speaker's facts by vector and by keyword (the embedder may not know the language), and the rules.
+    """Finds the rules, the profile, and the speaker's facts by vector and by keyword, which works in any language.
 
     The search by vector is exact, since an index that is built in the background lacks the fact just corrected.
     """
+    if not facts:
+        return set()
     tags, by_keyword = Tags(owner), []
     vectors: defaultdict[str, list[Vector]] = defaultdict(list)  # by scope
     for fact in facts:
@@ -45,6 +47,13 @@ async def _similar(store: Store, owner: str, facts: Sequence[FactDraft]) -> set[
         by_keyword.append(store.match(Scope(owner, own), passage.terms.split()[:_MAX_TERMS], NEIGHBOURS))
         for tag in [*own, tags.having("type", "rule")] if fact.type == "rule" else own:
             vectors[tag].append(passage.vector)
-    by_vector = (store.nearest_exact(Scope(owner, [tag]), each, _VERSIONS_FETCHED) for tag, each in vectors.items())
+    by_vector = [store.nearest_exact(Scope(owner, [tag]), each, _VERSIONS_FETCHED) for tag, each in vectors.items()]
+    # The room's profile facts may crowd out one speaker's, and those stored before format 4 have only the first tag.
+    profiles = {
+        tags.having("type", "profile"),
+        *(tags.having("profile of", each.speaker) for each in facts if each.speaker),
+    }
+    first = [facts[0].passages[0].vector]
+    by_vector += [store.nearest_exact(Scope(owner, [tag]), first, 2 * MAX_STANDING) for tag in profiles]
     matched, nearest = await asyncio.gather(asyncio.gather(*by_keyword), asyncio.gather(*by_vector))
     return {hit.id for hits in [*matched, *(hits for scope in nearest for hits in scope)] for hit in hits}

@@ -89,9 +89,11 @@ def invalidates_a_summary(record: Record) -> bool:
 
 
 def _may_outdate_summaries(record: Record) -> bool:
-    """True for a changed fact, a late repeat of one, a concealment, or a staleness notice."""
+    """True for a changed fact, a late repeat, a rejection, a concealment, or a staleness notice."""
     if record.kind in ("concealment", "rewind") or (isinstance(record, FactRecord) and is_guard(record)):
         return True
+    if record.kind == "withdrawal":
+        return record.reason == "rejected"
     if record.kind == "evidence":
         return record.reason == SAID_BEFORE_A_CHANGE
     return (record.kind == "fact" and record.version > 1) or (record.kind, record.actor) == ("watermark", "summarizer")

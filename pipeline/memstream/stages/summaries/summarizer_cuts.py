@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from memstream.memory.cuts import chars_as_said, span_now
 from memstream.memory.mentions import Mention
-from memstream.memory.records import TurnRecord
+from memstream.memory.records import FactRecord, TurnRecord
 
 GAP = "[…]"
 
@@ -36,10 +36,14 @@ def cuts(turns: Sequence[TurnRecord], mentions: Collection[Mention]) -> Cuts:
         text = turn.text
         for words in sorted((_words(each, turn) for each in outdated), key=len, reverse=True):
             text = text.replace(words, GAP)
-        lost = (each.record.text for each in own if not each.outdated and _words(each, turn) not in text)
+        lost = (_text(each, turn) for each in own if not each.outdated and _words(each, turn) not in text)
         made.left[turn.id] = "\n".join([text, *dict.fromkeys(lost)])
-        made.outdated[turn.id] = [each.record.text for each in outdated]
+        made.outdated[turn.id] = [_text(each, turn) for each in outdated]
     return made
+
+
+def _text(mention: Mention, turn: TurnRecord) -> str:
+    return mention.record.text if isinstance(mention.record, FactRecord) else _words(mention, turn)
 
 
 def _words(mention: Mention, turn: TurnRecord) -> str:
