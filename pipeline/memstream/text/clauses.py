@@ -44,7 +44,8 @@ _SCOPE = at_a_word(
     r"|den(?:y|ies|ied)|pretend\w*|imagin(?:e[sd]?|ing)|suppose|insist\w*|ask(?:s|ed)|repl(?:ies|ied)|reckons?|heard"
     r"|(?<!can i )say(?:ing)?|tell(?:ing)?(?! you)|claim(?:ed|ing)?|believed|assumed|texted|writes|shouted"
     r"|(?:was|were|'s) like$|goes$"
-    r"|hop(?:e[sd]?|ing)(?! (?:you|all|every|things))|(?:people|they|you|\w+s) think|(?:not|n't) (?:think|true|like))\b"
+    r"|hop(?:e[sd]?|ing)(?! (?:you|all|every|things))|(?:people|they|you|\w+s) think|(?:not|n't) (?:think|true))\b"
+    r"|\b(?:\w+'s not|(?:is|was)(?: not|n't)|its not) like\b|^not like\b"
     r"|(?<!remember )(?<!note )(?<!mind )(?<!now )(?<!given )(?<!considering )\b(?:that|where) (?:i|we|my)\b"
     r"|^(?:\w+,? )?(?:when|once|as soon as)\b"
 )
@@ -100,6 +101,7 @@ class Clause:
     asserted: bool  # not a question, a supposition, a quotation or a figure of speech
     conditional: bool  # under an "if": no fact, though it can be a standing instruction
     doubtful: bool = False  # possibly pasted, or true only within its sentence; only a model can decide
+    shares_subject: bool = False  # its "I" is that of the clause before, and the turn has "and" in its place
 
 
 def clauses(text: str, *, find_pasted: bool = True) -> list[Clause]:
@@ -127,13 +129,13 @@ def _unquoted_clauses(text: str) -> Iterator[Clause]:
         disowned = framed or sentence.startswith(">") or bool(_ORDER_TO_FORGET.match(sentence))
         taken_back = bool(_TAKEN_BACK.search(sentence))
         conditional, scoped, previous = False, runs_on, ""
-        for joint, part in _parts(sentence):
+        for joint, part, shares_subject in _parts(sentence):
             question = part.rstrip("!").endswith(("?", "？")) and not _REQUEST_TO_REMEMBER.search(part)
             disowned = disowned or bool(_COUNTERFACTUAL.search(part))
             conditional = conditional or bool(_CONDITION.search(part))
             scoped = (scoped and "but" not in joint) or _governs(previous, joint)
             asserted = not (disowned or question or _FIGURE_OF_SPEECH.search(part))
-            yield Clause(part, asserted, conditional, scoped or taken_back)
+            yield Clause(part, asserted, conditional, scoped or taken_back, shares_subject)
             disowned = disowned or bool(_REPORT.search(part))
             previous = part
         # A line break or an ellipsis need not end the sentence.
@@ -150,17 +152,18 @@ def _governs(previous: str, joint: str) -> bool:
     return "but" not in joint and bool(_SCOPE.search(previous))
 
 
-def _parts(sentence: str) -> Iterator[tuple[str, str]]:
-    """Yields `(joint, clause)`, where `joint` is the words that join the clause to the one before."""
+def _parts(sentence: str) -> Iterator[tuple[str, str, bool]]:
+    """Yields `(joint, clause, shares_subject)`, where `joint` is the words that join the clause to the one before."""
     pieces = ["", *_CLAUSE_END.split(sentence)]
     for joint, part in zip(pieces[::2], pieces[1::2], strict=True):
         first, *rest = _SECOND_VERB.split(part)
         # "I live in Oslo and work at Acme" is two facts that can change independently.
         split = [first, *(f"I {verb_phrase}" for verb_phrase in rest)]
         if rest and all(map(_shares_subject, split, rest)):
-            yield from zip([joint, *[" and "] * len(rest)], split, strict=True)
+            yield joint, first, False
+            yield from ((" and ", clause, True) for clause in split[1:])
         elif part:
-            yield joint.lower(), part
+            yield joint.lower(), part, False
 
 
 def _shares_subject(clause: str, verb_phrase: str) -> bool:

@@ -37,7 +37,8 @@ def _quote_at(turn: TurnRecord, start: int, end: int) -> QuoteRef:
 
 
 def extractive_candidate(said: Statement, turn: TurnRecord, from_other_text: bool = False) -> FactDraft:
-    start = turn.text.replace("’", "'").find(said.text)
+    found = turn.text.replace("’", "'").find(said.before + said.quote)
+    start = found + len(said.before)
     return candidate(
         said.text,
         [turn],
@@ -47,7 +48,7 @@ def extractive_candidate(said: Statement, turn: TurnRecord, from_other_text: boo
         value=said.value,
         importance=_IMPORTANCE[said.type],
         confidence=_EXTRACTIVE_CONFIDENCE,
-        quoted=_quote_at(turn, start, start + len(said.text)) if start >= 0 else None,
+        quoted=_quote_at(turn, start, start + len(said.quote)) if found >= 0 else None,
         from_other_text=from_other_text,
     )
 
