@@ -2,8 +2,10 @@
 
 import pytest
 
+from memstream.text.attributes import UNSURE
 from memstream.text.clauses import clauses
-from memstream.text.statements import statements
+from memstream.text.notes import attribute_of
+from memstream.text.statements import statement, statements
 
 
 def kept(text):
@@ -19,7 +21,7 @@ def kept(text):
         ("Last month I moved to St. Louis.", "home", "st loui"),
         ("i live in berlin now", "home", "berlin"),
         ("I don’t live in Oslo any more.", "home", "not oslo"),
-        ("I work at Acme as a welder.", "employer", "acm"),
+        ("I work at Acme.", "employer", "acm"),
         ("I now work for Globex.", "employer", "globex"),
         ("My name is Ines.", "name", "ine"),
         ("I'm vegan, what should I cook tonight?", "diet", "vegan"),
@@ -218,3 +220,199 @@ def test_a_text_can_be_disowned_after_it(ending):
 )
 def test_the_speakers_own_words_are_still_kept(text, stored):
     assert texts(text) == stored
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        (
+            "I am vegetarian and allergic to peanuts.",
+            [
+                ("I am vegetarian", "I am vegetarian", "diet"),
+                ("I am allergic to peanuts.", "allergic to peanuts.", "allergy:peanut"),
+            ],
+        ),
+        (
+            "I'm allergic to eggs, tree nuts, and bee stings.",
+            [
+                ("I'm allergic to eggs", "I'm allergic to eggs", "allergy:egg"),
+                ("I'm allergic to tree nuts", "tree nuts", "allergy:tree nut"),
+                ("I'm allergic to bee stings.", "bee stings.", "allergy:bee sting"),
+            ],
+        ),
+        (
+            "I'm 34 years old, vegan and diabetic.",
+            [
+                ("I'm 34 years old", "I'm 34 years old", "age"),
+                ("I'm vegan", "vegan", "diet"),
+                ("I'm diabetic.", "diabetic.", None),
+            ],
+        ),
+        (
+            "I like tea, jazz and cats.",
+            [
+                ("I like tea", "I like tea", "likes:tea"),
+                ("I like jazz", "jazz", "likes:jazz"),
+                ("I like cats.", "cats.", "likes:cat"),
+            ],
+        ),
+        (
+            "I work at Acme as a welder.",
+            [("I work at Acme", "I work at Acme", "employer"), ("I work as a welder.", "as a welder.", "job")],
+        ),
+        (
+            "I work as a welder at Acme.",
+            [("I work as a welder", "I work as a welder", "job"), ("I work at Acme.", "at Acme.", "employer")],
+        ),
+        (
+            "I live in Smallville with my cats.",
+            [("I live in Smallville", "I live in Smallville", "home"), ("I live with my cats.", "with my cats.", None)],
+        ),
+        (
+            "I live in Oslo and work at Acme.",
+            [("I live in Oslo", "I live in Oslo", "home"), ("I work at Acme.", "work at Acme.", "employer")],
+        ),
+        ("I moved to Bergen for work last week.", [("I moved to Bergen last week", "I moved to Bergen", "home")]),
+        ("My name is Sam, a nurse from Leeds.", [("My name is Sam", "My name is Sam", "name")]),
+    ],
+)
+def test_each_thing_in_a_sentence_is_a_statement_with_its_own_words(text, parts):
+    assert [(found.text, found.quote, found.attribute) for found in kept(text)] == parts
+    assert all(found.before + found.quote in text for found in kept(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I am vegetarian and celiac.",
+        "I'm a vegan chef.",
+        "I'm vegan on weekdays.",
+        "I am allergic to peanuts and get hives.",
+        "I'm allergic to peanuts, sadly.",
+        "I'm allergic to peanuts but not almonds.",
+        "I live in Oslo and Bergen.",
+        "I live in Oslo in summer.",
+        "I moved to Bergen for a week.",
+        "I work at Acme and Globex.",
+        "I like coffee without sugar.",
+        "My favourite colour is green and favourite food is pizza.",
+    ],
+)
+def test_a_statement_that_says_more_and_cannot_be_split_has_no_attribute(text):
+    assert [(found.text, found.attribute) for found in kept(text)] == [(text, None)]
+
+
+def test_a_clause_that_is_taken_whole_has_no_attribute_if_it_says_several_things():
+    found = statement(*clauses("I am vegetarian and allergic to peanuts."))
+    assert (found.text, found.attribute) == ("I am vegetarian and allergic to peanuts.", None)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("I live in Turku", "turku"),
+        ("We moved to Busan on 14 March 2025.", "busan"),
+        ("We moved to Busan on March 14th, 2025.", "busan"),
+        ("We moved to New York.", "new york"),
+        ("We moved to Tromsø.", "tromso"),
+        ("We moved to Cologne.", "cologn"),
+        ("We moved to Scotland.", "scotland"),
+        ("We moved to the UK.", "uk"),
+        ("I moved to Ithaca.", "ithaca"),
+        ("We moved to Smallville, Kansas.", "smallvill"),
+        ("We moved from Oslo to Smallville.", "smallvill"),
+        ("I live in Smallville.", f"{UNSURE}smallvill"),
+        ("I live in Excel.", f"{UNSURE}excel"),
+        ("We moved to Postgres last week.", None),
+        ("We moved to AWS.", None),
+        ("We moved to Java.", None),
+        ("We moved to Mongo.", None),
+        ("We moved from Postgres to Aurora.", None),
+    ],
+)
+def test_a_home_is_sure_only_if_something_shows_it_to_be_a_place(text, value):
+    assert [(found.text, found.value) for found in kept(text)] == [(text, value)]
+
+
+@pytest.mark.parametrize(("text", "values"), [("Call me Sam.", ["sam"]), ("Call me ASAP.", []), ("call me asap", [])])
+def test_call_me_gives_a_name_only_if_it_is_written_as_one(text, values):
+    assert [found.value for found in kept(text)] == values
+
+
+def test_liking_to_drink_a_thing_is_liking_it_but_watching_is_not_playing():
+    said = kept("I like drinking cocoa. I like watching football. I hate playing football.")
+    assert [found.attribute for found in said] == ["likes:cocoa", "likes:watch footbal", "likes:play footbal"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I like the first two",
+        "I really like the breakdown",
+        "I can't stand the plan.",
+        "I prefer option B",
+        "I like Option 2 best.",
+        "I like both.",
+        "I like all of the names.",
+        "I like the look of the second.",
+        "I love the Harbour concept!",
+        "I'm working on the Leeds one.",
+        "It's not like I own a boat, I live in Monaco.",
+    ],
+)
+def test_a_line_that_needs_its_conversation_is_no_fact(text):
+    assert kept(text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I love the Beatles",
+        "I love the Lord of the Rings.",
+        "I like hiking",
+        "I love the smell of rain.",
+        "I like fish and chips.",
+        "I prefer tea to coffee.",
+    ],
+)
+def test_a_taste_that_stands_alone_is_kept(text):
+    assert texts(text) == [text]
+
+
+@pytest.mark.parametrize(
+    ("note", "attribute", "value"),
+    [
+        ("I live in Turku.", "home", "turku"),
+        ("Lives in Bergen", "home", "bergen"),
+        ("User lives in Bergen", "home", "bergen"),
+        ("No longer lives in Oslo", "home", "not oslo"),
+        ("Works at Acme", "employer", "acm"),
+        ("Allergic to peanuts", "allergy:peanut", "so"),
+        ("Name is Sam", "name", "sam"),
+        ("The user's name is Sam.", "name", "sam"),
+        ("Vegetarian", "diet", "vegetarian"),
+        ("Is vegan", "diet", "vegan"),
+        ("Doesn't like tea", "likes:tea", "not so"),
+    ],
+)
+def test_a_note_written_by_hand_sets_its_attribute(note, attribute, value):
+    found = attribute_of(note)
+    assert (found.text, found.attribute, found.value) == (note, attribute, value)
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "Sister lives in Rome",
+        "User's sister lives in Rome",
+        "James lives in Rome",
+        "Sister's name is Ana",
+        "Vegetarian and allergic to nuts",
+        "Lives in Bergen. Has a cat.",
+        "Lives in Bergen because of her asthma",
+        "Vegan restaurants",
+        "",
+    ],
+)
+def test_a_note_about_someone_else_or_about_several_things_sets_none(note):
+    assert attribute_of(note) is None
