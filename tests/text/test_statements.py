@@ -311,6 +311,8 @@ def test_a_clause_that_is_taken_whole_has_no_attribute_if_it_says_several_things
     ("text", "value"),
     [
         ("I live in Turku", "turku"),
+        ("I moved to Bergen in March 2024.", "bergen"),
+        ("I moved to Bergen on Friday.", "bergen"),
         ("We moved to Busan on 14 March 2025.", "busan"),
         ("We moved to Busan on March 14th, 2025.", "busan"),
         ("We moved to New York.", "new york"),

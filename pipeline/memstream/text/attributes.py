@@ -40,8 +40,8 @@ _DAY = r"(?:the )?\d\d?(?:st|nd|rd|th)?"
 WHEN = (
     rf"(?:yesterday|today|recently|(?:last|this) (?:week(?:end)?|month|year|spring|summer|autumn|fall|winter|morning"
     rf"|{MONTH}|{WEEKDAY})|(?:a (?:few|couple of)|\w+) \w+ ago"
-    rf"|(?:in|since) (?:{MONTH}(?: \d{{4}})?|\d{{4}})|on {WEEKDAY}"
-    rf"|(?:on|since) (?:(?:{_DAY} (?:of )?{MONTH}|{MONTH} {_DAY})(?:,? \d{{4}})?|\d{{4}}-\d\d-\d\d))"
+    rf"|(?:in|since) (?:(?:{MONTH})(?: \d{{4}})?|\d{{4}})|on (?:{WEEKDAY})"
+    rf"|(?:on|since) (?:(?:{_DAY} (?:of )?(?:{MONTH})|(?:{MONTH}) {_DAY})(?:,? \d{{4}})?|\d{{4}}-\d\d-\d\d))"
 )
 # Words after a value that say nothing besides it.
 ASIDE = (
