@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from support.client import eventually
-from support.endpoint import PROBE, completion, echo_users, embeddings, error, fact
+from support.endpoint import PROBE, completion, embeddings, error, fact
 from support.processes import memstream
 
 BAD, KEY = "I keep forbidden things.", "sk-abcdEFGHijklMNOP1234"
@@ -148,37 +148,3 @@ async def test_an_endpoint_that_really_refuses_store_is_called_without_it(modell
     endpoint.refuse = lambda body: error(400, f"Unknown name: {json.dumps(body)}") if "store" in body else None
     await modelled.say("I like tea.")
     assert ("store" in endpoint.requests[-1], endpoint.requests[-1]["temperature"]) == (False, 0)
-
-
-def tokens(body):
-    return sum(len(message["content"]) for message in body["messages"]) // 4
-
-
-LONG = "I like tea. " + "Here is a line of the report that was pasted in. " * 230 + "I have a dog."
-
-
-async def test_prompts_are_kept_within_the_configured_context(start, endpoint):
-    endpoint.script["extraction"] = lambda _: {"facts": []}
-    api = await start(**endpoint.as_model, llm_context_tokens=2048)
-    await api.say(LONG, *(f"Turn {n}: " + "some words " * 150 for n in range(4)))
-    assert max(tokens(body) + body["max_tokens"] for body in endpoint.requests) <= 2048
-    shown = [line["text"] for call in endpoint.calls["extraction"] for line in call["new"]]
-    assert (shown[0].startswith("I like tea."), shown[0].endswith("I have a dog.")) == (True, True)
-    assert ["[…]" in text for text in shown] == [True, False, False, False, False]
-
-
-@pytest.mark.parametrize(
-    ("counted", "is_cut"), [(lambda body: min(tokens(body), 2048), True), (lambda _: 512, False), (tokens, False)]
-)
-async def test_a_prompt_that_the_endpoint_cut_in_silence_is_noticed_and_sent_shorter(
-    modelled, endpoint, caplog, counted, is_cut
-):
-    def extract(material):
-        usage = {"prompt_tokens": counted(endpoint.requests[-1]), "completion_tokens": 5}
-        is_whole = not is_cut or tokens(endpoint.requests[-1]) <= 2048
-        found = echo_users({"new": [{"n": 1, "role": "user", "text": "I like tea."}] * is_whole})
-        return completion(json.dumps(found), usage=usage)
-
-    endpoint.script["extraction"] = extract
-    await modelled.say(LONG)
-    assert (await modelled.facts(), "cut a prompt to 2048 tokens" in caplog.text) == (["I like tea."], is_cut)

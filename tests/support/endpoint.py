@@ -17,6 +17,7 @@ PURPOSES = {
     "to_look_up": "planning",
     "memory": "answer",
     "right_answer": "judgement",
+    "passage": "reading",
 }
 
 
@@ -58,6 +59,37 @@ def completion(content, finish_reason="stop", usage=None, **message):
     return web.json_response(reply | ({"usage": usage} if usage else {}))
 
 
+def tokens(body):
+    return sum(len(message["content"]) for message in body["messages"]) // 4
+
+
+class Cutting:
+    """For `Endpoint.refuse`: a model that is given only `limit` tokens of a prompt, and states the `facts` it can read.
+
+    `keeps` is "head", "tail" or "ends". `reports` is "cut", "full", "constant" or "nothing".
+    """
+
+    def __init__(self, facts=(), limit=10**9, keeps="head", reports="nothing", repeats_codes=True):
+        self.facts, self.limit, self.keeps = facts, limit, keeps
+        self.reports, self.repeats_codes = reports, repeats_codes
+
+    def __call__(self, body):
+        text, chars = "".join(message["content"] for message in body["messages"]), 4 * self.limit
+        if len(text) > chars:
+            head = {"head": chars, "tail": 0, "ends": chars // 2}[self.keeps]
+            text = text[:head] + text[len(text) - chars + head :]
+        new = json.loads(body["messages"][-1]["content"]).get("new", [])
+        said = [(each, line["n"]) for line in new for each in self.facts if each in line["text"] and each in text]
+        reply = {
+            "facts": [fact(each, n, quote=each) for each, n in said],
+            "codes": re.findall(r"\[(\w+)\]", text) if self.repeats_codes else [],
+            "decisions": [],
+            "summary": "A chat.",
+        }
+        count = {"cut": len(text) // 4, "full": tokens(body), "constant": 512}.get(self.reports)
+        return completion(json.dumps(reply), usage=count and {"prompt_tokens": count, "completion_tokens": 5})
+
+
 def error(status, message="scripted", **headers):
     return web.json_response({"error": {"message": message}}, status=status, headers=headers)
 
@@ -83,6 +115,7 @@ class Endpoint:
             "summary": lambda material: {"summary": " ".join([material["summary"], f"+{len(material['messages'])}"])},
             "reflection": lambda _: {"insights": []},
             "overview": lambda material: {"summary": f"{material['overview']} +{len(material['sessions'])} sessions"},
+            "reading": lambda material: {"codes": re.findall(r"\[(\w+)\]", material["passage"])},
             "embedding": embeddings,
         }
         self.once = defaultdict(deque)

@@ -6,6 +6,7 @@ from typing import Any, Generic, Protocol
 
 import numpy as np
 
+from memstream.errors import Unprocessable
 from memstream.memory.values import Vector
 from memstream.memory.wire import Model
 
@@ -39,11 +40,19 @@ class Prompt(Generic[Model]):
     material: dict[str, Any]
     reply: type[Model]
     tenant: str = ""  # whose token limit the call counts against
-    is_divisible: bool = False  # if it is too long, its stage asks again with half of the turns
+    is_divisible: bool = False  # if it is too long, it is not shortened: its stage asks again in parts
     is_probe: bool = False
 
     def of(self, tenant: str) -> "Prompt[Model]":
         return replace(self, tenant=tenant)
+
+
+class PromptTooLong(Unprocessable):
+    """A prompt that was not sent. `room` is the number of tokens that its material may have."""
+
+    def __init__(self, purpose: str, room: int) -> None:
+        super().__init__(f"the {purpose} prompt does not fit the model's context, which leaves it {room:,} tokens")
+        self.room = room
 
 
 class LanguageModel(Protocol):

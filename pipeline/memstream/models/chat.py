@@ -1,6 +1,5 @@
 """Structured answers from an OpenAI-compatible chat endpoint."""
 
-import logging
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
@@ -13,12 +12,13 @@ from memstream.errors import Unprocessable
 from memstream.json_schema import strict_schema
 from memstream.memory.wire import Model
 from memstream.meter import Meter
-from memstream.models.base import Prompt
+from memstream.models.base import Prompt, PromptTooLong
 from memstream.models.budget import Budget
-from memstream.models.chat_material import harmless, may_be_cut, shortened, tokens_of
+from memstream.models.chat_material import harmless, may_be_cut, shortened, thinned, tokens_of
 from memstream.models.chat_parameters import OPTIONAL, negotiate
 from memstream.models.chat_reply import Completion, read_completion, read_reply
 from memstream.models.endpoint import Endpoint
+from memstream.models.reading_limit import ReadingLimit
 from memstream.models.triage import Refused, Triage
 from memstream.text.tokens import estimate_tokens
 
@@ -26,9 +26,8 @@ FIRST_TOKEN_LIMIT = 2048  # doubled after each reply that is cut off
 MAX_TOKEN_LIMIT = 8192
 MAX_THINKING_LIMIT = 65_536  # for a model whose thinking counts against the limit
 _REPLY_SHARE = 4  # of a small context, a quarter is kept for the reply
-_PADDING = "\n\n" + "Reply in JSON. " * 16
-
-logger = logging.getLogger(__name__)
+_LEAST_ROOM = 600  # for the material, when long instructions meet a limit that is only a precaution
+_SURVEYS = ("reflection", "overview")  # these lose little if their oldest lines are left out
 
 
 class ChatModel:
@@ -46,14 +45,14 @@ class ChatModel:
         self._accepted = OPTIONAL
         self._enforces_schemas = True  # until a reply shows otherwise: some endpoints take a schema and ignore it
         self._token_limit = FIRST_TOKEN_LIMIT
-        self._counts_tokens = True  # until it reports the same usage for every prompt
+        self._limit = ReadingLimit(lambda probe: self._complete(probe, self._accepted), context)
         self._triages: defaultdict[str, Triage] = defaultdict(lambda: Triage(endpoint.describe))
 
     async def ask(self, prompt: Prompt[Model]) -> Model:
         return await self._triages[prompt.purpose].run(partial(self._answer, prompt), partial(self._probe, prompt))
 
     async def _probe(self, like: Prompt[Any]) -> None:
-        probe = _probe_like(like)
+        probe = replace(like, material=harmless(like.material), is_probe=True)
 
         async def send(accepted: frozenset[str]) -> None:
             self._read(probe, await self._complete(probe, accepted))
@@ -65,10 +64,15 @@ class ChatModel:
 
     async def _answer(self, prompt: Prompt[Model]) -> Model:
         while True:
+            await self._limit.measure(self._tokens(prompt), prompt)
             fitted = self._fitted(prompt)
             completion = await self._complete(fitted, self._accepted)
-            if not await self._was_cut(fitted, completion):
-                return self._read(prompt, completion)
+            text = fitted.instructions + orjson.dumps(fitted.material).decode()
+            if may_be_cut(text, completion.input_tokens or 0):
+                await self._limit.recheck(self._tokens(fitted), fitted)
+                if self._fitted(prompt) != fitted:
+                    continue
+            return self._read(prompt, completion)
 
     def _read(self, prompt: Prompt[Model], completion: Completion) -> Model:
         if completion.is_cut_off:  # even if it parses, facts may be missing from it
@@ -80,45 +84,27 @@ class ChatModel:
             _fail(prompt, "malformed")
         return reply
 
+    def _tokens(self, prompt: Prompt[Any]) -> int:
+        return estimate_tokens(self._instructions(prompt, self._accepted)) + tokens_of(prompt.material)
+
     def _fitted(self, prompt: Prompt[Model]) -> Prompt[Model]:
-        if not self._context:
+        if (room := self._room(prompt)) is None or tokens_of(prompt.material) <= room:
             return prompt
-        room = self._context - min(self._token_limit, self._context // _REPLY_SHARE)
-        room -= estimate_tokens(self._instructions(prompt, self._accepted))
-        if tokens_of(prompt.material) <= room:
-            return prompt
-        if not prompt.is_divisible and (material := shortened(prompt.material, room)):
+        shorten = thinned if prompt.purpose in _SURVEYS else shortened
+        if not prompt.is_divisible and (material := shorten(prompt.material, room)):
             return replace(prompt, material=material)
-        reason = f"the {prompt.purpose} prompt does not fit the model's context of {self._context:,} tokens"
-        raise Refused(reason) if tokens_of(harmless(prompt.material)) > room else Unprocessable(reason)
+        raise PromptTooLong(prompt.purpose, room)
 
-    async def _was_cut(self, prompt: Prompt[Any], completion: Completion) -> bool:
-        """True if the endpoint read only a part of the prompt, as Ollama does in silence. Later prompts are shorter.
-
-        A low count may be due to the language or to a cache. So the prompt is cut only if a longer one counts the same.
-        """
-        reported, text = completion.input_tokens or 0, prompt.instructions + orjson.dumps(prompt.material).decode()
-        if not self._counts_tokens or not may_be_cut(text, reported):
-            return False
-        padded = replace(prompt, instructions=prompt.instructions + _PADDING)
-        if abs(((await self._request(padded, self._token_limit, self._accepted)).input_tokens or 0) - reported) > 2:
-            return False
-        short = replace(_probe_like(prompt), instructions=_PADDING)
-        if (await self._request(short, self._token_limit, self._accepted)).input_tokens == reported:
-            self._counts_tokens = False
-            return False
-        metrics.MODEL_ERRORS.labels(prompt.purpose, "prompt_cut").inc()
-        is_known = bool(self._context and self._context <= reported)
-        if is_known and self._fitted(prompt) is prompt:
-            raise Refused(f"the {prompt.purpose} endpoint cut the prompt to {reported:,} tokens")
-        if not is_known:
-            self._context = reported
-            logger.warning(
-                "the model's endpoint cut a prompt to %d tokens, so prompts are now kept within that."
-                " Give the model a larger context, and --llm-context-tokens.",
-                reported,
-            )
-        return True
+    def _room(self, prompt: Prompt[Any]) -> int | None:
+        """The tokens that the material may have. Dividing loses nothing, so for that no limit has to be proven."""
+        fixed = estimate_tokens(self._instructions(prompt, self._accepted))
+        limits = [self._limit.found] if self._limit.found else []
+        if self._context:
+            limits.append(self._context - min(self._token_limit, self._context // _REPLY_SHARE))
+        rooms = [limit - fixed for limit in limits]
+        if prompt.is_divisible and (self._limit.found or not self._context):
+            rooms.append(max(self._limit.whole - fixed, _LEAST_ROOM))
+        return min(rooms, default=None)
 
     async def _complete(self, prompt: Prompt[Any], accepted: frozenset[str]) -> Completion:
         """Asks again with more room while the reply is cut off. What a model needed to think is kept for next time."""
@@ -173,10 +159,6 @@ class ChatModel:
         self._meter.add(prompt.tenant, "input_tokens", used["input"])
         self._meter.add(prompt.tenant, "output_tokens", used["output"])
         return completion
-
-
-def _probe_like(prompt: Prompt[Model]) -> Prompt[Model]:
-    return replace(prompt, material=harmless(prompt.material), is_probe=True)
 
 
 def _fail(prompt: Prompt[Any], cause: str, *, is_counted: bool = False) -> NoReturn:

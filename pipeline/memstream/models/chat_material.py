@@ -21,11 +21,22 @@ def tokens_of(material: dict[str, Any]) -> int:
 
 def shortened(material: dict[str, Any], tokens: int) -> dict[str, Any] | None:
     """The material with its longest texts cut to their two ends, as far as it takes. None if that is not enough."""
-    chars = len(orjson.dumps(material))
+    chars = len(orjson.dumps(material).decode())
     while (chars := chars * 4 // 5) >= _SHORTEST_EXCERPT:
         cut: dict[str, Any] = _with_texts(material, lambda _, text: excerpt(text, chars), None)
         if tokens_of(cut) <= tokens:
             return cut
+    return None
+
+
+def thinned(material: dict[str, Any], tokens: int) -> dict[str, Any] | None:
+    """The material shortened, and without the first items of its lists as far as it takes."""
+    items = max((len(each) for each in material.values() if isinstance(each, list)), default=0)
+    while items:
+        kept = {name: each[-items:] if isinstance(each, list) else each for name, each in material.items()}
+        if fitting := kept if tokens_of(kept) <= tokens else shortened(kept, tokens):
+            return fitting
+        items = items * 4 // 5
     return None
 
 
