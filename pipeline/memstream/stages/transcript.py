@@ -50,8 +50,13 @@ def transcript(turns: Sequence[TurnRecord], dated_from: int = 0) -> list[dict[st
             line["speaker"] = labels[turn.role, turn.speaker]
         if place >= dated_from and day != (day := turn.timestamp.date()):
             line["said_on"] = f"{day:%Y-%m-%d %A}"
-        lines.append(line | {"text": excerpt(turn.text, _limit(turn))})
+        lines.append(line | {"text": shown_text(turn)})
     return lines
+
+
+def shown_text(turn: TurnRecord) -> str:
+    """All that a model reads of a turn, in one call or in several. Of a huge paste, that is its two ends."""
+    return excerpt(turn.text, _limit(turn))
 
 
 def _limit(turn: TurnRecord) -> int:

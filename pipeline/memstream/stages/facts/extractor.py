@@ -20,8 +20,8 @@ from memstream.models.indexing import with_passages
 from memstream.offloading import off_loop
 from memstream.settings import Settings
 from memstream.stages.base import AffectedTurns, Processor, Resources, read_change
+from memstream.stages.facts.asking import Asking
 from memstream.stages.facts.candidates import MAX_FACTS, extractive_candidate, statements_in
-from memstream.stages.facts.extractor_prompt import extraction_prompt
 from memstream.stages.facts.grounding import ground
 from memstream.stages.facts.refusals import Refusals
 from memstream.stages.facts.strict_checks import Citable
@@ -186,22 +186,16 @@ async def _finished(facts: list[FactDraft], refusals: Refusals, resources: Resou
 async def _ask(
     model: LanguageModel, context: _Context, turns: list[TurnRecord], refusals: Refusals, policy: Policy, strict: bool
 ) -> list[FactDraft]:
-    first, (earlier, summary) = turns[0], context
-    try:
-        reply = await model.ask(extraction_prompt(summary, earlier, turns, policy).of(first.tenant))
-    except Unprocessable:
-        if len(turns) > 1 or not (earlier or summary):
-            raise
-        # A refused text must not fail the turns after it.
-        return await _ask(model, ([], None), turns, refusals, policy, strict)
-    refusals.shown = [*earlier, *turns, *([summary] if summary and summary.text else [])]
+    asking, earlier = Asking(model, policy, refusals.turns), context[0]
+    proposals = await asking.proposals(context, turns)
+    refusals.shown = asking.shown
     citable = {
         index + 1: Citable(turn, [*earlier, *turns[:index]][-2:])
         for index, turn in enumerate(turns)
         if turn in refusals.turns
     }
     facts = []
-    for proposal in reply.facts:
+    for proposal in proposals:
         grounded = await off_loop(
             sum(len(turn.text) for turn in turns), partial(ground, proposal, citable, model.name, strict)
         )
