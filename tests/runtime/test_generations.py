@@ -49,7 +49,7 @@ async def homes(api):
 
 async def erase_a_speaker(api):
     """Returns a turn of theirs for each room, as dead letters that are replayed later would be."""
-    await api.say("Only zanzibarite.", user_id=ROOMS[0], name="Mallory", infer=False)
+    await api.say("Only zanzibarite.", user_id=ROOMS[0], speaker_id="Mallory", infer=False)
     log = api.node.log
     [said] = [each async for each in log.read("turns", *await log.bounds("turns")) if b"Mallory" in each.value]
     await api.call("DELETE", "speakers", user_id=None, speaker="Mallory")
@@ -61,7 +61,7 @@ async def stays_erased(api, letters):
     await api.node.log.publish(letters)
     await settled(api)
     assert await in_store(api.node.store, "zanzibarite") == []
-    await everyone_says(api, "Hello again.", name="Mallory")
+    await everyone_says(api, "Hello again.", speaker_id="Mallory")
     assert all(["Hello again." in await turns_of(api, room) for room in ROOMS])
 
 

@@ -48,11 +48,15 @@ def session(api: Api, id: str, user: str, yes: bool) -> None:
 
 @erase.command()
 @click.argument("id")
+@click.option("--user", help="The room (user_id), if ID is a name.")
 @_yes
 @pass_api
-def speaker(api: Api, id: str, yes: bool) -> None:
-    """What one speaker said, in every room. ID is the speaker_id or, of turns that have none, the name."""
-    _erase(api, f"speaker {id}", yes, "DELETE", "/v1/speakers", speaker=id)
+def speaker(api: Api, id: str, user: str | None, yes: bool) -> None:
+    """What one speaker said. ID is a speaker_id, in every room, or with --user the name of turns that have no id."""
+    if user is None:
+        _erase(api, f"speaker {id}", yes, "DELETE", "/v1/speakers", speaker=id)
+    else:
+        _erase(api, f"speaker {id} of {user}", yes, "DELETE", "/v1/speakers", speaker=id, user_id=user)
 
 
 @erase.command()

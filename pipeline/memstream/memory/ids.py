@@ -53,8 +53,18 @@ def sent_owner(owner: str) -> str:
 
 
 def speaker_mark(tenant: str, speaker: str) -> str:
-    """The hash that identifies a speaker in every room of a tenant."""
+    """The hash by which the roster lists a speaker's rooms. An id and a name that are spelt alike have the same."""
     return digest("speaker", tenant, speaker)
+
+
+def speaker_id_mark(tenant: str, speaker_id: str) -> str:
+    """An id is one person in every room of a tenant."""
+    return digest("speaker id", tenant, speaker_id)
+
+
+def name_mark(owner: str, name: str) -> str:
+    """A name is one person only within a room."""
+    return digest("speaker name", owner, name)
 
 
 def epoch_id(owner: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from memstream.memory.edits import next_version
 from memstream.memory.erasure.reach import placeholder
-from memstream.memory.erasure.tombstones import predates, tombstone, tombstone_tags
+from memstream.memory.erasure.tombstones import identity, predates, tombstone, tombstone_tags
 from memstream.memory.ids import SETTINGS_ID, digest, epoch_id
 from memstream.memory.messages import Change, Command, Outcome
 from memstream.memory.records import (
@@ -58,7 +58,7 @@ def _tombstone_tags(command: Command, partition: int) -> list[str]:
     named = [*command.drafts, *command.records] if command.received_at else only(TurnDraft, command.drafts)
     found = []
     for each in named:
-        found += tombstone_tags(command.tenant, command.owner, each.id, each.session_id, each.speaker, partition)
+        found += tombstone_tags(command.tenant, command.owner, identity(each), partition)
     return list(dict.fromkeys(found)) or [Tags(command.owner).tombstone(command.owner)]
 
 

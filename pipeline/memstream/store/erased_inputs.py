@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from memstream.memory.erasure.tombstones import erases_input, tombstone_tags
+from memstream.memory.erasure.tombstones import Identity, erases_input, identity, tombstone_tags
 from memstream.memory.fields import Name, OptionalId
 from memstream.memory.ids import DEFAULT_TENANT, SETTINGS_ID, turn_id
 from memstream.memory.records import Draft, Record, SettingsRecord, TurnRecord, only
@@ -36,8 +36,10 @@ async def are_erased(
     asked = []
     for turn, origin in sent:
         tenant, tags = turn.tenant or DEFAULT_TENANT, Tags(turn.owner)
-        id, speaker = turn_id(tags.owner, turn.event_id_at(origin)), turn.speaker_id or turn.name
-        named = tombstone_tags(tenant, tags.owner, id, turn.session_id, speaker, partition=0)
+        id = turn_id(tags.owner, turn.event_id_at(origin))
+        named = tombstone_tags(
+            tenant, tags.owner, Identity(id, turn.session_id, turn.speaker_id, turn.name), partition=0
+        )
         asked.append([tags.id(id), tags.id(SETTINGS_ID), *named])
     kinds = ("tombstone", "deletion", "settings", *(() if by_tombstone else ("erased", "turn")))
     found: defaultdict[str, list[Record]] = defaultdict(list)
@@ -63,5 +65,5 @@ def _is_kept_out(turn: TurnHeader, origin: Position, records: Sequence[Record]) 
 
 async def is_erased_since(store: Store, tenant: str, owner: str, drafts: Iterable[Draft], time: datetime) -> bool:
     """True if an erasure from this time on names the user or any of these drafts."""
-    tags = {tag for d in drafts for tag in tombstone_tags(tenant, owner, d.id, d.session_id, d.speaker, partition=0)}
+    tags = {tag for draft in drafts for tag in tombstone_tags(tenant, owner, identity(draft), partition=0)}
     return any(time <= tombstone.recorded_at for tombstone in await find_all(store, tags))

@@ -12,6 +12,7 @@ from memstream.memory.fields import Id
 from memstream.memory.wire import omitted_if_none
 
 MAX_EXCERPT_CHARS = 300
+_SPEAKER = "A `speaker_id` or, with `user_id`, the `name` of that room's turns that have no id."
 
 
 class Session(User):
@@ -19,7 +20,8 @@ class Session(User):
 
 
 class Speaker(Request):
-    speaker: Id = Field(description="The `speaker_id` or, of turns that have none, the `name`.")
+    speaker: Id = Field(description=_SPEAKER)
+    user_id: Id | None = Field(None, description="The room, if `speaker` is a name.")
 
 
 class Erased(BaseModel):
@@ -29,21 +31,23 @@ class Erased(BaseModel):
 
 
 class ErasureQuery(Request):
-    """`speaker` alone, or `user_id` with at most one of the session, memory, block and note."""
+    """`speaker` alone, or `user_id` with at most one of the session, speaker, memory, block and note."""
 
     user_id: Id | None = None
     session_id: Id | None = None
     memory_id: Id | None = None
     block: BlockName | None = Field(None, description="A block's name.")
     note: Phrase | None = Field(None, description="A note's path.")
-    speaker: Id | None = Field(None, description="The `speaker_id` or, of turns that have none, the `name`.")
+    speaker: Id | None = Field(None, description=_SPEAKER)
     limit: int = Field(100, ge=0, le=MAX_PAGE, description="Of each list. The counts are always whole.")
 
     @model_validator(mode="after")
     def _names_one_thing(self) -> Self:
-        parts = sum(each is not None for each in (self.session_id, self.memory_id, self.block, self.note))
-        if bool(self.speaker) == bool(self.user_id) or parts > (0 if self.speaker else 1):
-            raise ValueError("give speaker alone, or user_id with at most one of session_id, memory_id, block and note")
+        parts = sum(each is not None for each in (self.session_id, self.memory_id, self.block, self.note, self.speaker))
+        if parts > 1 or not (self.user_id or self.speaker):
+            raise ValueError(
+                "give speaker alone, or user_id with at most one of session_id, speaker, memory_id, block and note"
+            )
         return self
 
 

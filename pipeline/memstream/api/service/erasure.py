@@ -5,21 +5,21 @@ import uuid
 from collections.abc import Awaitable, Sequence
 
 from memstream.api import schema
+from memstream.api.service import speakers
 from memstream.api.service.base import Service, now
 from memstream.api.service.memories import find_memory
 from memstream.batching import chunks
 from memstream.log.topics import COMMANDS, INPUTS
 from memstream.memory.erasure.removed import Removed
-from memstream.memory.ids import SETTINGS_ID, partition_owner, session_mark, speaker_mark
+from memstream.memory.ids import SETTINGS_ID, partition_owner, session_mark
 from memstream.memory.messages import Change, Command
 from memstream.memory.records import Draft, SettingsDraft, TombstoneRecord, only
-from memstream.memory.tags import rooms_of
 from memstream.memory.values import Erasure
 from memstream.memory.wire import hashed_owner
 from memstream.stages.commit.scrubber import scrub_inputs
 from memstream.stages.forgetting.erasing import of_memories, reach_of_memories, reach_of_turns, with_reach
 from memstream.store.concealments import user_settings
-from memstream.store.queries import load_memories, roster
+from memstream.store.queries import load_memories
 from memstream.store.reader import open_reader
 
 FLUSH_SECONDS = 5.0
@@ -90,25 +90,26 @@ async def erase_ids(service: Service, owner: str, ids: Sequence[str]) -> schema.
 
 
 async def erase_speaker(service: Service, request: schema.Speaker) -> schema.Erased:
-    """Remove what one speaker said in every room, and the assistant's echoes of it, for good."""
+    """Remove what one speaker said, and the assistant's echoes of it, for good: by id in every room, by name in one."""
+    if request.user_id:
+        room = await service.reader(request.user_id)
+        erasure = await speakers.by_name(service, room, request.speaker)
+        return await _run_to_completion(service, _erase_turns(service, room.owner, erasure))
     service.caller.require_user(None)
-    return await _run_to_completion(
-        service, _erase_speaker(service, speaker_mark(service.caller.tenant, request.speaker))
-    )
+    return await _run_to_completion(service, _erase_in_every_room(service, request.speaker))
 
 
-async def _erase_speaker(service: Service, mark: str) -> Removed:
-    """Erases a speaker. Every partition first refuses their queued turns, which makes their room list complete."""
-    node, erasure = service.node, await _with_frontier(service, Erasure(scope="speaker", targets=(mark,)))
+async def _erase_in_every_room(service: Service, speaker_id: str) -> Removed:
+    """Every partition first refuses the queued turns with this id, which makes the list of its rooms complete."""
+    node, erasure = service.node, await _with_frontier(service, speakers.by_id(service, speaker_id))
 
     async def refuse(partition: int) -> None:
         command = _command(service, partition_owner(service.caller.tenant, partition), erasure)
         await service.submit(command.model_copy(update={"barrier": True}), schema.MAX_WAIT_SECONDS, partition)
 
     await asyncio.gather(*map(refuse, range((await node.log.layout()).partitions[COMMANDS])))
-    rooms = [room.owner async for room in roster(node.store, rooms_of(mark))]
     removed: list[Removed] = []
-    for chunk in chunks(rooms, _ROOMS_AT_ONCE):
+    for chunk in chunks(await speakers.rooms_with_id(service, speaker_id), _ROOMS_AT_ONCE):
         removed += await asyncio.gather(*(_erase_turns(service, room, erasure) for room in chunk))
     await scrub_inputs(node.log, node.store)
     return Removed.summed(removed)

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
 from memstream.api import schema
+from memstream.api.service import speakers
 from memstream.api.service.base import Service, now
 from memstream.api.service.erasure import of_session
 from memstream.api.service.memories import find_memory
@@ -12,14 +13,12 @@ from memstream.memory.documents import document_id
 from memstream.memory.erasure.removed import Removed
 from memstream.memory.erasure.tally import count_replaced, memories_touched
 from memstream.memory.fold import Memory
-from memstream.memory.ids import speaker_mark
-from memstream.memory.tags import rooms_of
 from memstream.memory.values import Erasure
 from memstream.stages.forgetting.erasing import Reach, of_memories, reach_of_memories, reach_of_turns
 from memstream.stages.forgetting.subjects import places_of
 from memstream.store.base import END
 from memstream.store.erasure_plan import count_everything, plan_erasure
-from memstream.store.queries import all_memories, roster
+from memstream.store.queries import all_memories
 from memstream.store.reader import Reader, open_reader
 from memstream.text.quotes import Span
 
@@ -74,14 +73,15 @@ async def _effects(service: Service, request: schema.ErasureQuery) -> AsyncItera
     if not request.user_id:
         service.caller.require_user(None)
         await service.node.store_check.check()
-        store, mark = service.node.store, speaker_mark(service.caller.tenant, str(request.speaker))
-        async for room in roster(store, rooms_of(mark)):
-            reader = await open_reader(store, room.owner)
-            yield await _planned(service, reader, Erasure(scope="speaker", targets=(mark,)))
+        erasure = speakers.by_id(service, str(request.speaker))
+        for owner in await speakers.rooms_with_id(service, str(request.speaker)):
+            yield await _planned(service, await open_reader(service.node.store, owner), erasure)
         return
     reader = await service.reader(request.user_id)
     if request.session_id:
         yield await _planned(service, reader, of_session(reader.owner, request.session_id))
+    elif request.speaker:
+        yield await _planned(service, reader, await speakers.by_name(service, reader, request.speaker))
     elif request.memory_id:
         memory = await find_memory(service, reader, request.memory_id)
         reach = await reach_of_memories(reader, service.node.embedder, [memory])

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from memstream.memory.cuts import with_vectors, without
-from memstream.memory.erasure.tombstones import marks
+from memstream.memory.erasure.tombstones import identity, marks
 from memstream.memory.ids import summary_id, turn_id
 from memstream.memory.records import (
     VERSIONED,
@@ -30,7 +30,7 @@ _WORDING_FIELDS = (
 
 
 def is_named(record: Record, targets: Collection[str]) -> bool:
-    own = marks(record.tenant, record.owner, record.id, record.session_id, record.speaker)
+    own = marks(record.tenant, record.owner, identity(record))
     return record.kind not in _WITHOUT_TEXT and any(mark in targets for mark in own)
 
 

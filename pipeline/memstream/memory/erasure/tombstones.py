@@ -2,28 +2,47 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 
-from memstream.memory.ids import epoch_id, partition_owner, session_mark, speaker_mark
-from memstream.memory.records import Record, TombstoneRecord, first_seq
+from memstream.memory.ids import epoch_id, name_mark, partition_owner, session_mark, speaker_id_mark, speaker_mark
+from memstream.memory.records import Attributed, Draft, Record, TombstoneRecord, first_seq
 from memstream.memory.source_topics import is_source
 from memstream.memory.tags import Tags
 from memstream.memory.values import Erasure
 from memstream.memory.wire import GENERATION_SPAN, Position, hashed_owner
 
 
-def marks(tenant: str, owner: str, id: str, session_id: str | None, speaker: str | None) -> list[str]:
+class Identity(NamedTuple):
+    """What an erasure can know something by."""
+
+    id: str
+    session_id: str | None
+    speaker_id: str | None = None
+    name: str | None = None
+
+
+def identity(draft: Draft) -> Identity:
+    speaker = (draft.speaker_id, draft.name) if isinstance(draft, Attributed) else (None, None)
+    return Identity(draft.id, draft.session_id, *speaker)
+
+
+def marks(tenant: str, owner: str, of: Identity) -> list[str]:
     """The hashes by which an erasure can name something: its user, itself, its session and its speaker."""
-    session = [session_mark(owner, session_id)] if session_id else []
-    return [owner, id, *session, *([speaker_mark(tenant, speaker)] if speaker else [])]
+    session = [session_mark(owner, of.session_id)] if of.session_id else []
+    name = [name_mark(owner, of.name)] if of.name and not of.speaker_id else []
+    return [owner, of.id, *session, *name, *_marks_in_every_room(tenant, of)]
 
 
-def tombstone_tags(
-    tenant: str, owner: str, id: str, session_id: str | None, speaker: str | None, partition: int
-) -> list[str]:
-    """The tags of tombstones that could name this turn. A speaker's is also on every `commands` partition."""
-    own = marks(tenant, owner, id, session_id, speaker)
-    shared = [Tags(partition_owner(tenant, partition)).tombstone(own[-1])] if speaker else []
-    return [*map(Tags(owner).tombstone, own), *shared]
+def _marks_in_every_room(tenant: str, of: Identity) -> list[str]:
+    """Erasures of earlier releases named a speaker by the roster's hash, and they stay in force."""
+    by_id = [speaker_id_mark(tenant, of.speaker_id)] if of.speaker_id else []
+    return [*by_id, speaker_mark(tenant, speaker)] if (speaker := of.speaker_id or of.name) else []
+
+
+def tombstone_tags(tenant: str, owner: str, of: Identity, partition: int) -> list[str]:
+    """The tags of tombstones that could name this turn. That of a speaker's id is on every `commands` partition."""
+    shared = (Tags(partition_owner(tenant, partition)).tombstone(mark) for mark in _marks_in_every_room(tenant, of))
+    return [*map(Tags(owner).tombstone, marks(tenant, owner, of)), *shared]
 
 
 def with_targets(erasure: Erasure, more: Iterable[str]) -> Erasure:
