@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from memstream.memory.records import FactDraft
 from memstream.memory.values import Entity, Relation, Vector, unpack
@@ -41,14 +42,58 @@ def relations_of(fact: FactDraft) -> tuple[Relation, ...]:
     return tuple(found)
 
 
+@dataclass(frozen=True)
+class _Mention:
+    name: str
+    aliases: tuple[str, ...]
+    speaker: str | None
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The name's key comes first."""
+        return list(dict.fromkeys(map(_key, (self.name, *self.aliases))))
+
+
 @dataclass
 class Node:
     name: str
     type: str
     is_speaker: bool = False
     vector: Vector | None = None
-    names: set[str] = field(default_factory=set)
+    names: set[str] = field(default_factory=set)  # the keys of its own names, without its aliases
+    called: set[tuple[str, str | None]] = field(default_factory=set)  # each name's or alias's key, and who said it
     edges: list[int] = field(default_factory=list)
+
+    def answers_to(self, key: str, speaker: str | None) -> bool:
+        """A person's alias holds only for whoever said it, since each speaker's "my sister" is another person."""
+        if (key, speaker) in self.called:
+            return True
+        return not _is_kinship(key) and (self.type != "person" or any(_is_within(key, name) for name in self.names))
+
+    def can_be(self, mention: _Mention, *, is_alone: bool) -> bool:
+        """Ana is not Bea, though both are "my sister", and my sister Anna is not my colleague Anna.
+
+        A node that is known only by the mention's alias takes its name, if it `is_alone` with that alias.
+        """
+        name, *aliases = mention.keys
+        given = {(key, mention.speaker) for key in mention.keys if _is_kinship(key)}
+        known = {each for each in self.called if _is_kinship(each[0])}
+        if self.type == "person" and known and given and known.isdisjoint(given):
+            return False
+        keys = {key for key, _ in self.called}
+        if name in self.names or (name in keys and all(each in keys or _is_kinship(each) for each in aliases)):
+            return True
+        own = self.names.difference(aliases)
+        return all(_is_within(name, each) or _is_within(each, name) for each in own) if own else is_alone
+
+    def learn(self, mention: _Mention) -> None:
+        name, *aliases = mention.keys
+        if all(name != key for key, _ in self.called):
+            self.names.difference_update(aliases)
+            if not self.is_speaker and all(_is_within(each, name) for each in self.names):
+                self.name = mention.name
+            self.names.add(name)
+        self.called.update((key, mention.speaker) for key in mention.keys)
 
 
 @dataclass(frozen=True)
@@ -114,27 +159,32 @@ class Graph:
 
     def _node(self, entity: Entity, fact: FactDraft) -> int:
         if not entity.name:
+            name = fact.name or fact.speaker or "user"
             if fact.speaker not in self._speakers:
-                self._speakers[fact.speaker] = self._new(Node(fact.name or fact.speaker or "user", "person", True))
-            number, names = self._speakers[fact.speaker], [fact.name or fact.speaker or "user"]
+                self._speakers[fact.speaker] = self._new(Node(name, "person", True))
+            number, mention = self._speakers[fact.speaker], _Mention(name, (), fact.speaker)
         else:
-            names = [entity.name, *entity.aliases]
-            vector = unpack(entity.packed) if entity.packed else None
-            known = self._known(entity, {_speaker_key(name, fact) for name in names}, vector)
-            number = self._new(Node(entity.name, entity.type, vector=vector)) if known is None else known
-            if _is_full_name(_key(entity.name)) and not any(map(_is_full_name, self.nodes[number].names)):
-                self.nodes[number].name = entity.name
-        for name in names:
-            self.nodes[number].names.add(_speaker_key(name, fact))
-            if number not in self._by_name[_key(name)]:
-                self._by_name[_key(name)].append(number)
+            mention, vector = _mention(entity, fact.speaker), unpack(entity.packed) if entity.packed else None
+            known = self._known(entity, mention, vector)
+            number = self._new(Node(mention.name, entity.type, vector=vector)) if known is None else known
+        self.nodes[number].learn(mention)
+        for key in mention.keys:
+            if number not in self._by_name[key]:
+                self._by_name[key].append(number)
         return number
 
-    def _known(self, entity: Entity, names: set[str], vector: Vector | None) -> int | None:
+    def _known(self, entity: Entity, mention: _Mention, vector: Vector | None) -> int | None:
         """The node of an entity: by an unambiguous name or alias, or else, except for people, by embedding."""
-        for name in (entity.name, *entity.aliases):
-            alike = [number for number in self.named(name) if _can_be(self.nodes[number], entity.type, names)]
-            exact = [number for number in alike if self.nodes[number].names == names]
+        for key in mention.keys:
+            nodes = {number: self.nodes[number] for number in self._by_name.get(key, ())}
+            nodes = {
+                number: node
+                for number, node in nodes.items()
+                if (node.type == entity.type or "other" in (node.type, entity.type))
+                and node.answers_to(key, mention.speaker)
+            }
+            alike = [number for number, node in nodes.items() if node.can_be(mention, is_alone=len(nodes) == 1)]
+            exact = [number for number in alike if {key for key, _ in nodes[number].called} == set(mention.keys)]
             if len(exact or alike) == 1:
                 return (exact or alike)[0]
         if vector is None or entity.type == "person":
@@ -153,29 +203,24 @@ class Graph:
         return len(self.nodes) - 1
 
 
-def _can_be(node: Node, type_: str, names: set[str]) -> bool:
-    """True if a node may be this entity. Anna Berg is not Anna Lund, nor my sister Anna my colleague Anna."""
-    if (node.type != type_ and "other" not in (node.type, type_)) or node.names.isdisjoint(names):
-        return False
-    for tells_apart in (_is_full_name, _is_kinship) if type_ == "person" else ():
-        known, given = set(filter(tells_apart, node.names)), set(filter(tells_apart, names))
-        if known and given and known.isdisjoint(given):
-            return False
-    return True
+def _mention(entity: Entity, speaker: str | None) -> _Mention:
+    """A model sometimes gives the name as the alias: "my sister" called Ana, or Anna called Anna Berg."""
+    name = entity.name
+    for alias in filter(_key, entity.aliases):
+        describes = _is_kinship(_key(name)) or (entity.type == "person" and name[0].islower() and alias[:1].isupper())
+        is_fuller = _is_within(_key(name), _key(alias)) and not alias[:1].islower()
+        if (describes or is_fuller) and not _is_kinship(_key(alias)):
+            name = alias
+    return _Mention(name, tuple(each for each in (entity.name, *entity.aliases) if each != name), speaker)
 
 
 def _key(name: str) -> str:
     return " ".join(re.findall(r"\w+", re.sub(r"^(?:the|an?) |['’]s\b", "", fold(name))))
 
 
-def _speaker_key(name: str, fact: FactDraft) -> str:
-    """A name's key. A kinship term includes its speaker, since each speaker's "my sister" is another person."""
-    return f"{_key(name)}/{fact.speaker}" if _is_kinship(_key(name)) else _key(name)
-
-
 def _is_kinship(key: str) -> bool:
     return key.startswith(("my ", "our "))
 
 
-def _is_full_name(key: str) -> bool:
-    return " " in key and not _is_kinship(key)
+def _is_within(key: str, other: str) -> bool:
+    return set(key.split()) <= set(other.split())

@@ -16,6 +16,7 @@ from memstream.memory.records import (
     TurnRecord,
     grouped_by_id,
 )
+from memstream.memory.rewording import relations_named_in
 from memstream.memory.tags import Tags
 from memstream.memory.values import Cite, Cut, Erasure
 from memstream.text.terms import terms
@@ -189,12 +190,13 @@ class _Survivors:
         erased = [source for source in record.sources if source in self._events]
         others = [source for source in record.sources if source not in self._events]
         if erased and others and set(terms(record.text)) & self._terms(erased) <= self._terms(others):
-            return record.model_copy(update={"sources": tuple(others)})
+            relations = relations_named_in(record.relations, record.text)
+            return record.model_copy(update={"sources": tuple(others), "relations": relations})
         repeat = self._repeats.get((record.id, record.amends or record.version))
         if record.kind == "evidence" or not repeat or not record.passages:
             return None
         words: dict[str, Any] = {name: getattr(repeat, name) for name in (*_WORDING_FIELDS, "sources")}
-        reworded = record.model_copy(update=words | {"relations": ()})
+        reworded = record.model_copy(update=words | {"relations": relations_named_in(record.relations, repeat.text)})
         # The committer embeds nothing. Both texts say the same, so the old vector is reused.
         passage = reworded.passage(0, len(reworded.text), record.passages[0].vector)
         return reworded.model_copy(update={"passages": (passage,)})
