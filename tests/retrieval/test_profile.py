@@ -35,10 +35,10 @@ async def test_it_takes_at_most_a_fifth_of_the_budget_and_keeps_the_vital_first(
     await api.say(
         "I am allergic to peanuts.", *(f"I love {thing}." for thing in ["jazz", "tea", "maps", "owls", "chess", "rain"])
     )
-    for budget in (50, 200, 500, 2000, 100_000):
+    for budget in (30, 200, 500, 2000, 100_000):
         alone = await api.get("/v1/profile", user_id="u", max_tokens=budget)
         assert alone["tokens"] <= min(budget / 5, 250)
-        assert ("peanuts" in alone["text"]) == (budget > 50)
+        assert ("peanuts" in alone["text"]) == (budget > 30)
 
 
 async def test_a_models_facts_are_chosen_by_their_meaning_or_their_importance(modelled, endpoint):

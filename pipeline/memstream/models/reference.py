@@ -22,6 +22,9 @@ from memstream.text.terms import terms
 
 _SENTENCES = orjson.loads((files("memstream.models") / "reference.json").read_bytes())
 COURTESY_TERMS = frozenset(terms(" ".join(_SENTENCES["courtesy"])))
+HARMS = ("allergy", "medication", "condition")  # the topics that an answer can do harm by ignoring
+HARM_TERMS = tuple(dict.fromkeys(terms(" ".join(text for name in HARMS for text in _SENTENCES["profile"][name]))))
+_MIN_HARM = -0.3  # below the middle of its axis, since a missed allergy costs more than a needless line
 _QUERIES_AT_ONCE = 8
 # The weights were fitted with an embedder within these limits. Other embedders are corrected to match.
 _NOISE_MARGIN = 3.8  # related texts stand this many standard deviations above unrelated ones
@@ -50,6 +53,7 @@ class Reference:
     request: Axis  # from a question about the past to a request for help
     lasting: Axis  # from a passing remark to a taste or a constraint
     small_talk: Axis  # from a message with a subject to one without
+    harm: Axis  # from any other fact about a person to one of `HARMS`
     courtesies: Vector
     follow_ups: Vector
     topics: Mapping[str, Vector]
@@ -70,7 +74,12 @@ class Reference:
         return (courtesy - baseline) / (1 - baseline), (follow_up - baseline) / (1 - baseline)
 
     def topic(self, vector: Vector) -> str:
-        return max(self.topics, key=lambda name: float((self.topics[name] @ vector).max()))
+        """The topic of the nearest sentence, or `health` for one of `HARMS` that the axis does not bear out.
+
+        One shared word makes a sentence the nearest: "I take the bus every day", "I take medication every day".
+        """
+        nearest = max(self.topics, key=lambda name: float((self.topics[name] @ vector).max()))
+        return "health" if nearest in HARMS and self.harm(vector) < _MIN_HARM else nearest
 
 
 _known: WeakKeyDictionary[Embedder, Reference] = WeakKeyDictionary()
@@ -112,6 +121,8 @@ async def _measure(embedder: Embedder) -> Reference:
     noise = float((cosines - cosines.mean(axis=1, keepdims=True))[~np.eye(len(cosines), dtype=bool)].std())
     questions = await as_passages(side("request_and_recall", 0))
     pull = (float((queries @ questions.T).mean()) - _off_diagonal(cosines)) / related
+    topics = {name: await as_passages(texts) for name, texts in _SENTENCES["profile"].items()}
+    harmless = [vectors for name, vectors in topics.items() if name not in HARMS]
     return Reference(
         centre=statements.mean(axis=0),
         bias=queries.mean(axis=0) * np.float32(np.interp(pull, _QUESTION_BIAS_RANGE, (0, 1))),
@@ -121,9 +132,10 @@ async def _measure(embedder: Embedder) -> Reference:
         request=_axis(requests, recalls),
         lasting=_axis(*[await as_passages(side("lasting_and_passing", number)) for number in (0, 1)]),
         small_talk=_axis(np.concatenate([courtesies, follow_ups]), np.concatenate([short, queries, requests])),
+        harm=_axis(np.concatenate([topics[name] for name in HARMS]), np.concatenate(harmless)),
         courtesies=courtesies,
         follow_ups=follow_ups,
-        topics={name: await as_passages(texts) for name, texts in _SENTENCES["profile"].items()},
+        topics=topics,
     )
 
 

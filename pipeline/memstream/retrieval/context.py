@@ -9,7 +9,7 @@ from itertools import groupby, islice
 from memstream.models.reference import Reference
 from memstream.retrieval.lines import Line, Printer, block_line, fact_note
 from memstream.retrieval.merging import across_memories
-from memstream.retrieval.profile import profile
+from memstream.retrieval.profile import Need, profile
 from memstream.retrieval.ranking import Ranked, Ranking
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import NONE, WorkingSet
@@ -22,8 +22,10 @@ from memstream.text.traits import ends_in_question
 MIN_BEST_RELEVANCE = 0.03
 MIN_LINE_RELEVANCE = 0.006
 
-PROFILE_SHARE = 5  # the profile takes at most a fifth of the budget
+PROFILE_SHARE = 5  # the profile takes at most a fifth of the budget, unless it needs more for what can harm
 MAX_PROFILE_TOKENS = 250
+VITAL_SHARE = 2  # what can harm may take half, which still leaves room for what was asked
+MAX_VITAL_TOKENS = 500
 MAX_TOKENS_WITH_PREFERENCES = 80  # preferences fill the profile only this far: a search finds those it needs
 MAX_PROFILE_LINE_CHARS = 240
 MAX_NEIGHBOUR_CHARS = 300
@@ -75,14 +77,15 @@ class _BlockBuilder:
 def pack_profile(memory: WorkingSet, filters: Filters, reference: Reference, max_tokens: int, count: Count) -> Block:
     """The profile for a context of this budget. Its share includes the block's tags, so it can be sent alone."""
     view, entries = profile(memory, filters, reference)
-    builder, printer, misses = (
-        _BlockBuilder(min(max_tokens // PROFILE_SHARE, MAX_PROFILE_TOKENS), count),
-        Printer(view),
-        0,
-    )
-    for row, is_vital in entries:
-        line = printer.profile_line(row, MAX_PROFILE_LINE_CHARS)
-        misses += not builder.add(line, None if is_vital else MAX_TOKENS_WITH_PREFERENCES)
+    share = min(max_tokens // PROFILE_SHARE, MAX_PROFILE_TOKENS)
+    limits = {
+        Need.VITAL: min(max_tokens // VITAL_SHARE, MAX_VITAL_TOKENS),
+        Need.BASIC: share,
+        Need.PREFERENCE: min(share, MAX_TOKENS_WITH_PREFERENCES),
+    }
+    builder, printer, misses = _BlockBuilder(limits[Need.VITAL], count), Printer(view), 0
+    for row, need in entries:
+        misses += not builder.add(printer.profile_line(row, MAX_PROFILE_LINE_CHARS), limits[need])
         if misses == 2 * MISSES_TO_STOP:
             break
     return builder.block()

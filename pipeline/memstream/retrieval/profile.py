@@ -1,69 +1,123 @@
 """The few facts that every context opens with. They depend on the memory and the filters, never on the query. Pure."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
+
 from memstream.memory.records import FactRecord
-from memstream.models.reference import Reference
+from memstream.memory.values import Vector
+from memstream.models.base import unit
+from memstream.models.reference import HARMS, Reference
 from memstream.retrieval.merging import round_robin
 from memstream.retrieval.view import Filters, View
 from memstream.retrieval.working_set import WorkingSet
 
-TYPES = ("profile", "preference")
+TYPES = ("profile", "preference", "event")
 VITAL_IMPORTANCE = 0.9  # a model's 9 or 10
-VITAL = ("health", "name", "language", "home")
-_TOPIC_OF_ATTRIBUTE = {"allergy": "health", "diet": "health", "name": "name", "home": "home"}
+TRIVIAL_IMPORTANCE = 0.3
+_BASICS = ("diet", "name", "language", "home")
+_GROUPS = ("harm", "important", *_BASICS, "health", "preference")
+_ATTRIBUTES = ("allergy", "diet", "name", "home")  # each is its own topic
+
+
+class Need(Enum):
+    VITAL = auto()  # an answer that ignores it can do harm
+    BASIC = auto()
+    PREFERENCE = auto()
+
+
+_NEEDS = {"harm": Need.VITAL, "important": Need.VITAL, "preference": Need.PREFERENCE}
 
 
 class Entry(NamedTuple):
     row: int
-    is_vital: bool
+    need: Need
+
+
+class _Held(NamedTuple):
+    fact: FactRecord
+    row: int
+    topic: str
 
 
 def profile(memory: WorkingSet, filters: Filters, reference: Reference) -> tuple[View, list[Entry]]:
-    """The profile's rows: health and safety, name, language, home, then preferences. Speakers alternate in each."""
+    """The profile's rows, in the order of `_GROUPS`. Speakers alternate in each."""
     view = View(memory, filters)
-    groups: defaultdict[tuple[int, int], defaultdict[str | None, list[tuple[FactRecord, int]]]]
-    groups = defaultdict(lambda: defaultdict(list))
+    groups: defaultdict[str, list[_Held]] = defaultdict(list)
     for id, span in view.beliefs.held.items():
         fact = span.version
         row = memory.version_rows[id].get(fact.version)
-        if row is not None and fact.type in TYPES and not (fact.from_other_text or fact.role):
-            key = _group_key(fact, _topic(memory, reference, fact, row))
-            if key and view.held_row(id) == row:
-                groups[key][fact.speaker].append((fact, row))
-    entries = []
-    for key, by_speaker in sorted(groups.items()):
-        each = [sorted(facts, key=_precedence, reverse=True) for _, facts in sorted(by_speaker.items(), key=_name)]
-        entries += [Entry(row, key[0] == 0) for _, row in round_robin(each)]
-    return view, entries
+        if row is not None and _may_be_shown(fact):
+            topic = _topic(memory, reference, fact, row)
+            if (group := _group(fact, topic)) and view.held_row(id) == row:
+                groups[group].append(_Held(fact, row, topic))
+    return view, [
+        Entry(held.row, _NEEDS.get(group, Need.BASIC))
+        for group in _GROUPS
+        for held in round_robin(map(_in_order, _split(groups[group], lambda held: held.fact.speaker or "")))
+    ]
+
+
+def direction(reference: Reference) -> Vector:
+    """The vector that the profile's facts are nearest to. What all facts have in common is subtracted."""
+    other = reference.topics["other"].mean(axis=0)
+    return unit(np.sum([reference.topics[name].mean(axis=0) - other for name in (*HARMS, *_BASICS)], axis=0))
+
+
+def _may_be_shown(fact: FactRecord) -> bool:
+    is_standing = fact.type in TYPES and (fact.type != "event" or _is_important(fact))
+    return is_standing and not (fact.from_other_text or fact.role)
+
+
+def _is_important(fact: FactRecord) -> bool:
+    return (fact.importance or 0) >= VITAL_IMPORTANCE
 
 
 def _topic(memory: WorkingSet, reference: Reference, fact: FactRecord, row: int) -> str:
-    if fact.attribute and (known := _TOPIC_OF_ATTRIBUTE.get(fact.attribute.partition(":")[0])):
-        return known
+    if (attribute := (fact.attribute or "").partition(":")[0]) in _ATTRIBUTES:
+        return attribute
     if row not in memory.topics:
         memory.topics[row] = reference.topic(memory.lead(row))
     return memory.topics[row]
 
 
-def _group_key(fact: FactRecord, topic: str) -> tuple[int, int] | None:
-    """The sort key of a fact's group in the profile, or None to leave it out.
+def _group(fact: FactRecord, topic: str) -> str | None:
+    """A fact's group in the profile, or None to leave it out.
 
-    Of facts about other people only the vital ones count: a child's allergy matters to every meal.
+    Facts about other people count only for health, since a child's allergy matters to every meal. An event counts
+    only if it can harm, as a diagnosis can.
     """
-    is_own = not fact.subject
-    if topic == "health" or (topic in VITAL and is_own):
-        return 0, 2 * VITAL.index(topic)
-    if (fact.importance or 0) >= VITAL_IMPORTANCE:  # also in a language that the embedder does not know
-        return 0, 1
-    return (1, 0) if is_own and (fact.type == "preference" or fact.confirmed) else None
+    if topic in HARMS:
+        return "health" if 0 < (fact.importance or 0) <= TRIVIAL_IMPORTANCE else "harm"
+    if fact.type == "event":
+        return None
+    if _is_important(fact):  # also in a language that the embedder does not know
+        return "important"
+    if topic in ("diet", "health") or (topic in _BASICS and not fact.subject):
+        return topic
+    return "preference" if not fact.subject and (fact.type == "preference" or fact.confirmed) else None
 
 
-def _precedence(entry: tuple[FactRecord, int]) -> tuple[object, ...]:
-    fact = entry[0]
-    return fact.confirmed, fact.importance or 0, bool(fact.attribute), fact.timestamp, fact.id
+def _in_order(facts: list[_Held]) -> Iterable[_Held]:
+    """One speaker's facts in a group. The kinds of harm alternate, so that many allergies leave room for a medicine."""
+    kinds = _split(facts, lambda held: held.topic if held.topic in HARMS else "")
+    return round_robin(sorted(kind, key=_precedence, reverse=True) for kind in kinds)
 
 
-def _name(speaker: tuple[str | None, object]) -> str:
-    return speaker[0] or ""
+def _precedence(held: _Held) -> tuple[object, ...]:
+    """Being confirmed makes nothing more harmful, so there it counts for nothing."""
+    fact = held.fact
+    if held.topic in HARMS:
+        return fact.importance or VITAL_IMPORTANCE, bool(fact.attribute), fact.timestamp, fact.id
+    is_confirmed = fact.confirmed and not _is_important(fact)
+    return is_confirmed, fact.importance or 0, bool(fact.attribute), fact.timestamp, fact.id
+
+
+def _split(facts: Iterable[_Held], key: Callable[[_Held], str]) -> list[list[_Held]]:
+    parts: defaultdict[str, list[_Held]] = defaultdict(list)
+    for held in facts:
+        parts[key(held)].append(held)
+    return [part for _, part in sorted(parts.items())]

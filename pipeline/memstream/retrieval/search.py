@@ -14,7 +14,7 @@ from memstream.memory.records import searched_text
 from memstream.memory.user_settings import in_zone
 from memstream.memory.values import Vector
 from memstream.models.base import Embedder, LanguageModel, Reranker, unit
-from memstream.models.reference import Reference, reference_of
+from memstream.models.reference import HARM_TERMS, Reference, reference_of
 from memstream.retrieval import features, profile
 from memstream.retrieval.cache import Cache
 from memstream.retrieval.conversation import ChatMessage, dependence, earlier_parts, request_parts
@@ -114,12 +114,11 @@ class Searcher:
         return await (self.cache.get if self.feed_is_current() else self.cache.bypass)(owner, sensitive)
 
     async def sample_profile(self, owner: str, filters: Filters) -> WorkingSet:
-        """For a user too large to load: a working set of the facts nearest to the profile's topics."""
-        topics = (await reference_of(self.embedder)).topics
-        vector = unit(np.sum([topics[name].mean(axis=0) for name in profile.VITAL], axis=0))
+        """For a user too large to load: a working set of the facts nearest to the profile's topics and words."""
+        vector = profile.direction(await reference_of(self.embedder))
         facts = Filters(filters.now, types=profile.TYPES, as_of=filters.as_of, sensitive=filters.sensitive)
         async with self.cache.slots:
-            return await sample(self.store, self.embedder, owner, [], vector, facts)
+            return await sample(self.store, self.embedder, owner, list(HARM_TERMS), vector, facts)
 
     async def _under_settings(self, owner: str, filters: Filters, loaded: WorkingSet | None) -> Filters:
         """Which day "yesterday" is depends on the user's time zone."""
