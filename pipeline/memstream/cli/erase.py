@@ -48,7 +48,7 @@ def session(api: Api, id: str, user: str, yes: bool) -> None:
 
 @erase.command()
 @click.argument("id")
-@click.option("--user", help="The room (user_id), if ID is a name.")
+@click.option("--user", help="The room, if ID is a name.")  # no variable sets it, since it changes what ID means
 @_yes
 @pass_api
 def speaker(api: Api, id: str, user: str | None, yes: bool) -> None:

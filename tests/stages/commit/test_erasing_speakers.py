@@ -1,13 +1,17 @@
 """An id is one person in every room, and a name only in one."""
 
+import grpc
 import pytest
 
 from memstream.api.service import speakers
+from memstream.api.v1 import memstream_pb2 as pb
+from memstream.api.v1.memstream_pb2_grpc import MemstreamStub
 from memstream.client import AsyncClient
 from memstream.log.base import Outgoing
 from memstream.log.topics import TURNS
 from memstream.memory.ids import speaker_mark
 from memstream.memory.values import Erasure
+from support.recovery import fails, succeeds
 from support.remains import in_store, on_disk
 
 ALEXES = {
@@ -80,7 +84,18 @@ async def test_an_earlier_releases_erasure_by_name_still_holds_in_every_room(sta
     assert await in_store(api.node.store, "medlars") == []
 
 
-async def test_the_client_takes_the_room(api):
+async def test_the_client_and_grpc_take_the_room(api):
     await everyone_speaks(api)
     async with AsyncClient(str(api.http.base_url)) as client:
         assert (await client.erase_speaker("Alex", user_id="a")).removed.turns == 1
+    async with grpc.aio.insecure_channel(api.grpc_address) as channel:
+        erased = await MemstreamStub(channel).EraseSpeaker(pb.EraseSpeakerRequest(speaker="Alex", user_id="b"))
+    assert erased.removed.turns == 1 and await held(api) == set(list(ALEXES)[2:])
+
+
+async def test_the_command_line_asks_for_the_room_and_takes_it(api):
+    await api.say({"user_id": "a"}, {"user_id": "b"}, content="I love quinces.", name="Alex")
+    url = str(api.http.base_url)
+    assert "Send the room" in await fails("erase", "speaker", "Alex", "--url", url)
+    assert "erased speaker Alex of a" in await succeeds("erase", "speaker", "Alex", "--user", "a", "--url", url)
+    assert (await api.facts("a"), await api.facts("b")) == ([], ["I love quinces."])

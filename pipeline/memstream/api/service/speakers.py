@@ -37,7 +37,7 @@ async def rooms_with_id(service: Service, speaker_id: str) -> list[str]:
     if is_a_name and not rooms:
         raise Unprocessable(
             "user_id: this speaker is a name, not a speaker_id, and people in different rooms share names."
-            " Send the room as user_id too, once for each room"
+            " Send the room as user_id (--user) too, once for each room"
         )
     return rooms
 
