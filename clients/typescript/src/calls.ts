@@ -1542,8 +1542,10 @@ export interface EraseSessionArguments {
 }
 
 export interface EraseSpeakerArguments {
-  /** The `speaker_id` or, of turns that have none, the `name`. */
+  /** A `speaker_id` or, with `user_id`, the `name` of that room's turns that have no id. */
   speaker: string | number;
+  /** The room, if `speaker` is a name. */
+  user_id?: string | number | null;
 }
 
 export interface EraseMemoryArguments {
@@ -1569,7 +1571,7 @@ export interface PreviewErasureArguments {
   block?: string | null;
   /** A note's path. */
   note?: string | null;
-  /** The `speaker_id` or, of turns that have none, the `name`. */
+  /** A `speaker_id` or, with `user_id`, the `name` of that room's turns that have no id. */
   speaker?: string | number | null;
   /** Of each list. The counts are always whole. */
   limit?: number;
@@ -1896,9 +1898,9 @@ export class Memstream extends Transport {
     return this.send({"route": "DELETE /v1/sessions", "query": ["user_id", "session_id"], "slow": true}, args, options);
   }
 
-  /** Remove what one speaker said in every room, and the assistant's echoes of it, for good. */
+  /** Remove what one speaker said, and the assistant's echoes of it, for good: by id in every room, by name in one. */
   eraseSpeaker(args: EraseSpeakerArguments, options?: CallOptions): Promise<Erased> {
-    return this.send({"route": "DELETE /v1/speakers", "query": ["speaker"], "slow": true}, args, options);
+    return this.send({"route": "DELETE /v1/speakers", "query": ["speaker", "user_id"], "slow": true}, args, options);
   }
 
   /** Remove a fact, its history and every sentence that states it, for good. The rest of those turns stays. */

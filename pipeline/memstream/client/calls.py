@@ -681,13 +681,15 @@ class EraseSession(Call[replies.Erased]):
 
 @dataclass
 class EraseSpeaker(Call[replies.Erased]):
-    """Remove what one speaker said in every room, and the assistant's echoes of it, for good."""
+    """Remove what one speaker said, and the assistant's echoes of it, for good: by id in every room, by name in one."""
 
     route = "DELETE /v1/speakers"
     reply = replies.Erased
     waits = 600.0
 
     speaker: str
+    _: KW_ONLY
+    user_id: str | None = None
 
 
 @dataclass

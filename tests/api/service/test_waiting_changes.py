@@ -14,7 +14,7 @@ def story(modelled, endpoint):
 
 
 async def decide(story, verb, **body):
-    return await story.api.call("POST", f"proposals/{(await story.proposals())[0]['id']}/{verb}", body or None)
+    return await story.api.call("POST", f"proposals/{(await story.proposals())[0]['id']}/{verb}", **body)
 
 
 @pytest.mark.parametrize(("key", "home"), [("own", "I moved to Seattle."), ("app", "Lives in Dallas")])
@@ -70,7 +70,7 @@ async def test_the_newer_statement_goes_once_it_is_no_longer_the_last_word(story
 
 
 async def test_a_change_that_a_policy_holds_back_is_not_shown(story):
-    await story.api.call("PUT", "policy", {"approval": [{"op": "update"}]}, user_id=None)
+    await story.api.call("PUT", "policy", {"approval": [{"ops": ["update"]}]}, user_id=None)
     await story.api.remember(DALLAS)
     await story.say("I moved to Seattle", SEATTLE, decide=MOVE)
     assert "Seattle" not in await story.context("thanks")

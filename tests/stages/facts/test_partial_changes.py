@@ -142,5 +142,5 @@ async def test_a_fact_is_found_under_each_metadata_that_it_was_said_with(api):
         assert found["metadata"] == {"app": app}
         assert "peanuts" in (await api.context("thanks", metadata={"app": app}))["text"]
         listed = await api.post("/v3/memories/", {"filters": {"user_id": "u", "metadata": {"app": app}}})
-        assert listed.json()["count"] == 1
+        assert listed.json().get("count") == 1, listed.text
     assert await api.search("allergy", kinds=["fact"], metadata={"app": "other"}) == []

@@ -53,7 +53,6 @@ async def test_a_real_move_leaves_a_move_to_a_product(api):
     assert await held(api) == {"We moved to AWS.", "I moved to Bergen."}
 
 
-@pytest.mark.xfail(strict=True, reason="the resolver ends only the first memory that has the attribute")
 async def test_a_real_move_ends_both_a_sure_home_and_an_unsure_one(api):
     await api.say_each("I live in Oslo.", "I live in Smallville.", "I moved to Bergen.")
     assert await held(api) == {"I moved to Bergen."}

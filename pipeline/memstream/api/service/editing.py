@@ -21,13 +21,14 @@ from memstream.memory.graph import relations_of
 from memstream.memory.ids import digest
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.records import FactDraft
+from memstream.memory.rewording import reworded_relations
 from memstream.memory.values import Echoes, says_sensitive
 from memstream.memory.wire import describe
 from memstream.models.indexing import with_passages
 from memstream.stages.forgetting.search import find_echoes
 from memstream.stages.forgetting.subjects import of_memory
 from memstream.store.reader import Reader
-from memstream.text.statements import statements
+from memstream.text.notes import attribute_of
 
 _Change = schema.EditMemory | schema.RetractMemory | schema.RevertMemory
 _METADATA: TypeAdapter[dict[str, Any]] = TypeAdapter(Metadata)
@@ -48,7 +49,7 @@ async def add_memory(service: Service, request: schema.NewMemory) -> schema.Fact
         sensitive=request.sensitive or says_sensitive(request.labels),
         **given,
     )
-    draft = draft.model_copy(update={"relations": relations_of(draft)})
+    draft = draft.model_copy(update={"relations": relations_of(draft)} | _meaning(draft))
     with service.unerased(owner, [draft]):
         drafts = await with_passages(service.node.embedder, [with_lifetime(draft, service.node.settings.project_days)])
     change = await service.write(request.user_id, drafts, {draft.id: 0})
@@ -82,13 +83,12 @@ async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fa
         if draft.text == held.text:
             return draft.model_copy(update={"amends": memory.statement(held.version)})
         # New text is the editor's own statement: the old turns become outdated, and are no longer its sources.
-        plain = next(iter(statements(draft.text)), None)
         own = {
             "sources": (),
             "quoted": None,
             "from_other_text": False,
             "role": None,
-            "relations": (),
+            "relations": reworded_relations(held, draft.text),
             "telltales": (),
             "date": None,
             "model": None,
@@ -97,8 +97,7 @@ async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fa
             "denies": None,
             "confirmed": _confirms(service, request.confirmed),
         }
-        meaning = {"attribute": plain and plain.attribute, "value": plain and plain.value} if held.attribute else {}
-        return restated(draft, memory).model_copy(update=own | meaning)
+        return restated(draft, memory).model_copy(update=own | _meaning(draft))
 
     return await _append(service, request, request.version, edited)
 
@@ -148,6 +147,12 @@ async def restore(service: Service, user_id: str, memory: Memory) -> None:
         return FactDraft(**vars(before)).model_copy(update=replies.marks(memory) | kept)
 
     await _append(service, schema.RetractMemory(user_id=user_id, id=memory.id, reason="undone"), None, restored)
+
+
+def _meaning(draft: FactDraft) -> dict[str, Any]:
+    """The attribute that a person's text sets, so that a later change finds it even without a model."""
+    plain = None if draft.subject or draft.type == "rule" else attribute_of(draft.text)
+    return {"attribute": plain and plain.attribute, "value": plain and plain.value}
 
 
 def _confirms(service: Service, asked: bool | None) -> bool:

@@ -748,10 +748,12 @@ class EraseSessionRequest(_message.Message):
     def __init__(self, user_id: _Optional[str] = ..., session_id: _Optional[str] = ...) -> None: ...
 
 class EraseSpeakerRequest(_message.Message):
-    __slots__ = ("speaker",)
+    __slots__ = ("speaker", "user_id")
     SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
     speaker: str
-    def __init__(self, speaker: _Optional[str] = ...) -> None: ...
+    user_id: str
+    def __init__(self, speaker: _Optional[str] = ..., user_id: _Optional[str] = ...) -> None: ...
 
 class Erased(_message.Message):
     __slots__ = ("erased", "matched", "removed")

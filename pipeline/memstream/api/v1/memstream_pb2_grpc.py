@@ -658,7 +658,7 @@ class MemstreamServicer:
         raise NotImplementedError('Method not implemented!')
 
     def EraseSpeaker(self, request, context):
-        """Remove what one speaker said in every room, and the assistant's echoes of it, for good.
+        """Remove what one speaker said, and the assistant's echoes of it, for good: by id in every room, by name in one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

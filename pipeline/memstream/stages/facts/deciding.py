@@ -4,20 +4,23 @@ from dataclasses import replace
 from typing import Any
 
 from memstream.models.base import LanguageModel, Prompt, PromptTooLong
-from memstream.stages.facts.resolver_prompt import Decision, Resolution
+from memstream.stages.facts.resolver_prompt import C, Decided
 
 _Near = dict[int, list[int]]  # each candidate's number, and its neighbours'
 
 
-async def decisions(model: LanguageModel, prompt: Prompt[Resolution]) -> list[Decision]:
+async def decisions(model: LanguageModel, prompt: Prompt[Decided[C]]) -> list[C]:
     """Lines keep their numbers in every part, so the decisions read as if there had been one call."""
     near = {line["n"]: line["near"] for line in prompt.material["candidates"] if "near" in line}
-    halves = _halves(near)
+    halves, nearest = _halves(near), [line for line in prompt.material["memories"] if line["n"] in _numbers(near)]
+    has_others = len(nearest) < len(prompt.material["memories"])
     try:
-        return (await model.ask(replace(prompt, is_divisible=bool(halves)))).decisions
+        return (await model.ask(replace(prompt, is_divisible=bool(halves) or has_others))).decisions
     except PromptTooLong:
-        if not halves:
+        if not halves and not has_others:
             raise
+    if not halves:  # the profile goes last, since every part needs it
+        return await decisions(model, replace(prompt, material=prompt.material | {"memories": nearest}))
     parts = (replace(prompt, material=_part(prompt.material, near, half)) for half in halves)
     found = [each for part in parts for each in await decisions(model, part)]
     # ADD says only that one part had no target for the candidate.

@@ -164,4 +164,4 @@ def extraction_prompt(
         "new": [{"n": number} | line for number, line in enumerate(lines[len(earlier) :], start=1)],
     }
     reply = LabelledExtraction if policy.categories else Extraction
-    return Prompt("extraction", _instructions(policy, new), material, reply, is_divisible=len(new) > 1)
+    return Prompt("extraction", _instructions(policy, new), material, reply)

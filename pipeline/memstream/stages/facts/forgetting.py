@@ -9,6 +9,7 @@ from memstream.memory.fold import Memory, said_at
 from memstream.memory.records import ConcealmentDraft, Draft, FactDraft, TurnRecord
 from memstream.memory.values import Echoes, Place
 from memstream.models.base import Embedder, LanguageModel
+from memstream.stages.facts.deciding import decisions
 from memstream.stages.facts.forgetting_prompt import forgetting_prompt
 from memstream.stages.facts.resolver_guards import may_change
 from memstream.stages.forgetting import subjects
@@ -44,9 +45,7 @@ async def forget(
         lines = [(each.turn.role, each.text) for each in sentences]
         prompt = forgetting_prompt(request.text, [memory.last_stated.text for memory in memories], lines)
         targets = {
-            each.target
-            for each in (await model.ask(prompt.of(turn.tenant))).decisions
-            if each.op not in ("ADD", "REVEAL")
+            each.target for each in await decisions(model, prompt.of(turn.tenant)) if each.op not in ("ADD", "REVEAL")
         }
     named = [each for number, each in enumerate(sentences, start=len(memories)) if number in targets]
     memories = [memory for number, memory in enumerate(memories) if number in targets]

@@ -16,10 +16,11 @@ from memstream.stages.facts.extractor_prompt import MAX_ANSWERED_CHARS, Proposal
 from memstream.stages.facts.strict_checks import Citable, support_for
 from memstream.text.clauses import Clause, is_negative
 from memstream.text.dates import Period, absolute_period, named_period, relative_period
+from memstream.text.notes import attribute_of
 from memstream.text.passages import PASSAGE_CHARS
 from memstream.text.quotes import is_set_off
 from memstream.text.sentences import is_question, sentence_spans
-from memstream.text.statements import Statement, statement, statements
+from memstream.text.statements import Statement, statement
 from memstream.text.terms import fold, terms
 
 MAX_FACT_CHARS = PASSAGE_CHARS
@@ -86,7 +87,7 @@ def _by_quote(
     proposal: Proposal, holder: Citable, sources: Sequence[TurnRecord], quoted: QuoteRef, model: str
 ) -> FactDraft:
     turn, subject = holder.turn, _subject(proposal, holder.turn)
-    plain = None if subject else next(iter(statements(proposal.text)), None)
+    plain = None if subject else attribute_of(proposal.text)
     period = _models_period(proposal, sources)
     if not period and (proposal.type == "event" or proposal.when):
         period = relative_period(proposal.text, turn.timestamp.date())

@@ -25,8 +25,8 @@ from memstream.text.key_words import comparable, key_words, share
 
 MAX_VERSIONS = 120  # of a user's project facts, those nearest to what is being said
 RENEWALS_PER_LIFETIME = 30
-CLOSE, RELATED = 0.35, 0.2  # on the scale of `Reference.likeness`
-MOST_WORDS = 0.5
+RELATED, CLOSE = 0.25, 0.35  # on the scale of `Reference.likeness`
+A_WORD, MOST_WORDS = 0.2, 0.5  # shares of the key words' weight
 _READ_CHARS = 4000  # of a turn
 
 
@@ -86,7 +86,7 @@ def _renewals(
         for memory in said:
             likeness = reference.likeness(float((talk.vectors @ memory.last_stated.passages[0].vector).max()))
             part = share(words[memory.id], talk.words)
-            if likeness >= CLOSE or part >= MOST_WORDS or (part and likeness >= RELATED):
+            if likeness >= RELATED or part >= A_WORD or talk.session_id in sessions[memory.id]:
                 touched |= {memory.id, *sessions[memory.id]}
             if likeness >= CLOSE and part >= MOST_WORDS:
                 named |= {memory.id, *sessions[memory.id]}

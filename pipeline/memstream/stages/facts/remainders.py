@@ -2,7 +2,8 @@
 
 from memstream.memory.fold import Memory
 from memstream.memory.records import FactDraft
-from memstream.text.statements import statements
+from memstream.memory.rewording import relations_named_in
+from memstream.text.notes import attribute_of
 
 _OF_THE_MENTION = ("quoted", "timestamp", "valid_from", "session_id", "agent_id", "metadata")
 
@@ -11,7 +12,7 @@ def remainder_of(memory: Memory[FactDraft], text: str, id: str) -> FactDraft:
     """A new memory that rests on the turns which first said the whole, so that it is erased and withdrawn with them."""
     whole = memory.last_stated
     first = next(iter(memory.mentions(whole.version)), whole)
-    live, plain = memory.sources(whole.version), None if whole.subject else next(iter(statements(text)), None)
+    live, plain = memory.sources(whole.version), None if whole.subject else attribute_of(text)
     own = {
         "id": id,
         "version": 1,
@@ -21,7 +22,7 @@ def remainder_of(memory: Memory[FactDraft], text: str, id: str) -> FactDraft:
         "reason": "it is what still holds of a memory that has changed",
         "text": text,
         "passages": (),
-        "relations": (),
+        "relations": relations_named_in(whole.relations, text),
         "attribute": plain and plain.attribute,
         "value": plain and plain.value,
         "sources": tuple(source for source in first.sources if source in live),

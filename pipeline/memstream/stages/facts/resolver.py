@@ -18,6 +18,7 @@ from memstream.models.reference import reference_of
 from memstream.stages.base import AffectedTurns, Processor, Resources
 from memstream.stages.commit.scrubber import scrub
 from memstream.stages.facts.candidates import MAX_FACTS
+from memstream.stages.facts.deciding import decisions
 from memstream.stages.facts.forgetting import forget, is_forgotten
 from memstream.stages.facts.projects import project_ids, renewals
 from memstream.stages.facts.resolver_checkpoints import load
@@ -185,9 +186,9 @@ async def _ask(
     if not (near := neighbours(memories, facts, strict, reference)):
         return {}
     shown = to_show(memories, facts, near, concealments.a_model_may_see)
-    reply = await model.ask(resolution_prompt(memories, facts, near, shown).of(tenant))
+    given = await decisions(model, resolution_prompt(memories, facts, near, shown).of(tenant))
     targets = targets_among(shown, memories, facts, near, strict)
-    return admissible(reply.decisions, dict(enumerate(facts, start=len(memories))), targets, strict)
+    return admissible(given, dict(enumerate(facts, start=len(memories))), targets, strict)
 
 
 PROCESSOR = Processor[Candidates](

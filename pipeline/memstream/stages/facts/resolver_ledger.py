@@ -59,7 +59,7 @@ class Ledger:
         memory = self.memories[target.id]
         if memory.retracted or not may_end(fact, memory, self._is_replaced(target)):
             return None
-        return _next_version(fact, memory, "delete", "the model chose DELETE")
+        return _next_version(fact, memory, "delete", "the model chose DELETE" if fact.model else "it has another value")
 
     def repeat(self, fact: FactDraft) -> FactDraft | None:
         found = [
@@ -70,11 +70,15 @@ class Ledger:
         return min(found, key=lambda draft: draft.kind != "evidence", default=None)
 
     def set_attribute(self, fact: FactDraft) -> FactDraft | None:
-        for memory in self.memories.values():
-            if same_person(fact, memory.last_stated) and replaces_value(fact, memory.last_stated):
-                reason = f"{str(fact.attribute).partition(':')[0]} has one value at a time"
-                return _restate(fact, memory, lambda version: version.value == fact.value, reason)
+        reason = f"{str(fact.attribute).partition(':')[0]} has one value at a time"
+        for memory in sorted(self.rivals(fact), key=lambda each: each.last_stated.value != fact.value):
+            return _restate(fact, memory, lambda version: version.value == fact.value, reason)
         return None
+
+    def rivals(self, fact: FactDraft) -> list[Memory[FactDraft]]:
+        """The memories whose value of an attribute the fact replaces. There are several if one was not sure."""
+        own = (memory for memory in self.memories.values() if same_person(fact, memory.last_stated))
+        return [memory for memory in own if replaces_value(fact, memory.last_stated)]
 
     def follow(self, fact: FactDraft, decision: Decision, target: FactDraft, trusted: bool) -> FactDraft | None:
         memory, reason = self.memories[target.id], f"the model chose {decision.op}"

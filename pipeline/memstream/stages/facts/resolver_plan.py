@@ -95,6 +95,9 @@ class _Planner:
                 superseded, draft = [before], added
             elif self._calls_off(candidate, before) and starts_at(fact) and draft.op == "update":
                 superseded = [ledger.last_stated(id) for id in before.ends if id in ledger.memories]
+        if by_table and draft in (by_table, repeat):
+            others = (each.last_stated for each in ledger.rivals(fact) if each.id != draft.id)
+            superseded += [each for each in others if each.value != fact.value]
 
         later: list[FactDraft] = []
         for each in {each.id: each for each in [*ended, *superseded]}.values():

@@ -1,7 +1,7 @@
 """The resolver's question to the model, and the shape of the answer."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BeforeValidator
 
@@ -53,17 +53,16 @@ class Decision(Choice):
     still_true: Annotated[Sentence, BeforeValidator(lambda text: text or "")] = ""
 
 
-class Resolution(Frozen):
-    decisions: list[Decision]
+C = TypeVar("C", bound=Choice)
 
 
-class Forgetting(Frozen):
-    decisions: list[Choice]
+class Decided(Frozen, Generic[C]):
+    decisions: list[C]
 
 
 def resolution_prompt(
     memories: Sequence[Memory], facts: Sequence[FactDraft], near: Mapping[int, Sequence[int]], shown: Collection[int]
-) -> Prompt[Resolution]:
+) -> Prompt[Decided[Decision]]:
     """Memories are numbered from 0 and candidates follow on. `near` maps a candidate's number to its neighbours'."""
     now = max(fact.timestamp for fact in facts)
     last_said = {n: ordering_time(memory.said[-1]) for n, memory in enumerate(memories) if not memory.retracted}
@@ -83,7 +82,7 @@ def resolution_prompt(
     }
     fields = {name for lines in material.values() for line in lines for name in line}
     added = (text for name, text in (("from", FUTURE), ("before", LATE), ("private", PRIVATE)) if name in fields)
-    return Prompt("resolution", INSTRUCTIONS + "".join(added), material, Resolution)
+    return Prompt("resolution", INSTRUCTIONS + "".join(added), material, Decided[Decision])
 
 
 def _line(number: int, fact: FactDraft) -> dict[str, Any]:

@@ -78,7 +78,9 @@ class _SummaryInput:
 
 def read(message: Message) -> Record | None:
     """The change's dialogue turn, or its first record that may invalidate a summary."""
-    change = read_change(message, "turn", "erased", "fact", "evidence", "watermark", "concealment", "rewind")
+    change = read_change(
+        message, "turn", "erased", "fact", "evidence", "withdrawal", "watermark", "concealment", "rewind"
+    )
     item = next((r for r in change.records if is_dialogue(r) or invalidates_a_summary(r)), None) if change else None
     return None if item and item.kind == "turn" and _taken.pop(item) else item
 

@@ -1,10 +1,12 @@
 """The words of a session's summary, with a model or without one."""
 
+from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from memstream.memory.records import TurnRecord
-from memstream.models.base import LanguageModel
+from memstream.models.base import LanguageModel, PromptTooLong
 from memstream.offloading import off_loop
 from memstream.stages import transcript
 from memstream.stages.facts.candidates import statements_in
@@ -23,9 +25,17 @@ async def fold_in(text: str, turns: Sequence[TurnRecord], cuts: Cuts, model: Lan
     if not model:
         return await off_loop(sum(len(turn.text) for turn in turns), partial(_extractive_summary, text, turns, cuts))
     places = {turn.id: place for place, turn in enumerate(turns)}
-    for batch in transcript.batches(cuts.applied_to(turns)):
+    batches = deque(transcript.batches(cuts.applied_to(turns)))
+    while batches:
+        batch = batches.popleft()
         outdated = [said for id, own in cuts.outdated.items() if places[id] <= places[batch[-1].id] for said in own]
-        text = (await model.ask(summary_prompt(text, batch, outdated).of(batch[0].tenant))).summary.strip()
+        prompt = replace(summary_prompt(text, batch, outdated), tenant=batch[0].tenant, is_divisible=len(batch) > 1)
+        try:
+            text = (await model.ask(prompt)).summary.strip()
+        except PromptTooLong:
+            if len(batch) == 1:
+                raise
+            batches.extendleft([batch[len(batch) // 2 :], batch[: len(batch) // 2]])
     return text
 
 
