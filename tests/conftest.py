@@ -27,6 +27,7 @@ from support.client import Client  # noqa: E402
 from support.endpoint import Endpoint  # noqa: E402
 from support.processes import Process  # noqa: E402
 from support.shared_servers import shared, stop_all  # noqa: E402
+from support.story import Story  # noqa: E402
 from support.timing import SHORT_LEASE, timing  # noqa: E402
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -233,6 +234,11 @@ async def api(start):
 @pytest.fixture
 async def modelled(start, endpoint):
     return await start(**endpoint.as_model)
+
+
+@pytest.fixture
+def story(modelled, endpoint):
+    return Story(modelled, endpoint)
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ class Settings:
 
     no_redact: str | None = _setting(None, f"Keep these in text: any of {', '.join(SECRET_KINDS)}, or all.")
 
-    project_days: float = _setting(90.0, "Days until project state that names no date expires.", minimum=0)
+    project_days: float = _setting(90.0, "Days after a project was last talked about until it expires.", minimum=0)
     retain: str | None = _setting(None, "Days to keep each kind, such as turn=365,trace=30. Without it, for ever.")
     capacity: int | None = _setting(None, "Facts that one user may have. Without it, any number.", minimum=1)
     sweep_interval: float = _setting(3600.0, "Seconds between applications of those two.", minimum=0.1)

@@ -96,7 +96,7 @@ async def test_what_was_deleted_can_be_told_anew_and_what_life_changed_is_still_
     await api.say("I am allergic to penicillin.", "I live in Bergen.", session_id="s3")
     assert await turns(api) == [*LEFT, "I am allergic to penicillin.", "I live in Bergen."]
     assert "I am allergic to penicillin." in await api.facts()
-    assert "(outdated) user: I live in Oslo." in (await api.context("Where did I live before?"))["text"]
+    assert "user: (outdated) «I live in Oslo.»" in (await api.context("Where did I live before?"))["text"]
 
 
 async def test_a_deleted_home_stays_out_after_a_move(api):

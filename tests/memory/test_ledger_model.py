@@ -98,16 +98,16 @@ class Ledger(RuleBasedStateMachine):
     @rule(user=USERS, session=st.sampled_from("ab"))
     def say(self, user, session):
         word, event_id = self.word(), f"e{self.words}"
-        self.send(user_id=user, event_id=event_id, session_id=session, speaker_id="p", content=f"I live in {word}.")
-        self.users[user].turns[event_id] = {"text": f"I live in {word}.", "session": session}
+        self.send(user_id=user, event_id=event_id, session_id=session, speaker_id="p", content=f"I work at {word}.")
+        self.users[user].turns[event_id] = {"text": f"I work at {word}.", "session": session}
         self.said[user, event_id] = [word]
 
     @precondition(lambda self: self.having("turns"))
     @rule(which=PICK)
     def edit_a_turn(self, which):
         (user, event_id), word = pick(self.having("turns"), which), self.word()
-        self.send(user_id=user, event_id=event_id, op="edit", content=f"I live in {word}.")
-        self.users[user].turns[event_id]["text"] = f"I live in {word}."
+        self.send(user_id=user, event_id=event_id, op="edit", content=f"I work at {word}.")
+        self.users[user].turns[event_id]["text"] = f"I work at {word}."
         self.said[user, event_id].append(word)
 
     @precondition(lambda self: self.having("turns"))

@@ -11,7 +11,7 @@ from memstream.models.chat import ChatModel
 from memstream.models.endpoint import Endpoint
 from memstream.stages.facts.deciding import decisions
 from memstream.stages.facts.forgetting_prompt import forgetting_prompt
-from memstream.stages.facts.resolver_prompt import Resolution
+from memstream.stages.facts.resolver_prompt import Decided, Decision
 from memstream.stages.summaries.summarizer_prompt import Summary
 from support.endpoint import Cutting, always, error, tokens
 
@@ -116,7 +116,7 @@ async def test_a_resolution_that_does_not_fit_is_decided_in_parts(chat, endpoint
     endpoint.script["resolution"] = always("UPDATE")
     memories = [{"n": n, "text": f"I play the cello in band {n}."} for n in range(200)]
     candidates = [{"n": 200 + n, "text": "I left.", "near": list(range(10 * n, 10 * n + 10))} for n in range(20)]
-    prompt = Prompt("resolution", "Decide.", {"memories": memories, "candidates": candidates}, Resolution)
+    prompt = Prompt("resolution", "Decide.", {"memories": memories, "candidates": candidates}, Decided[Decision])
     decided = await decisions(chat(2048), prompt)
     assert [(each.candidate, each.target) for each in decided] == [(200 + n, 10 * n) for n in range(20)]
     assert [line for call in endpoint.calls["resolution"] for line in call["memories"]] == memories

@@ -2,15 +2,8 @@
 
 import pytest
 
-from support.story import Story
-
 OSLO, PEANUTS = "I live in Oslo.", "I am allergic to peanuts."
 MOVE = [("Bergen", "UPDATE", "Oslo")]
-
-
-@pytest.fixture
-def story(modelled, endpoint):
-    return Story(modelled, endpoint)
 
 
 async def test_only_the_words_of_the_superseded_fact_are_marked(story):

@@ -696,8 +696,8 @@ export interface NewMemory {
   /** The occasion on which a reference is needed. */
   applies_when?: string | null;
   labels?: Array<string>;
-  /** A change to it then needs approval. The default is true, unless the key is bound to the user. */
-  confirmed?: boolean | null;
+  /** A change to it then needs approval. For a key that is bound to the user, false unless given. */
+  confirmed?: boolean;
   sensitive?: boolean;
   hidden?: boolean;
   session_id?: string | number | null;

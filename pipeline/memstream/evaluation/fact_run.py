@@ -10,9 +10,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from memstream.api.schema import Paging, Publish
-from memstream.api.service import history
+from memstream.api.schema import MAX_PAGE, ListMemories, Publish
 from memstream.api.service.base import Service, open_service
+from memstream.api.service.memories import list_memories
 from memstream.api.service.turns import publish
 from memstream.errors import Misconfigured, Unavailable
 from memstream.evaluation.cached_model import CachedModel
@@ -98,16 +98,16 @@ async def _send(service: Service, turn: Turn) -> Outcome:
     # Unvalidated, to get round the maximum timeout. --llm-timeout still bounds each call.
     published = await publish(service, Publish.model_construct(turns=turns, wait="resolved", timeout=math.inf))
     failure = published.failed[0].reason if published.failed else None
-    return Outcome(await _current(service, turn.user_id), failure)
+    return Outcome(await _current(service, turn), failure)
 
 
-async def _current(service: Service, user_id: str) -> list[Stored]:
-    """Returns the user's current versions, from the log, because listing memories omits those expired by today."""
+async def _current(service: Service, turn: Turn) -> list[Stored]:
+    """Returns what held when the turn was said, which is not what holds today once a project has expired."""
     found: list[Stored] = []
     cursor: str | None = ""
     while cursor is not None:
-        page = await history.log(service, Paging(user_id=user_id, cursor=cursor))
-        held = (each for each in page.versions if each.op != "delete" and not each.valid_to)
-        found += [Stored(each.id, each.version, each.text, each.date, each.sources) for each in held]
+        asked = ListMemories(user_id=turn.user_id, as_of=turn.timestamp, cursor=cursor, limit=MAX_PAGE)
+        page = await list_memories(service, asked)
+        found += [Stored(each.id, each.version, each.text, each.date, each.sources) for each in page.memories]
         cursor = page.next_cursor
-    return found[::-1]
+    return found

@@ -77,7 +77,14 @@ def score_case(case: Case, outcomes: Sequence[Outcome]) -> list[TurnScore]:
         scored, after = TurnScore(case, number, turn, outcome.failure), outcome.current
         new = [stored for stored in after if stored not in before]
         scored.counts.update(turns=1, unusable=int(bool(outcome.failure)), stored=len(new))
-        invented = [stored for stored in new if not any(label.matches(stored.text) for label in turn.facts)]
+        # What a change leaves of a memory is new, and rests on an earlier turn.
+        rests = [stored for stored in new if str(number) not in stored.sources]
+        lasting = [label for label, _ in true if not any(map(label.is_replaced_by, turn.facts))]
+        invented = [
+            stored
+            for stored in new
+            if not any(label.matches(stored.text) for label in [*turn.facts, *(lasting if stored in rests else ())])
+        ]
         for stored in invented:
             scored.add("invented", stored.text, "it matches no label of this turn")
 
@@ -93,7 +100,9 @@ def score_case(case: Case, outcomes: Sequence[Outcome]) -> list[TurnScore]:
                 still_true.append((label, origin))
 
         # An outdated fact that gains this turn as a source is a missed change, however like the new one it reads.
-        own = [stored for stored in after if str(number) in stored.sources and stored not in outdated]
+        own = [
+            stored for stored in after if (str(number) in stored.sources or stored in rests) and stored not in outdated
+        ]
         true = still_true + [(label, scored if _score_fact(scored, label, own) else None) for label in turn.facts]
         turn_scores.append(scored)
         before = after

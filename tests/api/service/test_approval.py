@@ -64,7 +64,8 @@ async def test_a_models_change_to_a_rule_waits(modelled, endpoint):
 
 @pytest.mark.parametrize("as_one_fact", [True, False])
 async def test_a_turn_that_retires_many_facts_is_one_proposal(modelled, endpoint, as_one_fact):
-    pets = ("dog", "cat", "parrot", "hamster")
+    pets = ("dog", "cat", "parrot", "hamster", "newt", "pony", "goat", "duck", "frog", "snake", "rabbit")
+    pets = pets[:4] if as_one_fact else pets  # a model that gives no quote may end only one with each fact
     await modelled.say_each(*(known := [f"I have a {pet}." for pet in pets]))
     said = ["I have no pets now."] if as_one_fact else [f"I have no {pet}." for pet in pets]
     endpoint.script["extraction"] = lambda _: {"facts": [fact(text) for text in said]}
@@ -77,7 +78,7 @@ async def test_a_turn_that_retires_many_facts_is_one_proposal(modelled, endpoint
     endpoint.script["resolution"] = end_them
     await modelled.say(" ".join(said))
     (proposal,) = await pending(modelled)
-    assert (proposal["reason"], len(proposal["changes"])) == ("retires_too_many", 4)
+    assert (proposal["reason"], len(proposal["changes"])) == ("retires_too_many", len(pets))
     assert set(known) <= set(await modelled.facts())
     await modelled.call("POST", f"proposals/{proposal['id']}/approve")
     assert await modelled.facts() == (said if as_one_fact else [])

@@ -143,3 +143,12 @@ async def test_a_link_may_be_one_string_and_a_malformed_one_does_not_cost_its_fa
         ("Anna", "works_at", "Acme", "organization"),
         ("user", "knows", "Anna", "person"),
     ]
+
+
+async def test_an_edit_keeps_a_facts_edges_and_follows_a_new_name(story):
+    await story.say(
+        "Ana works at Acme", {"text": "Ana works at Acme.", "relations": ["Ana:person|works_at|Acme:organization"]}
+    )
+    await story.api.edit((await story.api.memories())[0], text="Ana works at Beta.")
+    edges = (await story.api.call("GET", "graph"))["edges"]
+    assert [(each["subject"], each["relation"], each["object"]) for each in edges] == [("Ana", "works_at", "Beta")]

@@ -8,11 +8,6 @@ DALLAS, SEATTLE = "I live in Dallas.", "I live in Seattle."
 MOVE = [(SEATTLE, "UPDATE", "Dallas")]
 
 
-@pytest.fixture
-def story(modelled, endpoint):
-    return Story(modelled, endpoint)
-
-
 async def decide(story, verb, **body):
     return await story.api.call("POST", f"proposals/{(await story.proposals())[0]['id']}/{verb}", **body)
 

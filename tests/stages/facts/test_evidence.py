@@ -150,15 +150,6 @@ async def test_one_statement_can_replace_a_memory_and_end_another(api, endpoint)
     assert "Initech" not in str(await api.status(event_id))
 
 
-async def test_a_statement_that_would_end_many_memories_waits(api, endpoint):
-    pets = ("dog", "cat", "parrot", "hamster")
-    await api.say_each(*(known := [f"I have a {pet}." for pet in pets]))
-    endpoint.script["resolution"] = decides(*(("no pets", "DELETE", pet) for pet in pets))
-    await api.say("I have no pets now.")
-    assert await api.facts() == [*known, "I have no pets now."]
-    assert [(each["reason"], len(each["changes"])) for each in await pending(api)] == [("retires_too_many", 4)]
-
-
 @pytest.mark.parametrize("op", ["UPDATE", "DELETE"])
 async def test_two_candidates_for_one_memory_do_not_displace_each_other(start, endpoint, op):
     api = await start(**endpoint.as_model, gather_seconds=0.5)

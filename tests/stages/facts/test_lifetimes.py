@@ -88,7 +88,7 @@ async def test_renewals_survive_an_export_and_go_with_their_memory(story):
     assert (await story.api.http.post("/v1/import", params={"user_id": "v"}, content=lines)).status_code == 200
     assert len((await story.api.call("GET", "memories", user_id="v", as_of="2025-05-01T00:00:00Z"))["memories"]) == 3
     for memory in (await story.api.call("GET", "memories", include_all=True))["memories"]:
-        await story.api.call("DELETE", f"memories/{memory['id']}/erase")
+        await story.api.call("POST", f"memories/{memory['id']}/erase")
     assert "renewal" not in await story.api.export()
 
 

@@ -141,6 +141,6 @@ async def test_a_fact_is_found_under_each_metadata_that_it_was_said_with(api):
         [found] = await api.search("allergy", kinds=["fact"], metadata={"app": app})
         assert found["metadata"] == {"app": app}
         assert "peanuts" in (await api.context("thanks", metadata={"app": app}))["text"]
-        listed = await api.post("/v3/memories/", {"filters": {"user_id": "u", "metadata": {"app": app}}})
-        assert listed.json().get("count") == 1, listed.text
+        listed = await api.post("/mem0/v3/memories/", {"filters": {"user_id": "u", "metadata": {"app": app}}})
+        assert listed.json()["count"] == 1
     assert await api.search("allergy", kinds=["fact"], metadata={"app": "other"}) == []

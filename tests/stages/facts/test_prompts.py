@@ -72,7 +72,9 @@ async def test_prompts_stay_bounded_however_much_is_stored_or_said(modelled, end
     await modelled.say(*(f"I play the {name} in band {number}." for name in INSTRUMENTS for number in range(5)))
     assert len(await modelled.facts()) == 70
     await modelled.say("I play the bassoon.")
-    assert len(endpoint.calls["resolution"][-1]["memories"]) == 10
+    asked = endpoint.calls["resolution"][-1]
+    assert len(asked["candidates"][0]["near"]) == 10
+    assert 40 <= len(asked["memories"]) <= 50
     endpoint.script["extraction"] = lambda _: {"facts": []}
     await modelled.say_each(*["words " * 5000] * 3)
     assert max(len(json.dumps(request)) for request in endpoint.requests) < 30_000

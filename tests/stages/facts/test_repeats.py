@@ -155,7 +155,7 @@ def test_checkpoints_and_the_caches_shortcut_agree_with_folding_everything(steps
                 time = at(2024) + timedelta(days=step - ago)
                 facts = [FactDraft(kind="fact", id="", actor="extractor", timestamp=time, **fields)]
                 ids, checkpointed = {memory.id for memory in whole}, {each.id for each, _ in store}
-                loaded = await resolver_checkpoints.load(Reader(store, OWNER), ids, checkpointed, facts)
+                loaded = await resolver_checkpoints.load(Reader(store, OWNER), ids, set(), checkpointed, facts)
                 drafts = plan(loaded.memories, facts, {}, str(step), False)
                 assert drafts == plan(whole, facts, {}, str(step), False)
                 for draft in [*drafts, *loaded.checkpoints]:

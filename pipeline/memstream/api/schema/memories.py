@@ -66,9 +66,8 @@ class NewMemory(User):
     metadata: Metadata = Field({})
     applies_when: Phrase | None = Field(None, description="The occasion on which a reference is needed.")
     labels: Labels = Field([])
-    confirmed: bool | None = Field(
-        None,
-        description="A change to it then needs approval. The default is true, unless the key is bound to the user.",
+    confirmed: bool = Field(
+        True, description="A change to it then needs approval. For a key that is bound to the user, false unless given."
     )
     sensitive: bool = False
     hidden: bool = False

@@ -44,7 +44,7 @@ async def add_memory(service: Service, request: schema.NewMemory) -> schema.Fact
         actor="api",
         timestamp=credible(request.timestamp or now(), now()),
         confidence=1.0,
-        confirmed=_confirms(service, request.confirmed),
+        confirmed=_confirms(service, request.confirmed if "confirmed" in request.model_fields_set else None),
         labels=tuple(dict.fromkeys(request.labels)),
         sensitive=request.sensitive or says_sensitive(request.labels),
         **given,
