@@ -37,13 +37,15 @@ def mentions(memory: Memory, as_of: datetime | None = None) -> Iterator[Mention]
     believed = cache(partial(is_believed, memory, as_of=as_of))
     withdrawn: dict[tuple[str, str | None], FactRecord] = {}
     seen: set[tuple[int, str]] = set()  # a key that comes up again would not tell a later edit from an earlier
-    rejected = memory.rejected
+    rejected, latest = memory.rejected, span.version.sources if (span := memory.span_at(as_of)) else ()
     for record, unedited in memory.cited:
         if record.amends or not record.text or (as_of and record.timestamp > as_of):
             continue
         for source in record.sources:
             if source in unedited:
-                yield Mention(record, source, _key(memory, record, source, False), not believed(record.version), False)
+                # "I left the post office, I'm at a chandlery now" ends a fact and then replaces it. Both hold.
+                is_outdated = not believed(record.version) and not (record.op == "delete" and source in latest)
+                yield Mention(record, source, _key(memory, record, source, False), is_outdated, False)
             elif source in rejected:
                 yield Mention(record, source, _key(memory, record, source, False), True, False)
             elif (stated := (memory.statement(record.version), source)) not in seen:

@@ -55,6 +55,7 @@ class Candidates(Owned):
     requests: tuple[FactDraft, ...] = Field((), description="What its first turn asks to forget.")
     refusals: tuple[RefusalDraft, ...] = ()
     about: str = Field("", description="The vector of its last turn, as a passage's, to find the user's projects by.")
+    projects: dict[str, bool] = Field({}, description="By id, whether the turns carry on each that the model saw.")
     embedder: str | None = Field(None, description="What made their vectors.")
 
     def only(self, turns: Collection[TurnRef]) -> "Candidates | None":

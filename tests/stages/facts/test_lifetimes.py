@@ -184,3 +184,25 @@ async def test_a_revert_to_a_version_that_has_expired_holds(api):
     await api.edit(memory, text="My gate code is 34.", expires_at=None)
     await api.call("POST", f"memories/{memory['id']}/revert", {"version": 1})
     assert [(each["text"], each["expires_at"]) for each in await api.memories()] == [("My gate code is 12.", None)]
+
+
+async def test_a_minor_step_does_not_last_as_long_as_its_project(story):
+    step = project("I am looking for a scanner.") | {"importance": 4}
+    await story.say(f"{APP} I need a scanner.", project(APP), step, on="2025-01-05")
+    await story.say("My recipe app crashes", on="2025-03-01")
+    assert await story.facts("2025-05-01") == [APP]
+
+
+@pytest.mark.parametrize("is_continued", [True, False])
+async def test_the_model_tells_talk_of_a_project_that_shares_no_word_with_it(story, endpoint, is_continued):
+    await begin(story)
+    endpoint.script["extraction"] = lambda material: {"facts": [], "continues": [1] * is_continued}
+    await story.api.say("The checkout button throws a 500", timestamp="2025-03-01T12:00:00Z")
+    assert {each["text"] for each in endpoint.calls["extraction"][-1]["projects"]} == {APP, HOST}
+    assert await story.facts("2025-05-01") == [*[APP, HOST] * is_continued, STRIPE]
+
+
+async def test_the_extractor_is_shown_no_hidden_project(story, endpoint):
+    await story.api.remember(APP, type="project", hidden=True)
+    await story.say("The checkout button throws a 500")
+    assert "recipe" not in endpoint.everything_sent

@@ -144,3 +144,14 @@ async def test_a_fact_is_found_under_each_metadata_that_it_was_said_with(api):
         listed = await api.post("/mem0/v3/memories/", {"filters": {"user_id": "u", "metadata": {"app": app}}})
         assert listed.json()["count"] == 1
     assert await api.search("allergy", kinds=["fact"], metadata={"app": "other"}) == []
+
+
+async def test_an_ending_and_a_new_start_in_one_turn_both_stay_in_the_summary(start, endpoint):
+    endpoint.script["summary"] = lambda material: {"summary": " ".join(each["text"] for each in material["messages"])}
+    story = Story(api := await start(summary_delay=0.5, **endpoint.as_model), endpoint)
+    await story.say("I am a postie", "I am a postie.", on="2026-01-05")
+    left, joined = ({"text": text, "quote": text} for text in ("I left the post.", "I work at a chandlery."))
+    ends = [("left", "DELETE", "postie"), ("chandlery", "UPDATE", "postie")]
+    await story.say("I left the post. I work at a chandlery.", left, joined, decide=ends, on="2026-02-05")
+    await api.summarized("chandlery")
+    assert "I left the post. I work at a chandlery." in await api.summaries()

@@ -97,9 +97,12 @@ async def _texts(reader: Reader, facts: Sequence[FactRecord]) -> dict[Cite, str]
 
 
 def _refused(turn: Record, drawn: Sequence[Record], hidden: Concealments) -> list[schema.RefusedFact]:
-    """The turn's refused facts. They can repeat anything in the session, so text is withheld if its summary is."""
+    """The turn's refused facts. They can repeat all that the model saw, so text is withheld if any of that is."""
     is_withheld = any(session_key(turn.session_id) in each.keys for each in hidden.chosen)
-    shown = (record.without_refused_text() if is_withheld else record for record in only(RefusalRecord, drawn))
+    shown = (
+        record.without_refused_text() if is_withheld or any(hidden.has(cite.id) for cite in record.cites) else record
+        for record in only(RefusalRecord, drawn)
+    )
     return [
         schema.RefusedFact(reason=each.reason, text=each.text or None, quote=each.quote or None)
         for record in shown

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from memstream.errors import Unprocessable
 from memstream.memory.policy import Policy
-from memstream.memory.records import Record, SummaryRecord, TurnRecord
+from memstream.memory.records import FactRecord, Record, SummaryRecord, TurnRecord
 from memstream.models.base import LanguageModel, PromptTooLong
 from memstream.models.chat_material import tokens_of
 from memstream.stages.facts.extractor_prompt import Proposal, extraction_prompt
@@ -27,7 +27,9 @@ class Asking:
     model: LanguageModel
     policy: Policy
     due: Sequence[Record]
+    projects: Sequence[FactRecord] = ()
     shown: list[Record] = field(default_factory=list)
+    continued: set[str] = field(default_factory=set)  # the ids of the projects that the turns carry on
 
     async def proposals(self, context: Context, turns: list[TurnRecord]) -> list[Proposal]:
         """Their sources count from 1 in `turns`, however the turns were divided."""
@@ -44,9 +46,10 @@ class Asking:
 
     async def _in_one_call(self, context: Context, turns: list[TurnRecord]) -> list[Proposal]:
         earlier, summary = context
-        prompt = extraction_prompt(summary, earlier, turns, self.policy)
+        prompt = extraction_prompt(summary, earlier, turns, self.policy, self.projects)
         reply = await self.model.ask(replace(prompt, tenant=turns[0].tenant, is_divisible=True))
-        self.shown += [*earlier, *turns, *([summary] if summary and summary.text else [])]
+        self.shown += [*earlier, *turns, *([summary] if summary and summary.text else []), *self.projects]
+        self.continued.update(each.id for n, each in enumerate(self.projects, start=1) if n in reply.continues)
         return list(reply.facts)
 
     async def _in_halves(self, context: Context, turns: list[TurnRecord]) -> list[Proposal]:
@@ -86,7 +89,7 @@ class Asking:
             start = following
 
     def _tokens(self, context: Context, turn: TurnRecord) -> int:
-        return tokens_of(extraction_prompt(context[1], context[0], [turn], self.policy).material)
+        return tokens_of(extraction_prompt(context[1], context[0], [turn], self.policy, self.projects).material)
 
 
 def _text_tokens(text: str) -> int:

@@ -14,15 +14,15 @@ from memstream.memory.graph import relations_of
 from memstream.memory.lifecycle import with_lifetime
 from memstream.memory.messages import Candidates
 from memstream.memory.policy import Policy
-from memstream.memory.records import FactDraft, Head, SummaryRecord, TurnRecord, only
-from memstream.models.base import LanguageModel
+from memstream.memory.records import FactDraft, Head, TurnRecord, only
 from memstream.models.indexing import with_passages
 from memstream.offloading import off_loop
 from memstream.settings import Settings
 from memstream.stages.base import AffectedTurns, Processor, Resources, read_change
-from memstream.stages.facts.asking import Asking
+from memstream.stages.facts.asking import Asking, Context
 from memstream.stages.facts.candidates import MAX_FACTS, extractive_candidate, statements_in
 from memstream.stages.facts.grounding import ground
+from memstream.stages.facts.projects import nearest_projects, ongoing
 from memstream.stages.facts.refusals import Refusals
 from memstream.stages.facts.strict_checks import Citable
 from memstream.stages.facts.under_policy import as_shown, under_policy
@@ -35,8 +35,6 @@ from memstream.store.reader import Reader, open_reader
 EARLIER_MESSAGES = 10
 
 D = TypeVar("D", bound=Head)
-
-_Context = tuple[list[TurnRecord], SummaryRecord | None]  # the messages before the new ones, and the summary
 
 
 def read(message: Message) -> TurnRecord | None:
@@ -78,10 +76,13 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
     while True:
         # Most users have no tombstone, so the context is read as if this one had none, beside the read that tells.
         guess = Reader(resources.store, first.owner)
-        (reader, covers), context, concealments = await asyncio.gather(
+        (reader, covers), context, concealments, project_ids = await asyncio.gather(
             unfinished(resources.store, first.owner, "resolver", stating),
             _context(guess, turns if model else []),
             load_concealments(guess),
+            nearest_projects(
+                resources.store, first.owner, [turn.passages[0].vector for turn in turns if model and turn.passages]
+            ),
         )
         if not covers:
             return []
@@ -90,7 +91,7 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
         concealments = await load_concealments(reader) if reader.epoch else concealments
         new = _unconcealed([as_shown(turn) for turn in await as_stored(reader, new)], concealments)
         due = [turn for turn in new if turn.ref in covers]
-        refusals = Refusals(due)
+        refusals, continued = Refusals(due), dict[str, bool]()
         if not model or not any(char.isalnum() for turn in due for char in turn.text):
             said = await off_loop(sum(len(turn.text) for turn in due), partial(_plain_statements, due))
             break
@@ -98,8 +99,11 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
         earlier = [turn for turn in map(concealments.shown, earlier) if turn.text]
         context = earlier, None if summary and concealments.conceals(summary) else summary
         policy = await resources.policy_of(first.tenant)
+        projects = await ongoing(reader, project_ids, concealments, due[0].said_at, resources.settings.project_days)
+        asking = Asking(model, policy, due, projects)
         with unerased(reader, resources.settings):
-            said = await _ask(model, context, new, refusals, policy, resources.settings.strict_facts)
+            said = await _ask(asking, context, new, refusals, resources.settings.strict_facts)
+        continued = {each.id: each.id in asking.continued for each in projects}
         # Else the model may have seen text that is now erased.
         if await reader.is_current() or (await open_reader(resources.store, first.owner)).ceiling == reader.ceiling:
             break
@@ -110,6 +114,7 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
         covers=tuple(covers),
         facts=tuple(facts),
         refusals=refusals.drafts(),
+        projects=continued,
         about=next((turn.passages[0].packed for turn in reversed(due) if turn.passages), ""),
         embedder=resources.embedder.identity,
     )
@@ -154,7 +159,9 @@ async def dry_run(
     refusals = Refusals([turn for turn in new if turn.can_state_facts])
     if not resources.model or not refusals.turns:
         return await off_loop(sum(len(turn.text) for turn in new), partial(_plain_statements, new)), refusals
-    said = await _ask(resources.model, ([], None), new, refusals, policy, resources.settings.strict_facts)
+    said = await _ask(
+        Asking(resources.model, policy, refusals.turns), ([], None), new, refusals, resources.settings.strict_facts
+    )
     return [fact for fact in said if fact.type], refusals
 
 
@@ -162,7 +169,7 @@ def _plain_statements(turns: Sequence[TurnRecord]) -> list[FactDraft]:
     return [extractive_candidate(statement, turn) for turn in turns for statement in statements_in(turn)]
 
 
-async def _context(reader: Reader, turns: Sequence[TurnRecord]) -> _Context:
+async def _context(reader: Reader, turns: Sequence[TurnRecord]) -> Context:
     if not turns:
         return [], None
     first = turns[0]
@@ -184,10 +191,9 @@ async def _finished(facts: list[FactDraft], refusals: Refusals, resources: Resou
 
 
 async def _ask(
-    model: LanguageModel, context: _Context, turns: list[TurnRecord], refusals: Refusals, policy: Policy, strict: bool
+    asking: Asking, context: Context, turns: list[TurnRecord], refusals: Refusals, strict: bool
 ) -> list[FactDraft]:
-    asking, earlier = Asking(model, policy, refusals.turns), context[0]
-    proposals = await asking.proposals(context, turns)
+    earlier, proposals = context[0], await asking.proposals(context, turns)
     refusals.shown = asking.shown
     citable = {
         index + 1: Citable(turn, [*earlier, *turns[:index]][-2:])
@@ -197,9 +203,9 @@ async def _ask(
     facts = []
     for proposal in proposals:
         grounded = await off_loop(
-            sum(len(turn.text) for turn in turns), partial(ground, proposal, citable, model.name, strict)
+            sum(len(turn.text) for turn in turns), partial(ground, proposal, citable, asking.model.name, strict)
         )
-        facts += [under_policy(grounded.fact, proposal, policy)] if grounded.fact else []
+        facts += [under_policy(grounded.fact, proposal, asking.policy)] if grounded.fact else []
         if grounded.refused_by:
             cited = [citable[number].turn.sources[0] for number in proposal.sources if number in citable]
             refusals.add(grounded.refused_by, proposal.text, cited, proposal.quote)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, mod
 
 from memstream.memory.fields import Text, clean
 from memstream.memory.policy import NO_POLICY, Policy
-from memstream.memory.records import SummaryRecord, TurnRecord
+from memstream.memory.records import FactRecord, SummaryRecord, TurnRecord
 from memstream.memory.values import FactType
 from memstream.memory.wire import Frozen
 from memstream.models.base import Prompt
@@ -21,6 +21,7 @@ from memstream.text.passages import excerpt
 SHORT_MESSAGE_CHARS = 120
 MAX_ANSWERED_CHARS = 1_500
 MAX_LAST_CHARS = 300
+MAX_PROJECT_CHARS = 120
 MAX_EARLIER_CHARS = {"user": 160, "assistant": 80}
 
 INSTRUCTIONS = """\
@@ -53,6 +54,8 @@ importance: 1 (trivia) to 10 (vital)
 confidence: 0 to 1
 relations: links that it states, as "self|lives_in|Oslo:place" or "Ana:person:my sister|works_at|Acme:organization". \
 Other types: animal, product, project, event"""
+PROJECTS = """\
+In "continues", give the "n" of each of their "projects" that the new messages work on or ask about, named or not."""
 ROOM = "room"
 ROOM_FACTS = f"""\
 Also list what speakers settle about their shared work (a date, a decision, a status, a place), with the subject \
@@ -105,6 +108,9 @@ class Link(Frozen):
 Links = Annotated[list[Annotated[Link, WithJsonSchema({"type": "string"})]], BeforeValidator(lambda links: links or [])]
 
 
+Numbers = Annotated[list[int], BeforeValidator(lambda numbers: numbers or [])]
+
+
 class Proposal(Frozen):
     quote: Exact = ""
     text: Sentence
@@ -124,6 +130,7 @@ class Proposal(Frozen):
 
 class Extraction(Frozen):
     facts: list[Proposal]
+    continues: Numbers = Field([])
 
 
 class LabelledProposal(Proposal):
@@ -132,13 +139,15 @@ class LabelledProposal(Proposal):
 
 class LabelledExtraction(Frozen):
     facts: list[LabelledProposal]
+    continues: Numbers = Field([])
 
 
-def _instructions(policy: Policy, new: Sequence[TurnRecord]) -> str:
+def _instructions(policy: Policy, new: Sequence[TurnRecord], has_projects: bool) -> str:
     """What the policy adds comes last, so that a provider can cache the part that all tenants share."""
     roles = {turn.role for turn in new if turn.states_facts}
     categories = {each.name: each.description for each in policy.categories}
     added = {
+        PROJECTS: has_projects,
         f"labels: the names of the categories that fit, if any: {orjson.dumps(categories).decode()}": categories,
         ROOM_FACTS: policy.room_facts,
         ASSISTANT_FACTS: "assistant" in roles,
@@ -151,17 +160,22 @@ def _instructions(policy: Policy, new: Sequence[TurnRecord]) -> str:
 
 
 def extraction_prompt(
-    summary: SummaryRecord | None, earlier: Sequence[TurnRecord], new: Sequence[TurnRecord], policy: Policy = NO_POLICY
+    summary: SummaryRecord | None,
+    earlier: Sequence[TurnRecord],
+    new: Sequence[TurnRecord],
+    policy: Policy = NO_POLICY,
+    projects: Sequence[FactRecord] = (),
 ) -> Prompt[Extraction | LabelledExtraction]:
-    """The extraction prompt. New messages are numbered from 1."""
+    """The extraction prompt. New messages are numbered from 1, and so are projects."""
     lines = transcript([*earlier, *new], dated_from=len(earlier))
     last_chars = MAX_ANSWERED_CHARS if len(new[0].text) <= SHORT_MESSAGE_CHARS else MAX_LAST_CHARS
     for distance, line in enumerate(reversed(lines[: len(earlier)])):
         line["text"] = excerpt(line["text"], MAX_EARLIER_CHARS[line["role"]] if distance else last_chars)
-    material = {
+    known = [{"n": n, "text": excerpt(each.text, MAX_PROJECT_CHARS)} for n, each in enumerate(projects, start=1)]
+    material = ({"projects": known} if known else {}) | {
         "summary": summary.text if summary else "",
         "earlier": lines[: len(earlier)],
         "new": [{"n": number} | line for number, line in enumerate(lines[len(earlier) :], start=1)],
     }
     reply = LabelledExtraction if policy.categories else Extraction
-    return Prompt("extraction", _instructions(policy, new), material, reply)
+    return Prompt("extraction", _instructions(policy, new, bool(known)), material, reply)

@@ -87,7 +87,7 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
         memories = [each for each in loaded.memories if is_open(each, facts)]
         with unerased(reader, resources.settings):
             decided = await _decide(resources, memories, facts, concealments, first.tenant, seed)
-        renewed = await renewals(reader, projects, covers, decided, resources)
+        renewed = await renewals(reader, projects, batch, covers, decided, resources)
         versions = {each.id: each.version - 1 for each in forgotten} | {each.id: each.head for each in loaded.memories}
         versions |= concealments.rewinds_read({fact.session_id for fact in facts})
         command = Command(

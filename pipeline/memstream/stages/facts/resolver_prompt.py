@@ -28,7 +28,7 @@ ADD (target -1): anything else, or in doubt. What can both hold (two hobbies, tw
 
 Give a decision for each target that it outdates, also by what it implies. If a near candidate replaced a memory, \
 target that candidate. Ignore which was said first.
-still_true: with UPDATE or DELETE, the part or plain meaning of the target that no candidate changes or repeats, as a \
+still_true: if the target ends, the part or plain meaning of it that no candidate changes or repeats, as a \
 sentence that stands alone, in its language. Else "\""""
 FUTURE = """
 UPDATE or DELETE by a candidate with "from" ends the target only then. Say CORRECT if the target is untrue already, or \
