@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from harness import BATCH, Client, one_per_user, percentiles, serve
-from memstream.batching import chunks
+from memstream.concurrency.batching import chunks
 from memstream.evaluation.dataset import Dataset, Question, load, recall
 from memstream.text.terms import terms
 

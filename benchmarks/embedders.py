@@ -21,7 +21,7 @@ import multilingual
 from export_models import FLOAT, INT8, MODELS
 from harness import Client, one_per_user, percentiles, serve
 from memstream.evaluation.dataset import Dataset, Question, load, recall
-from memstream.models.files import ModelFiles
+from memstream.models.embedding.files import ModelFiles
 from memstream.settings import Settings
 
 OFF_TOPIC_REQUESTS = 100

@@ -17,9 +17,9 @@ from load.filling import drafts_of, history
 from memstream.evaluation.dataset import load
 from memstream.log.base import addressed
 from memstream.log.topics import CHANGES, TURNS
+from memstream.memory.input.turns import Turn
 from memstream.memory.messages import Change
-from memstream.memory.turns import Turn
-from memstream.runtime.backends import open_backends
+from memstream.recovery.backends import open_backends
 from memstream.runtime.topology import STAGES
 from memstream.settings import Settings
 

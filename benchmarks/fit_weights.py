@@ -30,14 +30,14 @@ from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.memory.records import INDEX_VERSION, TurnRecord
 from memstream.memory.tags import Tags
 from memstream.memory.values import Vector
-from memstream.models.reference import Reference, reference_of
-from memstream.retrieval import ranking
-from memstream.retrieval.context import pack, pack_profile
+from memstream.models.embedding.reference import Reference, reference_of
+from memstream.retrieval.cache.working_set import WorkingSet
+from memstream.retrieval.context.packing import pack, pack_profile
 from memstream.retrieval.question import Question, read_question
-from memstream.retrieval.relevance import query_features, row_features, subject_features
-from memstream.retrieval.signals import Match, Signals, measure
+from memstream.retrieval.ranking import ranker as ranking
+from memstream.retrieval.ranking.relevance import query_features, row_features, subject_features
+from memstream.retrieval.ranking.signals import Match, Signals, measure
 from memstream.retrieval.view import Filters, View
-from memstream.retrieval.working_set import WorkingSet
 from memstream.runtime.node import run_node
 from memstream.settings import Settings
 from memstream.text.tokens import estimate_tokens

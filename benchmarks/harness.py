@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from memstream.batching import chunks
+from memstream.concurrency.batching import chunks
 from memstream.evaluation.dataset import Question
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 from servers import free_ports
 
 BATCH = 100

@@ -21,9 +21,9 @@ from chaos.endpoint import Endpoint, Json
 from harness import percentiles, serve
 from load.plots import plot
 from load.script import QuotingScript
-from memstream.batching import chunks
+from memstream.concurrency.batching import chunks
 from memstream.evaluation.dataset import load
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 from memstream.text.tokens import estimate_tokens
 
 SUMMARY_DELAY = 5

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 
 from memstream.evaluation.dataset import Dataset, Question
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 LANGUAGES = ("es", "de", "zh")

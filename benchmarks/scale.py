@@ -18,8 +18,8 @@ from pathlib import Path
 from harness import Client, percentiles, serve, verdict
 from load.filling import drafts_of, history, other, write_all
 from memstream.evaluation.dataset import Question, load
-from memstream.memory.turns import Turn
-from memstream.runtime.backends import open_store
+from memstream.memory.input.turns import Turn
+from memstream.recovery.backends import open_store
 from memstream.settings import Settings
 
 HUGE_TURNS = 100_000

@@ -13,7 +13,7 @@ from statistics import mean
 
 from harness import percentiles, serve, verdict
 from memstream.evaluation.dataset import load, recall
-from memstream.models.files import locate
+from memstream.models.embedding.files import locate
 from memstream.models.open import local_embedder
 from memstream.settings import Settings
 from servers import CACHE

@@ -15,7 +15,7 @@ from typing import Any
 
 from aiohttp import web
 
-from memstream.memory.turns import Turn, read_json_line
+from memstream.memory.input.turns import Turn, read_json_line
 from memstream.memory.wire import validate
 from memstream.text.terms import terms
 

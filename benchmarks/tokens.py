@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from statistics import mean
 
-from memstream.batching import chunks
+from memstream.concurrency.batching import chunks
 from memstream.evaluation.dataset import load
 from memstream.models.open import load_token_counter
 from memstream.settings import Settings

@@ -15,8 +15,8 @@ from pydantic.fields import FieldInfo
 from codegen.models import alternatives, arguments, bases_of, is_model, is_nullable, with_dependencies
 from memstream.api import calls, schema
 from memstream.api.calls import CALLS, Call
+from memstream.memory.input.turns import Turn
 from memstream.memory.records import SearchKind
-from memstream.memory.turns import Turn
 from memstream.memory.values import FactType
 from memstream.settings import Feature
 

@@ -10,6 +10,7 @@ import sysconfig
 import tomllib
 import venv
 import zipfile
+from collections import Counter
 from importlib import metadata
 from pathlib import Path
 
@@ -17,6 +18,8 @@ import confluent_kafka.admin
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
+import memstream
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -99,7 +102,7 @@ def test_what_runs_is_the_installed_copy_and_it_has_every_file_of_the_source(ins
         return {path.relative_to(folder).as_posix() for path in kept if not path.name.startswith(".")}
 
     assert files(package) == files(ROOT / "pipeline/memstream")
-    assert files(package) >= {"retrieval/weights.json", "cli/demo.jsonl", "api/v1/memstream.proto", "py.typed"}
+    assert files(package) >= {"retrieval/ranking/weights.json", "cli/demo.jsonl", "api/v1/memstream.proto", "py.typed"}
 
 
 def test_the_installed_command_runs_the_demo(installed, tmp_path):
@@ -137,3 +140,8 @@ def test_every_third_party_module_that_the_wheel_imports_is_a_declared_dependenc
     declared = {file.parts[0].partition(".")[0] for name in names for file in metadata.files(name)}
     known = declared | sys.stdlib_module_names | {"memstream"}
     assert {module: file for module, file in imported.items() if module not in known} == {}
+
+
+def test_no_folder_of_the_source_has_more_than_twenty_modules():
+    modules = Counter(file.parent for file in Path(memstream.__file__).parent.rglob("[!_]*.py"))
+    assert [folder for folder, count in modules.items() if count > 20] == []

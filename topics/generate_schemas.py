@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from memstream.log import topics
 from memstream.memory.change_events import ChangeEvent
+from memstream.memory.input.turns import Turn
 from memstream.memory.messages import Candidates, Change, Command, DeadLetter
-from memstream.memory.turns import Turn
 
 FOLDER = Path(__file__).parent
 MESSAGES: dict[str, type[BaseModel]] = {

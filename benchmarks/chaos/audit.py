@@ -14,10 +14,10 @@ from chaos.removals import Removals
 from chaos.workload import FLOOD, FLOOD_USERS, Expected
 from memstream.log.base import Log
 from memstream.memory.ids import DEFAULT_TENANT, owner_of, usage_owner
-from memstream.runtime.backends import open_store
-from memstream.runtime.positions import POSITIONS
-from memstream.runtime.rewriting import CHECKPOINTS
+from memstream.recovery.backends import open_store
+from memstream.recovery.positions import POSITIONS
 from memstream.settings import Settings
+from memstream.stages.commit.rewriting import CHECKPOINTS
 
 _USERS_AT_ONCE = 12
 

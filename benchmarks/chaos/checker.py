@@ -10,7 +10,7 @@ import orjson
 from chaos.evidence import UserEvidence
 from chaos.findings import Check, Finding
 from chaos.workload import MARK, Expected
-from memstream.memory.fold import fold
+from memstream.memory.ledger.fold import fold
 from memstream.memory.messages import Change
 from memstream.memory.records import VERSIONED, ReceiptRecord, Record, only
 from memstream.store.entries import entries

@@ -17,7 +17,7 @@ import uvloop
 import servers
 from memstream.errors import Unavailable
 from memstream.log.base import Log
-from memstream.runtime.backends import open_log
+from memstream.recovery.backends import open_log
 from memstream.runtime.topology import STAGES
 from memstream.settings import Settings
 

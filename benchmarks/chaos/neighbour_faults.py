@@ -12,11 +12,11 @@ from chaos.traffic import insist
 from chaos.workload import FLOOD, FLOOD_USERS
 from memstream.log.base import Outgoing
 from memstream.log.topics import TURNS
+from memstream.memory.input.turns import Turn
 from memstream.memory.progress import Progress, advance
 from memstream.memory.tags import Tags
-from memstream.memory.turns import Turn
 from memstream.memory.wire import encode
-from memstream.runtime.backends import open_store
+from memstream.recovery.backends import open_store
 
 _FLOOD_TURNS = 400
 _REFUSED_SECONDS = 3  # longer than it takes to give up on a text

@@ -14,7 +14,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from load.driver import Codec, Driver, open_driver
 from load.passages import index_turn
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 from servers import CACHE, MissingTool
 
 COMMIT = "213e434"  # so that tuning Memstream's embedder or inserter does not move the yardstick

@@ -20,7 +20,7 @@ from weaviate.classes.config import Configure, DataType, Property, Tokenization
 from weaviate.classes.query import Filter
 
 # By name, since a type checker would look these up in today's source.
-onnx: Any = import_module("memstream.models.onnx")
+onnx: Any = import_module("memstream.models.embedding.onnx")
 settings_module: Any = import_module("memstream.settings")
 weaviate_client: Any = import_module("memstream.store.weaviate_client")
 weaviate_writes: Any = import_module("memstream.store.weaviate_writes")

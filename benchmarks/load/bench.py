@@ -20,7 +20,7 @@ from load.script import QuotingScript
 from load.traffic import Traffic
 from load.usage import CpuMeter, profiled
 from memstream.evaluation.dataset import Question
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 
 MODEL_SECONDS = 1.0
 _WARM_UP_BACKLOG = 100

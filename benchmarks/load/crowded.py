@@ -16,9 +16,9 @@ from load.filling import drafts_of, history, other, write_all
 from load.one_user import ONE_USER_OPTIONS, longest_conversation, search_seconds
 from load.script import statement
 from load.traffic import Arrival
-from memstream.batching import chunks
-from memstream.memory.turns import Turn
-from memstream.runtime.backends import open_backends, open_store
+from memstream.concurrency.batching import chunks
+from memstream.memory.input.turns import Turn
+from memstream.recovery.backends import open_backends, open_store
 from memstream.settings import Settings
 
 NAMESPACE = "crowded"

@@ -14,8 +14,8 @@ from typing import Literal
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 from load.traffic import Arrival
+from memstream.memory.input.turns import Turn
 from memstream.memory.messages import Change
-from memstream.memory.turns import Turn
 from memstream.memory.wire import decode, encode
 
 State = Literal["searchable", "resolved"]

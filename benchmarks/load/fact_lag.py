@@ -5,7 +5,7 @@ from harness import percentiles
 from load.bench import MODEL_SECONDS, Bench, open_ours, open_servers
 from load.script import statement
 from load.traffic import Arrival, Traffic
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 
 RATE, SECONDS = 10, 40
 EARLIER = "I have kept a diary since I was a child."

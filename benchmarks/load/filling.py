@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from load.passages import index_turn, random_vector
 from memstream.memory.ids import DEFAULT_TENANT, owner_of, turn_id
+from memstream.memory.input.turns import Turn
 from memstream.memory.records import Record, TurnDraft, committed, first_seq
-from memstream.memory.turns import Turn
 from memstream.memory.values import pack
 from memstream.memory.wire import Position
 from memstream.store.base import Store

@@ -16,10 +16,10 @@ from weaviate.classes.query import Filter
 from harness import Client
 from load.bench import Bench, open_ours, open_servers
 from memstream.evaluation.dataset import Question
+from memstream.memory.input.turns import Turn
 from memstream.memory.records import SearchableRecord, with_index
 from memstream.memory.tags import Tags
-from memstream.memory.turns import Turn
-from memstream.runtime.backends import open_store
+from memstream.recovery.backends import open_store
 from memstream.settings import Settings
 
 # Without a cache every search is cold. Summaries do not wait, so that none falls due while it is timed.

@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 
+from memstream.memory.input.turns import Turn
 from memstream.memory.records import TurnDraft
-from memstream.memory.turns import Turn
 from memstream.memory.values import Vector
 from memstream.models.base import Embedder, unit
-from memstream.models.indexing import with_passages
+from memstream.models.embedding.indexing import with_passages
 from memstream.models.open import local_embedder
 from memstream.settings import Settings
 

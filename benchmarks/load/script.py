@@ -3,7 +3,7 @@
 import re
 
 from chaos.endpoint import Json, fact
-from memstream.stages.facts.resolver_prompt import MAX_SHOWN_CHARS
+from memstream.stages.facts.resolution.prompt import MAX_SHOWN_CHARS
 
 _STATEMENT = re.compile(rf"(?:^|(?<=[.!?] ))(?:I|My|We)\b[^.!?]{{15,{MAX_SHOWN_CHARS - 5}}}[.!]")
 _SUMMARY_CHARS = 500

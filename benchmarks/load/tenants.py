@@ -11,9 +11,9 @@ from load.driver import State
 from load.filling import drafts_of, history
 from load.traffic import Arrival, Traffic
 from memstream.log.base import addressed
-from memstream.log.checkpoint import read_checkpoints
 from memstream.log.topics import CHANGES
 from memstream.memory.messages import Change
+from memstream.runtime.dispatch.checkpoint import read_checkpoints
 
 LOUD = "loud"
 QUIET_RATE, SECONDS, TIMES_AS_MUCH = 1, 45, 100

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 
 USERS = 5000
 

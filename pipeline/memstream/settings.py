@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from memstream.errors import Misconfigured
-from memstream.memory.fields import RetainedKind
+from memstream.memory.input.fields import RetainedKind
 from memstream.text.redaction import KINDS as SECRET_KINDS
 from memstream.text.redaction import kinds_named
 

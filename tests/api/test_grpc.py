@@ -14,7 +14,7 @@ from memstream.api.grpc.server import SERVICE
 from memstream.api.v1 import memstream_pb2 as pb
 from memstream.api.v1.memstream_pb2_grpc import MemstreamStub
 from memstream.memory.wire import encode
-from memstream.runtime import stamp
+from memstream.store import manifest
 
 
 @pytest.fixture
@@ -130,8 +130,8 @@ async def test_grpcurl_needs_only_reflection(api, grpcurl, monkeypatch):
 
     health = ["grpc.health.v1.Health/Check"]
     assert json.loads(await call(*health, body={"service": "memstream.v1.Memstream"})) == {"status": "SERVING"}
-    replaying = (await stamp.read_stamp(api.node.store)).model_copy(update={"replaying": True})
-    await api.node.store.write_stamp(encode(replaying))
+    replaying = (await manifest.read_manifest(api.node.store)).model_copy(update={"replaying": True})
+    await api.node.store.write_manifest(encode(replaying))
     await asyncio.sleep(api.node.settings.timing.store_check)
     assert json.loads(await call(*health)) == {"status": "NOT_SERVING"}
 

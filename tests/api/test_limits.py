@@ -16,8 +16,8 @@ from memstream.api.grpc.server import SERVICE
 from memstream.api.v1 import memstream_pb2 as pb
 from memstream.api.v1.memstream_pb2_grpc import MemstreamStub
 from memstream.errors import TooLarge
-from memstream.memory import fields
-from memstream.memory.turns import MAX_VALUES, read_json
+from memstream.memory.input import fields
+from memstream.memory.input.turns import MAX_VALUES, read_json
 from support.client import eventually
 from support.endpoint import error
 

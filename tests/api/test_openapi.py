@@ -7,8 +7,8 @@ from memstream.api import schema
 
 async def test_no_request_that_schemathesis_makes_gets_a_500(api, tmp_path, monkeypatch):
     """One run has a real memory's id, or most calls would stop at a 404. A 503 is how `wait_for` gives up."""
-    monkeypatch.setattr("memstream.api.service.retrieval.WAIT_FOR_SECONDS", 0.01)
-    monkeypatch.setattr("memstream.api.service.traces._ARRIVES_WITHIN", 0)
+    monkeypatch.setattr("memstream.api.service.reading.retrieval.WAIT_FOR_SECONDS", 0.01)
+    monkeypatch.setattr("memstream.api.service.reading.traces._ARRIVES_WITHIN", 0)
     allowed = '[checks.not_a_server_error]\nexpected-statuses = ["2xx", "3xx", "4xx", "503"]\n'
     await api.say("I live in Oslo.")
     memory = await api.edit((await api.memories())[0], confirmed=True)

@@ -12,7 +12,7 @@ from load.figures import Figures
 from load.plots import plot
 from load.recovery import seconds_to_recover
 from load.traffic import Traffic
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 
 DUES = [tenth / 10 for tenth in range(-50, 200)]
 TURNS = [Turn(user_id="u", content="I live in Oslo.")]

@@ -9,7 +9,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from memstream.client import Turn, errors
 from memstream.client.kafka import Publisher, Undelivered
-from memstream.runtime.backends import open_log
+from memstream.recovery.backends import open_log
 from memstream.settings import Settings
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memstream.runtime.backends import open_log
+from memstream.recovery.backends import open_log
 from memstream.settings import Settings
 from support.members import PARTITIONS
 

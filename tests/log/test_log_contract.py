@@ -9,10 +9,10 @@ import pytest
 
 from memstream.errors import Misconfigured, Unprocessable
 from memstream.log.base import Outgoing
-from memstream.log.dispatch import Dispatcher, Source
-from memstream.log.lanes import Batching, Job
 from memstream.log.topics import COMMANDS, TOPICS, TURNS
-from memstream.runtime.backends import open_log
+from memstream.recovery.backends import open_log
+from memstream.runtime.dispatch.dispatcher import Dispatcher, Source
+from memstream.runtime.dispatch.lanes import Batching, Job
 from memstream.settings import Settings
 from support.client import eventually
 from support.records import position

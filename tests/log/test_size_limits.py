@@ -6,7 +6,6 @@ import subprocess
 
 import numpy as np
 import pytest
-from topic_admin import config_of, create_topics, read_all
 
 import servers
 from memstream.client.kafka import Publisher
@@ -14,9 +13,10 @@ from memstream.log.base import Message
 from memstream.log.dead_letters import dead_letter, unsettled
 from memstream.log.topics import CHANGES, COMMANDS, TOPICS, TURNS
 from memstream.memory.messages import Command
-from memstream.runtime.backends import open_log
+from memstream.recovery.backends import open_log
 from memstream.settings import Settings
 from support.records import position
+from support.topic_admin import config_of, create_topics, read_all
 
 KIB, MIB = 2**10, 2**20
 POLICY = """

@@ -2,8 +2,8 @@
 
 import pytest
 
-from memstream.memory.graph import SPEAKER, Graph
-from memstream.memory.rewording import relations_named_in, reworded_relations
+from memstream.memory.ledger.graph import SPEAKER, Graph
+from memstream.memory.ledger.rewording import relations_named_in, reworded_relations
 from memstream.memory.values import Entity, Relation
 from support.endpoint import fact
 from support.records import record

@@ -3,9 +3,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memstream.memory.fold import fold
 from memstream.memory.ids import owner_of
-from memstream.memory.judge import Judge
+from memstream.memory.ledger.fold import fold
+from memstream.memory.ledger.judge import Judge
 from memstream.memory.messages import Command
 from memstream.memory.records import FactDraft
 from support.records import at, position, record, ref

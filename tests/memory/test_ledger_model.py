@@ -12,17 +12,18 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from memstream.api import calls, schema
-from memstream.api.service import editing, erasure
 from memstream.api.service.base import open_service
+from memstream.api.service.facts import editing
+from memstream.api.service.privacy import erasure
 from memstream.errors import Conflict
 from memstream.log.base import Outgoing
 from memstream.log.topics import CHANGES, COMMANDS, TURNS
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
+from memstream.recovery.replay import replay
 from memstream.runtime.node import run_node
-from memstream.runtime.replay import replay
-from memstream.runtime.stamp import read_stamp
 from memstream.settings import Settings
 from memstream.stages.commit import committer
+from memstream.store.manifest import read_manifest
 from support.remains import in_store
 from support.timing import timing
 
@@ -192,7 +193,7 @@ class Ledger(RuleBasedStateMachine):
         async def restart():
             node = self.service.node
             if how == "replayed":
-                await replay(node.log, node.store, await read_stamp(node.store))
+                await replay(node.log, node.store, await read_manifest(node.store))
             await self.stop()
             for file in self.settings.data.glob("*.store.*") if how == "rebuilt" else ():
                 file.unlink()

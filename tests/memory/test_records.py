@@ -14,7 +14,7 @@ from memstream.memory.records import RECORD, Draft, Kind, Record
 from memstream.memory.wire import decode, encode
 from support.records import record
 
-STORES = sorted((Path(__file__).parents[1] / "formats").glob("*.store.sqlite3.gz"))
+STORES = sorted((Path(__file__).parents[1] / "migrations").glob("*.store.sqlite3.gz"))
 
 
 @pytest.mark.parametrize("union", [Draft, Record])

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from memstream.errors import NewerFormat, Unprocessable
-from memstream.memory.turns import Turn, read_json
+from memstream.memory.input.turns import Turn, read_json
 from memstream.memory.wire import validate
 
 

@@ -13,9 +13,9 @@ from huggingface_hub import constants
 from onnx import TensorProto, helper, numpy_helper
 
 from memstream.errors import Misconfigured
-from memstream.models import local
 from memstream.models.base import unit
-from memstream.models.files import load_tokenizer, locate
+from memstream.models.embedding import local
+from memstream.models.embedding.files import load_tokenizer, locate
 from memstream.models.open import load_reranker, open_embedder
 from memstream.settings import Settings
 from support.processes import memstream

@@ -5,13 +5,13 @@ import json
 
 import pytest
 
-from memstream.models import reading_limit
 from memstream.models.base import Prompt, PromptTooLong
-from memstream.models.chat import ChatModel
+from memstream.models.chat import reading_limit
+from memstream.models.chat.model import ChatModel
 from memstream.models.endpoint import Endpoint
-from memstream.stages.facts.deciding import decisions
-from memstream.stages.facts.forgetting_prompt import forgetting_prompt
-from memstream.stages.facts.resolver_prompt import Decided, Decision
+from memstream.stages.facts.resolution.deciding import decisions
+from memstream.stages.facts.resolution.forgetting_prompt import forgetting_prompt
+from memstream.stages.facts.resolution.prompt import Decided, Decision
 from memstream.stages.summaries.summarizer_prompt import Summary
 from support.endpoint import Cutting, always, error, tokens
 

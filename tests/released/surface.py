@@ -19,9 +19,10 @@ from prometheus_client.metrics import MetricWrapperBase
 from pydantic import BaseModel
 
 import memstream
-from memstream import client, metrics
+from memstream import client
 from memstream.api.v1 import memstream_pb2
 from memstream.cli.main import main
+from memstream.telemetry import metrics
 
 ROOT = Path(memstream.__file__).parents[2]
 CLIENT_MODULES = ("calls", "clients", "errors", "kafka", "replies", "turns")

@@ -18,17 +18,17 @@ from memstream.memory.records import RECORD
 from memstream.memory.tags import Tags
 from memstream.memory.values import Erasure
 from memstream.memory.wire import decode, encode
+from memstream.models.embedding.reference import reference_of
 from memstream.models.open import local_embedder
-from memstream.models.reference import reference_of
-from memstream.retrieval import cache
+from memstream.recovery.replay import replay
+from memstream.retrieval.cache import users as cache
+from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.retrieval.question import read_question
-from memstream.retrieval.ranking import rank
-from memstream.retrieval.signals import measure
+from memstream.retrieval.ranking.ranker import rank
+from memstream.retrieval.ranking.signals import measure
 from memstream.retrieval.view import Filters, View
-from memstream.retrieval.working_set import WorkingSet
-from memstream.runtime import stamp
-from memstream.runtime.replay import replay
 from memstream.settings import Settings
+from memstream.store import manifest
 from support.chat import SMALL_TALK
 from support.client import eventually
 from support.records import at, direction, position, record
@@ -158,7 +158,7 @@ async def test_the_cache_forgets_what_the_feed_cannot_vouch_for(start, cause):
     await api.node.store.write([RECORDS[0].model_copy(update={"seq": 10**6})])
     assert len(await api.search("printer")) == 1
     if cause == "a replay":
-        await replay(api.node.log, api.node.store, await stamp.read_stamp(api.node.store))
+        await replay(api.node.log, api.node.store, await manifest.read_manifest(api.node.store))
     else:
         await api.node.log.publish([Outgoing("changes", OWNER.encode(), b'{"format_version": 99}')])
         await api.say("Behind it on the feed.", user_id="other")
@@ -194,7 +194,7 @@ async def test_a_replica_follows_the_feed_and_stops_trusting_its_cache_without_i
 
 async def test_a_user_is_large_by_bytes_too(api, monkeypatch):
     monkeypatch.setattr(cache, "LOAD_AT_ONCE_BYTES", 1)
-    monkeypatch.setattr("memstream.store.sqlite.PAGE_BYTES", 1)
+    monkeypatch.setattr("memstream.store.sqlite.store.PAGE_BYTES", 1)
     await api.node.store.write(RECORDS)
     assert await api.service.cache.get(OWNER) is None
     assert (await eventually(lambda: api.service.cache.get(OWNER))).records == len(RECORDS)

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from memstream.models.files import load_tokenizer
+from memstream.models.embedding.files import load_tokenizer
 from memstream.settings import Settings
-from memstream.text.echoes import without_echoes
+from memstream.text.context_block import without_echoes
 from memstream.text.tokens import estimate_tokens
 from support.chat import SMALL_TALK
 

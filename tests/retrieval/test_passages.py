@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memstream.models.indexing import with_passages
+from memstream.models.embedding.indexing import with_passages
 from memstream.text.passages import MAX_PASSAGES, passage_spans, subdivided
 from support.records import record
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memstream.retrieval import cache
+from memstream.retrieval.cache import users as cache
 from support.chat import SMALL_TALK
 from support.endpoint import fact
 

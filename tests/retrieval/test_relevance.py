@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from memstream.models.base import unit
+from memstream.models.embedding.reference import reference_of
 from memstream.models.open import local_embedder
-from memstream.models.reference import reference_of
 from memstream.settings import Settings
 from support.chat import SMALL_TALK
 

@@ -8,9 +8,9 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer
 
-from memstream.api.service import retrieval
-from memstream.models.files import locate
-from memstream.retrieval import cache
+from memstream.api.service.reading import retrieval
+from memstream.models.embedding.files import locate
+from memstream.retrieval.cache import users as cache
 from memstream.settings import Settings
 from support.chat import SMALL_TALK
 from support.endpoint import fact

@@ -7,7 +7,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic, RecordsToDelete
 
 from memstream.api.http.app import create_app
 from memstream.errors import Unavailable
-from memstream.runtime.stamp import amend_stamp
+from memstream.store.manifest import amend_manifest
 from support.client import Client, eventually
 from support.endpoint import error
 from support.processes import memstream
@@ -128,7 +128,7 @@ async def test_without_kafka_status_says_so_and_a_replica_stays_ready_to_search(
 
 
 async def test_status_says_why_a_replica_is_not_ready(api):
-    await amend_stamp(api.node.store, replaying=True)
+    await amend_manifest(api.node.store, replaying=True)
 
     async def not_ready():
         output = (await memstream("status", url=api.url))[1]

@@ -9,7 +9,7 @@ from memstream.api.v1.memstream_pb2_grpc import MemstreamStub
 from memstream.log import dead_letters
 from memstream.log.base import Outgoing
 from memstream.log.topics import TURNS
-from memstream.text.echoes import without_echoes
+from memstream.text.context_block import without_echoes
 from memstream.text.redaction import redact
 from support.client import eventually
 from support.endpoint import always, fact

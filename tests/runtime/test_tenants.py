@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
+from memstream.concurrency.fairness import TENANT, FairSemaphore
 from memstream.errors import Throttled, Unprocessable
-from memstream.fairness import TENANT, FairSemaphore
-from memstream.models.batched import BatchedEmbedder
-from memstream.models.budget import Budget
+from memstream.models.chat.budget import Budget
+from memstream.models.embedding.batched import BatchedEmbedder
 from memstream.stages.commit import committer
 from support.client import Client, eventually
 from support.timing import SHORT_LEASE, timing
@@ -24,7 +24,7 @@ def as_tenant(api, key):
 async def test_a_throttled_tenant_fills_no_queue_and_holds_back_nobodys_turns_backfill_or_backlog(
     start, anywhere, endpoint, monkeypatch
 ):
-    monkeypatch.setattr("memstream.log.dispatch.MAX_QUEUED_MESSAGES", 8)
+    monkeypatch.setattr("memstream.runtime.dispatch.dispatcher.MAX_QUEUED_MESSAGES", 8)
     monkeypatch.setattr("memstream.runtime.backlog.FACT_LANE", {"extractor": 1.0})
     settings = anywhere | endpoint.as_model | {"api_keys": KEYS, "timing": timing(**SHORT_LEASE, backlog_poll=0.2)}
     stages = ["indexer", "committer", "extractor", "resolver", "backfill"]

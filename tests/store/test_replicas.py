@@ -11,7 +11,7 @@ import servers
 from memstream.errors import Misconfigured, Unavailable
 from memstream.memory.ids import owner_of
 from memstream.memory.tags import Tags
-from memstream.runtime.backends import open_store
+from memstream.recovery.backends import open_store
 from memstream.settings import Settings
 from memstream.store.base import Hit, Scope
 from support.client import eventually
@@ -58,17 +58,17 @@ async def test_a_node_that_comes_back_behind_hides_no_write_and_revives_no_delet
     witness, behind = cluster.nodes[1:]
     async with open_store(settings) as store:
         await store.write([kept, deleted])
-        await store.write_stamp(b"old")
+        await store.write_manifest(b"old")
 
         behind.stop(grace=0)
         await retried(store.write, [missed])
         await retried(store.delete, [deleted])
-        await retried(store.write_stamp, b"new")
+        await retried(store.write_manifest, b"new")
         assert await store.find(EVERYTHING.tags) == [kept, missed]
 
         await asyncio.to_thread(behind.start)
         witness.stop(grace=0)  # every majority now includes the node that is behind
-        assert await retried(store.read_stamp) == b"new"
+        assert await retried(store.read_manifest) == b"new"
         assert await store.find(EVERYTHING.tags, limit=1, newest_first=True) == [missed]
         assert await store.find(EVERYTHING.tags) == [kept, missed]
         assert set((await store.nearest_exact(EVERYTHING, [EAST], 9))[0]) == {Hit("id-1", 1, 0), Hit("id-3", 1, 0)}
@@ -136,20 +136,20 @@ async def test_nodes_that_use_their_own_schema_hold_no_write_when_the_leader_die
 
 async def test_a_write_to_a_node_that_hangs_fails_and_is_not_settled_until_it_lands(settings, cluster):
     async with open_store(settings) as store:
-        await retried(store.write_stamp, b"old")
+        await retried(store.write_manifest, b"old")
         store._nodes._write_deadline = 0.3
         for node in cluster.nodes:
             node.process.send_signal(signal.SIGSTOP)
         try:
             with pytest.raises(Unavailable, match="no answer"):
-                await store.write_stamp(b"late")
+                await store.write_manifest(b"late")
             settling = asyncio.create_task(store.settle())
             assert not (await asyncio.wait([settling], timeout=0.1))[0]
         finally:
             for node in cluster.nodes:
                 node.process.send_signal(signal.SIGCONT)
         await settling
-        assert await retried(store.read_stamp) == b"late"
+        assert await retried(store.read_manifest) == b"late"
 
 
 async def test_one_node_alone_answers_nothing(settings, cluster):

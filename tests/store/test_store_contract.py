@@ -8,7 +8,7 @@ import pytest
 
 from memstream.memory.ids import owner_of
 from memstream.memory.tags import Tags
-from memstream.runtime.backends import open_store
+from memstream.recovery.backends import open_store
 from memstream.settings import Settings
 from memstream.store.base import END, PAGE_BYTES, Hit, Scope
 from memstream.text.terms import terms
@@ -106,7 +106,7 @@ async def test_a_second_write_takes_the_place_of_the_first(store):
     await store.write([first])
     await store.write([second])
     assert await store.find([TAGS.everything()]) == [second]
-    assert await store.find([TAGS.guarded()]) == []
+    assert await store.find([TAGS.concealing()]) == []
     assert await store.match(EVERYTHING, ["hill"], 5) == [Hit("id-1", 1, 1)]
 
 
@@ -150,12 +150,12 @@ async def test_owners_that_look_alike_share_nothing(store):
         assert ids(await store.match(scope, ["secret"], 20)) == [f"{tenant}/{user}"]
 
 
-async def test_an_empty_store_has_no_stamp_and_no_hits(store):
-    assert await store.read_stamp() is None
+async def test_an_empty_store_has_no_manifest_and_no_hits(store):
+    assert await store.read_manifest() is None
     assert await store.nearest(EVERYTHING, EAST, 5) == []
-    await store.write_stamp(b"first")
-    await store.write_stamp(b"second")
-    assert await store.read_stamp() == b"second"
+    await store.write_manifest(b"first")
+    await store.write_manifest(b"second")
+    assert await store.read_manifest() == b"second"
 
 
 async def test_the_best_hits_are_the_best_of_every_shard(store):

@@ -9,7 +9,7 @@ import servers
 from memstream.errors import Unavailable
 from memstream.memory.ids import owner_of
 from memstream.memory.tags import Tags
-from memstream.runtime.backends import open_store
+from memstream.recovery.backends import open_store
 from memstream.settings import Settings
 from memstream.store.base import Scope
 from support.client import eventually

@@ -6,7 +6,7 @@ import pytest
 
 from memstream.memory.ids import owner_of
 from memstream.memory.tags import Tags
-from memstream.runtime.backends import open_store
+from memstream.recovery.backends import open_store
 from memstream.settings import Settings
 from memstream.store.base import Scope
 from memstream.store.weaviate import nodes, writes
@@ -64,7 +64,7 @@ async def test_a_burst_of_reads_is_no_outage(store, monkeypatch):
 
     monkeypatch.setattr(nodes, "READ_DEADLINE", 2.0)
     monkeypatch.setattr(nodes.Nodes, "_call", slow)
-    assert not any(await asyncio.gather(*(store.read_stamp() for _ in range(6 * nodes.CALLS_IN_FLIGHT))))
+    assert not any(await asyncio.gather(*(store.read_manifest() for _ in range(6 * nodes.CALLS_IN_FLIGHT))))
 
 
 async def test_large_records_of_an_earlier_format_are_read_though_no_reply_holds_them_all(store, monkeypatch):

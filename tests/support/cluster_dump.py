@@ -11,7 +11,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from memstream.log.kafka_control import open_kafka_control
+from memstream.log.kafka.control import open_kafka_control
 from memstream.settings import Settings
 from support.client import eventually
 

@@ -1,14 +1,14 @@
 """Watching a store of an earlier format catch up."""
 
 from memstream.memory.records import INDEX_VERSION
-from memstream.models.indexing import has_old_index
-from memstream.runtime.stamp import read_stamp
+from memstream.models.embedding.indexing import has_old_index
+from memstream.store.manifest import read_manifest
 from support.client import eventually
 from support.remains import stored
 
 
 async def is_done(store):
-    return (await read_stamp(store)).index_version == INDEX_VERSION
+    return (await read_manifest(store)).index_version == INDEX_VERSION
 
 
 async def finished(api):

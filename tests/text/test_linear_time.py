@@ -7,10 +7,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from memstream.memory.fields import without_attachments
-from memstream.text import citations, clauses, dates, echoes, passages, quotes, sentences, statements, terms, tokens
+from memstream.memory.input.fields import without_attachments
+from memstream.text import citations, dates, passages, quotes, sentences, terms, tokens
+from memstream.text import context_block as echoes
+from memstream.text.english import clauses, statements
+from memstream.text.english.traits import traits
 from memstream.text.redaction import fully_redacted, redact
-from memstream.text.traits import traits
 
 TODAY = date(2025, 3, 14)
 FUNCTIONS = {

@@ -2,10 +2,10 @@
 
 import pytest
 
-from memstream.text.attributes import UNSURE
-from memstream.text.clauses import clauses
-from memstream.text.notes import attribute_of
-from memstream.text.statements import statement, statements
+from memstream.text.english.attributes import UNSURE
+from memstream.text.english.clauses import clauses
+from memstream.text.english.notes import attribute_of
+from memstream.text.english.statements import statement, statements
 
 
 def kept(text):

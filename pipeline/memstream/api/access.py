@@ -7,15 +7,15 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from memstream import metrics
 from memstream.api.errors import Forbidden, TooMany, Unauthorized
-from memstream.bucket import TokenBucket
+from memstream.concurrency.token_bucket import TokenBucket
 from memstream.errors import Misconfigured, Unprocessable
-from memstream.memory.fields import Id
 from memstream.memory.ids import DEFAULT_TENANT
-from memstream.memory.turns import read_json
+from memstream.memory.input.fields import Id
+from memstream.memory.input.turns import read_json
 from memstream.memory.wire import describe
 from memstream.settings import Settings
+from memstream.telemetry import metrics
 
 Right = Literal["read", "write", "admin"]  # each includes those before it
 Need = Literal[Right, "manage"]  # an admin manages every user, and a bound key with that mark its own

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from memstream import metrics
 from memstream.api.errors import TooMany
+from memstream.telemetry import metrics
 
 MIB = 1024 * 1024
 SMALL_BODY, MEDIUM_BODY, LARGE_BODY = 1 * MIB, 8 * MIB, 64 * MIB

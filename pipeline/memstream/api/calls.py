@@ -15,35 +15,16 @@ from pydantic import BaseModel
 from memstream.api import schema as s
 from memstream.api.access import Need
 from memstream.api.bodies import LARGE_BODY, MEDIUM_BODY, SMALL_BODY
-from memstream.api.service import (
-    admin,
-    blocks,
-    compaction,
-    concealments,
-    conversations,
-    editing,
-    erasure,
-    erasure_preview,
-    events,
-    health,
-    letters,
-    memories,
-    notes,
-    policy,
-    portability,
-    proposals,
-    retrieval,
-    rewinding,
-    settings,
-    tools,
-    traces,
-    turns,
-    usage,
-)
-from memstream.api.service import graph as graphs
-from memstream.api.service import history as histories
-from memstream.api.service import turn_status as statuses
+from memstream.api.service.agents import blocks, notes, tools
 from memstream.api.service.base import Service
+from memstream.api.service.dialogue import compaction, conversations, rewinding, turns
+from memstream.api.service.dialogue import turn_status as statuses
+from memstream.api.service.facts import editing, memories, proposals
+from memstream.api.service.facts import graph as graphs
+from memstream.api.service.facts import history as histories
+from memstream.api.service.privacy import concealments, erasure, erasure_preview, portability, settings
+from memstream.api.service.reading import retrieval, traces
+from memstream.api.service.tenants import admin, events, health, letters, policy, usage
 
 Request = TypeVar("Request", bound=BaseModel)
 Reply = TypeVar("Reply", bound=BaseModel)

@@ -12,7 +12,7 @@ from memstream.log.topics import INPUTS, topics_of
 from memstream.settings import Settings
 
 if TYPE_CHECKING:
-    from memstream.runtime.adopting import Adoption
+    from memstream.recovery.adopting import Adoption
 
 _BACKEND_SETTINGS = ("data", "namespace", "collection", "kafka", "replication", "weaviate", "shards", "embedder")
 _backend_options = settings_options(*_BACKEND_SETTINGS, "partitions", "used")
@@ -30,8 +30,8 @@ async def apply(**options: Any) -> None:
     """Create the topics that are missing, and report existing ones that differ from their definition."""
     if not options["kafka"]:
         raise click.UsageError("give --kafka; the embedded log needs no topics")
-    from memstream.log.kafka_admin import open_kafka_admin
-    from memstream.log.kafka_client import qualified
+    from memstream.log.kafka.admin import open_kafka_admin
+    from memstream.log.kafka.client import qualified
 
     settings = Settings(**options)
     async with open_kafka_admin(settings) as admin:
@@ -51,12 +51,12 @@ async def repartition(count: int, **options: Any) -> None:
     """Spread users over COUNT partitions, and add any that the topics lack. No worker may be running."""
     if not options["kafka"]:
         raise click.UsageError("give --kafka; the embedded log has one partition")
-    from memstream.runtime import repartitioning
-    from memstream.runtime.backends import open_backends
+    from memstream.recovery import repartitioning
+    from memstream.recovery.backends import open_backends
 
     async with open_backends(Settings(**options, partitions=count)) as backends:
         changed = await repartitioning.repartition(backends, count)
-        flag = "with" if max(backends.stamp.partitions.values()) > count else "without"
+        flag = "with" if max(backends.manifest.partitions.values()) > count else "without"
     click.echo(f"users are {'now' if changed else 'already'} on {count} partitions")
     click.echo(f"Start every process {flag} --used-partitions{f' {count}' if flag == 'with' else ''}.")
 
@@ -71,7 +71,7 @@ def store() -> None:
 @async_command
 async def replay(**options: Any) -> None:
     """Repair or rebuild the store from the commands topic. It serves nothing meanwhile."""
-    from memstream.runtime.backends import open_backends
+    from memstream.recovery.backends import open_backends
 
     async with open_backends(Settings(**options)) as backends:
         click.echo(f"replayed {await backends.replay():,} commands")
@@ -83,8 +83,8 @@ async def replay(**options: Any) -> None:
 @async_command
 async def backup(file: Path, **options: Any) -> None:
     """Copy the store to FILE while it serves, with its position in the commands topic."""
-    from memstream.runtime.backends import open_log, open_store
-    from memstream.runtime.copying import back_up
+    from memstream.recovery.backends import open_log, open_store
+    from memstream.recovery.copying import back_up
 
     settings = Settings(**options)
     async with open_log(settings, read_only=True) as log, open_store(settings) as source:
@@ -101,8 +101,8 @@ async def restore(file: Path, accept_loss: bool, **options: Any) -> None:
 
     On a new, empty log there is nothing to replay, and it prints the time after which erasures have to be repeated.
     """
-    from memstream.runtime import copying
-    from memstream.runtime.backends import open_backends
+    from memstream.recovery import copying
+    from memstream.recovery.backends import open_backends
 
     async with open_backends(Settings(**options)) as backends:
         counts = await copying.restore(backends, file, _report, accept_loss=accept_loss)
@@ -114,8 +114,8 @@ async def restore(file: Path, accept_loss: bool, **options: Any) -> None:
 @async_command
 async def adopt(**options: Any) -> None:
     """Make the store follow a log that was recreated, replaced or put back, and say what may be lost."""
-    from memstream.runtime import adopting
-    from memstream.runtime.backends import open_backends
+    from memstream.recovery import adopting
+    from memstream.recovery.backends import open_backends
 
     async with open_backends(Settings(**options)) as backends:
         changed = await adopting.adopt(backends, _report)
@@ -143,8 +143,8 @@ async def reembed(into: str, **options: Any) -> None:
     """Copy the store into a second one under --embedder, while the first still serves."""
     if into == options["collection"]:
         raise click.UsageError("--into must differ from --collection")
-    from memstream.runtime import copying
-    from memstream.runtime.backends import open_backends, open_store
+    from memstream.recovery import copying
+    from memstream.recovery.backends import open_backends, open_store
 
     settings = Settings(**options)
     async with (
@@ -161,7 +161,7 @@ async def reembed(into: str, **options: Any) -> None:
 @async_command
 async def empty(**options: Any) -> None:
     """Remove all that a retired store holds. Name it with --collection, unless it was the first."""
-    from memstream.runtime.backends import empty_retired
+    from memstream.recovery.backends import empty_retired
 
     if not await empty_retired(Settings(**options)):
         raise click.ClickException("that store is not retired, so nothing was removed. Check --data and --collection.")
@@ -177,7 +177,7 @@ async def download(**options: Any) -> None:
 
     settings = Settings(**options)
     if not settings.embedder_base_url:
-        from memstream.models.local import published_config
+        from memstream.models.embedding.local import published_config
 
         published_config(settings)  # raises if the hub is unreachable, which `open_embedder` only warns about
     async with open_embedder(settings) as embedder:

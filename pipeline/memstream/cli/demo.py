@@ -11,7 +11,7 @@ import click
 
 from memstream.cli.options import async_command, settings_options
 from memstream.cli.search import result_line
-from memstream.memory.turns import Turn, read_json
+from memstream.memory.input.turns import Turn, read_json
 from memstream.settings import Settings
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from memstream.cli.client import Api, one_line, pass_api
 from memstream.cli.options import option
-from memstream.memory.turns import lower_keys
+from memstream.memory.input.turns import lower_keys
 from memstream.memory.wire import describe
 from memstream.text.terms import fold
 

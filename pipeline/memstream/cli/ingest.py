@@ -12,7 +12,7 @@ from memstream.cli.client import Api, echo_json, one_line, pass_api
 from memstream.cli.options import option
 from memstream.imports.base import DateOrder, Format, ImportedMemory, Line, Options, Unreadable
 from memstream.imports.files import read_file
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 from memstream.text.redaction import KINDS, unredacted
 
 BATCH_TURNS = 100

@@ -80,7 +80,7 @@ async def _run_process(
     from memstream.api.http.server import check_certificate, listen, serving
     from memstream.api.service.base import open_service
     from memstream.runtime.node import run_node
-    from memstream.tracing import exporting
+    from memstream.telemetry.tracing import exporting
 
     set_log_format(settings.log_format, settings.log_level)
     tls = check_certificate(settings)

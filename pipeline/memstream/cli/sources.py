@@ -13,8 +13,8 @@ import orjson
 from memstream.cli.options import async_command, settings_options
 from memstream.errors import Misconfigured, Unprocessable
 from memstream.log.source_records import SourceRecord
+from memstream.memory.input.turns import Turn, read_json
 from memstream.memory.source_topics import source_topic
-from memstream.memory.turns import Turn, read_json
 from memstream.memory.wire import Position, validate
 from memstream.settings import Settings
 from memstream.sources.decoding import Decoder
@@ -92,7 +92,7 @@ def _values(text: str) -> Sequence[tuple[int, bytes]]:
 
 
 async def _latest(settings: Settings, source: Source, limit: int) -> AsyncIterator[tuple[str, SourceRecord]]:
-    from memstream.log.kafka import latest_records
+    from memstream.log.kafka.log import latest_records
 
     async with aclosing(latest_records(settings, source_topic(source.topic, ""), limit)) as records:
         async for record in records:

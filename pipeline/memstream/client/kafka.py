@@ -10,11 +10,11 @@ from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 from memstream.client.errors import Invalid, OutcomeUnknown, Unavailable
 from memstream.client.turns import Turn, fixed
 from memstream.errors import Unprocessable
-from memstream.log.kafka_batches import Record
-from memstream.log.kafka_oauth import ClientCredentials, TokenFile
-from memstream.log.kafka_producer import BATCH_BYTES, TOO_LARGE, Producer, key_hash
+from memstream.log.kafka.batches import Record
+from memstream.log.kafka.oauth import ClientCredentials, TokenFile
+from memstream.log.kafka.producer import BATCH_BYTES, TOO_LARGE, Producer, key_hash
 from memstream.log.topics import BACKFILL, TOPICS, TURNS
-from memstream.memory.turns import Turn as CheckedTurn
+from memstream.memory.input.turns import Turn as CheckedTurn
 from memstream.memory.wire import validate
 from memstream.text.redaction import kinds_named, unredacted
 

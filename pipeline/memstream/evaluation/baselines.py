@@ -3,12 +3,12 @@
 import numpy as np
 
 from memstream.memory.values import Vector
-from memstream.retrieval.neighbourhood import BM25_K1
+from memstream.retrieval.cache.working_set import KINDS
 from memstream.retrieval.question import read_subject
-from memstream.retrieval.ranking import Ranked, Ranking, Search
-from memstream.retrieval.signals import Signals
+from memstream.retrieval.ranking.neighbourhood import BM25_K1
+from memstream.retrieval.ranking.ranker import Ranked, Ranking, Search
+from memstream.retrieval.ranking.signals import Signals
 from memstream.retrieval.view import View
-from memstream.retrieval.working_set import KINDS
 from memstream.text.terms import terms
 
 _TEXTBOOK_B = 0.75

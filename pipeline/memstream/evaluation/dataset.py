@@ -9,8 +9,8 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from memstream.errors import Misconfigured, Unprocessable
-from memstream.memory.fields import Id, Text, Time
-from memstream.memory.turns import Turn, read_json_line
+from memstream.memory.input.fields import Id, Text, Time
+from memstream.memory.input.turns import Turn, read_json_line
 from memstream.memory.wire import Frozen, Model, validate
 
 _AsText = Annotated[Text, BeforeValidator(lambda value: "" if value is None else str(value))]

@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from memstream.evaluation.dataset import read_lines
 from memstream.evaluation.fact_matching import has_words, resembles
-from memstream.memory.fields import Id, Text
-from memstream.memory.turns import Turn, lower_keys
+from memstream.memory.input.fields import Id, Text
+from memstream.memory.input.turns import Turn, lower_keys
 from memstream.memory.wire import Frozen
 from memstream.text.dates import named_period
 from memstream.text.terms import wording

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from memstream.text.clauses import is_negative
+from memstream.text.english.clauses import is_negative
 from memstream.text.terms import fold, terms, wording
 
 # The pipeline appends a date in brackets, whose digits must not pass for a fact's own numbers.

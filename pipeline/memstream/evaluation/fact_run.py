@@ -12,15 +12,15 @@ from tqdm import tqdm
 
 from memstream.api.schema import MAX_PAGE, ListMemories, Publish
 from memstream.api.service.base import Service, open_service
-from memstream.api.service.memories import list_memories
-from memstream.api.service.turns import publish
+from memstream.api.service.dialogue.turns import publish
+from memstream.api.service.facts.memories import list_memories
 from memstream.errors import Misconfigured, Unavailable
 from memstream.evaluation.cached_model import CachedModel
 from memstream.evaluation.fact_cases import Case
 from memstream.evaluation.fact_report import summarize
 from memstream.evaluation.fact_scoring import RULE, Outcome, Stored, TurnScore, advise, score_case
 from memstream.evaluation.run import model_tokens
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 from memstream.models.open import open_language_model
 from memstream.runtime.node import run_node
 from memstream.settings import Settings

@@ -11,22 +11,22 @@ from typing import Any, Literal
 import numpy as np
 from tqdm import tqdm
 
-from memstream import metrics
 from memstream.api.schema import MAX_WAIT_SECONDS, Event, Publish
 from memstream.api.service.base import Service, open_service
-from memstream.api.service.turn_status import turn_status
-from memstream.api.service.turns import publish
-from memstream.batching import chunks
+from memstream.api.service.dialogue.turn_status import turn_status
+from memstream.api.service.dialogue.turns import publish
+from memstream.concurrency.batching import chunks
 from memstream.errors import Misconfigured, Unavailable, Unprocessable
 from memstream.evaluation.answers import answer_and_judge
 from memstream.evaluation.dataset import Dataset, Question
 from memstream.evaluation.systems import DEPTHS, MEMSTREAM, SYSTEMS, Systems, Trial
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 from memstream.models.base import LanguageModel
 from memstream.models.open import open_language_model
 from memstream.runtime.node import run_node
 from memstream.settings import FEATURES, Settings
+from memstream.telemetry import metrics
 
 BUDGETS = (250, 500, 1000, 2000, 4000)
 _BATCH = 100

@@ -10,10 +10,10 @@ from memstream.api.service.base import Service
 from memstream.evaluation.baselines import everything, keyword_only, vector_only
 from memstream.evaluation.dataset import Question, recall
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
-from memstream.models.reference import reference_of
-from memstream.retrieval.context import pack, pack_profile
+from memstream.models.embedding.reference import reference_of
+from memstream.retrieval.context.packing import pack, pack_profile
 from memstream.retrieval.question import read_question
-from memstream.retrieval.ranking import Ranking
+from memstream.retrieval.ranking.ranker import Ranking
 from memstream.retrieval.view import Filters, View
 
 MEMSTREAM, KEYWORD, VECTOR, FULL = SYSTEMS = ("memstream", "keyword only", "vector only", "full context")

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from memstream.memory.fields import Id, Metadata, OptionalId, Text, Time
-from memstream.memory.turns import Turn
+from memstream.memory.input.fields import Id, Metadata, OptionalId, Text, Time
+from memstream.memory.input.turns import Turn
 from memstream.memory.wire import Frozen
 
 MAX_RECORD_CHARS = 64 * 1024 * 1024

@@ -7,7 +7,7 @@ from pydantic import AliasChoices, Field
 
 from memstream.errors import Unprocessable
 from memstream.imports.exports import ExportedConversation, ExportedMessage
-from memstream.memory.fields import Id
+from memstream.memory.input.fields import Id
 from memstream.memory.wire import Frozen, validate
 from memstream.text.citations import without_citation_marks
 

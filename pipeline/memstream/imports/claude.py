@@ -3,7 +3,7 @@
 from typing import Any
 
 from memstream.imports.exports import ExportedConversation, ExportedMessage
-from memstream.memory.fields import Id
+from memstream.memory.input.fields import Id
 from memstream.memory.wire import Frozen, validate
 
 

@@ -4,10 +4,10 @@ import hashlib
 import sqlite3
 from typing import Any
 
-from memstream.memory.fields import joined, without_attachments
 from memstream.memory.ids import digest
-from memstream.memory.turns import Turn, read_role
-from memstream.text.echoes import without_echoes
+from memstream.memory.input.fields import joined, without_attachments
+from memstream.memory.input.turns import Turn, read_role
+from memstream.text.context_block import without_echoes
 from memstream.text.redaction import fully_redacted, redact_as_format_2
 
 

@@ -11,7 +11,7 @@ from memstream.errors import NewerFormat, Unprocessable
 from memstream.imports.base import Line, Unreadable
 from memstream.imports.completion import NO_USER
 from memstream.imports.turn_events import TurnReader
-from memstream.memory.fields import Time
+from memstream.memory.input.fields import Time
 
 _TIME: TypeAdapter[datetime | None] = TypeAdapter(Time)
 

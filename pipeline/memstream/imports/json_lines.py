@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from memstream.errors import Unprocessable
 from memstream.imports.base import MAX_RECORD_CHARS, TOO_LONG, Entry, Line
-from memstream.memory.turns import read_json
+from memstream.memory.input.turns import read_json
 
 
 def entries(lines: Iterable[str]) -> Iterator[Entry]:

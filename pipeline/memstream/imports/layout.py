@@ -8,7 +8,7 @@ from memstream.errors import Unprocessable
 from memstream.imports.json_document import LIST_KEYS
 from memstream.imports.records import is_record
 from memstream.imports.table import DELIMITERS, find_header
-from memstream.memory.turns import read_json
+from memstream.memory.input.turns import read_json
 
 _OPENS_LIST = re.compile(rf'(?<!\\)"\s*(?:{"|".join(LIST_KEYS)})\s*"\s*:\s*\[', re.IGNORECASE)
 

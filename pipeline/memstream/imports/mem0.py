@@ -5,8 +5,8 @@ from typing import Any
 from memstream.errors import Unprocessable
 from memstream.imports.base import ImportedMemory, Options
 from memstream.imports.completion import checked
-from memstream.memory.fields import OptionalId
 from memstream.memory.ids import digest
+from memstream.memory.input.fields import OptionalId
 from memstream.memory.wire import Frozen, validate
 
 

@@ -12,8 +12,8 @@ from memstream.imports.base import Entry, Line
 from memstream.imports.completion import NO_USER
 from memstream.imports.event_ids import as_stored_in_format_2
 from memstream.imports.turn_events import TurnReader
-from memstream.memory.fields import Content
-from memstream.memory.turns import Turn, lower_keys
+from memstream.memory.input.fields import Content
+from memstream.memory.input.turns import Turn, lower_keys
 
 OPENING_MESSAGES = 20
 

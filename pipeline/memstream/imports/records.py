@@ -9,7 +9,7 @@ from memstream.imports import chatgpt, claude, mem0, message_lists
 from memstream.imports.base import Entry, Line
 from memstream.imports.exports import read_exported
 from memstream.imports.turn_events import TurnReader
-from memstream.memory.turns import lower_keys
+from memstream.memory.input.turns import lower_keys
 
 _KIND_BY_KEY = {
     "content": "turn",  # first, because a turn event may have any other field

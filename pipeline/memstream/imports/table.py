@@ -11,7 +11,7 @@ from typing import Any
 from memstream.errors import Unprocessable
 from memstream.imports.base import MAX_RECORD_CHARS, TOO_LONG, Entry, Line, Options, Unreadable
 from memstream.imports.completion import NO_USER
-from memstream.memory.turns import Turn, read_json
+from memstream.memory.input.turns import Turn, read_json
 
 HEADER_LINES = 50
 DELIMITERS = ",;\t|"

@@ -8,7 +8,7 @@ from memstream.errors import NewerFormat, Unprocessable
 from memstream.imports.base import Line, Options
 from memstream.imports.completion import checked
 from memstream.imports.event_ids import ChainedIds, OccurrenceIds, was_accepted_in_format_2
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 from memstream.memory.wire import validate
 
 

@@ -50,7 +50,7 @@ class Sink(Protocol):
         """For each partition, the offset below which everything is done."""
 
     def checkpoints(self) -> dict[int, str]:
-        """What to commit beside each of those offsets, also after a drain. See `log.checkpoint`."""
+        """What to commit beside each of those offsets, also after a drain. See `runtime.dispatch.checkpoint`."""
 
     async def drain(self, seconds: float) -> dict[int, int]:
         """Stop, forget what is unfinished, and return `finished()` as it then stood."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from memstream.errors import Unprocessable
 from memstream.log.topics import BACKFILL, CHANGES, COMMANDS, TOPICS, TURNS
-from memstream.memory.fields import MAX_CONTENT_BYTES
+from memstream.memory.input.fields import MAX_CONTENT_BYTES
 
 _FRAMING_BYTES = 512  # Kafka counts a record's key, its header and its batch's header too
 _STAMP_BYTES = 64 * 1024  # what committing can add to one record: its owner, its position and an edited turn's metadata

@@ -12,8 +12,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from memstream import heap
-from memstream.database import Database, Upgrade, mark_dirty, run_script
+from memstream.database import heap
+from memstream.database.connection import Database, Upgrade, mark_dirty, run_script
 from memstream.errors import Misconfigured, Unavailable
 from memstream.log.base import Layout, Message, Outgoing, Revise, Sink
 from memstream.log.limits import DEFINED_LIMITS, Limits

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Self
 import orjson
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, model_validator
 
-from memstream.memory.documents import document_id
-from memstream.memory.fields import YEARS, Id, Metadata, Text, ToolText
 from memstream.memory.ids import epoch_id, overview_id, owner_of, summary_id, turn_id
+from memstream.memory.input.fields import YEARS, Id, Metadata, Text, ToolText
+from memstream.memory.input.turns import read_json_line
+from memstream.memory.ledger.documents import document_id
 from memstream.memory.records import RECORD, Committed, DocumentRecord, Head, Record
-from memstream.memory.turns import read_json_line
 from memstream.memory.user_settings import zone_name
 from memstream.memory.values import Relation
 from memstream.memory.wire import FORMAT_VERSION, Position, validate

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
-from memstream.memory.fields import NoOffset
+from memstream.memory.input.fields import NoOffset
 from memstream.memory.records import RECORDS_PER_COMMAND, Actor, AnyDraft, AnyRecord, FactDraft, RefusalDraft
 from memstream.memory.values import Cut, Erasure, TurnRef
 from memstream.memory.wire import Frozen, Owned, Position

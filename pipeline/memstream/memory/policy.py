@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from memstream.memory.fields import RetainedKind, clean
+from memstream.memory.input.fields import RetainedKind, clean
 from memstream.memory.values import FactType
 
 MAX_INSTRUCTION_CHARS = 8000

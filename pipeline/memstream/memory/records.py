@@ -12,9 +12,9 @@ from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from pydantic import AwareDatetime, Field, TypeAdapter, computed_field, model_validator
 
 from memstream.memory.clock import credible
+from memstream.memory.input.turns import Role
 from memstream.memory.packed_cites import can_pack, pack_cites, unpack_cites
 from memstream.memory.policy import NO_POLICY, Policy
-from memstream.memory.turns import Role
 from memstream.memory.usage import UsageCounts
 from memstream.memory.values import (
     Cite,
@@ -34,7 +34,7 @@ from memstream.memory.values import (
     pack,
 )
 from memstream.memory.wire import Frozen, Owned, Position, StageName
-from memstream.text.statements import ATTRIBUTE_WORDS
+from memstream.text.english.statements import ATTRIBUTE_WORDS
 from memstream.text.terms import index_terms
 
 SearchKind = Literal["turn", "fact", "summary", "reflection"]

@@ -39,7 +39,7 @@ def rooms_of(speaker_mark: str) -> str:
     return digest("roster", "speaker", speaker_mark)
 
 
-def is_guard(record: Record) -> bool:
+def may_conceal(record: Record) -> bool:
     if isinstance(record, FactRecord | ErasedRecord) and (record.hidden or record.sensitive):
         return True
     return record.is_deletion if record.kind == "fact" else record.original_kind in CONCEALING
@@ -108,7 +108,7 @@ class Tags:
     def revealing(self, id: str) -> str:
         return self._tag("revealing", id)
 
-    def guarded(self) -> str:
+    def concealing(self) -> str:
         """The versions that hide or delete a fact or make it sensitive, and all else that decides what is shown."""
         return self._tag("guarded")
 
@@ -176,8 +176,8 @@ class Tags:
             yield from (self.replacements(), self.replacing(record.seq))
 
     def _of_body(self, record: Record) -> Iterator[str]:
-        if is_guard(record):
-            yield self.guarded()
+        if may_conceal(record):
+            yield self.concealing()
         if record.kind == "turn":
             yield (self.dialogue if record.in_dialogue else self.session)(record.session_id)
         elif record.kind == "fact":

@@ -13,11 +13,11 @@ from urllib.parse import parse_qsl, urlsplit
 import openai
 import orjson
 
-from memstream import metrics, tracing
+from memstream.concurrency.fairness import FairSemaphore
 from memstream.errors import Unavailable
-from memstream.fairness import FairSemaphore
-from memstream.models.guard import GUARD
+from memstream.models.send_check import SEND_CHECK
 from memstream.models.triage import Refused
+from memstream.telemetry import metrics, tracing
 
 MAX_RETRY_AFTER = 3600.0
 OPENAI_URL = "https://api.openai.com/v1"
@@ -57,7 +57,7 @@ class Endpoint:
         async with self._slots.slot():
             if (wait := self._not_before - time.monotonic()) > 0:  # one Retry-After holds back every user's calls
                 raise Unavailable(f"the {purpose} endpoint asked for a pause", retry_after=wait)
-            await GUARD.get()()
+            await SEND_CHECK.get()()
             metrics.MODEL_CALLS.labels(purpose).inc()
             try:
                 with metrics.MODEL_SECONDS.labels(purpose).time(), tracing.span(f"model {purpose}"):

@@ -4,17 +4,17 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from memstream.meter import Meter
 from memstream.models.base import Embedder, LanguageModel, Reranker
-from memstream.models.budget import Budget
+from memstream.models.chat.budget import Budget
 from memstream.settings import Settings
+from memstream.telemetry.meter import Meter
 from memstream.text.tokens import estimate_tokens
 
 logger = logging.getLogger(__name__)
 
 
 def local_embedder(model: str, file: str) -> Embedder:
-    from memstream.models.local import load_embedder
+    from memstream.models.embedding.local import load_embedder
 
     return load_embedder(Settings(embedder=model, embedder_file=file), None)
 
@@ -23,12 +23,12 @@ def local_embedder(model: str, file: str) -> Embedder:
 async def open_embedder(settings: Settings, stored: str | None = None) -> AsyncIterator[Embedder]:
     """`stored` is the identity of the embedder that filled the store, if there is one."""
     if not settings.embedder_base_url:
-        from memstream.models.local import load_embedder
+        from memstream.models.embedding.local import load_embedder
 
         yield load_embedder(settings, stored)
         return
+    from memstream.models.embedding.remote import RemoteEmbedder
     from memstream.models.endpoint import Endpoint
-    from memstream.models.remote_embedder import RemoteEmbedder
 
     endpoint = Endpoint(settings.embedder_base_url, settings.embedder_api_key, settings.llm_timeout, concurrency=64)
     async with endpoint.client:
@@ -43,7 +43,7 @@ async def open_language_model(settings: Settings, meter: Meter | None = None) ->
     if not settings.llm_model:
         yield None
         return
-    from memstream.models.chat import ChatModel
+    from memstream.models.chat.model import ChatModel
     from memstream.models.endpoint import Endpoint
 
     endpoint = Endpoint(settings.llm_base_url, settings.llm_api_key, settings.llm_timeout, settings.llm_concurrency)
@@ -56,7 +56,7 @@ async def open_language_model(settings: Settings, meter: Meter | None = None) ->
 def load_reranker(settings: Settings) -> Reranker | None:
     if not settings.reranker:
         return None
-    from memstream.models.onnx import OnnxReranker
+    from memstream.models.embedding.onnx import OnnxReranker
 
     return OnnxReranker(settings.reranker, settings.reranker_file)
 
@@ -64,7 +64,7 @@ def load_reranker(settings: Settings) -> Reranker | None:
 def load_token_counter(settings: Settings) -> Callable[[str], int]:
     if not settings.tokenizer:
         return estimate_tokens
-    from memstream.models.files import load_tokenizer
+    from memstream.models.embedding.files import load_tokenizer
 
     tokenizer = load_tokenizer(settings.tokenizer, "--tokenizer")
     return lambda text: len(tokenizer.encode(text, add_special_tokens=False, padding=None, truncation=None))

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from memstream.errors import Unavailable, Unprocessable, UnusableModel
-from memstream.models.guard import guarded, no_guard
+from memstream.models.send_check import checked_by, no_check
 
 STRIKES = 3
 PAUSE_SECONDS = 0.1  # before the second strike, and twice that before the third
@@ -61,7 +61,7 @@ class Triage:
 
     async def _probe(self, probe: Probe) -> None:
         try:
-            with guarded(no_guard):
+            with checked_by(no_check):
                 await probe()
         except Refused as refusal:
             cause = self._describe(refusal)

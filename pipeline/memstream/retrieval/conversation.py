@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memstream.memory.values import Vector
-from memstream.models.reference import Reference
+from memstream.models.embedding.reference import Reference
 from memstream.retrieval.question import Question
 from memstream.text.passages import excerpt
 from memstream.text.sentences import asks, is_question, sentence_spans

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from memstream.memory.fold import Memory, said_at
-from memstream.memory.mentions import is_believed
-from memstream.memory.quotes import first_quote
+from memstream.memory.ledger.fold import Memory, said_at
+from memstream.memory.ledger.mentions import is_believed
+from memstream.memory.ledger.quotes import first_quote
 from memstream.memory.records import FactRecord
-from memstream.retrieval.beliefs import Beliefs
-from memstream.retrieval.working_set import NONE, WorkingSet
+from memstream.retrieval.cache.beliefs import Beliefs
+from memstream.retrieval.cache.working_set import NONE, WorkingSet
 from memstream.text.key_words import KeyWord, comparable, key_words, share, spelled_out
 from memstream.text.quotes import Span
 from memstream.text.sentences import sentence_spans

@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from memstream.memory.cuts import chars_as_said, overlaps
-from memstream.memory.fold import Memory
-from memstream.memory.quotes import first_quote
+from memstream.memory.erasure.cuts import chars_as_said, overlaps
+from memstream.memory.ledger.fold import Memory
+from memstream.memory.ledger.quotes import first_quote
 from memstream.memory.records import MarkerRecord, only
 from memstream.memory.values import QuoteRef
-from memstream.retrieval.beliefs import Beliefs
+from memstream.retrieval.cache.beliefs import Beliefs
+from memstream.retrieval.cache.working_set import Item, WorkingSet
 from memstream.retrieval.echoes import Echoes, facts_held_in
-from memstream.retrieval.working_set import Item, WorkingSet
 from memstream.text.quotes import Span
 
 

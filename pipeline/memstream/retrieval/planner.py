@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from memstream.errors import Unprocessable, UnusableModel
-from memstream.memory.fields import Text
+from memstream.memory.input.fields import Text
 from memstream.memory.wire import Frozen
 from memstream.models.base import LanguageModel, Prompt
 from memstream.retrieval.question import MAX_CHARS

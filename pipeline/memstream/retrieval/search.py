@@ -9,23 +9,24 @@ from typing import NamedTuple
 import numpy as np
 
 from memstream.errors import Unprocessable
-from memstream.memory.fields import no_offset
+from memstream.memory.input.fields import no_offset
 from memstream.memory.records import searched_text
 from memstream.memory.user_settings import in_zone
 from memstream.memory.values import Vector
 from memstream.models.base import Embedder, LanguageModel, Reranker, unit
-from memstream.models.reference import HARM_TERMS, Reference, reference_of
-from memstream.retrieval import features, profile
-from memstream.retrieval.cache import Cache
+from memstream.models.embedding.reference import HARM_TERMS, Reference, reference_of
+from memstream.retrieval.cache.sample import sample
+from memstream.retrieval.cache.users import Cache
+from memstream.retrieval.cache.working_set import WorkingSet
+from memstream.retrieval.context import profile
 from memstream.retrieval.conversation import ChatMessage, dependence, earlier_parts, request_parts
-from memstream.retrieval.merging import by_relevance, interleaved
 from memstream.retrieval.planner import plan
 from memstream.retrieval.question import Question, read_question, read_subject
-from memstream.retrieval.ranking import Ranking, rank
-from memstream.retrieval.sample import sample
-from memstream.retrieval.signals import measure
+from memstream.retrieval.ranking import features
+from memstream.retrieval.ranking.merging import by_relevance, interleaved
+from memstream.retrieval.ranking.ranker import Ranking, rank
+from memstream.retrieval.ranking.signals import measure
 from memstream.retrieval.view import Filters, View
-from memstream.retrieval.working_set import WorkingSet
 from memstream.store.base import Store
 from memstream.store.concealments import user_settings
 from memstream.store.reader import open_reader

@@ -8,14 +8,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from memstream.memory.documents import held
-from memstream.memory.fold import Memory, still_holds
-from memstream.memory.graph import Edge
-from memstream.memory.quotes import first_quote, quote_refs
+from memstream.memory.ledger.documents import held
+from memstream.memory.ledger.fold import Memory, still_holds
+from memstream.memory.ledger.graph import Edge
+from memstream.memory.ledger.quotes import first_quote, quote_refs
 from memstream.memory.records import DocumentRecord, FactRecord
-from memstream.retrieval.beliefs import Beliefs
+from memstream.retrieval.cache.beliefs import Beliefs
+from memstream.retrieval.cache.working_set import KINDS, NONE, TYPES, Item, WorkingSet
 from memstream.retrieval.outdated import OutdatedTurns
-from memstream.retrieval.working_set import KINDS, NONE, TYPES, Item, WorkingSet
 from memstream.text.terms import wording
 
 _FAR_FUTURE = 1e18
@@ -221,7 +221,7 @@ def _concealed(working_set: WorkingSet, filters: Filters) -> set[str]:
 
     beliefs = working_set.beliefs
     withheld = {id for id in beliefs.revealing if working_set.concealments.withholds(beliefs.memories[id])}
-    return withheld | {id for id in beliefs.guarded if is_concealed(beliefs.memories[id])}
+    return withheld | {id for id in beliefs.concealed if is_concealed(beliefs.memories[id])}
 
 
 def _rows_revealing(memory: WorkingSet, ids: Collection[str]) -> Iterator[int]:

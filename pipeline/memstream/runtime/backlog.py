@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from memstream import metrics
+from memstream.concurrency.fairness import TENANT
 from memstream.errors import Unavailable
-from memstream.fairness import TENANT
 from memstream.log.base import Log
-from memstream.log.checkpoint import Checkpoint, Waiting, read_checkpoints
 from memstream.log.generations import TopicHistory
 from memstream.log.topics import TOPICS
+from memstream.runtime.dispatch.checkpoint import Checkpoint, Waiting, read_checkpoints
+from memstream.telemetry import metrics
 
 STALE_SECONDS = 15.0  # an older reading counts as unknown
 # The ages up to which live stages count as keeping up. Offsets are committed twice a second, so none is much lower.

@@ -14,28 +14,28 @@ from memstream.log.feed import Feed
 from memstream.log.generations import with_generations
 from memstream.log.notices import Notices
 from memstream.log.topics import CHANGES
-from memstream.meter import Meter
+from memstream.migrations.reindexing import keep_reindexing
 from memstream.models.base import Embedder, LanguageModel
 from memstream.models.open import open_language_model
-from memstream.runtime.backends import open_backends, retention_ms
+from memstream.recovery.backends import open_backends, retention_ms
+from memstream.recovery.checked_log import checked_log
+from memstream.recovery.checked_store import checked_store
+from memstream.recovery.failed_writes import FailedWrites
+from memstream.recovery.markers import keep_marking
+from memstream.recovery.repairing import keep_repairing
+from memstream.recovery.store_check import StoreCheck
 from memstream.runtime.backlog import FACT_LANE, TURN_LANE, Backlog
-from memstream.runtime.checked_log import checked_log
-from memstream.runtime.checked_store import checked_store
-from memstream.runtime.failed_writes import FailedWrites
-from memstream.runtime.markers import keep_marking
 from memstream.runtime.policy_model import PolicyModel
-from memstream.runtime.reindexing import keep_reindexing
-from memstream.runtime.repairing import keep_repairing
 from memstream.runtime.runner import Runner
 from memstream.runtime.source_topics import MAPPER, SourceTopics
-from memstream.runtime.store_check import StoreCheck
-from memstream.runtime.sweeper import keep_sweeping
 from memstream.runtime.topology import EVERYTHING, NOTIFIER, STAGES, SWEEPER
 from memstream.runtime.usage import keep_reporting_usage, report_usage, settle_usage
 from memstream.settings import Settings
 from memstream.stages.base import Resources, Stage
+from memstream.stages.retention.sweeper import keep_sweeping
 from memstream.store.base import Store
 from memstream.store.policies import Policies
+from memstream.telemetry.meter import Meter
 
 READY_DEADLINE = 3.0
 COMPACT_SECONDS = 2.0
@@ -120,13 +120,13 @@ async def run_node(
         open_backends(settings) as backends,
         nullcontext(model) if model else open_language_model(settings, meter) as model,
     ):
-        stamp, names, timing = await backends.prepare(), dict.fromkeys(stages), settings.timing
+        manifest, names, timing = await backends.prepare(), dict.fromkeys(stages), settings.timing
         commits = "committer" in names
-        store_check = StoreCheck(backends.store, backends.log, backends.control, stamp, timing.store_check)
+        store_check = StoreCheck(backends.store, backends.log, backends.control, manifest, timing.store_check)
         failed_writes = FailedWrites()
         store = checked_store(backends.store, store_check, failed_writes, commits=commits)
         unbased = checked_log(backends.log, store_check, timing)
-        log = with_generations(unbased, stamp.topics)
+        log = with_generations(unbased, manifest.topics)
         feed = Feed(log, (await log.bounds(CHANGES))[1], timing)
         sources, policies = SourceTopics(settings, backends.control), Policies(store, timing.lease)
         mappers = await sources.stages(are_needed=MAPPER in names)
@@ -134,7 +134,7 @@ async def run_node(
         own = {name: stage for name, stage in defined.items() if name.partition(".")[0] in names}
         watched = [*own, *(TURN_LANE | FACT_LANE if "backfill" in names else ())]
         reads = {name: stage.reads for name, stage in defined.items()}
-        backlog = Backlog(unbased, stamp.topics, reads, watched, await retention_ms(settings), timing.backlog_poll)
+        backlog = Backlog(unbased, manifest.topics, reads, watched, await retention_ms(settings), timing.backlog_poll)
         await backlog.refresh()  # before a consumer moves past whatever retention has deleted
         wait_for_headroom = partial(backlog.wait_for_headroom, settings.gather_seconds)
         model = model and PolicyModel(model, policies, store, meter, timing.usage)
@@ -165,7 +165,7 @@ async def run_node(
             [sources.keep_checking({each.reads for each in mappers.values()})] if mappers and MAPPER in names else []
         )
         jobs += [store_check.keep_reading_log()] if settings.kafka else []
-        jobs += [keep_marking(log, stamp)] if commits and stamp.base else []
+        jobs += [keep_marking(log, manifest)] if commits and manifest.base else []
         upkeep = [asyncio.create_task(job) for job in jobs]
         if serves or SWEEPER in names or any(stage.processor.submits for stage in own.values()):
             upkeep.append(asyncio.create_task(feed.run()))

@@ -3,14 +3,14 @@
 import time
 from dataclasses import dataclass, field, replace
 
-from memstream import metrics
 from memstream.errors import Throttled
 from memstream.memory.wire import Model
-from memstream.meter import Meter, today
 from memstream.models.base import LanguageModel, Prompt
 from memstream.store.base import Store
 from memstream.store.policies import Policies
 from memstream.store.usage import usage_by_day
+from memstream.telemetry import metrics
+from memstream.telemetry.meter import Meter, today
 
 _RETELLINGS = ("summary", "overview", "reflection")  # the extractor builds the policy into its own prompt
 

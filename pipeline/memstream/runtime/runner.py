@@ -11,23 +11,23 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
-from memstream import metrics, tracing
+from memstream.concurrency.backoff import Backoff
+from memstream.concurrency.fairness import TENANT
 from memstream.errors import NewerFormat, TextErased, Throttled, Unavailable, Unprocessable
-from memstream.fairness import TENANT
 from memstream.log.base import Log, Message, Outgoing, addressed
 from memstream.log.dead_letters import MAX_REASON_CHARS, dead_letter
-from memstream.log.dispatch import Dispatcher, Source
-from memstream.log.lanes import RUNNING_PER_TENANT, Batching, Job, Linger
 from memstream.log.topics import COMMANDS, DEAD_LETTERS, INPUTS
 from memstream.memory.ids import DEFAULT_TENANT, digest
+from memstream.memory.input.turns import read_json
 from memstream.memory.messages import Command
 from memstream.memory.records import FailureDraft
 from memstream.memory.source_topics import is_source
-from memstream.memory.turns import read_json
 from memstream.memory.wire import StageName
-from memstream.models.batched import BatchedEmbedder
-from memstream.runtime.backoff import Backoff
-from memstream.stages.base import AffectedTurns, Processor, Resources, Stage
+from memstream.models.embedding.batched import BatchedEmbedder
+from memstream.runtime.dispatch.dispatcher import Dispatcher, Source
+from memstream.runtime.dispatch.lanes import RUNNING_PER_TENANT, Batching, Job
+from memstream.stages.base import AffectedTurns, Linger, Processor, Resources, Stage
+from memstream.telemetry import metrics, tracing
 from memstream.text.redaction import UNREDACTED
 
 ATTEMPTS_ON_A_BUG = 3

@@ -18,7 +18,8 @@ from memstream.runtime.source_topics import MAPPER
 from memstream.stages import notifier
 from memstream.stages.base import Stage
 from memstream.stages.commit import committer
-from memstream.stages.facts import extractor, resolver
+from memstream.stages.facts.extraction import extractor
+from memstream.stages.facts.resolution import resolver
 from memstream.stages.summaries import reflector, summarizer
 from memstream.stages.turns import backfill, indexer
 

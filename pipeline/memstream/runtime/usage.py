@@ -10,9 +10,9 @@ from memstream.memory.ids import digest, usage_owner
 from memstream.memory.messages import Command
 from memstream.memory.tags import Tags
 from memstream.memory.wire import hashed_owner
-from memstream.meter import Meter
 from memstream.store.base import Store
 from memstream.store.reader import find_all
+from memstream.telemetry.meter import Meter
 
 SETTLE_SECONDS = 2.0
 

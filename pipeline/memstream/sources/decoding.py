@@ -8,8 +8,8 @@ from pydantic_core import to_jsonable_python
 
 from memstream.errors import Misconfigured, Unprocessable
 from memstream.log.source_records import SourceRecord
+from memstream.memory.input.turns import read_json
 from memstream.memory.source_topics import kafka_name
-from memstream.memory.turns import read_json
 from memstream.settings import Settings
 from memstream.sources.file import Source
 

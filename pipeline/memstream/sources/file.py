@@ -10,7 +10,7 @@ from jmespath.exceptions import JMESPathError
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from memstream.errors import Misconfigured
-from memstream.memory.turns import Turn, lower_keys
+from memstream.memory.input.turns import Turn, lower_keys
 from memstream.memory.wire import describe
 from memstream.settings import Settings
 

@@ -6,15 +6,14 @@ from operator import attrgetter
 from typing import Any, Generic, TypeGuard, TypeVar
 
 from memstream.log.base import Log, Message, Outgoing
-from memstream.log.lanes import Linger
 from memstream.memory.messages import Change
 from memstream.memory.policy import NO_POLICY, Policy
 from memstream.memory.records import Record, TurnRecord
 from memstream.memory.wire import decode, is_current_format
-from memstream.meter import Meter
 from memstream.models.base import Embedder, LanguageModel
 from memstream.settings import Settings
 from memstream.store.base import Store
+from memstream.telemetry.meter import Meter
 
 WAVE_SECONDS = 0.1
 
@@ -27,6 +26,19 @@ async def _no_wait(_: bool) -> None:
 
 async def _no_policy(_: str) -> Policy:
     return NO_POLICY
+
+
+@dataclass(frozen=True)
+class Linger(Generic[T]):
+    """Hold a lane until it has this many jobs, or its first is this old. Held jobs are uncommitted, so none is lost.
+
+    A full queue does not end the wait, or load would make batches smaller. It only makes the time that the oldest lanes
+    have spent on the log count too, so that a backlog is not held again.
+    """
+
+    jobs: int
+    seconds: float
+    may_overtake: Callable[[T, T], bool] | None = None  # whether a job may join a batch past one that does not fit
 
 
 @dataclass(frozen=True)

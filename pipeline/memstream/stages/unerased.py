@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 
 from memstream.errors import TextErased
-from memstream.models.guard import guarded
+from memstream.models.send_check import checked_by
 from memstream.settings import Settings
 from memstream.store.reader import Reader, open_reader
 
@@ -18,20 +18,20 @@ def unerased(reader: Reader, settings: Settings) -> AbstractContextManager[None]
             not await reader.is_current() and (await open_reader(reader.store, reader.owner)).ceiling > reader.ceiling
         )
 
-    return unless(is_erased, reader.opened_at, settings)
+    return stop_if_erased(is_erased, reader.opened_at, settings)
 
 
-def unless(
+def stop_if_erased(
     is_erased: Callable[[], Awaitable[bool]], read_at: float, settings: Settings
 ) -> AbstractContextManager[None]:
     """On Kafka an erasure returns only a lease after it is stored, so a reading well within that still holds."""
     holds_for = settings.timing.lease / 2 if settings.kafka else 0.0
 
-    async def guard() -> None:
+    async def check() -> None:
         nonlocal read_at
         if (now := time.monotonic()) - read_at >= holds_for:
             if await is_erased():
                 raise TextErased
             read_at = now
 
-    return guarded(guard)
+    return checked_by(check)

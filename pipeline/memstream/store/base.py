@@ -59,7 +59,7 @@ class Store(Protocol):
         """Removes the bytes of deleted data, if the store supports that."""
 
     async def clear(self) -> None:
-        """Removes every record and passage, with their bytes. The stamp stays."""
+        """Removes every record and passage, with their bytes. The manifest stays."""
 
     def scan(self) -> AsyncIterator[list[Record]]:
         """Every owner's records, in no order."""
@@ -87,6 +87,6 @@ class Store(Protocol):
     async def match(self, scope: Scope, terms: Sequence[str], limit: int) -> list[Hit]:
         """The passages with any of the terms, best first by BM25."""
 
-    async def read_stamp(self) -> bytes | None: ...
+    async def read_manifest(self) -> bytes | None: ...
 
-    async def write_stamp(self, stamp: bytes) -> None: ...
+    async def write_manifest(self, manifest: bytes) -> None: ...

@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from memstream.batching import chunks
+from memstream.concurrency.batching import chunks
 from memstream.memory.change_events import MAX_ERASED_IDS, ChangeEvent, EventType, Notice
-from memstream.memory.fold import Memory, fold
+from memstream.memory.ledger.fold import Memory, fold
 from memstream.memory.records import ErasedRecord, FactRecord, ProposalRecord, Record, only
 from memstream.store.base import Store
-from memstream.store.queries import guarded_ids
+from memstream.store.queries import ever_concealed_ids
 from memstream.store.reader import Reader, open_reader
 
 _USERS_AT_ONCE = 16
@@ -121,7 +121,7 @@ class _User:
 
     async def _sensitive_ids(self) -> set[str]:
         """The facts whose last version is sensitive, erased or not."""
-        records = await self.reader.by_id(await guarded_ids(self.reader))
+        records = await self.reader.by_id(await ever_concealed_ids(self.reader))
         versions = (each for each in records if isinstance(each, FactRecord | ErasedRecord))
         latest = {each.id: each for each in versions if each.original_kind == "fact"}
         return {id for id, version in latest.items() if version.sensitive}

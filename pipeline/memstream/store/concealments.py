@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from memstream.memory.concealments import Concealments
+from memstream.memory.erasure.concealments import Concealments
 from memstream.memory.ids import SETTINGS_ID
 from memstream.memory.records import ConcealmentRecord, SettingsRecord, TurnRecord, only
 from memstream.memory.sizes import without_content
@@ -11,11 +11,11 @@ from memstream.store.reader import Reader
 
 
 async def load_concealments(reader: Reader) -> Concealments:
-    guards = await reader.find([reader.tags.guarded()])
-    if not guards:
+    concealing = await reader.find([reader.tags.concealing()])
+    if not concealing:
         return Concealments()
-    facts = await reader.by_id({record.id for record in guards if record.is_of_a_fact})
-    records = sorted({record.seq: record for record in [*guards, *facts]}.values(), key=lambda record: record.seq)
+    facts = await reader.by_id({record.id for record in concealing if record.is_of_a_fact})
+    records = sorted({record.seq: record for record in [*concealing, *facts]}.values(), key=lambda record: record.seq)
     latest = {record.id: record for record in only(ConcealmentRecord, records)}
     asking = {id: each.named[0].event_id for id, each in latest.items() if each.takes_reply and each.op != "delete"}
     stored = await reader.turns(asking.values(), with_index=False)

@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import Any
 
 from memstream.memory.erasure.tombstones import Identity, erases_input, identity, tombstone_tags
-from memstream.memory.fields import Name, OptionalId
 from memstream.memory.ids import DEFAULT_TENANT, SETTINGS_ID, turn_id
+from memstream.memory.input.fields import Name, OptionalId
+from memstream.memory.input.turns import FLUSH, ReceivedTurn
 from memstream.memory.records import Draft, Record, SettingsRecord, TurnRecord, only
 from memstream.memory.tags import Tags
-from memstream.memory.turns import FLUSH, ReceivedTurn
 from memstream.memory.user_settings import settings_at
 from memstream.memory.wire import Position
 from memstream.store.base import Store

@@ -6,7 +6,6 @@ from collections import OrderedDict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from memstream import tracing
 from memstream.errors import Unavailable
 from memstream.memory.ids import policy_owner
 from memstream.memory.policy import NO_POLICY, Policy
@@ -15,6 +14,7 @@ from memstream.memory.tags import EVERY_POLICY, Tags
 from memstream.store.base import Store
 from memstream.store.patience import Patience
 from memstream.store.queries import roster
+from memstream.telemetry import tracing
 
 MAX_HELD = 10_000
 FIRST_READ_SECONDS = 10.0

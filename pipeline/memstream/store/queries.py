@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 
-from memstream.memory.concealments import Concealments
-from memstream.memory.fold import Memory, fold
+from memstream.memory.erasure.concealments import Concealments
 from memstream.memory.ids import epoch_id, summary_id
-from memstream.memory.quotes import is_cut_out
+from memstream.memory.ledger.fold import Memory, fold
+from memstream.memory.ledger.quotes import is_cut_out
 from memstream.memory.records import (
     Actor,
     FactDraft,
@@ -39,9 +39,9 @@ async def all_memories(reader: Reader) -> list[Memory]:
     return found
 
 
-async def guarded_ids(reader: Reader) -> set[str]:
+async def ever_concealed_ids(reader: Reader) -> set[str]:
     """The ids of the memories that are hidden, sensitive or deleted, or once were."""
-    return {record.id for record in await reader.find([reader.tags.guarded()]) if record.is_of_a_fact}
+    return {record.id for record in await reader.find([reader.tags.concealing()]) if record.is_of_a_fact}
 
 
 async def revisions(reader: Reader, every_rebuild: bool = False) -> tuple[list[Memory], list[SummaryRecord]]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from memstream.batching import chunks
+from memstream.concurrency.batching import chunks
 from memstream.memory.erasure.visibility import latest_replacements
 from memstream.memory.ids import epoch_id, turn_id
 from memstream.memory.records import Record, TombstoneRecord, TurnRecord, only

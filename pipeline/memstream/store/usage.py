@@ -7,9 +7,9 @@ from memstream.memory.ids import usage_owner
 from memstream.memory.records import Record, UsageDraft, UsageRecord, only
 from memstream.memory.tags import Tags
 from memstream.memory.usage import UsageCounts
-from memstream.meter import Meter
 from memstream.store.base import Store
 from memstream.store.reader import stored_pages
+from memstream.telemetry.meter import Meter
 
 
 async def usage_by_day(store: Store, meter: Meter, tenant: str, days: Sequence[str]) -> dict[str, UsageCounts]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from memstream.text.cues import CODE_BLOCK
+from memstream.text.english.cues import CODE_BLOCK
 from memstream.text.terms import fold
 
 MAX_SENTENCE_CHARS = 1000  # on each side of a quote

@@ -6,7 +6,7 @@ Unlike `statements.py`, this only affects how a message is found, quoted and cut
 import re
 from collections.abc import Iterator
 
-from memstream.text.cues import CODE_BLOCK, any_case
+from memstream.text.english.cues import CODE_BLOCK, any_case
 from memstream.text.quotes import Span
 
 MAX_STATEMENTS = 16  # of one turn; each costs an embedding

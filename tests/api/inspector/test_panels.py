@@ -3,7 +3,7 @@ import re
 
 from playwright.async_api import expect
 
-from memstream.retrieval.ranking import WEIGHTS
+from memstream.retrieval.ranking.ranker import WEIGHTS
 from support.endpoint import completion, echo_users
 
 OSLO, BUSAN, ACME = "I live in Oslo.", "We moved to Busan.", "I work at Acme."

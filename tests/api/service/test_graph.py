@@ -1,6 +1,6 @@
 import pytest
 
-from memstream.memory.graph import SPEAKER, Graph
+from memstream.memory.ledger.graph import SPEAKER, Graph
 from memstream.memory.values import Entity, Relation, pack
 from support.endpoint import fact
 from support.records import direction, record

@@ -6,7 +6,7 @@ import pytest
 from memstream.api.v1 import memstream_pb2 as pb
 from memstream.api.v1.memstream_pb2_grpc import MemstreamStub
 from memstream.errors import Misconfigured
-from memstream.runtime.backends import open_store
+from memstream.recovery.backends import open_store
 from memstream.settings import Settings
 from support.client import eventually
 from support.processes import memstream

@@ -67,7 +67,7 @@ async def test_a_deployment_can_keep_no_traces_and_still_reads_those_that_it_has
 
 
 async def test_waiting_traces_share_a_publish_and_survive_an_outage(start, monkeypatch):
-    monkeypatch.setattr("memstream.api.service.trace_writer.RETRY_SECONDS", 0)
+    monkeypatch.setattr("memstream.api.service.reading.trace_writer.RETRY_SECONDS", 0)
     api = await start(stages=["committer"])
     for user in "uv":
         await api.remember("I live in Oslo.", user)

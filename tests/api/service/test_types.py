@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memstream.runtime.sweeper import sweep
+from memstream.stages.retention.sweeper import sweep
 from support.chat import SMALL_TALK
 from support.client import eventually
 from support.endpoint import fact
@@ -16,8 +16,8 @@ def days_ago(days):
 async def reading(request, start, monkeypatch):
     if request.param == "cached":
         return await start(summary_delay=0)
-    monkeypatch.setattr("memstream.retrieval.cache.LOAD_AT_ONCE", 1)
-    monkeypatch.setattr("memstream.retrieval.sample.CANDIDATES", 3)
+    monkeypatch.setattr("memstream.retrieval.cache.users.LOAD_AT_ONCE", 1)
+    monkeypatch.setattr("memstream.retrieval.cache.sample.CANDIDATES", 3)
     return await start(summary_delay=0, cache_mb=0)
 
 

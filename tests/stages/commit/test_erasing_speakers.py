@@ -3,7 +3,7 @@
 import grpc
 import pytest
 
-from memstream.api.service import speakers
+from memstream.api.service.privacy import speakers
 from memstream.api.v1 import memstream_pb2 as pb
 from memstream.api.v1.memstream_pb2_grpc import MemstreamStub
 from memstream.client import AsyncClient

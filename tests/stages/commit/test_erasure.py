@@ -7,12 +7,12 @@ from memstream.log.base import Outgoing
 from memstream.log.topics import CANDIDATES, CHANGES, COMMANDS, TURNS
 from memstream.memory.ids import owner_of
 from memstream.memory.tags import Tags
-from memstream.runtime.backends import open_store
-from memstream.runtime.replay import replay
-from memstream.runtime.stamp import read_stamp
+from memstream.recovery.backends import open_store
+from memstream.recovery.replay import replay
 from memstream.settings import Settings
 from memstream.stages.commit import committer
 from memstream.store.base import Scope
+from memstream.store.manifest import read_manifest
 from support.client import eventually
 from support.endpoint import echo_users
 from support.records import direction, record
@@ -91,7 +91,7 @@ async def test_nothing_is_left_and_no_replay_brings_it_back(start, anywhere, sco
     await api.say("Hello again.", **WHOSE)
     await is_gone()
     async with open_store(Settings(data=tmp_path / "rebuilt")) as rebuilt:
-        await replay(api.node.log, rebuilt, await read_stamp(api.node.store))
+        await replay(api.node.log, rebuilt, await read_manifest(api.node.store))
         assert await in_store(rebuilt, SECRET) == []
         assert ("fact" in await in_store(rebuilt, "Oslo")) == (scope != "user")
 
@@ -114,7 +114,7 @@ async def test_the_bytes_are_gone_from_the_data_folder_and_the_log_still_rebuild
 
     api = await start(stages=[])
     async with open_store(Settings(data=tmp_path / "rebuilt")) as rebuilt:
-        await replay(api.node.log, rebuilt, await read_stamp(api.node.store))
+        await replay(api.node.log, rebuilt, await read_manifest(api.node.store))
         assert await stored(rebuilt) == await stored(api.node.store)
 
 

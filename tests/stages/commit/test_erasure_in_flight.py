@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from memstream.api.service.trace_writer import TraceWriter
-from memstream.database import Database
+from memstream.api.service.reading.trace_writer import TraceWriter
+from memstream.database.connection import Database
 from memstream.errors import Unavailable
 from support.client import eventually
 from support.endpoint import echo_users, error

@@ -2,9 +2,9 @@
 
 import pytest
 
-from memstream.memory.fold import Memory
+from memstream.memory.ledger.fold import Memory
 from memstream.memory.records import FactDraft
-from memstream.stages.facts.resolver_neighbours import targets_among
+from memstream.stages.facts.resolution.neighbours import targets_among
 from support.story import Story
 
 STACK = "I use Next.js and MongoDB."

@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memstream.memory.fold import fold
 from memstream.memory.ids import owner_of, summary_id
+from memstream.memory.ledger.fold import fold
 from memstream.memory.records import FactDraft, committed
 from memstream.memory.tags import Tags
-from memstream.retrieval.beliefs import Beliefs
-from memstream.retrieval.working_set import WorkingSet
-from memstream.stages.facts import resolver_checkpoints
-from memstream.stages.facts.resolver_plan import plan
+from memstream.retrieval.cache.beliefs import Beliefs
+from memstream.retrieval.cache.working_set import WorkingSet
+from memstream.stages.facts.resolution import checkpoints as resolver_checkpoints
+from memstream.stages.facts.resolution.plan import plan
 from memstream.store.base import END, Page
 from memstream.store.queries import revisions
 from memstream.store.reader import Reader, open_reader

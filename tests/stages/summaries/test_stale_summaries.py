@@ -3,7 +3,7 @@
 import pytest
 
 from memstream.memory.ids import owner_of
-from memstream.retrieval.sample import sample
+from memstream.retrieval.cache.sample import sample
 from memstream.retrieval.view import Filters, View
 from memstream.runtime.topology import EVERYTHING
 from support.client import eventually
@@ -81,7 +81,7 @@ async def edit_the_turn(api):
 @pytest.fixture(params=["cached", "sampled"])
 def reading(request, monkeypatch):
     if request.param == "sampled":
-        monkeypatch.setattr("memstream.retrieval.cache.LOAD_AT_ONCE", 1)
+        monkeypatch.setattr("memstream.retrieval.cache.users.LOAD_AT_ONCE", 1)
     return {"summary_delay": 0, "cache_mb": 512 * (request.param == "cached")}
 
 
@@ -271,7 +271,7 @@ async def test_an_imported_summary_is_judged_as_it_was_at_home(start, tmp_path, 
 
 @pytest.mark.parametrize("mark", ["hidden", "sensitive"])
 async def test_a_concealed_memory_takes_no_place_among_a_large_users_candidates(start, monkeypatch, mark):
-    monkeypatch.setattr("memstream.retrieval.sample.CANDIDATES", 2)
+    monkeypatch.setattr("memstream.retrieval.cache.sample.CANDIDATES", 2)
     api = await start(stages=without("summarizer"))
     found = {}
     for user, secret in (("matching", "night trains"), ("other", "quince jam")):

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from memstream import metrics
 from memstream.log.topics import CHANGES
 from memstream.memory.ids import overview_id, owner_of
 from memstream.memory.tags import Tags
+from memstream.telemetry import metrics
 from support.client import eventually
 from support.endpoint import PROBE, error
 
@@ -38,14 +38,14 @@ def summarized(endpoint):
 
 @pytest.mark.parametrize("queue", [1, 3, 10_000])
 async def test_a_full_queue_costs_no_more_model_calls(start, endpoint, monkeypatch, queue):
-    monkeypatch.setattr("memstream.log.dispatch.MAX_QUEUED_MESSAGES", queue)
+    monkeypatch.setattr("memstream.runtime.dispatch.dispatcher.MAX_QUEUED_MESSAGES", queue)
     turns = [{"user_id": user, "content": f"{user} {n}"} for n in range(6) for user in "abcd"]
     await caught_up(await backlog_of(start, endpoint, *turns), "summarizer")
     assert sorted(summarized(endpoint)) == [[f"{user} {n}" for n in range(6)] for user in "abcd"]
 
 
 async def test_the_message_of_a_turn_that_was_taken_in_is_not_queued(start, endpoint, monkeypatch):
-    monkeypatch.setattr("memstream.log.dispatch.MAX_QUEUED_MESSAGES", 1)
+    monkeypatch.setattr("memstream.runtime.dispatch.dispatcher.MAX_QUEUED_MESSAGES", 1)
     handled = metrics.STAGE_MESSAGES.labels("summarizer")._value
     before = handled.get()
     await caught_up(await backlog_of(start, endpoint, "One.", "Two.", "Three."), "summarizer")
@@ -53,7 +53,7 @@ async def test_the_message_of_a_turn_that_was_taken_in_is_not_queued(start, endp
 
 
 async def test_a_refused_turn_further_on_fails_only_itself(start, endpoint, monkeypatch):
-    monkeypatch.setattr("memstream.log.dispatch.MAX_QUEUED_MESSAGES", 1)
+    monkeypatch.setattr("memstream.runtime.dispatch.dispatcher.MAX_QUEUED_MESSAGES", 1)
     endpoint.refuse = lambda body: error(400) if "Forbidden." in json.dumps(body) else None
     api = await backlog_of(start, endpoint, "One.", "Forbidden.", "Three.")
     await caught_up(api, "summarizer")
@@ -62,7 +62,7 @@ async def test_a_refused_turn_further_on_fails_only_itself(start, endpoint, monk
 
 
 async def test_a_turn_that_is_edited_or_deleted_further_on_is_not_taken_in(start, endpoint, monkeypatch):
-    monkeypatch.setattr("memstream.log.dispatch.MAX_QUEUED_MESSAGES", 1)
+    monkeypatch.setattr("memstream.runtime.dispatch.dispatcher.MAX_QUEUED_MESSAGES", 1)
     said = [{"content": text, "event_id": text} for text in ("One.", "Wrong.", "Secret.")]
     changes = [{"content": "Right.", "event_id": "Wrong.", "op": "edit"}, {"event_id": "Secret.", "op": "delete"}]
     await caught_up(await backlog_of(start, endpoint, *said, *changes), "summarizer")

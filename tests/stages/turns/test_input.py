@@ -2,7 +2,7 @@
 
 import base64
 
-from memstream.memory.fields import MAX_CONTENT_BYTES
+from memstream.memory.input.fields import MAX_CONTENT_BYTES
 
 IMAGE = base64.b64encode(bytes(range(256)) * 8000).decode()
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from memstream.memory.fields import MAX_TOOL_CHARS
-from memstream.memory.turns import Turn
+from memstream.memory.input.fields import MAX_TOOL_CHARS
+from memstream.memory.input.turns import Turn
 from support.chat import SMALL_TALK
 from support.remains import on_disk
 

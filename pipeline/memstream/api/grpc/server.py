@@ -15,7 +15,6 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from pydantic import ValidationError
 
-from memstream import metrics, tracing
 from memstream.api import bodies
 from memstream.api.errors import STATUSES, NotFound, retry_after, status_of
 from memstream.api.grpc.methods import METHODS, Method
@@ -23,10 +22,11 @@ from memstream.api.grpc.wire_size import check_wire_size
 from memstream.api.http.server import check_certificate
 from memstream.api.service.base import Service, now
 from memstream.api.v1 import memstream_pb2
+from memstream.concurrency.fairness import TENANT
+from memstream.concurrency.offloading import off_loop
 from memstream.errors import Misconfigured, TooLarge, Unavailable, Unprocessable
-from memstream.fairness import TENANT
 from memstream.memory.wire import describe
-from memstream.offloading import off_loop
+from memstream.telemetry import metrics, tracing
 from memstream.text.redaction import UNREDACTED
 
 SERVICE = memstream_pb2.DESCRIPTOR.services_by_name["Memstream"]

@@ -3,7 +3,7 @@
 from google.protobuf.descriptor import Descriptor
 
 from memstream.errors import Unprocessable
-from memstream.memory.turns import MAX_VALUES, too_many_values
+from memstream.memory.input.turns import MAX_VALUES, too_many_values
 
 _FIXED_BYTES = {1: 8, 5: 4}  # by wire type
 _VARINT, _LENGTH = 0, 2

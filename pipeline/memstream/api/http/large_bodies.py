@@ -10,8 +10,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
-from memstream.memory.turns import check_json_size
-from memstream.offloading import INLINE_SIZE, off_loop
+from memstream.concurrency.offloading import INLINE_SIZE, off_loop
+from memstream.memory.input.turns import check_json_size
 
 
 class _Validated(Request):

@@ -9,14 +9,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memstream import metrics
 from memstream.api import bodies
 from memstream.api.access import Caller
 from memstream.api.errors import TooMany, Unauthorized
 from memstream.api.http.problems import problem, refused
 from memstream.api.service.base import Service, now
+from memstream.concurrency.fairness import TENANT
 from memstream.errors import TooLarge, Unavailable
-from memstream.fairness import TENANT
+from memstream.telemetry import metrics
 from memstream.text.redaction import UNREDACTED
 
 LOOPBACK = re.compile(r"(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?|::1", re.IGNORECASE)

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from memstream.api.errors import STATUSES, NotFound, Unauthorized, retry_after, status_of
 from memstream.errors import TooLarge
-from memstream.memory.fields import TOO_LARGE, clean
+from memstream.memory.input.fields import TOO_LARGE, clean
 
 _FAULTS_REPORTED = 20
 _MEMBERS = {

@@ -9,10 +9,10 @@ from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema, field_va
 
 from memstream.api import calls, schema
 from memstream.api.http.middleware import service_of
-from memstream.api.service.portability import export_all
+from memstream.api.service.privacy.portability import export_all
 from memstream.errors import TooLarge, Unprocessable
-from memstream.memory.fields import MAX_ID_CHARS, Metadata
-from memstream.memory.turns import read_json
+from memstream.memory.input.fields import MAX_ID_CHARS, Metadata
+from memstream.memory.input.turns import read_json
 from memstream.memory.wire import Model
 
 JSON_LINES = "application/x-ndjson"

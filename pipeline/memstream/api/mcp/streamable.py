@@ -11,18 +11,18 @@ from pydantic import ValidationError
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
-from memstream import metrics
 from memstream.api.errors import STATUSES
 from memstream.api.http.middleware import service_of
 from memstream.api.mcp import MAX_BODY_BYTES
 from memstream.api.mcp.server import server_of, tool_error
 from memstream.api.mcp.tools import TOOLS, Tool, input_schema
 from memstream.api.service.base import Service
+from memstream.concurrency.offloading import off_loop
 from memstream.errors import Unprocessable
-from memstream.memory.fields import clean
-from memstream.memory.turns import check_json_size, read_json
+from memstream.memory.input.fields import clean
+from memstream.memory.input.turns import check_json_size, read_json
 from memstream.memory.wire import describe
-from memstream.offloading import off_loop
+from memstream.telemetry import metrics
 
 
 async def answer(scope: Scope, receive: Receive, send: Send) -> None:

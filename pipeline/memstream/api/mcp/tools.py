@@ -10,13 +10,13 @@ from pydantic import BaseModel, Field, SkipValidation
 from memstream.api import calls, schema
 from memstream.api.service import replies
 from memstream.api.service.base import Service
-from memstream.api.service.settings import PAUSED, is_paused
+from memstream.api.service.privacy.settings import PAUSED, is_paused
+from memstream.concurrency.offloading import off_loop
 from memstream.errors import Unprocessable
-from memstream.json_schema import flat_schema
-from memstream.memory.fields import Content, Id, Name, Time
-from memstream.memory.turns import Role, Turn
+from memstream.memory.input.fields import Content, Id, Name, Time
+from memstream.memory.input.turns import Role, Turn
 from memstream.memory.wire import validate
-from memstream.offloading import off_loop
+from memstream.models.chat.json_schema import flat_schema
 from memstream.text.terms import terms
 
 Json = dict[str, Any]

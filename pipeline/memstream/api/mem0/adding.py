@@ -7,15 +7,15 @@ from memstream.api.mem0 import options
 from memstream.api.mem0.entries import Json, events, of_fact
 from memstream.api.mem0.ids import APP_KEY, ENTITIES, SYNTHETIC_PREFIX, Address, user_for
 from memstream.api.mem0.options import checked
-from memstream.api.service import editing
 from memstream.api.service.base import Service
-from memstream.api.service.memories import visible
-from memstream.api.service.resending import publish_new, wait_until_resolved
-from memstream.api.service.settings import is_paused
+from memstream.api.service.dialogue.resending import publish_new, wait_until_resolved
+from memstream.api.service.facts import editing
+from memstream.api.service.facts.memories import visible
+from memstream.api.service.privacy.settings import is_paused
+from memstream.concurrency.offloading import off_loop
 from memstream.errors import Unprocessable
-from memstream.memory.tool_traffic import is_reasoning, is_tool_type
-from memstream.memory.turns import Turn
-from memstream.offloading import off_loop
+from memstream.memory.input.tool_traffic import is_reasoning, is_tool_type
+from memstream.memory.input.turns import Turn
 from memstream.store.queries import load_memories
 
 WAIT_SECONDS = 60.0

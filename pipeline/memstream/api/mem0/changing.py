@@ -9,11 +9,11 @@ from memstream.api.mem0 import options
 from memstream.api.mem0.entries import Entry, Json, shown
 from memstream.api.mem0.finding import entry_of
 from memstream.api.mem0.ids import Address
-from memstream.api.service import editing
 from memstream.api.service.base import Service
-from memstream.api.service.turns import publish
+from memstream.api.service.dialogue.turns import publish
+from memstream.api.service.facts import editing
 from memstream.errors import Unavailable, Unprocessable
-from memstream.memory.turns import Turn
+from memstream.memory.input.turns import Turn
 
 WAIT_SECONDS = 240.0  # a batch of turns is deleted one by one, and the client waits for 300
 

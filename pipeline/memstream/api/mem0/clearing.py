@@ -7,10 +7,10 @@ from memstream.api.mem0.entries import Json, of_fact, of_turn, source_event_ids
 from memstream.api.mem0.filters import Filter, read_filter
 from memstream.api.mem0.finding import matching_users
 from memstream.api.mem0.ids import ENTITIES, user_for
-from memstream.api.service import erasure
 from memstream.api.service.base import Service
-from memstream.api.service.memories import visible
-from memstream.batching import chunks
+from memstream.api.service.facts.memories import visible
+from memstream.api.service.privacy import erasure
+from memstream.concurrency.batching import chunks
 from memstream.errors import Unprocessable
 from memstream.store.queries import all_memories
 

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from memstream.errors import Unprocessable
-from memstream.memory.fields import Id, Time
+from memstream.memory.input.fields import Id, Time
 from memstream.memory.wire import describe
 
 ANY = "*"

@@ -7,9 +7,9 @@ from typing import Any
 
 from memstream.api.mem0.ids import APP_KEY, Address, entity_of
 from memstream.api.service import replies
-from memstream.memory.fold import Memory
+from memstream.memory.ledger.fold import Memory
 from memstream.memory.records import FactRecord, TurnRecord
-from memstream.retrieval.working_set import Item
+from memstream.retrieval.cache.working_set import Item
 
 Json = dict[str, Any]
 TURN = "turn"  # the category of a message that no fact was drawn from

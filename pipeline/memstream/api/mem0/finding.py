@@ -7,9 +7,9 @@ from memstream.api.mem0.entries import Entry, Json, of_fact, of_turn
 from memstream.api.mem0.filters import Filter, read_filter
 from memstream.api.mem0.ids import ENTITIES, address_of, no_such_memory, user_for
 from memstream.api.mem0.options import Selection
-from memstream.api.service import admin
 from memstream.api.service.base import Service
-from memstream.api.service.memories import find_memory
+from memstream.api.service.facts.memories import find_memory
+from memstream.api.service.tenants import admin
 from memstream.errors import Unprocessable
 from memstream.memory.ids import turn_id
 from memstream.memory.records import TurnRecord, only

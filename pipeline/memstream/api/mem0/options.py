@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 from memstream.api.mem0.entries import known_field
 from memstream.api.schema import MAX_CHOICES, MAX_PAGE, MAX_RESULTS, MAX_TURNS, NonBlank, Number, RecordId, Request
 from memstream.errors import Unprocessable
-from memstream.memory.fields import YEARS, Id, Metadata, Time
+from memstream.memory.input.fields import YEARS, Id, Metadata, Time
 
 MAX_BATCH = 1000
 MAX_REPR_CHARS = 16_000

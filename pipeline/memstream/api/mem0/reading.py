@@ -6,7 +6,7 @@ from memstream.api.mem0.finding import entry_of, every_user, matching_users, sel
 from memstream.api.mem0.ids import entity_of
 from memstream.api.schema import Request
 from memstream.api.service.base import Service, now
-from memstream.api.service.memories import unconcealed
+from memstream.api.service.facts.memories import unconcealed
 
 
 async def ping(service: Service, _: Request) -> Json:

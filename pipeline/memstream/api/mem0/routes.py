@@ -13,9 +13,9 @@ from memstream.api.http.middleware import service_of
 from memstream.api.http.problems import refused
 from memstream.api.mem0 import adding, changing, clearing, options, reading, searching
 from memstream.api.service.base import Service
+from memstream.concurrency.offloading import off_loop
 from memstream.errors import Unprocessable
-from memstream.memory.turns import read_json
-from memstream.offloading import off_loop
+from memstream.memory.input.turns import read_json
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 

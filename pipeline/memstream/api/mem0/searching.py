@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from memstream import metrics
 from memstream.api.mem0 import options
 from memstream.api.mem0.entries import Entry, Json, of_fact, of_turn, shown, source_event_ids
 from memstream.api.mem0.filters import Filter
 from memstream.api.mem0.finding import matching_users, selected
 from memstream.api.service.base import Service, now
 from memstream.errors import Unprocessable
-from memstream.memory.fields import INSTANT
+from memstream.memory.input.fields import INSTANT
 from memstream.memory.values import Vector
-from memstream.models.reference import reference_of
-from memstream.retrieval.merging import by_relevance
-from memstream.retrieval.ranking import Ranking, rank
+from memstream.models.embedding.reference import reference_of
+from memstream.retrieval.ranking.merging import by_relevance
+from memstream.retrieval.ranking.ranker import Ranking, rank
 from memstream.retrieval.view import Filters, View
+from memstream.telemetry import metrics
 
 
 async def search(service: Service, request: options.Search) -> Json:

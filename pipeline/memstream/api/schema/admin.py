@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from memstream.api.schema.base import MAX_PAGE, Cursor, Number, RecordId, Request, TenantCursor, User
-from memstream.memory.fields import Id, Time
+from memstream.memory.input.fields import Id, Time
 from memstream.memory.wire import omitted_if_none
 
 MAX_LINES = 500_000

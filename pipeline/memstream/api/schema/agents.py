@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import MAX_CONTEXT_TOKENS, Phrase, Quoted, User, UserAt
-from memstream.memory.fields import Id
+from memstream.memory.input.fields import Id
 
 
 class Compaction(UserAt):

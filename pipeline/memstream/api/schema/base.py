@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from memstream.memory.fields import Id, Text, Time, at_most
+from memstream.memory.input.fields import Id, Text, Time, at_most
 
 MAX_TURNS = 1000
 MAX_CONTEXT_TOKENS = 1_000_000

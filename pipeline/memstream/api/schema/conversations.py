@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from memstream.api.schema.base import MAX_PAGE, Quoted, User
 from memstream.api.schema.turns import TurnStatus
-from memstream.memory.fields import OptionalId
+from memstream.memory.input.fields import OptionalId
 from memstream.memory.wire import omitted_if_none
 
 MAX_LISTED_SPEAKERS = 20

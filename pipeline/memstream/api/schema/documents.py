@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import Phrase, Request, User, UserAt
-from memstream.memory.fields import Text
+from memstream.memory.input.fields import Text
 
 MAX_BLOCK_CHARS = 20_000
 BlockName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$")]

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 from memstream.api.schema.base import MAX_PAGE, Phrase, Request, User
 from memstream.api.schema.documents import BlockName
 from memstream.memory.erasure.removed import Removed
-from memstream.memory.fields import Id
+from memstream.memory.input.fields import Id
 from memstream.memory.wire import omitted_if_none
 
 MAX_EXCERPT_CHARS = 300

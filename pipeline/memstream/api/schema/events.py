@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import MAX_PAGE, Request
 from memstream.memory.change_events import ChangeEvent
-from memstream.memory.fields import Id
+from memstream.memory.input.fields import Id
 
 MAX_EVENT_CURSOR_CHARS = 16_000  # it has an offset for each partition
 

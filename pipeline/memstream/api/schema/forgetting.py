@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from memstream.api.schema.base import Request, User
-from memstream.memory.fields import Id, OptionalId
+from memstream.memory.input.fields import Id, OptionalId
 from memstream.memory.user_settings import zone_name
 
 MAX_LISTED_SENTENCES = 50

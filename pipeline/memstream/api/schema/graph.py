@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from memstream.api.schema.base import Paging, Phrase, User
 from memstream.api.schema.history import Version
 from memstream.api.schema.memories import Fact
-from memstream.memory.fields import Time
+from memstream.memory.input.fields import Time
 
 
 class GraphQuery(Paging):

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from memstream.api.schema.base import ById, Number, Quoted, User
 from memstream.api.schema.memories import Fact
-from memstream.memory.fields import Time
+from memstream.memory.input.fields import Time
 
 
 class Version(Fact):

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import ById, Item, NonBlank, Number, Paging, Phrase, Request, User, UserAt
-from memstream.memory.fields import Id, Metadata, Text, Time, at_most
+from memstream.memory.input.fields import Id, Metadata, Text, Time, at_most
 from memstream.memory.values import FactType
 from memstream.memory.wire import omitted_if_none
 

@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from memstream.api.schema.base import MAX_PAGE, ById, Request, TenantCursor
-from memstream.memory.fields import Id
-from memstream.memory.proposals import ProposalState
+from memstream.memory.input.fields import Id
+from memstream.memory.ledger.proposals import ProposalState
 from memstream.memory.wire import omitted_if_none
 
 DecisionOutcome = Literal["approved", "rejected", "kept", "already_held", "already_decided"]

@@ -15,10 +15,10 @@ from memstream.api.schema.base import (
     User,
 )
 from memstream.api.schema.memories import Fact, Labels
-from memstream.memory.fields import Content, Id, Metadata, Time
+from memstream.memory.input.fields import Content, Id, Metadata, Time
+from memstream.memory.input.tool_traffic import split_tool_traffic
+from memstream.memory.input.turns import Role, read_role
 from memstream.memory.records import SearchKind
-from memstream.memory.tool_traffic import split_tool_traffic
-from memstream.memory.turns import Role, read_role
 from memstream.memory.values import FactType
 from memstream.memory.wire import omitted_if_none
 from memstream.settings import Feature

@@ -9,7 +9,6 @@ from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, Self, TypeVar
 
-from memstream import metrics
 from memstream.api.access import Caller, Keys
 from memstream.api.bodies import BodiesInFlight
 from memstream.api.schema import DEFAULT_WAIT_SECONDS
@@ -18,23 +17,24 @@ from memstream.api.service.stale_summaries import StaleSummaryNotifier
 from memstream.errors import Conflict, Unavailable
 from memstream.log.base import Outgoing
 from memstream.log.topics import TURNS
-from memstream.memory.concealments import Concealments
+from memstream.memory.erasure.concealments import Concealments
 from memstream.memory.ids import owner_of
+from memstream.memory.input.turns import FLUSH, TurnSender
 from memstream.memory.messages import Arrival, Change, Command
 from memstream.memory.records import Draft, PolicyRecord, only
-from memstream.memory.turns import FLUSH, TurnSender
 from memstream.memory.wire import encode
-from memstream.models.guard import guarded
+from memstream.models.embedding.reference import reference_of
 from memstream.models.open import load_reranker, load_token_counter
-from memstream.models.reference import reference_of
-from memstream.retrieval.cache import Cache
+from memstream.models.send_check import checked_by
+from memstream.retrieval.cache.users import Cache
 from memstream.retrieval.search import Searcher
 from memstream.runtime.node import Node
-from memstream.runtime.retention_on_read import RetentionOnRead
+from memstream.stages.retention.on_read import RetentionOnRead
 from memstream.store.concealments import load_concealments
 from memstream.store.erased_inputs import is_erased_since
 from memstream.store.patience import Patience
 from memstream.store.reader import Reader, open_reader
+from memstream.telemetry import metrics
 
 _OVERTAKEN = "the user, or something that this call names, was erased after the call began; it is not stored"
 
@@ -99,12 +99,12 @@ class Service:
     def unerased(self, owner: str, drafts: Sequence[Draft]) -> AbstractContextManager[None]:
         """Within the block, nothing is sent to an embedder once an erasure has overtaken this call's drafts."""
 
-        async def guard() -> None:
+        async def check() -> None:
             since = self.received_at
             if since and await is_erased_since(self.node.store, self.caller.tenant, owner, drafts, since):
                 raise Conflict(_OVERTAKEN)
 
-        return guarded(guard)
+        return checked_by(check)
 
     def owner(self, user_id: str) -> str:
         """The hash that a user's records are stored under. Handlers get it only here, which checks a bound key."""

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
-from memstream.memory.fold import Memory
+from memstream.memory.ledger.fold import Memory
 from memstream.store.reader import Reader
 
 

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from memstream.api import schema
-from memstream.memory.fold import Memory, Span
-from memstream.memory.lifecycle import plan_state
-from memstream.retrieval.context import Block
-from memstream.retrieval.lines import Line
-from memstream.retrieval.ranking import Ranked, Ranking
-from memstream.retrieval.reasons import reasons
+from memstream.memory.ledger.fold import Memory, Span
+from memstream.memory.ledger.lifecycle import plan_state
+from memstream.retrieval.context.lines import Line
+from memstream.retrieval.context.packing import Block
+from memstream.retrieval.ranking.ranker import Ranked, Ranking
+from memstream.retrieval.ranking.reasons import reasons
 
 
 def fact_fields(memory: Memory, span: Span, now: datetime) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from memstream.errors import Unavailable
 from memstream.log.base import Log
-from memstream.retrieval.working_set import WorkingSet
+from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.stages.summaries.summarizer import staleness_notice
 
 MAX_REMEMBERED = 10_000

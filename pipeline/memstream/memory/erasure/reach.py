@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from memstream.memory.cuts import with_vectors, without
+from memstream.memory.erasure.cuts import with_vectors, without
 from memstream.memory.erasure.tombstones import identity, marks
 from memstream.memory.ids import summary_id, turn_id
+from memstream.memory.ledger.rewording import relations_named_in
 from memstream.memory.records import (
     VERSIONED,
     ConcealmentRecord,
@@ -16,7 +17,6 @@ from memstream.memory.records import (
     TurnRecord,
     grouped_by_id,
 )
-from memstream.memory.rewording import relations_named_in
 from memstream.memory.tags import Tags
 from memstream.memory.values import Cite, Cut, Erasure
 from memstream.text.terms import terms

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from memstream.memory.erasure.removed import Removed
-from memstream.memory.fold import Memory, fold
+from memstream.memory.ledger.fold import Memory, fold
 from memstream.memory.records import Record
 
 _COUNTED_AS = {

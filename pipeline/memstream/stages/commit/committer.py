@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from memstream import metrics
+from memstream.concurrency.offloading import off_loop
 from memstream.errors import Unprocessable
 from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.dead_letters import dead_letter
@@ -15,21 +15,21 @@ from memstream.log.topics import CHANGES
 from memstream.memory.arrivals import with_arrivals
 from memstream.memory.erasure.reach import awaits_rebuild
 from memstream.memory.erasure.visibility import latest_replacements
-from memstream.memory.judge import Judge, tags_to_judge, withdrawn_through
+from memstream.memory.ledger.judge import Judge, tags_to_judge, withdrawn_through
 from memstream.memory.messages import Change, Command
 from memstream.memory.records import RECORDS_PER_COMMAND, Record, TurnDraft, first_seq, only
 from memstream.memory.tags import Tags
 from memstream.memory.wire import Owned, decode, hashed_owner
-from memstream.meter import Meter
 from memstream.models.base import Embedder
-from memstream.models.indexing import has_old_index, reembedded, reindexed
-from memstream.offloading import off_loop
+from memstream.models.embedding.indexing import has_old_index, reembedded, reindexed
 from memstream.stages.base import WAVE_SECONDS, AffectedTurns, Processor, Resources
 from memstream.stages.commit.eraser import erase, remove_hidden
 from memstream.stages.commit.scrubber import scrub
 from memstream.store.base import Store
 from memstream.store.reader import find_all, latest_tombstone, open_reader, stored_pages
 from memstream.store.usage import remove_earlier_reports
+from memstream.telemetry import metrics
+from memstream.telemetry.meter import Meter
 
 MAX_BATCH_COMMANDS = 100
 MAX_BATCH_BYTES = 2 * 1024 * 1024

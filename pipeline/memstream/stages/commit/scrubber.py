@@ -19,10 +19,10 @@ from memstream.log.base import Log, Message
 from memstream.log.topics import CANDIDATES, CHANGES, COMMANDS, DEAD_LETTERS, INPUTS
 from memstream.memory.erasure.visibility import latest_replacements
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
+from memstream.memory.input.turns import read_json
 from memstream.memory.messages import Candidates, Change, Command, DeadLetter
 from memstream.memory.records import RECORDS_PER_COMMAND, Record, first_seq
 from memstream.memory.tags import Tags
-from memstream.memory.turns import read_json
 from memstream.memory.wire import Model, Position, decode, encode, hashed_owner, validate
 from memstream.store.base import Store
 from memstream.store.erased_inputs import TurnHeader, are_erased

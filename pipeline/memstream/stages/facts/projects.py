@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memstream.memory.concealments import Concealments
-from memstream.memory.fold import Memory, R
-from memstream.memory.lifecycle import planned, project_end
+from memstream.memory.erasure.concealments import Concealments
+from memstream.memory.ledger.fold import Memory, R
+from memstream.memory.ledger.lifecycle import planned, project_end
 from memstream.memory.messages import Candidates
 from memstream.memory.records import Draft, FactDraft, FactRecord, MarkerDraft, TurnRecord, grouped_by_id, only
 from memstream.memory.tags import Tags
 from memstream.memory.values import TurnRef, Vector, unpack
-from memstream.models.reference import Reference, reference_of
+from memstream.models.embedding.reference import Reference, reference_of
 from memstream.stages.base import Resources
 from memstream.store.base import Scope, Store
 from memstream.store.queries import load_memories

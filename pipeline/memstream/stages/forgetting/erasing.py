@@ -9,16 +9,16 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from memstream.concurrency.offloading import off_loop
 from memstream.errors import Unavailable, Unprocessable
-from memstream.memory.concealments import stated_in
-from memstream.memory.cuts import passage_key, unembedded, without
-from memstream.memory.fold import Memory, fold
+from memstream.memory.erasure.concealments import stated_in
+from memstream.memory.erasure.cuts import passage_key, unembedded, without
 from memstream.memory.ids import digest, turn_id
+from memstream.memory.ledger.fold import Memory, fold
 from memstream.memory.messages import Command
 from memstream.memory.records import ConcealmentDraft, ConcealmentRecord, Draft, FactRecord, TurnRecord, only
 from memstream.memory.values import Cut, Echoes, Erasure, Place, pack
 from memstream.models.base import Embedder
-from memstream.offloading import off_loop
 from memstream.stages.forgetting import subjects
 from memstream.stages.forgetting.search import EMBEDDER_SECONDS, MAX_PLACES, find_echoes, memories_revealing
 from memstream.stages.forgetting.subjects import Sentence, Subject, places_of

@@ -10,16 +10,16 @@ from functools import partial
 
 import numpy as np
 
+from memstream.concurrency.offloading import off_loop
 from memstream.errors import Unavailable, Unprocessable
-from memstream.memory.concealments import stated_in
-from memstream.memory.cuts import chars_as_said, overlaps, sentences_of, span_as_said
-from memstream.memory.fold import Memory, fold
+from memstream.memory.erasure.concealments import stated_in
+from memstream.memory.erasure.cuts import chars_as_said, overlaps, sentences_of, span_as_said
+from memstream.memory.ledger.fold import Memory, fold
 from memstream.memory.records import Record, TurnRecord
 from memstream.memory.sizes import without_content
 from memstream.memory.values import Echoes, Vector
 from memstream.models.base import Embedder
-from memstream.models.reference import Reference, reference_of
-from memstream.offloading import off_loop
+from memstream.models.embedding.reference import Reference, reference_of
 from memstream.stages.forgetting.subjects import Sentence, Subject, of_memory, places_of
 from memstream.stages.forgetting.verdicts import RELATED, Corpus, Verdict
 from memstream.store.queries import load_memories

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from memstream.memory.concealments import stated_in
-from memstream.memory.cuts import chars_as_said, overlaps, sentences_of, span_as_said
-from memstream.memory.fold import Memory, R
+from memstream.memory.erasure.concealments import stated_in
+from memstream.memory.erasure.cuts import chars_as_said, overlaps, sentences_of, span_as_said
 from memstream.memory.ids import session_key
+from memstream.memory.ledger.fold import Memory, R
 from memstream.memory.records import FactDraft, TurnRecord
 from memstream.memory.values import Place
 from memstream.text.quotes import Span

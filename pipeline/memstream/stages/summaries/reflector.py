@@ -9,9 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from memstream import metrics
 from memstream.log.base import Message, Outgoing
-from memstream.log.lanes import Linger
 from memstream.memory.ids import digest, overview_id
 from memstream.memory.messages import Command
 from memstream.memory.records import (
@@ -25,17 +23,18 @@ from memstream.memory.records import (
     WatermarkRecord,
     only,
 )
-from memstream.memory.tags import is_guard
+from memstream.memory.tags import may_conceal
 from memstream.memory.wire import Owned
-from memstream.models.indexing import with_passages
-from memstream.stages.base import Processor, Resources, read_change
-from memstream.stages.facts.strict_checks import NAME_OR_NUMBER
+from memstream.models.embedding.indexing import with_passages
+from memstream.stages.base import Linger, Processor, Resources, read_change
+from memstream.stages.facts.extraction.strict_checks import NAME_OR_NUMBER
 from memstream.stages.summaries.reflector_prompt import Insight, overview_prompt, reflection_prompt
 from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS
 from memstream.stages.unerased import unerased
 from memstream.store.concealments import load_concealments
 from memstream.store.queries import load_memories
 from memstream.store.reader import Reader, open_reader
+from memstream.telemetry import metrics
 from memstream.text.passages import excerpt
 from memstream.text.terms import terms, wording
 
@@ -65,7 +64,7 @@ def read(message: Message) -> Trigger | None:
         return None
     summaries = [record for record in change.records if record.kind == "summary" and not record.cites]
     erases = any(each.erasure.scope not in ("user", "edit") for each in only(TombstoneRecord, change.records))
-    erases |= any(is_guard(record) and record.kind != "settings" for record in change.records)
+    erases |= any(may_conceal(record) and record.kind != "settings" for record in change.records)
     has_facts = any(record.kind == "fact" for record in change.records)
     invalidates = erases or any(summary.is_rebuilt for summary in summaries)
     continues = summaries[0].id if [summary.op for summary in summaries] == ["update"] and not erases else None

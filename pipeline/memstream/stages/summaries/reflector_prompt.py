@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memstream.memory.fields import Text
+from memstream.memory.input.fields import Text
 from memstream.memory.records import FactRecord, SummaryRecord
 from memstream.memory.wire import Frozen
 from memstream.models.base import Prompt

@@ -14,13 +14,12 @@ from weakref import WeakValueDictionary
 
 from memstream.errors import Unprocessable
 from memstream.log.base import Message, Outgoing, addressed
-from memstream.log.lanes import Linger
 from memstream.log.topics import CHANGES
-from memstream.memory.concealments import Concealments
+from memstream.memory.erasure.concealments import Concealments
 from memstream.memory.erasure.reach import awaits_rebuild
-from memstream.memory.fold import Memory
 from memstream.memory.ids import digest, summary_id
-from memstream.memory.mentions import SAID_BEFORE_A_CHANGE, Mention, mentions
+from memstream.memory.ledger.fold import Memory
+from memstream.memory.ledger.mentions import SAID_BEFORE_A_CHANGE, Mention, mentions
 from memstream.memory.messages import Change, Command, Outcome
 from memstream.memory.records import (
     FactRecord,
@@ -32,12 +31,12 @@ from memstream.memory.records import (
     oldest,
     only,
 )
-from memstream.memory.tags import is_guard
+from memstream.memory.tags import may_conceal
 from memstream.memory.values import TurnRef
 from memstream.memory.wire import hashed_owner
-from memstream.models.indexing import with_passages
+from memstream.models.embedding.indexing import with_passages
 from memstream.stages import transcript
-from memstream.stages.base import Processor, Resources, is_dialogue, read_change
+from memstream.stages.base import Linger, Processor, Resources, is_dialogue, read_change
 from memstream.stages.summaries.summarizer_backlog import TakenTurns, turns_ahead
 from memstream.stages.summaries.summarizer_cuts import Cuts, cuts
 from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS, fold_in
@@ -92,7 +91,7 @@ def invalidates_a_summary(record: Record) -> bool:
 
 def _may_outdate_summaries(record: Record) -> bool:
     """True for a changed fact, a late repeat, a rejection, a concealment, or a staleness notice."""
-    if record.kind in ("concealment", "rewind") or (isinstance(record, FactRecord) and is_guard(record)):
+    if record.kind in ("concealment", "rewind") or (isinstance(record, FactRecord) and may_conceal(record)):
         return True
     if record.kind == "withdrawal":
         return record.reason == "rejected"

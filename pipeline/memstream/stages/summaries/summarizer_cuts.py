@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from memstream.memory.cuts import chars_as_said, span_now
-from memstream.memory.mentions import Mention
+from memstream.memory.erasure.cuts import chars_as_said, span_now
+from memstream.memory.ledger.mentions import Mention
 from memstream.memory.records import FactRecord, TurnRecord
 
 GAP = "[…]"

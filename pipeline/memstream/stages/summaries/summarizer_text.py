@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from memstream.concurrency.offloading import off_loop
 from memstream.memory.records import TurnRecord
 from memstream.models.base import LanguageModel, PromptTooLong
-from memstream.offloading import off_loop
 from memstream.stages import transcript
-from memstream.stages.facts.candidates import statements_in
+from memstream.stages.facts.extraction.candidates import statements_in
 from memstream.stages.summaries.summarizer_cuts import Cuts
 from memstream.stages.summaries.summarizer_prompt import summary_prompt
-from memstream.text.clauses import clauses
+from memstream.text.english.clauses import clauses
 from memstream.text.passages import PASSAGE_CHARS, excerpt
 from memstream.text.terms import terms, wording
 

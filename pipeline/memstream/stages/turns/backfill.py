@@ -11,7 +11,7 @@ from memstream.log.topics import CHANGES
 from memstream.memory.messages import Change
 from memstream.stages.base import Processor, Resources
 from memstream.stages.turns import indexer
-from memstream.stages.turns.indexer import Arrival
+from memstream.stages.turns.indexer import Incoming
 from memstream.store.reader import open_reader
 
 EXTRACT = "extract"  # the `op` of a request to put a stored turn through the fact lane
@@ -20,15 +20,15 @@ MAX_BATCH = 8
 _locks: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()  # one for each tenant, and one for all
 
 
-def _is_turn(item: Arrival) -> bool:
+def _is_turn(item: Incoming) -> bool:
     return item.fields.get("op") != EXTRACT
 
 
-def fits(batch: Sequence[Arrival], item: Arrival) -> bool:
+def fits(batch: Sequence[Incoming], item: Incoming) -> bool:
     return _is_turn(item) == _is_turn(batch[0]) and len(batch) < MAX_BATCH and indexer.fits(batch, item)
 
 
-async def backfill(items: Sequence[Arrival], resources: Resources) -> list[Outgoing]:
+async def backfill(items: Sequence[Incoming], resources: Resources) -> list[Outgoing]:
     """Runs one small batch at a time and awaits its commit, so that a live turn never queues behind more than that.
 
     Each tenant waits for its own live traffic, and those that may go on take turns.
@@ -45,7 +45,7 @@ async def backfill(items: Sequence[Arrival], resources: Resources) -> list[Outgo
     return []
 
 
-async def _announce_again(items: Sequence[Arrival], resources: Resources) -> list[Outgoing]:
+async def _announce_again(items: Sequence[Incoming], resources: Resources) -> list[Outgoing]:
     """Announces stored turns again, with `infer` set. A stage skips a turn that it has already finished."""
     reader = await open_reader(resources.store, items[0].sender.owner)
     turns = await reader.turns(item.sender.event_id_at(item.origin) for item in items)
@@ -59,7 +59,7 @@ async def _announce_again(items: Sequence[Arrival], resources: Resources) -> lis
     ]
 
 
-PROCESSOR = Processor[Arrival](
+PROCESSOR = Processor[Incoming](
     read=indexer.read,
     lane=indexer.lane,
     fits=fits,

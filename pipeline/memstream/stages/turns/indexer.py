@@ -7,24 +7,24 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from memstream.concurrency.offloading import off_loop
 from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.limits import DEFINED_LIMITS
 from memstream.log.topics import COMMANDS
 from memstream.memory.clock import credible
-from memstream.memory.fields import no_offset
 from memstream.memory.ids import DEFAULT_TENANT, digest, turn_id
+from memstream.memory.input.fields import no_offset
+from memstream.memory.input.turns import FLUSH, ReceivedTurn, Turn, TurnSender, read_json
 from memstream.memory.messages import Command
 from memstream.memory.policy import Policy
 from memstream.memory.records import Draft, MarkerDraft, TurnDraft
-from memstream.memory.turns import FLUSH, ReceivedTurn, Turn, TurnSender, read_json
 from memstream.memory.values import Erasure
 from memstream.memory.wire import Position, hashed_owner, validate
-from memstream.models.indexing import with_passages
-from memstream.offloading import off_loop
+from memstream.models.embedding.indexing import with_passages
 from memstream.stages.base import WAVE_SECONDS, AffectedTurns, Processor, Resources
 from memstream.stages.forgetting.erasing import reach_of_turns, with_reach
 from memstream.stages.turns.index_size import with_index_within
-from memstream.stages.unerased import unerased, unless
+from memstream.stages.unerased import stop_if_erased, unerased
 from memstream.store.erased_inputs import TurnHeader, are_erased
 from memstream.store.reader import open_reader
 from memstream.text.reasoning import without_reasoning
@@ -34,7 +34,7 @@ MAX_BATCH_BYTES = 64_000
 
 
 @dataclass(frozen=True)
-class Arrival:
+class Incoming:
     """A turn of which only the sender has been read. Validating the rest redacts it, which can take seconds."""
 
     sender: ReceivedTurn
@@ -47,30 +47,30 @@ class Arrival:
         return self.sender.tenant or DEFAULT_TENANT
 
 
-def read(message: Message) -> Arrival:
+def read(message: Message) -> Incoming:
     fields = read_json(message.value)
-    return Arrival(validate(ReceivedTurn, fields), fields, len(message.value), message.origin)
+    return Incoming(validate(ReceivedTurn, fields), fields, len(message.value), message.origin)
 
 
-def lane(arrival: Arrival) -> str:
+def lane(item: Incoming) -> str:
     """The turn's owner. The message key is not used: producers differ in how they key, and some do not key at all."""
-    return arrival.sender.owner
+    return item.sender.owner
 
 
-def fits(batch: Sequence[Arrival], arrival: Arrival) -> bool:
-    if _follows_the_store(arrival) or _follows_the_store(batch[0]):
+def fits(batch: Sequence[Incoming], item: Incoming) -> bool:
+    if _follows_the_store(item) or _follows_the_store(batch[0]):
         return False
-    return len(batch) < MAX_BATCH_TURNS and sum(each.size for each in [*batch, arrival]) <= MAX_BATCH_BYTES
+    return len(batch) < MAX_BATCH_TURNS and sum(each.size for each in [*batch, item]) <= MAX_BATCH_BYTES
 
 
-def _op(arrival: Arrival) -> str:
-    return str(arrival.fields.get("op")).strip().lower()
+def _op(item: Incoming) -> str:
+    return str(item.fields.get("op")).strip().lower()
 
 
-def _follows_the_store(arrival: Arrival) -> bool:
+def _follows_the_store(item: Incoming) -> bool:
     """True for a message that runs alone, because it is about the turns that its user has sent before it."""
-    content = arrival.fields.get("content") if _op(arrival) == "edit" else None
-    return _op(arrival) in ("delete", FLUSH) or (isinstance(content, str) and without_reasoning(content) != content)
+    content = item.fields.get("content") if _op(item) == "edit" else None
+    return _op(item) in ("delete", FLUSH) or (isinstance(content, str) and without_reasoning(content) != content)
 
 
 def affected_turns(message: Message) -> AffectedTurns:
@@ -78,14 +78,14 @@ def affected_turns(message: Message) -> AffectedTurns:
     return AffectedTurns(sender.tenant or DEFAULT_TENANT, sender.user_id, (sender.event_id_at(message.origin),))
 
 
-async def index(arrivals: Sequence[Arrival], resources: Resources) -> list[Outgoing]:
-    return [addressed(COMMANDS, command) for command in await commands_for(arrivals, resources)]
+async def index(batch: Sequence[Incoming], resources: Resources) -> list[Outgoing]:
+    return [addressed(COMMANDS, command) for command in await commands_for(batch, resources)]
 
 
-async def commands_for(arrivals: Sequence[Arrival], resources: Resources) -> list[Command]:
-    first = arrivals[0]
+async def commands_for(batch: Sequence[Incoming], resources: Resources) -> list[Command]:
+    first = batch[0]
     if not _follows_the_store(first):
-        return await _commands(arrivals, resources)
+        return await _commands(batch, resources)
     ownership, event_id = hashed_owner(first.tenant, first.sender.owner), first.sender.event_id_at(first.origin)
     if _op(first) == FLUSH:
         return [Command(id=event_id, **ownership, actor="indexer")]
@@ -95,7 +95,7 @@ async def commands_for(arrivals: Sequence[Arrival], resources: Resources) -> lis
     if _op(first) == "edit":  # it need not say whose turn it changes, and only an assistant's has reasoning
         role = {"role": stored.role} if stored else {}
         return await _commands([replace(first, fields=first.fields | role)], resources)
-    (command,) = await _commands(arrivals, resources)
+    (command,) = await _commands(batch, resources)
     if not command.erasure or not stored or stored.role != "user":
         return [command]
     with unerased(reader, resources.settings):
@@ -103,38 +103,38 @@ async def commands_for(arrivals: Sequence[Arrival], resources: Resources) -> lis
         return [await with_reach(command, reach, reader, resources.embedder)]
 
 
-async def _commands(arrivals: Sequence[Arrival], resources: Resources) -> list[Command]:
+async def _commands(batch: Sequence[Incoming], resources: Resources) -> list[Command]:
     embedder, limits = resources.embedder, resources.log.limits() if resources.log else DEFINED_LIMITS
-    turns = await off_loop(sum(each.size for each in arrivals), lambda: [validate(Turn, a.fields) for a in arrivals])
+    turns = await off_loop(sum(each.size for each in batch), lambda: [validate(Turn, a.fields) for a in batch])
     for turn in turns:  # a producer can put a turn on the topic that the service would have refused
         limits.check_content("content", turn.content)
-    policy = await resources.policy_of(arrivals[0].tenant)
-    drafts = [draft_of(turn, a.origin, a.sender.received_at, policy) for turn, a in zip(turns, arrivals, strict=True)]
+    policy = await resources.policy_of(batch[0].tenant)
+    drafts = [draft_of(turn, a.origin, a.sender.received_at, policy) for turn, a in zip(turns, batch, strict=True)]
     if resources.settings.embedder_base_url:
-        drafts = await _index_unerased(arrivals, drafts, resources)
+        drafts = await _index_unerased(batch, drafts, resources)
     else:
         drafts = await with_passages(embedder, drafts)
     return [
         Command(
-            id=digest(str(arrival.origin)),
-            tenant=arrival.tenant,
-            user_id=arrival.sender.user_id,
+            id=digest(str(item.origin)),
+            tenant=item.tenant,
+            user_id=item.sender.user_id,
             actor="indexer",
             embedder=embedder.identity,
-            origin=arrival.origin,
-            received_at=arrival.sender.received_at,
+            origin=item.origin,
+            received_at=item.sender.received_at,
             drafts=(with_index_within(draft, limits.message_bytes[COMMANDS]),),
             erasure=Erasure(scope="message", targets=(draft.id,)) if draft.kind == "deletion" else None,
             no_offset=no_offset(turn.timestamp) if turn.timestamp else "instant",
-            paused=arrival.sender.paused,
+            paused=item.sender.paused,
         )
-        for arrival, turn, draft in zip(arrivals, turns, drafts, strict=True)
+        for item, turn, draft in zip(batch, turns, drafts, strict=True)
     ]
 
 
-async def _index_unerased(arrivals: Sequence[Arrival], drafts: Sequence[Draft], resources: Resources) -> list[Draft]:
+async def _index_unerased(batch: Sequence[Incoming], drafts: Sequence[Draft], resources: Resources) -> list[Draft]:
     """A turn that is erased or paused goes on without its text, so that its sender learns the outcome."""
-    turns = [(each, draft) for each, draft in zip(arrivals, drafts, strict=True) if draft.kind == "turn"]
+    turns = [(each, draft) for each, draft in zip(batch, drafts, strict=True) if draft.kind == "turn"]
     sent, read_at = [(validate(TurnHeader, each.fields), each.origin) for each, _ in turns], time.monotonic()
     erased = await are_erased(resources.store, sent, by_tombstone=True)
     blanked = {id(draft) for (_, draft), is_erased in zip(turns, erased, strict=True) if is_erased}
@@ -143,7 +143,7 @@ async def _index_unerased(arrivals: Sequence[Arrival], drafts: Sequence[Draft], 
     async def is_more_erased() -> bool:
         return await are_erased(resources.store, sent, by_tombstone=True) != erased
 
-    with unless(is_more_erased, read_at, resources.settings):
+    with stop_if_erased(is_more_erased, read_at, resources.settings):
         return await with_passages(resources.embedder, drafts)
 
 
@@ -173,7 +173,7 @@ def draft_of(turn: Turn, origin: Position, received_at: datetime | None, policy:
     )
 
 
-PROCESSOR = Processor[Arrival](
+PROCESSOR = Processor[Incoming](
     read=read,
     lane=lane,
     fits=fits,

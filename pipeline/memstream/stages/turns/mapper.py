@@ -11,7 +11,7 @@ from memstream.log.limits import DEFINED_LIMITS
 from memstream.log.source_records import SourceRecord
 from memstream.log.topics import TURNS
 from memstream.memory.ids import DEFAULT_TENANT
-from memstream.memory.turns import Turn, TurnSender
+from memstream.memory.input.turns import Turn, TurnSender
 from memstream.memory.wire import Position, encode, validate
 from memstream.sources.decoding import Decoder
 from memstream.sources.file import Source

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from memstream.coalescing import Coalescer
+from memstream.concurrency.coalescing import Coalescer
 from memstream.store.weaviate.messages import SearchResult
 from memstream.store.weaviate.nodes import CALLS_IN_FLIGHT, NoAnswer, Nodes, TooLarge
 from memstream.store.weaviate.queries import search, tagged, values

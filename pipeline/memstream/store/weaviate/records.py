@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from memstream.batching import batches
+from memstream.concurrency.batching import batches
 from memstream.memory.records import RECORD, Record
 from memstream.memory.wire import decode
 from memstream.store.base import END, PAGE_BYTES, Page

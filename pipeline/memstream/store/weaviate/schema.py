@@ -31,7 +31,7 @@ _CACHED_VECTORS = 250_000
 class Collections:
     records: str
     passages: str
-    stamp: str
+    manifest: str
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ async def prepare_schema(client: WeaviateAsyncClient, settings: Settings) -> Sch
     definitions = [
         (names.records, _RECORD_PROPERTIES, Configure.VectorIndex.flat(), settings.shards),
         (names.passages, _PASSAGE_PROPERTIES, _PASSAGE_INDEX, settings.shards),
-        (names.stamp, [_BODY], Configure.VectorIndex.flat(), 1),
+        (names.manifest, [_BODY], Configure.VectorIndex.flat(), 1),
     ]
     configs = []
     for name, properties, index, shards in definitions:

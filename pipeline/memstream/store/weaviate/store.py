@@ -4,7 +4,7 @@ import uuid
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
 
-from memstream.batching import chunks
+from memstream.concurrency.batching import chunks
 from memstream.memory.records import Record
 from memstream.memory.values import Vector
 from memstream.settings import Settings
@@ -21,7 +21,7 @@ from memstream.store.weaviate.torn_writes import TornWrites
 from memstream.store.weaviate.writes import Inserter, batch_object, passage_object, record_object
 
 _DELETED_AT_ONCE = 1000  # one call silently stops at 10,000
-_STAMP_KEY = uuid.UUID(int=1).hex
+_MANIFEST_KEY = uuid.UUID(int=1).hex
 
 
 class WeaviateStore:
@@ -90,12 +90,14 @@ class WeaviateStore:
     async def match(self, scope: Scope, terms: Sequence[str], limit: int) -> list[Hit]:
         return await self._passages.match(scope, terms, limit)
 
-    async def read_stamp(self) -> bytes | None:
-        found = await self._nodes.search(search(self._names.stamp, with_ids([object_id(_STAMP_KEY)]), 1, ["body"]))
+    async def read_manifest(self) -> bytes | None:
+        found = await self._nodes.search(
+            search(self._names.manifest, with_ids([object_id(_MANIFEST_KEY)]), 1, ["body"])
+        )
         return str(values(found[0])["body"].text_value).encode() if found else None
 
-    async def write_stamp(self, stamp: bytes) -> None:
-        await self._inserter.insert([batch_object(self._names.stamp, _STAMP_KEY, {"body": stamp.decode()})])
+    async def write_manifest(self, manifest: bytes) -> None:
+        await self._inserter.insert([batch_object(self._names.manifest, _MANIFEST_KEY, {"body": manifest.decode()})])
 
     async def finish_writes(self) -> None:
         await self._inserter.finish()

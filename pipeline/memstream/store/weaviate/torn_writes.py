@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from memstream.batching import chunks
-from memstream.coalescing import Coalescer
+from memstream.concurrency.batching import chunks
+from memstream.concurrency.coalescing import Coalescer
 from memstream.memory.records import Record
 from memstream.store.weaviate.messages import BatchObject, Filters, MetadataRequest, SearchResult
 from memstream.store.weaviate.nodes import Nodes

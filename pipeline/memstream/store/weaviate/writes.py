@@ -4,8 +4,8 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memstream.batching import batches
-from memstream.coalescing import Coalescer
+from memstream.concurrency.batching import batches
+from memstream.concurrency.coalescing import Coalescer
 from memstream.errors import Unavailable
 from memstream.memory.records import Record
 from memstream.memory.tags import Tags

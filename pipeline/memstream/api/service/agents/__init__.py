@@ -1,0 +1,1 @@
+"""What an agent keeps for itself, and the tools that it calls."""

@@ -1,0 +1,1 @@
+"""Sending turns, waiting for them, and reading or rewinding sessions."""

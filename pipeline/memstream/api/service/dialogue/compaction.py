@@ -1,0 +1,65 @@
+"""A session cut down to a token budget: its summary, and the latest turns that fit."""
+
+from memstream.api import schema
+from memstream.api.service.base import Service, now
+from memstream.memory.ids import summary_id
+from memstream.memory.records import searched_text
+from memstream.memory.sizes import with_one_passage
+from memstream.retrieval.cache.concealing import shown_and_embedded
+from memstream.retrieval.cache.staleness import without_stale_summaries
+from memstream.retrieval.cache.working_set import WorkingSet
+from memstream.retrieval.view import Filters, View
+from memstream.store.reader import open_reader
+
+WARNING_FROM = 0.7
+TOKENS_PER_MESSAGE = 4  # a chat template's overhead
+MAX_TURNS = 2000  # the latest; earlier ones are neither returned nor counted
+MAX_CHARS = 16_000_000  # the same, for a user who is too large to load
+
+
+async def compact(service: Service, request: schema.Compaction) -> schema.Compacted:
+    """A session's summary and the latest turns that fit a token budget."""
+    owner = await service.readable(request.user_id)
+    loaded = await service.searcher.working_set(owner, service.caller.sees_sensitive)
+    memory = loaded or await _session(service, owner, request)
+    filters = Filters(now(), as_of=request.as_of, known_at=request.known_at, sensitive=service.caller.sees_sensitive)
+    view = View(memory, filters)
+    own = (row for row in view.allowed.nonzero()[0].tolist() if memory.items[row].session_id == request.session_id)
+    items = [memory.items[row] for row in sorted(own, key=memory.first_row)]
+    turns = sorted((item for item in items if item.kind == "turn"), key=lambda turn: turn.timestamp)[-MAX_TURNS:]
+    summaries = [item for item in items if item.id == summary_id(owner, request.session_id)]
+    summary = max(summaries, key=lambda item: item.version, default=None)
+
+    costs = [service.count_tokens(searched_text(turn.text, turn.tool_text)) + TOKENS_PER_MESSAGE for turn in turns]
+    used = service.count_tokens(summary.text) + TOKENS_PER_MESSAGE if summary else 0
+    if used + sum(costs[-1:]) > request.max_tokens >= sum(costs[-1:]) or used > request.max_tokens:
+        summary, used = None, 0  # the last turn matters more
+    first = len(turns)
+    while first and used + costs[first - 1] <= request.max_tokens:
+        first, used = first - 1, used + costs[first - 1]
+    pressure = sum(costs) / request.max_tokens
+    return schema.Compacted(
+        summary=summary.text if summary else "",
+        turns=[schema.Quoted(**turn._asdict()) for turn in turns[first:]],
+        tokens=used,
+        left_out=first,
+        unsummarized=sum(not summary or turn.timestamp > summary.timestamp for turn in turns[:first]),
+        pressure=round(pressure, 2),
+        level="full" if first else "warning" if pressure >= WARNING_FROM else "ok",
+    )
+
+
+async def _session(service: Service, owner: str, request: schema.Compaction) -> WorkingSet:
+    """For a user too large to load: a working set of that session and its summary."""
+    reader, session_id = await open_reader(service.node.store, owner), request.session_id
+    tags = [reader.tags.session(session_id), reader.tags.dialogue(session_id)]
+    turns, chars = [], 0
+    async for turn in reader.latest_first(tags, MAX_TURNS):
+        if turn.kind == "turn":
+            turns.append(with_one_passage(turn))
+            if (chars := chars + len(turn.searched_text)) >= MAX_CHARS:
+                break
+    others = await reader.by_id([summary_id(owner, session_id)])
+    others = await without_stale_summaries(reader, others, request.as_of, request.known_at)
+    records = sorted([*turns, *others], key=lambda record: record.seq)
+    return WorkingSet((await shown_and_embedded(records, await service.concealments(reader), None)).records)

@@ -1,0 +1,110 @@
+"""How far a turn has come, which facts it gave, and which were refused."""
+
+from collections.abc import Sequence
+
+from memstream.api import schema
+from memstream.api.service.base import Service
+from memstream.api.service.facts.quotes import shown_quote
+from memstream.memory.erasure.concealments import Concealments
+from memstream.memory.ids import session_key
+from memstream.memory.ledger.fold import Memory
+from memstream.memory.progress import Progress, advance
+from memstream.memory.records import FactDraft, FactRecord, Record, RefusalRecord, TurnRecord, only
+from memstream.memory.values import Cite
+from memstream.store.queries import load_memories, since_last_edit
+from memstream.store.reader import Reader
+
+_STAGES_AHEAD = {"pending": ("indexer", "committer"), "searchable": ("extractor", "resolver", "committer")}
+_OUTCOMES: dict[str, schema.FactOutcome] = {"add": "added", "update": "updated", "delete": "retracted"}
+
+
+async def turn_status(service: Service, request: schema.Event) -> schema.TurnStatus:
+    """Whether a turn is pending, searchable, resolved or failed, and which facts it gave or had refused."""
+    return await status_of(service, await service.reader(request.user_id), request.event_id)
+
+
+async def status_of(
+    service: Service, reader: Reader, event_id: str, hidden: Concealments | None = None
+) -> schema.TurnStatus:
+    """`hidden` is what `Service.concealments` gives, if the caller has read it already."""
+    progress = Progress()
+    records = await since_last_edit(reader, [event_id], reader.tags.progress, reader.tags.drawn_from)
+    advance({event_id: progress}, records)
+    if hidden is None and (progress.turn or progress.dropped):
+        await service.cache.catch_up(reader.owner)
+    status = schema.TurnStatus(state=progress.state, reason=progress.dropped or progress.reason)
+    if stages := _STAGES_AHEAD.get(status.state):
+        status.reason = service.node.stall_of(service.caller.tenant, stages)
+    turn = progress.turn
+    drawn = [r for r in records if turn and r.seq > turn.seq and r.kind in ("fact", "evidence", "proposal", "refusal")]
+    if turn and drawn:
+        hidden = await service.concealments(reader) if hidden is None else hidden
+        status.facts = await _facts(reader, turn, drawn, hidden)
+        status.refused = _refused(turn, drawn, hidden)
+    return status
+
+
+async def _facts(
+    reader: Reader, turn: TurnRecord, drawn: Sequence[Record], hidden: Concealments
+) -> list[schema.DrawnFact]:
+    """The facts that the turn gave. Versions made through the API keep their sources, but are left out."""
+    event_id = turn.sources[0]
+    texts = await _texts(reader, only(FactRecord, drawn))
+    changed = await load_memories(reader, {each.id for each in drawn if each.kind == "fact" and each.op != "add"})
+
+    def outcome_of(record: FactRecord) -> schema.FactOutcome:
+        if record.kind == "evidence":
+            return "repeated"
+        if record.ends_at:
+            return "updated"
+        if record.id in changed:
+            then = Memory(tuple(each for each in changed[record.id].records if each.seq <= record.seq))
+            if then.spans and then.spans[-1].version.version != record.version:
+                return "history"
+        return _OUTCOMES[record.op]
+
+    def reply(draft: FactDraft, outcome: schema.FactOutcome, proposal_id: str | None = None) -> schema.DrawnFact:
+        quote = shown_quote(filter(None, [draft.quoted]), {event_id: turn}, hidden)
+        return schema.DrawnFact(
+            memory_id=draft.id,
+            version=draft.version,
+            outcome=outcome,
+            text=draft.text if outcome == "proposed" else texts.get(draft.cite, draft.text),
+            quote=quote.words if quote else None,
+            proposal_id=proposal_id,
+        )
+
+    found = []
+    for record in (record for record in drawn if record.actor != "api"):
+        if record.kind == "proposal":
+            found += [reply(draft, "proposed", record.id) for draft in record.proposed if event_id in draft.sources]
+        elif isinstance(record, FactRecord):
+            found.append(reply(record, outcome_of(record)))
+    return [each for each in found if not hidden.has(each.memory_id)]
+
+
+async def _texts(reader: Reader, facts: Sequence[FactRecord]) -> dict[Cite, str]:
+    """The text of each version that these records make or repeat or, if it has none, of the last one before it."""
+    repeated = await reader.find({reader.tags.version(each.id, each.version) for each in facts if each.kind != "fact"})
+    texts = {each.cite: each.text for each in [*facts, *repeated] if each.kind == "fact" and each.text}
+    missing = {each.cite for each in facts} - texts.keys()
+    memories = await load_memories(reader, {cite.id for cite in missing})
+    for cite in (cite for cite in missing if cite.id in memories):
+        versions = sorted(memories[cite.id].versions.items())
+        if stated := [each.text for number, each in versions if number <= cite.version and each.text]:
+            texts[cite] = stated[-1]
+    return texts
+
+
+def _refused(turn: Record, drawn: Sequence[Record], hidden: Concealments) -> list[schema.RefusedFact]:
+    """The turn's refused facts. They can repeat all that the model saw, so text is withheld if any of that is."""
+    is_withheld = any(session_key(turn.session_id) in each.keys for each in hidden.chosen)
+    shown = (
+        record.without_refused_text() if is_withheld or any(hidden.has(cite.id) for cite in record.cites) else record
+        for record in only(RefusalRecord, drawn)
+    )
+    return [
+        schema.RefusedFact(reason=each.reason, text=each.text or None, quote=each.quote or None)
+        for record in shown
+        for each in record.refused
+    ]

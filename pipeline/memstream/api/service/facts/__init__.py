@@ -1,0 +1,1 @@
+"""Reading and changing facts, with their history, proposals and graph."""

@@ -1,0 +1,126 @@
+"""Search, context and profile: from a request to a ranking, and from that to the reply."""
+
+from dataclasses import replace
+
+from memstream.api import schema
+from memstream.api.service import replies
+from memstream.api.service.base import Service, now
+from memstream.api.service.dialogue.waiting import Awaited, Waiter
+from memstream.api.service.reading.traces import EMPTY, record_trace
+from memstream.errors import Unavailable, Unprocessable
+from memstream.memory.input.fields import INSTANT
+from memstream.models.embedding.reference import reference_of
+from memstream.retrieval.cache.working_set import KINDS, WorkingSet
+from memstream.retrieval.context.packing import Block, pack, pack_profile
+from memstream.retrieval.conversation import ChatMessage
+from memstream.retrieval.ranking.merging import across_memories
+from memstream.retrieval.search import Prepared
+from memstream.retrieval.view import Filters
+from memstream.telemetry import metrics
+
+WAIT_FOR_SECONDS = 10.0
+
+
+async def search(service: Service, request: schema.Search) -> schema.Results:
+    """What the user's memory holds about `query`, or about the end of `messages`, best first."""
+    await _wait_for(service, request)
+    with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
+        ids, prepared = await _prepare(service, request)
+        rankings = [each.rank() for each in prepared]
+        results = [
+            replies.result_of(rankings[number], result, request.explain, ids[number])
+            for number, result in across_memories(rankings, request.limit)
+            if result.relevance >= (request.min_relevance or 0)
+        ]
+        service.count_search()
+        return schema.Results(results=results)
+
+
+async def context(service: Service, request: schema.ContextRequest) -> schema.Context:
+    """A block for a prompt, within a token budget: the profile, and what bears on `query` or on `messages`."""
+    await _wait_for(service, request)
+    with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
+        ids, prepared = await _prepare(service, request)
+        own = prepared[0].memory
+        if own.is_paused:
+            return schema.Context(text="", tokens=0, items=[], trace_id=EMPTY if request.trace else "")
+        opening = (await _profile(service, request, request.max_tokens, own)).lines if request.profile else []
+        rankings = [each.rank() for each in prepared]
+        block = pack(
+            rankings,
+            request.max_tokens,
+            service.count_tokens,
+            opening,
+            request.min_relevance,
+            ids=ids,
+            limit=request.limit,
+            explain=request.explain,
+        )
+        is_traced = request.trace and not service.node.settings.no_traces
+        trace_id = record_trace(service, ids, block.lines, own.last_seq) if is_traced else ""
+        service.count_search()
+        return replies.context_of(rankings, ids, block, request.explain, trace_id)
+
+
+async def get_profile(service: Service, request: schema.ProfileRequest) -> schema.Profile:
+    """The lines that a context with these filters and this `max_tokens` opens with."""
+    memory = await service.searcher.working_set(await service.readable(request.user_id), service.caller.sees_sensitive)
+    return replies.profile_of(await _profile(service, request, request.max_tokens, memory), request.user_id)
+
+
+async def _profile(service: Service, request: schema.Filtered, max_tokens: int, memory: WorkingSet | None) -> Block:
+    filters, reference = _filters(service, request), await reference_of(service.node.embedder)
+    if not memory or not memory.whole:
+        memory = await service.searcher.sample_profile(service.owner(request.user_id), filters)
+    return pack_profile(
+        WorkingSet() if memory.is_paused else memory, filters, reference, max_tokens, service.count_tokens
+    )
+
+
+async def _wait_for(service: Service, request: schema.Search) -> None:
+    if not request.wait_for:
+        return
+    awaited = [Awaited(request.user_id, event_id, tenant=service.caller.tenant) for event_id in request.wait_for]
+    waiter = Waiter(awaited, "searchable", service.node.store, service.cache, sent_at=None)
+    with service.node.feed.watch(await service.readable(request.user_id)) as changes:
+        await service.while_connected(waiter.wait(changes, WAIT_FOR_SECONDS))
+    if waiter.failed:
+        raise Unprocessable(f"wait_for: {waiter.failed[0].event_id} failed: {waiter.failed[0].reason}")
+    if waiter.unsettled:
+        raise Unavailable(f"wait_for: {waiter.unsettled[0]} was not searchable within {WAIT_FOR_SECONDS:g} s")
+
+
+async def _prepare(service: Service, request: schema.Search) -> tuple[list[str], list[Prepared]]:
+    """The user's id and then the shared ones, and the search of each."""
+    filters = replace(
+        _filters(service, request),
+        session_id=request.session_id,
+        exclude_session_id=request.exclude_session_id,
+        speaker=request.speaker,
+        role=request.role,
+        labels=request.labels,
+        since=request.since,
+        until=request.until,
+        features=service.features if request.features is None else request.features,
+        overview="levels" in (request.features or ()) if request.kinds else None,
+    )
+    asked = request.query or [ChatMessage(message.role, message.content) for message in request.dialogue]
+    ids, owners = (
+        list(dict.fromkeys([request.user_id, *request.shared])),
+        {await service.readable(request.user_id): filters},
+    )
+    owners |= {await service.readable_shared(id): replace(filters, rules=False) for id in ids[1:]}
+    return ids, await service.searcher.prepare(owners, asked, request.limit, service.caller.tenant)
+
+
+def _filters(service: Service, request: schema.Filtered) -> Filters:
+    return Filters(
+        now=request.now or request.as_of or request.known_at or now().replace(tzinfo=INSTANT),
+        kinds=request.kinds or KINDS,
+        types=request.types,
+        agent_id=request.agent_id,
+        metadata=request.metadata,
+        as_of=request.as_of,
+        known_at=request.known_at,
+        sensitive=service.caller.sees_sensitive,
+    )

@@ -1,0 +1,1 @@
+"""Calls for whoever runs a tenant."""

@@ -1,0 +1,1 @@
+"""The log on Kafka, through aiokafka and Faust."""

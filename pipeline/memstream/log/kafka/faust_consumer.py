@@ -1,0 +1,159 @@
+"""One stage as a Faust app: its own consumer group, and one agent that only dispatches.
+
+Faust's acknowledgements are not used. They commit past an unfinished event when they come out of order, and an
+exception or an undecodable message acknowledges too. No event is ever acknowledged here; the sink says what is
+finished and that alone is committed. Each stage is an app of its own because one full agent stops its app's fetching.
+"""
+
+import asyncio
+import tempfile
+from contextlib import suppress
+from typing import Any, cast
+
+import faust
+import uvloop
+from faust.app.base import BootStrategy
+from faust.auth import OAuthCredentials
+from faust.types import TP
+
+from memstream.errors import Unavailable
+from memstream.log.base import Sink
+from memstream.log.kafka.client import REQUEST_TIMEOUT, qualified, servers, tls_context, to_message, token_provider
+from memstream.log.kafka.failover import FailoverClient
+from memstream.log.kafka.faust_driver import Consumer, Transport, _ConsumerThread, faust_logger
+from memstream.settings import Settings
+
+
+class _ConsumerOnly(BootStrategy):
+    enable_kafka_producer = False
+
+
+class _App(faust.App):
+    logger = faust_logger
+    BootStrategy = _ConsumerOnly
+
+
+class _FailoverThread(_ConsumerThread):
+    def _create_worker_consumer(self, transport: Any) -> Any:
+        consumer = super()._create_worker_consumer(transport)
+        FailoverClient.adopt(consumer._client)
+        return consumer
+
+
+class _FailoverConsumer(Consumer):
+    def _new_consumer_thread(self) -> _ConsumerThread:
+        return _FailoverThread(self, loop=self.loop, thread_loop=uvloop.new_event_loop(), beacon=self.beacon)
+
+
+class _Transport(Transport):
+    Consumer = _FailoverConsumer
+
+
+def _app(settings: Settings, group: str, datadir: str) -> faust.App:
+    context = tls_context(settings)
+    credentials: Any = context
+    # The TLS context must go inside, or the token or password travels in the clear.
+    if tokens := token_provider(settings):
+        credentials = OAuthCredentials(oauth_cb=tokens, ssl_context=context)
+    elif settings.kafka_username:
+        credentials = faust.SASLCredentials(
+            username=settings.kafka_username,
+            password=settings.kafka_password,
+            mechanism=settings.kafka_sasl_mechanism,
+            ssl_context=context,
+        )
+    app = _App(
+        qualified(settings, group),
+        loop=asyncio.get_running_loop(),
+        broker=[f"kafka://{server}" for server in servers(settings)],
+        broker_client_id="memstream",
+        broker_credentials=credentials,
+        broker_session_timeout=settings.kafka_session_timeout,
+        broker_heartbeat_interval=settings.kafka_session_timeout / 10,
+        broker_request_timeout=max(REQUEST_TIMEOUT, settings.kafka_session_timeout) + 5,
+        broker_rebalance_timeout=REQUEST_TIMEOUT,
+        broker_max_poll_interval=20 * 86400,  # a stage that is waiting out an outage stops polling, but is alive
+        broker_max_poll_records=500,
+        consumer_auto_offset_reset="earliest",
+        datadir=datadir,
+        key_serializer="raw",
+        value_serializer="raw",
+        stream_buffer_maxsize=256,
+        stream_wait_empty=False,
+        table_standby_replicas=0,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        web_enabled=False,
+    )
+    app.transport = _Transport(app.conf.broker_consumer, app)
+    return app
+
+
+class _Member:
+    """This process's place in a consumer group."""
+
+    def __init__(self, app: faust.App, topic: str, name: str, sink: Sink, drain_seconds: float) -> None:
+        self._topic, self._name, self._sink, self._drain_seconds = topic, name, sink, drain_seconds
+        self._consumer = cast(Consumer, app.consumer)
+        self._leaving = False
+        self._committed: dict[TP, tuple[int, str]] = {}
+        self._committing = asyncio.Lock()  # so that an older offset is never committed last
+        self.crash: Exception | None = None
+
+    async def dispatch(self, stream: Any) -> None:
+        async for _ in stream.noack().events():
+            await self._consumer.hand_over(self._submit)
+
+    async def _submit(self, record: Any) -> None:
+        try:
+            if not self.crash:
+                await self._sink.submit(to_message(self._topic, record))
+        except Exception as error:  # Faust would restart the agent and go on past this record
+            self.crash = error
+
+    async def on_assigned(self, *_: Any, **__: Any) -> None:
+        self._consumer.offering = not self._leaving
+
+    async def on_revoked(self, *_: Any, **__: Any) -> None:
+        self._consumer.offering = False
+        async with self._committing:
+            await self._commit(await self._sink.drain(self._drain_seconds))
+            self._committed = {}
+
+    async def leave(self) -> None:
+        self._leaving = True
+        await self.on_revoked()
+
+    async def commit(self) -> None:
+        async with self._committing:
+            await self._commit(self._sink.finished())
+
+    async def _commit(self, finished: dict[int, int]) -> None:
+        checkpoints = self._sink.checkpoints()
+        offsets = {TP(self._name, number): (offset, checkpoints.get(number, "")) for number, offset in finished.items()}
+        if offsets and offsets != self._committed and await self._consumer.commit_offsets(offsets):
+            self._committed = offsets
+
+
+async def consume_with_faust(settings: Settings, group: str, topic: str, sink: Sink) -> None:
+    with tempfile.TemporaryDirectory(prefix="memstream-") as datadir:
+        app = _app(settings, group, datadir)
+        member = _Member(app, topic, qualified(settings, topic), sink, settings.timing.drain)
+        app.agent(app.topic(qualified(settings, topic)), name=group)(member.dispatch)
+        app.on_partitions_assigned.connect(member.on_assigned)
+        app.on_partitions_revoked.connect(member.on_revoked)
+        starting = asyncio.create_task(app.start())
+        try:
+            while not (app.should_stop or member.crash):
+                await asyncio.sleep(settings.timing.commit_interval)
+                if starting.done():
+                    starting.result()
+                await member.commit()
+            raise member.crash or Unavailable(f"the {group}'s consumer stopped: {type(app.crash_reason).__name__}")
+        finally:
+            try:
+                await member.leave()
+            finally:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(app.stop(), REQUEST_TIMEOUT / 2)
+                starting.cancel()

@@ -1,0 +1,1 @@
+"""What callers send: the turn event, its fields and their limits, and how a repeat is recognized. Pure."""

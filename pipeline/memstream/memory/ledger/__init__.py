@@ -1,0 +1,1 @@
+"""Which commands take effect, and what a user's records then say is true. Pure."""

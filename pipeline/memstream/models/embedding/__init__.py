@@ -1,0 +1,1 @@
+"""Embedders and the reranker, and the index that is made with them."""

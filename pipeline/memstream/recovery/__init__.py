@@ -1,0 +1,1 @@
+"""Keeping a store and its log together: positions, checks, replay, backup, restore, adoption and repartitioning."""

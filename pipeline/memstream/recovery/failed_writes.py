@@ -1,0 +1,57 @@
+"""Checking writes that failed or were cancelled, which the store may apply all the same, and long after their retry.
+
+Readers hide what such a write brings back from before an erasure, but its text must not stay in the store.
+"""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from memstream.errors import Unavailable, Unprocessable
+from memstream.memory.records import Record
+from memstream.stages.commit.rewriting import Rewriter
+from memstream.store.base import Store
+from memstream.store.entries import record_key
+
+_RETRY_SECONDS = 1.0
+_RECHECK_SECONDS = 60.0
+
+logger = logging.getLogger(__name__)
+
+
+class FailedWrites:
+    def __init__(self) -> None:
+        self._unchecked: dict[tuple[str, ...], list[Record]] = {}  # one user's each, and once however often retried
+        self._is_due = asyncio.Event()
+
+    def add(self, records: Sequence[Record]) -> None:
+        by_owner: defaultdict[str, list[Record]] = defaultdict(list)
+        for record in records:
+            if record.kind != "watermark":  # it holds no text
+                by_owner[record.owner].append(record)
+        for own in by_owner.values():
+            self._unchecked[tuple(map(record_key, own))] = own
+            self._is_due.set()
+
+    async def keep_checking(self, store: Store) -> None:
+        rewriter = Rewriter(store)
+        while await self._is_due.wait():
+            self._is_due.clear()
+            due, self._unchecked = list(self._unchecked.values()), {}
+            try:
+                await asyncio.wait_for(store.settle(), _RECHECK_SECONDS)
+            except TimeoutError:  # one write may be held for hours, and the others are not to wait for it
+                for records in due:
+                    self.add(records)
+            try:
+                while due:
+                    with suppress(Unprocessable):  # the stages report a record that cannot be read
+                        await rewriter.undo_if_late(due[-1][0].owner, due[-1])
+                    due.pop()
+            except Unavailable as error:
+                logger.debug("the check of failed writes waits: %s", error)
+                for records in due:
+                    self.add(records)
+                await asyncio.sleep(_RETRY_SECONDS)

@@ -1,0 +1,89 @@
+"""Which version of each fact holds, and which turns that makes outdated."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from memstream.memory.ledger.fold import Memory, Span, fold
+from memstream.memory.ledger.mentions import is_believed, mentions
+from memstream.memory.records import Head, Record
+
+
+class Beliefs:
+    """The state of a user's facts at the valid time `as_of`, from the records made by `known_at`. None means now."""
+
+    def __init__(self, as_of: datetime | None = None, known_at: datetime | None = None) -> None:
+        self.as_of, self._known_at = as_of, known_at
+        self.memories: dict[str, Memory] = {}
+        self.held: dict[str, Span] = {}  # by memory id; a retracted fact has no entry
+        self.outdated: dict[str, set[str]] = {}  # event id → the memories that have superseded it
+        self.outdated_mentions: dict[str | None, set[str]] = {}  # session id → keys of its outdated mentions
+        self._outdated_of: dict[str, list[tuple[str | None, str]]] = {}  # the same entries, by memory id
+        self.rules: set[str] = set()  # ids of the rules that hold
+        self.concealed: set[str] = set()  # ids of hidden, sensitive or deleted memories
+        self.revealing: set[str] = set()  # ids of the memories that reveal another
+        self.repeated: set[str] = set()
+        self.revised: set[str] = set()  # ids of the memories that have changed or lost a turn
+        self.announced: set[str] = set()  # ids of those that an announced change ends
+        self.denying: set[str] = set()  # ids of those that deny what an assistant said
+        self.echoes: object = None  # a search's cache, dropped when any of these three changes
+
+    def has_begun(self, record: Head) -> bool:
+        return not self.as_of or record.timestamp <= self.as_of
+
+    def settle(self, records: Iterable[Record]) -> None:
+        """Recomputes the memories that these records belong to. All records of each memory must be given."""
+        known = (record for record in records if not self._known_at or record.recorded_at <= self._known_at)
+        for id, memory in fold(sorted(known, key=lambda record: record.seq)).items():
+            self.memories[id] = memory
+            self.held.pop(id, None)
+            self.rules.discard(id)
+            self.concealed.discard(id)
+            for source in (source for record in memory.records for source in record.sources):
+                self.outdated.get(source, set()).discard(id)
+            if memory.is_concealed():
+                self.concealed.add(id)
+            if memory.last_stated.reveals:
+                self.revealing.add(id)
+            if any(record.kind == "evidence" for record in memory.records):
+                self.repeated.add(id)
+            if memory.head > 1 or any(record.kind == "withdrawal" for record in memory.records):
+                self._note_mentions(memory)
+                self.revised.add(id)
+                self.announced.update([id] if memory.ending else [])
+                for source in memory.rejected:
+                    self.outdated.setdefault(source, set()).add(id)
+            if any(record.denies for record in memory.statements):
+                self.denying.add(id)
+            if id in self.revised or id in self.denying:
+                self.echoes = None
+            if not (span := memory.span_at(self.as_of)):
+                continue
+            if span.version.op != "delete":
+                self.held[id] = span
+                self.rules.update([id] if span.version.type == "rule" else [])
+            if len(memory.records) > 1:
+                stating = {source for record, sources in memory.cited if not record.ends_at for source in sources}
+                for source in stating.difference(memory.sources(span.version.version)):
+                    self.outdated.setdefault(source, set()).add(id)
+
+    def repeat(self, record: Record) -> bool:
+        """Takes in a plain repeat without recomputing its memory. False for any other record, which needs `settle`."""
+        memory = self.memories.get(record.id)
+        if record.kind != "evidence" or record.denies or not memory or self.as_of or self._known_at:
+            return False
+        longer = memory.repeated(record) if record.seq > memory.records[-1].seq else None
+        if not longer or not is_believed(memory, record.version):
+            return False
+        self.memories[record.id] = longer
+        self.repeated.add(record.id)
+        for source in record.sources:
+            self.outdated.get(source, set()).discard(record.id)
+        return True
+
+    def _note_mentions(self, memory: Memory) -> None:
+        for session_id, key in self._outdated_of.get(memory.id, ()):
+            self.outdated_mentions[session_id].discard(key)
+        outdated = (mention for mention in mentions(memory, self.as_of) if mention.outdated)
+        self._outdated_of[memory.id] = [(mention.record.session_id, mention.key) for mention in outdated]
+        for session_id, key in self._outdated_of[memory.id]:
+            self.outdated_mentions.setdefault(session_id, set()).add(key)

@@ -1,0 +1,1 @@
+"""Scoring a working set against a question, and saying why. Pure."""

@@ -1,0 +1,80 @@
+"""The parts of retrieval that can be switched on and off, as signals for the ranker. Pure."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from memstream.memory.ledger.graph import MAX_EDGES_WALKED, Edge, Graph
+from memstream.memory.values import Vector, unpack
+from memstream.models.embedding.reference import Reference
+from memstream.retrieval.cache.working_set import KINDS
+from memstream.retrieval.question import Question
+from memstream.retrieval.ranking.neighbourhood import Rows
+from memstream.retrieval.view import View
+
+HOPS = 2
+TRIPLES = 10  # how many of the triples nearest to the query are scored
+LINKED_FROM = 3  # how many of the best facts links are followed from
+LINKED_LIKENESS = 0.56
+
+
+def graph_signals(view: View, question: Question, vector: Vector, reference: Reference) -> Rows:
+    """Signals for facts within a few hops of an entity in the query, and for triples near the query in meaning."""
+    (graph, triples, triple_edges), near, alike = _graph(view), _zeros(view), _zeros(view)
+    for number, hop in graph.walk(graph.mentioned(question.text), HOPS, view.holds, MAX_EDGES_WALKED).items():
+        row = _row(view, graph.edges[number])
+        near[row] = max(near[row], 1 / hop)
+    if triple_edges:
+        likeness = reference.likeness(triples @ vector)
+        for best in np.argsort(-likeness)[:TRIPLES]:
+            if view.holds(edge := graph.edges[triple_edges[best]]):
+                alike[_row(view, edge)] = max(alike[_row(view, edge)], likeness[best])
+    return {"graph_near_entity": near, "graph_triple": alike}
+
+
+def link_signals(view: View, best: Sequence[int], reference: Reference) -> Rows:
+    """A signal for the facts that share an entity with the best facts, or are near them in meaning."""
+    memory, linked = view.memory, _zeros(view)
+    seeds = [row for row in best if memory.items[row].kind == "fact"][:LINKED_FROM]
+    if seeds:
+        facts = np.flatnonzero(memory["kind"] == KINDS.index("fact"))
+        likeness = reference.likeness(memory.lead(facts) @ memory.lead(seeds).T)
+        linked[facts[likeness.max(axis=1) >= LINKED_LIKENESS]] = 1
+    sharing = (view.held_row(id) for row in seeds for id in _graph(view)[0].shared(memory.items[row].id, view.holds))
+    # Seeds too, or a linked fact could overtake its seed.
+    linked[[row for row in sharing if row is not None] + seeds] = 1
+    return {"linked": linked}
+
+
+def level_signals(view: View, question: Question) -> Rows:
+    """Signals for a broad question: summaries and insights gain, and the overview more if no time is named."""
+    memory, overview = view.memory, _zeros(view)
+    overview[memory.overview_rows] = not question.days
+    higher = np.isin(memory["kind"], [KINDS.index("summary"), KINDS.index("reflection")])
+    return {"broad_and_summary": higher.astype(np.float32), "broad_and_overview": overview}
+
+
+def _graph(view: View) -> tuple[Graph, Vector, list[int]]:
+    """The graph, its triples' vectors and their edges. Concealed facts must not name or connect entities."""
+    memory = view.memory
+    if not view.concealed:
+        return memory.graph, memory.triples.values, memory.triple_edges
+    if memory.derived.get("graph_without") != view.concealed:
+        records = (record for id, own in memory.fact_records.items() if id not in view.concealed for record in own)
+        facts = (
+            record for record in records if record.kind == "fact" and record.version in memory.version_rows[record.id]
+        )
+        graph = Graph(sorted(facts, key=lambda fact: fact.seq))
+        packed = {number: edge.packed for number, edge in enumerate(graph.edges) if edge.packed}
+        triples = np.array([unpack(each) for each in packed.values()])
+        memory.derived.update(graph_without=view.concealed, graph=(graph, triples, list(packed)))
+    found: tuple[Graph, Vector, list[int]] = memory.derived["graph"]
+    return found
+
+
+def _row(view: View, edge: Edge) -> int:
+    return view.memory.version_rows[edge.memory_id][edge.version]
+
+
+def _zeros(view: View) -> Vector:
+    return np.zeros(len(view.memory.items), np.float32)

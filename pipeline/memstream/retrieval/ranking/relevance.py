@@ -1,0 +1,109 @@
+"""The chance that a result bears on the query. Pure.
+
+A score only says which of a user's rows fits best, and one always does. Relevance is the product of three logistic
+models: that the query has a subject, that this memory holds anything on it, and that this row is part of that.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memstream.memory.values import Vector
+from memstream.models.embedding.reference import COURTESY_TERMS
+from memstream.retrieval.question import Question
+from memstream.retrieval.ranking.signals import Match, Signals
+from memstream.text.sentences import asks
+
+_LEAD = 2.0  # the best score's lead is capped at this, so that one perfect match does not devalue the rest
+_CLOSEST = 1.8  # beyond this, two texts are the same words
+_FAINT = 0.5  # below this closeness, texts have little to do with each other
+_MANY_WORDS, _MANY_ROWS = 6, 1000  # the training data has no larger memories
+
+Weights = Mapping[str, Mapping[str, float]]
+
+
+def relevances(
+    question: Question, signals: Signals, scores: Vector, rows: Sequence[int], weights: Weights
+) -> NDArray[Any]:
+    """The relevance of each of `rows`.
+
+    A platform may store a request before it asks for its context. That copy is ignored when the other rows are rated.
+    """
+    match = signals.match
+    if not match or not rows:
+        return np.zeros(len(rows))
+    others = match.visible & ~match.repeats
+    chances = _chances(question, signals, match, scores, rows, others if others.any() else match.visible, weights)
+    if match.repeats[rows].any():
+        own = _chances(question, signals, match, scores, rows, match.visible, weights)
+        return np.where(match.repeats[rows], own, chances)
+    return chances
+
+
+def _chances(
+    question: Question,
+    signals: Signals,
+    match: Match,
+    scores: Vector,
+    rows: Sequence[int],
+    among: NDArray[np.bool_],
+    weights: Weights,
+) -> NDArray[Any]:
+    # "What did we discuss yesterday?" names no subject, and is still about this memory.
+    in_period = "said_in_period" in signals.rows and signals.rows["said_in_period"][among].any()
+    is_certain = question.asks_about_memory or (in_period and question.asks_past)
+    chances = logistic(row_features(match, scores, rows, among), weights["row"])
+    if not is_certain:
+        chances *= logistic(query_features(question, match), weights["query"])
+        chances *= logistic(subject_features(question, match, among), weights["subject"])
+    return chances
+
+
+def query_features(question: Question, match: Match) -> dict[str, float]:
+    is_all_courtesy = question.terms and all(word[0] in COURTESY_TERMS for word in question.terms)
+    return {
+        "bias": 1.0,
+        "courtesy_words": float(bool(is_all_courtesy) and not asks(question.query)),
+        "small_talk": match.small_talk,
+        "like_small_talk": match.like_small_talk,
+        "length": min(len(question.terms), _MANY_WORDS),
+    }
+
+
+def subject_features(question: Question, match: Match, among: NDArray[np.bool_]) -> dict[str, float]:
+    return {
+        "bias": 1.0,
+        "closest": min(float(match.closeness[among].max()), _CLOSEST),
+        "words": float(match.words[among].max()),
+        "speaker_named": float(bool(question.speakers)),
+        "rows": math.log(min(int(among.sum()), _MANY_ROWS)),
+    }
+
+
+def row_features(match: Match, scores: Vector, rows: Sequence[int], among: NDArray[np.bool_]) -> dict[str, Any]:
+    rivals = scores[among]
+    behind, closeness = np.minimum(scores[rows] - rivals.max(), 0), np.minimum(match.closeness[rows], _CLOSEST)
+    size = math.log(min(len(rivals), _MANY_ROWS))
+    few = 1 - size / math.log(_MANY_ROWS)
+    if len(rivals) > 1:
+        rivals = np.minimum(rivals, np.partition(rivals, -2)[-2] + _LEAD)
+    total = rivals.max() + np.log(np.exp(rivals - rivals.max()).sum())
+    return {
+        "bias": np.ones(len(rows)),
+        "share": np.minimum(scores[rows] - total, _LEAD),
+        "behind": behind,
+        "closeness_among_few": closeness * few,
+        "closeness": closeness,
+        "faint": np.minimum(closeness, _FAINT),
+        "words": match.words[rows],
+        "rows": np.full(len(rows), size),
+    }
+
+
+def logistic(features: Mapping[str, Any], weights: Mapping[str, float]) -> NDArray[Any]:
+    odds = sum(weights[name] * value for name, value in features.items())
+    chance: NDArray[Any] = (1 + np.tanh(odds / 2)) / 2
+    return chance

@@ -1,0 +1,1 @@
+"""Running a stage's messages in order within a user, concurrently across users and fairly across tenants."""

@@ -1,0 +1,1 @@
+"""The extractor: from turns to candidate facts whose quotes have been checked."""

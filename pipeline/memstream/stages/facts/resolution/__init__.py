@@ -1,0 +1,1 @@
+"""The resolver: from candidates to the versions, evidence and proposals that they make."""
