@@ -59,8 +59,9 @@ class View:
             self.beliefs.settle(record for records in memory.fact_records.values() for record in records)
         self.allowed = _allowed(memory, filters)
         self.outdated = OutdatedTurns(memory, self.beliefs, self.now, self.concealed).of
-        if filters.names_a_place:
-            self.allowed &= self._said_there()
+        self._there = self._said_there() if filters.names_a_place else None
+        if self._there is not None:
+            self.allowed &= self._there
         if filters.exclude_session_id:
             self.allowed &= self._in_other_sessions(filters.exclude_session_id)
         if filters.speaker or filters.role or filters.since or filters.until:
@@ -136,7 +137,7 @@ class View:
         if not (challenge := memory.challenge) or not self.beliefs.has_begun(challenge):
             return None
         row = self.memory.turn_rows.get(challenge.quoted.event_id if challenge.quoted else challenge.sources[-1])
-        if row is None:
+        if row is None or (self._there is not None and not self._there[row]):
             return None
         turn = self.memory.items[row]
         quote = first_quote([challenge.quoted], lambda _: turn) if challenge.quoted else None

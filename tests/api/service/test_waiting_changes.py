@@ -114,3 +114,10 @@ async def test_an_approved_change_still_waits_for_its_date(story):
     await story.say("I move to Seattle in 2090", change, decide=[("Seattle", "UPDATE", "Dallas")])
     await decide(story, "approve")
     assert (await story.api.facts(), await story.facts("2090-06-01")) == ([DALLAS, change["text"]], [change["text"]])
+
+
+async def test_the_newer_statement_stays_within_the_filters(story):
+    await story.api.remember(DALLAS, metadata={"app": "mail"})
+    await story.say("I moved to Seattle", SEATTLE, decide=MOVE, metadata={"app": "chat"})
+    assert "Seattle" in await story.context("thanks")
+    assert (await story.context("thanks", metadata={"app": "mail"})).endswith(f"{DALLAS}\n</memory>")

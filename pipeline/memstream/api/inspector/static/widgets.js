@@ -101,6 +101,7 @@ export function trouble(error, ...actions) {
 export function marks(fact) {
   return [
     fact.confirmed && badge("confirmed", "good"),
+    fact.plan && badge(fact.plan === "past" ? "date has passed" : "in effect"),
     fact.hidden && badge("hidden", "warn"),
     fact.sensitive && badge("sensitive", "warn"),
     (fact.labels ?? []).map((label) => badge(label)),
