@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_pascal
 from pydantic.fields import FieldInfo
 
 from codegen.models import alternatives, arguments, bases_of, is_model, is_nullable, with_dependencies
-from memstream.api import calls, schema
+from memstream.api import calls
 from memstream.api.calls import CALLS, Call
 from memstream.memory.input.turns import Turn
 from memstream.memory.records import SearchKind
@@ -23,10 +23,8 @@ from memstream.settings import Feature
 _ALIASES = {"FactType": FactType, "Kind": SearchKind, "Feature": Literal[Feature, "none"]}
 _SLOW_SECONDS = 600.0
 
-# Where the released client departs from the table.
-_CLASS_NAMES = {"import_lines": "Import"}
+# These are optional, but they are what the call is about, so they need no keyword.
 _ALSO_POSITIONAL = {"search": "query", "context": "query", "list_proposals": "user_id", "call_tool": "arguments"}
-_OPTIONAL_IN_A_REPLY = {(schema.Scored, "relevance")}  # an older service gives none
 
 _CALLS = '''"""Every call: its route, arguments and reply, and whether it may be sent twice.
 
@@ -43,8 +41,7 @@ from pydantic import BaseModel
 from memstream.client import replies, special_calls
 from memstream.client.methods import Method, Pager
 from memstream.client.turns import Time, Turn
-from memstream.client.wire import Call, Effect
-from memstream.client.wire import Paging as Paging
+from memstream.client.wire import Call, Effect, Paging
 '''
 
 _REPLIES = '''"""What the service answers.
@@ -98,20 +95,16 @@ def iterator_name(name: str, call: Call[Any, Any]) -> str | None:
     return f"iter_{name.removeprefix('list_')}" if is_paged else None
 
 
-def _class_name(name: str) -> str:
-    return _CLASS_NAMES.get(name, to_pascal(name))
-
-
 def _methods(name: str, call: Call[Any, Any]) -> list[str]:
-    lines = [f"{name} = Method({_class_name(name)})"]
+    lines = [f"{name} = Method({to_pascal(name)})"]
     if iterator := iterator_name(name, call):
         items = next(field for field in call.reply.model_fields if field != "next_cursor")
-        lines.append(f"{iterator} = Pager({_class_name(name)}, lambda page: page.{items})")
+        lines.append(f"{iterator} = Pager({to_pascal(name)}, lambda page: page.{items})")
     return lines
 
 
 def _call_class(name: str, call: Call[Any, Any]) -> str:
-    own, fields = _class_name(name), arguments(call)
+    own, fields = to_pascal(name), arguments(call)
     reply = f"replies.{own if call is calls.export else call.reply.__name__}"
     base = f"{'Paging' if iterator_name(name, call) else 'Call'}[{reply}]"
     if call is calls.export or base.startswith("Paging"):
@@ -172,9 +165,7 @@ def _reply_class(model: type[BaseModel]) -> str:
     bases = [base.__name__ for base in bases_of(model)]
     own = {name: model.model_fields[name] for name in inspect.get_annotations(model)}
     lines = [_docstring(model.__doc__)] if model.__doc__ else []
-    for name, field in own.items():
-        default = " | None = None" if (model, name) in _OPTIONAL_IN_A_REPLY else _reply_default(field)
-        lines.append(f"{name}: {_reply_type(field.annotation)}{default}")
+    lines += [f"{name}: {_reply_type(field.annotation)}{_reply_default(field)}" for name, field in own.items()]
     bases += ["Paged"] if "next_cursor" in own else []
     return f"class {model.__name__}({', '.join(bases or ['Reply'])}):\n" + textwrap.indent(
         "\n".join(lines or ["pass"]), "    "

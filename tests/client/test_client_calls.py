@@ -9,7 +9,6 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 import trustme
-from aiohttp import web
 from openai.types.chat import ChatCompletionMessage
 from relay import relaying
 
@@ -78,20 +77,12 @@ async def test_the_profile_is_filtered_by_lists_times_and_metadata(client):
         await client.profile(USER, kinds=[])
 
 
-async def test_an_older_service_is_sent_no_new_option_and_its_replies_are_read(api):
-    async def as_released(request, forward):
-        reply = json.loads((await forward()).body)
-        for each in reply.get("results") or reply["items"]:
-            del each["relevance"]
-            each.pop("section", None)
-        return web.json_response(reply)
-
+async def test_an_option_that_is_not_given_is_not_sent_and_each_result_has_its_own_type(api):
     await api.say("I live in Busan.")
     async with relaying(api.url) as relay, AsyncClient(relay.url) as client:
-        relay.script += [as_released] * 2
-        found, context = await client.search("u", "Busan"), await client.context("u", "Busan")
+        found = await client.search("u", "Busan")
+        await client.context("u", "Busan")
     assert {type(each) for each in found.results} == {replies.FactResult, replies.TextResult}
-    assert {each.relevance for each in [*found.results, *context.items]} == {None}
     assert [json.loads(body) for _, _, body in relay.seen] == [{"user_id": "u", "query": "Busan"}] * 2
 
 

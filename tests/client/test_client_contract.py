@@ -1,6 +1,5 @@
 """The generated client against the OpenAPI document, which FastAPI derives from the same table by itself."""
 
-import copy
 import dataclasses
 import re
 import subprocess
@@ -90,11 +89,7 @@ def test_a_call_takes_what_its_route_takes_and_sends_it_to_the_same_place(route)
 def test_a_reply_has_the_shape_that_its_route_gives(route):
     theirs = OPERATIONS[route]["responses"]["200"]["content"]["application/json"]["schema"]
     ours = CALLS[route].reply.model_json_schema(by_alias=True)
-    definitions = copy.deepcopy(DOCUMENT["components"]["schemas"])
-    for result in (definitions["FactResult"], definitions["TextResult"]):  # an older service gives no relevance
-        result["required"].remove("relevance")
-        result["properties"]["relevance"] = {"anyOf": [result["properties"]["relevance"], {"type": "null"}]}
-    assert shape(ours, ours.get("$defs")) == shape(theirs, definitions)
+    assert shape(ours, ours.get("$defs")) == shape(theirs, DOCUMENT["components"]["schemas"])
 
 
 def test_a_turn_has_the_fields_of_the_turn_event():

@@ -97,12 +97,3 @@ async def test_a_turn_that_the_broker_refuses_is_named_and_holds_up_no_other(kaf
     async with open_log(Settings(**embedded | kafka.settings)) as log:
         stored = [json.loads(each.value)["event_id"] async for each in log.read("turns", *await log.bounds("turns"))]
     assert stored == ["a1", "b1", "b2", "a4"]
-
-
-async def test_the_options_of_aiokafkas_producer_apply(api, kafka, embedded):
-    options = {"compression_type": "lz4", "linger_ms": 5, "max_request_size": 5000, "partitioner": lambda *_: 3}
-    async with Publisher(kafka.settings["kafka"], namespace=embedded["namespace"], **options) as publisher:
-        await publisher.publish(Turn(user_id=user, content="again " * 100) for user in "abc")
-        with pytest.raises(Undelivered, match="TooLarge"):
-            await publisher.publish([Turn(user_id="a", content="again " * 1000)])
-    assert [each.position.partition for each in await records(api)] == [3, 3, 3]

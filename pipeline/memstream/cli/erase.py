@@ -21,9 +21,9 @@ def _erase(api: Api, what: str, yes: bool, method: str, path: str, **params: str
 
 
 def _outcome(what: str, reply: dict[str, Any]) -> str:
-    if not reply.get("matched", True):
+    if not reply["matched"]:
         return f"nothing stored matched {what}; anything of it that was still queued is dropped"
-    counts = [f"{name.replace('_', ' ')}: {count:,}" for name, count in reply.get("removed", {}).items() if count]
+    counts = [f"{name.replace('_', ' ')}: {count:,}" for name, count in reply["removed"].items() if count]
     return f"erased {what}" + (f" ({', '.join(counts)})" if counts else "")
 
 

@@ -55,8 +55,7 @@ def search(api: Api, query: Sequence[str], **options: Any) -> None:
 @pass_api
 def context(api: Api, query: Sequence[str], no_profile: bool, no_trace: bool, **options: Any) -> None:
     """Print the block for a prompt, and its trace id."""
-    switches: dict[str, Any] = {"profile": False if no_profile else None, "trace": False if no_trace else None}
-    body = _given(query=" ".join(query), **options | switches)
+    body = _given(query=" ".join(query), profile=not no_profile, trace=not no_trace, **options)
     reply = api.call("POST", "/v1/context", body)
     api.show(reply, lambda _: [reply["text"]], "")
     # On standard error, so that the output can still go into a prompt.
@@ -84,12 +83,11 @@ def _given(
     user: str,
     kinds: str | None,
     exclude_session: str | None = None,
-    explain: bool = False,
     shared: Sequence[str] = (),
     **options: Any,
 ) -> dict[str, Any]:
-    """Returns the given options under the API's names. Unset ones are omitted: an older service may refuse them."""
-    named: dict[str, Any] = {"user_id": user, "exclude_session_id": exclude_session, "explain": explain or None}
+    """Returns the given options under the API's names. The service has defaults for the others."""
+    named: dict[str, Any] = {"user_id": user, "exclude_session_id": exclude_session}
     named |= {"kinds": kinds.replace(",", " ").split() if kinds else None, "shared": list(shared) or None}
     return without_none(named | options)
 
@@ -99,8 +97,7 @@ def result_line(result: dict[str, Any]) -> str:
     fits = len(speaker + result["text"]) <= _LINE_CHARS and not result.get("tool_text")
     text = one_line(speaker + (result["text"] if fits else result.get("passage") or result["text"]), _LINE_CHARS)
     mark = "  [outdated]" if result["outdated"] else ""
-    rating = result.get("relevance", result["score"])  # an older service gives no relevance
-    return f"{rating:5.2f}  {result['kind']:<7}  {str(result['timestamp'])[:10]}  {text}{mark}"
+    return f"{result['relevance']:5.2f}  {result['kind']:<7}  {str(result['timestamp'])[:10]}  {text}{mark}"
 
 
 def _reasons(result: dict[str, Any]) -> list[str]:

@@ -14,8 +14,7 @@ from pydantic import BaseModel
 from memstream.client import replies, special_calls
 from memstream.client.methods import Method, Pager
 from memstream.client.turns import Time, Turn
-from memstream.client.wire import Call, Effect
-from memstream.client.wire import Paging as Paging
+from memstream.client.wire import Call, Effect, Paging
 
 FactType = Literal["profile", "preference", "rule", "project", "reference", "event"]
 Kind = Literal["turn", "fact", "summary", "reflection"]
@@ -842,7 +841,7 @@ class Export(special_calls.Export):
 
 
 @dataclass
-class Import(special_calls.Import):
+class ImportLines(special_calls.ImportLines):
     """Take in the lines of an export, as `user_id` if that is given. What is already there is skipped."""
 
     route = "POST /v1/import"
@@ -966,7 +965,7 @@ class Methods:
     list_users = Method(ListUsers)
     iter_users = Pager(ListUsers, lambda page: page.users)
     export = Method(Export)
-    import_lines = Method(Import)
+    import_lines = Method(ImportLines)
     extract = Method(Extract)
     list_dead_letters = Method(ListDeadLetters)
     iter_dead_letters = Pager(ListDeadLetters, lambda page: page.dead_letters)

@@ -4,24 +4,20 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-import orjson
-from aiokafka.errors import KafkaError, MessageSizeTooLargeError
+from aiokafka.errors import KafkaError
 
 from memstream.client.errors import Invalid, OutcomeUnknown, Unavailable
 from memstream.client.turns import Turn, fixed
 from memstream.errors import Unprocessable
 from memstream.log.kafka.batches import Record
 from memstream.log.kafka.oauth import ClientCredentials, TokenFile
-from memstream.log.kafka.producer import BATCH_BYTES, TOO_LARGE, Producer, key_hash
-from memstream.log.topics import BACKFILL, TOPICS, TURNS
+from memstream.log.kafka.producer import TOO_LARGE, Producer, key_hash
+from memstream.log.topics import BACKFILL, TURNS
 from memstream.memory.input.turns import Turn as CheckedTurn
-from memstream.memory.wire import validate
+from memstream.memory.wire import encode, validate
 from memstream.text.redaction import kinds_named, unredacted
 
 __all__ = ["ClientCredentials", "Publisher", "TokenFile", "Undelivered"]
-
-_BATCHING = {"compression_type": None, "max_batch_size": BATCH_BYTES, "linger_ms": 0}
-_RECORDS = ("partitioner", "key_serializer", "value_serializer", "max_request_size", "transaction_timeout_ms")
 
 
 class Undelivered(OutcomeUnknown):
@@ -35,7 +31,7 @@ class Undelivered(OutcomeUnknown):
 
 
 class Publisher:
-    """Use it with `async with`. Other options, such as those for TLS and SASL, are those of `AIOKafkaProducer`.
+    """Use it with `async with`. Other options, such as those for TLS and SASL, are those of `AIOKafkaClient`.
 
     `no_redact` takes what the service's `--no-redact` does.
     """
@@ -53,12 +49,10 @@ class Publisher:
         self._namespace, self._tenant, self._timeout = namespace, tenant, timeout
         self._unredacted = kinds_named(no_redact)
         servers = [server.strip() for server in bootstrap_servers.split(",")]
-        self._batching: dict[str, Any] = {name: options.pop(name, default) for name, default in _BATCHING.items()}
-        self._options = {name: options.pop(name, None) for name in _RECORDS}
         self._connection: dict[str, Any] = {"bootstrap_servers": servers} | options
 
     async def __aenter__(self) -> Self:
-        self._producer = Producer(self._connection, self._timeout, **self._batching)
+        self._producer = Producer(self._connection, self._timeout, compression_type=None)
         try:
             async with asyncio.timeout(self._timeout):
                 if tokens := self._connection.get("sasl_oauth_token_provider"):
@@ -81,8 +75,8 @@ class Publisher:
         try:
             async with asyncio.timeout(self._timeout):
                 partitions = await self._producer.partitions(topic) if checked else 0
-                records = [self._record(topic, partitions, turn) for turn in checked]
-                refused = self._oversized(records) or await self._producer.send(records)
+                records = [_record(topic, partitions, turn) for turn in checked]
+                refused = await self._producer.send(records)
         except (KafkaError, OSError) as error:
             raise _undelivered(topic, copies, error) from error
         if refused:
@@ -90,17 +84,6 @@ class Publisher:
             undelivered.too_large = [copies[n] for n in sorted(refused) if isinstance(refused[n], TOO_LARGE)]
             raise undelivered
         return [str(turn.event_id) for turn in checked]
-
-    def _record(self, topic: str, partitions: int, turn: CheckedTurn) -> Record:
-        key = (self._options["key_serializer"] or bytes)(turn.owner.encode())
-        value = (self._options["value_serializer"] or bytes)(_value(turn))
-        if partitioner := self._options["partitioner"]:
-            return Record(topic, partitioner(key, list(range(partitions)), list(range(partitions))), key, value)
-        return Record(topic, key_hash(key) % partitions, key, value)
-
-    def _oversized(self, records: Sequence[Record]) -> dict[int, Exception]:
-        limit = self._options["max_request_size"] or TOPICS[TURNS].max_bytes
-        return {n: MessageSizeTooLargeError() for n, record in enumerate(records) if len(record.value) > limit}
 
     def _checked(self, number: int, turn: Turn) -> CheckedTurn:
         """By the service's own rules, which also redact: a topic keeps what it was sent until its retention ends."""
@@ -111,9 +94,9 @@ class Publisher:
             raise Invalid(f"turns[{number}]: {error}") from None
 
 
-def _value(turn: CheckedTurn) -> bytes:
-    """With no format version, which would make a service older than this package wait."""
-    return orjson.dumps(turn.model_dump(mode="json", exclude_defaults=True))
+def _record(topic: str, partitions: int, turn: CheckedTurn) -> Record:
+    key = turn.owner.encode()
+    return Record(topic, key_hash(key) % partitions, key, encode(turn))
 
 
 def _undelivered(topic: str, turns: list[Turn], error: Exception) -> Undelivered:

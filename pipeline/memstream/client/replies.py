@@ -162,7 +162,7 @@ class Fact(Item):
 class Scored(Item):
     user_id: str = ""
     score: float
-    relevance: float | None = None
+    relevance: float
     outdated: bool
     outdated_words: list[str] | None = None
     passage: str | None

@@ -58,7 +58,7 @@ class Export(Call[replies.Export]):
         return replies.Export(lines=[line.decode() for line in content.splitlines()])
 
 
-class Import(Call[replies.Imported]):
+class ImportLines(Call[replies.Imported]):
     lines: Iterable[str]
 
     def __post_init__(self) -> None:

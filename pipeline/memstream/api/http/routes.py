@@ -16,16 +16,6 @@ from memstream.api.http.middleware import service_of
 from memstream.api.http.problems import PROBLEMS
 from memstream.api.http.special_routes import SPECIAL_ROUTES, merged
 
-# An operationId begins with the name of its call. These were released under other names.
-_OPERATION_NAMES = {
-    "turn_status": "status",
-    "get_memory": "memory",
-    "history": "memory_history",
-    "graph": "get_graph",
-    "list_dead_letters": "dead_letters",
-    "settle_dead_letters": "settle",
-}
-
 
 def _endpoint(call: Call[Any, Any]) -> Callable[..., Awaitable[Response]]:
     serialize = TypeAdapter(call.reply).dump_json  # FastAPI would validate a reply a second time
@@ -65,7 +55,7 @@ def _router() -> APIRouter:
     for name, call in CALLS.items():
         method, path = call.route.split()
         endpoint, own = SPECIAL_ROUTES.get(name) or (_endpoint(call), {})
-        options: dict[str, Any] = {"name": _OPERATION_NAMES.get(name, name), "response_model": call.reply} | own
+        options: dict[str, Any] = {"name": name, "response_model": call.reply} | own
         router.add_api_route(path, endpoint, methods=[method], description=call.summary, **options)
     return router
 
