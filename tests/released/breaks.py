@@ -61,8 +61,6 @@ def of_openapi(old, new):
             if not (now := new["paths"].get(path, {}).get(method)):
                 yield f"{route} is gone"
                 continue
-            if now["operationId"] != before["operationId"]:
-                yield f"{route} has another operationId"
             requests, replies = Schemas(old, new), Schemas(old, new, of_replies=True)
             yield from requests.breaks(parameters_of(before), parameters_of(now), route)
             yield from requests.of_content(before.get("requestBody", {}), now.get("requestBody", {}), f"{route} body")

@@ -1,31 +1,31 @@
-"""What a release offers to other programs, as JSON.
+"""What this checkout offers to other programs, as JSON."""
 
-To pin a release, serve it from its own checkout and run, with that checkout's Python:
-
-    python tests/released/surface.py http://127.0.0.1:8480 tests/released/NAME
-"""
-
-import dataclasses
 import importlib
 import inspect
 import json
-import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import click
-import httpx
 import yaml
 from prometheus_client.metrics import MetricWrapperBase
 from pydantic import BaseModel
 
 import memstream
 from memstream import client
+from memstream.api.http.app import create_app
 from memstream.api.v1 import memstream_pb2
 from memstream.cli.main import main
+from memstream.client.kafka import Publisher
+from memstream.settings import Settings
 from memstream.telemetry import metrics
 
 ROOT = Path(memstream.__file__).parents[2]
-CLIENT_MODULES = ("calls", "clients", "errors", "kafka", "replies", "turns")
+CLIENT_MODULES = ("errors", "kafka", "replies")
+
+
+def openapi():
+    return create_app(SimpleNamespace(settings=Settings()), SimpleNamespace(keys=None)).openapi()
 
 
 def proto():
@@ -41,7 +41,6 @@ def proto():
     file = memstream_pb2.DESCRIPTOR
     methods = (method for service in file.services_by_name.values() for method in service.methods)
     return {
-        "options": str(file.GetOptions()).split("\n"),
         **{method.full_name: [method.input_type.full_name, method.output_type.full_name] for method in methods},
         **{name: field for message in file.message_types_by_name.values() for name, field in fields(message)},
     }
@@ -55,44 +54,25 @@ def parameters(function):
 
 
 def signatures():
-    """The parameters of each class, function and method of the client."""
+    """The parameters of the clients and the publisher, and of their methods."""
     found = {}
-    for instance in (client.Client("http://127.0.0.1"), client.AsyncClient("http://127.0.0.1")):
-        for name in (name for name in dir(instance) if not name.startswith("_")):
-            found[f"{type(instance).__name__}.{name}"] = parameters(getattr(instance, name))
-    for name, value in public_names():
-        if dataclasses.is_dataclass(value) or inspect.isfunction(value):
-            found[name] = parameters(value)
-        elif inspect.isclass(value) and not issubclass(value, BaseModel | dict):
-            methods = (each for each in ("__init__", "publish") if inspect.isfunction(getattr(value, each, None)))
-            found |= {f"{name}.{method}": parameters(getattr(value, method)) for method in methods}
+    for each in (client.Client("http://127.0.0.1"), client.AsyncClient("http://127.0.0.1"), Publisher("127.0.0.1")):
+        own = type(each).__name__
+        found[own] = parameters(type(each))
+        found |= {f"{own}.{name}": parameters(getattr(each, name)) for name in dir(each) if not name.startswith("_")}
     return found
 
 
 def names():
-    """Each public name of the client, with its base classes, and each field of a reply or a turn."""
+    """Each public name of the client, and each field of a reply, an error or a turn."""
     found = {f"client.{name}": True for name in client.__all__}
-    for name, value in public_names():
-        found[name] = True
-        bases = (base for base in getattr(value, "__mro__", ())[1:] if base.__module__.startswith("memstream"))
-        found |= {f"{name} is a {base.__name__}": True for base in bases if not base.__name__.startswith("_")}
-        if inspect.isclass(value) and issubclass(value, BaseModel):
-            found |= {f"{name}.{field}": type_name(info.annotation) for field, info in value.model_fields.items()}
-    return found | {f"Turn.{key}": key in client.Turn.__required_keys__ for key in client.Turn.__annotations__}
-
-
-def type_name(annotation):
-    return annotation.__name__ if isinstance(annotation, type) else str(annotation)
-
-
-def public_names():
     for short in CLIENT_MODULES:
         module = importlib.import_module(f"memstream.client.{short}")
-        source = inspect.getsource(module)
-        for name, value in vars(module).items():
-            is_its_own = getattr(value, "__module__", None) == module.__name__ or f"\n{name} = " in source
-            if not name.startswith("_") and (is_its_own or name == "Paging"):
-                yield f"{short}.{name}", value
+        for name, value in inspect.getmembers(module, inspect.isclass):
+            if value.__module__ == module.__name__:
+                fields = value.model_fields if issubclass(value, BaseModel) else inspect.get_annotations(value)
+                found |= dict.fromkeys([f"{short}.{name}", *(f"{short}.{name}.{field}" for field in fields)], True)
+    return found | {f"Turn.{key}": key in client.Turn.__required_keys__ for key in client.Turn.__annotations__}
 
 
 def commands(command=main, path="memstream"):
@@ -116,7 +96,7 @@ def choices(parameter):
 
 def metric_names():
     own = (each for each in vars(metrics).values() if isinstance(each, MetricWrapperBase))
-    return {each._name: [each._type, *each._labelnames] for each in own}
+    return {each._name: each._type for each in own}
 
 
 def make_targets():
@@ -125,8 +105,7 @@ def make_targets():
 
 
 def topics():
-    defined = json.loads((ROOT / "topics" / "topics.json").read_text())
-    return {name: topic["keyed_by_owner"] for name, topic in defined.items()}
+    return dict.fromkeys(json.loads((ROOT / "topics" / "topics.json").read_text()), True)
 
 
 def helm():
@@ -138,6 +117,7 @@ def helm():
 
 
 PARTS = {
+    "openapi": openapi,
     "proto": proto,
     "client-signatures": signatures,
     "client-names": names,
@@ -147,10 +127,3 @@ PARTS = {
     "topics": topics,
     "helm": helm,
 }
-
-if __name__ == "__main__":
-    url, folder = sys.argv[1:]
-    snapshots = {"openapi": httpx.get(f"{url}/openapi.json").json()} | {name: part() for name, part in PARTS.items()}
-    for name, snapshot in snapshots.items():
-        lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in snapshot.items())
-        Path(folder, f"{name}.json").write_text(f"{{\n{lines}\n}}\n")

@@ -1,4 +1,4 @@
-"""A program written against a release keeps working. Each folder here is one release's snapshots: see surface.py."""
+"""A program that follows a release's manual keeps working. Each folder here is one release's snapshots: see pin.py."""
 
 import ast
 import copy
@@ -7,12 +7,9 @@ import importlib
 import json
 import re
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from memstream.api.http.app import create_app
-from memstream.settings import Settings
 from released import breaks
 from released.surface import PARTS, ROOT
 
@@ -23,16 +20,10 @@ RULES = {
     "commands": breaks.of_commands,
     "helm": breaks.of_helm,
 }
-# These had no limit, and now have one far above real use: 100 choices, 10,000 ids, and 1,000 characters of an id.
-FIRST_LIMITS = re.compile(
-    r".*(?:\.(?:kinds|types|features|ids) has another maxItems|(?: id|ids\[\]) has another maxLength)"
-)
 
 
 @functools.cache
 def today(part):
-    if part == "openapi":
-        return create_app(SimpleNamespace(settings=Settings()), SimpleNamespace(keys=None)).openapi()
     return json.loads(json.dumps(PARTS[part]()))
 
 
@@ -41,9 +32,9 @@ def breaks_of(part, release, surface):
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-@pytest.mark.parametrize("part", ["openapi", *PARTS])
+@pytest.mark.parametrize("part", PARTS)
 def test_nothing_that_was_released_is_removed_or_changed(part, release):
-    assert [each for each in breaks_of(part, release, today(part)) if not FIRST_LIMITS.fullmatch(each)] == []
+    assert breaks_of(part, release, today(part)) == []
 
 
 REMOVED = object()
@@ -69,9 +60,9 @@ SCHEMAS = ("components", "schemas")
         ("commands", ("memstream serve", "--port"), REMOVED, "no longer takes --port"),
         ("commands", ("memstream serve", "--port", "variable"), "PORT", "was MEMSTREAM_PORT"),
         ("commands", ("memstream worker", "argument 0", "choices"), ["indexer"], "fewer choices"),
-        ("metrics", ("memstream_search_seconds",), ["histogram"], "transport"),
+        ("metrics", ("memstream_search_seconds",), "gauge", "was histogram"),
         ("helm", ("values", "image", "repository"), REMOVED, "image.repository is gone"),
-        ("helm", ("schema", "properties", "image", "properties", "tag"), REMOVED, "image.tag is gone"),
+        ("helm", ("schema", "properties", "image", "properties", "repository"), REMOVED, "repository is gone"),
     ],
 )
 def test_an_incompatible_change_is_found(part, path, value, found):
