@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, hf_api, hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
 
 from memstream.errors import Misconfigured
@@ -296,7 +296,16 @@ class Hub(BaseHTTPRequestHandler):
         return content
 
     def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        if not self.path.startswith("/api/"):
+            return self.wfile.write(self.do_HEAD())
+        self.server.asked.append(self.path)
+        revision = self.path.partition("/revision/")[2]
+        commit = list(self.server.commits)[-1] if revision == "main" else revision
+        folder = self.server.commits[commit]
+        files = [{"rfilename": str(file.relative_to(folder))} for file in folder.rglob("*") if file.is_file()]
+        self.send_response(self.server.status or 200)
+        self.end_headers()
+        return self.wfile.write(json.dumps({"id": "some/model", "sha": commit, "siblings": files}).encode())
 
     def log_message(self, *_):
         pass
@@ -314,6 +323,7 @@ def hub(tmp_path, monkeypatch):
             monkeypatch.setenv(name, value or "0")
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
         monkeypatch.setattr(constants, "ENDPOINT", url)
+        monkeypatch.setattr(hf_api.api, "endpoint", url)
         monkeypatch.setenv("HF_ENDPOINT", url)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -322,7 +332,7 @@ def hub(tmp_path, monkeypatch):
 
 def warm_as_earlier_releases_did():
     for name in (FILE, "tokenizer.json", "onnx/model.onnx_data"):
-        locate("some/model", name, "--embedder")
+        hf_hub_download("some/model", name)
 
 
 async def test_after_a_download_the_hub_is_never_asked_again(hub, tmp_path):
@@ -333,6 +343,37 @@ async def test_after_a_download_the_hub_is_never_asked_again(hub, tmp_path):
     assert hub.asked == []
     assert await passage(embedder, "tea") == pytest.approx(unit(TABLE[1]))
     assert embedder.identity == load(str(tmp_path / "first")).identity
+
+
+def test_only_the_files_that_are_read_are_downloaded(hub, tmp_path):
+    for name in ("onnx/model.onnx", "onnx/model_fp16.onnx_data", "model.safetensors", "config.json"):
+        (tmp_path / "first" / name).write_text("unused")
+    load("some/model")
+    fetched = {path.partition("a" * 40 + "/")[2] for path in hub.asked if "/resolve/" in path}
+    assert fetched == {FILE, "onnx/model.onnx_data", "tokenizer.json", *CLS}
+
+
+def test_a_cache_with_the_hubs_own_marks_of_absent_files_needs_no_hub(hub, tmp_path):
+    """Release ddcc53a filled its cache so."""
+    warm_as_earlier_releases_did()
+    for name in CLS:
+        hf_hub_download("some/model", name)
+    (absent := tmp_path / "cache/models--some--model/.no_exist" / ("a" * 40)).mkdir(parents=True)
+    for name in ("sentence_bert_config.json", "config_sentence_transformers.json"):
+        (absent / name).touch()
+    hub.asked.clear()
+    assert load("some/model").identity == load(str(tmp_path / "first")).identity
+    assert hub.asked == []
+
+
+@pytest.mark.parametrize("status", [None, 404, 503])
+@pytest.mark.parametrize("is_warm", [False, True])
+def test_a_file_that_cannot_be_downloaded_is_named(hub, is_warm, status):
+    if is_warm:
+        warm_as_earlier_releases_did()
+    hub.status = status
+    with pytest.raises(Misconfigured, match=r"cannot download other\.onnx of some/model .* give --embedder a folder"):
+        load("some/model", embedder_file="other.onnx")
 
 
 def test_the_configuration_comes_from_the_commit_of_the_cached_weights(hub, tmp_path):

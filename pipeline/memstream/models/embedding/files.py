@@ -1,24 +1,26 @@
 """Finding a model's files, in a folder or on the Hugging Face hub."""
 
+import glob
+import json
 import logging
-import mmap
 import posixpath
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import httpx
-from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from google.protobuf.message import DecodeError, Message
+from huggingface_hub import model_info, snapshot_download, try_to_load_from_cache
+from huggingface_hub.errors import HfHubHTTPError
 from tokenizers import CompiledTokenizer, Tokenizer
 
 from memstream.errors import Misconfigured
 
 logger = logging.getLogger(__name__)
 
-# How protobuf writes an entry of `TensorProto.external_data` whose key is "location", up to the value's length.
-_EXTERNAL_DATA_TAG = 0x6A
-_LOCATION_KEY = b"\x0a\x08location\x12"
+_LISTING_SECONDS = 10.0
 
 
 class HubUnreachable(Misconfigured):
@@ -32,10 +34,12 @@ def locate(model: str, file: str, option: str, revision: str | None = None) -> P
             raise Misconfigured(f"{option}: {model} has no {file}")
         return Path(model, file)
     try:
-        with suppress(LocalEntryNotFoundError):
-            return Path(hf_hub_download(model, file, revision=revision, local_files_only=True))
+        if isinstance(cached := try_to_load_from_cache(model, file, revision=revision), str):
+            return Path(cached)
         logger.info("downloading %s of %s", file, model)
-        return Path(hf_hub_download(model, file, revision=revision))
+        path = Path(snapshot_download(model, revision=revision, allow_patterns=glob.escape(file)), file)
+        path.stat()  # a snapshot is also returned if the hub lacks the file, or cannot be reached
+        return path
     except (OSError, ValueError, httpx.HTTPError) as error:
         raise Misconfigured(
             f"cannot download {file} of {model} from huggingface.co ({type(error).__name__}); check the name, or give"
@@ -67,26 +71,55 @@ class ModelFiles:
     def external_data(self) -> list[Path]:
         """The files that hold the graph's weights, if it does not hold them itself."""
         folder = posixpath.dirname(self.file)
-        names = [posixpath.join(folder, self._inside(name)) for name in _external_locations(self.graph)]
+        names = [posixpath.join(folder, self._inside(name)) for name in self._data_names]
         return [locate(self.model, name, self.option, self._commit) for name in names]
 
     def optional(self, *parts: str) -> Path | None:
-        """Returns a file's path, or None if the model lacks it. That is cached too, so the hub is asked only once."""
+        """Returns a file's path, or None if the model lacks it."""
         name = self._inside(*parts)
-        if not (commit := self._commit):
-            return path if (path := self._root / name).is_file() else None
-        if (cached := try_to_load_from_cache(self.model, name, revision=commit)) is not None:
-            return Path(cached) if isinstance(cached, str) else None
-        if self._on_hub(name):
-            return locate(self.model, name, self.option, commit)
-        if not self._on_hub(self.file):  # the whole commit is missing, which says nothing about this file
-            raise HubUnreachable(f"huggingface.co no longer has the cached version of {self.model}")
-        # The hub's client writes this marker only for a 404 with the hub's own headers, which mirrors leave out.
-        marker = self._root.parents[1] / ".no_exist" / commit / name
-        with suppress(OSError):
-            marker.parent.mkdir(parents=True, exist_ok=True)
-            marker.touch()
-        return None
+        is_unknown = self._commit and try_to_load_from_cache(self.model, name, revision=self._commit) is None
+        if is_unknown and name in self._published:
+            return locate(self.model, name, self.option, self._commit)
+        return path if (path := self._root / name).is_file() else None
+
+    @cached_property
+    def _data_names(self) -> list[str]:
+        # Importing `onnx` takes most of a second, and a graph without this key has no external data.
+        if b"location" not in (content := self.graph.read_bytes()):
+            return []
+        import onnx
+
+        def names(part: Message) -> Iterator[str]:
+            if isinstance(part, onnx.TensorProto):
+                yield from (entry.value for entry in part.external_data if entry.key == "location")
+                return
+            for field, value in part.ListFields():
+                for inner in () if not field.message_type else value if field.is_repeated else [value]:
+                    yield from names(inner)
+
+        try:
+            return sorted(set(names(onnx.ModelProto.FromString(content))))
+        except DecodeError:  # ONNX Runtime reads its own format too, and says what is wrong with any other file
+            return []
+
+    @cached_property
+    def _published(self) -> list[str]:
+        """The names of the commit's files. They are cached too, since a snapshot does not show that it is complete."""
+        listing = self._root.parents[1] / f"memstream-{self._commit}.json"
+        with suppress(OSError, ValueError):
+            return list(json.loads(listing.read_bytes()))
+        try:
+            found = model_info(self.model, revision=self._commit, timeout=_LISTING_SECONDS)
+        except (OSError, ValueError, httpx.HTTPError) as error:
+            if isinstance(error, HfHubHTTPError) and error.response.status_code == 404:
+                raise HubUnreachable(f"huggingface.co no longer has the cached version of {self.model}") from error
+            raise HubUnreachable(
+                f"cannot ask huggingface.co for the files of {self.model} ({type(error).__name__})"
+            ) from error
+        names = [each.rfilename for each in found.siblings or ()]
+        with suppress(OSError):  # the cache may be read-only
+            listing.write_text(json.dumps(names))
+        return names
 
     @property
     def _root(self) -> Path:
@@ -102,33 +135,3 @@ class ModelFiles:
         if name.startswith(("/", "../")):
             raise Misconfigured(f"{self.option}: {self.model} refers to {name}, which is outside it")
         return name
-
-    def _on_hub(self, name: str) -> bool:
-        """True if the hub has the file. It asks once, because a download's retries would delay an offline start."""
-        try:
-            get_hf_file_metadata(hf_hub_url(self.model, name, revision=self._commit))
-        except (OSError, httpx.HTTPError) as error:
-            if isinstance(error, HfHubHTTPError) and error.response.status_code == 404:
-                return False
-            raise HubUnreachable(
-                f"cannot ask huggingface.co for {name} of {self.model} ({type(error).__name__})"
-            ) from error
-        return True
-
-
-def _external_locations(graph: Path) -> list[str]:
-    """Returns the graph's external data files, by a byte search: parsing needs `onnx` and a copy in memory."""
-    if not graph.stat().st_size:
-        return []
-    found = set()
-    with graph.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        at = 0
-        while (at := data.find(_LOCATION_KEY, at + 1)) >= 0:
-            start = at + len(_LOCATION_KEY) + 1
-            length = data[start - 1]
-            if length >= 0x80:  # a length of two bytes
-                start, length = start + 1, length - 0x80 + (data[start] << 7)
-            entry_length_bytes = 1 if start + length - at < 0x80 else 2
-            if data[at - entry_length_bytes - 1] == _EXTERNAL_DATA_TAG:
-                found.add(data[start : start + length].decode(errors="replace"))
-    return sorted(found)
