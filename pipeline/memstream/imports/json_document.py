@@ -1,6 +1,6 @@
 """The records of a JSON document, one in memory at a time.
 
-Built on the standard decoder, because streaming parsers give no line numbers and fail on lone surrogates.
+It uses the standard decoder, because `ijson` gives no line numbers and refuses NaN and a trailing comma.
 """
 
 import json
