@@ -9,6 +9,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from memstream.concurrency.tasks import quiet_task
 from memstream.errors import Unavailable, Unprocessable, UnusableModel
 from memstream.models.send_check import checked_by, no_check
 
@@ -52,8 +53,7 @@ class Triage:
         asked_at = time.monotonic()
         while True:
             if not self._probing or self._probing.done():
-                self._began, self._probing = time.monotonic(), asyncio.create_task(self._probe(probe))
-                self._probing.add_done_callback(lambda done: done.cancelled() or done.exception())
+                self._began, self._probing = time.monotonic(), quiet_task(self._probe(probe))
             began = self._began
             await asyncio.shield(self._probing)
             if began >= asked_at:

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Collection
 from typing import NamedTuple
 
+from memstream.concurrency.tasks import quiet_task
 from memstream.errors import Unavailable
 from memstream.memory.ids import policy_owner
 from memstream.memory.policy import NO_POLICY, Policy
@@ -54,8 +55,7 @@ class Policies:
         held = self._held.get(tenant)
         age = time.monotonic() - held.read_at if held else self._lease
         if age >= self._lease / 2 and tenant not in self._reading:
-            self._reading[tenant] = task = asyncio.create_task(self._read(tenant))
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+            self._reading[tenant] = quiet_task(self._read(tenant))
         return held.policy if held and age < self._lease else await asyncio.shield(self._reading[tenant])
 
     async def last_known(self, tenant: str) -> Policy:

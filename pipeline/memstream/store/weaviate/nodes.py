@@ -15,6 +15,7 @@ from typing import Any
 
 import grpc
 
+from memstream.concurrency.tasks import quiet_task
 from memstream.errors import Unavailable
 from memstream.store.weaviate.client import READ_DEADLINE, one_line
 from memstream.store.weaviate.messages import (
@@ -84,10 +85,9 @@ class Nodes:
         """Returns the reason for each id that was refused. It is never retried here: that repairs no torn write."""
         request = BatchObjectsRequest(objects=objects, consistency_level=self._level)
         node = self._preferred()[0]
-        call = asyncio.create_task(self._call(node, "BatchObjects", request, _SETTLE_DEADLINE))
+        call = quiet_task(self._call(node, "BatchObjects", request, _SETTLE_DEADLINE))
         self._inserts.add(call)
         call.add_done_callback(self._inserts.discard)
-        call.add_done_callback(_ignore_outcome)
         if not (await asyncio.wait([call], timeout=self._write_deadline))[0]:
             node.failed_at = time.monotonic()
             raise NoAnswer(f"Weaviate's gRPC port gave no answer in {self._write_deadline:.0f} s")
@@ -141,7 +141,7 @@ class Nodes:
             while len(answers) < self._answers_needed:
                 while unasked and len(asked) + len(answers) < wanted:
                     node = unasked.pop(0)
-                    asked[asyncio.create_task(self._ask(node, request))] = node
+                    asked[quiet_task(self._ask(node, request))] = node
                 done, _ = await asyncio.wait(asked, timeout=_HEDGE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
                 wanted += not done
                 for task in done:
@@ -156,7 +156,6 @@ class Nodes:
         finally:
             for task in asked:
                 task.cancel()
-                task.add_done_callback(_ignore_outcome)
 
     async def _repair(self, request: SearchRequest, answers: dict[_Node, Sequence[SearchResult]]) -> bool:
         """Has Weaviate settle the objects that only some replicas found, and returns whether there were any.
@@ -190,11 +189,6 @@ class Nodes:
             if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
                 raise NoAnswer(f"Weaviate's gRPC port gave no answer in {deadline:.0f} s") from None
             raise Unavailable(f"Weaviate: {error.code().name}: {one_line(error.details() or '')}") from None
-
-
-def _ignore_outcome(task: asyncio.Task[Any]) -> None:
-    if not task.cancelled():
-        task.exception()
 
 
 def _union(answers: Sequence[Sequence[SearchResult]]) -> Sequence[SearchResult]:
