@@ -31,27 +31,28 @@ class FailedWrites:
         for record in records:
             if record.kind != "watermark":  # it holds no text
                 by_owner[record.owner].append(record)
-        for own in by_owner.values():
-            self._unchecked[tuple(map(record_key, own))] = own
-            self._is_due.set()
+        self._queue({tuple(map(record_key, own)): own for own in by_owner.values()})
 
     async def keep_checking(self, store: Store) -> None:
         rewriter = Rewriter(store)
         while await self._is_due.wait():
             self._is_due.clear()
-            due, self._unchecked = list(self._unchecked.values()), {}
+            due, self._unchecked = self._unchecked, {}
             try:
                 await asyncio.wait_for(store.settle(), _RECHECK_SECONDS)
             except TimeoutError:  # one write may be held for hours, and the others are not to wait for it
-                for records in due:
-                    self.add(records)
+                self._queue(due)
             try:
-                while due:
+                for key in list(reversed(due)):
                     with suppress(Unprocessable):  # the stages report a record that cannot be read
-                        await rewriter.undo_if_late(due[-1][0].owner, due[-1])
-                    due.pop()
+                        await rewriter.undo_if_late(due[key][0].owner, due[key])
+                    del due[key]
             except Unavailable as error:
                 logger.debug("the check of failed writes waits: %s", error)
-                for records in due:
-                    self.add(records)
+                self._queue(due)
                 await asyncio.sleep(_RETRY_SECONDS)
+
+    def _queue(self, writes: dict[tuple[str, ...], list[Record]]) -> None:
+        if writes:
+            self._unchecked |= writes
+            self._is_due.set()
