@@ -7,7 +7,7 @@ from memstream.errors import Misconfigured
 from memstream.log.base import Log
 from memstream.log.topics import COMMANDS
 from memstream.recovery.markers import with_marked_generations
-from memstream.recovery.positions import Positions, read_positions
+from memstream.recovery.positions import COMMITTER, Positions, read_positions
 from memstream.store.base import Store
 from memstream.store.manifest import ADOPT, Manifest, check_log, log_mismatch
 
@@ -63,7 +63,7 @@ class CommandOffsets:
 
 async def read_offsets(log: Log, store: Store, manifest: Manifest) -> CommandOffsets:
     # In this order, so that a committer at work makes the store look neither behind nor ahead.
-    committed = await log.committed("committer", COMMANDS)
+    committed = await log.committed(COMMITTER, COMMANDS)
     positions = await read_positions(store)
     return CommandOffsets(manifest, positions, committed, *await log.bounds(COMMANDS))
 

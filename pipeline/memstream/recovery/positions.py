@@ -15,9 +15,11 @@ from memstream.memory.ids import digest
 from memstream.memory.records import WatermarkRecord, only
 from memstream.memory.tags import Tags
 from memstream.memory.wire import Position, hashed_owner
+from memstream.runtime.topology import STAGES
 from memstream.store.base import END, Store
 
 POSITIONS = digest("positions")  # an owner that is on no roster, so no backup holds them
+[COMMITTER] = (name for name, stage in STAGES.items() if stage.reads == COMMANDS)  # the name of its consumer group
 
 
 class Positions:

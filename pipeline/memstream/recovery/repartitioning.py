@@ -5,15 +5,16 @@ from dataclasses import replace
 
 from memstream.errors import Misconfigured
 from memstream.log.generations import Generation
-from memstream.log.topics import COMMANDS, DEAD_LETTERS, TOPICS
+from memstream.log.topics import CHANGES, COMMANDS, DEAD_LETTERS, TOPICS
 from memstream.recovery.adopting import begin_generation, next_base, refuse_if_running, with_position
 from memstream.recovery.backends import Backends, open_log
 from memstream.recovery.markers import with_marked_generations
+from memstream.recovery.positions import COMMITTER
 from memstream.runtime.topology import STAGES
 from memstream.store.manifest import Manifest, amend_manifest, check_log
 
 _MOST_READ = 10_000
-_ORDERED_STAGES = ("committer", "extractor", "resolver")  # each must see a user's old partition before the new one
+_ORDERED_STAGES = (COMMITTER, "extractor", "resolver")  # each must see a user's old partition before the new one
 
 
 async def repartition(backends: Backends, count: int) -> bool:
@@ -30,7 +31,7 @@ async def repartition(backends: Backends, count: int) -> bool:
             return False
     check_log(stored, backends.manifest)
 
-    committed = await backends.log.committed("committer", COMMANDS)
+    committed = await backends.log.committed(COMMITTER, COMMANDS)
     new = await with_marked_generations(backends.log, stored, backends.manifest, committed.get(0, 0))
     if new.base == stored.base:
         new = await _planned(backends, stored, command, count)
@@ -44,7 +45,7 @@ async def repartition(backends: Backends, count: int) -> bool:
         await amend_manifest(backends.store, **with_position(new, start))
         await backends.prepare()
         # The store has applied the marker. With that committed, an older copy of the store shows as behind.
-        await control.move("committer", COMMANDS, {0: start[0] + 1})
+        await control.move(COMMITTER, COMMANDS, {0: start[0] + 1})
     return True
 
 
@@ -65,14 +66,15 @@ async def _planned(backends: Backends, stored: Manifest, command: str, count: in
 
 async def _refuse_if_queued(backends: Backends) -> None:
     for stage in _ORDERED_STAGES:
-        committed = await backends.log.committed(stage, STAGES[stage].reads)
-        first, end = await backends.log.bounds(STAGES[stage].reads)
+        topic = STAGES[stage].reads
+        committed = await backends.log.committed(stage, topic)
+        first, end = await backends.log.bounds(topic)
         start = {p: max(committed.get(p, 0), first[p]) for p in end}
         waiting = sum(end[p] - start[p] for p in end)
-        if stage == "extractor" and 0 < waiting <= _MOST_READ:  # a process that stops reports its usage last of all
-            messages = backends.log.read(STAGES[stage].reads, start, end)
+        if topic == CHANGES and 0 < waiting <= _MOST_READ:  # a process that stops reports its usage last of all
+            messages = backends.log.read(topic, start, end)
             waiting = sum([STAGES[stage].processor.read(message) is not None async for message in messages])
-        if waiting and (committed or stage == "committer"):  # a deployment need not run the fact lane
+        if waiting and (committed or topic == COMMANDS):  # a deployment need not run the fact lane
             raise Misconfigured(
                 f"{waiting:,} messages wait for the {stage}. Run `memstream worker {' '.join(_ORDERED_STAGES)}`"
                 " until none do, with the service and the other stages stopped, and then run this again."

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from memstream.concurrency.tasks import quiet_task
 from memstream.errors import Unavailable
 from memstream.log.base import Log
 from memstream.log.control import LogControl
@@ -14,7 +15,7 @@ from memstream.memory.records import INDEX_VERSION, VERSIONED, Record
 from memstream.memory.tags import Tags
 from memstream.memory.wire import decode
 from memstream.recovery.offsets import LOG_WENT_BACK
-from memstream.recovery.positions import Positions, read_positions
+from memstream.recovery.positions import COMMITTER, Positions, read_positions
 from memstream.store.base import Store
 from memstream.store.manifest import ADOPT, RETIRED, Manifest, describe_recreated, recreated
 
@@ -42,6 +43,7 @@ class StoreCheck:
         self._own_positions: set[int] = set()
         self._floor: dict[int, int] = {}  # offsets that were committed, or whose saving was acknowledged
         self._last_written: Record | None = None
+        self.pause = max(interval, _SHORTEST_PAUSE)  # between the rounds of a background job
         self.went_back = False
         self.needs_repair = False
         self.is_recreated = False  # this never ends, so a consumer may drop what it is given
@@ -109,7 +111,7 @@ class StoreCheck:
 
     async def keep_reading_log(self) -> None:
         while True:
-            await asyncio.sleep(max(self._interval, _SHORTEST_PAUSE))
+            await asyncio.sleep(self.pause)
             with suppress(Unavailable):
                 await self.check_topics()
             with suppress(Unavailable):
@@ -117,7 +119,7 @@ class StoreCheck:
 
     async def _compare_offsets(self) -> None:
         if self._log_problem in (None, LOG_WENT_BACK):
-            self._raise_floor(await self._log.committed("committer", COMMANDS))
+            self._raise_floor(await self._log.committed(COMMITTER, COMMANDS))
             floor, (_, end) = self._floor, await self._log.bounds(COMMANDS)
             is_short = any(end.get(partition, offset) < offset for partition, offset in floor.items())
             if self._log_problem in (None, LOG_WENT_BACK):  # a new leader can report too low an end for a moment
@@ -132,8 +134,7 @@ class StoreCheck:
         """Returns once a reading that began at this moment or later has succeeded. All callers share each reading."""
         while self._read_at < moment:
             if not self._reading or self._reading.done():
-                self._reading = asyncio.create_task(self._read())
-                self._reading.add_done_callback(lambda done: done.cancelled() or done.exception())
+                self._reading = quiet_task(self._read())
             await asyncio.shield(self._reading)
 
     async def _read(self) -> None:
