@@ -8,7 +8,6 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, cast
 
 from memstream.log.base import Log, Message, Revise, Sink
 from memstream.memory.wire import Frozen
@@ -61,16 +60,15 @@ class TopicHistory(Frozen):
 def with_generations(log: Log, topics: Mapping[str, TopicHistory]) -> Log:
     """The log as stages and the service see it. Only administration and the stored position use its own offsets."""
     later = {name: history for name, history in topics.items() if history.base}
-    return cast(Log, _GenerationLog(log, later)) if later else log
+    return _GenerationLog(log, later) if later else log
 
 
 class _GenerationLog:
     def __init__(self, log: Log, topics: Mapping[str, TopicHistory]) -> None:
         self._log, self._topics = log, topics
-
-    def __getattr__(self, name: str) -> Any:
-        """The methods that involve no offset."""
-        return getattr(self._log, name)
+        # These involve none of the log's own offsets.
+        self.publish, self.checkpoints = log.publish, log.checkpoints
+        self.layout, self.limits, self.compact = log.layout, log.limits, log.compact
 
     async def consume(self, group: str, topic: str, sink: Sink) -> None:
         history = self._topics.get(topic)
