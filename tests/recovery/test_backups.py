@@ -52,7 +52,7 @@ async def test_a_backup_older_than_the_log_is_refused(start):
     await eventually(lambda: api.node.log.committed("committer", "commands"))
 
     async def trimmed():
-        await api.node.log.trim(2**40)
+        await api.node.store_check._log.trim(2**40)
         return (await api.node.log.bounds("commands"))[0][0]
 
     await eventually(trimmed)

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, cast
 
 from memstream.errors import Unavailable
 from memstream.log.base import Log, Message, Outgoing, Sink
@@ -17,16 +16,12 @@ _SAVE_AFTER = 0.6  # of the time between commits, so that a position is fresh wh
 _RETRY_SECONDS = 0.2
 
 
-def checked_log(log: Log, check: StoreCheck, timing: Timing) -> Log:
-    return cast(Log, _CheckedLog(log, check, timing))
-
-
-class _CheckedLog:
+class CheckedLog:
     def __init__(self, log: Log, check: StoreCheck, timing: Timing) -> None:
         self._log, self._check, self._timing = log, check, timing
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._log, name)
+        self.read, self.bounds, self.first_times = log.read, log.bounds, log.first_times
+        self.committed, self.checkpoints = log.committed, log.checkpoints
+        self.layout, self.limits, self.rewrite, self.compact = log.layout, log.limits, log.rewrite, log.compact
 
     async def publish(self, messages: Sequence[Outgoing]) -> None:
         """Turns are taken in any case. A command is not: its partition and origin depend on the generation."""
@@ -37,7 +32,7 @@ class _CheckedLog:
         await self._log.publish(messages)
 
     async def consume(self, group: str, topic: str, sink: Sink) -> None:
-        if (group, topic) != ("committer", COMMANDS):
+        if topic != COMMANDS:
             return await self._log.consume(group, topic, _CheckedSink(sink, self._check))
         saving = _SavingSink(sink, self._check, self._timing)
         task = asyncio.create_task(saving.keep_saving())

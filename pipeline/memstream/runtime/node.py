@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator, Mapping, Set
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,13 +13,14 @@ from memstream.log.base import Log
 from memstream.log.feed import Feed
 from memstream.log.generations import with_generations
 from memstream.log.notices import Notices
-from memstream.log.topics import CHANGES
+from memstream.log.topics import BACKFILL, CHANGES, COMMANDS
+from memstream.memory.source_topics import is_source
 from memstream.migrations.reindexing import keep_reindexing
 from memstream.models.base import Embedder, LanguageModel
 from memstream.models.open import open_language_model
-from memstream.recovery.backends import open_backends, retention_ms
-from memstream.recovery.checked_log import checked_log
-from memstream.recovery.checked_store import checked_store
+from memstream.recovery.backends import Backends, open_backends, retention_ms
+from memstream.recovery.checked_log import CheckedLog
+from memstream.recovery.checked_store import CheckedStore
 from memstream.recovery.failed_writes import FailedWrites
 from memstream.recovery.markers import keep_marking
 from memstream.recovery.repairing import keep_repairing
@@ -34,11 +35,14 @@ from memstream.settings import Settings
 from memstream.stages.base import Resources, Stage
 from memstream.stages.retention.sweeper import keep_sweeping
 from memstream.store.base import Store
+from memstream.store.manifest import Manifest
 from memstream.store.policies import Policies
 from memstream.telemetry.meter import Meter
 
 READY_DEADLINE = 3.0
 COMPACT_SECONDS = 2.0
+
+_Job = Coroutine[Any, Any, None]  # it runs until it is cancelled, so its end is a failure of the node
 
 logger = logging.getLogger(__name__)
 
@@ -115,65 +119,16 @@ async def run_node(
 
     A `model` is used in place of the one that the settings name.
     """
-    meter = Meter(settings.metric_tenants)
+    names, meter = set(stages), Meter(settings.metric_tenants)
+    commits = any(stage.reads == COMMANDS for stage in _chosen(STAGES, names).values())
     async with (
         open_backends(settings) as backends,
         nullcontext(model) if model else open_language_model(settings, meter) as model,
     ):
-        manifest, names, timing = await backends.prepare(), dict.fromkeys(stages), settings.timing
-        commits = "committer" in names
-        store_check = StoreCheck(backends.store, backends.log, backends.control, manifest, timing.store_check)
-        failed_writes = FailedWrites()
-        store = checked_store(backends.store, store_check, failed_writes, commits=commits)
-        unbased = checked_log(backends.log, store_check, timing)
-        log = with_generations(unbased, manifest.topics)
-        feed = Feed(log, (await log.bounds(CHANGES))[1], timing)
-        sources, policies = SourceTopics(settings, backends.control), Policies(store, timing.lease)
-        mappers = await sources.stages(are_needed=MAPPER in names)
-        defined = STAGES | mappers | (NOTIFIER if settings.events else {})
-        own = {name: stage for name, stage in defined.items() if name.partition(".")[0] in names}
-        watched = [*own, *(TURN_LANE | FACT_LANE if "backfill" in names else ())]
-        reads = {name: stage.reads for name, stage in defined.items()}
-        backlog = Backlog(unbased, manifest.topics, reads, watched, await retention_ms(settings), timing.backlog_poll)
-        await backlog.refresh()  # before a consumer moves past whatever retention has deleted
-        wait_for_headroom = partial(backlog.wait_for_headroom, settings.gather_seconds)
-        model = model and PolicyModel(model, policies, store, meter, timing.usage)
-        resources = Resources(
-            store, backends.embedder, model, feed.submit, settings, log, wait_for_headroom, policies.of, meter
-        )
-        runners = [Runner[Any](name, stage, log, resources, store_check.check) for name, stage in own.items()]
-        node = Node(
-            settings,
-            log,
-            store,
-            backends.embedder,
-            feed,
-            store_check,
-            runners,
-            backlog,
-            resources,
-            defined,
-            policies,
-            sources,
-            Notices(log),
-        )
-        jobs = [backlog.run(), _keep_compacting(node), store_check.keep_reading_store()]
-        jobs += [keep_repairing(backends, store_check, commits=commits)]
-        jobs += [failed_writes.keep_checking(checked_store(backends.store, store_check, failed_writes, commits=False))]
-        jobs += [keep_reporting_usage(log, meter, timing.usage), node.notices.run()]
-        jobs += (
-            [sources.keep_checking({each.reads for each in mappers.values()})] if mappers and MAPPER in names else []
-        )
-        jobs += [store_check.keep_reading_log()] if settings.kafka else []
-        jobs += [keep_marking(log, manifest)] if commits and manifest.base else []
-        upkeep = [asyncio.create_task(job) for job in jobs]
-        if serves or SWEEPER in names or any(stage.processor.submits for stage in own.values()):
-            upkeep.append(asyncio.create_task(feed.run()))
-        running = [asyncio.create_task(runner.run()) for runner in runners]
-        if SWEEPER in names:
-            running += [
-                asyncio.create_task(job(resources, store_check.check)) for job in (keep_sweeping, keep_reindexing)
-            ]
+        recovery = _Recovery(backends, await backends.prepare(), commits=commits)
+        node = await _assemble(recovery, names, model, meter)
+        upkeep = _start(_process_jobs(node), recovery.jobs(), _service_jobs(node, names, serves=serves))
+        running = _start(_stage_jobs(node, names))
         try:
             async with asyncio.TaskGroup() as group:
                 watchdog = group.create_task(_first_failure([*upkeep, *running]))
@@ -183,13 +138,110 @@ async def run_node(
             raise failures.exceptions[0] from None
         finally:
             if commits:
-                await settle_usage(log, store, meter)
+                await settle_usage(node.log, node.store, meter)
             await _stop(running)  # before the feed, on which a draining resolver still waits
-            await report_usage(log, meter, timing.drain)
+            await report_usage(node.log, meter, settings.timing.drain)
             await _stop(upkeep)
-            await policies.close()
+            await node.policies.close()
             with suppress(Unavailable):
                 await node.compact()
+
+
+class _Recovery:
+    """The log and store as a running process sees them, and the jobs that notice if either has gone back in time."""
+
+    def __init__(self, backends: Backends, manifest: Manifest, *, commits: bool) -> None:
+        self.backends, self.manifest, self._commits = backends, manifest, commits
+        timing, self._failed_writes = backends.settings.timing, FailedWrites()
+        self.check = StoreCheck(backends.store, backends.log, backends.control, manifest, timing.store_check)
+        self.store = CheckedStore(backends.store, self.check, self._failed_writes, commits=commits)
+        self.unbased_log = CheckedLog(backends.log, self.check, timing)
+        self.log = with_generations(self.unbased_log, manifest.topics)
+
+    def jobs(self) -> Iterator[_Job]:
+        yield self.check.keep_reading_store()
+        yield keep_repairing(self.backends, self.check, commits=self._commits)
+        # What this job writes is no progress of the committer's.
+        store = CheckedStore(self.backends.store, self.check, self._failed_writes, commits=False)
+        yield self._failed_writes.keep_checking(store)
+        if self.backends.settings.kafka:  # the embedded log cannot be replaced under its process
+            yield self.check.keep_reading_log()
+        if self._commits and self.manifest.base:  # the first generation needs no marker
+            yield keep_marking(self.log, self.manifest)
+
+
+async def _assemble(recovery: _Recovery, names: Set[str], model: LanguageModel | None, meter: Meter) -> Node:
+    backends, log, store = recovery.backends, recovery.log, recovery.store
+    settings, timing = backends.settings, backends.settings.timing
+    feed = Feed(log, (await log.bounds(CHANGES))[1], timing)
+    sources, policies = SourceTopics(settings, backends.control), Policies(store, timing.lease)
+    defined = STAGES | await sources.stages(are_needed=MAPPER in names) | (NOTIFIER if settings.events else {})
+    own = _chosen(defined, names)
+    backfills = any(stage.reads == BACKFILL for stage in own.values())  # a backfill waits for the live lanes
+    backlog = Backlog(
+        recovery.unbased_log,
+        recovery.manifest.topics,
+        reads={name: stage.reads for name, stage in defined.items()},
+        stages=[*own, *(TURN_LANE | FACT_LANE if backfills else ())],
+        retention_ms=await retention_ms(settings),
+        poll_seconds=timing.backlog_poll,
+    )
+    await backlog.refresh()  # before a consumer moves past whatever retention has deleted
+    resources = Resources(
+        store=store,
+        embedder=backends.embedder,
+        model=model and PolicyModel(model, policies, store, meter, timing.usage),
+        submit=feed.submit,
+        settings=settings,
+        log=log,
+        wait_for_headroom=partial(backlog.wait_for_headroom, settings.gather_seconds),
+        policy_of=policies.of,
+        meter=meter,
+    )
+    return Node(
+        settings=settings,
+        log=log,
+        store=store,
+        embedder=backends.embedder,
+        feed=feed,
+        store_check=recovery.check,
+        runners=[Runner(name, stage, log, resources, recovery.check.check) for name, stage in own.items()],
+        backlog=backlog,
+        resources=resources,
+        stages=defined,
+        policies=policies,
+        sources=sources,
+        notices=Notices(log),
+    )
+
+
+def _chosen(stages: Mapping[str, Stage], names: Set[str]) -> dict[str, Stage]:
+    """One name chooses the mappers of all source topics."""
+    return {name: stage for name, stage in stages.items() if name.partition(".")[0] in names}
+
+
+def _process_jobs(node: Node) -> Iterator[_Job]:
+    """What any process does, and the watch on the source topics that it maps."""
+    yield node.backlog.run()
+    yield _keep_compacting(node)
+    yield keep_reporting_usage(node.log, node.resources.meter, node.settings.timing.usage)
+    if read := {runner.stage.reads for runner in node.runners if is_source(runner.stage.reads)}:
+        yield node.sources.keep_checking(read)
+
+
+def _service_jobs(node: Node, names: Set[str], *, serves: bool) -> Iterator[_Job]:
+    """The readers of `changes` outside any group. A worker needs the feed only to await its own commands' outcomes."""
+    yield node.notices.run()  # it is idle until a call asks for events
+    if serves or SWEEPER in names or any(runner.stage.processor.submits for runner in node.runners):
+        yield node.feed.run()
+
+
+def _stage_jobs(node: Node, names: Set[str]) -> Iterator[_Job]:
+    """The pipeline's work: a consumer for each stage, and the sweeper's two walks over the store."""
+    yield from (runner.run() for runner in node.runners)
+    if SWEEPER in names:
+        yield keep_sweeping(node.resources, node.store_check.check)
+        yield keep_reindexing(node.resources, node.store_check.check)
 
 
 async def _keep_compacting(node: Node) -> None:
@@ -198,6 +250,10 @@ async def _keep_compacting(node: Node) -> None:
         with suppress(Unavailable):
             await node.compact()
         await asyncio.sleep(COMPACT_SECONDS)
+
+
+def _start(*roles: Iterable[_Job]) -> list[asyncio.Task[None]]:
+    return [asyncio.create_task(job) for jobs in roles for job in jobs]
 
 
 async def _first_failure(tasks: list[asyncio.Task[None]]) -> None:

@@ -45,7 +45,7 @@ class Runner(Generic[T]):
     def __init__(
         self, name: str, stage: Stage, log: Log, resources: Resources, ready: Callable[[], Awaitable[None]]
     ) -> None:
-        self.name, self._stage, self._log, self._ready = name, stage, log, ready
+        self.name, self.stage, self._log, self._ready = name, stage, log, ready
         self._processor: Processor[T] = stage.processor
         # Two batches keep a local model's threads busy. An endpoint's time is mostly waiting.
         self._embedder = BatchedEmbedder(resources.embedder, in_flight=8 if resources.settings.embedder_base_url else 2)
@@ -78,7 +78,7 @@ class Runner(Generic[T]):
         return next(iter(self._stalls.get(tenant, ())), "")
 
     async def run(self) -> None:
-        settings, topic = self._resources.settings, self._stage.reads
+        settings, topic = self._resources.settings, self.stage.reads
         UNREDACTED.set(settings.unredacted_kinds())  # for this task, and those that it starts
         checkpoints = partial(self._log.checkpoints, self.name, topic) if self._processor.skips_finished else None
         batching = Batching(
@@ -91,7 +91,7 @@ class Runner(Generic[T]):
         dispatcher = Dispatcher(source, self._route, self._handle, batching, self.stall_of)
         self._partitions = dispatcher.finished
         with closing(self._embedder):
-            await self._log.consume(self.name, self._stage.reads, dispatcher)
+            await self._log.consume(self.name, topic, dispatcher)
 
     def is_stuck(self, ages: Mapping[int, float]) -> bool:
         """True if its partitions have waited too long. `ages` is that of each partition's oldest unfinished message."""
@@ -143,7 +143,7 @@ class Runner(Generic[T]):
                 policy = await self._resources.policy_of(batch[0].tenant)
                 UNREDACTED.set(policy.unredacted(self._resources.settings.unredacted_kinds()))
             outgoing = await self._processor.run(_items(batch), self._resources)
-            assert {each.topic for each in outgoing} <= {*self._stage.writes, DEAD_LETTERS}, "not in the topology"
+            assert {each.topic for each in outgoing} <= {*self.stage.writes, DEAD_LETTERS}, "not in the topology"
             await self._log.publish(outgoing)
             self._progress_at = time.monotonic()
             metrics.STAGE_SECONDS.labels(self.name).observe(self._progress_at - began)
@@ -163,7 +163,7 @@ class Runner(Generic[T]):
                 await self._handle(batch[len(batch) // 2 :])
 
     def _spans(self, batch: list[Job[T | Exception]]) -> AbstractContextManager[object]:
-        topic, parents = self._stage.reads, (job.message.traceparent for job in batch)
+        topic, parents = self.stage.reads, (job.message.traceparent for job in batch)
         attributes: tracing.Attributes = {
             "messaging.destination.name": topic,
             "messaging.batch.message_count": len(batch),

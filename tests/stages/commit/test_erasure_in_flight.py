@@ -150,7 +150,7 @@ async def test_no_bytes_remain_of_text_that_the_log_had_already_trimmed(api, emb
     await api.say(*(f"Filler {n}." for n in range(30)), user_id="v")
 
     async def is_trimmed():
-        await api.node.log.trim(time.time() + 10**8)
+        await api.node.store_check._log.trim(time.time() + 10**8)
         return all(first == end for first, end in [await api.node.log.bounds(t) for t in ("turns", "commands")])
 
     await eventually(is_trimmed)
@@ -182,7 +182,7 @@ async def test_an_erasure_writes_what_it_erases_and_not_the_whole_store(api, mon
     await api.node.store.write(others)
     await api.say(SECRET)
     statements = []
-    for database in (api.node.store._writer, api.node.log._database):
+    for database in (api.node.store_check._store._writer, api.node.store_check._log._database):
         database._connection.set_trace_callback(statements.append)
     await api.call("DELETE", "users")
     assert (len(statements) < 1000, [each for each in statements if "VACUUM" in each]) == (True, [])
