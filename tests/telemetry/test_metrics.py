@@ -27,7 +27,7 @@ async def test_whatever_is_counted_was_there_at_zero_so_that_a_rate_sees_its_fir
     await api.say("Hello.", session_id="b")
     assert await api.search("What do I love?", features=["plan"])
     await api.post("/mem0/v3/memories/search/", {"query": "tea", "filters": {"user_id": "u"}})
-    expected = {f"model_seconds_count {purpose}" for purpose in endpoint.script}
+    expected = {f"model_seconds_count {purpose}" for purpose in endpoint.script.keys() - {"reading"}}
     expected |= {"model_errors_total 503 embedding", "model_errors_total malformed extraction"}
     expected |= {"guard_refusals_total ungrounded", "search_seconds_count mem0"}
 

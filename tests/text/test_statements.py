@@ -418,3 +418,8 @@ def test_a_note_written_by_hand_sets_its_attribute(note, attribute, value):
 )
 def test_a_note_about_someone_else_or_about_several_things_sets_none(note):
     assert attribute_of(note) is None
+
+
+@pytest.mark.parametrize("text", ["I love Formula 1.", "I like R.", "I like vitamin C."])
+def test_a_name_that_ends_like_a_label_is_a_taste(text):
+    assert [each.text for each in statements(text)] == [text]

@@ -1,7 +1,7 @@
 """Keeping a project's facts alive while it is talked about.
 
 People seldom repeat what a project is, or where it is hosted. So a turn that bears on one of its facts renews all that
-were said in the same session. Only the extractor's model sees that "How many coats of primer?" bears on a boat's refit.
+were said in the same session and day. Only a model sees that "How many coats of primer?" bears on a boat's refit.
 Words and vectors stand in where it was not asked, and generously: to keep a fact too long costs less than to lose it.
 """
 
@@ -99,7 +99,7 @@ def _talk(turn: TurnRecord, facts: Sequence[FactDraft], verdicts: Mapping[str, b
     own = [fact for fact in facts if turn.sources[0] in fact.sources]
     vectors = np.array([passage.vector for each in (turn, *own) for passage in each.passages])
     words = comparable(" ".join([turn.text[:_READ_CHARS], *(fact.text for fact in own)]))
-    return _Talk(turn.said_at, turn.session_id, words, vectors, verdicts, bool(own))
+    return _Talk(turn.said_at, turn.session_id, words, vectors, verdicts, any(fact.model for fact in own))
 
 
 def _renewals(
@@ -107,15 +107,19 @@ def _renewals(
 ) -> list[MarkerDraft]:
     made: dict[str, MarkerDraft] = {}
     words = {memory.id: key_words(memory.last_stated.text) for memory in memories}
-    sessions = {memory.id: {each.session_id for each in memory.statements} - {None} for memory in memories}
+    # A platform may keep one session for ever, so the day counts too.
+    sessions = {
+        memory.id: {f"{each.timestamp.date()} {each.session_id}" for each in memory.statements if each.session_id}
+        for memory in memories
+    }
     for talk in talks:
         said = [memory for memory in memories if memory.last_stated.timestamp < talk.time]
-        touched, named = set[str | None](), set[str | None]()
+        touched, named = set[str](), set[str]()
         for memory in said:
             likeness = reference.likeness(float((talk.vectors @ memory.last_stated.passages[0].vector).max()))
             part = share(words[memory.id], talk.words)
             is_named = talk.verdicts.get(memory.id) or (likeness >= CLOSE and part >= MOST_WORDS)
-            is_near = likeness >= RELATED or part >= A_WORD or talk.session_id in sessions[memory.id]
+            is_near = likeness >= RELATED or part >= A_WORD
             # History is extracted before its facts are stored, so there the model is shown no project.
             if is_named or is_near or (talk.is_project_work and not talk.verdicts):
                 touched |= {memory.id, *sessions[memory.id]}

@@ -12,7 +12,11 @@ _DEFINITE = any_case(r"(?:(?:all|both|each|most|some|any|one) (?:of )?)?the (?P<
 _TITLE = re.compile(r"[A-ZÀ-ÞĀ-Ž0-9][\w&.'-]*(?: (?:(?:of|the|and|&) ){0,2}[A-ZÀ-ÞĀ-Ž0-9][\w&.'-]*)*(?= (\w+)|\W*$)")
 _PART_OF = any_case(r"(?!(?:first|second|third|last|\w+th) )[\w-]+ of (?P<whole>.+)")
 _AFTER_A_NOUN = ("and", "but", "because", "since", "for", "in", "now", "any", "anymore", "too", "so", "a", "very")
-_LABEL = re.compile(r"(?:[A-Za-z]+ )?(?:#\d+|\d|[A-HJ-Z])(?:\W*$|,| (?:and|or|over|better|best|more|most|the)\b)")
+# Grammar does not tell "Option 2" from "Formula 1", nor "B" from the language "R".
+_LABEL = re.compile(
+    r"(?:(?:\w+ )?#\d+|[\dAB]|(?i:option|choice|version|variant|plan|number) [\dA-Z])"
+    r"(?:\W*$|,| (?:and|or|over|better|best|more|most|the)\b)"
+)
 _NO_NOUN = any_case(r"(?:both|either|all|each|everything|one|two|three)(?:\W*$| of\b| \w+s\W*$)")
 
 
