@@ -12,10 +12,10 @@ from memstream.text.redaction import (
     fully_redacted,
     kinds_named,
     redact,
-    redact_as_format_2,
     redact_json,
     unredacted,
 )
+from memstream.text.redaction.format_2 import redact_as_format_2
 
 CARD = "4111111111111111"
 NUMBER = "4024007103939509"  # passes the Luhn check

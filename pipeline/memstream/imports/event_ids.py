@@ -8,7 +8,8 @@ from memstream.memory.ids import digest
 from memstream.memory.input.fields import joined, without_attachments
 from memstream.memory.input.turns import Turn, read_role
 from memstream.text.context_block import without_echoes
-from memstream.text.redaction import fully_redacted, redact_as_format_2
+from memstream.text.redaction import fully_redacted
+from memstream.text.redaction.format_2 import redact_as_format_2
 
 
 class OccurrenceIds:
@@ -26,6 +27,7 @@ class OccurrenceIds:
     def event_id(self, turn: Turn, fields: dict[str, Any]) -> str:
         where = (turn.user_id, turn.session_id, turn.agent_id)
         if not was_accepted_in_format_2(fields):  # counted separately, so that other turns keep their ids
+            # The hash holds no secret that today's rules find, so a new rule changes the id of an item that it redacts.
             return self.next_id("tool item", *where, fully_redacted(turn.tool_text), _seconds(turn))
         who = (read_role(fields.get("role")), turn.name, turn.speaker_id)
         return self.next_id("turn", *where, *who, as_stored_in_format_2(fields.get("content")), _seconds(turn))

@@ -3,8 +3,8 @@
 Secrets are recognized by their form or by the words that introduce them, so a bare password is not found.
 """
 
-from memstream.text.redaction.format_2 import REDACTED, redact_as_format_2
 from memstream.text.redaction.kinds import KINDS, UNREDACTED, kinds_named, unredacted
+from memstream.text.redaction.markers import REDACTED
 from memstream.text.redaction.retries import fully_redacted
 from memstream.text.redaction.rules import redact, redact_json
 
@@ -15,7 +15,6 @@ __all__ = [
     "fully_redacted",
     "kinds_named",
     "redact",
-    "redact_as_format_2",
     "redact_json",
     "unredacted",
 ]

@@ -8,13 +8,16 @@ from collections.abc import Iterator
 
 from memstream.text.redaction import vocabulary
 from memstream.text.redaction.folding import EDGE, UNSPACED, any_of, words_of
-from memstream.text.redaction.format_2 import Span, cards_in
+from memstream.text.redaction.markers import Span
 
 _NEAR = 48  # characters on each side in which a payment word counts
 _REACH = 160  # characters before a number in which its label can start
 
 _PART_OF_A_WORD = rf"[^\W{UNSPACED}]"
 _RUN = re.compile(rf"\d(?<!{_PART_OF_A_WORD}.)(?<!\..)\d{{3,18}}(?:[ .-]\d{{1,7}})*(?!{_PART_OF_A_WORD})")
+_ISSUED = re.compile(
+    r"4(?:\d{15}|\d{18})|(?:5[1-5]|2[2-7]|35)\d{14}|3[47]\d{13}|3[068]\d{12}|6(?:011|[245]\d\d)\d{12,15}"
+)
 _MARKS = r"""[\s"'`\\:=#№*_.(\[|>「-]{0,20}+"""
 _FILLER = any_of(vocabulary.LABEL_FILLERS + vocabulary.COPULAS + vocabulary.FILLERS)
 _EARLIER_ITEM = r"""\d{10,22}["']?(?:[,、，]| and| y| e| et| und| и|和|と)\s*+["'#]?"""
@@ -31,7 +34,7 @@ _CVV = re.compile(r"[ ,|/-]{1,3}\d{3,4}(?!\d)")
 def cards(text: str, folded: str, field: str = "") -> Iterator[Span]:
     """Yields the span of each card number. `field` names the JSON field that the text is the value of."""
     for run in _RUN.finditer(folded):
-        if len(run[0]) < 14 or not (spans := cards_in(run)):
+        if len(run[0]) < 14 or not (spans := _cards_in(run)):
             continue
         start = run.start()
         before = text[max(0, start - _REACH) : start]
@@ -51,3 +54,22 @@ def _speaks_of_payment(before: str, after: str) -> bool:
 def _is_one_number(run: re.Match[str], spans: list[Span]) -> bool:
     """False if other digits stand between the label and the card, or a CVV may follow it."""
     return run.span() in spans and not _CVV.match(run.string, run.end())
+
+
+def _cards_in(run: re.Match[str]) -> list[Span]:
+    """Returns the card numbers in a run of digit groups. Every sub-run is tried, as other numbers may adjoin one."""
+    groups = list(re.finditer(r"\d+", run[0]))
+    found = []
+    for first, opening in enumerate(groups):
+        digits = ""
+        for group in groups[first : first + 5]:
+            digits += group[0]
+            if len(digits) >= 14 and _ISSUED.fullmatch(digits) and _passes_luhn(digits):
+                found.append((run.start() + opening.start(), run.start() + group.end()))
+            if len(group[0]) < 4:  # only a card's last group is shorter
+                break
+    return found
+
+
+def _passes_luhn(digits: str) -> bool:
+    return sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(digits[::-1])) % 10 == 0

@@ -1,7 +1,7 @@
 """The finders of storage format 2: secrets by their form or by English words, and card numbers.
 
-Their output is fixed for ever, because generated event ids are hashes of `redact_as_format_2`. Today's rules share
-them, so a new rule goes in another module. Golden tests pin the output.
+Their output is fixed for ever, because generated event ids are hashes of `redact_as_format_2`. Golden tests pin it.
+Today's rules share no code with them, so a missed secret is mended there.
 """
 
 import re

@@ -8,9 +8,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memstream.text.redaction import format_2, vocabulary
+from memstream.text.redaction import vocabulary
+from memstream.text.redaction.english import NAME
 from memstream.text.redaction.folding import EDGE, LETTERS, any_of, fold, words_of
-from memstream.text.redaction.format_2 import REDACTED, Span
+from memstream.text.redaction.markers import REDACTED, Span
 
 # What a value without quotes is made of: ASCII, Latin and Cyrillic. Any other script ends it.
 VALUE_CHARACTER = "[!#-&(-_a-~\u00c0-\u024f\u0400-\u04ff€£§]"
@@ -35,8 +36,8 @@ _PATTERNS = {name: re.compile(any_of(words)) for name, words in _NAMES.items()}
 _ANY_NAME = re.compile(any_of(" ".join(_NAMES.values())) + EDGE)
 _EDGE = re.compile(EDGE)
 _ENDS_COMPOUNDS = ("passwort", "kennwort", "wachtwoord", "password", "pincode", "geheimzahl")
-_ENGLISH_NAME = re.compile(format_2.NAME)
-_ENGLISH_FIELD = re.compile(rf"(?:.*[ _.-])?(?P<name>{format_2.NAME}|secret|authorization)", re.IGNORECASE)
+_ENGLISH_NAME = re.compile(NAME)
+_ENGLISH_FIELD = re.compile(rf"(?:.*[ _.-])?(?P<name>{NAME}|secret|authorization)", re.IGNORECASE)
 
 _FILLERS = rf"(?:[ ,、，]{{0,2}}{any_of(vocabulary.FILLERS)}{EDGE}){{0,3}}"
 _COPULA = rf"{EDGE}{any_of(vocabulary.COPULAS)}{EDGE}"
@@ -187,7 +188,7 @@ def _is_set_apart(name: _Name, found: re.Match[str], link: re.Match[str], span: 
     folded, value = found.string, found.string[slice(*span)]
     if not name.is_certain or name.kind == "pins" or len(value) < 4 or _DESCRIPTION.fullmatch(value):
         return False
-    if _ENGLISH_NAME.fullmatch(found[0]) and link[0].isascii():  # format 2's rules know English words and code
+    if _ENGLISH_NAME.fullmatch(found[0]) and link[0].isascii():  # `english` knows those words, and code
         return False
     if is_quoted:
         return True

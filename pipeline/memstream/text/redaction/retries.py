@@ -8,7 +8,7 @@ import re
 
 from memstream.text.redaction import format_2
 from memstream.text.redaction.folding import fold
-from memstream.text.redaction.format_2 import REDACTED, Span, redact_as_format_2, replaced
+from memstream.text.redaction.markers import REDACTED, Span, replaced
 from memstream.text.redaction.named import VALUE_CHARACTER, partly_redacted_values
 from memstream.text.redaction.rules import one_pass, until_stable
 
@@ -27,9 +27,8 @@ def fully_redacted(text: str) -> str:
 
 
 def _more_redacted(text: str) -> str:
-    text = until_stable(
-        text, redact_as_format_2
-    )  # first, so that what format 2 stored takes the same path as the raw text
+    # This comes first, so that what format 2 stored takes the same path as the raw text.
+    text = until_stable(text, format_2.redact_as_format_2)
     if REDACTED in text:
         text = replaced(text, _within_reach_of_format_2(text))
         text = replaced(text, partly_redacted_values(text))

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from memstream.text.redaction import format_2
+from memstream.text.redaction import english
 from memstream.text.redaction.cards import cards
 from memstream.text.redaction.folding import UNSPACED, fold
-from memstream.text.redaction.format_2 import BY_FORM, REDACTED, Span, replaced
 from memstream.text.redaction.kinds import UNREDACTED
+from memstream.text.redaction.markers import REDACTED, Span, replaced
 from memstream.text.redaction.named import kind_of_field, named_secrets
 
 _MAX_PASSES = 16
@@ -59,16 +59,16 @@ def until_stable(text: str, change: Callable[[str], str]) -> str:
 def one_pass(text: str, left_alone: frozenset[str], field: str) -> str:
     """Redacts the secrets that are visible now, but not those that the new markers uncover."""
     if "keys" not in left_alone:
-        text = BY_FORM.sub(REDACTED, text)
+        text = english.BY_FORM.sub(REDACTED, text)
     found = list(_secrets(text, field))
     if found and "keys" in left_alone:
-        found += (("keys", key.span()) for key in BY_FORM.finditer(text))
+        found += (("keys", key.span()) for key in english.BY_FORM.finditer(text))
     return replaced(text, (span for kinds, span in _merged(found) if kinds - left_alone))
 
 
 def _secrets(text: str, field: str) -> Iterator[tuple[str, Span]]:
-    for kind, (start, end) in format_2.secrets(text):
-        # Format 2 ends a value at a space, which in Chinese can be a paragraph later. A quote or an @ ends it exactly.
+    for kind, (start, end) in english.secrets(text):
+        # Such a value ends at a space, which in Chinese can be a paragraph later. A quote or an @ ends it exactly.
         value = None if text.startswith(('"', "'", "@"), end) else _BEFORE_UNSPACED_TEXT.match(text, start, end)
         yield kind, value.span() if value else (start, end)
     folded = fold(text)
