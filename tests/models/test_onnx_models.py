@@ -17,6 +17,8 @@ from memstream.models.base import unit
 from memstream.models.embedding import local
 from memstream.models.embedding.files import load_tokenizer, locate
 from memstream.models.open import load_reranker, open_embedder
+from memstream.recovery.backends import open_backends
+from memstream.recovery.copying import back_up, manifest_of, restore
 from memstream.settings import Settings
 from support.processes import memstream
 
@@ -276,6 +278,25 @@ async def test_a_store_that_was_filled_plainly_keeps_working_until_it_is_reembed
     assert "max pooling" in api.node.embedder.identity
     assert (await api.cited("milk"))[0] == "after"
     assert "reembed" not in caplog.text
+
+
+@pytest.mark.parametrize("files", [MAX, MAX | modules("Dense")], ids=["other pooling", "a module that is refused"])
+@pytest.mark.parametrize("source", ["commands", "backup"])
+async def test_an_empty_store_learns_that_it_was_filled_plainly(start, embedded, tmp_path, files, source):
+    model, file = publish(tmp_path / "model", files), tmp_path / "backup"
+    api = await start(embedder=model, embedder_plain=True)
+    await api.say("tea", event_id="before")
+    await back_up(api.node.log, api.node.store, None, file)
+    await api.stop()
+    for each in embedded["data"].glob("*.store.sqlite3*" if source == "commands" else "*.sqlite3*"):
+        each.unlink()
+
+    if source == "backup":
+        async with open_backends(Settings(**embedded, embedder=model), backup=manifest_of(file)) as backends:
+            await restore(backends, file)
+    api = await start(embedder=model)
+    assert api.node.embedder.identity == earlier_identity(tmp_path / "model" / FILE)
+    assert (await api.cited("tea"))[0] == "before"
 
 
 class Hub(BaseHTTPRequestHandler):

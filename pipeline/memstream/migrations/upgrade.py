@@ -1,7 +1,10 @@
-"""Bringing a store of an earlier format up to date. Its records stay as they are."""
+"""Bringing a store or a backup of an earlier format up to date. Its records stay as they are."""
 
 import asyncio
+import gzip
 import logging
+from datetime import UTC, datetime
+from pathlib import Path
 
 from memstream.concurrency.batching import chunks
 from memstream.memory.records import Record
@@ -30,6 +33,13 @@ async def upgrade(store: Store, manifest: Manifest, seconds_for_others_to_stop: 
         await _index_proposals(store)
     await _index_revisions(store)
     await store.write_manifest(encode(manifest.as_upgraded()))
+
+
+def backup_time(file: Path) -> datetime:
+    """A backup of format 1 or 2 has its time only in the gzip header, which compressing it again would make later."""
+    with gzip.open(file) as opened:
+        opened.peek(1)
+        return datetime.fromtimestamp(opened.mtime or 0, UTC)
 
 
 async def _index_proposals(store: Store) -> None:

@@ -3,15 +3,16 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 
-from memstream.errors import Misconfigured
+from memstream.errors import Misconfigured, NewerFormat, Unprocessable
 from memstream.log.base import Log
 from memstream.log.control import LogControl
 from memstream.log.sqlite import open_sqlite_log
 from memstream.log.topics import COMMANDS
-from memstream.memory.wire import encode
+from memstream.memory.messages import Command
+from memstream.memory.wire import decode, encode
 from memstream.migrations.upgrade import upgrade
 from memstream.models.base import Embedder
 from memstream.models.open import open_embedder
@@ -191,18 +192,34 @@ async def empty_retired(settings: Settings) -> bool:
         return True
 
 
-async def _stored_embedder(store: Store) -> str | None:
-    return manifest.embedder if (manifest := await read_manifest(store)) else None
+async def _embedder_of_commands(log: Log) -> str | None:
+    """The identity of the embedder that made the oldest vectors on the log."""
+    async with aclosing(log.read(COMMANDS, *await log.bounds(COMMANDS))) as messages:
+        async for message in messages:
+            with suppress(Unprocessable, NewerFormat):
+                if embedder := decode(Command, message.value).embedder:
+                    return embedder
+    return None
 
 
 @asynccontextmanager
-async def open_backends(settings: Settings, *, read_only_log: bool = False) -> AsyncIterator[Backends]:
+async def open_backends(
+    settings: Settings, *, read_only_log: bool = False, backup: Manifest | None = None
+) -> AsyncIterator[Backends]:
+    """An empty store takes the embedder's configuration from the `backup` that will fill it, or else from the commands.
+
+    One with a `read_only_log` is filled by re-embedding, so it takes the model as it was published.
+    """
     async with (
         open_log(settings, read_only=read_only_log) as log,
         _open_control(settings) as control,
         open_store(settings) as store,
-        open_embedder(settings, await _stored_embedder(store)) as embedder,
     ):
-        topic_ids = await control.topic_ids() if control else {}
-        manifest = manifest_for(await log.layout(), topic_ids, embedder.identity, settings.embedder)
-        yield Backends(log, store, embedder, manifest, settings, control)
+        if stored := await read_manifest(store) or backup:
+            identity: str | None = stored.embedder
+        else:
+            identity = None if read_only_log else await _embedder_of_commands(log)
+        async with open_embedder(settings, identity) as embedder:
+            topic_ids = await control.topic_ids() if control else {}
+            manifest = manifest_for(await log.layout(), topic_ids, embedder.identity, settings.embedder)
+            yield Backends(log, store, embedder, manifest, settings, control)

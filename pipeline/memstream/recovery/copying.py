@@ -8,6 +8,7 @@ import zlib
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from memstream.memory.ids import epoch_id
 from memstream.memory.records import RECORD, Record
 from memstream.memory.tags import EVERY_OWNER, EVERY_POLICY, Tags
 from memstream.memory.wire import decode, encode
+from memstream.migrations.upgrade import backup_time
 from memstream.models.embedding.indexing import reembedded
 from memstream.recovery.adopting import Adoption, adopt, refuse_if_running
 from memstream.recovery.backends import Backends
@@ -52,6 +54,12 @@ async def back_up(log: Log, store: Store, name: str | None, file: Path) -> int:
     return count
 
 
+def manifest_of(file: Path) -> Manifest:
+    """The manifest on a backup's first line."""
+    manifest: Manifest = _read(Manifest, next(_lines(file), b""), file)
+    return manifest
+
+
 async def restore(
     backends: Backends, file: Path, report: Callable[[Adoption], None] = lambda _: None, *, accept_loss: bool = False
 ) -> tuple[int, int]:
@@ -75,8 +83,8 @@ async def restore(
 
 
 async def _fill(backends: Backends, file: Path, *, must_fit: bool) -> int:
-    lines, count, latest = _lines(file), 0, datetime.fromtimestamp(0, UTC)
-    manifest = _read(Manifest, next(lines, b""), file)
+    manifest, lines = manifest_of(file), islice(_lines(file), 1, None)
+    count, latest = 0, datetime.fromtimestamp(0, UTC)
     check_embedder(manifest, backends.manifest)
     if manifest.succeeds == (
         backends.settings.collection or ""
@@ -88,7 +96,7 @@ async def _fill(backends: Backends, file: Path, *, must_fit: bool) -> int:
     while page := [_read(RECORD, line, file) for _, line in zip(range(_BATCH), lines, strict=False)]:
         await backends.store.write(page)
         count, latest = count + len(page), max(latest, *(record.recorded_at for record in page))
-    await amend_manifest(backends.store, copying=False, copied_at=manifest.copied_at or min(latest, _begun_at(file)))
+    await amend_manifest(backends.store, copying=False, copied_at=manifest.copied_at or min(latest, backup_time(file)))
     return count
 
 
@@ -102,13 +110,6 @@ async def _on_this_log(backends: Backends, manifest: Manifest) -> Manifest:
             f"{error} To restore this backup without what the log lacks, stop every process and give --accept-loss."
         ) from None
     return manifest.model_copy(update={"topics": manifest.topics or backends.manifest.topics})
-
-
-def _begun_at(file: Path) -> datetime:
-    """A backup of format 1 or 2 has its time only in the gzip header, which compressing it again would make later."""
-    with gzip.open(file) as opened:
-        opened.peek(1)
-        return datetime.fromtimestamp(opened.mtime or 0, UTC)
 
 
 async def reembed(source: Store, source_name: str | None, target: Backends) -> int:

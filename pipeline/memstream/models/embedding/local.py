@@ -22,7 +22,7 @@ def published_config(settings: Settings) -> ModelConfig | None:
 
 
 def load_embedder(settings: Settings, stored: str | None) -> OnnxEmbedder:
-    """`stored` is the identity that the store records. A store that the plain embedder filled keeps that embedder."""
+    """`stored` is the identity in the store, its backup or its commands. What was embedded plainly stays so."""
     model = _model(settings.embedder, settings.embedder_file)
     prefixes = settings.embedder_query_prefix, settings.embedder_passage_prefix
     plain = _embedder(model, None, *prefixes)
@@ -39,7 +39,7 @@ def load_embedder(settings: Settings, stored: str | None) -> OnnxEmbedder:
     logger.warning(
         "this store was filled from the ONNX file of %s alone, so it is still read plainly: mean"
         " pooling, %d tokens and none of its own prefixes. Run `memstream store reembed` to use the model as it was"
-        " published, or give --embedder-plain to keep it so.",
+        " published.",
         settings.embedder,
         ModelConfig.max_tokens,
     )
