@@ -1,7 +1,7 @@
 """Watching a store of an earlier format catch up."""
 
 from memstream.memory.records import INDEX_VERSION
-from memstream.models.embedding.indexing import has_old_index
+from memstream.migrations.old_index import has_old_index
 from memstream.store.manifest import read_manifest
 from support.client import eventually
 from support.remains import stored

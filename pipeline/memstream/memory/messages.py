@@ -31,6 +31,9 @@ class Command(Owned):
     no_offset: NoOffset | None = Field(None, description="Its turn's time came without an offset, in this form.")
     paused: bool = Field(False, description="The service found its turn's user paused, and so left the text out.")
     barrier: bool = Field(False, description="It concerns every user of its partition, so it runs alone.")
+    # No sender sets these two. They are for `migrations.commands`, so that a replay reaches the verdicts of its time.
+    trusts_edit_time: bool = Field(False, description="Its edit's time counts, however far in the future it lies.")
+    withdraws_again: bool = Field(False, description="Its edit also withdraws what earlier edits have withdrawn.")
 
 
 class Change(Owned):

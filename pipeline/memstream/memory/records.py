@@ -106,7 +106,7 @@ class Searchable(Attributed):
     agent_id: str | None = None
     metadata: dict[str, Any] = Field(default_factory=dict, json_schema_extra={"default": {}})  # spares a deep copy
     passages: tuple[Passage, ...] = ()
-    index_version: int = Field(0, description="How its passages and statements were made. Formats 1 and 2 have 0.")
+    index_version: int = Field(0, description="How its passages and statements were made.")
 
     @property
     def searched_text(self) -> str:

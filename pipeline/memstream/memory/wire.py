@@ -87,11 +87,14 @@ def is_current_format(data: bytes) -> bool:
 
 
 def decode(model: type[Model] | TypeAdapter[Model], data: bytes | str) -> Model:
+    return validate(model, parse(data))
+
+
+def parse(data: bytes | str) -> Any:
     try:
-        fields = orjson.loads(data)
+        return orjson.loads(data)
     except orjson.JSONDecodeError as error:
         raise Unprocessable(f"not JSON: {error}") from None
-    return validate(model, fields)
 
 
 def validate(model: type[Model] | TypeAdapter[Model], fields: Any) -> Model:

@@ -10,7 +10,7 @@ from memstream.concurrency.batching import batches
 from memstream.errors import Misconfigured, TextErased, Unavailable
 from memstream.memory.records import INDEX_VERSION, Record, with_index
 from memstream.memory.tags import EVERY_OWNER
-from memstream.models.embedding.indexing import has_old_index, reindexed
+from memstream.migrations.old_index import has_old_index, reindexed
 from memstream.stages.base import Resources
 from memstream.stages.commit.rewriting import Rewriter
 from memstream.stages.unerased import unerased
@@ -77,9 +77,9 @@ class Reindexing:
         async for user in roster(self._store, EVERY_OWNER, after=self._rewriter.cursor):
             self._rewriter.cursor = user.seq - 1  # users of other partitions may share its seq
             await self._user(user.owner)
-        # An erasure never waits for the embedder, so what it kept of a record that it had read earlier is still old.
+        # The committer calls no embedder, so what an erasure or an edit kept of a record read earlier is still old.
         async for user in roster(self._store, EVERY_OWNER):
-            if (await open_reader(self._store, user.owner)).ceiling >= 0:
+            if (await open_reader(self._store, user.owner)).epoch:
                 await self._user(user.owner)
 
     async def _user(self, owner: str) -> None:

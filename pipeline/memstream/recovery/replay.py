@@ -9,11 +9,13 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import aclosing
+from itertools import groupby
 
 from memstream.errors import Misconfigured, NewerFormat, Unprocessable
 from memstream.log.base import Log
 from memstream.log.topics import COMMANDS
 from memstream.memory.wire import encode
+from memstream.migrations import commands
 from memstream.models.base import Embedder
 from memstream.recovery.positions import read_positions, set_positions
 from memstream.stages.commit import committer
@@ -47,7 +49,10 @@ async def replay(
 
     async def flush() -> None:
         while queued:
-            await committer.apply(queued.popitem()[1], store, embedder)
+            # An erasure is applied before the commands after it are embedded.
+            for _, run in groupby(queued.popitem()[1], lambda delivery: bool(delivery.command.erasure)):
+                own = list(run)
+                await committer.apply(await commands.embedded(own, store, embedder) if embedder else own, store)
 
     async def mark() -> None:
         nonlocal marked_at
@@ -64,7 +69,7 @@ async def replay(
         async with aclosing(log.read(COMMANDS, start, stop)) as messages:
             async for message in messages:
                 try:
-                    delivery = committer.read(manifest.commands.placed(message))
+                    delivery = commands.read(manifest.commands.placed(message))
                 except NewerFormat as error:
                     raise Misconfigured(f"cannot replay {message.position}: {error}") from None
                 except Unprocessable:  # it is erased, or the committer dead-lettered it
@@ -76,8 +81,7 @@ async def replay(
                 await mark()
                 if delivery.command.barrier:
                     await flush()
-                own = await committer.reembed_if_needed(delivery, embedder) if embedder else delivery
-                queued[delivery.command.owner].append(own)
+                queued[delivery.command.owner].append(delivery)
                 count, held = count + 1, held + len(message.value)
                 is_full = held > _HELD_BYTES or len(queued[delivery.command.owner]) >= committer.MAX_BATCH_COMMANDS
                 if is_full or delivery.command.barrier:

@@ -1,4 +1,4 @@
-"""The whole pipeline.
+"""The stages, and the topics between them.
 
     a source → mapper     → turns
     turns    → indexer    → commands
@@ -10,10 +10,13 @@
     changes  → notifier   → events
     a timer  → sweeper    → commands
 
-Each stage is a consumer group of its own, so none can hold up another.
+Each stage is a consumer group of its own, so none can hold up another. The service's replicas publish too: turns,
+the commands of API calls, and changes that tell the summarizer of a stale summary. The sweeper's process also
+reindexes old records, straight in the store.
 """
 
 from memstream.log.topics import BACKFILL, CANDIDATES, CHANGES, COMMANDS, EVENTS, TURNS
+from memstream.migrations.commands import upgrading
 from memstream.runtime.source_topics import MAPPER
 from memstream.stages import notifier
 from memstream.stages.base import Stage
@@ -25,7 +28,7 @@ from memstream.stages.turns import backfill, indexer
 
 STAGES: dict[str, Stage] = {
     "indexer": Stage(reads=TURNS, processor=indexer.PROCESSOR, writes=(COMMANDS,)),
-    "committer": Stage(reads=COMMANDS, processor=committer.PROCESSOR, writes=(CHANGES,)),
+    "committer": Stage(reads=COMMANDS, processor=upgrading(committer.PROCESSOR), writes=(CHANGES,)),
     "extractor": Stage(reads=CHANGES, processor=extractor.PROCESSOR, writes=(CANDIDATES,)),
     "resolver": Stage(reads=CANDIDATES, processor=resolver.PROCESSOR, writes=(COMMANDS,)),
     "summarizer": Stage(reads=CHANGES, processor=summarizer.PROCESSOR, writes=(COMMANDS,)),

@@ -11,7 +11,9 @@ from memstream.memory.wire import Position
 Refusal = Literal["skipped", "conflict", "erased"]
 
 
-def next_version(draft: TurnDraft, origin: Position, stored: Sequence[Record]) -> TurnDraft | Refusal:
+def next_version(
+    draft: TurnDraft, origin: Position, stored: Sequence[Record], *, trusts_edit_time: bool
+) -> TurnDraft | Refusal:
     """The version to store for an arriving turn, or the reason to store none.
 
     An edit changes only the text and the metadata that it gives. Speaker, session and time stay as first sent.
@@ -22,9 +24,8 @@ def next_version(draft: TurnDraft, origin: Position, stored: Sequence[Record]) -
     if head.kind != "turn":  # erased: it may be sent anew, but an edit must not bring it back
         return "erased" if draft.edited_at else draft.model_copy(update={"version": head.version + 1})
     if draft.edited_at:
-        return (
-            _edited(TurnDraft(**vars(head)), draft, head.version + 1) if _is_later(draft, origin, head) else "skipped"
-        )
+        is_later = _is_later(draft, origin, head, trusts_edit_time)
+        return _edited(TurnDraft(**vars(head)), draft, head.version + 1) if is_later else "skipped"
     original = next((record for record in stored if record.kind == "turn" and record.op == "add"), None)
     if original is None:  # an edit arrived before the original
         return _edited(draft, head, head.version + 1).model_copy(update={"op": "add"})
@@ -33,12 +34,12 @@ def next_version(draft: TurnDraft, origin: Position, stored: Sequence[Record]) -
     return "skipped" if original.edited_at or same_turn(original, draft.text, draft) else "conflict"
 
 
-def _is_later(edit: TurnDraft, origin: Position, head: TurnRecord) -> bool:
+def _is_later(edit: TurnDraft, origin: Position, head: TurnRecord, trusts_edit_time: bool) -> bool:
     """True if the edit is later than the stored version: by `edited_at` or, where those are equal, by arrival."""
     if not head.edited_at or not edit.edited_at:
         return True
     new, old = edit.edited_at, head.edited_at
-    if edit.index_version and new != old:  # an earlier format's command must get the verdict that it got then
+    if new != old and not trusts_edit_time:
         new, old = credible(new, origin.time), credible(old, head.arrived_at)
     if new != old:
         return new > old

@@ -33,7 +33,7 @@ R = TypeVar("R", bound=FactDraft, default=FactRecord)  # the resolver also folds
 
 
 def said_at(record: FactDraft) -> datetime:
-    """When a statement was made. Earlier formats stored a timestamp however far it lay in the future."""
+    """When a statement was made. A stored timestamp may lie far in the future, as an imported one can."""
     return credible(record.timestamp, record.recorded_at) if isinstance(record, FactRecord) else record.timestamp
 
 

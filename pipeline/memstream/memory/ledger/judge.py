@@ -43,7 +43,7 @@ def tags_to_judge(command: Command, partition: int = 0) -> list[str]:
     tags, drafts = Tags(command.owner), [*command.drafts, *command.records]
     return [
         *(tags.covered(command.actor, turn) for turn in command.covers),
-        *(tags.version(id, version + 1) for id, version in _reads(command).items()),
+        *(tags.version(id, version + 1) for id, version in command.reads.items()),
         *(tags.id(id) for id in member_ids(command.tenant, command.owner, drafts)),
         *(tags.id(draft.id) for draft in command.drafts if draft.kind == "turn" and not draft.edited_at),
         *(tags.id(SETTINGS_ID) for draft in command.drafts if draft.kind == "turn"),
@@ -62,23 +62,16 @@ def _tombstone_tags(command: Command, partition: int) -> list[str]:
     return list(dict.fromkeys(found)) or [Tags(command.owner).tombstone(command.owner)]
 
 
-def withdrawn_through(edit: TurnDraft, stored: Sequence[Record]) -> int:
-    """The seq up to which an earlier edit has withdrawn what was drawn from this turn, or -1.
-
-    Format 2 withdrew all of it with every edit. Its commands still do, so that a replay gives the same records.
-    """
+def withdrawn_through(command: Command, stored: Sequence[Record]) -> int:
+    """The seq up to which an earlier edit has withdrawn what was drawn from this command's turn, or -1."""
     head = max(stored, key=lambda record: record.version, default=None)
     has_withdrawn = head and _is_edit(head) and head.origin.topic != "import"
-    return head.seq if head and has_withdrawn and edit.edited_at and edit.index_version else -1
+    is_edit = any(turn.edited_at for turn in only(TurnDraft, command.drafts))
+    return head.seq if head and has_withdrawn and is_edit and not command.withdraws_again else -1
 
 
 def _is_edit(draft: Draft) -> bool:
     return draft.kind == "turn" and bool(draft.edited_at) and draft.version > 1
-
-
-def _reads(command: Command) -> dict[str, int]:
-    """The versions that a command read. One that covers turns but names no epoch predates epochs, so it read 0."""
-    return ({epoch_id(command.owner): 0} if command.covers else {}) | command.reads
 
 
 class Judge:
@@ -132,7 +125,7 @@ class Judge:
         if covered and all(covered):
             return "skipped", ()
         turns = only(TurnDraft, command.drafts)
-        moved_on = any(self._found(self._tags.version(id, version + 1)) for id, version in _reads(command).items())
+        moved_on = any(self._found(self._tags.version(id, version + 1)) for id, version in command.reads.items())
         if not turns and (moved_on or any(covered)):
             return "stale", ()
         if self.is_erased(command, position, origin):
@@ -164,13 +157,13 @@ class Judge:
         if settings:
             said_at = in_zone(turn.timestamp, command.no_offset, settings.time_zone)
             turn = turn.model_copy(update={"timestamp": said_at, "edited_at": turn.edited_at and said_at})
-        version = next_version(turn, origin, stored)
+        version = next_version(turn, origin, stored, trusts_edit_time=command.trusts_edit_time)
         return (version, ()) if isinstance(version, str) else ("applied", [version])
 
     def _stamp(self, command: Command, drafts: Sequence[Draft], position: Position, origin: Position) -> list[Record]:
         first = first_seq(position.offset)
         edit = any(map(_is_edit, drafts))
-        drafts = [*drafts, *(self._withdrawals(only(TurnDraft, command.drafts)[0], position) if edit else ())]
+        drafts = [*drafts, *(self._withdrawals(command, position) if edit else ())]
         drafts += [marker for each in only(RewindDraft, drafts) for marker in self._after_rewind(each, position)]
         if command.covers:
             id = digest("receipt", command.owner, position.offset)
@@ -193,8 +186,9 @@ class Judge:
                 records.append(member(id, number, records[0]))
         return records
 
-    def _withdrawals(self, edit: TurnDraft, position: Position) -> list[Draft]:
-        through = withdrawn_through(edit, self._found(self._tags.id(edit.id)))
+    def _withdrawals(self, command: Command, position: Position) -> list[Draft]:
+        edit = only(TurnDraft, command.drafts)[0]
+        through = withdrawn_through(command, self._found(self._tags.id(edit.id)))
         drawn = {record.id for record in self._drawn_from(edit.sources[0]) if record.seq > through}
         return [
             MarkerDraft(kind="withdrawal", id=id, actor="committer", timestamp=position.time, sources=edit.sources)

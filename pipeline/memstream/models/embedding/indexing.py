@@ -1,13 +1,11 @@
 """Building a record's search index: its passages and statements, and the vectors of those and of its relations."""
 
-import logging
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from memstream.concurrency.offloading import off_loop
-from memstream.errors import Unprocessable
 from memstream.memory.records import (
     INDEX_VERSION,
     FactDraft,
@@ -17,7 +15,7 @@ from memstream.memory.records import (
     TurnDraft,
     only,
 )
-from memstream.memory.values import Passage, Relation, StatementSpan, Vector, pack, unpack
+from memstream.memory.values import Relation, StatementSpan, Vector, pack
 from memstream.models.base import Embedder
 from memstream.text.passages import passage_spans, subdivided
 from memstream.text.quotes import Span
@@ -28,8 +26,6 @@ S = TypeVar("S", bound=Searchable)
 
 _MOST_OF_A_TURN, _MUCH_OF_A_TURN = 0.8, 0.4
 _SHORT_TURN_CHARS = 320
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,7 @@ class _SplitDraft(Generic[S]):
 async def with_passages(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
     """Returns the drafts, each searchable one with its passages, statements and vectors from this embedder."""
     searchable = [draft for draft in only(Searchable, drafts) if draft.kind != "evidence"]
-    return _replaced(drafts, searchable, await _index(embedder, searchable, lambda _: {}))
+    return replaced(drafts, searchable, await indexed(embedder, searchable, lambda _: {}))
 
 
 async def reembedded(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
@@ -56,60 +52,23 @@ async def reembedded(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
     ]
 
 
-def has_old_index(draft: Head) -> bool:
-    """True if it was indexed before `INDEX_VERSION`. A proposal's versions do not count: approval reindexes them."""
-    return isinstance(draft, Searchable) and bool(draft.passages) and draft.index_version < INDEX_VERSION
-
-
-async def reindexed(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
-    """Returns the drafts at `INDEX_VERSION`. Only new spans are embedded, so their vectors must be this embedder's."""
-    if not (old := [draft for draft in only(Searchable, drafts) if has_old_index(draft)]):
-        return list(drafts)
-    try:
-        return _replaced(drafts, old, await _index(embedder, old, _stored_vectors))
-    except Unprocessable:
-        return _replaced(drafts, old, [await _reindexed_alone(embedder, draft) for draft in old])
-
-
-def _replaced(drafts: Sequence[D], old: Sequence[Head], new: Sequence[Any]) -> list[D]:
+def replaced(drafts: Sequence[D], old: Sequence[Head], new: Sequence[Any]) -> list[D]:
     by_identity = dict(zip(map(id, old), new, strict=True))
     return [by_identity.get(id(draft), draft) for draft in drafts]
 
 
-async def _reindexed_alone(embedder: Embedder, draft: S) -> S:
-    """Reindexes one draft. If the embedder refuses it, it keeps its vectors and gains only stems and statements."""
-    try:
-        return (await _index(embedder, [draft], _stored_vectors))[0]
-    except Unprocessable as refusal:
-        logger.warning("a %s keeps its old vectors: %s", draft.kind, refusal)
-    passages = tuple(draft.passage(each.start, each.end, each.vector) for each in draft.passages)
-    spans = tuple(StatementSpan(start=start, end=end) for start, end in _statements(draft))
-    statements = {"statements": spans} if spans else {}
-    return draft.model_copy(update={"passages": passages, "index_version": INDEX_VERSION, **statements})
-
-
-async def _index(
+async def indexed(
     embedder: Embedder, drafts: Sequence[S], known: Callable[[Searchable], Mapping[str, Vector]]
 ) -> list[S]:
+    """Returns the drafts with a new index. `known` gives, by text, the vectors that need not be made again."""
     size = sum(len(draft.searched_text) for draft in drafts)
     split = await off_loop(
-        size, lambda: [_SplitDraft(each, _passages(embedder, each), _statements(each), known(each)) for each in drafts]
+        size,
+        lambda: [_SplitDraft(each, _passages(embedder, each), statements_of(each), known(each)) for each in drafts],
     )
     texts = list(dict.fromkeys(text for parts in split for text in _texts_to_embed(parts) if text not in parts.known))
     vectors = dict(zip(texts, await embedder.embed(texts), strict=True))
-    return await off_loop(size, lambda: [_indexed(parts, ChainMap(dict(parts.known), vectors)) for parts in split])
-
-
-def _stored_vectors(draft: Searchable) -> dict[str, Vector]:
-    whole = draft.searched_text
-    spans: list[StatementSpan | Passage] = [
-        *(draft.statements if isinstance(draft, TurnDraft) else ()),
-        *draft.passages,
-    ]
-    packed = [(whole[each.start : each.end], each.packed) for each in spans]
-    for relation in _relations(draft):
-        packed += [(relation.text, relation.packed), *((e.name, e.packed) for e in (relation.subject, relation.object))]
-    return {text: unpack(vector) for text, vector in packed if vector}
+    return await off_loop(size, lambda: [_with_index(parts, ChainMap(dict(parts.known), vectors)) for parts in split])
 
 
 def _passages(embedder: Embedder, draft: Searchable) -> list[Span]:
@@ -125,11 +84,11 @@ def _passages(embedder: Embedder, draft: Searchable) -> list[Span]:
     return said + [(start + shift, end + shift) for start, end in of_tools]
 
 
-def _statements(draft: Searchable) -> list[Span]:
+def statements_of(draft: Searchable) -> list[Span]:
     return statement_spans(draft.text) if isinstance(draft, TurnDraft) and draft.role == "user" else []
 
 
-def _relations(draft: Searchable) -> Sequence[Relation]:
+def relations_of(draft: Searchable) -> Sequence[Relation]:
     return draft.relations if isinstance(draft, FactDraft) else ()
 
 
@@ -144,7 +103,9 @@ def _has_own_vector(parts: _SplitDraft[S], statement: Span) -> bool:
 def _texts_to_embed(parts: _SplitDraft[S]) -> list[str]:
     whole = parts.draft.searched_text
     spans = [*parts.passages, *(span for span in parts.statements if _has_own_vector(parts, span))]
-    phrases = [phrase for relation in _relations(parts.draft) for phrase in (relation.text, *_embedded_names(relation))]
+    phrases = [
+        phrase for relation in relations_of(parts.draft) for phrase in (relation.text, *_embedded_names(relation))
+    ]
     return [*(whole[start:end] for start, end in spans), *phrases]
 
 
@@ -152,7 +113,7 @@ def _embedded_names(relation: Relation) -> list[str]:
     return [end.name for end in (relation.subject, relation.object) if end.name.strip() and end.type != "person"]
 
 
-def _indexed(parts: _SplitDraft[S], vectors: Mapping[str, Vector]) -> S:
+def _with_index(parts: _SplitDraft[S], vectors: Mapping[str, Vector]) -> S:
     draft, whole = parts.draft, parts.draft.searched_text
 
     def statement(start: int, end: int) -> StatementSpan:

@@ -1,10 +1,10 @@
-"""commands → store and changes. The only writer."""
+"""commands → store and changes. Commands carry their vectors, so it calls no model."""
 
 import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
 from memstream.concurrency.offloading import off_loop
@@ -20,8 +20,6 @@ from memstream.memory.messages import Change, Command
 from memstream.memory.records import RECORDS_PER_COMMAND, Record, TurnDraft, first_seq, only
 from memstream.memory.tags import Tags
 from memstream.memory.wire import Owned, decode, hashed_owner
-from memstream.models.base import Embedder
-from memstream.models.embedding.indexing import has_old_index, reembedded, reindexed
 from memstream.stages.base import WAVE_SECONDS, AffectedTurns, Processor, Resources
 from memstream.stages.commit.eraser import erase, remove_hidden
 from memstream.stages.commit.scrubber import scrub
@@ -79,8 +77,7 @@ def announce_failure(message: Message, reason: str) -> list[Outgoing]:
 
 
 async def commit(deliveries: Sequence[Delivery], resources: Resources) -> list[Outgoing]:
-    own = [await reembed_if_needed(delivery, resources.embedder) for delivery in deliveries]
-    changes = await apply(own, resources.store, resources.embedder, resources.meter)
+    changes = await apply(deliveries, resources.store, resources.meter)
     await _scrub_after(deliveries, changes, resources)
     conflicts = [
         dead_letter(
@@ -96,24 +93,12 @@ async def commit(deliveries: Sequence[Delivery], resources: Resources) -> list[O
     return [*conflicts, *(addressed(CHANGES, with_arrivals(part)) for part in parts)]
 
 
-async def reembed_if_needed(delivery: Delivery, embedder: Embedder) -> Delivery:
-    """Re-embeds a command that was queued before the embedder was changed."""
-    command = delivery.command
-    if command.embedder in (None, embedder.identity):
-        return delivery
-    vectors = {name: tuple(await reembedded(embedder, getattr(command, name))) for name in ("drafts", "records")}
-    cuts = tuple(cut.model_copy(update={"vectors": {}}) for cut in command.cuts)
-    return replace(delivery, command=command.model_copy(update=vectors | {"cuts": cuts}))
-
-
-async def apply(
-    deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None = None, meter: Meter | None = None
-) -> list[Change]:
-    """Judges and writes one user's consecutive commands. The embedder is called only for an earlier format's."""
+async def apply(deliveries: Sequence[Delivery], store: Store, meter: Meter | None = None) -> list[Change]:
+    """Judges and writes one user's consecutive commands."""
     changes = []
     for are_erasures, run in groupby(deliveries, lambda delivery: bool(delivery.command.erasure)):
         if not are_erasures:
-            changes += await _write(list(run), store, embedder, meter)
+            changes += await _write(list(run), store, meter)
             continue
         for delivery in run:
             command, message = delivery.command, delivery.message
@@ -123,11 +108,12 @@ async def apply(
     return changes
 
 
-async def _write(
-    deliveries: Sequence[Delivery], store: Store, embedder: Embedder | None, meter: Meter | None
-) -> list[Change]:
-    """Judges and writes commands. Records that they wrote before a crash are ignored in the verdict and overwritten."""
-    began, at = time.monotonic(), deliveries[0].message.position
+async def judged(deliveries: Sequence[Delivery], store: Store) -> tuple[list[Change], list[Record]]:
+    """The changes of one user's consecutive commands, none of them an erasure. Nothing is written.
+
+    Also returns the records found at their offsets or above, as after a crash. A verdict ignores those.
+    """
+    at = deliveries[0].message.position
     owner, first = deliveries[0].command.owner, first_seq(at.offset)
     found = await find_all(store, {tag for d in deliveries for tag in tags_to_judge(d.command, at.partition)})
     found += await _records_for_edits(deliveries, found, store, first)
@@ -139,15 +125,19 @@ async def _write(
     )
     if later:
         changes = await _with_replacements(changes, store, owner)
-    if embedder:
-        changes = await _with_current_index(changes, embedder)
+    return changes, later
+
+
+async def _write(deliveries: Sequence[Delivery], store: Store, meter: Meter | None) -> list[Change]:
+    began = time.monotonic()
+    changes, later = await judged(deliveries, store)
     records = [record for change in changes for record in change.records]
     await store.write(records)
     await remove_earlier_reports(store, records)
     if meter:
         _count(meter, records, stored_before={record.seq // RECORDS_PER_COMMAND for record in later})
     if later or time.monotonic() - began > SUSPECT_SECONDS:
-        await remove_hidden(store, owner, records)
+        await remove_hidden(store, deliveries[0].command.owner, records)
     return changes
 
 
@@ -163,8 +153,8 @@ async def _records_for_edits(
     deliveries: Sequence[Delivery], found: list[Record], store: Store, before: int
 ) -> list[Record]:
     """What the judge needs beyond `found` if a command is an edit, or is the original of an edit that came first."""
-    turns = only(TurnDraft, (draft for delivery in deliveries for draft in delivery.command.drafts))
-    edited = {turn.id for turn in [*turns, *only(TurnDraft, found)] if turn.edited_at}
+    sent = [(turn, d.command) for d in deliveries for turn in only(TurnDraft, d.command.drafts)]
+    edited = {turn.id for turn in [*(turn for turn, _ in sent), *only(TurnDraft, found)] if turn.edited_at}
     if not edited:
         return []
     tags = Tags(deliveries[0].command.owner)
@@ -173,9 +163,10 @@ async def _records_for_edits(
         stored = await store.find([tags.id(id)], limit=2, newest_first=True)  # the last, and its replacement if any
         if any(record.seq >= before for record in stored):  # a redelivery
             stored = await store.find([tags.id(id)])
-        own, earlier = [turn for turn in turns if turn.id == id], [record for record in stored if record.seq < before]
-        after = min((withdrawn_through(turn, earlier) for turn in own), default=-1)
-        async for drawn in stored_pages(store, {tags.drawn_from(turn.sources[0]) for turn in own}, after, before):
+        own = [(turn, command) for turn, command in sent if turn.id == id]
+        earlier = [record for record in stored if record.seq < before]
+        after = min((withdrawn_through(command, earlier) for _, command in own), default=-1)
+        async for drawn in stored_pages(store, {tags.drawn_from(turn.sources[0]) for turn, _ in own}, after, before):
             stored += drawn
         return stored
 
@@ -193,15 +184,6 @@ async def _with_replacements(changes: list[Change], store: Store, owner: str) ->
         change.model_copy(update={"records": tuple(replacements.get(record.seq, record) for record in change.records)})
         for change in changes
     ]
-
-
-async def _with_current_index(changes: list[Change], embedder: Embedder) -> list[Change]:
-    """Updates old-format indexes, which would undo a reindexing. Runs after the verdict, to embed nothing erased."""
-    records = [record for change in changes for record in change.records]
-    if not any(map(has_old_index, records)):
-        return changes
-    fresh = iter(await reindexed(embedder, records))
-    return [change.model_copy(update={"records": tuple(next(fresh) for _ in change.records)}) for change in changes]
 
 
 async def _scrub_after(deliveries: Sequence[Delivery], changes: Sequence[Change], resources: Resources) -> None:
