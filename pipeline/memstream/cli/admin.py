@@ -104,7 +104,7 @@ async def restore(file: Path, accept_loss: bool, **options: Any) -> None:
     from memstream.recovery import copying
     from memstream.recovery.backends import open_backends
 
-    async with open_backends(Settings(**options)) as backends:
+    async with open_backends(Settings(**options), backup=copying.manifest_of(file)) as backends:
         counts = await copying.restore(backends, file, _report, accept_loss=accept_loss)
     click.echo("restored {:,} records and replayed {:,} commands".format(*counts))
 

@@ -166,7 +166,7 @@ class Backends:
         await self.store.write_manifest(encode(stored))  # its format version stops their committers
         await asyncio.sleep(2 * self.seconds_until_seen)
         positions = await read_positions(self.store)
-        await positions.advance(self.store, await self.log.committed("committer", COMMANDS), own=set())
+        await positions.advance(self.store, await self.log.committed(positions.COMMITTER, COMMANDS), own=set())
         await amend_manifest(self.store, topics=self.manifest.topics)
         return stored.model_copy(update={"topics": self.manifest.topics})
 

@@ -226,12 +226,12 @@ class Memory(Generic[R]):
         """True if it is retracted or withdrawn, or an announced change has ended it by then."""
         return self.retracted or (self.ends_at(self.spans[-1].version.version) or _NEVER) <= at
 
-    @property
+    @cached_property
     def rejected(self) -> set[str]:
         """The event ids of the turns whose change to it a person has rejected."""
         return {source for marker in self._markers("withdrawal", "rejected") for source in marker.sources}
 
-    @property
+    @cached_property
     def challenge(self) -> MarkerDraft | None:
         """The latest change that waits only because it is confirmed, unless something was decided or said since."""
         waiting, abandoned = list[MarkerDraft](), abandoned_sources(self.records)
