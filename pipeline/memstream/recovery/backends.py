@@ -18,7 +18,7 @@ from memstream.models.base import Embedder
 from memstream.models.open import open_embedder
 from memstream.recovery.markers import with_marked_generations
 from memstream.recovery.offsets import with_catch_up
-from memstream.recovery.positions import read_positions
+from memstream.recovery.positions import COMMITTER, read_positions
 from memstream.recovery.replay import replay
 from memstream.settings import Settings
 from memstream.store.base import Store
@@ -166,7 +166,7 @@ class Backends:
         await self.store.write_manifest(encode(stored))  # its format version stops their committers
         await asyncio.sleep(2 * self.seconds_until_seen)
         positions = await read_positions(self.store)
-        await positions.advance(self.store, await self.log.committed(positions.COMMITTER, COMMANDS), own=set())
+        await positions.advance(self.store, await self.log.committed(COMMITTER, COMMANDS), own=set())
         await amend_manifest(self.store, topics=self.manifest.topics)
         return stored.model_copy(update={"topics": self.manifest.topics})
 
