@@ -1,7 +1,7 @@
 """Connections to Weaviate, and its errors as ours."""
 
-import os
 import re
+import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
@@ -18,7 +18,6 @@ from memstream.errors import Misconfigured, Unavailable
 from memstream.settings import Settings
 
 READ_DEADLINE = 10.0
-_CA_VARIABLE = "SSL_CERT_FILE"
 _MAX_MESSAGE_BYTES = 100 * 1024 * 1024
 _CHANNEL_OPTIONS = (
     ("grpc.max_send_message_length", _MAX_MESSAGE_BYTES),
@@ -53,18 +52,14 @@ def _config(ca_file: Path | None) -> AdditionalConfig:
     return AdditionalConfig(trust_env=True, grpc_config=GrpcConfig(credentials=credentials))
 
 
-@contextmanager
-def _trusting(ca_file: Path | None) -> Iterator[None]:
-    """Sets the CA variable, the HTTP client's only source for one, and restores it so other clients do not see it."""
-    before = os.environ.get(_CA_VARIABLE)
-    if ca_file:
-        os.environ[_CA_VARIABLE] = str(ca_file)
-    try:
-        yield
-    finally:
-        os.environ.pop(_CA_VARIABLE, None)
-        if before is not None:
-            os.environ[_CA_VARIABLE] = before
+def _trust(client: weaviate.WeaviateAsyncClient, ca_file: Path) -> None:
+    """Weaviate's client has no option for the CA of its HTTP calls, so this replaces the method that sets them up."""
+    connection, context = client._connection, ssl.create_default_context(cafile=ca_file)
+
+    def http_client(colour: str) -> httpx.AsyncClient:
+        return httpx.AsyncClient(headers=connection._headers, verify=context)
+
+    connection._make_client = http_client  # type: ignore[method-assign, assignment]
 
 
 @asynccontextmanager
@@ -83,7 +78,9 @@ async def connect(settings: Settings) -> AsyncIterator[weaviate.WeaviateAsyncCli
         skip_init_checks=True,  # they ask the package index for the client's newest version
     )
     try:
-        with weaviate_errors(), _trusting(settings.weaviate_ca_file):
+        with weaviate_errors():
+            if settings.weaviate_ca_file:
+                _trust(client, settings.weaviate_ca_file)
             await client.connect()
         yield client
     finally:
