@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import pytest
 import uvloop
-from aiokafka import AIOKafkaClient
 from aiokafka.client import ConnectionGroup
 from aiokafka.errors import KafkaConnectionError
 from aiokafka.protocol.metadata import MetadataRequest
@@ -148,7 +147,7 @@ async def test_topics_need_a_majority_and_unsafe_ones_are_reported(embedded, bro
 
 
 async def test_a_client_that_is_refused_an_offset_looks_for_the_leader_again(kafka, monkeypatch):
-    client, refreshes = FailoverClient.adopt(AIOKafkaClient(bootstrap_servers=kafka.settings["kafka"])), []
+    client, refreshes = FailoverClient(bootstrap_servers=kafka.settings["kafka"]), []
     await client.bootstrap()
     try:
         monkeypatch.setattr(client, "force_metadata_update", lambda: refreshes.append(True))
@@ -163,7 +162,7 @@ def test_a_write_on_a_connection_that_was_just_reset_fails_like_any_lost_connect
         raise RuntimeError
 
     async def reset_and_go_on():
-        own = FailoverClient.adopt(AIOKafkaClient(bootstrap_servers=kafka.settings["kafka"]))
+        own = FailoverClient(bootstrap_servers=kafka.settings["kafka"])
         await own.bootstrap()
         try:
             [node] = (broker.nodeId for broker in own.cluster.brokers())

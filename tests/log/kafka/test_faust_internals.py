@@ -3,12 +3,13 @@
 import inspect
 
 import pytest
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer
 from faust.transport.drivers import aiokafka as theirs
 
 from memstream.log.kafka import faust_driver as ours
 from memstream.log.kafka.admin import _AdminClient
-from memstream.log.kafka.failover import FailoverClient
+from memstream.log.kafka.failover import FailoverClient, FailoverConsumer
+from memstream.settings import Settings
 
 OUR_OWN = {"fetch", "hand_over", "commit_offsets", "_fetch"}
 OVERRIDDEN = [
@@ -31,7 +32,7 @@ def source_of(*classes):
 def test_faust_still_has_and_calls_each_method_that_is_overridden(own, name):
     assert shape(getattr(own, name)) == shape(getattr(own.__base__, name))
     callers = source_of(theirs.Consumer, theirs.AIOKafkaConsumerThread)
-    assert f".{name}(" in callers or name in ("on_thread_stop", "perform_seek")  # these two are called from elsewhere
+    assert f".{name}(" in callers or name == "perform_seek"  # which is called from elsewhere
 
 
 def test_the_private_names_that_are_called_or_set_are_still_in_use():
@@ -61,3 +62,10 @@ def test_aiokafka_still_has_each_method_that_failover_overrides(own, names):
     assert [shape(getattr(own, name)) for name in names] == [shape(getattr(own.__base__, name)) for name in names]
     used = ["_get_conn_lock", "hosts", "_conns", "_topics", "_metadata_update", "ready"]
     assert [name for name in used if f"self.{name}" not in source_of(FailoverClient.__base__)] == []
+
+
+async def test_nothing_keeps_the_client_that_aiokafka_makes_for_itself():
+    consumer = FailoverConsumer({"bootstrap_servers": "127.0.0.1:1"})
+    for owner in (consumer, _AdminClient(Settings(kafka="127.0.0.1:1"))):
+        assert [type(each) for each in vars(owner).values() if isinstance(each, AIOKafkaClient)] == [FailoverClient]
+    await consumer.stop()

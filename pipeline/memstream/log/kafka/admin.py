@@ -179,17 +179,17 @@ class _AdminClient(AIOKafkaAdminClient):  # type: ignore[misc]
     """The stock one asks a random broker once, and keeps trying to reach a controller that has gone."""
 
     def __init__(self, settings: Settings) -> None:
-        super().__init__(**connection(settings))
-        self._brokers = FailoverClient.adopt(self._client)
-        self._brokers._topics = {qualified(settings, name) for name in TOPICS}  # or it would follow every topic
+        super().__init__(**(options := connection(settings)))
+        self._client = FailoverClient(**options)  # aiokafka takes no client, and has not yet used the one it made
+        self._client._topics = {qualified(settings, name) for name in TOPICS}  # or it would follow every topic
 
     async def _send_request(self, request: Any, node_id: int | None = None) -> Any:
-        return await (self._brokers.ask_any(request) if node_id is None else self._brokers.send(node_id, request))
+        return await (self._client.ask_any(request) if node_id is None else self._client.send(node_id, request))
 
     async def _send_to_controller(self, request: Any) -> Any:
         async def send() -> Any:
-            await self._brokers.force_metadata_update()
-            controller = self._brokers.cluster.controller
+            await self._client.force_metadata_update()
+            controller = self._client.cluster.controller
             return await self._send_request(request, controller.nodeId if controller else None)
 
         return await retrying(send, REQUEST_TIMEOUT)

@@ -1,14 +1,12 @@
 """What every Kafka client here shares: names, credentials, errors and the shape of a record."""
 
-import asyncio
 import ssl
-from collections.abc import Coroutine, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer
 from aiokafka.errors import KafkaError
 from pydantic import ValidationError
 
@@ -87,15 +85,6 @@ def kafka_errors() -> Iterator[None]:
         yield
     except (KafkaError, OSError) as error:
         raise Unavailable(f"Kafka: {str(error) or type(error).__name__}") from error
-
-
-async def finish_stopping(consumer: AIOKafkaConsumer, stop: Coroutine[Any, Any, None]) -> None:
-    """If a fetch is waiting to retry, aiokafka's stop lets its cancellation out and leaves the connections open."""
-    await asyncio.wait([stopping := asyncio.create_task(stop)])
-    if stopping.cancelled():
-        await consumer._client.close()
-    else:
-        stopping.result()
 
 
 def to_message(topic: str, record: Any) -> Message:

@@ -10,11 +10,11 @@ import logging
 import random
 import time
 from collections import defaultdict, deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaClient
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer
 from aiokafka.client import ConnectionGroup
 from aiokafka.conn import CloseReason
 from aiokafka.errors import KafkaConnectionError, KafkaError, for_code
@@ -35,18 +35,11 @@ T = TypeVar("T")
 class FailoverClient(AIOKafkaClient):  # type: ignore[misc]
     _get_conn_lock = nullcontext()  # replaced by a lock for each connection
 
-    @classmethod
-    def adopt(cls, client: AIOKafkaClient) -> "FailoverClient":
-        """Converts a client that has not started. aiokafka's consumer and admin client each construct their own."""
-        hosts = deque(client.hosts)
-        client.__class__ = cls
-        assert isinstance(client, cls)
-        client._hosts, client._connecting, client._updated_at = hosts, defaultdict(asyncio.Lock), 0.0
-        return client
-
-    _hosts: deque[Any]
-    _connecting: defaultdict[tuple[int, int], asyncio.Lock]
-    _updated_at: float
+    def __init__(self, **connection: Any) -> None:
+        super().__init__(**connection)
+        self._hosts = deque[Any](super().hosts)
+        self._connecting = defaultdict[tuple[int, int], asyncio.Lock](asyncio.Lock)
+        self._updated_at = 0.0
 
     @property
     def hosts(self) -> list[Any]:
@@ -167,6 +160,20 @@ class FailoverClient(AIOKafkaClient):  # type: ignore[misc]
             raise KafkaConnectionError(f"broker {node_id} has left the cluster") from None
         finally:
             timer.cancel()
+
+
+class FailoverConsumer(AIOKafkaConsumer):  # type: ignore[misc]
+    def __init__(self, connection: Mapping[str, Any], **options: Any) -> None:
+        super().__init__(**connection, **options, enable_auto_commit=False, auto_offset_reset="earliest")
+        self._client = FailoverClient(**connection)  # aiokafka takes no client, and has not yet used the one it made
+
+    async def stop(self) -> None:
+        """If a fetch is waiting to retry, aiokafka's own lets its cancellation out and leaves the connections open."""
+        await asyncio.wait([stopping := asyncio.create_task(super().stop())])
+        if stopping.cancelled():
+            await self._client.close()
+        else:
+            stopping.result()
 
 
 def check_code(error_code: int) -> None:

@@ -8,73 +8,42 @@ finished and that alone is committed. Each stage is an app of its own because on
 import asyncio
 import tempfile
 from contextlib import suppress
+from functools import partial
 from typing import Any, cast
 
 import faust
-import uvloop
-from faust.app.base import BootStrategy
-from faust.auth import OAuthCredentials
 from faust.types import TP
 
 from memstream.errors import Unavailable
 from memstream.log.base import Sink
-from memstream.log.kafka.client import REQUEST_TIMEOUT, qualified, servers, tls_context, to_message, token_provider
-from memstream.log.kafka.failover import FailoverClient
-from memstream.log.kafka.faust_driver import Consumer, Transport, _ConsumerThread, faust_logger
+from memstream.log.kafka.client import REQUEST_TIMEOUT, connection, qualified, servers, to_message
+from memstream.log.kafka.failover import FailoverConsumer
+from memstream.log.kafka.faust_driver import App, Consumer
 from memstream.settings import Settings
 
 
-class _ConsumerOnly(BootStrategy):
-    enable_kafka_producer = False
-
-
-class _App(faust.App):
-    logger = faust_logger
-    BootStrategy = _ConsumerOnly
-
-
-class _FailoverThread(_ConsumerThread):
-    def _create_worker_consumer(self, transport: Any) -> Any:
-        consumer = super()._create_worker_consumer(transport)
-        FailoverClient.adopt(consumer._client)
-        return consumer
-
-
-class _FailoverConsumer(Consumer):
-    def _new_consumer_thread(self) -> _ConsumerThread:
-        return _FailoverThread(self, loop=self.loop, thread_loop=uvloop.new_event_loop(), beacon=self.beacon)
-
-
-class _Transport(Transport):
-    Consumer = _FailoverConsumer
-
-
 def _app(settings: Settings, group: str, datadir: str) -> faust.App:
-    context = tls_context(settings)
-    credentials: Any = context
-    # The TLS context must go inside, or the token or password travels in the clear.
-    if tokens := token_provider(settings):
-        credentials = OAuthCredentials(oauth_cb=tokens, ssl_context=context)
-    elif settings.kafka_username:
-        credentials = faust.SASLCredentials(
-            username=settings.kafka_username,
-            password=settings.kafka_password,
-            mechanism=settings.kafka_sasl_mechanism,
-            ssl_context=context,
-        )
-    app = _App(
-        qualified(settings, group),
+    name, session_timeout = qualified(settings, group), settings.kafka_session_timeout
+    request_timeout = max(REQUEST_TIMEOUT, session_timeout) + 5
+    new_consumer = partial(
+        FailoverConsumer,
+        connection(settings) | {"request_timeout_ms": int(request_timeout * 1000)},
+        group_id=name,
+        isolation_level="read_committed",  # a turn from an aborted transaction was never said
+        session_timeout_ms=int(session_timeout * 1000),
+        heartbeat_interval_ms=int(session_timeout * 100),
+        rebalance_timeout_ms=int(REQUEST_TIMEOUT * 1000),
+        max_poll_interval_ms=20 * 86_400_000,  # a stage that is waiting out an outage stops polling, but is alive
+        max_poll_records=500,
+        fetch_max_wait_ms=250,  # a partition that was left out of the last fetch waits this long
+    )
+    return App(
+        name,
+        new_consumer,
         loop=asyncio.get_running_loop(),
         broker=[f"kafka://{server}" for server in servers(settings)],
-        broker_client_id="memstream",
-        broker_credentials=credentials,
-        broker_session_timeout=settings.kafka_session_timeout,
-        broker_heartbeat_interval=settings.kafka_session_timeout / 10,
-        broker_request_timeout=max(REQUEST_TIMEOUT, settings.kafka_session_timeout) + 5,
-        broker_rebalance_timeout=REQUEST_TIMEOUT,
-        broker_max_poll_interval=20 * 86400,  # a stage that is waiting out an outage stops polling, but is alive
-        broker_max_poll_records=500,
-        consumer_auto_offset_reset="earliest",
+        broker_session_timeout=session_timeout,  # Faust times its own part of a rebalance by these two
+        broker_request_timeout=request_timeout,
         datadir=datadir,
         key_serializer="raw",
         value_serializer="raw",
@@ -85,8 +54,6 @@ def _app(settings: Settings, group: str, datadir: str) -> faust.App:
         topic_disable_leader=True,
         web_enabled=False,
     )
-    app.transport = _Transport(app.conf.broker_consumer, app)
-    return app
 
 
 class _Member:

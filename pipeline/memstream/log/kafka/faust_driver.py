@@ -20,12 +20,13 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from aiokafka import TopicPartition
+import faust
+import uvloop
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError, OffsetMetadataTooLargeError
+from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
-
-from memstream.log.kafka.client import finish_stopping
 
 _COMMIT_TIMEOUT = 3.0
 _REBALANCE_POLL_SECONDS = 0.05
@@ -40,13 +41,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
     logger = faust_logger
 
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
-        consumer = super()._create_worker_consumer(transport)
-        consumer._isolation_level = "read_committed"  # a turn from an aborted transaction was never said
-        consumer._fetch_max_wait_ms = 250  # Faust's fixed 1.5 s delays a partition left out of the last fetch
-        return consumer
-
-    async def on_thread_stop(self) -> None:
-        await finish_stopping(self._consumer, super().on_thread_stop())
+        assert isinstance(self.app, App)
+        return self.app.new_consumer()
 
     def close(self) -> None:
         """Called when a rebalance reaches a stopping app. Faust's own closes this thread's sockets from another."""
@@ -142,11 +138,27 @@ class Consumer(driver.Consumer):
         self._all_taken.clear()
 
     def _new_consumer_thread(self) -> _ConsumerThread:
-        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+        return _ConsumerThread(self, loop=self.loop, thread_loop=uvloop.new_event_loop(), beacon=self.beacon)
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
         """Disabled: only Faust's acknowledgements clear its list of offset gaps, so the list would grow for ever."""
 
 
-class Transport(driver.Transport):
+class _Transport(driver.Transport):
     Consumer = Consumer
+
+
+class _ConsumerOnly(BootStrategy):
+    enable_kafka_producer = False
+
+
+class App(faust.App):
+    """Its one connection to Kafka is the consumer that `new_consumer` makes, on the driver's thread."""
+
+    logger = faust_logger
+    BootStrategy = _ConsumerOnly
+
+    def __init__(self, id: str, new_consumer: Callable[[], AIOKafkaConsumer], **options: Any) -> None:
+        super().__init__(id, **options)
+        self.new_consumer = new_consumer
+        self.transport = _Transport(self.conf.broker_consumer, self)

@@ -5,7 +5,6 @@ import random
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from datetime import datetime
-from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
@@ -17,12 +16,11 @@ from memstream.log.kafka.client import (
     ORIGIN_HEADER,
     REQUEST_TIMEOUT,
     connection,
-    finish_stopping,
     kafka_errors,
     qualified,
     to_message,
 )
-from memstream.log.kafka.failover import FailoverClient
+from memstream.log.kafka.failover import FailoverConsumer
 from memstream.log.kafka.faust_consumer import consume_with_faust
 from memstream.log.kafka.producer import TOO_LARGE, Producer, key_hash
 from memstream.log.limits import Limits
@@ -199,23 +197,8 @@ async def latest_records(settings: Settings, topic: str, count: int) -> AsyncGen
             yield message
 
 
-class _Consumer(AIOKafkaConsumer):  # type: ignore[misc]
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        FailoverClient.adopt(self._client)
-
-    async def stop(self) -> None:
-        await finish_stopping(self, super().stop())
-
-
 def _groupless_consumer(settings: Settings, isolation: str = "read_committed", **options: int) -> AIOKafkaConsumer:
-    return _Consumer(
-        **connection(settings),
-        enable_auto_commit=False,
-        auto_offset_reset="earliest",
-        isolation_level=isolation,
-        **options,
-    )
+    return FailoverConsumer(connection(settings), isolation_level=isolation, **options)
 
 
 async def _start_peeker(settings: Settings) -> AIOKafkaConsumer:

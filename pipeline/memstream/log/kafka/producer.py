@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from aiokafka import AIOKafkaClient, TopicPartition, errors
+from aiokafka import TopicPartition, errors
 from aiokafka.errors import KafkaError
 from aiokafka.partitioner import murmur2
 from aiokafka.protocol.produce import ProduceRequest
@@ -84,7 +84,7 @@ class Producer:
     ) -> None:
         if compression_type not in CODECS:
             raise ValueError(f"compression_type must be one of {list(CODECS)}")
-        self._client = FailoverClient.adopt(AIOKafkaClient(**connection))
+        self._client = FailoverClient(**connection)
         self._timeout, self._codec = timeout, CODECS[compression_type]
         self._batch_bytes, self._linger = max_batch_size, linger_ms / 1000
         self._loop = asyncio.get_running_loop()
