@@ -1,11 +1,13 @@
 """The log seam. Topics are named without their namespace."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
 from memstream.log.limits import Limits
+from memstream.memory.change_header import decode_header, encode_header
+from memstream.memory.messages import Change
 from memstream.memory.wire import Owned, Position, encode
 
 
@@ -17,6 +19,12 @@ class Outgoing:
     origin: Position | None = None  # set on a replayed dead letter
     partition: int | None = None  # set on a message that goes to each partition
     traceparent: str | None = None  # W3C headers, joined by commas
+    change_header: bytes | None = None  # see `memory.change_header`
+
+    @property
+    def size(self) -> int:
+        """The bytes that count against its topic's limit."""
+        return len(self.value) + len(self.change_header or b"")
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,12 @@ class Message:
     origin: Position  # where it first entered the log: its own position, unless it is a replay
     erased: bool = False  # an erasure has left only its position
     traceparent: str | None = None
+    change_header: bytes | None = None
+
+    def may_hold(self, kinds: Collection[str]) -> bool:
+        """False if the header shows that this change has no record of these kinds, so that it need not be decoded."""
+        header = decode_header(self.change_header)
+        return not header or not set(header["kinds"]).isdisjoint(kinds)
 
 
 Revise = Callable[[Sequence[Message]], Awaitable[Mapping[int, bytes | None]]]  # new values by offset; None erases
@@ -90,7 +104,7 @@ class Log(Protocol):
     ) -> None:
         """Passes this key's messages, or all, to `revise`. With needles, only messages that contain one are passed.
 
-        A log that cannot be rewritten passes none.
+        A revised message loses its change header. A log that cannot be rewritten passes none.
         """
 
     async def compact(self) -> None:
@@ -98,4 +112,5 @@ class Log(Protocol):
 
 
 def addressed(topic: str, message: Owned) -> Outgoing:
-    return Outgoing(topic, message.owner.encode(), encode(message))
+    header = encode_header(message) if isinstance(message, Change) else None
+    return Outgoing(topic, message.owner.encode(), encode(message), change_header=header)

@@ -12,7 +12,7 @@ from typing import Protocol
 from memstream.errors import CommandFailed, Unavailable, Unprocessable
 from memstream.log.base import Log, Message, addressed
 from memstream.log.topics import CHANGES, COMMANDS
-from memstream.memory.arrivals import arrivals_of, peek_arrivals
+from memstream.memory.change_header import arrivals_of, decode_header
 from memstream.memory.messages import Arrival, Change, Command
 from memstream.memory.wire import decode
 from memstream.settings import Timing
@@ -112,9 +112,9 @@ class Feed:
             return
         owner = message.key.decode("latin-1") if message.key else None
         is_needed = watchers or not owner or any(listener.holds(owner) for listener in self._listeners)
-        if not is_needed and (arrivals := peek_arrivals(message.value)) is not None:
+        if not is_needed and (header := decode_header(message.change_header)):
             for listener in self._listeners:
-                listener.on_arrivals(arrivals)
+                listener.on_arrivals(header["arrivals"])
             return
         try:
             change = decode(Change, message.value)

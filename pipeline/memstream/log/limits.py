@@ -6,7 +6,7 @@ from memstream.errors import Unprocessable
 from memstream.log.topics import BACKFILL, CHANGES, COMMANDS, TOPICS, TURNS
 from memstream.memory.input.fields import MAX_CONTENT_BYTES
 
-_FRAMING_BYTES = 512  # Kafka counts a record's key, its header and its batch's header too
+_FRAMING_BYTES = 512  # Kafka counts a record's key, its origin header and its batch's header too
 _STAMP_BYTES = 64 * 1024  # what committing can add to one record: its owner, its position and an edited turn's metadata
 # JSON can take 6 bytes for one of text. The rest is for tool text, metadata, ids and the least of an index.
 _BYTES_PER_CONTENT_BYTE = 8

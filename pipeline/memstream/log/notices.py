@@ -14,13 +14,15 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
-import orjson
-
 from memstream.errors import Gone, Unavailable, Unprocessable
 from memstream.log.base import Log, Message
 from memstream.log.topics import CHANGES
-from memstream.memory.change_events import Notice, notices_in
+from memstream.memory.change_events import NOTICED_KINDS, Notice, notices_in
+from memstream.memory.change_header import decode_header
+from memstream.memory.ids import digest
+from memstream.memory.messages import Change
 from memstream.memory.records import RECORDS_PER_COMMAND, first_seq
+from memstream.memory.wire import decode
 
 KEPT = 100_000  # notices and the ids that they name, over all partitions
 MAX_SCANNED_BYTES = 32 * 1024 * 1024  # by one read
@@ -125,11 +127,11 @@ class Notices:
         self, start: Places, end: Mapping[int, int], tenant: str, owner: str | None, limit: int
     ) -> tuple[list[_Placed], dict[int, int]]:
         found: list[_Placed] = []
-        reached, scanned, name = dict(start), 0, orjson.dumps(tenant)
+        reached, scanned, tenant_hash = dict(start), 0, digest(tenant)
         async with aclosing(self._log.read(CHANGES, _offsets(start), end)) as messages:
             async for message in messages:
                 at = message.position
-                if name in message.value and (not owner or message.key == owner.encode()):
+                if (not owner or message.key == owner.encode()) and _may_be_of(message, tenant_hash):
                     unread = (each for each in _placed(message) if each.place >= start[at.partition])
                     found += (each for each in unread if _is_of(each.notice, tenant, owner))
                 reached[at.partition] = first_seq(at.offset + 1)
@@ -138,14 +140,24 @@ class Notices:
         return found, {partition: max(place, start[partition]) for partition, place in _places(end).items()}
 
 
+def read_notices(message: Message) -> list[Notice]:
+    """A change's notices, in order. Most changes have none, and are not decoded."""
+    return notices_in(decode(Change, message.value)) if message.may_hold(NOTICED_KINDS) else []
+
+
 def _placed(message: Message) -> list[_Placed]:
     """An erasure may later take notices out of a message of the embedded log, so each is placed by its seq."""
     at = message.position
     try:
-        notices = [] if message.erased else notices_in(message.value)
+        notices = [] if message.erased else read_notices(message)
     except Unprocessable:  # the stages dead-letter it
         return []
     return [_Placed(at.partition, first_seq(at.offset) + each.seq % RECORDS_PER_COMMAND, each) for each in notices]
+
+
+def _may_be_of(message: Message, tenant_hash: str) -> bool:
+    header = decode_header(message.change_header)
+    return not header or header["tenant"] == tenant_hash
 
 
 def _is_of(notice: Notice, tenant: str, owner: str | None) -> bool:

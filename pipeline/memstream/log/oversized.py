@@ -7,33 +7,35 @@ from memstream.errors import Unprocessable
 from memstream.log.base import Outgoing
 from memstream.log.limits import Limits
 from memstream.log.topics import CHANGES, DEAD_LETTERS
+from memstream.memory.change_header import encode_header
 from memstream.memory.messages import Change, DeadLetter
 from memstream.memory.wire import decode, encode
 
 
 def fitted(messages: Sequence[Outgoing], limits: Limits) -> Sequence[Outgoing]:
     """Called before anything is sent, so that a batch is not half published and both logs refuse the same messages."""
-    if all(len(message.value) <= limits.message_bytes[message.topic] for message in messages):
+    if all(message.size <= limits.message_bytes[message.topic] for message in messages):
         return messages
     return [part for message in messages for part in _parts(message, limits.message_bytes[message.topic])]
 
 
 def _parts(message: Outgoing, limit: int) -> Iterator[Outgoing]:
-    if len(message.value) <= limit:
+    if message.size <= limit:
         yield message
     elif smaller := _smaller(message):
-        for value in smaller:
-            yield from _parts(replace(message, value=value), limit)
+        for part in smaller:
+            yield from _parts(part, limit)
     else:
-        raise Unprocessable(f"a message of {len(message.value):,} bytes is over {message.topic}' {limit:,}")
+        raise Unprocessable(f"a message of {message.size:,} bytes is over {message.topic}' {limit:,}")
 
 
-def _smaller(message: Outgoing) -> list[bytes]:
+def _smaller(message: Outgoing) -> list[Outgoing]:
     """What can stand for a message that must not be refused, since it reports something that has already happened."""
     if message.topic == CHANGES:
-        return [encode(half) for half in _halves(decode(Change, message.value))]
+        halves = _halves(decode(Change, message.value))
+        return [replace(message, value=encode(half), change_header=encode_header(half)) for half in halves]
     if message.topic == DEAD_LETTERS and (letter := decode(DeadLetter, message.value)).value is not None:
-        return [encode(letter.model_copy(update={"key": None, "value": None}))]
+        return [replace(message, value=encode(letter.model_copy(update={"key": None, "value": None})))]
     return []
 
 

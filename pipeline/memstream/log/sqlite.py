@@ -45,7 +45,7 @@ CREATE TABLE messages (
 """
 _BY_KEY = "CREATE INDEX messages_by_key ON messages (topic, key, offset, millis)"
 _ERASED = "erased"  # in place of an origin. The row stays, so that offsets have no gaps.
-_APPEND = "INSERT INTO messages SELECT topic, next_offset, ?, ?, ?, ?, ? FROM topics WHERE topic = ?"
+_APPEND = "INSERT INTO messages SELECT topic, next_offset, ?, ?, ?, ?, ?, ? FROM topics WHERE topic = ?"
 # Unlike Kafka's retention, this never removes what a group has yet to finish.
 _TRIM = """
 DELETE FROM messages WHERE topic = :topic AND offset < min(
@@ -65,7 +65,7 @@ def _to_format_3(db: sqlite3.Connection) -> None:
     run_script(db, f"DROP TABLE old_messages; {_BY_KEY}")
 
 
-_UPGRADES: dict[int, Upgrade] = {2: _BY_KEY, 3: _to_format_3}
+_UPGRADES: dict[int, Upgrade] = {2: _BY_KEY, 3: _to_format_3, 4: "ALTER TABLE messages ADD COLUMN change_header BLOB"}
 
 
 class SqliteLog:
@@ -82,7 +82,8 @@ class SqliteLog:
             for message in messages:
                 origin = message.origin and message.origin.model_dump_json()
                 slot = heap.put(db, message.value)
-                db.execute(_APPEND, (millis, message.key, origin, slot, message.traceparent, message.topic))
+                row = (millis, message.key, origin, slot, message.traceparent, message.change_header)
+                db.execute(_APPEND, (*row, message.topic))
                 db.execute("UPDATE topics SET next_offset = next_offset + 1 WHERE topic = ?", (message.topic,))
             # Readers share this thread, so they see the commit. Waking them from here survives a cancelled caller.
             loop.call_soon_threadsafe(self._wake, {message.topic for message in messages})
@@ -166,7 +167,7 @@ class SqliteLog:
                     heap.erase(db, slot)
                     columns = "slot = ?" if value is not None else "slot = NULL, key = NULL, origin = ?"
                     new = _ERASED if value is None else heap.put(db, value)
-                    db.execute(f"UPDATE messages SET {columns} {at}", (new, topic, offset))
+                    db.execute(f"UPDATE messages SET change_header = NULL, {columns} {at}", (new, topic, offset))
 
         start, millis = 0, int(since.timestamp() * 1000) - 1 if since else 0
         conditions, values = ["millis >= ?", *(["key = ?"] if key else [])], [millis, *([key] if key else [])]
@@ -204,7 +205,8 @@ class SqliteLog:
     async def _page(self, topic: str, start: int, condition: str, *values: Any) -> list[Message]:
         def page(db: sqlite3.Connection) -> list[Any]:
             rows, size = [], 0
-            query = f"""SELECT offset, millis, key, origin, traceparent, bytes FROM messages LEFT JOIN heap USING (slot)
+            query = f"""SELECT offset, millis, key, origin, traceparent, change_header, bytes
+                        FROM messages LEFT JOIN heap USING (slot)
                         WHERE topic = ? AND offset >= ? AND {condition} ORDER BY offset LIMIT 500"""
             with closing(db.execute(query, (topic, start, *values))) as cursor:
                 while size < _PAGE_BYTES and (row := cursor.fetchone()):
@@ -213,10 +215,10 @@ class SqliteLog:
             return rows
 
         messages = []
-        for offset, millis, key, origin, traceparent, value in await self._database.read(page):
+        for offset, millis, key, origin, traceparent, header, value in await self._database.read(page):
             at = Position(topic=topic, partition=0, offset=offset, time=datetime.fromtimestamp(millis / 1000, UTC))
             first = at if origin in (None, _ERASED) else Position.model_validate_json(origin)
-            messages.append(Message(at, key, heap.value_of(value), first, origin == _ERASED, traceparent))
+            messages.append(Message(at, key, heap.value_of(value), first, origin == _ERASED, traceparent, header))
         return messages
 
     def _wake(self, topics: set[str]) -> None:

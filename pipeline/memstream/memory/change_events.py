@@ -14,10 +14,10 @@ from pydantic import BaseModel, Field
 from memstream.memory.ids import digest, partition_owner
 from memstream.memory.messages import Change
 from memstream.memory.records import Record
-from memstream.memory.wire import decode, is_current_format, omitted_if_none
+from memstream.memory.wire import omitted_if_none
 
 MAX_ERASED_IDS = 1000
-_NEEDLES = [b'"kind":"%s"' % kind for kind in (b"fact", b"evidence", b"withdrawal", b"proposal", b"tombstone")]
+NOTICED_KINDS = ("fact", "evidence", "withdrawal", "proposal", "tombstone")  # no other record calls for an event
 
 EventType = Literal[
     "memstream.fact.added.v1",
@@ -98,11 +98,8 @@ class Notice:
         )
 
 
-def notices_in(value: bytes) -> list[Notice]:
-    """The notices of an encoded change, in order. Most changes have none, and are not decoded."""
-    if is_current_format(value) and not any(needle in value for needle in _NEEDLES):
-        return []
-    return sorted(_notices_of(decode(Change, value)), key=lambda notice: notice.seq)
+def notices_in(change: Change) -> list[Notice]:
+    return sorted(_notices_of(change), key=lambda notice: notice.seq)
 
 
 def _notices_of(change: Change) -> Iterator[Notice]:

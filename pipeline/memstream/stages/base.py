@@ -9,7 +9,7 @@ from memstream.log.base import Log, Message, Outgoing
 from memstream.memory.messages import Change
 from memstream.memory.policy import NO_POLICY, Policy
 from memstream.memory.records import Record, TurnRecord
-from memstream.memory.wire import decode, is_current_format
+from memstream.memory.wire import decode
 from memstream.models.base import Embedder, LanguageModel
 from memstream.settings import Settings
 from memstream.store.base import Store
@@ -48,7 +48,7 @@ class Resources:
     model: LanguageModel | None
     submit: Callable[..., Awaitable[Change]]  # see `Feed.submit`
     settings: Settings = field(default_factory=Settings)
-    log: Log | None = None  # used only to scrub erased text
+    log: Log | None = None
     # Waits until the turn lane keeps up with this tenant and, if given True, the fact lane too.
     wait_for_headroom: Callable[[bool], Awaitable[None]] = _no_wait
     policy_of: Callable[[str], Awaitable[Policy]] = _no_policy
@@ -94,11 +94,10 @@ class Stage:
 
 
 def read_change(message: Message, *kinds: str) -> Change | None:
-    """Decodes a change. None if it is restored, or if a cheap search of its bytes finds none of these kinds."""
-    value = message.value
-    if is_current_format(value) and not any(b'"kind":"%s"' % kind.encode() in value for kind in kinds):
+    """Decodes a change. None if it is restored, or if its header lists none of these kinds."""
+    if not message.may_hold(kinds):
         return None
-    change = decode(Change, value)
+    change = decode(Change, message.value)
     return None if change.restored else change
 
 

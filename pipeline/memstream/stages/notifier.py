@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from memstream.log.base import Outgoing
+from memstream.log.notices import read_notices
 from memstream.log.topics import EVENTS
-from memstream.memory.change_events import Notice, notices_in
+from memstream.memory.change_events import Notice
 from memstream.stages.base import Processor, Resources
 from memstream.store.change_events import events_of
 
@@ -18,7 +19,7 @@ async def notify(batch: Sequence[list[Notice]], resources: Resources) -> list[Ou
 
 
 PROCESSOR = Processor[list[Notice]](
-    read=lambda message: notices_in(message.value) or None,
+    read=lambda message: read_notices(message) or None,
     lane=lambda notices: notices[0].owner,
     fits=lambda batch, _: len(batch) < MAX_BATCH_CHANGES,
     run=notify,

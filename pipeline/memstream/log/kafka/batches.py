@@ -10,6 +10,7 @@ from aiokafka.record.util import calc_crc32c
 
 CODECS = {None: 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 _GZIP = CODECS["gzip"]
+_FRAMING_BYTES = 256  # allowed for a record's key and its lengths
 _MIN_COMPRESSED_BYTES = 1024  # a smaller batch saves too little to pay for compressing it and for each read of it
 
 # Places in a batch's header. The length counts what follows it, and the checksum covers what follows it.
@@ -22,6 +23,10 @@ class Record(NamedTuple):
     key: bytes | None
     value: bytes
     headers: Sequence[tuple[str, bytes]] = ()
+
+    @property
+    def size(self) -> int:
+        return len(self.value) + sum(len(name) + len(value) for name, value in self.headers) + _FRAMING_BYTES
 
 
 class ProducerId(NamedTuple):

@@ -19,6 +19,7 @@ from memstream.memory.wire import Position
 from memstream.settings import Settings
 
 ORIGIN_HEADER = "memstream-origin"
+CHANGE_HEADER = "memstream-change"
 REQUEST_TIMEOUT = 30.0
 _MAX_TRACEPARENTS = 32
 _MAX_TRACEPARENT_BYTES = 128
@@ -106,7 +107,9 @@ def to_message(topic: str, record: Any) -> Message:
     if header := headers.get(ORIGIN_HEADER):
         with suppress(ValidationError):
             origin = Position.model_validate_json(header)
-    return Message(position, record.key, value, origin, traceparent=traceparent)
+    return Message(
+        position, record.key, value, origin, traceparent=traceparent, change_header=headers.get(CHANGE_HEADER)
+    )
 
 
 def _traceparent(headers: Iterable[tuple[str, bytes | None]]) -> str | None:

@@ -13,6 +13,7 @@ from memstream.log.base import Layout, Message, Outgoing, Revise, Sink
 from memstream.log.kafka.admin import KafkaAdmin, open_kafka_admin
 from memstream.log.kafka.batches import Record
 from memstream.log.kafka.client import (
+    CHANGE_HEADER,
     ORIGIN_HEADER,
     REQUEST_TIMEOUT,
     connection,
@@ -60,7 +61,7 @@ class KafkaLog:
         await self._read_limits()
         message = messages[min(refused)]
         raise Unprocessable(
-            f"Kafka refused a message of {len(message.value):,} bytes as too large for {message.topic};"
+            f"Kafka refused a message of {message.size:,} bytes as too large for {message.topic};"
             " see `memstream topics apply` and --kafka-max-message-bytes"
         )
 
@@ -147,6 +148,8 @@ class KafkaLog:
                 count = self._producer.known_partitions(name) or count
             partition = random.randrange(count) if message.key is None else key_hash(message.key) % count
         headers = [(ORIGIN_HEADER, message.origin.model_dump_json().encode())] if message.origin else []
+        if message.change_header:
+            headers.append((CHANGE_HEADER, message.change_header))
         if message.topic == EVENTS:
             headers.append(("content-type", b"application/cloudevents+json"))
         if message.traceparent:

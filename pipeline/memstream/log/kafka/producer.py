@@ -24,7 +24,6 @@ from memstream.log.kafka.failover import RETRY_SECONDS, FailoverClient, check_co
 
 BATCH_BYTES = 256 * 1024
 _REQUEST_BYTES = 960 * 1024  # under the smallest limit of managed services; a larger record goes alone
-_RECORD_BYTES = 256  # allowed for a record's key, headers and framing
 _FLUSH_SECONDS = 5.0
 _SEQUENCES = 2**31
 
@@ -204,13 +203,13 @@ class Producer:
             self._start_new_sequence(partition)
             self._settle(partition, None)
         if batch:
-            return sum(len(entry.record.value) + _RECORD_BYTES for entry in batch)
+            return sum(entry.record.size for entry in batch)
         size = 0
         while queue and len(batch) != partition.max_records:
             if not queue[0].is_wanted:
                 self._count(queue.popleft().call)
                 continue
-            more = len(queue[0].record.value) + _RECORD_BYTES
+            more = queue[0].record.size
             if batch and size + more > self._batch_bytes:
                 break
             batch.append(queue.popleft())
