@@ -68,8 +68,7 @@ class _Sweep:
         self._own = own
         self._resources, self._store, self._log, self._limits, self._now = resources, resources.store, log, limits, now
         self._schedule = Schedule(resources.store, millis(now))
-        kinds = limits.kinds.union(*(each.kinds for each in own.values()))
-        self._needles = [b'"kind":"%s"' % kind.encode() for kind in kinds]
+        self._kinds = limits.kinds.union(*(each.kinds for each in own.values()))
         self._removed = 0
 
     async def run(self) -> int:
@@ -140,7 +139,7 @@ class _Sweep:
         return await self._save(progress, offsets=end)
 
     def _schedule_checks(self, message: Message) -> None:
-        if message.erased or not any(needle in message.value for needle in self._needles):
+        if message.erased or not message.may_hold(self._kinds):
             return
         with suppress(Unprocessable):  # the stages dead-letter it
             for record in decode(Change, message.value).records:
