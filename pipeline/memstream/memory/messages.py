@@ -46,8 +46,6 @@ class Change(Owned):
     dropped: tuple[str, ...] = Field((), description="Ids of turns kept out, or of all that a deleted message took.")
     restored: bool = Field(False, description="The records are copies, so no stage reacts to them.")
     reason: str | None = Field(None, description="Why a command failed, and so became a dead letter.")
-    # It stays the last field, which `peek_arrivals` relies on.
-    arrivals: tuple[Arrival, ...] = Field((), description="For the freshness metric: each turn's lane and append time.")
 
 
 class Candidates(Owned):

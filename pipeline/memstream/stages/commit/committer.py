@@ -12,7 +12,6 @@ from memstream.errors import Unprocessable
 from memstream.log.base import Message, Outgoing, addressed
 from memstream.log.dead_letters import dead_letter
 from memstream.log.topics import CHANGES
-from memstream.memory.arrivals import with_arrivals
 from memstream.memory.erasure.reach import awaits_rebuild
 from memstream.memory.erasure.visibility import latest_replacements
 from memstream.memory.ledger.judge import Judge, tags_to_judge, withdrawn_through
@@ -90,7 +89,7 @@ async def commit(deliveries: Sequence[Delivery], resources: Resources) -> list[O
     for change in changes:
         metrics.COMMANDS.labels(change.outcome).inc()
     parts = (part for change in changes for part in _announcements(change))
-    return [*conflicts, *(addressed(CHANGES, with_arrivals(part)) for part in parts)]
+    return [*conflicts, *(addressed(CHANGES, part) for part in parts)]
 
 
 async def apply(deliveries: Sequence[Delivery], store: Store, meter: Meter | None = None) -> list[Change]:
