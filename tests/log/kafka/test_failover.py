@@ -78,8 +78,8 @@ async def running(*jobs):
 @pytest.mark.parametrize(("fault", "number"), [("killed", 0), ("silent", 1), ("stopped", 2)])
 async def test_everything_goes_on_without_one_broker(settings, brokers, fault, number, monkeypatch):
     # No request may time out: whatever waited for that instead of moving on would hang this test.
-    for module in ("kafka", "kafka_admin", "kafka_client"):
-        monkeypatch.setattr(f"memstream.log.{module}.REQUEST_TIMEOUT", 3600)
+    for module in ("log", "admin", "client"):
+        monkeypatch.setattr(f"memstream.log.kafka.{module}.REQUEST_TIMEOUT", 3600)
     acknowledged, followed = defaultdict(list), defaultdict(list)
 
     async def write(partition):
