@@ -11,7 +11,6 @@ from memstream.memory.ids import owner_of
 
 FORMAT_VERSION = 4
 GENERATION_SPAN = 10**10  # each generation of a topic numbers its offsets from a multiple of this
-_FORMAT_PREFIX = b'{"format_version":%d,"' % FORMAT_VERSION
 
 StageName = Literal[
     "indexer", "committer", "extractor", "resolver", "summarizer", "reflector", "backfill", "sweeper", "mapper",
@@ -79,11 +78,6 @@ Model = TypeVar("Model", bound=BaseModel)
 def encode(message: BaseModel, **more: object) -> bytes:
     fields = message.model_dump(mode="json", exclude_defaults=True)
     return orjson.dumps({"format_version": FORMAT_VERSION, **fields, **more})
-
-
-def is_current_format(data: bytes) -> bool:
-    """True if `encode` wrote it in this format, so that its bytes can be searched without decoding them."""
-    return data.startswith(_FORMAT_PREFIX)
 
 
 def decode(model: type[Model] | TypeAdapter[Model], data: bytes | str) -> Model:

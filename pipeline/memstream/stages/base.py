@@ -43,7 +43,7 @@ class Linger(Generic[T]):
 
 @dataclass(frozen=True)
 class Resources:
-    store: Store  # only the committer writes to it
+    store: Store
     embedder: Embedder
     model: LanguageModel | None
     submit: Callable[..., Awaitable[Change]]  # see `Feed.submit`

@@ -73,19 +73,11 @@ class _Partition:
 
 
 class Producer:
-    def __init__(
-        self,
-        connection: dict[str, Any],
-        timeout: float,
-        compression_type: str | None = "gzip",
-        max_batch_size: int = BATCH_BYTES,
-        linger_ms: float = 0,
-    ) -> None:
+    def __init__(self, connection: dict[str, Any], timeout: float, compression_type: str | None = "gzip") -> None:
         if compression_type not in CODECS:
             raise ValueError(f"compression_type must be one of {list(CODECS)}")
         self._client = FailoverClient(**connection)
         self._timeout, self._codec = timeout, CODECS[compression_type]
-        self._batch_bytes, self._linger = max_batch_size, linger_ms / 1000
         self._loop = asyncio.get_running_loop()
         self._id: ProducerId | None = None
         self._partitions: dict[tuple[str, int], _Partition] = {}
@@ -156,7 +148,7 @@ class Producer:
     def _route_soon(self) -> None:
         if self._ready and not self._routing:
             self._routing = True
-            self._loop.call_later(self._linger, self._route)
+            self._loop.call_later(0, self._route)
 
     def _route(self) -> None:
         """Starts a request to each idle leader. What arrives meanwhile goes into the next, so load makes batches."""
@@ -210,7 +202,7 @@ class Producer:
                 self._count(queue.popleft().call)
                 continue
             more = queue[0].record.size
-            if batch and size + more > self._batch_bytes:
+            if batch and size + more > BATCH_BYTES:
                 break
             batch.append(queue.popleft())
             size += more
