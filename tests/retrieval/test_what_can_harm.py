@@ -92,3 +92,8 @@ async def test_it_is_found_among_more_facts_than_a_cold_search_reads(start, monk
     for text in [*HARMFUL, *basics, *EVERYDAY, *hobbies]:
         await api.remember(text)
     assert missing([*HARMFUL, *basics], await api.context("thanks", max_tokens=2000)) == []
+
+
+async def test_an_allergy_that_is_withdrawn_comes_after_those_that_hold(api):
+    await api.say_each("I am allergic to peanuts.", "I am not allergic to cats anymore.")
+    assert "peanuts" in (await api.context("thanks"))["text"].splitlines()[2]

@@ -52,7 +52,7 @@ class Publisher:
         self._connection: dict[str, Any] = {"bootstrap_servers": servers} | options
 
     async def __aenter__(self) -> Self:
-        self._producer = Producer(self._connection, self._timeout, compression_type=None)
+        self._producer = Producer(self._connection, self._timeout, compresses=False)
         try:
             async with asyncio.timeout(self._timeout):
                 if tokens := self._connection.get("sasl_oauth_token_provider"):

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
 from aiokafka.record.util import calc_crc32c
 
-CODECS = {None: 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
-_GZIP = CODECS["gzip"]
+_GZIP = 1  # the codec's number in a batch's attributes
 _FRAMING_BYTES = 256  # allowed for a record's key and its lengths
 _MIN_COMPRESSED_BYTES = 1024  # a smaller batch saves too little to pay for compressing it and for each read of it
 
@@ -34,12 +33,12 @@ class ProducerId(NamedTuple):
     epoch: int
 
 
-def encode_batch(records: Sequence[Record], codec: int, producer: ProducerId, sequence: int) -> bytes:
-    builder = DefaultRecordBatchBuilder(2, 0 if codec == _GZIP else codec, 0, *producer, sequence, 2**31 - 1)
+def encode_batch(records: Sequence[Record], compresses: bool, producer: ProducerId, sequence: int) -> bytes:
+    builder = DefaultRecordBatchBuilder(2, 0, 0, *producer, sequence, 2**31 - 1)
     for offset, record in enumerate(records):
         builder.append(offset, None, record.key, record.value, list(record.headers))
     batch = builder.build()
-    return bytes(_gzipped(batch) if codec == _GZIP and len(batch) >= _MIN_COMPRESSED_BYTES else batch)
+    return bytes(_gzipped(batch) if compresses and len(batch) >= _MIN_COMPRESSED_BYTES else batch)
 
 
 def _gzipped(plain: bytearray) -> bytearray:

@@ -19,7 +19,7 @@ from aiokafka.partitioner import murmur2
 from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.protocol.transaction import InitProducerIdRequest
 
-from memstream.log.kafka.batches import CODECS, ProducerId, Record, encode_batch
+from memstream.log.kafka.batches import ProducerId, Record, encode_batch
 from memstream.log.kafka.failover import RETRY_SECONDS, FailoverClient, check_code, retrying
 
 BATCH_BYTES = 256 * 1024
@@ -73,11 +73,9 @@ class _Partition:
 
 
 class Producer:
-    def __init__(self, connection: dict[str, Any], timeout: float, compression_type: str | None = "gzip") -> None:
-        if compression_type not in CODECS:
-            raise ValueError(f"compression_type must be one of {list(CODECS)}")
+    def __init__(self, connection: dict[str, Any], timeout: float, *, compresses: bool = True) -> None:
         self._client = FailoverClient(**connection)
-        self._timeout, self._codec = timeout, CODECS[compression_type]
+        self._timeout, self._compresses = timeout, compresses
         self._loop = asyncio.get_running_loop()
         self._id: ProducerId | None = None
         self._partitions: dict[tuple[str, int], _Partition] = {}
@@ -214,7 +212,7 @@ class Producer:
             if not partition.encoded:
                 partition.producer = partition.producer or await self._producer_id()
                 records = [entry.record for entry in partition.batch]
-                parts = (records, self._codec, partition.producer, partition.sequence)
+                parts = (records, self._compresses, partition.producer, partition.sequence)
                 is_large = len(records[0].value) > BATCH_BYTES
                 partition.encoded = await asyncio.to_thread(encode_batch, *parts) if is_large else encode_batch(*parts)
             topics[partition.at.topic].append((partition.at.partition, partition.encoded))

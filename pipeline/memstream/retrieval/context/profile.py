@@ -14,6 +14,7 @@ from memstream.models.embedding.reference import HARMS, Reference
 from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.retrieval.ranking.merging import round_robin
 from memstream.retrieval.view import Filters, View
+from memstream.text.english.attributes import NOT
 
 TYPES = ("profile", "preference", "event")
 VITAL_IMPORTANCE = 0.9  # a model's 9 or 10
@@ -91,7 +92,8 @@ def _group(fact: FactRecord, topic: str) -> str | None:
     only if it can harm, as a diagnosis can.
     """
     if topic in HARMS:
-        return "health" if 0 < (fact.importance or 0) <= TRIVIAL_IMPORTANCE else "harm"
+        is_harmless = 0 < (fact.importance or 0) <= TRIVIAL_IMPORTANCE or (fact.value or "").startswith(NOT)
+        return "health" if is_harmless else "harm"
     if fact.type == "event":
         return None
     if _is_important(fact):  # also in a language that the embedder does not know
