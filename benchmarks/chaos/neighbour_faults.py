@@ -13,7 +13,7 @@ from chaos.workload import FLOOD, FLOOD_USERS
 from memstream.log.base import Outgoing
 from memstream.log.topics import TURNS
 from memstream.memory.input.turns import Turn
-from memstream.memory.progress import Progress, advance
+from memstream.memory.ledger.progress import Progress, advance
 from memstream.memory.tags import Tags
 from memstream.memory.wire import encode
 from memstream.recovery.backends import open_store

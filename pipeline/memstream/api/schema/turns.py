@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from memstream.api.schema.base import MAX_TURNS, Request, User
 from memstream.memory.input.fields import Id
 from memstream.memory.input.turns import Turn
-from memstream.memory.progress import Dropped, State
+from memstream.memory.ledger.progress import Dropped, State
 from memstream.memory.wire import omitted_if_none
 
 DEFAULT_WAIT_SECONDS = 30.0

@@ -8,7 +8,7 @@ from memstream.api.service.facts.quotes import shown_quote
 from memstream.memory.erasure.concealments import Concealments
 from memstream.memory.ids import session_key
 from memstream.memory.ledger.fold import Memory
-from memstream.memory.progress import Progress, advance
+from memstream.memory.ledger.progress import Progress, advance
 from memstream.memory.records import FactDraft, FactRecord, Record, RefusalRecord, TurnRecord, only
 from memstream.memory.values import Cite
 from memstream.store.queries import load_memories, since_last_edit

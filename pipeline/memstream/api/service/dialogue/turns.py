@@ -12,7 +12,7 @@ from memstream.log.topics import BACKFILL, TURNS
 from memstream.memory.ids import DEFAULT_TENANT, SETTINGS_ID, turn_id
 from memstream.memory.input.fields import INSTANT
 from memstream.memory.input.turns import PAUSED, RECEIVED_AT, Turn
-from memstream.memory.progress import Dropped
+from memstream.memory.ledger.progress import Dropped
 from memstream.memory.records import TombstoneRecord, only
 from memstream.memory.tags import Tags
 from memstream.memory.wire import encode

@@ -15,8 +15,8 @@ from memstream.memory.ids import DEFAULT_TENANT, owner_of, turn_id
 from memstream.memory.input.fields import no_offset
 from memstream.memory.input.retries import same_turn
 from memstream.memory.input.turns import Turn
+from memstream.memory.ledger.progress import Progress, advance
 from memstream.memory.messages import Change
-from memstream.memory.progress import Progress, advance
 from memstream.memory.records import Record, TurnRecord
 from memstream.retrieval.cache.users import Cache
 from memstream.stages.commit.committer import CONFLICT
