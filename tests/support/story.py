@@ -3,6 +3,10 @@
 from support.endpoint import fact
 
 
+def dated(text, when, date, type="profile"):
+    return {"text": text, "when": when, "date": date, "type": type}
+
+
 class Story:
     def __init__(self, api, endpoint):
         self.api, self.endpoint = api, endpoint
@@ -51,3 +55,7 @@ class Story:
 
     async def proposals(self):
         return (await self.api.call("GET", "proposals"))["proposals"]
+
+    async def find(self, words):
+        every = (await self.api.call("GET", "memories", include_all=True))["memories"]
+        return next(each for each in every if words in each["text"])

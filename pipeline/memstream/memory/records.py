@@ -42,7 +42,7 @@ ConcealingKind = Literal["concealment", "rewind", "settings"]
 VersionedKind = Literal[
     SearchKind, ConcealingKind, "proposal", "block", "note", "trace", "watermark", "tombstone", "policy"
 ]
-MarkerKind = Literal["withdrawal", "challenge", "renewal", "member", "deletion"]
+MarkerKind = Literal["withdrawal", "challenge", "renewal", "cancellation", "member", "deletion"]
 Kind = Literal[VersionedKind, MarkerKind, "evidence", "receipt", "failure", "refusal", "erased", "usage", "sent"]
 Actor = Literal[StageName, "api"]
 
@@ -84,7 +84,13 @@ class Head(Frozen):
 
     @property
     def is_of_a_fact(self) -> bool:
-        return self.original_kind == "fact" or self.kind in ("evidence", "withdrawal", "challenge", "renewal")
+        return self.original_kind == "fact" or self.kind in (
+            "evidence",
+            "withdrawal",
+            "challenge",
+            "renewal",
+            "cancellation",
+        )
 
     @property
     def in_memory(self) -> bool:
@@ -173,6 +179,9 @@ class FactDraft(Searchable):
     settled: bool = Field(False, description="It is a project's decision, which lasts until it is changed.")
     ends: tuple[str, ...] = Field((), description="The ids of the memories that hold only until its date.")
     ends_at: AwareDatetime | None = Field(None, description="Of a retraction: when it takes effect, if not at once.")
+    announced_by: str | None = Field(None, description="Of such a retraction: the id of the memory that announces it.")
+    ends_part: bool = Field(False, description="Of such a retraction: a remainder holds the rest of what it ends.")
+    rest_of: tuple[Cite, ...] = Field((), description="Of a remainder: the versions that said it among other things.")
     denies: QuoteRef | None = Field(None, description="The assistant's words that its speaker says are wrong.")
     attribute: str | None = Field(None, description="The single-valued attribute that it sets, such as home.")
     value: str | None = None
@@ -372,18 +381,19 @@ class MarkerDraft(Head):
     """The kinds that need little or no body.
 
     A `withdrawal` says that these sources of the fact with its id have been edited, or else what its `reason` says.
-    One that is `cancelled` has no sources, and calls off the future retraction with its version.
     A `challenge` ties a fact to the turns behind a proposal to change it, so that they are hidden and erased with it.
     It is `confirmed` if nothing else holds the proposal back. Another follows if their words are `kept` as well.
     A `renewal` extends the life of one version of a project fact, because its project was talked about.
+    A `cancellation` calls off the retractions that `announced_by` has made so far or, as a delete, takes that back.
     A `member` puts a user, or a speaker in a room, on the roster.
     A `deletion` keeps the event id of a deleted message, or of one sent during a pause, from being used again.
     """
 
     kind: MarkerKind
-    reason: Literal["abandoned", "restored", "paused", "rejected", "cancelled", "confirmed", "kept"] | None = None
+    reason: Literal["abandoned", "restored", "paused", "rejected", "confirmed", "kept"] | None = None
     quoted: QuoteRef | None = None
     expires_at: AwareDatetime | None = None
+    announced_by: str | None = None
 
 
 class TombstoneDraft(Head):

@@ -164,7 +164,7 @@ class Tags:
             yield self.kind(kind)
         if record.kind in ("turn", "failure", "refusal", "deletion"):
             yield from map(self.progress, record.sources)
-        if record.kind in ("fact", "evidence", "challenge", "proposal", "concealment"):
+        if record.kind in ("fact", "evidence", "challenge", "cancellation", "proposal", "concealment"):
             yield from map(self.drawn_from, record.sources)
         if (kind, record.version) == ("fact", 1):
             yield self.first_versions()

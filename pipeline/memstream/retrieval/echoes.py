@@ -97,8 +97,8 @@ def _superseded(working_set: WorkingSet, beliefs: Beliefs, memory: Memory) -> It
     for span in memory.spans[: memory.spans.index(held)]:
         if span.version.op != "delete" and not is_believed(memory, span.version.version, beliefs.as_of):
             yield _statement(working_set, beliefs, span.version, held.version, None)
-    if memory.ending and held.version.op != "delete" and (end := memory.ends_at(held.version.version)):
-        yield _statement(working_set, beliefs, held.version, memory.ending, end)
+    if held.version.op != "delete" and (ending := memory.ending(held.version.version)):
+        yield _statement(working_set, beliefs, held.version, ending, ending.ends_at)
 
 
 def _statement(

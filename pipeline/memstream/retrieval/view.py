@@ -18,6 +18,7 @@ from memstream.retrieval.cache.working_set import KINDS, NONE, TYPES, Item, Work
 from memstream.retrieval.outdated import OutdatedTurns
 from memstream.text.terms import wording
 
+MAX_NEWER = 3
 _FAR_FUTURE = 1e18
 
 
@@ -131,18 +132,24 @@ class View:
         quote = first_quote(refs, lambda event_id: items[rows[event_id]] if event_id in rows else None)
         return quote.words if quote else None
 
-    def newer_words(self, memory_id: str) -> tuple[datetime, str] | None:
-        """What was said against a confirmed memory, and when, while that waits for approval."""
-        memory = self.beliefs.memories[memory_id]
-        if not (challenge := memory.challenge) or not self.beliefs.has_begun(challenge):
-            return None
-        row = self.memory.turn_rows.get(challenge.quoted.event_id if challenge.quoted else challenge.sources[-1])
-        if row is None or (self._there is not None and not self._there[row]):
-            return None
-        turn = self.memory.items[row]
-        quote = first_quote([challenge.quoted], lambda _: turn) if challenge.quoted else None
-        words = quote.words if quote else "" if challenge.quoted else turn.text
-        return (challenge.timestamp, words) if words else None
+    def newer_words(self, memory_id: str) -> list[tuple[datetime, str]]:
+        """What was last said against a confirmed memory, and when, while that waits for approval."""
+        found = []
+        for challenge in filter(self.beliefs.has_begun, self.beliefs.memories[memory_id].challenges):
+            ref = challenge.quoted
+            row = self.memory.turn_rows.get(ref.event_id if ref else challenge.sources[-1])
+            if row is not None and (self._there is None or self._there[row]):
+                turn = self.memory.items[row]
+                quote = first_quote([ref], {ref.event_id: turn}.get) if ref else None
+                found.append((challenge.timestamp, quote.words if quote else "" if ref else turn.text))
+        return [each for each in found if each[1]][-MAX_NEWER:]
+
+    def announced_end(self, row: int) -> datetime | None:
+        """When an announced change ends this fact, if this caller can know of the announcement."""
+        item = self.memory.items[row]
+        ending = self.beliefs.memories[item.id].ending(item.version)
+        is_known = ending and self.beliefs.has_begun(ending) and ending.announced_by not in self.concealed
+        return ending.ends_at if ending and is_known else None
 
     def lapse(self, row: int) -> tuple[Literal["expired", "ended"], datetime] | None:
         """Why and when this version of a fact stopped holding, if only the passing of time did that."""
@@ -221,15 +228,19 @@ def _concealed(working_set: WorkingSet, filters: Filters) -> set[str]:
         return bool(is_deleted) or memory.is_marked(filters.sensitive)
 
     beliefs = working_set.beliefs
-    withheld = {id for id in beliefs.revealing if working_set.concealments.withholds(beliefs.memories[id])}
+    wholes = working_set.concealments.wholes.keys() & beliefs.memories.keys()
+    withheld = {id for id in beliefs.revealing | wholes if working_set.concealments.withholds(beliefs.memories[id])}
     return withheld | {id for id in beliefs.concealed if is_concealed(beliefs.memories[id])}
 
 
 def _rows_revealing(memory: WorkingSet, ids: Collection[str]) -> Iterator[int]:
-    """The rows of these facts, and of the insights that rest on them. Their sentences are in no row."""
+    """The rows of these facts, of the versions that told them too, and of their insights. No row has their turns."""
     insights = memory.evidence.items() if ids else ()
     yield from (row for row, cites in insights if any(cite.id in ids for cite in cites))
     yield from (row for id in ids for row in memory.version_rows.get(id, {}).values())
+    for id in memory.concealments.wholes.keys() & memory.beliefs.memories.keys():
+        rows, fact = memory.version_rows[id].items(), memory.beliefs.memories[id]
+        yield from (row for version, row in rows if memory.concealments.withholds(fact, version))
 
 
 def _allowed(memory: WorkingSet, filters: Filters) -> NDArray[np.bool_]:

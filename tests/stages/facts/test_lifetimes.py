@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.story import Story
+from support.story import Story, dated
 
 APP, HOST, STRIPE = "I am building a recipe app.", "It is hosted on Vercel.", "We chose Stripe for payments."
 NIGHTS, DAYS = "I work night shifts.", "From February I work day shifts (2026-02)"
@@ -10,10 +10,6 @@ NIGHTS, DAYS = "I work night shifts.", "From February I work day shifts (2026-02
 
 def project(text, type="project"):
     return {"text": text, "type": type}
-
-
-def dated(text, when, date, type="profile"):
-    return {"text": text, "when": when, "date": date, "type": type}
 
 
 async def begin(story):

@@ -66,3 +66,9 @@ async def test_asking_for_a_call_does_not_replace_the_name(api):
 async def test_one_sentence_can_end_a_taste_and_begin_another(api):
     await api.say_each("I like drinking cocoa", "I do not like cocoa anymore, I like mate now")
     assert await held(api) == {"I do not like cocoa anymore", "I like mate now"}
+
+
+@pytest.mark.parametrize(("country", "stays"), [("Norway", True), ("Spain", False)])
+async def test_a_country_does_not_replace_one_of_its_towns(api, country, stays):
+    await api.say_each("I live in Oslo.", f"I live in {country}.")
+    assert ("I live in Oslo." in await held(api)) == stays

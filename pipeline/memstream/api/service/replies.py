@@ -50,11 +50,12 @@ def result_of(ranking: Ranking, result: Ranked, explain: bool, user_id: str) -> 
     }
     if item.kind == "fact":
         fields = fact_fields(view.beliefs.memories[item.id], view.beliefs.held[item.id], view.now)
-        newer = view.newer_words(item.id)
+        newer = " … ".join(words for _, words in view.newer_words(item.id))
+        fields["valid_to"] = view.beliefs.held[item.id].valid_to or view.announced_end(result.row)
         fields |= {
             "quote": view.quote(item.id, item.version),
             "state": lapse and lapse[0],
-            "said_later": newer and newer[1],
+            "said_later": newer or None,
         }
         if view.filters.names_a_place and (mention := view.mention(item.id, item.version)):
             fields |= {"session_id": mention.session_id, "agent_id": mention.agent_id}

@@ -110,6 +110,10 @@ class Concealments:
     def _choose(self, chosen: Iterable[Concealment]) -> None:
         self.chosen = list(chosen)
         self.ids = {id for each in self.chosen for id in (each.id, *each.revealed)}
+        self.wholes: dict[str, set[int]] = {}  # by memory id, the statements of which a concealed remainder is a part
+        for memory in filter(None, (self.memories.get(each.id) for each in self.chosen)):
+            for cite in (cite for version in memory.versions.values() for cite in version.rest_of):
+                self.wholes.setdefault(cite.id, set()).add(cite.version)
         self._places: defaultdict[str, list[Place]] = defaultdict(list)
         for place in (place for each in self.chosen for place in each.places):
             self._places[place.event_id].append(place)
@@ -159,9 +163,15 @@ class Concealments:
     def has(self, id: str) -> bool:
         return id in self.ids
 
-    def withholds(self, memory: Memory[R]) -> bool:
-        """True for a memory that is not concealed itself, but reveals one that is."""
-        return bool(self.ids) and not self.ids.isdisjoint(memory.last_stated.reveals)
+    def withholds(self, memory: Memory[R], version: int | None = None) -> bool:
+        """True for a memory that is not concealed itself, but reveals one that is, or says it in this version."""
+        return bool(self.ids) and (
+            not self.ids.isdisjoint(memory.last_stated.reveals) or self.is_whole(memory, version)
+        )
+
+    def is_whole(self, memory: Memory[R], version: int | None = None) -> bool:
+        statements = self.wholes.get(memory.id)
+        return bool(statements and memory.statement(version or memory.last_stated.version) in statements)
 
     def a_model_may_see(self, memory: Memory[R]) -> bool:
         return not (memory.is_concealed() or self.withholds(memory))
@@ -220,6 +230,8 @@ def stated_in(memory: Memory[R]) -> list[Place]:
     """Where a memory's turns state it, or state a change to it. Without a quote, that is all of a turn."""
     quoted, unquoted = [], []
     for record in (each for each in memory.records if isinstance(each, FactDraft | MarkerDraft)):
+        if record.announced_by:  # those words belong to the announcement
+            continue
         session, ref = session_key(record.session_id), record.quoted
         if ref and ref.event_id in record.sources:
             quoted.append(Place(session=session, spans=((ref.start, ref.end),), **ref.model_dump()))

@@ -16,6 +16,7 @@ from memstream.memory.records import (
     Record,
     TurnRecord,
     grouped_by_id,
+    only,
 )
 from memstream.memory.tags import Tags
 from memstream.memory.values import Cite, Cut, Erasure
@@ -36,8 +37,9 @@ def is_named(record: Record, targets: Collection[str]) -> bool:
 
 
 def erased_events(named: Iterable[Draft]) -> set[str]:
-    """The event ids of the turns that these records are or rest on."""
-    return {source for record in named if record.kind in _NAMES_TURNS for source in record.sources}
+    """The event ids of the turns that these records are or rest on. An announcement's belong to its own memory."""
+    own = (record for record in named if record.kind in _NAMES_TURNS and not getattr(record, "announced_by", None))
+    return {source for record in own for source in record.sources}
 
 
 def shortened(turns: Iterable[TurnRecord], cuts: Iterable[Cut]) -> list[TurnRecord]:
@@ -55,6 +57,8 @@ def tags_to_follow(record: Record, events: set[str]) -> Iterator[str]:
         yield tags.id(record.id)
     elif record.sources[0] in events:
         yield tags.id(summary_id(record.owner, record.session_id))
+    if record.kind == "fact":
+        yield from map(tags.id, [*record.ends, *(cite.id for cite in record.rest_of)])
     if record.kind in ("fact", "evidence") and not events.isdisjoint(record.sources):
         yield from (tags.id(turn_id(record.owner, source)) for source in record.sources)
 
@@ -96,6 +100,9 @@ def replacements(
         if record.kind == "concealment":
             new[at] = _without_request(record).model_copy(update={"erased": record.erased or record.id in targets})
     new |= {turn.seq: turn for turn in cut}
+    if erasure.scope == "memory":
+        gone |= (tied := {record.seq: record for record in _tied_to(targets, live)})
+        new |= dict.fromkeys(tied)
     if erasure.keeps_corrections:
         new |= _corrections(gone.values())
     while True:
@@ -106,6 +113,14 @@ def replacements(
         gone |= derived
         new |= {at: _stripped(record, cites) for at, record in derived.items()}
     return [(new[at] or placeholder(gone[at], erasure)).model_copy(update={"replaced_at": seq}) for at in sorted(new)]
+
+
+def _tied_to(ids: Collection[str], records: Sequence[Record]) -> Iterator[Record]:
+    """What other memories hold of these: the endings that they announce, and the wholes that they are the rest of."""
+    facts = only(FactRecord, records)
+    wholes = {(cite.id, cite.version) for fact in facts if fact.id in ids for cite in fact.rest_of}
+    wholes |= {(fact.id, fact.version) for fact in facts if (fact.id, fact.amends) in wholes}
+    return (fact for fact in facts if fact.announced_by in ids or (fact.id, fact.version) in wholes)
 
 
 def placeholder(record: Record, erasure: Erasure | None = None) -> ErasedRecord:

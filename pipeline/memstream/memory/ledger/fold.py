@@ -173,8 +173,8 @@ class Memory(Generic[R]):
 
     def span_of(self, version: int) -> Span[R] | None:
         """The last span in which this version's statement held. None if it is withdrawn."""
-        if self.ending and self.ending.version == version and self.ending.ends_at:
-            return Span(self.ending, self.ending.ends_at, None)
+        for ending in (each for each in self.endings if each.version == version):
+            return Span(ending, ending.ends_at or ending.timestamp, None)
         own = (s for s in reversed(self.spans) if self.statement(s.version.version) == self.statement(version))
         return next((Span(self.versions[version], span.valid_from, span.valid_to) for span in own), None)
 
@@ -205,22 +205,38 @@ class Memory(Generic[R]):
         return max(each.expires_at or own.expires_at for each in [own, *same])
 
     @cached_property
-    def ending(self) -> R | None:
-        """The latest retraction for a future date that has not been withdrawn or called off."""
+    def endings(self) -> list[R]:
+        """The retractions for a future date that are neither withdrawn nor called off, the earliest first."""
         if not any(version.ends_at for version in self.versions.values()):
+            return []
+        withdrawals = (
+            each for each in only(MarkerDraft, self.records) if each.kind == "withdrawal" and not each.reason
+        )
+        gone = abandoned_sources(self.records).union(*(each.sources for each in withdrawals))
+        markers = (each for each in only(MarkerDraft, self.records) if each.kind == "cancellation")
+        last = {each.announced_by: each for each in markers if gone.isdisjoint(each.sources)}
+
+        def is_called_off(ending: R) -> bool:
+            marker = last.get(ending.announced_by)
+            is_older = marker and ending.timestamp <= marker.timestamp and ending.sources != marker.sources
+            return bool(marker and marker.op != "delete" and is_older)
+
+        live = (each for each, sources in self.cited if each.ends_at and sources and not is_called_off(each))
+        return sorted(live, key=lambda each: each.ends_at or _NEVER)
+
+    def ending(self, version: int) -> R | None:
+        """The announced change that ends this version, unless that was said again since its date."""
+        if not self.endings:
             return None
-        cancelled = {marker.version for marker in self._markers("withdrawal", "cancelled")}
-        live = (each for each, sources in reversed(self.cited) if each.ends_at and sources)
-        return next((each for each in live if each.version not in cancelled), None)
+        statement = self.statement(version)
+        last_said = max(
+            (said_at(each) for each in self.said if self.statement(each.version) == statement), default=_NEVER
+        )
+        own = (each for each in self.endings if not each.ends_part or statement < each.version)
+        return next((each for each in own if each.ends_at and each.ends_at > last_said), None)
 
     def ends_at(self, version: int) -> datetime | None:
-        """When an announced change ends this version. It does not end a later one, or one that is said again since."""
-        if not self.ending or not (end := self.ending.ends_at):
-            return None
-        if (statement := self.statement(version)) > self.ending.version:
-            return None
-        is_repeated = any(said_at(each) >= end for each in self.said if self.statement(each.version) == statement)
-        return None if is_repeated else end
+        return ending.ends_at if (ending := self.ending(version)) else None
 
     def has_ended(self, at: datetime) -> bool:
         """True if it is retracted or withdrawn, or an announced change has ended it by then."""
@@ -229,23 +245,24 @@ class Memory(Generic[R]):
     @cached_property
     def rejected(self) -> set[str]:
         """The event ids of the turns whose change to it a person has rejected."""
-        return {source for marker in self._markers("withdrawal", "rejected") for source in marker.sources}
+        return {
+            source for each in only(MarkerDraft, self.records) if each.reason == "rejected" for source in each.sources
+        }
 
     @cached_property
-    def challenge(self) -> MarkerDraft | None:
-        """The latest change that waits only because it is confirmed, unless something was decided or said since."""
+    def challenges(self) -> list[MarkerDraft]:
+        """The changes that wait only because it is confirmed, unless something was decided or said since."""
         waiting, abandoned = list[MarkerDraft](), abandoned_sources(self.records)
         for record in self.records:
             if isinstance(record, FactDraft) and not record.amends:
                 waiting = [each for each in waiting if record.sources and each.timestamp > record.timestamp]
             elif record.kind == "challenge" and record.reason == "confirmed":
                 waiting += [] if abandoned.issuperset(record.sources) else [record]
+            elif record.kind == "cancellation":
+                waiting = [each for each in waiting if each.announced_by != record.announced_by]
             elif isinstance(record, MarkerDraft) and record.reason in _SETTLING[record.kind]:
                 waiting = [each for each in waiting if set(each.sources).isdisjoint(record.sources)]
-        return max(reversed(waiting), key=lambda each: each.timestamp, default=None)
-
-    def _markers(self, kind: str, reason: str) -> list[MarkerDraft]:
-        return [each for each in only(MarkerDraft, self.records) if (each.kind, each.reason) == (kind, reason)]
+        return sorted(waiting, key=lambda each: each.timestamp)
 
     @property
     def retracted(self) -> bool:

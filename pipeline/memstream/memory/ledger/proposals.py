@@ -39,7 +39,7 @@ def fold_proposals(records: Sequence[Record], memories: Mapping[str, Memory]) ->
             state = "withdrawn"
         elif any(_has_moved_on(draft, memories.get(draft.id), approvals) for draft in first.proposed):
             state = "stale"
-        if state == "approved":
+        if state == "approved" and not any(draft.rest_of for draft in first.proposed):
             approvals |= {(draft.id, draft.text, draft.sources) for draft in first.proposed}
         group = groups[state, frozenset(map(_change, first.proposed))] if state in OPEN else []
         found[first.id] = Proposal(first, decision, state, group)
@@ -70,8 +70,9 @@ def rejection_markers(
         for each in [*changes, *filter(None, applied)]:
             # What a change left of a memory rests on an earlier turn, which nobody has rejected.
             reason = "kept" if keep else None if said.isdisjoint(each.sources) else "rejected"
+            sources = tuple(alongside[each.id].sources()) if each.rest_of else each.sources
             place = {"session_id": each.session_id, "quoted": each.quoted} if keep else {}
-            fields = {"id": each.id, "actor": "api", "timestamp": time, "sources": each.sources, "reason": reason}
+            fields = {"id": each.id, "actor": "api", "timestamp": time, "sources": sources, "reason": reason}
             markers.append(MarkerDraft(kind="challenge" if keep else "withdrawal", **fields, **place))
     return markers
 
@@ -86,7 +87,7 @@ def _change(draft: FactDraft) -> Hashable:
 
 
 def _has_moved_on(draft: FactDraft, memory: Memory | None, earlier: _Approvals) -> bool:
-    """Approving an earlier proposal does not count, since this one is still the later word."""
+    """Approving an earlier change of the whole does not count, since this one is still the later word."""
     if draft.op == "add":
         return False
     if not memory or not memory.spans:

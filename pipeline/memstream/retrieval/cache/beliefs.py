@@ -49,7 +49,7 @@ class Beliefs:
             if memory.head > 1 or any(record.kind == "withdrawal" for record in memory.records):
                 self._note_mentions(memory)
                 self.revised.add(id)
-                self.announced.update([id] if memory.ending else [])
+                self.announced.update([id] if memory.endings else [])
                 for source in memory.rejected:
                     self.outdated.setdefault(source, set()).add(id)
             if any(record.denies for record in memory.statements):

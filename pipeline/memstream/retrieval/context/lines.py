@@ -94,12 +94,12 @@ def fact_note(view: View, row: int) -> str:
     memory, notes = view.beliefs.memories[item.id], []
     if lapse := view.lapse(row):
         notes.append(f"{lapse[0]} on {lapse[1]:%Y-%m-%d}")
-    elif end := memory.ends_at(item.version):
+    elif end := view.announced_end(row):
         notes.append(f"until {end:%Y-%m-%d}")
     if state := plan_state(memory.versions[item.version], view.now):
         notes.append(_PLAN_NOTES[state])
-    if newer := view.newer_words(item.id):
-        notes.append(f"said later, on {newer[0]:%Y-%m-%d}: «{excerpt(_plain(newer[1]), MAX_NEWER_CHARS)}»")
+    for said_at, words in view.newer_words(item.id):
+        notes.append(f"said later, on {said_at:%Y-%m-%d}: «{excerpt(_plain(words), MAX_NEWER_CHARS)}»")
     return f" ({'; '.join(notes)})" if notes else ""
 
 

@@ -161,7 +161,7 @@ def _successors(view: View, ids: Collection[str]) -> Iterator[int]:
             yield held
         memory = view.beliefs.memories[memory_id]
         if span := memory.span_at(view.filters.as_of):
-            for source in (memory.ending if held is None and memory.ending else span.version).sources[-1:]:
+            for source in ((held is None and memory.ending(span.version.version)) or span.version).sources[-1:]:
                 turn = view.memory.turn_rows.get(source)
                 if turn is not None and view.allowed[turn] and not view.outdated(turn):
                     yield turn

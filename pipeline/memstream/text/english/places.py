@@ -23,6 +23,21 @@ def is_large_place(name: str) -> bool:
     return _is_among(name, _gazetteer()[1])
 
 
+def lies_in(town: str, country: str) -> bool:
+    code = _countries().get(_key(country).removeprefix("the "))
+    return bool(code) and _key(town) in _towns_of(code)
+
+
+@cache
+def _countries() -> dict[str, str]:
+    return {_key(name): row[0] for row in _geonames("countryInfo.txt") for name in (row[4], row[3], row[1], row[0])}
+
+
+@cache
+def _towns_of(code: str) -> frozenset[str]:
+    return frozenset(_key(name) for row in _geonames("cities15000.txt") if row[8] == code for name in row[1:3])
+
+
 def _is_among(name: str, names: frozenset[str]) -> bool:
     return _key(name) in names or _key(name).removeprefix("the ") in names
 

@@ -17,11 +17,12 @@ from memstream.errors import Conflict, Unprocessable
 from memstream.memory.clock import credible
 from memstream.memory.ids import digest
 from memstream.memory.input.fields import Metadata
+from memstream.memory.ledger.announcements import cancellations, is_pending
 from memstream.memory.ledger.fold import Memory, fold, ordering_time
 from memstream.memory.ledger.graph import relations_of
 from memstream.memory.ledger.lifecycle import with_lifetime
 from memstream.memory.ledger.rewording import reworded_relations
-from memstream.memory.records import FactDraft
+from memstream.memory.records import Draft, FactDraft, MarkerDraft
 from memstream.memory.values import Echoes, says_sensitive
 from memstream.memory.wire import describe
 from memstream.models.embedding.indexing import with_passages
@@ -90,10 +91,10 @@ async def edit_memory(service: Service, request: schema.EditMemory) -> schema.Fa
             "role": None,
             "relations": reworded_relations(held, draft.text),
             "telltales": (),
-            "date": None,
+            "date": held.date if is_pending(held, now()) else None,
             "model": None,
             "confidence": 1.0,
-            "ends": (),
+            "rest_of": (),
             "denies": None,
             "confirmed": _confirms(service, request.confirmed),
         }
@@ -208,8 +209,25 @@ async def _written(
         echoes = await _echoes(service, reader, memory, draft)
         draft = draft.model_copy(update={"relations": relations_of(draft), "echoes": echoes})
         drafts = await with_passages(service.node.embedder, [draft])
-    change = await service.write(request.user_id, drafts, {memory.id: memory.head} | reader.reads)
+    written: list[Draft] = [*drafts, *_cancellations(request, memory, draft)]
+    change = await service.write(request.user_id, written, {memory.id: memory.head} | reader.reads)
     return (reader, fold([*memory.records, *change.records])[memory.id]) if change.outcome == "applied" else None
+
+
+def _cancellations(request: _Change, memory: Memory, draft: FactDraft) -> list[MarkerDraft]:
+    """Deleting an announcement before its date calls it off, and bringing it back renews it.
+
+    A revert to what holds anyway calls off the changes that would end it.
+    """
+    fields = {"actor": "api", "timestamp": max(now(), draft.timestamp)}
+    if draft.op == "delete":
+        return cancellations(memory.id, memory.last_stated.ends, **fields) * is_pending(memory.last_stated, now())
+    if memory.retracted:
+        return cancellations(memory.id, draft.ends, op="delete", **fields)
+    if not isinstance(request, schema.RevertMemory) or draft.text != memory.last_stated.text:
+        return []
+    announcements = dict.fromkeys(each.announced_by for each in memory.endings)
+    return [marker for id in announcements if id for marker in cancellations(id, [memory.id], **fields)]
 
 
 async def _echoes(service: Service, reader: Reader, memory: Memory, draft: FactDraft) -> Echoes | None:

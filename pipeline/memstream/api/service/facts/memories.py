@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime
 from functools import partial
-from itertools import filterfalse
 
 from memstream.api import schema
 from memstream.api.errors import NotFound
@@ -25,10 +24,11 @@ async def list_memories(service: Service, request: schema.ListMemories) -> schem
     while len(found) <= limit:
         firsts = await reader.find([reader.tags.first_versions()], after=after, limit=limit + 1)
         loaded = visible(service, (await load_memories(reader, [f.id for f in firsts])).values())
-        for memory in await _unwithheld(loaded, partial(withholding, reader)):
+        concealments = await _if_needed(loaded, partial(withholding, reader))
+        for memory in loaded:
             fact = believed(memory, request.as_of, request.known_at)
             fact = fact or (last_believed(memory) if request.include_all else None)
-            if fact and _is_wanted(fact, request):
+            if fact and _is_wanted(fact, request) and not concealments.withholds(memory, fact.version):
                 found.append((memory.records[0].seq, fact))
                 memories.append(memory)
         if len(firsts) <= limit:
@@ -68,13 +68,13 @@ async def unconcealed(service: Service, user_id: str) -> dict[str, Memory]:
     """By id, all of a user's memories that a search by this caller could find."""
     reader = await service.reader(user_id)
     memories = [each for each in await all_memories(reader) if not each.is_concealed(service.caller.sees_sensitive)]
-    return {memory.id: memory for memory in await _unwithheld(memories, partial(service.concealments, reader))}
+    concealments = await _if_needed(memories, partial(service.concealments, reader))
+    return {memory.id: memory for memory in memories if not concealments.withholds(memory)}
 
 
-async def _unwithheld(memories: list[Memory], load: Callable[[], Awaitable[Concealments]]) -> list[Memory]:
-    if not any(memory.last_stated.reveals for memory in memories):
-        return memories
-    return list(filterfalse((await load()).withholds, memories))
+async def _if_needed(memories: list[Memory], load: Callable[[], Awaitable[Concealments]]) -> Concealments:
+    """Only a memory that reveals another, or has changed and so may have a remainder, can be withheld."""
+    return await load() if any(each.head > 1 or each.last_stated.reveals for each in memories) else Concealments()
 
 
 def believed(memory: Memory, as_of: datetime | None, known_at: datetime | None) -> schema.Fact | None:

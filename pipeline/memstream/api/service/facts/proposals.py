@@ -139,8 +139,7 @@ async def _load(service: Service, reader: Reader) -> _Loaded:
 
 def _said(proposed: Sequence[FactDraft]) -> list[FactDraft]:
     """Without what the changes would have left of their memories, since those stay whole."""
-    changes = [draft for draft in proposed if draft.op != "add"]
-    return [draft for draft in changes or proposed if draft.text]
+    return [draft for draft in proposed if draft.text and not draft.rest_of]
 
 
 async def _not_held(service: Service, reader: Reader, drafts: Sequence[FactDraft]) -> list[FactDraft]:

@@ -7,13 +7,15 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from memstream.memory.ledger.announcements import ends_later
 from memstream.memory.ledger.fold import Memory, R
-from memstream.memory.ledger.lifecycle import planned, starts_at
 from memstream.memory.records import FactDraft
 from memstream.stages.facts.extraction.strict_checks import FRAMING, MIN_SUPPORT
 from memstream.stages.facts.resolution.prompt import MAX_SHOWN_CHARS, NO_TARGET, Decision
 from memstream.telemetry.metrics import Guard, count_refusal
 from memstream.text.english.clauses import is_negative
+from memstream.text.english.notes import attribute_of
+from memstream.text.english.places import lies_in
 from memstream.text.english.statements import NOT
 from memstream.text.terms import terms, wording
 
@@ -81,14 +83,6 @@ def hold_together(fact: FactDraft, other: FactDraft) -> bool:
     return in_one_turn(fact, other) and not ends_later(fact, other)
 
 
-def ends_later(fact: FactDraft, target: FactDraft) -> bool:
-    """True if the fact announces a change, until which the target holds. A plan that is replaced ends at once."""
-    if not starts_at(fact) or target.type == "event" or (fact.type, target.type) == ("event", "project"):
-        return False
-    dates = planned(target)
-    return not dates or (dates.start <= fact.timestamp and (target.type != "project" or target.settled))
-
-
 def repeats(fact: FactDraft, known: FactDraft) -> bool:
     """True if the fact has the same wording and person as `known`, so that no model is needed."""
     return same_person(fact, known) and may_join(fact, known) and wording(fact.text) == wording(known.text)
@@ -97,7 +91,16 @@ def repeats(fact: FactDraft, known: FactDraft) -> bool:
 def replaces_value(fact: FactDraft, known: FactDraft) -> bool:
     """True if the fact replaces `known`'s value of one attribute. "I don't live in Paris" does not replace Oslo."""
     denies_another = str(fact.value).startswith(NOT) and known.value not in (fact.value, str(fact.value)[len(NOT) :])
-    return bool(fact.attribute) and fact.attribute == known.attribute and not denies_another
+    return (
+        bool(fact.attribute) and fact.attribute == known.attribute and not denies_another and not _is_wider(fact, known)
+    )
+
+
+def _is_wider(fact: FactDraft, known: FactDraft) -> bool:
+    """True for "I live in Norway" after Oslo."""
+    new, old = (attribute_of(each.text) if each.attribute == "home" else None for each in (fact, known))
+    is_denial = str(fact.value).startswith(NOT)
+    return bool(new and old and not is_denial and lies_in(old.named or "", new.named or ""))
 
 
 def admissible(

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BeforeValidator
 
+from memstream.memory.ledger.announcements import is_pending
 from memstream.memory.ledger.fold import Memory, ordering_time
 from memstream.memory.ledger.lifecycle import starts_at
 from memstream.memory.records import FactDraft
@@ -32,7 +33,7 @@ still_true: if the target ends, the part or plain meaning of it that no candidat
 sentence that stands alone, in its language. Else "\""""
 FUTURE = """
 UPDATE or DELETE by a candidate with "from" ends the target only then. Say CORRECT if the target is untrue already, or \
-is a plan that got another date."""
+is a plan that got another date. To call off a memory with "from", say DELETE or CORRECT."""
 LATE = """
 A candidate was said "before" those targets. If one outdates it, say UPDATE, with what still holds of the candidate as \
 still_true."""
@@ -74,7 +75,9 @@ def resolution_prompt(
 
     material = {
         "memories": [
-            _line(number, memory.last_stated) | ({"retracted": True} if memory.has_ended(now) else {})
+            _line(number, memory.last_stated)
+            | ({"retracted": True} if memory.has_ended(now) else {})
+            | ({"from": memory.last_stated.date} if is_pending(memory.last_stated, now) else {})
             for number, memory in enumerate(memories)
             if number in shown
         ],

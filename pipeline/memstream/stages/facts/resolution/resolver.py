@@ -84,7 +84,7 @@ async def resolve(batch: Sequence[Candidates], resources: Resources) -> list[Out
         facts = [fact for fact in facts if not any(is_forgotten(fact, each) for each in forgotten)]
         ids = near.ids | (projects if resources.model and any(fact.type == "project" for fact in facts) else set())
         loaded = await load(reader, ids, {each.id for each in forgotten}, near.checkpointed, facts)
-        memories = [each for each in loaded.memories if is_open(each, facts)]
+        memories = [each for each in loaded.memories if is_open(each, facts) and not concealments.is_whole(each)]
         with unerased(reader, resources.settings):
             decided = await _decide(resources, memories, facts, concealments, first.tenant, seed)
         renewed = await renewals(reader, projects, batch, covers, decided, resources)
