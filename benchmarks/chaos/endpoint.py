@@ -69,7 +69,11 @@ class Endpoint:
         body = await request.json()
         purpose = body["response_format"]["json_schema"]["name"]
         self.calls[purpose] += 1
-        reply = getattr(self.script, purpose)(json.loads(body["messages"][-1]["content"]))
+        material = json.loads(body["messages"][-1]["content"])
+        if "passage" in material:  # Memstream is checking that a long prompt is read whole
+            reply = {"codes": re.findall(r"\[(\w+)\]", material["passage"])}
+        else:
+            reply = getattr(self.script, purpose)(material)
         await asyncio.sleep(self.seconds())
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": json.dumps(reply)}}
         return web.json_response({"id": "c", "object": "chat.completion", "model": "scripted", "choices": [choice]})
