@@ -31,7 +31,9 @@ def keyword_only(view: View, query: str, limit: int) -> Ranking:
 
 
 def vector_only(view: View, query: str, vector: Vector, limit: int) -> Ranking:
-    return _by_best_passage(view, query, view.memory.vectors.values @ vector, limit)
+    cosines = np.full(len(view.memory.lengths.values), -1, np.float32)
+    cosines[view.memory.vector_passages.values] = view.memory.vectors.values @ vector
+    return _by_best_passage(view, query, cosines, limit)
 
 
 def everything(view: View) -> tuple[str, list[list[str]]]:

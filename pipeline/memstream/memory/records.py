@@ -47,7 +47,7 @@ Kind = Literal[VersionedKind, MarkerKind, "evidence", "receipt", "failure", "ref
 Actor = Literal[StageName, "api"]
 
 RECORDS_PER_COMMAND = 1024
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 CONCEALING = get_args(ConcealingKind)
 VERSIONED = get_args(VersionedKind)  # a record of these kinds is one version of the thing with its id
 
@@ -124,9 +124,13 @@ class Searchable(Attributed):
         """The valid time from which a search can return it."""
         return self.timestamp
 
-    def passage(self, start: int, end: int, vector: Vector) -> Passage:
+    @property
+    def embedded(self) -> list[Passage]:
+        return [passage for passage in self.passages if passage.packed]
+
+    def passage(self, start: int, end: int, vector: Vector | None) -> Passage:
         words = index_terms(f"{self.further_keywords()}\n{self.searched_text[start:end]}")
-        return Passage(start=start, end=end, packed=pack(vector), terms=" ".join(words))
+        return Passage(start=start, end=end, packed="" if vector is None else pack(vector), terms=" ".join(words))
 
     def further_keywords(self) -> str:
         return ""

@@ -28,7 +28,10 @@ class Passage(Frozen):
 
     start: int
     end: int
-    packed: str = Field(description="The unit vector, as little-endian float16 in base64.")
+    packed: str = Field(
+        description="The unit vector, as little-endian float16 in base64. Empty if its terms alone find it, which is"
+        " never so for a record's first passage."
+    )
     terms: str = Field(description="Search terms, separated by spaces.")
 
     @property

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from memstream.memory.values import Vector
+from memstream.models.embedding.reference import Reference
 from memstream.text.dates import asked_days
 from memstream.text.terms import query_terms, terms
 
@@ -94,6 +96,11 @@ def read_question(query: str, names: Mapping[Hashable, int], now: datetime) -> Q
         asks_past=bool(_PAST.search(query)) or bool(days and days.stop <= now.toordinal()),
         is_broad=bool(_BROAD.search(query)) and not _QUANTITY.search(query),
     )
+
+
+def with_meaning(question: Question, vector: Vector, reference: Reference) -> Question:
+    """Adds what kind of question it is, which its vector tells."""
+    return question
 
 
 def read_subject(text: str, now: datetime) -> Question:

@@ -21,7 +21,7 @@ from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.retrieval.context import profile
 from memstream.retrieval.conversation import ChatMessage, dependence, earlier_parts, request_parts
 from memstream.retrieval.planner import plan
-from memstream.retrieval.question import Question, read_question, read_subject
+from memstream.retrieval.question import Question, read_question, read_subject, with_meaning
 from memstream.retrieval.ranking import features
 from memstream.retrieval.ranking.merging import by_relevance, interleaved
 from memstream.retrieval.ranking.ranker import Ranking, rank
@@ -135,7 +135,12 @@ class Searcher:
         calls = [self.embedder.embed_query(text) for text in texts]
         vectors = await asyncio.gather(*calls) if len(calls) > 1 else [await call for call in calls]
         known.update(zip(texts, vectors, strict=True))
-        return [_Query(question, known[question.text], weight, are_earlier) for question, weight in questions]
+        reference, found = await reference_of(self.embedder), []
+        for question, weight in questions:
+            vector = known[question.text]
+            read = question if are_earlier else with_meaning(question, vector, reference)
+            found.append(_Query(read, vector, weight, are_earlier))
+        return found
 
     async def _sample(self, owner: str, asked: list[_Query], planned: list[_Query], filters: Filters) -> WorkingSet:
         words = (word for each in [*asked, *planned] for word in each.question.terms)

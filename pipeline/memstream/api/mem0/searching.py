@@ -76,6 +76,6 @@ def _scores(ranking: Ranking, vector: Vector) -> list[float]:
     user's memories even if none has anything to do with the query.
     """
     memory = ranking.view.memory
-    cosines = np.maximum.reduceat(memory.vectors.values @ vector, memory["passages"])
+    cosines = memory.best_by_row(memory.vectors.values @ vector)
     last_first = cosines[[result.row for result in reversed(ranking.results)]].clip(0, 1)
     return [round(float(score), 4) for score in reversed(np.maximum.accumulate(last_first))]

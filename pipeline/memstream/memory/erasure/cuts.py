@@ -11,7 +11,7 @@ import numpy as np
 
 from memstream.memory.ids import digest
 from memstream.memory.records import TurnRecord
-from memstream.memory.values import Passage, StatementSpan, Vector
+from memstream.memory.values import Passage, StatementSpan, Vector, pack
 from memstream.text.quotes import Span
 from memstream.text.sentences import every_sentence
 
@@ -91,16 +91,17 @@ def without(turn: TurnRecord, spans: Iterable[Span]) -> TurnRecord:
         start, end = span_now(gone, (old.start, old.end))
         if end - start == old.end - old.start:
             return old.model_copy(update={"start": start, "end": end})
-        return cut.passage(start, end, _meaningless(len(old.vector))) if rest[start:end].strip() else None
+        return cut.passage(start, end, _meaningless(turn) if old.packed else None) if rest[start:end].strip() else None
 
     def statement(old: StatementSpan) -> StatementSpan:
         start, end = span_now(gone, (old.start, old.end))
         return old.model_copy(update={"start": start, "end": end})
 
     statements = tuple(statement(each) for each in turn.statements if not overlaps((each.start, each.end), gone))
-    return cut.model_copy(
-        update={"passages": tuple(filter(None, map(passage, turn.passages))), "statements": statements}
-    )
+    passages = list(filter(None, map(passage, turn.passages)))
+    if passages and not passages[0].packed:
+        passages[0] = passages[0].model_copy(update={"packed": pack(_meaningless(turn))})
+    return cut.model_copy(update={"passages": tuple(passages), "statements": statements})
 
 
 def passage_key(text: str) -> str:
@@ -109,7 +110,7 @@ def passage_key(text: str) -> str:
 
 def unembedded(turn: TurnRecord) -> list[str]:
     """The text of each passage that `without` has changed, and that has had no new vector since."""
-    whole, passages = turn.searched_text, turn.passages if turn.cuts else ()
+    whole, passages = turn.searched_text, turn.embedded if turn.cuts else ()
     return [whole[each.start : each.end] for each in passages if np.ptp(each.vector) == 0]
 
 
@@ -124,7 +125,8 @@ def with_vectors(turn: TurnRecord, vectors: Mapping[str, str]) -> TurnRecord:
     return turn.model_copy(update={"passages": passages})
 
 
-def _meaningless(dimensions: int) -> Vector:
+def _meaningless(turn: TurnRecord) -> Vector:
+    dimensions = len(turn.passages[0].vector)
     return np.full(dimensions, dimensions**-0.5, np.float32)
 
 

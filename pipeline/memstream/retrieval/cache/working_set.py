@@ -23,7 +23,7 @@ from memstream.memory.records import (
     SearchKind,
     with_index,
 )
-from memstream.memory.values import Cite, FactType, unpack
+from memstream.memory.values import Cite, FactType, Vector, unpack
 from memstream.retrieval.cache.beliefs import Beliefs
 from memstream.retrieval.cache.columns import Codes, Column
 from memstream.retrieval.cache.packed_metadata import compact
@@ -91,6 +91,7 @@ _ROW = {
     "traits": np.float32,
     "novelty": np.float32,
     "passages": np.int32,  # its first passage's number
+    "vectors": np.int32,  # its first vector's number
     "anchor": np.int32,  # a turn itself, or the turn that a fact was drawn from
     "before": np.int32,  # a turn's neighbours in its session
     "after": np.int32,
@@ -113,7 +114,8 @@ class WorkingSet:
         self.items: list[Item] = []
         self.sessions, self.agents, self.names = Codes(), Codes(), Codes()
         self.speakers: set[tuple[str | None, str | None]] = set()  # (name, speaker id) pairs
-        self.vectors, self.spans, self.lengths = Column(np.float32), Column(np.int32), Column(np.float32)  # by passage
+        self.spans, self.lengths = Column(np.int32), Column(np.float32)  # by passage
+        self.vectors, self.vector_passages = Column(np.float32), Column(np.int32)  # of the passages that have one
         self.statement_vectors, self.statement_spans = Column(np.float32), Column(np.int32)
         self.statement_rows = Column(np.int32)  # each statement's row, ascending
         self.postings: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))  # a passage for each occurrence
@@ -150,7 +152,7 @@ class WorkingSet:
     @property
     def nbytes(self) -> int:
         columns = [self.triples, self.vectors, self.spans, self.lengths, *self._columns.values()]
-        columns += [self.statement_vectors, self.statement_spans, self.statement_rows]
+        columns += [self.vector_passages, self.statement_vectors, self.statement_spans, self.statement_rows]
         return self._object_bytes + _TERM_BYTES * len(self.postings) + sum(column.nbytes for column in columns)
 
     @property
@@ -186,7 +188,10 @@ class WorkingSet:
 
     def lead(self, rows: ArrayLike) -> Any:
         """The vectors of these rows' first passages."""
-        return self.vectors.values[self["passages"][rows]]
+        return self.vectors.values[self["vectors"][rows]]
+
+    def best_by_row(self, by_vector: Vector) -> Vector:
+        return by_vector if len(by_vector) == len(self.items) else np.maximum.reduceat(by_vector, self["vectors"])
 
     def add(self, records: Iterable[Record]) -> None:
         new = {record.seq: record for record in records if record.in_memory and record.seq not in self._seen}
@@ -245,13 +250,14 @@ class WorkingSet:
         if not records:
             return
         first, passages = len(self.items), [passage for record in records for passage in record.passages]
-        rows, number = [], len(self.spans.values)
+        rows, number, vector = [], len(self.spans.values), len(self.vectors.values)
+        self.vector_passages.extend([each for each, passage in enumerate(passages, number) if passage.packed])
         for record in records:
-            rows.append(self._row(record, number))
-            number += len(record.passages)
+            rows.append(self._row(record, number, vector))
+            number, vector = number + len(record.passages), vector + len(record.embedded)
         for column, values in zip(self._columns.values(), zip(*rows, strict=True), strict=True):
             column.extend(values)
-        self.vectors.extend(_unpacked([passage.packed for passage in passages]))
+        self.vectors.extend(_unpacked([passage.packed for passage in passages if passage.packed]))
         if statements := [(row, *each) for row, record in enumerate(records, first) for each in _statements(record)]:
             self.statement_rows.extend([row for row, _, _ in statements])
             self.statement_spans.extend([span for _, span, _ in statements])
@@ -279,7 +285,7 @@ class WorkingSet:
         self["novelty"][new] = max(self["novelty"][new], self["novelty"][old])
         self._last_turn.update({session: new for session, row in self._last_turn.items() if row == old})
 
-    def _row(self, record: SearchableRecord, first_passage: int) -> tuple[Any, ...]:
+    def _row(self, record: SearchableRecord, first_passage: int, first_vector: int) -> tuple[Any, ...]:
         """Registers the record, and returns its values in the order of _ROW."""
         row, session = len(self.items), self.sessions[record.session_id]
         metadata, metadata_bytes = compact(record.metadata)
@@ -331,6 +337,7 @@ class WorkingSet:
             traits(item.text or item.tool_text),
             math.log1p(min(len(postings) - known, MAX_NEW_WORDS)) if self.whole else 0.0,
             first_passage,
+            first_vector,
             anchor,
             before,
             NONE,

@@ -77,8 +77,8 @@ def measure(
         return Signals({}, np.zeros(0, _f32))
     neighbours = neighbourhood(memory, reference, masked)
     is_request = 0.0 if question.recalls else float(np.interp(reference.request(vector), REQUEST, (0, 1)))
-    passages = reference.closeness(memory.vectors.values, vector)
-    closeness = _per_row(memory, passages, np.maximum)
+    embedded = reference.closeness(memory.vectors.values, vector)
+    closeness = memory.best_by_row(embedded)
     centre, spread = closeness[neighbours.visible].mean(), np.clip(closeness[neighbours.visible].std(), *SPREAD)
     by_statement, statements, best_statement = _statements(memory, neighbours, reference, vector, centre, is_request)
     by_words, bm25, covered = _words(memory, neighbours, question)
@@ -107,7 +107,8 @@ def measure(
         small_talk=float(reference.small_talk(vector)),
         like_small_talk=max(reference.small_talk_resemblance(vector)),
     )
-    return Signals(rows, (passages - centre) / spread + bm25, match)
+    bm25[memory.vector_passages.values] += (embedded - centre) / spread
+    return Signals(rows, bm25, match)
 
 
 def _meaning(memory: WorkingSet, neighbours: Neighbourhood, question: Question, meaning: Vector) -> Rows:
@@ -172,7 +173,7 @@ def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) ->
     rarity = _rarity(has, neighbours.rows)
     share = rarity / rarity.sum()
     passages = rarity @ (frequency / (frequency + neighbours.damping))
-    bm25 = _per_row(memory, passages, np.maximum)
+    bm25 = _per_row(memory, passages, np.maximum).copy()
     around, has_padded = padded(bm25), np.concatenate([has, np.zeros((len(has), 1), bool)], axis=1)
     has_before = has_padded.take(neighbours.before, axis=1)
     nearby = has | has_before

@@ -97,7 +97,7 @@ async def renewals(
 
 def _talk(turn: TurnRecord, facts: Sequence[FactDraft], verdicts: Mapping[str, bool]) -> _Talk:
     own = [fact for fact in facts if turn.sources[0] in fact.sources]
-    vectors = np.array([passage.vector for each in (turn, *own) for passage in each.passages])
+    vectors = np.array([passage.vector for each in (turn, *own) for passage in each.embedded])
     words = comparable(" ".join([turn.text[:_READ_CHARS], *(fact.text for fact in own)]))
     return _Talk(turn.said_at, turn.session_id, words, vectors, verdicts, any(fact.model for fact in own))
 

@@ -110,8 +110,8 @@ class _Reading:
         self.sentences += (each for each in said if keeps_all or self._has_a_needle(each.text))
         self.total, self.until = self.total + len(said), max(turn.recorded_at, self.until or turn.recorded_at)
         if self.vectors is not None and turn.passages:
-            cosines = np.array([each.vector for each in turn.passages]) @ self.vectors.T
-            best = turn.passages[int(cosines.max(axis=1).argmax())]
+            cosines = np.array([each.vector for each in turn.embedded]) @ self.vectors.T
+            best = turn.embedded[int(cosines.max(axis=1).argmax())]
             inside = [each for each, span in zip(said, spans, strict=True) if overlaps(span, [(best.start, best.end)])]
             keep = heapq.heappush if len(self.nearest) < _NEAREST_PASSAGES else heapq.heappushpop
             keep(self.nearest, (float(cosines.max()), turn.seq, inside))
