@@ -95,7 +95,7 @@ class Settings:
     shards: int = _setting(1, "Shards of each new collection.", minimum=1)
 
     embedder: str = _setting("Xenova/all-MiniLM-L6-v2", "An ONNX model's hub name or folder, or an endpoint's model.")
-    embedder_file: str = _setting("onnx/model_quantized.onnx", "The ONNX file within that model.")
+    embedder_file: str | None = _setting(None, "Its file. Otherwise onnx/model_quantized.onnx or model.safetensors.")
     embedder_query_prefix: str | None = _setting(None, "Put before each query, in place of the model's own prefix.")
     embedder_passage_prefix: str | None = _setting(None, "The same for each text that is stored.")
     embedder_plain: bool = _setting(False, "Ignore the ONNX model's configuration: mean pooling and 256 tokens.")

@@ -13,7 +13,7 @@ from memstream.text.tokens import estimate_tokens
 logger = logging.getLogger(__name__)
 
 
-def local_embedder(model: str, file: str) -> Embedder:
+def local_embedder(model: str, file: str | None) -> Embedder:
     from memstream.models.embedding.local import load_embedder
 
     return load_embedder(Settings(embedder=model, embedder_file=file), None)

@@ -20,6 +20,7 @@ from memstream.errors import Misconfigured
 
 logger = logging.getLogger(__name__)
 
+ONNX_FILE, WEIGHTS_FILE = "onnx/model_quantized.onnx", "model.safetensors"
 _LISTING_SECONDS = 10.0
 
 
@@ -47,45 +48,55 @@ def locate(model: str, file: str, option: str, revision: str | None = None) -> P
         ) from error
 
 
-def load_tokenizer(model: str, option: str) -> CompiledTokenizer:
-    return Tokenizer.from_file(locate(model, "tokenizer.json", option)).compile()
+def load_tokenizer(model: str, option: str, revision: str | None = None) -> CompiledTokenizer:
+    return Tokenizer.from_file(locate(model, "tokenizer.json", option, revision)).compile()
 
 
 @dataclass(frozen=True)
 class ModelFiles:
-    """An ONNX file, and the files that were published with it.
+    """An ONNX or safetensors file, and the files that were published with it.
 
-    From the hub, all are taken at the ONNX file's commit. Asking for the latest commit would update the cache, and
+    From the hub, all are taken at that file's commit. Asking for the latest commit would update the cache, and
     the next start would download different weights from those that filled the store.
     """
 
     model: str
     file: str
     option: str
-    graph: Path
+    path: Path
 
     @classmethod
     def find(cls, model: str, file: str, option: str) -> "ModelFiles":
         return cls(model, file, option, locate(model, file, option))
 
+    @classmethod
+    def of_embedder(cls, model: str, file: str | None) -> "ModelFiles":
+        """Without a file's name: the model's int8 ONNX file if it has one, or else its weights."""
+        if file:
+            return cls.find(model, file, "--embedder")
+        try:
+            return cls.find(model, ONNX_FILE, "--embedder")
+        except Misconfigured:
+            return cls.find(model, WEIGHTS_FILE, "--embedder")
+
     def external_data(self) -> list[Path]:
         """The files that hold the graph's weights, if it does not hold them itself."""
         folder = posixpath.dirname(self.file)
         names = [posixpath.join(folder, self._inside(name)) for name in self._data_names]
-        return [locate(self.model, name, self.option, self._commit) for name in names]
+        return [locate(self.model, name, self.option, self.commit) for name in names]
 
     def optional(self, *parts: str) -> Path | None:
         """Returns a file's path, or None if the model lacks it."""
         name = self._inside(*parts)
-        is_unknown = self._commit and try_to_load_from_cache(self.model, name, revision=self._commit) is None
+        is_unknown = self.commit and try_to_load_from_cache(self.model, name, revision=self.commit) is None
         if is_unknown and name in self._published:
-            return locate(self.model, name, self.option, self._commit)
+            return locate(self.model, name, self.option, self.commit)
         return path if (path := self._root / name).is_file() else None
 
     @cached_property
     def _data_names(self) -> list[str]:
         # Importing `onnx` takes most of a second, and a graph without this key has no external data.
-        if b"location" not in (content := self.graph.read_bytes()):
+        if b"location" not in (content := self.path.read_bytes()):
             return []
         import onnx
 
@@ -105,11 +116,11 @@ class ModelFiles:
     @cached_property
     def _published(self) -> list[str]:
         """The names of the commit's files. They are cached too, since a snapshot does not show that it is complete."""
-        listing = self._root.parents[1] / f"memstream-{self._commit}.json"
+        listing = self._root.parents[1] / f"memstream-{self.commit}.json"
         with suppress(OSError, ValueError):
             return list(json.loads(listing.read_bytes()))
         try:
-            found = model_info(self.model, revision=self._commit, timeout=_LISTING_SECONDS)
+            found = model_info(self.model, revision=self.commit, timeout=_LISTING_SECONDS)
         except (OSError, ValueError, httpx.HTTPError) as error:
             if isinstance(error, HfHubHTTPError) and error.response.status_code == 404:
                 raise HubUnreachable(f"huggingface.co no longer has the cached version of {self.model}") from error
@@ -124,10 +135,10 @@ class ModelFiles:
     @property
     def _root(self) -> Path:
         """The folder, or the cache's snapshot of one commit."""
-        return Path(self.model) if Path(self.model).is_dir() else self.graph.parents[len(Path(self.file).parts) - 1]
+        return Path(self.model) if Path(self.model).is_dir() else self.path.parents[len(Path(self.file).parts) - 1]
 
     @property
-    def _commit(self) -> str | None:
+    def commit(self) -> str | None:
         return None if Path(self.model).is_dir() else self._root.name
 
     def _inside(self, *parts: str) -> str:

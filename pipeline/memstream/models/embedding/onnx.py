@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+from numpy.typing import ArrayLike
 from tokenizers import Encoding, Truncation
 
 from memstream.errors import Misconfigured
@@ -19,13 +20,14 @@ from memstream.memory.values import Vector
 from memstream.models.base import unit
 from memstream.models.embedding.files import ModelFiles, load_tokenizer
 from memstream.models.embedding.model_config import DEFAULT_TOKENS, ModelConfig, Pooling, read_config, unsupported
+from memstream.models.embedding.weights import Weights
 
 THREADS = min(os.cpu_count() or 1, 8)
 _SEARCHING_SECONDS = 1.0  # for this long after a query, ingestion leaves a core to the next one
 _SHORT_QUERY_CHARS = 200
 
 _POOLED_OUTPUT = "sentence_embedding"
-_INPUTS: dict[str, Callable[[Encoding], Sequence[int]]] = {
+_INPUTS: dict[str, Callable[[Encoding], ArrayLike]] = {
     "input_ids": lambda encoding: encoding.ids,
     "attention_mask": lambda encoding: encoding.attention_mask,
     "token_type_ids": lambda encoding: encoding.type_ids,
@@ -43,20 +45,24 @@ _POOL: dict[Pooling, Callable[[Vector], Vector]] = {
 
 
 class _Session:
-    def __init__(self, files: ModelFiles, threads: int = 1) -> None:
-        self.external_data = files.external_data()
+    def __init__(self, files: ModelFiles, threads: int = 1, weights: Weights | None = None) -> None:
+        self.external_data = [] if weights else files.external_data()
+        graph: Path | bytes = files.path
+        self._readers = _INPUTS
+        if weights:
+            graph, self._readers = weights.graph, _INPUTS | {"inputs_embeds": lambda it: weights.token_vectors(it.ids)}
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads keep a core busy
         try:
             # In the hub's cache this path is a link, and only beside the link do data files have their own names.
-            self._session = onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors have no narrower base
             raise Misconfigured(f"{files.option}: cannot load {files.file} of {files.model}: {error}") from error
         self.outputs: list[str] = [found.name for found in self._session.get_outputs()]
         self._inputs = {}
         for found in self._session.get_inputs():
-            if found.name not in _INPUTS or found.type not in _INPUT_TYPES:
+            if found.name not in self._readers or found.type not in _INPUT_TYPES:
                 raise Misconfigured(
                     f"{files.option}: {files.file} of {files.model} needs the input {found.name}, a {found.type}."
                     f" Export it with none but {', '.join(_INPUTS)}, as integers."
@@ -65,20 +71,21 @@ class _Session:
 
     def run(self, encoding: Encoding, output: str) -> Vector:
         """Runs one text. A batch shares its int8 scales, so each output would depend on the other texts."""
-        inputs = {name: np.array([_INPUTS[name](encoding)], dtype) for name, dtype in self._inputs.items()}
+        inputs = {name: np.array([self._readers[name](encoding)], dtype) for name, dtype in self._inputs.items()}
         return np.asarray(self._session.run([output], inputs)[0][0], np.float32)
 
 
 class OnnxModel:
     """An embedder's sessions, tokenizer and digests, which are slow to load and shared by all its configurations."""
 
-    def __init__(self, model: str, file: str) -> None:
-        self.files = ModelFiles.find(model, file, "--embedder")
+    def __init__(self, model: str, file: str | None) -> None:
+        self.files = files = ModelFiles.of_embedder(model, file)
+        weights = Weights(files) if files.file.endswith(".safetensors") else None
         # Ingestion wants throughput, so each text gets one core. A query wants latency, so it gets two.
-        self.on_one_core, self.on_two_cores = _Session(self.files), _Session(self.files, min(THREADS, 2))
-        self.tokenizer = load_tokenizer(model, "--embedder")
+        self.on_one_core, self.on_two_cores = (_Session(files, cores, weights) for cores in (1, min(THREADS, 2)))
+        self.tokenizer = load_tokenizer(model, "--embedder", files.commit)
         # Digests of the content, so that a model has the same identity from the hub and from a folder.
-        self.graph_digest = _digest([self.files.graph])
+        self.identity = f"model {weights.digest}" if weights else f"ONNX model {_digest([files.path])}"
         self.data_digest = _digest(data) if (data := self.on_one_core.external_data) else None
 
     def published_config(self) -> ModelConfig:
@@ -122,7 +129,7 @@ class OnnxEmbedder:
                 raise Misconfigured(
                     f"the prefix {prefix!r} takes over half of the embedder's {config.max_tokens} tokens"
                 )
-        self.identity = ", ".join([f"ONNX model {model.graph_digest}", *data, *config.differences()])
+        self.identity = ", ".join([model.identity, *data, *config.differences()])
         # Not threads of a lower priority: those would starve on a host that other programs keep busy.
         self._on_all_cores = ThreadPoolExecutor(THREADS, "embed")
         self._beside_searches = ThreadPoolExecutor(max(THREADS - 1, 1), "embed")
