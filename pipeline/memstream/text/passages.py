@@ -63,6 +63,12 @@ def _boundary(text: str, near: int, within: int) -> int:
     return near
 
 
+def opening(text: str, limit: int) -> str:
+    """At most `limit` characters from the start, cut at a space if one is near."""
+    text = text.strip()
+    return text if len(text) <= limit else text[: _after_space(text, limit * 7 // 8, limit)].rstrip()
+
+
 def excerpt(text: str, limit: int) -> str:
     """At most `limit` characters. Both ends are kept: people put their own words before or after what they paste."""
     if len(text) <= limit:

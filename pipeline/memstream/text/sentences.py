@@ -62,31 +62,24 @@ def asks(text: str) -> bool:
 
 
 def statement_spans(text: str) -> list[Span]:
-    """Returns the first-person sentences, and such lead-ins to a question as "Since I don't drive, ...".
+    """Returns the sentences that ask nothing, and such lead-ins to a question as "Since I don't drive, ...".
 
-    Many languages, and people in a hurry, leave the pronoun out. So if a message asks a question and none of its
-    other sentences has a pronoun, those sentences count too.
+    Many languages leave the pronoun out, and so do people in a hurry. So which of these tell of their speaker is left
+    to their vectors.
     """
-    told, lead_ins = [], []
-    for start, end in sentence_spans(text):
-        if not is_question(text[start:end]):
-            told.append((start, end))
-        else:
-            lead_ins += _lead_in(text, start, end)
-    sized = [span for span in told if _has_statement_size(text, span)]
-    own = [span for span in sized if _FIRST_PERSON.search(text, *span)]
-    if not own and asks(text):
-        plain = (span for span in sized if text[span[1] - 1] not in "!！")  # "What a great idea!" tells nothing
-        own = [span for span in plain if len(text[span[0] : span[1]].encode()) >= 2 * MIN_STATEMENT_BYTES]
-    found = sorted([*own, *lead_ins])
+    spans = (_lead_in(text, *span) if is_question(text[slice(*span)]) else span for span in sentence_spans(text))
+    found = [span for span in spans if _has_statement_size(text, span)]
     half = MAX_STATEMENTS // 2
     return found if len(found) <= MAX_STATEMENTS else [*found[:half], *found[-half:]]
 
 
-def _lead_in(text: str, start: int, end: int) -> list[Span]:
+def personal_spans(text: str) -> list[Span]:
+    return [span for span in statement_spans(text) if _FIRST_PERSON.search(text, *span)]
+
+
+def _lead_in(text: str, start: int, end: int) -> Span:
     pauses = [found.start() for found in _PAUSE.finditer(text, start, min(end, start + MAX_STATEMENT_CHARS))]
-    span = (start, start + len(text[start : pauses[-1]].rstrip(", \t"))) if pauses else (start, start)
-    return [span] if _has_statement_size(text, span) and _FIRST_PERSON.search(text, *span) else []
+    return start, start + len(text[start : pauses[-1]].rstrip(", \t")) if pauses else start
 
 
 def _has_statement_size(text: str, span: Span) -> bool:

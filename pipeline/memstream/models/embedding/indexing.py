@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from memstream.concurrency.offloading import off_loop
 from memstream.memory.records import (
     INDEX_VERSION,
@@ -16,22 +18,22 @@ from memstream.memory.records import (
     only,
 )
 from memstream.memory.values import Relation, StatementSpan, Vector, pack
-from memstream.models.base import Embedder
-from memstream.text.passages import passage_spans, subdivided
+from memstream.models.base import Embedder, unit
+from memstream.text.passages import opening, passage_spans, subdivided
 from memstream.text.quotes import Span
-from memstream.text.sentences import asks, statement_spans
+from memstream.text.sentences import MIN_STATEMENT_BYTES, statement_spans
 
 D = TypeVar("D", bound=Head)
 S = TypeVar("S", bound=Searchable)
 
-_MOST_OF_A_TURN, _MUCH_OF_A_TURN = 0.8, 0.4
-_SHORT_TURN_CHARS = 320
+OPENING_CHARS = 160
+LENGTH_POWER = 1.0
 
 
 @dataclass(frozen=True)
 class _SplitDraft(Generic[S]):
     draft: S
-    passages: list[Span]
+    passages: Mapping[Span, list[str]]  # each with the texts whose vectors add up to its own
     statements: list[Span]
     known: Mapping[str, Vector]  # by text
 
@@ -62,26 +64,46 @@ async def indexed(
 ) -> list[S]:
     """Returns the drafts with a new index. `known` gives, by text, the vectors that need not be made again."""
     size = sum(len(draft.searched_text) for draft in drafts)
-    split = await off_loop(
-        size,
-        lambda: [_SplitDraft(each, _passages(embedder, each), statements_of(each), known(each)) for each in drafts],
-    )
+    split = await off_loop(size, lambda: [_split(embedder, draft, known(draft)) for draft in drafts])
     texts = list(dict.fromkeys(text for parts in split for text in _texts_to_embed(parts) if text not in parts.known))
     vectors = dict(zip(texts, await embedder.embed(texts), strict=True))
     return await off_loop(size, lambda: [_with_index(parts, ChainMap(dict(parts.known), vectors)) for parts in split])
 
 
-def _passages(embedder: Embedder, draft: Searchable) -> list[Span]:
-    """Returns the passages' spans in `searched_text`. No passage mixes a speaker's text with a tool's."""
-    spans = passage_spans(draft.text)
-    said = subdivided(draft.text, spans, embedder.reads_whole)
-    if draft.kind == "fact":  # facts are compared by their first passage, so it is never subdivided
-        said[:1] = spans[:1]
-    if not isinstance(draft, TurnDraft):
-        return said
-    shift = len(draft.text) + 1 if draft.text else 0
-    of_tools = subdivided(draft.tool_text, passage_spans(draft.tool_text), embedder.reads_whole)
-    return said + [(start + shift, end + shift) for start, end in of_tools]
+def _split(embedder: Embedder, draft: S, known: Mapping[str, Vector]) -> _SplitDraft[S]:
+    """No passage mixes a speaker's text with a tool's."""
+    whole, spans, statements = draft.searched_text, passage_spans(draft.text), statements_of(draft)
+    passages: dict[Span, list[str]] = {}
+    if isinstance(draft, TurnDraft) and draft.role != "user":
+        passages |= _by_opening(whole, spans, known)
+    else:
+        said = subdivided(draft.text, spans, embedder.reads_whole)
+        if draft.kind == "fact":  # facts are compared by their first passage, so it is never subdivided
+            said[:1] = spans[:1]
+        passages |= {span: _pieces(whole, span, statements, known) for span in said}
+    if isinstance(draft, TurnDraft):
+        shift = len(whole) - len(draft.tool_text)
+        of_tools = [(start + shift, end + shift) for start, end in passage_spans(draft.tool_text)]
+        passages |= _by_opening(whole, of_tools, known)
+    return _SplitDraft(draft, passages, statements, known)
+
+
+def _by_opening(text: str, spans: Sequence[Span], known: Mapping[str, Vector]) -> dict[Span, list[str]]:
+    """Only the opening is embedded. It restates the subject, and the rest is found by its words."""
+    firsts = {span: text[slice(*span)] for span in spans[:1]}
+    openings = {span: [first if first in known else opening(first, OPENING_CHARS)] for span, first in firsts.items()}
+    return {span: openings.get(span, []) for span in spans}
+
+
+def _pieces(text: str, passage: Span, statements: Sequence[Span], known: Mapping[str, Vector]) -> list[str]:
+    """A passage's statements, which are embedded anyway, and then the rest of it."""
+    inside = [(start, end) for start, end in statements if passage[0] <= start and end <= passage[1]]
+    if not inside or text[slice(*passage)] in known:
+        return [text[slice(*passage)]]
+    edges = [passage[0], *(edge for span in inside for edge in span), passage[1]]
+    gaps = (text[start:end].strip() for start, end in zip(edges[::2], edges[1::2], strict=True))
+    rest = " ".join(filter(None, gaps))
+    return [text[slice(*span)] for span in inside] + [rest] * (len(rest.encode()) >= MIN_STATEMENT_BYTES)
 
 
 def statements_of(draft: Searchable) -> list[Span]:
@@ -92,21 +114,12 @@ def relations_of(draft: Searchable) -> Sequence[Relation]:
     return draft.relations if isinstance(draft, FactDraft) else ()
 
 
-def _has_own_vector(parts: _SplitDraft[S], statement: Span) -> bool:
-    """False if the statement is so much of its turn that the turn's vector can serve, which saves an embedding."""
-    (start, end), text = statement, parts.draft.text
-    told = sum(last - first for first, last in parts.statements)
-    only_tells = len(text) <= _SHORT_TURN_CHARS and told >= _MUCH_OF_A_TURN * len(text) and not asks(text)
-    return end > parts.passages[0][1] or not (only_tells or end - start >= _MOST_OF_A_TURN * len(text))
-
-
 def _texts_to_embed(parts: _SplitDraft[S]) -> list[str]:
-    whole = parts.draft.searched_text
-    spans = [*parts.passages, *(span for span in parts.statements if _has_own_vector(parts, span))]
+    pieces = (piece for own in parts.passages.values() for piece in own)
     phrases = [
         phrase for relation in relations_of(parts.draft) for phrase in (relation.text, *_embedded_names(relation))
     ]
-    return [*(whole[start:end] for start, end in spans), *phrases]
+    return [*pieces, *(parts.draft.text[start:end] for start, end in parts.statements), *phrases]
 
 
 def _embedded_names(relation: Relation) -> list[str]:
@@ -114,14 +127,19 @@ def _embedded_names(relation: Relation) -> list[str]:
 
 
 def _with_index(parts: _SplitDraft[S], vectors: Mapping[str, Vector]) -> S:
-    draft, whole = parts.draft, parts.draft.searched_text
+    draft, first = parts.draft, next(iter(parts.passages.values()), [])
+
+    def combined(pieces: Sequence[str]) -> Vector | None:
+        if len(pieces) > 1:
+            return unit(np.sum([len(piece) ** LENGTH_POWER * vectors[piece] for piece in pieces], axis=0))
+        return vectors[pieces[0]] if pieces else None
 
     def statement(start: int, end: int) -> StatementSpan:
-        packed = pack(vectors[whole[start:end]]) if _has_own_vector(parts, (start, end)) else ""
-        return StatementSpan(start=start, end=end, packed=packed)
+        text = draft.text[start:end]
+        return StatementSpan(start=start, end=end, packed="" if [text] == first else pack(vectors[text]))
 
     index: dict[str, Any] = {
-        "passages": tuple(draft.passage(start, end, vectors[whole[start:end]]) for start, end in parts.passages),
+        "passages": tuple(draft.passage(*span, combined(pieces)) for span, pieces in parts.passages.items()),
         "index_version": INDEX_VERSION if parts.passages else 0,
     }
     if isinstance(draft, TurnDraft):

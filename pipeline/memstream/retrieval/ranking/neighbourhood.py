@@ -28,6 +28,7 @@ class Neighbourhood:
     visible: NDArray[np.bool_]  # by row
     visible_passages: NDArray[np.bool_]
     visible_statements: NDArray[np.bool_]
+    passage_rows: NDArray[np.intp]
     rows: int  # how many are visible
     sessions: int
     anchor: NDArray[np.intp]  # this and the next four hold row numbers, or NONE
@@ -85,6 +86,7 @@ def _compute(memory: WorkingSet, reference: Reference, masked: Collection[int]) 
         visible=visible,
         visible_passages=visible_passages,
         visible_statements=visible[memory.statement_rows.values],
+        passage_rows=passage_rows,
         rows=int(visible.sum()),
         sessions=len(np.unique(memory["session"][visible])),
         anchor=anchor,

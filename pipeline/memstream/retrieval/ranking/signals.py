@@ -107,8 +107,9 @@ def measure(
         small_talk=float(reference.small_talk(vector)),
         like_small_talk=max(reference.small_talk_resemblance(vector)),
     )
-    bm25[memory.vector_passages.values] += (embedded - centre) / spread
-    return Signals(rows, bm25, match)
+    passages = closeness[neighbours.passage_rows]  # so that words decide among the passages of an answer
+    passages[memory.vector_passages.values] = embedded
+    return Signals(rows, (passages - centre) / spread + bm25, match)
 
 
 def _meaning(memory: WorkingSet, neighbours: Neighbourhood, question: Question, meaning: Vector) -> Rows:
@@ -173,7 +174,7 @@ def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) ->
     rarity = _rarity(has, neighbours.rows)
     share = rarity / rarity.sum()
     passages = rarity @ (frequency / (frequency + neighbours.damping))
-    bm25 = _per_row(memory, passages, np.maximum).copy()
+    bm25 = _per_row(memory, passages, np.maximum)
     around, has_padded = padded(bm25), np.concatenate([has, np.zeros((len(has), 1), bool)], axis=1)
     has_before = has_padded.take(neighbours.before, axis=1)
     nearby = has | has_before

@@ -12,7 +12,7 @@ from memstream.memory.ledger.fold import Memory, R
 from memstream.memory.records import FactDraft, TurnRecord
 from memstream.memory.values import Place
 from memstream.text.quotes import Span
-from memstream.text.sentences import is_question, statement_spans
+from memstream.text.sentences import is_question, personal_spans
 
 MAX_OF_A_TURN = 200  # sentences
 
@@ -65,7 +65,7 @@ def of_memory(memory: Memory[R]) -> Subject:
 
 def of_turn(turn: TurnRecord) -> list[Subject]:
     """What a user's turn tells, whether or not it became a fact."""
-    personal = statement_spans(turn.text)
+    personal = personal_spans(turn.text)
     others = (
         span
         for span in sentences_of(turn)
