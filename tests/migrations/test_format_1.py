@@ -39,14 +39,12 @@ async def test_it_opens_whole_and_takes_every_later_kind_of_change(upgraded, old
 
 
 @pytest.mark.parametrize("cached", [True, False])
-async def test_a_summary_that_was_already_stale_is_withheld_and_then_rebuilt(old, start, monkeypatch, cached):
-    monkeypatch.setattr("memstream.retrieval.cache.users.LOAD_AT_ONCE", 3000 if cached else 1)
+async def test_a_summary_that_was_already_stale_is_withheld_and_then_rebuilt(old, start, cached):
     api = await start(**old, stages=["committer"], cache_mb=512 * cached)
     assert "Oslo" not in await api.summaries()
     assert "Oslo" in str(await api.texts(kinds=["summary"], as_of="2023-01-01"))
     await api.stop()
 
-    monkeypatch.undo()
     api = await start(**old)
 
     async def is_gone():

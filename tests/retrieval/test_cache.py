@@ -114,7 +114,7 @@ async def test_what_arrives_during_a_load_is_merged(api, monkeypatch):
 
     async def slow(*arguments, **options):
         found = await find(*arguments, **options)
-        if options.get("limit") == cache.LOAD_AT_ONCE:
+        if options.get("limit") == cache.FIRST_PAGE:
             read.set()
             await released.wait()
         return found
@@ -140,14 +140,10 @@ async def test_the_cache_stays_within_its_budget_by_forgetting_the_least_recent(
     assert await lookups(api, "miss") == misses + 1
 
 
-async def test_a_large_user_is_answered_from_the_store_and_loaded_meanwhile(api, monkeypatch):
-    monkeypatch.setattr(cache, "LOAD_AT_ONCE", 5)
+async def test_a_large_user_is_loaded_in_pages_while_the_search_waits(api, monkeypatch):
+    monkeypatch.setattr(cache, "FIRST_PAGE", 5)
     event_ids = await api.say(*SMALL_TALK)
-    assert (await api.cited("kettle"))[0] == event_ids[-2]
-    await eventually(lambda: api.service.searcher.cache.get(OWNER))
-    hits = await lookups(api, "hit")
     assert sorted(await api.cited("kettle", limit=50, kinds=["turn"])) == sorted(event_ids)
-    assert await lookups(api, "hit") == hits + 1
 
 
 @pytest.mark.parametrize("cause", ["an unreadable change", "a replay"])
@@ -190,14 +186,6 @@ async def test_a_replica_follows_the_feed_and_stops_trusting_its_cache_without_i
     await eventually(replica.node.feed.is_current)
     assert (await replica.cited("chimney"))[0] == unseen
     assert await lookups(replica, "bypass") == bypasses + 1
-
-
-async def test_a_user_is_large_by_bytes_too(api, monkeypatch):
-    monkeypatch.setattr(cache, "LOAD_AT_ONCE_BYTES", 1)
-    monkeypatch.setattr("memstream.store.sqlite.store.PAGE_BYTES", 1)
-    await api.node.store.write(RECORDS)
-    assert await api.service.cache.get(OWNER) is None
-    assert (await eventually(lambda: api.service.cache.get(OWNER))).records == len(RECORDS)
 
 
 async def test_few_cold_users_are_read_at_once(api, monkeypatch):

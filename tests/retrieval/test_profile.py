@@ -2,7 +2,6 @@
 
 import pytest
 
-from memstream.retrieval.cache import users as cache
 from support.chat import SMALL_TALK
 from support.endpoint import fact
 
@@ -18,10 +17,9 @@ async def profile(api, query="thanks", **options):
     return [line.split("] ", 1)[1] for line in lines[2 : 2 + count]]
 
 
-@pytest.mark.parametrize("load_at_once", [3000, 20], ids=["loaded", "too large to load"])
-async def test_an_allergy_is_there_whatever_is_asked_and_however_much_was_asked_since(start, monkeypatch, load_at_once):
-    monkeypatch.setattr(cache, "LOAD_AT_ONCE", load_at_once)
-    api = await start(**({"cache_mb": 0} if load_at_once == 20 else {}))
+@pytest.mark.parametrize("cache_mb", [512, 0])
+async def test_an_allergy_is_there_whatever_is_asked_and_however_much_was_asked_since(start, cache_mb):
+    api = await start(cache_mb=cache_mb)
     await api.say(*ABOUT_ME, *(f"Give me dinner recipe number {n}." for n in range(60)))
     expected = [f"user: {ABOUT_ME[n]}" for n in (3, 2, 1, 0)]
     for query in ("One more dinner recipe, please.", "thanks", "Where is my canoe?"):

@@ -10,7 +10,6 @@ from tokenizers import Tokenizer
 
 from memstream.api.service.reading import retrieval
 from memstream.models.embedding.files import locate
-from memstream.retrieval.cache import users as cache
 from memstream.settings import Settings
 from support.chat import SMALL_TALK
 from support.endpoint import fact
@@ -155,10 +154,8 @@ async def test_what_the_assistant_said_stays_findable(chat, query):
     assert (await chat.cited(query))[0] == "advice"
 
 
-@pytest.mark.parametrize("size", ["cached", "too large to load"])
-async def test_every_filter_excludes_on_either_path(start, anywhere, monkeypatch, size):
-    if size != "cached":
-        monkeypatch.setattr(cache, "LOAD_AT_ONCE", 2)
+@pytest.mark.parametrize("size", ["cached", "too large to cache"])
+async def test_every_filter_excludes_on_either_path(start, anywhere, size):
     api = await start(**anywhere, cache_mb=512 if size == "cached" else 0)
     await api.say(
         {"content": "I like tea.", "event_id": "a", "session_id": "s", "agent_id": "x", "metadata": {"n": 1, "k": "v"}},

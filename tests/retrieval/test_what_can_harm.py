@@ -2,7 +2,6 @@
 
 from itertools import product
 
-from memstream.retrieval.cache import users as cache
 from support.endpoint import fact
 
 HARMFUL = [
@@ -82,9 +81,7 @@ async def test_a_models_rating_counts_in_any_language_and_for_a_diagnosis(modell
     assert missing(facts, await modelled.context("thanks", max_tokens=300)) == list(others)
 
 
-async def test_it_is_found_among_more_facts_than_a_cold_search_reads(start, monkeypatch):
-    monkeypatch.setattr(cache, "LOAD_AT_ONCE", 20)
-    monkeypatch.setattr("memstream.retrieval.cache.sample.CANDIDATES", 15)
+async def test_it_is_found_among_many_facts_of_a_user_who_is_not_cached(start):
     api = await start(cache_mb=0)
     basics = ["My name is Noor.", "I live in Ghent."]
     things = ("jazz", "maps", "owls", "chess", "pottery", "sailing", "poetry", "cycling", "cooking", "films")

@@ -13,12 +13,10 @@ from memstream.memory.input.fields import no_offset
 from memstream.memory.records import searched_text
 from memstream.memory.user_settings import in_zone
 from memstream.memory.values import Vector
-from memstream.models.base import Embedder, LanguageModel, Reranker, unit
-from memstream.models.embedding.reference import HARM_TERMS, Reference, reference_of
-from memstream.retrieval.cache.sample import sample
+from memstream.models.base import Embedder, LanguageModel, Reranker
+from memstream.models.embedding.reference import Reference, reference_of
 from memstream.retrieval.cache.users import Cache
 from memstream.retrieval.cache.working_set import WorkingSet
-from memstream.retrieval.context import profile
 from memstream.retrieval.conversation import ChatMessage, dependence, earlier_parts, request_parts
 from memstream.retrieval.planner import plan
 from memstream.retrieval.question import Question, read_question, read_subject, with_meaning
@@ -27,9 +25,6 @@ from memstream.retrieval.ranking.merging import by_relevance, interleaved
 from memstream.retrieval.ranking.ranker import Ranking, rank
 from memstream.retrieval.ranking.signals import measure
 from memstream.retrieval.view import Filters, View
-from memstream.store.base import Store
-from memstream.store.concealments import user_settings
-from memstream.store.reader import open_reader
 
 RERANKED = 30
 
@@ -39,7 +34,6 @@ class _Query:
     question: Question
     vector: Vector
     weight: float = 1.0
-    is_earlier: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,7 +51,6 @@ class Prepared(NamedTuple):
 
 @dataclass(frozen=True)
 class Searcher:
-    store: Store
     cache: Cache
     embedder: Embedder
     reranker: Reranker | None
@@ -86,17 +79,13 @@ class Searcher:
     async def _prepare(self, owner: str, filters: Filters, request: _Request) -> Prepared:
         said, limit, embed = request.said, request.limit, partial(self._embed, request.vectors)
         *earlier, last = [ChatMessage("user", said)] if isinstance(said, str) else said
-        reference, loaded = await reference_of(self.embedder), await self.working_set(owner, filters.sensitive)
-        filters = await self._under_settings(owner, filters, loaded)
-        names, parts = loaded.names if loaded else {}, request_parts(last.text)
+        reference, memory = await reference_of(self.embedder), await self.working_set(owner, filters.sensitive)
+        filters, names, parts = _under_settings(filters, memory), memory.names, request_parts(last.text)
         asked = await embed([(read_question(part.text, names, filters.now), part.weight) for part in parts])
         if earlier:
             parts = earlier_parts(earlier, dependence(asked[0].question, asked[0].vector, reference))
             asked += await embed([(read_subject(part.text, filters.now), part.weight) for part in parts], True)
         planned = await embed([(read_question(text, names, filters.now), 1.0) for text in request.plans])
-        memory = await self._sample(owner, asked, planned, filters) if loaded is None else loaded
-        if loaded is None:
-            asked = [_with_speakers(each, memory) for each in asked]
 
         in_prompt = [] if isinstance(said, str) else [each.text for each in said]
         reranker_scores = (
@@ -110,23 +99,8 @@ class Searcher:
 
         return Prepared(memory, rank_now)
 
-    async def working_set(self, owner: str, sensitive: bool) -> WorkingSet | None:
-        """The user's working set, or None if it is too large to load during a search."""
+    async def working_set(self, owner: str, sensitive: bool) -> WorkingSet:
         return await (self.cache.get if self.feed_is_current() else self.cache.bypass)(owner, sensitive)
-
-    async def sample_profile(self, owner: str, filters: Filters) -> WorkingSet:
-        """For a user too large to load: a working set of the facts nearest to the profile's topics and words."""
-        vector = profile.direction(await reference_of(self.embedder))
-        facts = Filters(filters.now, types=profile.TYPES, as_of=filters.as_of, sensitive=filters.sensitive)
-        async with self.cache.slots:
-            return await sample(self.store, self.embedder, owner, list(HARM_TERMS), vector, facts)
-
-    async def _under_settings(self, owner: str, filters: Filters, loaded: WorkingSet | None) -> Filters:
-        """Which day "yesterday" is depends on the user's time zone."""
-        if not (form := no_offset(filters.now)):
-            return filters
-        settings = loaded.concealments.settings if loaded else await user_settings(await open_reader(self.store, owner))
-        return replace(filters, now=in_zone(filters.now, form, settings.time_zone if settings else None))
 
     async def _embed(
         self, known: dict[str, Vector], questions: Sequence[tuple[Question, float]], are_earlier: bool = False
@@ -139,15 +113,8 @@ class Searcher:
         for question, weight in questions:
             vector = known[question.text]
             read = question if are_earlier else with_meaning(question, vector, reference)
-            found.append(_Query(read, vector, weight, are_earlier))
+            found.append(_Query(read, vector, weight))
         return found
-
-    async def _sample(self, owner: str, asked: list[_Query], planned: list[_Query], filters: Filters) -> WorkingSet:
-        words = (word for each in [*asked, *planned] for word in each.question.terms)
-        terms = list(dict.fromkeys(term for word in words for term in word))
-        vector = np.sum([each.vector * np.float32(each.weight) for each in asked], axis=0)
-        async with self.cache.slots:
-            return await sample(self.store, self.embedder, owner, terms, unit(vector), filters)
 
     async def _rerank(self, ranker: "_PartRanker", asked: _Query) -> dict[int, float]:
         assert self.reranker
@@ -164,10 +131,12 @@ class Searcher:
         return await plan(self.model, query, tenant)
 
 
-def _with_speakers(asked: _Query, memory: WorkingSet) -> _Query:
-    if asked.is_earlier:
-        return asked
-    return replace(asked, question=read_question(asked.question.query, memory.names, asked.question.now))
+def _under_settings(filters: Filters, memory: WorkingSet) -> Filters:
+    """Which day "yesterday" is depends on the user's time zone."""
+    if not (form := no_offset(filters.now)):
+        return filters
+    settings = memory.concealments.settings
+    return replace(filters, now=in_zone(filters.now, form, settings.time_zone if settings else None))
 
 
 class _PartRanker:

@@ -3,9 +3,9 @@ import pytest
 SAID = [f"Message {number}." for number in range(7)]
 
 
-@pytest.fixture(params=["loaded", "too large to load"])
-async def api(request, start, monkeypatch):
-    api = await start()
+@pytest.fixture(params=[512, 0], ids=["cached", "too large to cache"])
+async def api(request, start):
+    api = await start(cache_mb=request.param)
     await api.say(
         *({"content": text, "event_id": str(n)} for n, text in enumerate(SAID)),
         session_id="long",
@@ -15,12 +15,6 @@ async def api(request, start, monkeypatch):
         "I live in Oslo.", {"content": "Noted.", "role": "assistant"}, session_id="short", timestamp="2025-02-01"
     )
     await api.say("Hello.", timestamp="2025-03-01", name="Guest", speaker_id="g1")
-    if request.param != "loaded":
-
-        async def too_large(*_):
-            return None
-
-        monkeypatch.setattr(type(api.service.searcher), "working_set", too_large)
     return api
 
 

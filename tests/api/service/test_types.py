@@ -12,12 +12,10 @@ def days_ago(days):
     return (datetime.now(UTC) - timedelta(days=days)).isoformat()
 
 
-@pytest.fixture(params=["cached", "too large to load"])
-async def reading(request, start, monkeypatch):
+@pytest.fixture(params=["cached", "too large to cache"])
+async def reading(request, start):
     if request.param == "cached":
         return await start(summary_delay=0)
-    monkeypatch.setattr("memstream.retrieval.cache.users.LOAD_AT_ONCE", 1)
-    monkeypatch.setattr("memstream.retrieval.cache.sample.CANDIDATES", 3)
     return await start(summary_delay=0, cache_mb=0)
 
 

@@ -58,8 +58,7 @@ async def test_the_fact_and_its_echoes_go_and_the_rest_stays(start, anywhere, en
 
 
 @pytest.mark.parametrize("how", WAYS)
-async def test_a_user_too_large_to_load_gets_the_same(start, how, monkeypatch):
-    monkeypatch.setattr("memstream.retrieval.cache.users.LOAD_AT_ONCE", 1)
+async def test_a_user_too_large_to_load_gets_the_same(start, how):
     api = await keyed(start, cache_mb=0)
     await remove(api, await tell(api), how)
     assert SECRET not in await served(api, "reader") and "Boots help too" in await served(api, "reader")

@@ -58,8 +58,7 @@ async def test_an_insight_cites_its_facts_and_goes_with_them(reflected, endpoint
 
 @pytest.mark.parametrize("cached", [True, False])
 @pytest.mark.parametrize("change", ["a later turn", "a correction", "an end", "an edited turn"])
-async def test_an_insight_is_withheld_once_a_fact_that_it_cites_changes(start, endpoint, monkeypatch, cached, change):
-    monkeypatch.setattr("memstream.retrieval.cache.users.LOAD_AT_ONCE", 3000 if cached else 1)
+async def test_an_insight_is_withheld_once_a_fact_that_it_cites_changes(start, endpoint, cached, change):
     endpoint.once["reflection"].append(lambda _: {"insights": [{"text": INSIGHT, "evidence": [0, 1]}]})
     api = await start(**endpoint.as_model, reflect_after=1, summary_delay=0, cache_mb=512 * cached)
     await api.say_each(*({"content": f"I love {x}.", "event_id": x} for x in ("hiking", "kayaking")))

@@ -2,13 +2,9 @@
 
 import pytest
 
-from memstream.memory.ids import owner_of
-from memstream.retrieval.cache.sample import sample
-from memstream.retrieval.view import Filters, View
 from memstream.runtime.topology import EVERYTHING
 from support.client import eventually
 from support.endpoint import always, error, fact, quote_users
-from support.records import at
 from support.remains import in_store
 
 BROAD = {"kinds": ["summary"], "features": ["levels"], "limit": 50}
@@ -78,10 +74,8 @@ async def edit_the_turn(api):
     await api.say({"event_id": "e", "op": "edit", "content": "I love kayaking."})
 
 
-@pytest.fixture(params=["cached", "sampled"])
-def reading(request, monkeypatch):
-    if request.param == "sampled":
-        monkeypatch.setattr("memstream.retrieval.cache.users.LOAD_AT_ONCE", 1)
+@pytest.fixture(params=["cached", "too large to cache"])
+def reading(request):
     return {"summary_delay": 0, "cache_mb": 512 * (request.param == "cached")}
 
 
@@ -267,20 +261,3 @@ async def test_an_imported_summary_is_judged_as_it_was_at_home(start, tmp_path, 
     abroad = await start(data=tmp_path / "abroad", stages=without("summarizer") if rebuilt else without())
     assert (await abroad.http.post("/v1/import", content=await api.export(), params={"user_id": "v"})).is_success
     assert await shown(abroad, "a", user_id="v") == {"a": "2024-01-01 User: I love kayaking."}
-
-
-@pytest.mark.parametrize("mark", ["hidden", "sensitive"])
-async def test_a_concealed_memory_takes_no_place_among_a_large_users_candidates(start, monkeypatch, mark):
-    monkeypatch.setattr("memstream.retrieval.cache.sample.CANDIDATES", 2)
-    api = await start(stages=without("summarizer"))
-    found = {}
-    for user, secret in (("matching", "night trains"), ("other", "quince jam")):
-        await api.say(*(f"Night trains, note {n}: {'bunks ' * n}" for n in range(5)), user_id=user, infer=False)
-        await api.say_each(*(f"I love {kind} {secret}." for kind in ("old", "new", "red")), user_id=user)
-        for memory in await api.memories(user):
-            await api.call("PATCH", f"memories/{memory['id']}", {mark: True}, user_id=user)
-        vector, filters = await api.node.embedder.embed_query("I love night trains"), Filters(at(2025), sensitive=False)
-        memory = await sample(api.node.store, api.node.embedder, owner_of("default", user), [], vector, filters)
-        found[user] = {memory.items[row].text for row in View(memory, filters).allowed.nonzero()[0]}
-    assert found["matching"] == found["other"]
-    assert len(found["other"]) == 2

@@ -47,8 +47,7 @@ async def test_the_model_is_shown_only_the_sessions_that_changed(start, endpoint
 
 
 @pytest.mark.parametrize("cached", [True, False])
-async def test_compaction_gives_the_summary_the_latest_turns_and_the_pressure(start, monkeypatch, cached):
-    monkeypatch.setattr("memstream.retrieval.cache.users.LOAD_AT_ONCE", 3000 if cached else 1)
+async def test_compaction_gives_the_summary_the_latest_turns_and_the_pressure(start, cached):
     api = await start(summary_delay=0, cache_mb=512 * cached)
     turns = [{"content": f"Message number {n} of this session.", "event_id": f"e{n}", "role": "tool"} for n in range(9)]
     await api.say("I live in Oslo.", *turns, session_id="s")

@@ -51,7 +51,7 @@ class Service:
             node.store, node.settings.cache_mb * 1_000_000, StaleSummaryNotifier(node.log).send, node.embedder
         )
         reranker, model = load_reranker(node.settings), node.resources.model
-        self.searcher = Searcher(node.store, self.cache, node.embedder, reranker, node.feed.is_current, model)
+        self.searcher = Searcher(self.cache, node.embedder, reranker, node.feed.is_current, model)
         self.count_tokens = load_token_counter(node.settings)
         self.features = node.settings.default_features()
         self._unredacted = node.settings.unredacted_kinds()

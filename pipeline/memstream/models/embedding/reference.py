@@ -23,7 +23,6 @@ from memstream.text.terms import terms
 _SENTENCES = orjson.loads((files("memstream.models.embedding") / "reference.json").read_bytes())
 COURTESY_TERMS = frozenset(terms(" ".join(_SENTENCES["courtesy"])))
 HARMS = ("allergy", "medication", "condition")  # the topics that an answer can do harm by ignoring
-HARM_TERMS = tuple(dict.fromkeys(terms(" ".join(text for name in HARMS for text in _SENTENCES["profile"][name]))))
 _MIN_HARM = -0.3  # below the middle of its axis, since a missed allergy costs more than a needless line
 _QUERIES_AT_ONCE = 8
 # The weights were fitted with an embedder within these limits. Other embedders are corrected to match.

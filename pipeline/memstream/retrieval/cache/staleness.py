@@ -6,11 +6,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from memstream.memory.ids import summary_id
 from memstream.memory.records import Record
 from memstream.retrieval.cache.beliefs import Beliefs
-from memstream.store.queries import revisions
-from memstream.store.reader import Reader
 
 
 class _Version(NamedTuple):
@@ -57,24 +54,6 @@ class Summaries:
         if overview and (stale or (rebuild and rebuild.seq > overview.through)):
             stale.add(overview.id)
         return stale
-
-
-async def without_stale_summaries(
-    reader: Reader, records: Sequence[Record], as_of: datetime | None, known_at: datetime | None
-) -> list[Record]:
-    """Drops stale summaries from a subset of a user's records, loading the changed facts that the subset may lack."""
-    summaries = [record for record in records if record.kind == "summary"]
-    if not summaries:
-        return list(records)
-    memories, rebuilt = await revisions(reader)
-    beliefs = Beliefs(as_of, known_at)
-    beliefs.settle(record for memory in memories for record in memory.records)
-    firsts = []
-    if any(summary.cites for summary in summaries):  # the overview depends on sessions that did not match
-        ids = (summary_id(reader.owner, session_id) for session_id in beliefs.outdated_mentions)
-        firsts = await reader.find({reader.tags.version(id, 1) for id in ids})
-    stale = Summaries([*firsts, *rebuilt, *summaries]).stale(beliefs, known_at)
-    return [record for record in records if record.id not in stale]
 
 
 def _latest(versions: Sequence[_Version], known_at: datetime | None) -> _Version | None:

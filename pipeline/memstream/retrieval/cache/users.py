@@ -1,12 +1,10 @@
 """Active users' working sets, bounded in bytes and kept current by the change feed."""
 
 import asyncio
-import logging
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
-from memstream.errors import Unavailable
 from memstream.memory.erasure.concealments import Concealments
 from memstream.memory.records import Record, TombstoneRecord, only
 from memstream.memory.tags import Tags
@@ -18,20 +16,18 @@ from memstream.store.concealments import load_concealments
 from memstream.store.reader import Reader, open_reader
 from memstream.telemetry import metrics
 
-LOAD_AT_ONCE = 3000  # records that a search waits for; a larger user is loaded in the background
-LOAD_AT_ONCE_BYTES = 24_000_000  # the same, as the size of their working set
-LOADS = 4  # reads that searches wait for; each holds a page and a working set that the budget does not count
-_PAGE = 250  # records per page of a background load; adding one page blocks every search
-_BACKGROUND_LOADS = 1
+FIRST_PAGE = 3000  # records; a user who has more is large
+LOADS = 4  # first pages that are read at once; each makes a working set that the budget does not count
+_PAGE = 250  # records per later page; adding one page blocks every search
+_LARGE_LOADS = 1
 
-logger = logging.getLogger(__name__)
 
 _Key = tuple[str, bool]  # an owner, and whether the reader may see what is sensitive
 
 
 @dataclass
 class _Load:
-    at_once: asyncio.Future[WorkingSet | None] = field(default_factory=asyncio.Future)
+    done: asyncio.Future[WorkingSet] = field(default_factory=asyncio.Future)
     arrived: list[Record] = field(default_factory=list)  # changes received during the load
 
 
@@ -87,15 +83,14 @@ class Cache:
         self._sets: OrderedDict[_Key, WorkingSet] = OrderedDict()  # least recently searched first
         self._sizes: dict[_Key, int] = {}
         self._loads: dict[_Key, _Load] = {}
-        self._too_large: set[_Key] = set()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._background = asyncio.Semaphore(_BACKGROUND_LOADS)
+        self._large = asyncio.Semaphore(_LARGE_LOADS)
         self._replayed_at = 0.0
-        self.slots = asyncio.Semaphore(LOADS)
+        self._slots = asyncio.Semaphore(LOADS)
         self.nbytes = 0
 
-    async def get(self, owner: str, sensitive: bool = True) -> WorkingSet | None:
-        """The user's working set, or None if it is too large to load during a search."""
+    async def get(self, owner: str, sensitive: bool = True) -> WorkingSet:
+        """The user's working set. A caller who gives up leaves the load running for the next."""
         key, other = (owner, sensitive), (owner, not sensitive)
         if key not in self._sets and other in self._sets and not self._sets[other].concealments.sensitive_ids:
             key = other
@@ -104,32 +99,21 @@ class Cache:
             self._sets.move_to_end(key)
             return self._sets[key]
         metrics.CACHE_LOOKUPS.labels("miss").inc()
-        if key in self._too_large:
-            return None
         if key not in self._loads:
             self._loads[key] = _Load()
             self._in_background(self._load(key, self._loads[key]))
-        return await asyncio.shield(self._loads[key].at_once)
+        return await asyncio.shield(self._loads[key].done)
 
-    async def whole(self, owner: str) -> WorkingSet:
-        """The user's working set, loaded in full however large it is."""
-        if memory := await self.get(owner):
-            return memory
-        cursor = await self._read_at_once((owner, True))
-        while not cursor.is_done:
-            await cursor.read(LOAD_AT_ONCE)
-        return cursor.memory
-
-    async def bypass(self, owner: str, sensitive: bool) -> WorkingSet | None:
+    async def bypass(self, owner: str, sensitive: bool) -> WorkingSet:
         """Like `get`, but reads the store and neither uses nor fills the cache."""
         metrics.CACHE_LOOKUPS.labels("bypass").inc()
-        while (cursor := await self._read_at_once((owner, sensitive))).is_outdated:
+        while (cursor := await self._read((owner, sensitive))).is_outdated:
             pass
-        return cursor.memory if cursor.is_done else None
+        return cursor.memory
 
     def holds(self, owner: str) -> bool:
-        """True if a change of this user matters to the cache: they are cached, loading or marked as too large."""
-        return any(key in self._sets or key in self._loads or key in self._too_large for key in _keys(owner))
+        """True if a change of this user matters to the cache: they are cached or loading."""
+        return any(key in self._sets or key in self._loads for key in _keys(owner))
 
     def apply(self, owner: str, records: Sequence[Record]) -> None:
         for key in _keys(owner):
@@ -153,8 +137,8 @@ class Cache:
     async def catch_up(self, owner: str) -> None:
         """Loads records that the feed has yet to deliver, so that a search finds what was just read in the store."""
         for key in _keys(owner):
-            if key in self._loads and not self._loads[key].at_once.done():
-                await asyncio.wait([self._loads[key].at_once])
+            if key in self._loads and not self._loads[key].done.done():
+                await asyncio.wait([self._loads[key].done])
             if not (memory := self._sets.get(key)):
                 continue
             reader = await open_reader(self._store, owner)
@@ -168,13 +152,12 @@ class Cache:
 
     def forget(self, owner: str | None = None) -> None:
         """Evicts one user, or all. A load in progress still answers its waiters, but its result is not cached."""
-        for key in _keys(owner) if owner else [*self._sets, *self._loads, *self._too_large]:
+        for key in _keys(owner) if owner else [*self._sets, *self._loads]:
             self._evict(key)
 
     def _evict(self, key: _Key) -> None:
         self._sets.pop(key, None)
         self._loads.pop(key, None)
-        self._too_large.discard(key)
         self.nbytes -= self._sizes.pop(key, 0)
         metrics.CACHE_BYTES.set(self.nbytes)
 
@@ -194,8 +177,8 @@ class Cache:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _read_at_once(self, key: _Key) -> _Cursor:
-        """Reads as much as a search waits for. The first page is read beside the tombstone, not after it.
+    async def _read(self, key: _Key, load: _Load | None = None) -> _Cursor:
+        """Reads a user whole. The first page is read beside the tombstone, not after it.
 
         So it can lack records that were written just before an erasure which the tombstone already shows. Their changes
         are then still to come, and `_any_before` tells them.
@@ -206,45 +189,34 @@ class Cache:
             reader = await open_reader(self._store, owner)
             return _Cursor(reader, (await load_concealments(reader)).for_reader(sensitive), self._embedder)
 
-        async with self.slots:
-            cursor, page = await asyncio.gather(begin(), self._store.page([Tags(owner).memory()], limit=LOAD_AT_ONCE))
+        async with self._slots:
+            cursor, page = await asyncio.gather(begin(), self._store.page([Tags(owner).memory()], limit=FIRST_PAGE))
             await cursor.add(page)
-            while not cursor.is_done and not _is_large(cursor.memory):
-                await cursor.read(LOAD_AT_ONCE - cursor.memory.records)
-            return cursor
+            if cursor.is_done:
+                return cursor
+        if self._large.locked():  # it holds nothing while it waits
+            cursor = _Cursor(cursor.reader, cursor.concealments, self._embedder)
+        async with self._large:
+            while not cursor.is_done and not cursor.is_outdated:
+                if load and self._loads.get(key) is load and cursor.memory.nbytes <= self._budget:
+                    self._charge(key, cursor.memory.nbytes)
+                await cursor.read(_PAGE)
+        return cursor
 
     async def _load(self, key: _Key, load: _Load) -> None:
         try:
             while True:
-                cursor = await self._read_at_once(key)
-                await cursor.take_arrived(load.arrived if cursor.is_done else [])
-                if not cursor.is_outdated and not _any_before(load.arrived, cursor.reader.ceiling):
-                    break
-                load.arrived.clear()
-            if not cursor.is_done:
-                load.at_once.set_result(None)
-                if self._background.locked():  # it holds nothing while it waits
-                    cursor = _Cursor(cursor.reader, cursor.concealments, self._embedder)
-                async with self._background:
-                    while not cursor.is_done and cursor.memory.nbytes <= self._budget:
-                        if self._loads.get(key) is not load or cursor.is_outdated:
-                            return
-                        self._charge(key, cursor.memory.nbytes)
-                        await cursor.read(_PAGE)
+                cursor = await self._read(key, load)
                 await cursor.take_arrived(load.arrived)
-                if cursor.is_outdated:
-                    return
-            if not load.at_once.done():
-                load.at_once.set_result(cursor.memory)
+                if not cursor.is_outdated:
+                    break
+            load.done.set_result(cursor.memory)
             if self._loads.get(key) is load and cursor.is_complete:
                 self._sets[key] = cursor.memory
                 self._account(key)
             self._in_background(self._on_load(key[0], cursor.memory))
         except Exception as error:
-            if not load.at_once.done():
-                load.at_once.set_exception(error)
-            else:
-                logger.warning("a background load failed: %s", error if isinstance(error, Unavailable) else type(error))
+            load.done.set_exception(error)
         finally:
             if self._loads.get(key) is load:
                 del self._loads[key]
@@ -254,9 +226,7 @@ class Cache:
     def _account(self, key: _Key) -> None:
         size = self._sets[key].nbytes
         if size > self._budget:
-            large = _is_large(self._sets[key])  # a smaller one is simply loaded for each search
             self._evict(key)
-            self._too_large.update([key] if large else [])
             return
         self._charge(key, size)
 
@@ -275,10 +245,6 @@ def _keys(owner: str) -> list[_Key]:
 
 def _needs_a_load(record: Record, concealments: Concealments) -> bool:
     return concealments.is_changed_by(record) or shown(record, concealments) is not record
-
-
-def _is_large(memory: WorkingSet) -> bool:
-    return memory.records >= LOAD_AT_ONCE or memory.nbytes >= LOAD_AT_ONCE_BYTES
 
 
 def _any_before(records: Sequence[Record], ceiling: int) -> bool:

@@ -101,15 +101,9 @@ _ROW = {
 
 
 class WorkingSet:
-    """Records may be added in any order and any number of times.
+    """Records may be added in any order and any number of times. They come as `concealments` shows them."""
 
-    They come as `concealments` shows them. `whole` is false for a sample of a user's records, in which adjacent turns
-    are not neighbours.
-    """
-
-    def __init__(
-        self, records: Iterable[Record] = (), *, whole: bool = True, concealments: Concealments | None = None
-    ) -> None:
+    def __init__(self, records: Iterable[Record] = (), *, concealments: Concealments | None = None) -> None:
         self.concealments = concealments or Concealments()
         self.items: list[Item] = []
         self.sessions, self.agents, self.names = Codes(), Codes(), Codes()
@@ -134,7 +128,6 @@ class WorkingSet:
         self.last_seq = -1
         self.ceiling = -1  # the seq of the latest erasure before it was loaded
         self.derived: dict[str, Any] = {}  # the ranker's cache, cleared when a row is added
-        self.whole = whole
         self._columns = {name: Column(dtype) for name, dtype in _ROW.items()}
         self._seen: set[int] = set()
         self._last_turn: dict[int, int] = {}  # by session
@@ -303,8 +296,7 @@ class WorkingSet:
                 self._edits.append((row, other))
         elif record.kind == "turn":
             anchor = self.turn_rows[record.sources[0]] = row
-            if self.whole:
-                before, self._last_turn[session] = self._last_turn.get(session, NONE), row
+            before, self._last_turn[session] = self._last_turn.get(session, NONE), row
         else:
             self.version_rows[record.id][record.version] = row
             if record.kind == "reflection":
@@ -335,7 +327,7 @@ class WorkingSet:
             (0, 0),
             0.0 if not fact else 1.0 if fact.confirmed else fact.importance or 0.0,
             traits(item.text or item.tool_text),
-            math.log1p(min(len(postings) - known, MAX_NEW_WORDS)) if self.whole else 0.0,
+            math.log1p(min(len(postings) - known, MAX_NEW_WORDS)),
             first_passage,
             first_vector,
             anchor,

@@ -5,11 +5,7 @@ from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-import numpy as np
-
 from memstream.memory.records import FactRecord
-from memstream.memory.values import Vector
-from memstream.models.base import unit
 from memstream.models.embedding.reference import HARMS, Reference
 from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.retrieval.ranking.merging import round_robin
@@ -60,12 +56,6 @@ def profile(memory: WorkingSet, filters: Filters, reference: Reference) -> tuple
         for group in _GROUPS
         for held in round_robin(map(_in_order, _split(groups[group], lambda held: held.fact.speaker or "")))
     ]
-
-
-def direction(reference: Reference) -> Vector:
-    """The vector that the profile's facts are nearest to. What all facts have in common is subtracted."""
-    other = reference.topics["other"].mean(axis=0)
-    return unit(np.sum([reference.topics[name].mean(axis=0) - other for name in (*HARMS, *_BASICS)], axis=0))
 
 
 def _may_be_shown(fact: FactRecord) -> bool:

@@ -78,7 +78,7 @@ def _compute(memory: WorkingSet, reference: Reference, masked: Collection[int]) 
     likeness = np.where(shown[compared] & visible[:, None], reference.likeness(memory["likeness"]), np.nan)
     usual = np.nanmean(likeness) if np.isfinite(likeness).any() else 0
     like_before, like_two_before = (padded(side) for side in np.nan_to_num(likeness - usual).astype(_f32).T)
-    novelty = _novelty(memory, passage_rows, visible_passages) if masked and memory.whole else memory["novelty"]
+    novelty = _novelty(memory, passage_rows, visible_passages) if masked else memory["novelty"]
     not_by_user, question = (~memory["by_user"]).astype(_f32), trait(memory, "question")
     opens_session = linked["before"][linked["before"][anchor]] == NONE
     statements = memory.statement_vectors.values

@@ -4,24 +4,17 @@ from memstream.api import schema
 from memstream.api.service.base import Service, now
 from memstream.memory.ids import summary_id
 from memstream.memory.records import searched_text
-from memstream.memory.sizes import with_one_passage
-from memstream.retrieval.cache.concealing import shown_and_embedded
-from memstream.retrieval.cache.staleness import without_stale_summaries
-from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.retrieval.view import Filters, View
-from memstream.store.reader import open_reader
 
 WARNING_FROM = 0.7
 TOKENS_PER_MESSAGE = 4  # a chat template's overhead
 MAX_TURNS = 2000  # the latest; earlier ones are neither returned nor counted
-MAX_CHARS = 16_000_000  # the same, for a user who is too large to load
 
 
 async def compact(service: Service, request: schema.Compaction) -> schema.Compacted:
     """A session's summary and the latest turns that fit a token budget."""
     owner = await service.readable(request.user_id)
-    loaded = await service.searcher.working_set(owner, service.caller.sees_sensitive)
-    memory = loaded or await _session(service, owner, request)
+    memory = await service.searcher.working_set(owner, service.caller.sees_sensitive)
     filters = Filters(now(), as_of=request.as_of, known_at=request.known_at, sensitive=service.caller.sees_sensitive)
     view = View(memory, filters)
     own = (row for row in view.allowed.nonzero()[0].tolist() if memory.items[row].session_id == request.session_id)
@@ -47,19 +40,3 @@ async def compact(service: Service, request: schema.Compaction) -> schema.Compac
         pressure=round(pressure, 2),
         level="full" if first else "warning" if pressure >= WARNING_FROM else "ok",
     )
-
-
-async def _session(service: Service, owner: str, request: schema.Compaction) -> WorkingSet:
-    """For a user too large to load: a working set of that session and its summary."""
-    reader, session_id = await open_reader(service.node.store, owner), request.session_id
-    tags = [reader.tags.session(session_id), reader.tags.dialogue(session_id)]
-    turns, chars = [], 0
-    async for turn in reader.latest_first(tags, MAX_TURNS):
-        if turn.kind == "turn":
-            turns.append(with_one_passage(turn))
-            if (chars := chars + len(turn.searched_text)) >= MAX_CHARS:
-                break
-    others = await reader.by_id([summary_id(owner, session_id)])
-    others = await without_stale_summaries(reader, others, request.as_of, request.known_at)
-    records = sorted([*turns, *others], key=lambda record: record.seq)
-    return WorkingSet((await shown_and_embedded(records, await service.concealments(reader), None)).records)

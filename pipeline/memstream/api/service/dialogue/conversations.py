@@ -13,7 +13,6 @@ from memstream.api.service.base import Service, now
 from memstream.api.service.dialogue.turn_status import status_of
 from memstream.concurrency.batching import chunks
 from memstream.memory.ids import digest
-from memstream.memory.records import TurnRecord, only
 from memstream.retrieval.cache.working_set import Item
 from memstream.retrieval.view import Filters, View
 from memstream.store.reader import Reader
@@ -103,29 +102,16 @@ def _page(turns: Sequence[_Listed], request: schema.ListTurns) -> tuple[int, int
 
 async def _turns(service: Service, reader: Reader, sessions: Sequence[str | None] | None = None) -> list[_Listed]:
     """The turns that the caller may see, in the order that they were said."""
-    if memory := await service.searcher.working_set(reader.owner, service.caller.sees_sensitive):
-        allowed = View(memory, Filters(now(), sensitive=service.caller.sees_sensitive)).allowed
-        rows = (row for row in memory.turn_rows.values() if allowed[row])
-        rows = (row for row in rows if sessions is None or memory.items[row].session_id in sessions)
-        found = [_opening(memory.items[row]) for row in sorted(rows, key=memory.first_row)]
-    else:
-        found = await _scanned(service, reader, sessions)
+    memory = await service.searcher.working_set(reader.owner, service.caller.sees_sensitive)
+    allowed = View(memory, Filters(now(), sensitive=service.caller.sees_sensitive)).allowed
+    rows = (row for row in memory.turn_rows.values() if allowed[row])
+    rows = (row for row in rows if sessions is None or memory.items[row].session_id in sessions)
+    found = [_opening(memory.items[row]) for row in sorted(rows, key=memory.first_row)]
     listed, ties = [], Counter[int]()
     for turn, chars in found:
         ties[time := _microseconds(turn.timestamp)] += 1
         listed.append(_Listed((time, ties[time]), turn, chars))
     return sorted(listed, key=lambda each: each.place)
-
-
-async def _scanned(service: Service, reader: Reader, sessions: Sequence[str | None] | None) -> list[tuple[Item, int]]:
-    """For a user too large to load."""
-    tags = [tag(id) for id in sessions or () for tag in (reader.tags.session, reader.tags.dialogue)]
-    hidden = await service.concealments(reader)
-    latest: dict[str, tuple[Item, int]] = {}
-    async with service.cache.slots:
-        async for page in reader.pages(*tags or [reader.tags.memory()]):
-            latest |= {turn.sources[0]: _opening(Item.of(hidden.shown(turn))) for turn in only(TurnRecord, page)}
-    return [(turn, chars) for turn, chars in latest.values() if chars]
 
 
 def _opening(turn: Item) -> tuple[Item, int]:

@@ -68,10 +68,8 @@ async def get_profile(service: Service, request: schema.ProfileRequest) -> schem
     return replies.profile_of(await _profile(service, request, request.max_tokens, memory), request.user_id)
 
 
-async def _profile(service: Service, request: schema.Filtered, max_tokens: int, memory: WorkingSet | None) -> Block:
+async def _profile(service: Service, request: schema.Filtered, max_tokens: int, memory: WorkingSet) -> Block:
     filters, reference = _filters(service, request), await reference_of(service.node.embedder)
-    if not memory or not memory.whole:
-        memory = await service.searcher.sample_profile(service.owner(request.user_id), filters)
     return pack_profile(
         WorkingSet() if memory.is_paused else memory, filters, reference, max_tokens, service.count_tokens
     )
