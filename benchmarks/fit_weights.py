@@ -33,7 +33,7 @@ from memstream.memory.values import Vector
 from memstream.models.embedding.reference import Reference, reference_of
 from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.retrieval.context.packing import pack, pack_profile
-from memstream.retrieval.question import Question, read_question
+from memstream.retrieval.question import Question, read_question, with_meaning
 from memstream.retrieval.ranking import ranker as ranking
 from memstream.retrieval.ranking.relevance import query_features, row_features, subject_features
 from memstream.retrieval.ranking.signals import Match, Signals, measure
@@ -69,7 +69,8 @@ class Example:
 
     def __post_init__(self) -> None:
         # With these turns' names.
-        self.question = read_question(self.question.query, self.turns.names, self.question.now)
+        question = read_question(self.question.query, self.turns.names, self.question.now)
+        self.question = with_meaning(question, self.vector, self.reference)
         self.signals: Signals = measure(self.turns, self.question, self.vector, self.reference)
         assert self.signals.match
         self.match: Match = self.signals.match

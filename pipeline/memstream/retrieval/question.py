@@ -2,36 +2,20 @@
 
 import re
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from memstream.memory.values import Vector
 from memstream.models.embedding.reference import Reference
 from memstream.text.dates import asked_days
-from memstream.text.terms import query_terms, terms
+from memstream.text.english import questions as english
+from memstream.text.terms import query_terms
 
 MAX_TERMS = 48
 MAX_CHARS = 2000  # the embedder reads no further either
 
-_WHEN = re.compile(r"\b(?:when|what (?:date|day|time|month|year)|which (?:day|month|year)|how long)\b", re.IGNORECASE)
-_QUANTITY = re.compile(r"\bhow (?:many|much|long|old|often)\b", re.IGNORECASE)
-_NAMED_THING = re.compile(r"\b(?:where|who|which|names?|called|cit(?:y|ies)|countr(?:y|ies)|places?)\b", re.IGNORECASE)
-_ASSISTANTS_WORDS = re.compile(
-    r"\b(?:(?:did|have|had) (?:you|the (?:assistant|bot|tool))"
-    r"|your (?:earlier |last )?(?:answer|advice|suggestion|recommendation)s?"
-    r"|remind me (?:of )?(?:what|which|the)|our (?:previous|earlier|last) (?:chat|conversation)"
-    r"|(?:you|assistant|tool)(?:'ve| have| had)?(?: \w+ly| just)? (?:\w{3,}(?<!e)ed|said|told|gave|wrote|made|sent))\b",
-    re.IGNORECASE,
-)
-_PAST = re.compile(r"\b(?:used? to|before|previous(?:ly)?|former(?:ly)?|originally|when (?:did|was))\b", re.IGNORECASE)
-_PAST_TENSE = re.compile(r"\b(?:did|was|were|had)\b", re.IGNORECASE)
-_BROAD = re.compile(
-    r"\b(?:how (?:has|have|is|are|did|was) (?:[\w']+ ){1,6}(?:gone|going|go|been|evolved?|progress\w*|develop\w*)\W*$"
-    r"|summar(?:y|i[sz]e)|overview|recap|overall|big picture|in general|so far|over time"
-    r"|(?:know|remember|tell me) about (?:me|myself)|what (?:have|did) (?:we|i) (?:talk|discuss)\w*(?: about)?\W*$)",
-    re.IGNORECASE,
-)
-_OF_THE_ASKER = re.compile(r"\b(?:i|my|myself|we|our|us|about me|things)\b", re.IGNORECASE)
+# The chances from which a question counts as being of a kind. Each is lower where a mistake costs less.
+_FORMER, _LOOKS_BACK, _ASSISTANT, _BROAD, _ABOUT_MEMORY = 0.35, 0.4, 0.3, 0.45, 0.7
 _NO_SUBJECT_WORDS = 2
 _WORD = re.compile(r"\w+")
 
@@ -49,7 +33,9 @@ class Question:
     asks_name: bool = False
     asks_assistant: bool = False
     asks_past: bool = False
+    looks_back: bool = False  # what has expired may answer it; "What did we decide?" still wants the latest decision
     is_broad: bool = False
+    chances: Mapping[str, float] = field(default_factory=dict)  # that it is of each kind in `reference.json`
 
     @property
     def recalls(self) -> bool:
@@ -57,15 +43,10 @@ class Question:
         return bool(self.speakers) or self.asks_assistant or self.is_broad
 
     @property
-    def looks_back(self) -> bool:
-        """True if what has expired may answer it. "What did we decide?" does, and still wants the latest decision."""
-        return self.asks_past or bool(_PAST_TENSE.search(self.query))
-
-    @property
     def asks_about_memory(self) -> bool:
         """Whether it asks for what was said without naming a subject, as "What do you know about me?" does."""
-        is_personal = bool(self.speakers or _OF_THE_ASKER.search(self.query)) or not terms(_BROAD.sub("", self.query))
-        return (self.is_broad and is_personal) or (self.asks_assistant and len(self.terms) <= _NO_SUBJECT_WORDS)
+        is_broad = self.is_broad and (self.chances["broad"] >= _ABOUT_MEMORY or bool(self.speakers))
+        return is_broad or (self.asks_assistant and len(self.terms) <= _NO_SUBJECT_WORDS)
 
 
 def read_question(query: str, names: Mapping[Hashable, int], now: datetime) -> Question:
@@ -89,18 +70,26 @@ def read_question(query: str, names: Mapping[Hashable, int], now: datetime) -> Q
         speakers=speakers,
         days=days,
         now=now,
-        asks_when=bool(_WHEN.search(query)),
-        asks_quantity=bool(_QUANTITY.search(query)),
-        asks_name=bool(_NAMED_THING.search(query)),
-        asks_assistant=bool(_ASSISTANTS_WORDS.search(query)),
-        asks_past=bool(_PAST.search(query)) or bool(days and days.stop <= now.toordinal()),
-        is_broad=bool(_BROAD.search(query)) and not _QUANTITY.search(query),
+        asks_when=bool(english.WHEN.search(query)),
+        asks_quantity=bool(english.QUANTITY.search(query)),
+        asks_name=bool(english.NAMED_THING.search(query)),
+        asks_assistant=bool(english.ASSISTANTS_WORDS.search(query)),
+        asks_past=bool(days and days.stop <= now.toordinal()),
     )
 
 
 def with_meaning(question: Question, vector: Vector, reference: Reference) -> Question:
     """Adds what kind of question it is, which its vector tells."""
-    return question
+    chances = reference.chances(vector)
+    asks_past = question.asks_past or chances["former"] >= _FORMER
+    return replace(
+        question,
+        asks_assistant=question.asks_assistant or chances["assistant"] >= _ASSISTANT,
+        asks_past=asks_past,
+        looks_back=asks_past or sum(chances[kind] for kind in ("former", "event", "assistant")) >= _LOOKS_BACK,
+        is_broad=chances["broad"] >= _BROAD and not question.asks_quantity,
+        chances=chances,
+    )
 
 
 def read_subject(text: str, now: datetime) -> Question:

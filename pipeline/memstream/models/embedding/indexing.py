@@ -27,7 +27,6 @@ D = TypeVar("D", bound=Head)
 S = TypeVar("S", bound=Searchable)
 
 OPENING_CHARS = 160
-LENGTH_POWER = 1.0
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,7 @@ def _with_index(parts: _SplitDraft[S], vectors: Mapping[str, Vector]) -> S:
 
     def combined(pieces: Sequence[str]) -> Vector | None:
         if len(pieces) > 1:
-            return unit(np.sum([len(piece) ** LENGTH_POWER * vectors[piece] for piece in pieces], axis=0))
+            return unit(np.sum([len(piece) * vectors[piece] for piece in pieces], axis=0))
         return vectors[pieces[0]] if pieces else None
 
     def statement(start: int, end: int) -> StatementSpan:

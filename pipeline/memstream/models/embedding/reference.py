@@ -2,11 +2,12 @@
 
 One model puts unrelated texts at 0.0 and another at 0.75. Measured against these sentences, both give the ranker the
 same numbers, so its weights hold for any embedder. The sentences also tell kinds of text apart, in whatever languages
-the embedder knows.
+the embedder knows. No text is matched against their words. Each kind has the same mix of languages and subjects, so
+that neither is taken for a sign of the kind.
 """
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
@@ -18,28 +19,16 @@ import orjson
 from memstream.concurrency.batching import chunks
 from memstream.memory.values import Vector
 from memstream.models.base import Embedder
-from memstream.text.terms import terms
+from memstream.models.embedding.probes import Axis, Classifier, axis, classifier
 
 _SENTENCES = orjson.loads((files("memstream.models.embedding") / "reference.json").read_bytes())
-COURTESY_TERMS = frozenset(terms(" ".join(_SENTENCES["courtesy"])))
 HARMS = ("allergy", "medication", "condition")  # the topics that an answer can do harm by ignoring
-_MIN_HARM = -0.3  # below the middle of its axis, since a missed allergy costs more than a needless line
+MIN_HARM = 0.35  # well below a half, since a missed allergy costs more than a needless line
+_SHARPNESS = 8  # makes chances of a classifier's scores
 _QUERIES_AT_ONCE = 8
+_QUESTION_BIAS = 0.5  # the share of the mean question that is taken off a query
 # The weights were fitted with an embedder within these limits. Other embedders are corrected to match.
 _NOISE_MARGIN = 3.8  # related texts stand this many standard deviations above unrelated ones
-# How much closer a query is to any question than to any statement, from mild to strong.
-_QUESTION_BIAS_RANGE = (0.35, 0.6)
-
-
-@dataclass(frozen=True)
-class Axis:
-    """A projection that maps one kind of sentence to -1 and another to 1. Subjects vary in both, and so cancel out."""
-
-    direction: Vector
-    middle: float
-
-    def __call__(self, vectors: Vector) -> Any:
-        return vectors @ self.direction - self.middle
 
 
 @dataclass(frozen=True)
@@ -49,13 +38,13 @@ class Reference:
     related: float  # how far above the baseline a relevant statement lies
     unrelated_statements: float  # the cosine of two statements on different subjects
     unrelated_queries: float
-    request: Axis  # from a question about the past to a request for help
     lasting: Axis  # from a passing remark to a taste or a constraint
     small_talk: Axis  # from a message with a subject to one without
-    harm: Axis  # from any other fact about a person to one of `HARMS`
+    health: Axis  # from any other sentence to one of `HARMS`; cheaper and less exact than `harm`
     courtesies: Vector
     follow_ups: Vector
-    topics: Mapping[str, Vector]
+    kinds: Classifier
+    topics: Classifier
 
     def closeness(self, vectors: Vector, query: Vector) -> Vector:
         """Each vector's calibrated similarity to the query: about 0 if unrelated, and 1 if relevant."""
@@ -72,13 +61,18 @@ class Reference:
         baseline = self.unrelated_queries
         return (courtesy - baseline) / (1 - baseline), (follow_up - baseline) / (1 - baseline)
 
-    def topic(self, vector: Vector) -> str:
-        """The topic of the nearest sentence, or `health` for one of `HARMS` that the axis does not bear out.
+    def chances(self, query: Vector) -> dict[str, float]:
+        """The chance that a query is of each kind."""
+        odds = np.exp(_SHARPNESS * self.kinds(query))
+        return dict(zip(self.kinds.names, (odds / odds.sum()).tolist(), strict=True))
 
-        One shared word makes a sentence the nearest: "I take the bus every day", "I take medication every day".
-        """
-        nearest = max(self.topics, key=lambda name: float((self.topics[name] @ vector).max()))
-        return "health" if nearest in HARMS and self.harm(vector) < _MIN_HARM else nearest
+    def harm(self, vectors: Vector) -> Any:
+        """About 1 for a statement of an allergy, a medication or a condition, and about 0 for any other."""
+        return self.topics(vectors)[..., [self.topics.names.index(name) for name in HARMS]].sum(axis=-1)
+
+    def topic(self, vector: Vector) -> str:
+        scores = dict(zip(self.topics.names, self.topics(vector).tolist(), strict=True))
+        return max(HARMS if self.harm(vector) >= MIN_HARM else scores, key=scores.__getitem__)
 
 
 _known: WeakKeyDictionary[Embedder, Reference] = WeakKeyDictionary()
@@ -97,13 +91,13 @@ async def reference_of(embedder: Embedder) -> Reference:
 
 
 async def _measure(embedder: Embedder) -> Reference:
-    async def as_queries(texts: list[str]) -> Vector:
+    async def as_queries(texts: Sequence[str]) -> Vector:
         vectors: list[Vector] = []
         for chunk in chunks(texts, _QUERIES_AT_ONCE):
             vectors += await asyncio.gather(*map(embedder.embed_query, chunk))
         return np.array(vectors)
 
-    async def as_passages(texts: list[str]) -> Vector:
+    async def as_passages(texts: Sequence[str]) -> Vector:
         return np.array(await embedder.embed(texts))
 
     def side(name: str, number: int) -> list[str]:
@@ -112,37 +106,29 @@ async def _measure(embedder: Embedder) -> Reference:
     queries = await as_queries(side("request_and_statement", 0))
     statements = await as_passages(side("request_and_statement", 1))
     cosines = queries @ statements.T
-    requests, recalls = [await as_queries(side("request_and_recall", number)) for number in (0, 1)]
+    kinds = {name: await as_queries(texts) for name, texts in _SENTENCES["kinds"].items()}
     courtesies, follow_ups, short = [
         await as_queries(_SENTENCES[name]) for name in ("courtesy", "follow_up", "short_subject")
     ]
+    small_talk = np.concatenate([courtesies, follow_ups])
     related = max(float(cosines.diagonal().mean()) - _off_diagonal(cosines), 1e-3)
     noise = float((cosines - cosines.mean(axis=1, keepdims=True))[~np.eye(len(cosines), dtype=bool)].std())
-    questions = await as_passages(side("request_and_recall", 0))
-    pull = (float((queries @ questions.T).mean()) - _off_diagonal(cosines)) / related
     topics = {name: await as_passages(texts) for name, texts in _SENTENCES["profile"].items()}
-    harmless = [vectors for name, vectors in topics.items() if name not in HARMS]
     return Reference(
         centre=statements.mean(axis=0),
-        bias=queries.mean(axis=0) * np.float32(np.interp(pull, _QUESTION_BIAS_RANGE, (0, 1))),
+        bias=np.concatenate(list(kinds.values())).mean(axis=0) * np.float32(_QUESTION_BIAS),
         related=max(related, _NOISE_MARGIN * noise),
         unrelated_statements=_off_diagonal(statements @ statements.T),
         unrelated_queries=_off_diagonal(queries @ queries.T),
-        request=_axis(requests, recalls),
-        lasting=_axis(*[await as_passages(side("lasting_and_passing", number)) for number in (0, 1)]),
-        small_talk=_axis(np.concatenate([courtesies, follow_ups]), np.concatenate([short, queries, requests])),
-        harm=_axis(np.concatenate([topics[name] for name in HARMS]), np.concatenate(harmless)),
+        lasting=axis(*[await as_passages(side("lasting_and_passing", number)) for number in (0, 1)]),
+        small_talk=axis(small_talk, np.concatenate([short, queries, *kinds.values()])),
+        health=axis(np.concatenate([topics[name] for name in HARMS]), topics["other"]),
         courtesies=courtesies,
         follow_ups=follow_ups,
-        topics=topics,
+        kinds=classifier(kinds | {"small_talk": small_talk}),
+        topics=classifier(topics),
     )
 
 
 def _off_diagonal(cosines: Vector) -> float:
     return min(float(cosines[~np.eye(len(cosines), dtype=bool)].mean()), 0.999)
-
-
-def _axis(high: Vector, low: Vector) -> Axis:
-    difference = high.mean(axis=0) - low.mean(axis=0)
-    direction = 2 * difference / max(float(difference @ difference), 1e-6)
-    return Axis(direction, float((high.mean(axis=0) + low.mean(axis=0)) @ direction) / 2)

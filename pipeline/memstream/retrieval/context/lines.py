@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memstream.memory.erasure.cuts import overlaps
@@ -36,6 +37,11 @@ class Line:
     row: int = 0  # orders turns that have the same timestamp
     memory: int = 0  # whose it is: 0 for the user, and then the shared ids in their order
 
+    @property
+    def key(self) -> tuple[int, str]:
+        """A sentence in the profile does not stand for the rest of its turn."""
+        return self.memory, self.item.id + " in part" * (self.section == "profile" and self.item.kind == "turn")
+
 
 class Printer:
     def __init__(self, view: View, memory: int = 0, whose: str = "") -> None:
@@ -69,10 +75,12 @@ class Printer:
         section = "rule" if fact and fact.type == "rule" else item.kind
         return Line(item, view.sources(row), words, _printed(label, marked), section, result, row, self._memory)
 
-    def profile_line(self, row: int, limit: int) -> Line:
+    def profile_line(self, row: int, limit: int, spans: Sequence[Span] = ()) -> Line:
+        """A turn's sentences are dated, since nothing but a later one says that they no longer hold."""
         item = self._view.memory.items[row]
-        words = excerpt(item.text, limit)
-        text = _printed([self._speaker(item, None)], words + fact_note(self._view, row))
+        words = excerpt(" … ".join(item.text[start:end] for start, end in sorted(spans)) or item.text, limit)
+        label = [f"{item.timestamp:%Y-%m-%d}" if spans else "", self._speaker(item, item.role if spans else None)]
+        text = _printed(label, words if spans else words + fact_note(self._view, row))
         return Line(item, self._view.sources(row), words, text, "profile")
 
     def _speaker(self, item: Item, role: str | None) -> str:

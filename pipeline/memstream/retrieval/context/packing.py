@@ -53,13 +53,13 @@ class _BlockBuilder:
     """Collects a context's lines within a token budget."""
 
     def __init__(self, max_tokens: int, count: Count) -> None:
-        self.lines: dict[tuple[int, str], Line] = {}  # by whose it is, and its id
+        self.lines: dict[tuple[int, str], Line] = {}  # by key
         self.used = count(f"{OPEN}\n{CLOSE}")
         self._max_tokens, self._count = max_tokens, count
         self._headings: set[str] = set()
 
     def add(self, line: Line, within: int | None = None) -> bool:
-        key, new = (line.memory, line.item.id), {_heading(line)} - self._headings
+        key, new = line.key, {_heading(line)} - self._headings
         cost = sum(self._count(f"{text}\n") for text in [*new, f"[{len(self.lines) + 1}] {line.text}"])
         if key not in self.lines and self.used + cost <= min(within or self._max_tokens, self._max_tokens):
             self.lines[key], self.used = line, self.used + cost
@@ -84,8 +84,8 @@ def pack_profile(memory: WorkingSet, filters: Filters, reference: Reference, max
         Need.PREFERENCE: min(share, MAX_TOKENS_WITH_PREFERENCES),
     }
     builder, printer, misses = _BlockBuilder(limits[Need.VITAL], count), Printer(view), 0
-    for row, need in entries:
-        misses += not builder.add(printer.profile_line(row, MAX_PROFILE_LINE_CHARS), limits[need])
+    for row, need, spans in entries:
+        misses += not builder.add(printer.profile_line(row, MAX_PROFILE_LINE_CHARS, spans), limits[need])
         if misses == 2 * MISSES_TO_STOP:
             break
     return builder.block()
@@ -142,7 +142,7 @@ def _left_out(
     block: Block,
     cut_off: float,
 ) -> list[tuple[Line, str]]:
-    shown, found = {(line.memory, line.item.id): line for line in block.lines}, []
+    shown, found = {line.key: line for line in block.lines}, []
     unshown = (each for each in results if (each[0], rankings[each[0]].view.memory.items[each[1].row].id) not in shown)
     for number, result in islice(unshown, MAX_LEFT_OUT):
         ranking = rankings[number]
@@ -176,7 +176,8 @@ def _is_shown(view: View, memory: int, row: int, lines: dict[tuple[int, str], Li
     item, turn = view.memory.items[row], int(view.memory["anchor"][row])
     quoting = lines.get((memory, view.memory.items[turn].id)) if item.kind == "fact" and turn != NONE else None
     is_quoted = quoting and item.text in quoting.words and not view.outdated(turn) and not fact_note(view, row)
-    return (memory, item.id) in lines or bool(is_quoted)
+    is_in_profile = any(line.item is item and line.words == item.text.strip() for line in lines.values())
+    return (memory, item.id) in lines or is_in_profile or bool(is_quoted)
 
 
 def _needed_neighbour(view: View, row: int) -> int | None:
@@ -204,7 +205,7 @@ def _render(lines: list[Line]) -> str:
 
     def sort_key(numbered: tuple[int, Line]) -> tuple[object, ...]:
         number, line = numbered
-        if line.item.kind != "turn":
+        if line.section != "turn":
             return (list(HEADINGS).index(line.section), number)
         said_at = line.item.timestamp
         return (len(HEADINGS), said_at.date(), line.memory, line.item.session_id or "", said_at, line.row)

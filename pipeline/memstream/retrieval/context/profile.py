@@ -1,16 +1,18 @@
-"""The few facts that every context opens with. They depend on the memory and the filters, never on the query. Pure."""
+"""The few lines that every context opens with. They depend on the memory and the filters, never on the query. Pure."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 from memstream.memory.records import FactRecord
 from memstream.models.embedding.reference import HARMS, Reference
 from memstream.retrieval.cache.working_set import WorkingSet
+from memstream.retrieval.context.vital import vital_sentences
 from memstream.retrieval.ranking.merging import round_robin
 from memstream.retrieval.view import Filters, View
 from memstream.text.english.attributes import NOT
+from memstream.text.quotes import Span
 
 TYPES = ("profile", "preference", "event")
 VITAL_IMPORTANCE = 0.9  # a model's 9 or 10
@@ -32,6 +34,7 @@ _NEEDS = {"harm": Need.VITAL, "important": Need.VITAL, "preference": Need.PREFER
 class Entry(NamedTuple):
     row: int
     need: Need
+    spans: Sequence[Span] = ()  # the sentences, if the row is a turn
 
 
 class _Held(NamedTuple):
@@ -51,11 +54,16 @@ def profile(memory: WorkingSet, filters: Filters, reference: Reference) -> tuple
             topic = _topic(memory, reference, fact, row)
             if (group := _group(fact, topic)) and view.held_row(id) == row:
                 groups[group].append(_Held(fact, row, topic))
-    return view, [
+    facts = [
         Entry(held.row, _NEEDS.get(group, Need.BASIC))
         for group in _GROUPS
         for held in round_robin(map(_in_order, _split(groups[group], lambda held: held.fact.speaker or "")))
     ]
+    sentences: dict[int, list[Span]] = {}
+    for row, sentence in vital_sentences(view, reference):
+        sentences.setdefault(row, []).append(sentence)
+    vital = sum(entry.need is Need.VITAL for entry in facts)
+    return view, [*facts[:vital], *(Entry(row, Need.VITAL, spans) for row, spans in sentences.items()), *facts[vital:]]
 
 
 def _may_be_shown(fact: FactRecord) -> bool:

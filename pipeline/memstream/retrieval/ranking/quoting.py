@@ -41,7 +41,7 @@ def quoted_spans(memory: WorkingSet, signals: Signals, row: int) -> list[list[Sp
     if not (statements := _statements(memory, signals, row) if is_request or passages else []):
         return passages
     text = memory.items[row].text
-    is_indirect, sentences = len(text) > _CHECKED_CHARS or _has_indirect_text(memory, row), list(sentence_spans(text))
+    is_indirect, sentences = len(text) > _CHECKED_CHARS or has_indirect_text(memory, row), list(sentence_spans(text))
     quoted = [
         _with_lead_in(sentences, statement) if is_indirect else [_with_neighbours(text, sentences, statement)]
         for statement in statements
@@ -118,7 +118,7 @@ def _sentences_around(sentences: list[Span], statement: Span) -> tuple[Span | No
     return sentences[at - 1] if at else None, sentences[at], sentences[at + 1] if at + 1 < len(sentences) else None
 
 
-def _has_indirect_text(memory: WorkingSet, row: int) -> bool:
+def has_indirect_text(memory: WorkingSet, row: int) -> bool:
     """True if part of the turn may be pasted, reported or hypothetical, so that its "I" need not be its speaker."""
     if len(memory.items[row].text) > _MAX_TYPED_CHARS:
         return True

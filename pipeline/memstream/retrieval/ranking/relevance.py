@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memstream.memory.values import Vector
-from memstream.models.embedding.reference import COURTESY_TERMS
 from memstream.retrieval.question import Question
 from memstream.retrieval.ranking.signals import Match, Signals
 from memstream.text.sentences import asks
@@ -63,10 +62,10 @@ def _chances(
 
 
 def query_features(question: Question, match: Match) -> dict[str, float]:
-    is_all_courtesy = question.terms and all(word[0] in COURTESY_TERMS for word in question.terms)
     return {
         "bias": 1.0,
-        "courtesy_words": float(bool(is_all_courtesy) and not asks(question.query)),
+        "is_small_talk": question.chances.get("small_talk", 0),
+        "asks": float(asks(question.query)),
         "small_talk": match.small_talk,
         "like_small_talk": match.like_small_talk,
         "length": min(len(question.terms), _MANY_WORDS),

@@ -32,7 +32,7 @@ _NEIGHBOURHOOD_SIGNALS = (
     *("keywords_two_before", "keywords_of_session", "keywords_covered_by_session"),
     *("like_before", "like_two_before", "like_after", "opens_session"),
 )
-REQUEST = (0.25, 0.7)  # the range on `Reference.request` over which a query becomes a request
+REQUEST = (0.45, 0.85)  # the range of its chance over which a query becomes a request
 LASTING = (0.4, 2.0)  # the weights of a passing remark and of a lasting statement
 MAX_STATEMENT_CLOSENESS = 1.2
 
@@ -76,7 +76,7 @@ def measure(
     if len(masked) == len(memory.items):
         return Signals({}, np.zeros(0, _f32))
     neighbours = neighbourhood(memory, reference, masked)
-    is_request = 0.0 if question.recalls else float(np.interp(reference.request(vector), REQUEST, (0, 1)))
+    is_request = 0.0 if question.recalls else float(np.interp(question.chances.get("request", 0), REQUEST, (0, 1)))
     embedded = reference.closeness(memory.vectors.values, vector)
     closeness = memory.best_by_row(embedded)
     centre, spread = closeness[neighbours.visible].mean(), np.clip(closeness[neighbours.visible].std(), *SPREAD)
@@ -152,6 +152,7 @@ def _statements(
     if is_request:
         lasting = np.clip(neighbours.lasting + 1, *LASTING)
         rows["request_and_lasting"] = _f32(is_request) * best(np.minimum(closeness, MAX_STATEMENT_CLOSENESS) * lasting)
+        rows["request_and_any_lasting"] = _f32(is_request) * best(neighbours.lasting + 1)
     return rows, closeness, best(closeness)
 
 
