@@ -1,4 +1,4 @@
-"""Telling kinds of text apart by their vectors, from a few examples of each. Both probes are ridge regressions. Pure."""
+"""Telling kinds of text apart by their vectors, from a few examples of each. Pure."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
