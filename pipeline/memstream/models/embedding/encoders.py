@@ -1,6 +1,7 @@
 """BERT, XLM-RoBERTa and ModernBERT as int8 ONNX graphs, from their weights and the `config.json` of transformers.
 
-A graph takes one text: its tokens' rows of the vocabulary, and their positions. It returns a vector for each token.
+A graph takes one text: its tokens' rows of the vocabulary, and their positions. It returns a vector for each of
+the first `kept_tokens`. CLS pooling needs one, which saves most of the last layer.
 """
 
 from collections.abc import Callable
@@ -38,6 +39,16 @@ class _Graph:
         rounded = np.rint(weight.T / scale).astype(np.int8)
         return self.add("DynamicQuantizeMatMul", x, rounded, scale, "", "" if bias is None else bias, domain=_RUNTIME)
 
+    def linear_by_token(self, x: str, weight: NDArray[np.float32], bias: NDArray[np.float32] | None = None) -> str:
+        """For an input in which a few tokens have values far above the rest. ONNX Runtime rounds a whole text by one
+        scale, which would leave the other tokens a few bits, so each is first divided by its own largest value."""
+        largest = self.add("Max", self.add("ReduceMax", self.add("Abs", x), axes=[-1]), np.array([1e-9], np.float32))
+        product = self.add("Mul", self.linear(self.add("Div", x, largest), weight), largest)
+        return product if bias is None else self.add("Add", product, bias)
+
+    def kept(self, x: str) -> str:
+        return self.add("Slice", x, np.array([0]), "kept_tokens", np.array([1]))
+
     def activation(self, x: str, name: str) -> str:
         if name not in _ACTIVATIONS:
             raise ValueError(f"its activation is {name}")
@@ -71,8 +82,12 @@ def _bert(graph: _Graph, config: Config) -> str:
         layer = f"encoder.layer.{number}"
         parts = [linear(x, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
         attended = graph.add("MultiHeadAttention", *parts, domain=_RUNTIME, num_heads=config["num_attention_heads"])
+        if number == config["num_hidden_layers"] - 1:
+            x, attended = graph.kept(x), graph.kept(attended)
         x = norm_of_sum(linear(attended, f"{layer}.attention.output.dense"), x, f"{layer}.attention.output.LayerNorm")
-        inner = graph.activation(linear(x, f"{layer}.intermediate.dense"), config["hidden_act"])
+        inner = graph.activation(
+            graph.linear_by_token(x, *parameters(f"{layer}.intermediate.dense")), config["hidden_act"]
+        )
         x = norm_of_sum(linear(inner, f"{layer}.output.dense"), x, f"{layer}.output.LayerNorm")
     return x
 
@@ -107,11 +122,13 @@ def _modern_bert(graph: _Graph, config: Config) -> str:
         query, key, value = (graph.linear(normed, part) for part in np.split(weight(f"{layer}.attn.Wqkv"), 3))
         parts = rotated(query, theta), rotated(key, theta), value, "", "", "" if is_global else local_mask
         attended = graph.add("MultiHeadAttention", *parts, domain=_RUNTIME, num_heads=heads)
+        if number == config["num_hidden_layers"] - 1:
+            x, attended = graph.kept(x), graph.kept(attended)
         x = graph.add("Add", x, graph.linear(attended, weight(f"{layer}.attn.Wo")))
         normed = norm(x, f"{layer}.mlp_norm")
         inner, gate = (graph.linear(normed, part) for part in np.split(weight(f"{layer}.mlp.Wi"), 2))
         gated = graph.add("Mul", graph.activation(inner, config["hidden_activation"]), gate)
-        x = graph.add("Add", x, graph.linear(gated, weight(f"{layer}.mlp.Wo")))
+        x = graph.add("Add", x, graph.linear_by_token(gated, weight(f"{layer}.mlp.Wo")))
     return norm(x, "final_norm")
 
 
@@ -127,8 +144,9 @@ def build(config: Config, tensor: Tensors) -> bytes:
     inputs = [
         helper.make_tensor_value_info("inputs_embeds", TensorProto.FLOAT, shape),
         helper.make_tensor_value_info("position_ids", TensorProto.INT64, shape[:2]),
+        helper.make_tensor_value_info("kept_tokens", TensorProto.INT64, [1]),
     ]
-    outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, shape)]
+    outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, "kept", shape[2]])]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)],

@@ -79,6 +79,10 @@ class ModelFiles:
         except Misconfigured:
             return cls.find(model, WEIGHTS_FILE, "--embedder")
 
+    @property
+    def are_weights(self) -> bool:
+        return self.file.endswith(".safetensors")
+
     def external_data(self) -> list[Path]:
         """The files that hold the graph's weights, if it does not hold them itself."""
         folder = posixpath.dirname(self.file)

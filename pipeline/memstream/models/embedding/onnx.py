@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from numpy.typing import ArrayLike
 from tokenizers import Encoding, Truncation
 
 from memstream.errors import Misconfigured
@@ -27,7 +26,7 @@ _SEARCHING_SECONDS = 1.0  # for this long after a query, ingestion leaves a core
 _SHORT_QUERY_CHARS = 200
 
 _POOLED_OUTPUT = "sentence_embedding"
-_INPUTS: dict[str, Callable[[Encoding], ArrayLike]] = {
+_INPUTS: dict[str, Callable[[Encoding], Sequence[int]]] = {
     "input_ids": lambda encoding: encoding.ids,
     "attention_mask": lambda encoding: encoding.attention_mask,
     "token_type_ids": lambda encoding: encoding.type_ids,
@@ -47,10 +46,7 @@ _POOL: dict[Pooling, Callable[[Vector], Vector]] = {
 class _Session:
     def __init__(self, files: ModelFiles, threads: int = 1, weights: Weights | None = None) -> None:
         self.external_data = [] if weights else files.external_data()
-        graph: Path | bytes = files.path
-        self._readers = _INPUTS
-        if weights:
-            graph, self._readers = weights.graph, _INPUTS | {"inputs_embeds": lambda it: weights.token_vectors(it.ids)}
+        self._weights, graph = weights, weights.graph if weights else files.path
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads keep a core busy
@@ -61,17 +57,19 @@ class _Session:
             raise Misconfigured(f"{files.option}: cannot load {files.file} of {files.model}: {error}") from error
         self.outputs: list[str] = [found.name for found in self._session.get_outputs()]
         self._inputs = {}
-        for found in self._session.get_inputs():
-            if found.name not in self._readers or found.type not in _INPUT_TYPES:
+        for found in () if weights else self._session.get_inputs():
+            if found.name not in _INPUTS or found.type not in _INPUT_TYPES:
                 raise Misconfigured(
                     f"{files.option}: {files.file} of {files.model} needs the input {found.name}, a {found.type}."
                     f" Export it with none but {', '.join(_INPUTS)}, as integers."
                 )
             self._inputs[found.name] = _INPUT_TYPES[found.type]
 
-    def run(self, encoding: Encoding, output: str) -> Vector:
+    def run(self, encoding: Encoding, output: str, *, first_only: bool = False) -> Vector:
         """Runs one text. A batch shares its int8 scales, so each output would depend on the other texts."""
-        inputs = {name: np.array([self._readers[name](encoding)], dtype) for name, dtype in self._inputs.items()}
+        inputs = {name: np.array([_INPUTS[name](encoding)], dtype) for name, dtype in self._inputs.items()}
+        if self._weights:
+            inputs = self._weights.inputs(encoding.ids, kept=1 if first_only else len(encoding))
         return np.asarray(self._session.run([output], inputs)[0][0], np.float32)
 
 
@@ -80,7 +78,7 @@ class OnnxModel:
 
     def __init__(self, model: str, file: str | None) -> None:
         self.files = files = ModelFiles.of_embedder(model, file)
-        weights = Weights(files) if files.file.endswith(".safetensors") else None
+        weights = Weights(files) if files.are_weights else None
         # Ingestion wants throughput, so each text gets one core. A query wants latency, so it gets two.
         self.on_one_core, self.on_two_cores = (_Session(files, cores, weights) for cores in (1, min(THREADS, 2)))
         self.tokenizer = load_tokenizer(model, "--embedder", files.commit)
@@ -184,11 +182,15 @@ class OnnxEmbedder:
             self._queries -= 1
 
     def _encode(self, text: str, truncation: Truncation | None) -> Encoding:
+        # sentence-transformers strips every text. An ONNX file's identity stands for vectors of unstripped ones.
+        text = text.strip() if self._model.files.are_weights else text
         text = text.lower() if self._config.lower_case else text
         return self._model.tokenizer.encode(text, padding=None, truncation=truncation)
 
     def _vector(self, session: _Session, text: str) -> Vector:
-        output = session.run(self._encode(text, self._truncation), self._output)
+        output = session.run(
+            self._encode(text, self._truncation), self._output, first_only=self._config.pooling == "cls"
+        )
         return unit(_POOL[self._config.pooling](output) if output.ndim == 2 else output)
 
 

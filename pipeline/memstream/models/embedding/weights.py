@@ -20,7 +20,7 @@ from memstream.models.embedding.files import ModelFiles, locate
 
 logger = logging.getLogger(__name__)
 
-_GRAPH_VERSION = 1  # raise it when `encoders.py` builds other graphs, or cached ones stay in use
+_GRAPH_VERSION = 2  # raise it when `encoders.py` builds other graphs, or cached ones stay in use
 _TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _VOCABULARIES = ("embeddings.word_embeddings.weight", "embeddings.tok_embeddings.weight")
 
@@ -39,8 +39,13 @@ class Weights:
             raise self._unusable(error) from None
         self.digest = _sha256(files.path)[:16]
 
-    def token_vectors(self, ids: list[int]) -> NDArray[np.float32]:
-        return _floats(self._vocabulary[ids])
+    def inputs(self, ids: list[int], kept: int) -> dict[str, NDArray[Any]]:
+        """What the graph takes to make vectors for the first `kept` tokens of a text."""
+        return {
+            "inputs_embeds": _floats(self._vocabulary[ids])[None],
+            "position_ids": np.arange(len(ids))[None],
+            "kept_tokens": np.array([kept]),
+        }
 
     @cached_property
     def graph(self) -> bytes:
