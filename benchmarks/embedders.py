@@ -1,8 +1,8 @@
-"""What each exported model gains and costs beside the default embedder, over HTTP, as one Markdown table.
+"""What other models gain and cost beside the default embedder, over HTTP, as one Markdown table.
 
-    PYTHONPATH=deploy/local .venv/bin/python benchmarks/embedders.py --models FOLDER --users 3 PREFEVAL LOCOMO
+    PYTHONPATH=deploy/local .venv/bin/python benchmarks/embedders.py --embedder NAME --users 3 PREFEVAL LOCOMO
 
-FOLDER is from `export_models.py`. Each model and data set gets a new service with an empty store. Off-topic requests
+NAME is a hub's name or a folder. Each model and data set gets a new service with an empty store. Off-topic requests
 are the other folders' questions, so they need two folders. The rows for `multilingual.py` come with every run. Speeds
 are ratios to the default's on the same data, so run it on an idle machine.
 """
@@ -18,11 +18,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import multilingual
-from export_models import FLOAT, INT8, MODELS
 from harness import Client, one_per_user, percentiles, serve
 from memstream.evaluation.dataset import Dataset, Question, load, recall
 from memstream.models.embedding.files import ModelFiles
-from memstream.settings import Settings
+from memstream.settings import DEFAULT_EMBEDDER, Settings
 
 OFF_TOPIC_REQUESTS = 100
 COLUMNS = [
@@ -58,18 +57,18 @@ class Run:
         return percentiles([answer.millis for answer in self.answers])[1]
 
 
-def configurations(folder: Path, file: str) -> dict[str, dict[str, Any]]:
-    exported = {f"{'default + ' * model.reranks}{model.name}": model.settings(folder, file) for model in MODELS}
-    return {"default": {}} | exported
+def configurations(embedders: Sequence[str], rerankers: Sequence[str]) -> dict[str, dict[str, Any]]:
+    others = {name: {"embedder": name} for name in embedders}
+    return {"default": {}} | others | {f"default + {name}": {"reranker": name} for name in rerankers}
 
 
 def megabytes(chosen: dict[str, Any]) -> float:
     """Returns the size of the embedder's weights and the reranker's together."""
     settings = Settings(**chosen)
-    models = [ModelFiles.find(settings.embedder, settings.embedder_file, "--models")]
+    models = [ModelFiles.of_embedder(settings.embedder or DEFAULT_EMBEDDER, None)]
     if settings.reranker:
-        models.append(ModelFiles.find(settings.reranker, settings.reranker_file, "--models"))
-    return sum(path.stat().st_size for files in models for path in (files.graph, *files.external_data())) / 1e6
+        models.append(ModelFiles.find(settings.reranker, settings.reranker_file, "--reranker"))
+    return sum(path.stat().st_size for files in models for path in (files.path, *files.external_data())) / 1e6
 
 
 def first_users(data: Dataset, count: int | None) -> Dataset:
@@ -122,13 +121,13 @@ def cells(run: Run, default: Run, category: str | None) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, nargs="*", help="folders of turns.jsonl and questions.jsonl")
-    parser.add_argument("--models", type=Path, required=True, help="the folder that export_models.py filled")
+    parser.add_argument("--embedder", action="append", default=[], help="another embedder; may be repeated")
+    parser.add_argument("--reranker", action="append", default=[], help="an ONNX reranker; may be repeated")
     parser.add_argument("--users", type=int, help="only this many users of each folder")
-    parser.add_argument("--float", action="store_true", help="the exported models in float, not int8")
     arguments = parser.parse_args()
     if arguments.users is not None and arguments.users < 1:
         parser.error("--users must be at least 1")
-    chosen = configurations(arguments.models, FLOAT if arguments.float else INT8)
+    chosen = configurations(arguments.embedder, arguments.reranker)
     sizes = {name: megabytes(settings) for name, settings in chosen.items()}  # a missing file stops it at once
     whole = [load(folder) for folder in arguments.data]
 

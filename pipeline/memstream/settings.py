@@ -12,6 +12,7 @@ from memstream.text.redaction import kinds_named
 
 DEFAULT_PORT = 8480
 DEFAULT_GRPC_PORT = 8481
+DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 RETAINED_KINDS = get_args(RetainedKind)
 SaslMechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
 Feature = Literal["graph", "links", "reflections", "levels", "plan"]
@@ -94,11 +95,13 @@ class Settings:
     weaviate_ca_file: Path | None = _setting(None, "CA certificates for Weaviate, if they are not public ones.")
     shards: int = _setting(1, "Shards of each new collection.", minimum=1)
 
-    embedder: str = _setting("Xenova/all-MiniLM-L6-v2", "An ONNX model's hub name or folder, or an endpoint's model.")
+    embedder: str | None = _setting(
+        None, "A hub's NAME[@COMMIT], a folder, or an endpoint's model. Without it, the store's, or else the default."
+    )
     embedder_file: str | None = _setting(None, "Its file. Otherwise onnx/model_quantized.onnx or model.safetensors.")
     embedder_query_prefix: str | None = _setting(None, "Put before each query, in place of the model's own prefix.")
     embedder_passage_prefix: str | None = _setting(None, "The same for each text that is stored.")
-    embedder_plain: bool = _setting(False, "Ignore the ONNX model's configuration: mean pooling and 256 tokens.")
+    embedder_plain: bool = _setting(False, "Ignore the model's configuration: mean pooling and 256 tokens.")
     embedder_base_url: str | None = _setting(None, "Embed through this OpenAI-compatible endpoint instead.")
     embedder_api_key: str | None = _setting(None, "Key for that endpoint.", secret=True)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,17 +16,18 @@ from onnx import TensorProto, helper, numpy_helper
 from memstream.errors import Misconfigured
 from memstream.models.base import unit
 from memstream.models.embedding import local
-from memstream.models.embedding.files import load_tokenizer, locate
+from memstream.models.embedding.files import ModelFiles, load_tokenizer
 from memstream.models.open import load_reranker, open_embedder
-from memstream.recovery.backends import open_backends
+from memstream.recovery.backends import embedder_settings, open_backends
 from memstream.recovery.copying import back_up, manifest_of, restore
+from memstream.recovery.stored_embedder import StoredEmbedder
 from memstream.settings import Settings
 from support.processes import memstream
 
 WORDS = ["[UNK]", "[CLS]", "[SEP]", "query", "passage", "tea", "milk", "Tea"]
 TABLE = np.random.default_rng(0).normal(size=(len(WORDS), 64)).astype(np.float32)
 POSITIONS = np.random.default_rng(1).normal(size=(512, 64)).astype(np.float32)
-FILE = Settings.embedder_file
+FILE = "onnx/model_quantized.onnx"
 TOKENIZER = {
     "version": "1.0",
     "added_tokens": [],
@@ -239,17 +241,18 @@ def test_the_identity_changes_only_with_what_changes_stored_vectors(tmp_path):
     assert len(identities(*different, prompts())) == len(different) + 1
 
 
-async def test_the_default_embedder_has_the_vectors_and_identity_that_existing_stores_hold(caplog):
-
-    graph, text = locate(Settings.embedder, FILE, "--embedder"), "I am allergic to Peanuts. " * 60
-    ids = load_tokenizer(Settings.embedder, "--embedder").encode(text, padding=None, truncation=None).ids
+async def test_the_former_default_has_the_vectors_and_identity_that_existing_stores_hold(caplog):
+    settings = embedder_settings(Settings(), StoredEmbedder("ONNX model afdb6f1a0e45b715", None))
+    files = ModelFiles.of_embedder(settings.embedder, None)
+    graph, text = files.path, "I am allergic to Peanuts. " * 60
+    ids = load_tokenizer(files.model, "--embedder", files.commit).encode(text, padding=None, truncation=None).ids
     ids = np.array([[*ids[:255], ids[-1]]], np.int64)
     inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     tokens = onnxruntime.InferenceSession(graph, options).run(None, inputs)[0][0]
-    async with open_embedder(Settings(), earlier_identity(graph)) as embedder:
-        assert embedder.identity == earlier_identity(graph)
+    async with open_embedder(settings, earlier_identity(graph)) as embedder:
+        assert embedder.identity == earlier_identity(graph) == "ONNX model afdb6f1a0e45b715"
         assert (await passage(embedder, text) == unit(tokens.sum(axis=0))).all()
     assert not caplog.records
 
@@ -402,6 +405,33 @@ def test_the_configuration_comes_from_the_commit_of_the_cached_weights(hub, tmp_
     publish(tmp_path / "second", MAX, table=-TABLE)
     hub.commits["b" * 40] = tmp_path / "second"
     assert load("some/model").identity == load("some/model").identity == load(str(tmp_path / "first")).identity
+
+
+def test_a_models_onnx_file_is_used_although_another_program_has_cached_its_weights(hub, tmp_path):
+    (tmp_path / "first/model.safetensors").write_text("unused")
+    hf_hub_download("some/model", "model.safetensors")
+    assert load("some/model").identity == load(str(tmp_path / "first")).identity
+
+
+@pytest.mark.parametrize("named", [{}, {"embedder": "some/model"}], ids=["no flag", "its name"])
+async def test_a_later_upload_does_not_keep_a_store_from_starting_on_a_new_machine(
+    hub, start, tmp_path, monkeypatch, named
+):
+    monkeypatch.setattr(local, "_model", local.OnnxModel)
+    api = await start(embedder="some/model")
+    await api.stop()
+    publish(tmp_path / "second", MAX, table=-TABLE)
+    hub.commits["b" * 40] = tmp_path / "second"
+    shutil.rmtree(tmp_path / "cache")
+    assert (await start(**named)).node.embedder.identity == api.node.embedder.identity != load("some/model").identity
+
+
+def test_only_a_store_makes_do_with_another_commit_than_the_one_named(hub, monkeypatch):
+    identity = load("some/model").identity
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert load(f"some/model@{'c' * 40}", stored=identity).identity == identity
+    with pytest.raises(Misconfigured, match="cannot download"):
+        load(f"some/model@{'c' * 40}")
 
 
 @pytest.mark.parametrize("trouble", ["offline", 503, 404])

@@ -123,7 +123,7 @@ async def test_a_store_that_does_not_belong_stops_start_up(start, embedded, endp
     api = await start()
     await api.say("Hello.")
     await api.stop()
-    with pytest.raises(Misconfigured, match=r"vectors are from Xenova/all-MiniLM-L6-v2.*to re-embed"):
+    with pytest.raises(Misconfigured, match=r"vectors are from \S+/.*to re-embed"):
         await start(**endpoint.as_embedder)
 
     shutil.copytree(

@@ -21,6 +21,9 @@ RULES = {
     "helm": breaks.of_helm,
 }
 
+# Left out, these now mean the store's own, so they have no fixed default. recovery/test_stored_embedder.py holds that.
+FROM_THE_STORE = re.compile(r"memstream .* --embedder(-file)? default was \S+ and is None")
+
 
 @functools.cache
 def today(part):
@@ -34,7 +37,7 @@ def breaks_of(part, release, surface):
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 @pytest.mark.parametrize("part", PARTS)
 def test_nothing_that_was_released_is_removed_or_changed(part, release):
-    assert breaks_of(part, release, today(part)) == []
+    assert [each for each in breaks_of(part, release, today(part)) if not FROM_THE_STORE.fullmatch(each)] == []
 
 
 REMOVED = object()

@@ -9,7 +9,7 @@ import click
 
 from memstream.cli.options import async_command, settings_options
 from memstream.log.topics import INPUTS, topics_of
-from memstream.settings import Settings
+from memstream.settings import DEFAULT_EMBEDDER, Settings
 
 if TYPE_CHECKING:
     from memstream.recovery.adopting import Adoption
@@ -140,7 +140,7 @@ def _report(adoption: "Adoption") -> None:
 @_backend_options
 @async_command
 async def reembed(into: str, **options: Any) -> None:
-    """Copy the store into a second one under --embedder, while the first still serves."""
+    """Copy the store into a second one under --embedder or else the default, while the first still serves."""
     if into == options["collection"]:
         raise click.UsageError("--into must differ from --collection")
     from memstream.recovery import copying
@@ -152,7 +152,7 @@ async def reembed(into: str, **options: Any) -> None:
         open_store(settings) as source,
     ):
         copied = await copying.reembed(source, settings.collection, target)
-    click.echo(f"copied {copied:,} records. To switch, restart with --collection {into} and this embedder.")
+    click.echo(f"copied {copied:,} records. To switch, restart with --collection {into}.")
     click.echo("The old store is emptied once the new one has caught up.")
 
 
@@ -174,11 +174,12 @@ async def empty(**options: Any) -> None:
 async def download(**options: Any) -> None:
     """Fetch the embedder now, so that later starts need no network."""
     from memstream.models.open import open_embedder
+    from memstream.recovery.backends import embedder_settings
 
-    settings = Settings(**options)
+    settings = embedder_settings(Settings(**options))
     if not settings.embedder_base_url:
         from memstream.models.embedding.local import published_config
 
         published_config(settings)  # raises if the hub is unreachable, which `open_embedder` only warns about
     async with open_embedder(settings) as embedder:
-        click.echo(f"{options['embedder']} is ready ({embedder.identity})")
+        click.echo(f"{settings.embedder or DEFAULT_EMBEDDER} is ready ({embedder.identity})")

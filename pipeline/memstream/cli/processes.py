@@ -99,6 +99,7 @@ async def _run_process(
             f"{'Kafka' if settings.kafka else 'embedded'} log",
             f"{'Weaviate' if settings.weaviate else 'embedded'} store",
             f"stages: {', '.join([*(each.name for each in node.runners), *{'sweeper'} & set(stages)]) or 'none'}",
+            f"embedder: {node.settings.embedder}",
             f"language model: {settings.llm_model or 'none (extractive facts, no insights)'}",
         ]
         service = None

@@ -22,8 +22,9 @@ from memstream.evaluation.fact_scoring import RULE, Outcome, Stored, TurnScore, 
 from memstream.evaluation.run import model_tokens
 from memstream.memory.input.turns import Turn
 from memstream.models.open import open_language_model
+from memstream.recovery.backends import embedder_settings
 from memstream.runtime.node import run_node
-from memstream.settings import Settings
+from memstream.settings import DEFAULT_EMBEDDER, Settings
 
 _STAGES = ("indexer", "committer", "extractor", "resolver")  # a summary would enter the prompts whenever it was ready
 _WHAT_TO_CHECK = "check --llm-model, --llm-base-url, --llm-api-key and --llm-timeout"
@@ -40,7 +41,7 @@ async def evaluate_facts(cases: Sequence[Case], settings: Settings) -> dict[str,
             scores[name] = summarize(turn_scores)
     return {
         "model": settings.llm_model,
-        "embedder": settings.embedder,
+        "embedder": embedder_settings(settings).embedder or DEFAULT_EMBEDDER,
         "conversations": len(cases),
         "settings": scores,
         "cost": costs["default"],

@@ -75,7 +75,7 @@ async def evaluate(dataset: Dataset, settings: Settings, plan: Plan) -> dict[str
         "turns": len(dataset.turns),
         "questions": len(dataset.questions),
         "categories": dict(sorted(Counter(question.category for question in dataset.questions).items())),
-        "embedder": settings.embedder,
+        "embedder": service.node.settings.embedder,
         "extractor": settings.llm_model,
         "reranker": settings.reranker,
         "tokenizer": settings.tokenizer,

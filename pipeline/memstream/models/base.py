@@ -10,6 +10,8 @@ from memstream.errors import Unprocessable
 from memstream.memory.values import Vector
 from memstream.memory.wire import Model
 
+ENDPOINT_IDENTITY = "endpoint model "  # begins the identity of every embedder that is not local
+
 
 class Embedder(Protocol):
     @property

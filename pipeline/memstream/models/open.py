@@ -3,7 +3,9 @@
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
+from memstream.errors import Misconfigured
 from memstream.models.base import Embedder, LanguageModel, Reranker
 from memstream.models.chat.budget import Budget
 from memstream.settings import Settings
@@ -13,7 +15,7 @@ from memstream.text.tokens import estimate_tokens
 logger = logging.getLogger(__name__)
 
 
-def local_embedder(model: str, file: str | None) -> Embedder:
+def local_embedder(model: str | None, file: str | None) -> Embedder:
     from memstream.models.embedding.local import load_embedder
 
     return load_embedder(Settings(embedder=model, embedder_file=file), None)
@@ -30,11 +32,23 @@ async def open_embedder(settings: Settings, stored: str | None = None) -> AsyncI
     from memstream.models.embedding.remote import RemoteEmbedder
     from memstream.models.endpoint import Endpoint
 
+    if not settings.embedder:
+        raise Misconfigured("--embedder-base-url needs --embedder, the name of the endpoint's model")
     endpoint = Endpoint(settings.embedder_base_url, settings.embedder_api_key, settings.llm_timeout, concurrency=64)
     async with endpoint.client:
         logger.info("all text is sent to the embedder %s at %s", settings.embedder, endpoint.address)
         prefixes = settings.embedder_query_prefix or "", settings.embedder_passage_prefix or ""
         yield RemoteEmbedder(endpoint, settings.embedder, *prefixes)
+
+
+def with_exact_embedder(settings: Settings, embedder: Embedder) -> Settings:
+    """The settings with the commit or the absolute folder, and the file, that this embedder was loaded from."""
+    if settings.embedder_base_url:
+        return settings
+    from memstream.models.embedding.onnx import OnnxEmbedder
+
+    assert isinstance(embedder, OnnxEmbedder)
+    return replace(settings, embedder=embedder.files.name, embedder_file=embedder.files.file)
 
 
 @asynccontextmanager

@@ -3,24 +3,25 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 
-from memstream.errors import Misconfigured, NewerFormat, Unprocessable
+from memstream.errors import Misconfigured
 from memstream.log.base import Log
 from memstream.log.control import LogControl
 from memstream.log.sqlite import open_sqlite_log
 from memstream.log.topics import COMMANDS
-from memstream.memory.messages import Command
-from memstream.memory.wire import decode, encode
+from memstream.memory.wire import encode
+from memstream.migrations.embedders import with_former_default
 from memstream.migrations.upgrade import upgrade
 from memstream.models.base import Embedder
-from memstream.models.open import open_embedder
+from memstream.models.open import open_embedder, with_exact_embedder
 from memstream.recovery.markers import with_marked_generations
 from memstream.recovery.offsets import with_catch_up
 from memstream.recovery.positions import COMMITTER, read_positions
-from memstream.recovery.replay import replay
-from memstream.settings import Settings
+from memstream.recovery.replay import foreign_commands, replay
+from memstream.recovery.stored_embedder import StoredEmbedder, embedder_of_commands, source_of
+from memstream.settings import DEFAULT_EMBEDDER, Settings
 from memstream.store.base import Store
 from memstream.store.manifest import (
     RETIRED,
@@ -98,6 +99,8 @@ class Backends:
             if stored.empties is not None:  # it has caught up, so the other holds nothing that it lacks
                 await empty_retired(replace(self.settings, collection=stored.empties or None))
                 await amend_manifest(self.store, empties=None)
+            if stored.embedder_source != self.manifest.embedder_source:
+                await amend_manifest(self.store, embedder_source=self.manifest.embedder_source)
             return manifest
         if not any(end.values()):
             await self.store.write_manifest(encode(self.manifest))
@@ -138,6 +141,15 @@ class Backends:
     def seconds_until_seen(self) -> float:
         """How long other processes take to notice a change to the manifest. On the embedded log there are none."""
         return self.settings.timing.store_check if self.settings.kafka else 0
+
+    @property
+    def must_note_embedder(self) -> bool:
+        """Whether the identity in its commands is too little for an empty store to load the embedder by."""
+        settings, bare = self.settings, StoredEmbedder(self.manifest.embedder, None)
+        if self.manifest.earlier_embedders or settings.embedder_base_url:
+            return bool(self.manifest.earlier_embedders)
+        assumed = embedder_settings(Settings(), bare).embedder or DEFAULT_EMBEDDER
+        return bool(settings.embedder != assumed or settings.embedder_query_prefix or settings.embedder_passage_prefix)
 
     async def _marked_manifest(self) -> Manifest:
         return await with_marked_generations(self.log, self.manifest, self.manifest)
@@ -192,34 +204,45 @@ async def empty_retired(settings: Settings) -> bool:
         return True
 
 
-async def _embedder_of_commands(log: Log) -> str | None:
-    """The identity of the embedder that made the oldest vectors on the log."""
-    async with aclosing(log.read(COMMANDS, *await log.bounds(COMMANDS))) as messages:
-        async for message in messages:
-            with suppress(Unprocessable, NewerFormat):
-                if embedder := decode(Command, message.value).embedder:
-                    return embedder
-    return None
+def embedder_settings(settings: Settings, stored: StoredEmbedder | None = None) -> Settings:
+    """The settings with the embedder that they mean: the one that they name, or the store's, or the default."""
+    return with_former_default(stored.fill_in(settings) if stored else settings, stored.identity if stored else None)
 
 
 @asynccontextmanager
 async def open_backends(
     settings: Settings, *, read_only_log: bool = False, backup: Manifest | None = None
 ) -> AsyncIterator[Backends]:
-    """An empty store takes the embedder's configuration from the `backup` that will fill it, or else from the commands.
+    """An empty store takes the embedder from the `backup` that will fill it, or else from the commands.
 
-    One with a `read_only_log` is filled by re-embedding, so it takes the model as it was published.
+    One with a `read_only_log` is filled by re-embedding, so it takes the one that the settings name, or the default.
     """
     async with (
         open_log(settings, read_only=read_only_log) as log,
         _open_control(settings) as control,
         open_store(settings) as store,
+        AsyncExitStack() as stack,
     ):
-        if stored := await read_manifest(store) or backup:
-            identity: str | None = stored.embedder
+        if known := await read_manifest(store) or backup:
+            stored: StoredEmbedder | None = StoredEmbedder.of(known)
         else:
-            identity = None if read_only_log else await _embedder_of_commands(log)
-        async with open_embedder(settings, identity) as embedder:
-            topic_ids = await control.topic_ids() if control else {}
-            manifest = manifest_for(await log.layout(), topic_ids, embedder.identity, settings.embedder)
-            yield Backends(log, store, embedder, manifest, settings, control)
+            stored = None if read_only_log else await embedder_of_commands(log)
+        chosen = embedder_settings(settings, stored)
+        try:
+            embedder = await stack.enter_async_context(open_embedder(chosen, stored.identity if stored else None))
+        except Misconfigured as error:
+            if settings.embedder or not (stored and chosen.embedder):
+                raise
+            raise Misconfigured(
+                f"this store keeps its embedder, {chosen.embedder}: {error}. For a hub's model, run `memstream"
+                f" download --embedder {chosen.embedder}` with a network. For a folder, give --embedder its place."
+            ) from error
+        chosen, topic_ids = with_exact_embedder(chosen, embedder), await control.topic_ids() if control else {}
+        manifest = manifest_for(await log.layout(), topic_ids, embedder.identity, source_of(chosen))
+        if stored:
+            # A replay would notice too, but it may have given the store this embedder's manifest by then.
+            if not known and embedder.identity not in (stored.identity, *stored.earlier):
+                raise Misconfigured(foreign_commands(stored.identity))
+            earlier = tuple(each for each in (*stored.earlier, stored.identity) if each != embedder.identity)
+            manifest = manifest.model_copy(update={"earlier_embedders": earlier})
+        yield Backends(log, store, embedder, manifest, chosen, control)

@@ -15,7 +15,7 @@ from memstream.memory.wire import decode, hashed_owner
 from memstream.store.manifest import Manifest
 
 GENERATIONS = digest("generations")  # an owner that is on no roster
-_REPEAT_SECONDS = 6 * 3600
+REPEAT_SECONDS = 6 * 3600
 
 
 async def publish_marker(log: Log, manifest: Manifest) -> None:
@@ -34,7 +34,7 @@ async def keep_marking(log: Log, manifest: Manifest) -> None:
     while True:
         with suppress(Unavailable):
             await publish_marker(log, manifest)
-        await asyncio.sleep(_REPEAT_SECONDS)
+        await asyncio.sleep(REPEAT_SECONDS)
 
 
 async def with_marked_generations(log: Log, manifest: Manifest, actual: Manifest, start: int = 0) -> Manifest:

@@ -75,9 +75,7 @@ async def replay(
                 except Unprocessable:  # it is erased, or the committer dead-lettered it
                     continue
                 if delivery.command.embedder not in (None, manifest.embedder, *manifest.earlier_embedders):
-                    raise Misconfigured(
-                        f"the commands carry vectors from {delivery.command.embedder}; use that embedder"
-                    )
+                    raise Misconfigured(foreign_commands(delivery.command.embedder))
                 await mark()
                 if delivery.command.barrier:
                     await flush()
@@ -102,6 +100,13 @@ async def replay(
     await store.write_manifest(encode(now.model_copy(update=done | {"succeeds": manifest.succeeds})))
     logger.info("replayed %d commands", count)
     return count
+
+
+def foreign_commands(identity: str | None) -> str:
+    return (
+        f"the commands carry vectors from {identity}. Start with no --embedder, or with the options that they were"
+        " made with. `memstream store reembed` can then move the store."
+    )
 
 
 async def _save_position(log: Log, store: Store, replayed: dict[int, int]) -> None:

@@ -25,6 +25,7 @@ from memstream.recovery.failed_writes import FailedWrites
 from memstream.recovery.markers import keep_marking
 from memstream.recovery.repairing import keep_repairing
 from memstream.recovery.store_check import StoreCheck
+from memstream.recovery.stored_embedder import keep_noting
 from memstream.runtime.backlog import FACT_LANE, TURN_LANE, Backlog
 from memstream.runtime.policy_model import PolicyModel
 from memstream.runtime.runner import Runner
@@ -168,6 +169,8 @@ class _Recovery:
             yield self.check.keep_reading_log()
         if self._commits and self.manifest.base:  # the first generation needs no marker
             yield keep_marking(self.log, self.manifest)
+        if self._commits and self.backends.must_note_embedder:
+            yield keep_noting(self.log, self.backends.manifest)
 
 
 async def _assemble(recovery: _Recovery, names: Set[str], model: LanguageModel | None, meter: Meter) -> Node:

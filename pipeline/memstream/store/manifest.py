@@ -12,13 +12,24 @@ from memstream.memory.records import INDEX_VERSION
 from memstream.memory.wire import Frozen, decode, encode
 from memstream.store.base import Store
 
-RETIRED = "another store has taken over from this one; start with its --collection and --embedder"
+RETIRED = "another store has taken over from this one; start with its --collection"
 ADOPT = "stop every process, run `memstream store adopt`, and start them again"
+
+
+class EmbedderSource(Frozen):
+    """The settings that load an embedder again."""
+
+    name: str  # a hub's NAME@COMMIT, an absolute folder, or an endpoint's model
+    file: str | None = None
+    query_prefix: str | None = None
+    passage_prefix: str | None = None
+    plain: bool = False
 
 
 class Manifest(Frozen):
     embedder: str
     embedder_name: str
+    embedder_source: EmbedderSource | None = None  # from format 4 on
     log: str
     partitions: dict[str, int]
     topics: dict[str, TopicHistory] = {}  # from format 3 on  # noqa: RUF012
@@ -55,11 +66,16 @@ class Manifest(Frozen):
         return self.model_copy(update=dict.fromkeys(indexes, True))
 
 
-def manifest_for(layout: Layout, topic_ids: Mapping[str, str], embedder: str, embedder_name: str) -> Manifest:
+def manifest_for(layout: Layout, topic_ids: Mapping[str, str], embedder: str, source: EmbedderSource) -> Manifest:
     partitions = {name: count for name, count in layout.partitions.items() if ALL_TOPICS[name].keyed_by_owner}
     topics = {name: TopicHistory(id=topic_ids.get(name, "")) for name in TOPICS if name != DEAD_LETTERS}
     manifest = Manifest(
-        embedder=embedder, embedder_name=embedder_name, log=layout.identity, partitions=partitions, topics=topics
+        embedder=embedder,
+        embedder_name=source.name,
+        embedder_source=source,
+        log=layout.identity,
+        partitions=partitions,
+        topics=topics,
     )
     return manifest.as_upgraded().model_copy(update={"index_version": INDEX_VERSION})
 
@@ -85,7 +101,8 @@ def check_embedder(stored: Manifest, wanted: Manifest) -> None:
     if stored.embedder != wanted.embedder:
         raise Misconfigured(
             f"this store's vectors are from {stored.embedder_name} ({stored.embedder}), not {wanted.embedder_name}"
-            f" ({wanted.embedder}). Start with that embedder or, to re-embed, run `memstream store reembed`."
+            f" ({wanted.embedder}). Start with no --embedder, or with the options that the store was filled with or,"
+            " to re-embed, run `memstream store reembed`."
         )
 
 

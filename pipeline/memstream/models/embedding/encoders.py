@@ -140,13 +140,13 @@ def build(config: Config, tensor: Tensors) -> bytes:
     if config["model_type"] not in _ENCODERS:
         raise ValueError(f"it is a {config['model_type']} model")
     graph = _Graph(tensor)
-    output, shape = _ENCODERS[config["model_type"]](graph, config), [1, "tokens", config["hidden_size"]]
+    output, width = _ENCODERS[config["model_type"]](graph, config), config["hidden_size"]
     inputs = [
-        helper.make_tensor_value_info("inputs_embeds", TensorProto.FLOAT, shape),
-        helper.make_tensor_value_info("position_ids", TensorProto.INT64, shape[:2]),
+        helper.make_tensor_value_info("inputs_embeds", TensorProto.FLOAT, [1, "tokens", width]),
+        helper.make_tensor_value_info("position_ids", TensorProto.INT64, [1, "tokens"]),
         helper.make_tensor_value_info("kept_tokens", TensorProto.INT64, [1]),
     ]
-    outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, "kept", shape[2]])]
+    outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, "kept", width])]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)],

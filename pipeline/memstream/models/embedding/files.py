@@ -6,8 +6,8 @@ import logging
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import httpx
@@ -28,16 +28,32 @@ class HubUnreachable(Misconfigured):
     """Neither the cache nor the hub can say whether a model has some file."""
 
 
+def split_revision(name: str) -> tuple[str, str | None]:
+    """A folder, or a hub's model and the revision after its @."""
+    model, _, revision = name.partition("@")
+    return (name, None) if Path(name).is_dir() else (model, revision or None)
+
+
+def _at_hand(model: str, file: str, revision: str | None) -> bool:
+    if Path(model).is_dir():
+        return Path(model, file).is_file()
+    with suppress(ValueError):  # it is no name for the hub
+        return isinstance(try_to_load_from_cache(model, file, revision=revision), str)
+    return False
+
+
 def locate(model: str, file: str, option: str, revision: str | None = None) -> Path:
     """Returns the local path of a model's file, and downloads it only if it is not cached."""
     if Path(model).is_dir():
         if not Path(model, file).is_file():
             raise Misconfigured(f"{option}: {model} has no {file}")
         return Path(model, file)
+    if Path(model).is_absolute():
+        raise Misconfigured(f"{option}: there is no folder {model}")
     try:
         if isinstance(cached := try_to_load_from_cache(model, file, revision=revision), str):
             return Path(cached)
-        logger.info("downloading %s of %s", file, model)
+        logger.info("asking the hub for %s of %s", file, model)
         path = Path(snapshot_download(model, revision=revision, allow_patterns=glob.escape(file)), file)
         path.stat()  # a snapshot is also returned if the hub lacks the file, or cannot be reached
         return path
@@ -66,18 +82,32 @@ class ModelFiles:
     path: Path
 
     @classmethod
-    def find(cls, model: str, file: str, option: str) -> "ModelFiles":
-        return cls(model, file, option, locate(model, file, option))
+    def find(cls, model: str, file: str, option: str, revision: str | None = None) -> "ModelFiles":
+        return cls(model, file, option, locate(model, file, option, revision))
 
     @classmethod
-    def of_embedder(cls, model: str, file: str | None) -> "ModelFiles":
+    def of_embedder(cls, name: str, file: str | None) -> "ModelFiles":
         """Without a file's name: the model's int8 ONNX file if it has one, or else its weights."""
+        model, revision = split_revision(name)
+        find = partial(cls.find, model, option="--embedder", revision=revision)
         if file:
-            return cls.find(model, file, "--embedder")
+            return find(file)
+        if _at_hand(model, ONNX_FILE, revision) or not _at_hand(model, WEIGHTS_FILE, revision):
+            with suppress(Misconfigured):
+                return find(ONNX_FILE)
         try:
-            return cls.find(model, ONNX_FILE, "--embedder")
-        except Misconfigured:
-            return cls.find(model, WEIGHTS_FILE, "--embedder")
+            weights = find(WEIGHTS_FILE)
+        except Misconfigured as error:
+            raise Misconfigured(str(error).replace(WEIGHTS_FILE, f"{ONNX_FILE} or {WEIGHTS_FILE}")) from error
+        with suppress(HubUnreachable):  # another program may have cached the weights, or the download above failed
+            if graph := weights.optional(ONNX_FILE):
+                return replace(weights, file=ONNX_FILE, path=graph)
+        return weights
+
+    @property
+    def name(self) -> str:
+        """Finds these very files again, from any working directory and after any upload."""
+        return f"{self.model}@{self.commit}" if self.commit else str(Path(self.model).absolute())
 
     @property
     def are_weights(self) -> bool:
@@ -100,7 +130,7 @@ class ModelFiles:
     @cached_property
     def _data_names(self) -> list[str]:
         # Importing `onnx` takes most of a second, and a graph without this key has no external data.
-        if b"location" not in (content := self.path.read_bytes()):
+        if self.are_weights or b"location" not in (content := self.path.read_bytes()):
             return []
         import onnx
 

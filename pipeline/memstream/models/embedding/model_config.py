@@ -65,7 +65,7 @@ def read_config(files: ModelFiles, *, graph_pools: bool) -> ModelConfig:
             lower_case=bool(transformer.get("do_lower_case")),
             query_prefix=_prompt(general, "query"),
             passage_prefix=_prompt(general, "document", "passage", "corpus"),
-            pools_prefix=bool(pooling.get("include_prompt", True)),
+            pools_prefix=bool(pooling.get("include_prompt", True)) or _pooling(files, pooling) == "cls",
         )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise unsupported(files, f"has a configuration of an unknown form ({error!r})") from None
@@ -92,7 +92,7 @@ def _pooling_config(files: ModelFiles) -> dict[str, Any]:
         return _read(files, "1_Pooling", "config.json") or {}
     folders = {module["type"].rpartition(".")[2]: module["path"] for module in modules}
     if others := [kind for kind in folders if kind not in _APPLIED_MODULES]:
-        raise unsupported(files, f"has a {others[0]} module, which its ONNX file leaves out")
+        raise unsupported(files, f"has a {others[0]} module, which {files.file} leaves out")
     if "Pooling" not in folders:
         return {}
     if not (config := _read(files, folders["Pooling"], "config.json")):

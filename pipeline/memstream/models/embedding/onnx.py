@@ -45,7 +45,7 @@ _POOL: dict[Pooling, Callable[[Vector], Vector]] = {
 
 class _Session:
     def __init__(self, files: ModelFiles, threads: int = 1, weights: Weights | None = None) -> None:
-        self.external_data = [] if weights else files.external_data()
+        self.external_data = files.external_data()
         self._weights, graph = weights, weights.graph if weights else files.path
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
@@ -81,7 +81,7 @@ class OnnxModel:
         weights = Weights(files) if files.are_weights else None
         # Ingestion wants throughput, so each text gets one core. A query wants latency, so it gets two.
         self.on_one_core, self.on_two_cores = (_Session(files, cores, weights) for cores in (1, min(THREADS, 2)))
-        self.tokenizer = load_tokenizer(model, "--embedder", files.commit)
+        self.tokenizer = load_tokenizer(files.model, "--embedder", files.commit)
         # Digests of the content, so that a model has the same identity from the hub and from a folder.
         self.identity = f"model {weights.digest}" if weights else f"ONNX model {_digest([files.path])}"
         self.data_digest = _digest(data) if (data := self.on_one_core.external_data) else None
@@ -119,6 +119,7 @@ class OnnxEmbedder:
         self._output = _POOLED_OUTPUT if config.pooling == "graph" else first_output
         if config.pooling == "graph" and first_output == _POOLED_OUTPUT:
             config = replace(config, pooling="mean")  # a plain embedder reads that output too, so they are the same
+        self.files = model.files
         self._model, self._config, self._truncation = model, config, Truncation(config.max_tokens)
         for prefix in filter(None, (config.query_prefix, config.passage_prefix)):
             if not config.pools_prefix:

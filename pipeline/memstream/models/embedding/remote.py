@@ -9,7 +9,7 @@ import numpy as np
 
 from memstream.errors import Unavailable
 from memstream.memory.values import Vector
-from memstream.models.base import unit
+from memstream.models.base import ENDPOINT_IDENTITY, unit
 from memstream.models.chat.material import HARMLESS_TEXT
 from memstream.models.endpoint import Endpoint
 from memstream.models.triage import Refused, Triage
@@ -25,7 +25,7 @@ class RemoteEmbedder:
         self._endpoint, self._model = endpoint, model
         self._query_prefix, self._passage_prefix = query_prefix, passage_prefix
         self._batch, self._triage = MAX_BATCH, Triage(endpoint.describe)
-        self.identity = f"endpoint model {model}" + (f", passage prefix {passage_prefix!r}" if passage_prefix else "")
+        self.identity = ENDPOINT_IDENTITY + model + (f", passage prefix {passage_prefix!r}" if passage_prefix else "")
 
     def reads_whole(self, text: str) -> bool:
         """Endpoints do not report their token limit, so this assumes `MIN_TOKENS_READ`, which few are below."""
