@@ -12,7 +12,8 @@ from memstream.text.redaction import kinds_named
 
 DEFAULT_PORT = 8480
 DEFAULT_GRPC_PORT = 8481
-DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+# For a new store. At one commit, so that every machine gets the weights that the ranker was fitted with.
+DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual@d6cffd338414d6a1c1f5decfad5fec62eebc90d5"
 RETAINED_KINDS = get_args(RetainedKind)
 SaslMechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
 Feature = Literal["graph", "links", "reflections", "levels", "plan"]

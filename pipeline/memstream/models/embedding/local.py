@@ -2,9 +2,10 @@
 
 import logging
 from functools import cache
+from pathlib import Path
 
 from memstream.errors import Misconfigured
-from memstream.models.embedding.files import HubUnreachable, split_revision
+from memstream.models.embedding.files import WEIGHTS_FILE, HubUnreachable, split_revision
 from memstream.models.embedding.model_config import ModelConfig, Unsupported
 from memstream.models.embedding.onnx import OnnxEmbedder, OnnxModel
 from memstream.settings import DEFAULT_EMBEDDER, Settings
@@ -19,6 +20,8 @@ def _load_model(settings: Settings, stored: str | None) -> OnnxModel:
     """A cache or a mirror may lack the commit of a store or of the default, and have the same weights under its latest.
     If they differ, the store refuses their identity."""
     name, file = settings.embedder or DEFAULT_EMBEDDER, settings.embedder_file
+    if name in (DEFAULT_EMBEDDER, split_revision(DEFAULT_EMBEDDER)[0]) and not Path(name).is_dir():
+        name, file = DEFAULT_EMBEDDER, file or WEIGHTS_FILE
     try:
         return _model(name, file)
     except Misconfigured as error:
