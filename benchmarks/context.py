@@ -29,11 +29,13 @@ def context_recall(question: Question, reply: Any) -> float:
     return 100 * recall(question, (item["sources"] for item in reply["items"]))
 
 
-def figures(client: Client, question: Question, said: dict[str, str]) -> Iterator[tuple[str, float]]:
+def figures(client: Client, question: Question, said: dict[str, str], by_category: bool) -> Iterator[tuple[str, float]]:
     for budget in BUDGETS:
         reply = client.context(question, query=question.query, max_tokens=budget)
         yield f"gold turns in a context of {budget}", context_recall(question, reply)
         yield f"tokens in a context of {budget}", reply["tokens"]
+        if by_category:
+            yield f"gold turns in {budget}, {question.category}", context_recall(question, reply)
         # A cited turn may be only partly shown. This counts it only if most of the answer's words in it are printed.
         cited = {source for item in reply["items"] for source in item["sources"]}
         answer, printed = set(terms(question.answer or "")), [set(terms(line)) for line in reply["text"].split("\n[")]
@@ -50,17 +52,27 @@ def conversations(client: Client, question: Question, pasted: str, follow_up: st
         yield f"gold turns in 500 when {name}", context_recall(question, reply)
 
 
-def ingest(clients: dict[str, Client], dataset: Dataset) -> dict[str, float]:
-    """Returns each service's turns a second. They alternate, so that other load on the machine slows them equally."""
+def ingest(clients: dict[str, Client], dataset: Dataset) -> dict[str, dict[str, float]]:
+    """The services alternate, so that other load on the machine slows them equally."""
     seconds: defaultdict[str, float] = defaultdict(float)
+    for client in clients.values():  # a search waits until the service has calibrated its embedder
+        client.search(dataset.questions[0])
+    before = {name: client.processor_seconds() for name, client in clients.items()}
     for turns in chunks(dataset.turns, 5 * BATCH):
         for name, client in clients.items():
             seconds[name] += len(turns) / client.ingest(turns)
-    return {name: len(dataset.turns) / spent for name, spent in seconds.items()}
+    return {
+        "turns a second": {name: len(dataset.turns) / spent for name, spent in seconds.items()},
+        "processor seconds to ingest": {
+            name: each.processor_seconds() - before[name] for name, each in clients.items()
+        },
+    }
 
 
-def measure(clients: dict[str, Client], dataset: Dataset, pages: Sequence[str]) -> dict[str, dict[str, float]]:
-    table = defaultdict[str, dict[str, float]](dict, {"turns a second": ingest(clients, dataset)})
+def measure(
+    clients: dict[str, Client], dataset: Dataset, pages: Sequence[str], by_category: bool
+) -> dict[str, dict[str, float]]:
+    table = defaultdict[str, dict[str, float]](dict, ingest(clients, dataset))
     values: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     said, rng = {str(turn.event_id): turn.content for turn in dataset.turns}, random.Random(0)
     for questions in chunks(dataset.questions, 50):
@@ -71,7 +83,7 @@ def measure(clients: dict[str, Client], dataset: Dataset, pages: Sequence[str]) 
                 values["recall@10", name].append(100 * recall(question, cited, 10))
     for question in dataset.questions:
         for name, client in clients.items():
-            for figure, value in figures(client, question, said):
+            for figure, value in figures(client, question, said, by_category):
                 values[figure, name].append(value)
         if pages:
             pasted = f"{rng.choice(pages)[:PASTED_CHARS]}\n\n{question.query}"
@@ -97,7 +109,8 @@ def measure(clients: dict[str, Client], dataset: Dataset, pages: Sequence[str]) 
     type=click.Path(exists=True, path_type=Path),
     help="Also ask as follow-ups, and after long turns of this folder.",
 )
-def main(folder: Path, baseline: Path | None, paste_from: Path | None) -> None:
+@click.option("--by-category", is_flag=True, help="Also give the gold turns for each category of question.")
+def main(folder: Path, baseline: Path | None, paste_from: Path | None, by_category: bool) -> None:
     pages = [turn.content for turn in load(paste_from).turns if len(turn.content) > 2000] if paste_from else []
     with ExitStack() as stack:
         checkouts = {"this": Path(__file__).parents[1]} | ({"baseline": baseline} if baseline else {})
@@ -105,7 +118,7 @@ def main(folder: Path, baseline: Path | None, paste_from: Path | None) -> None:
             name: stack.enter_context(serve(checkout, data=stack.enter_context(tempfile.TemporaryDirectory())))
             for name, checkout in checkouts.items()
         }
-        table = measure(clients, load(folder), pages)
+        table = measure(clients, load(folder), pages, by_category)
     print(f"{folder.name:<52}" + "".join(f"{name:>10}" for name in clients))
     for figure, row in table.items():
         ratio = f"{row['this'] / row['baseline']:10.2f}" if row.get("baseline") else ""

@@ -69,6 +69,11 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
+    def processor_seconds(self) -> float:
+        """Of all its threads so far. Linux only."""
+        user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
     def peak_memory_mb(self) -> float:
         return peak_mb(self.pid)
 

@@ -26,7 +26,7 @@ HARMS = ("allergy", "medication", "condition")  # the topics that an answer can 
 MIN_HARM = 0.35  # well below a half, since a missed allergy costs more than a needless line
 _SHARPNESS = 8  # makes chances of a classifier's scores
 _QUERIES_AT_ONCE = 8
-_QUESTION_BIAS = 0.5  # the share of the mean question that is taken off a query
+_QUESTION_BIAS = 0.35  # the share of the mean question that is taken off a query
 # The weights were fitted with an embedder within these limits. Other embedders are corrected to match.
 _NOISE_MARGIN = 3.8  # related texts stand this many standard deviations above unrelated ones
 
@@ -39,7 +39,6 @@ class Reference:
     unrelated_statements: float  # the cosine of two statements on different subjects
     unrelated_queries: float
     lasting: Axis  # from a passing remark to a taste or a constraint
-    small_talk: Axis  # from a message with a subject to one without
     health: Axis  # from any other sentence to one of `HARMS`; cheaper and less exact than `harm`
     courtesies: Vector
     follow_ups: Vector
@@ -121,11 +120,10 @@ async def _measure(embedder: Embedder) -> Reference:
         unrelated_statements=_off_diagonal(statements @ statements.T),
         unrelated_queries=_off_diagonal(queries @ queries.T),
         lasting=axis(*[await as_passages(side("lasting_and_passing", number)) for number in (0, 1)]),
-        small_talk=axis(small_talk, np.concatenate([short, queries, *kinds.values()])),
         health=axis(np.concatenate([topics[name] for name in HARMS]), topics["other"]),
         courtesies=courtesies,
         follow_ups=follow_ups,
-        kinds=classifier(kinds | {"small_talk": small_talk}),
+        kinds=classifier(kinds | {"small_talk": small_talk, "subject": short}),
         topics=classifier(topics),
     )
 

@@ -19,6 +19,7 @@ from memstream.text.sentences import asks
 _LEAD = 2.0  # the best score's lead is capped at this, so that one perfect match does not devalue the rest
 _CLOSEST = 1.8  # beyond this, two texts are the same words
 _FAINT = 0.5  # below this closeness, texts have little to do with each other
+_SURE = 0.001
 _MANY_WORDS, _MANY_ROWS = 6, 1000  # the training data has no larger memories
 
 Weights = Mapping[str, Mapping[str, float]]
@@ -62,11 +63,11 @@ def _chances(
 
 
 def query_features(question: Question, match: Match) -> dict[str, float]:
+    small_talk = min(max(question.chances.get("small_talk", 0), _SURE), 1 - _SURE)
     return {
         "bias": 1.0,
-        "is_small_talk": question.chances.get("small_talk", 0),
+        "small_talk": math.log(small_talk / (1 - small_talk)),
         "asks": float(asks(question.query)),
-        "small_talk": match.small_talk,
         "like_small_talk": match.like_small_talk,
         "length": min(len(question.terms), _MANY_WORDS),
     }

@@ -50,7 +50,6 @@ class Match:
     statements: Vector  # by statement: its closeness
     lasting: Vector
     is_request: float  # from 0 for a question about the past to 1 for a request for help
-    small_talk: float  # from -1 for a query with a subject to 1 for a greeting, thanks or a bare "yes"
     like_small_talk: float  # the resemblance to the nearest example of small talk
 
 
@@ -104,7 +103,6 @@ def measure(
         statements=statements,
         lasting=neighbours.lasting,
         is_request=is_request,
-        small_talk=float(reference.small_talk(vector)),
         like_small_talk=max(reference.small_talk_resemblance(vector)),
     )
     passages = closeness[neighbours.passage_rows]  # so that words decide among the passages of an answer
