@@ -39,7 +39,8 @@ class FailedWrites:
             self._is_due.clear()
             due, self._unchecked = self._unchecked, {}
             try:
-                await asyncio.wait_for(store.settle(), _RECHECK_SECONDS)
+                async with asyncio.timeout(_RECHECK_SECONDS):  # on Python 3.11, `wait_for` can lose a cancellation
+                    await store.settle()
             except TimeoutError:  # one write may be held for hours, and the others are not to wait for it
                 self._queue(due)
             try:
