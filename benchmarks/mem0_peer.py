@@ -1,6 +1,6 @@
 """mem0's library on one data set, in its own environment: `mem0_peer.py DIR MODEL.onnx tokenizer.json`.
 
-Verbatim mode (`infer=False`), in process, with a local Qdrant folder for each user and Memstream's embedder file.
+Verbatim mode (`infer=False`), in process, with a local Qdrant folder for each user and Memstream's embedder's graph.
 Prints its ingest rate and, for each question, the search time and the turns found.
 """
 
@@ -26,15 +26,16 @@ from tokenizers import Tokenizer  # noqa: E402
 
 class Embedder:
     def __init__(self, model: str, tokenizer: str) -> None:
-        self._session = onnxruntime.InferenceSession(model)  # its default: every core
+        self._session = onnxruntime.InferenceSession(f"{model}/graph.onnx")  # its default: every core
+        self._vocabulary = np.load(f"{model}/vocabulary.npy")
         self._tokenizer = cast(Any, Tokenizer.from_file(tokenizer))  # this environment has the 0.x interface
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(256)
+        self._tokenizer.enable_truncation(512)
 
     def embed(self, text: str, _action: str | None = None) -> list[float]:
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        vector = self._session.run(None, inputs)[0][0].mean(axis=0)
+        inputs = {"inputs_embeds": self._vocabulary[ids], "position_ids": np.arange(ids.size)[None]}
+        vector = self._session.run(None, inputs | {"kept_tokens": np.array([1])})[0][0, 0]
         return list(map(float, vector / np.linalg.norm(vector)))
 
     def embed_batch(self, texts: list[str], _action: str | None = None) -> list[list[float]]:

@@ -11,11 +11,14 @@ import venv
 from pathlib import Path
 from statistics import mean
 
+import numpy as np
+
 from harness import percentiles, serve, verdict
 from memstream.evaluation.dataset import load, recall
-from memstream.models.embedding.files import locate
+from memstream.models.embedding.files import WEIGHTS_FILE, ModelFiles, load_tokenizer, locate
+from memstream.models.embedding.weights import Weights
 from memstream.models.open import local_embedder
-from memstream.settings import Settings
+from memstream.settings import DEFAULT_EMBEDDER, Settings
 from servers import CACHE
 
 PEER = CACHE / "mem0"
@@ -42,11 +45,20 @@ def peer_python() -> Path:
     return python
 
 
+def export(folder: Path) -> Path:
+    """Writes the default embedder's graph and vocabulary for the peer, and returns its tokenizer's file."""
+    files = ModelFiles.of_embedder(DEFAULT_EMBEDDER, WEIGHTS_FILE)
+    weights, size = Weights(files), load_tokenizer(files.model, "--embedder", files.commit).get_vocab_size()
+    (folder / "graph.onnx").write_bytes(weights.graph)
+    np.save(folder / "vocabulary.npy", weights.inputs(list(range(size)), 1)["inputs_embeds"][0])
+    return locate(files.model, "tokenizer.json", "--embedder", files.commit)
+
+
 def main(folder: Path) -> None:
     dataset, defaults = load(folder), Settings()
-    files = [locate(defaults.embedder, file, "--embedder") for file in (defaults.embedder_file, "tokenizer.json")]
-    command = [peer_python(), Path(__file__).with_name("mem0_peer.py"), folder, *files]
-    runs = {"mem0": json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])}
+    with tempfile.TemporaryDirectory() as model:
+        command = [peer_python(), Path(__file__).with_name("mem0_peer.py"), folder, Path(model), export(Path(model))]
+        runs = {"mem0": json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])}
     with tempfile.TemporaryDirectory() as data, serve(data=data) as client:
         rate = client.ingest(dataset.turns)
         millis, cited = zip(*map(client.search, dataset.questions), strict=True)

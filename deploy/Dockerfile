@@ -6,7 +6,10 @@ COPY topics/topics.json topics/
 COPY pipeline pipeline
 RUN python -m venv /opt/memstream \
  && /opt/memstream/bin/pip install --no-cache-dir --disable-pip-version-check '.[avro,cloudevents,protobuf]'
-RUN HF_HOME=/opt/models /opt/memstream/bin/memstream download \
+# The second is the embedder of stores that an earlier release began.
+RUN export HF_HOME=/opt/models \
+ && /opt/memstream/bin/memstream download \
+ && /opt/memstream/bin/memstream download --embedder Xenova/all-MiniLM-L6-v2 \
  && chmod -R a+rX /opt/models
 
 FROM python:3.11-slim

@@ -25,8 +25,8 @@ defaults:
   secrets: {}
   env: []  # further variables, as in a container: [{name: OTEL_EXPORTER_OTLP_ENDPOINT, value: "http://collector:4318"}]
   resources:
-    requests: {cpu: 250m, memory: 512Mi}
-    limits: {memory: 1Gi}
+    requests: {cpu: 250m, memory: 768Mi}
+    limits: {memory: 1536Mi}
   startupSeconds: 600  # a process that finds the store empty replays the log before it answers
   maxUnavailable: 1
   autoscaling:
@@ -46,8 +46,8 @@ defaults:
 
 query:
   resources:
-    requests: {cpu: "1", memory: 1Gi}
-    limits: {memory: 1536Mi}  # settings.cache_mb, 512 by default, must fit in this with 512Mi to spare
+    requests: {cpu: "1", memory: 1536Mi}
+    limits: {memory: 2Gi}  # settings.cache_mb, 512 by default, must fit in this with 1Gi to spare
 
 stages:
   indexer:
@@ -72,8 +72,8 @@ sidecar:
   enabled: false
   container: {}
   resources:
-    requests: {cpu: 500m, memory: 1Gi}
-    limits: {memory: 1536Mi}
+    requests: {cpu: 500m, memory: 1536Mi}
+    limits: {memory: 2Gi}
 
 service:
   type: ClusterIP
