@@ -11,8 +11,8 @@ from memstream.memory.input.fields import without_attachments
 from memstream.text import citations, dates, passages, quotes, sentences, terms, tokens
 from memstream.text import context_block as echoes
 from memstream.text.english import clauses, statements
-from memstream.text.english.traits import traits
 from memstream.text.redaction import fully_redacted, redact
+from memstream.text.traits import traits
 
 TODAY = date(2025, 3, 14)
 FUNCTIONS = {
@@ -39,6 +39,7 @@ FUNCTIONS = {
 PIECES = [
     *("1", "1234", "4111", " ", "\n", ".", ",", "-", ":", "?", '"', "'", "(", "[", "] ", "`", ">", "*", "/", "@"),
     *("a", "I ", "I am ", "my ", "and ", "last ", "May ", "password ", "is ", "order ", "pin ", "sk-", "data:", "://"),
+    *("hace ", "2 ", "semana ", "junio ", "hier ", "上周", "三", "月", "어제 ", "назад ", "C+", "1.", "՞", "Jun "),
     *("\u0301", "\u0316", "\u0f73", "\u064b", "\u3099", "\ufdfa", "漢", "ก", "я", "😀", "<memory>", "Facts:\n[1] "),
 ]
 SHORT, TIMES = 3000, 12
@@ -57,6 +58,9 @@ def seconds(function, text):
 @example("\u0301\u0316")
 @example("\u0f73")
 @example(" ")
+@example(" junio ")
+@example(" la semana pasada 3 de junio")
+@example("目前天")
 @settings(max_examples=25)
 def test_a_text_twelve_times_as_long_takes_about_twelve_times_as_long(function, piece):
     short = "a" + piece * (SHORT // len(piece))

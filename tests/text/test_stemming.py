@@ -3,11 +3,14 @@ import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from memstream.stages.forgetting.verdicts import MOST
+from memstream.text.key_words import comparable, key_words, share, spelled_out
+from memstream.text.language_detection import of_passage
 from memstream.text.languages import TAG_MARK
-from memstream.text.terms import index_terms, query_terms, terms, word_count
+from memstream.text.terms import index_terms, key_terms, query_terms, terms, word_count, wording
 
 INFLECTED = [
     ("Tengo dos perros.", "perro"),
@@ -37,6 +40,16 @@ INFLECTED = [
     ("اشتريت سَيَّارَة جديدة", "سيارتي"),
     ("من کتابها را دارم", "کتاب"),
     ("मेरे पास दो कुत्ते हैं", "कुत्ता"),
+    ("Я гуляю зі своїми собаками.", "собака"),
+    ("У мене є кіт.", "Як звати мого кота?"),
+    ("Ми купили квитки до Львова.", "Де мій квиток?"),
+    ("Аз чета книгите.", "книга"),
+    ("Я жыву ў Мінску.", "Мінск"),
+    ("Ја живим у Београду.", "Београд"),
+    ("Мен кітаптарды оқимын.", "кітап"),
+    ("माझ्या कुत्र्याला भूक लागली आहे", "कुत्रा"),
+    ("मेरो घरमा किताबहरू छन्", "किताब"),
+    ("میرے پاس کتابیں ہیں", "کتاب"),
 ]
 
 
@@ -133,3 +146,106 @@ def test_threads_get_the_same_terms() -> None:
     passages = [passage for passage, _ in INFLECTED] * 10
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(index_terms, passages)) == list(map(index_terms, passages))
+
+
+NAMES = ["C", "C++", "C#", "F#", "v2.1", "v1.2", "3.11", "3.1", "1.3"]
+
+
+@pytest.mark.parametrize(
+    "frame", ["I use {}.", "({}), mostly", "Uso {} en el trabajo.", "저는 {}를 써요", "我用{}写代码"]
+)
+@pytest.mark.parametrize("name", NAMES)
+def test_names_that_differ_in_a_sign_or_a_number_stay_apart(name: str, frame: str) -> None:
+    indexed = index_terms(frame.format(name))
+    assert [other for other in NAMES if finds(other, indexed)] == [name]
+    assert finds(f"{name}.", indexed)
+
+
+@pytest.mark.parametrize(
+    ("query", "meant", "other"),
+    [
+        (".NET", "We use .NET.", "a fishing net"),
+        ("GPT-4", "GPT-4 is slow", "GPT-3 took 4 days"),
+        ("Node.js", "Node.js.", "js node"),
+    ],
+)
+def test_a_joined_name_matches_more_than_its_parts(query: str, meant: str, other: str) -> None:
+    def matched(indexed: list[str]) -> int:
+        return sum(not set(word).isdisjoint(indexed) for word in query_terms(query))
+
+    assert matched(index_terms(meant)) > matched(index_terms(other))
+    assert matched(terms(meant))  # as it was indexed before
+
+
+@pytest.mark.parametrize(
+    ("query", "passage"),
+    [
+        ("node js", "Node.js"),
+        ("nodejs", "Node.js"),
+        ("gpt4", "GPT-4"),
+        ("3.11", "Python 3.11.7"),
+        ("2.1", "v2.1"),
+        ("C++", "C++17"),
+        ("C", "C/C++"),
+        ("LGBTQ", "LGBTQ+"),
+        ("n", "n+1"),
+    ],
+)
+def test_another_spelling_of_a_name_finds_it(query: str, passage: str) -> None:
+    assert finds(query, index_terms(passage))
+
+
+@pytest.mark.parametrize(("one", "other"), [("The user uses C", "I use C#. The user uses C#"), ("I use C#", "I use C")])
+def test_a_statement_about_one_language_does_not_state_the_other(one: str, other: str) -> None:
+    assert wording(one) != wording(other)
+    assert not set(terms(one)) <= set(terms(other))
+    assert share(key_words(one), comparable(other)) < MOST
+    assert share(key_words(one), comparable(f"Yes, {one}.")) == 1
+    assert all(word.needle.strip()[:-1] in spelled_out(one) for word in key_words(one))
+
+
+def test_stored_keys_are_blind_to_signs() -> None:
+    assert key_terms("C# libraries") == ["c", "librari"]
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("Я живу в Москве и работаю врачом.", "russian"),
+        ("Я живу в Києві.", "ukrainian"),
+        ("Що ти робиш?", "ukrainian"),
+        ("Аз съм лекар и имам две кучета.", "bulgarian"),
+        ("Я жыву ў Мінску.", "belarusian"),
+        ("Ја живим у Београду.", "serbian"),
+        ("Мен Алматыда тұрамын.", "central asian"),
+        ("मैं दिल्ली में रहता हूँ", "hindi"),
+        ("मी पुण्यात राहतो आणि माझा कुत्रा आहे", "marathi"),
+        ("मेरो घर काठमाडौंमा छ", "nepali"),
+        ("أنا أسكن في القاهرة", "arabic"),
+        ("من در تهران زندگی می کنم", "persian"),
+        ("میں لاہور میں رہتا ہوں", "urdu"),
+    ],
+)
+def test_languages_of_one_script_are_told_apart(text: str, language: str) -> None:
+    assert [guess.language.name for guess in of_passage(text)] == [language]
+
+
+@pytest.mark.parametrize(
+    ("text", "word"), [("Қыста ат мінуді ұнатамын, от жағамын", "от"), ("माझा पर खूप मोठा आहे", "पर")]
+)
+def test_a_word_is_not_lost_to_another_languages_function_words(text: str, word: str) -> None:
+    assert word in index_terms(text)
+
+
+def test_a_korean_request_does_not_match_by_its_endings() -> None:
+    request = "제가 좋아하는 음식을 알려 주세요"
+    assert not finds(request, index_terms("우리는 책을 읽으세요"))
+    assert finds(request, index_terms("매운 음식은 싫어"))
+    assert finds("김민수는 어디에 살아요?", index_terms("민수"))
+
+
+@given(st.lists(st.sampled_from([*"aB é'’,(*_-\n漢", ". ", "n't", "can", "The", "dogs", "\u0301"])).map("".join))
+def test_remembering_words_changes_no_terms(text: str) -> None:
+    text = f"It is the {text}"
+    assume(not of_passage(text))
+    assert index_terms(text) == terms(text)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from memstream.text.folding import fold, normalize
 from memstream.text.languages import TAG_MARK
-from memstream.text.terms import index_terms, stems
+from memstream.text.terms import index_terms, spell_signs, stems
 
 MAX_CHARS = 1000  # of a statement
 
 _HANGUL = re.compile("[\uac00-\ud7af]")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
-_NAME = re.compile(r"(?<=[^\s.!?:] )[^\W\d_]\w+")
-_LONG_WORD = 9
+_NAME = re.compile(r"(?<=[^\s.!?:] )[^\W\d_]\w*")
+_LONG_WORD, _USUAL_WORD = 9, 5
 _NAME_WEIGHT = 1.6
 
 
@@ -29,14 +29,14 @@ def comparable(text: str) -> str:
 
 def spelled_out(text: str) -> str:
     """Folded, and with Hangul in single letters, so that a stem is found although an ending joins its last syllable."""
-    return normalize("NFKD", fold(text))
+    return normalize("NFKD", fold(spell_signs(text)))
 
 
 def key_words(statement: str) -> list[KeyWord]:
     """Each with a weight that knows nothing of the user: long words, names and numbers tell most."""
     statement = statement[:MAX_CHARS]
     content = {term for term in index_terms(statement) if TAG_MARK not in term}
-    names = set(stems(" ".join(word for word in _NAME.findall(statement) if word[0].isupper())))
+    names = set(stems(" ".join(word for word in _NAME.findall(spell_signs(statement)) if word[0].isupper())))
     found: dict[str, float] = {}
     for stem in stems(statement):
         if _HANGUL.match(stem):
@@ -63,7 +63,8 @@ def _of_word(stem: str, is_name: bool, kept: float = 0.7) -> KeyWord:
     """The start of a word survives most inflection, and a long one is also found inside a compound."""
     if not stem.isalpha():
         return KeyWord(f" {stem} ", min(len(stem), 4) / 4)
-    weight = min(len(stem), _LONG_WORD) / _LONG_WORD * (_NAME_WEIGHT if is_name else 1)
+    length = _USUAL_WORD if is_name and len(stem) == 1 else len(stem)  # the letter is the point of "vitamin D"
+    weight = min(length, _LONG_WORD) / _LONG_WORD * (_NAME_WEIGHT if is_name else 1)
     start = stem[: max(5, int(kept * len(stem)))]
     return KeyWord(f" {stem} " if len(stem) < 4 else f" {start}" if len(start) < 6 else start, weight)
 

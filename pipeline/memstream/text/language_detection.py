@@ -7,6 +7,7 @@ unless the evidence says otherwise.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import filterfalse
 from typing import NamedTuple
 
@@ -23,6 +24,11 @@ _SAMPLE_CHARS = 1200  # more would rarely change the answer
 _IN_SCRIPT = {script: [each for each in LANGUAGES if each.script == script] for script in SCRIPTS}
 # A single Greek letter is more often a symbol than a word.
 _OTHER_SCRIPTS = {script: re.compile(f"[{letters}]{{3}}") for script, letters in SCRIPTS.items() if script != LATIN}
+_RUN = {script: re.compile(f"[{letters}]+") for script, letters in SCRIPTS.items()}
+_LACKING = {
+    language: {letter for other in _IN_SCRIPT[language.script] for letter in other.letters} - set(language.letters)
+    for language in LANGUAGES
+}
 _ANY_OTHER_SCRIPT = re.compile("[{}]".format("".join(SCRIPTS[script] for script in _OTHER_SCRIPTS)))
 _WORD = re.compile(r"[^\W\d_]+|[¿¡.!?]")
 _ELISION = re.compile(r"\b(?:[jcnlm]|qu)['’][aeéêiouyh]", re.IGNORECASE)  # as in "j'ai"
@@ -43,7 +49,7 @@ def _latin_languages_by(items: Callable[[Language], Iterable[str]]) -> dict[str,
 _BY_WORD = _latin_languages_by(lambda language: language.function_words | NUMERALS[language.name])
 _BY_LETTER = _latin_languages_by(lambda language: language.letters)
 _ENGLISH = ENGLISH | ENGLISH_HINTS
-_ONLY_ENGLISH = _ENGLISH.difference(_BY_WORD)
+ONLY_ENGLISH = _ENGLISH.difference(_BY_WORD)
 _NOT_ENGLISH = frozenset(_BY_WORD) - _ENGLISH
 
 
@@ -63,7 +69,7 @@ _PLAINLY_ENGLISH = _Evidence(Counter(), is_foreign=False, is_open=False)
 
 def of_passage(text: str) -> list[Guess]:
     """The likeliest languages in each script of the text. Empty for English."""
-    found = [Guess(languages[0], True) for languages in _in_other_scripts(text)]
+    found = [Guess(languages[0], True) for languages in in_other_scripts(text)]
     evidence = _weigh(text)
     if evidence.is_foreign:
         found += [Guess(language, True) for language in _best(evidence.fit)[:_MAX_TIED]]
@@ -72,7 +78,7 @@ def of_passage(text: str) -> list[Guess]:
 
 def of_query(text: str) -> list[Guess]:
     """Every language that the query may be in. Empty if it is plainly English."""
-    found = [Guess(each, each is languages[0]) for languages in _in_other_scripts(text) for each in languages]
+    found = [Guess(each, each is languages[0]) for languages in in_other_scripts(text) for each in languages]
     fit, is_foreign, is_open = _weigh(text)
     best = _best(fit) if is_foreign else []
     if best:
@@ -84,27 +90,45 @@ def of_query(text: str) -> list[Guess]:
     return found
 
 
+def function_word_counts(words: Iterable[str]) -> Counter[str]:
+    """For English and each language in Latin script, by name, how many of these lower-case words are its own."""
+    counts: Counter[str] = Counter()
+    for word in words:
+        if word in _ENGLISH:
+            counts["english"] += 1
+        for language in _BY_WORD.get(word, ()):
+            counts[language.name] += 1
+    return counts
+
+
 def _best(fit: Counter[Language]) -> list[Language]:
     most = max(fit.values())
     return [language for language in _IN_SCRIPT[LATIN] if fit[language] == most]
 
 
-def _in_other_scripts(text: str) -> list[list[Language]]:
+def in_other_scripts(text: str) -> list[list[Language]]:
     """The languages of each script in the text besides Latin, likeliest first."""
     if text.isascii() or not _ANY_OTHER_SCRIPT.search(text):
         return []
-    return [
-        sorted(_IN_SCRIPT[script], key=lambda language: -sum(map(text.count, language.letters)))
-        for script, pattern in _OTHER_SCRIPTS.items()
-        if pattern.search(text)
-    ]
+    found = []
+    for script, pattern in _OTHER_SCRIPTS.items():
+        if first := pattern.search(text):
+            sample = text[max(0, first.start() - _SAMPLE_CHARS // 10) :][:_SAMPLE_CHARS].lower()
+            found.append(sorted(_IN_SCRIPT[script], key=partial(_misfit, sample, set(_RUN[script].findall(sample)))))
+    return found
+
+
+def _misfit(sample: str, words: set[str], language: Language) -> int:
+    """A letter that the language lacks outweighs a function word that it has, since relatives share those."""
+    lacking = sum(letter in sample for letter in _LACKING[language])
+    return _SURE * lacking - len(words & language.function_words)
 
 
 def _weigh(text: str) -> _Evidence:
     """Returns the evidence for each language from the words in Latin script."""
     sample = text[:_SAMPLE_CHARS]
     chunks = sample.lower().split()
-    english = len(list(filter(_ONLY_ENGLISH.__contains__, chunks)))
+    english = len(list(filter(ONLY_ENGLISH.__contains__, chunks)))
     if english and english >= len(list(filter(_NOT_ENGLISH.__contains__, chunks))):
         return _PLAINLY_ENGLISH  # a fast path that most text takes
 
@@ -116,7 +140,7 @@ def _weigh(text: str) -> _Evidence:
     english = 0
     for before, typed, following in zip([".", *words], words, [*words[1:], ""], strict=False):
         word, is_first = lower(typed), before in "¿¡.!?"
-        english += word in _ONLY_ENGLISH
+        english += word in ONLY_ENGLISH
         if word in _BY_WORD:
             languages, worth = _BY_WORD[word], _function_word_worth(typed, following, is_first=is_first)
             fits = _SURE

@@ -30,12 +30,12 @@ _per_thread = threading.local()  # a stemmer has state, so threads cannot share 
 
 @dataclass(frozen=True, eq=False)
 class Language:
-    name: str  # PyStemmer's name for it
+    name: str  # PyStemmer's name for it, if it has a stemmer there
     tag: str  # shared by close relatives, so that confusing them in a short text costs little
     function_words: frozenset[str]
     letters: str = ""  # the letters that distinguish it from other languages in its script
     script: str = LATIN
-    endings: tuple[tuple[re.Pattern[str], str], ...] = ()  # rewritten first, where the stemmer would miss them
+    endings: tuple[tuple[re.Pattern[str], str], ...] = ()  # rewritten first, where a stemmer would miss them
     passes: int = 1  # 2 where an inflected form stems to the base form, and the base form to something shorter
 
     @property
@@ -51,10 +51,10 @@ class Language:
         """The tagged stem of a lower-case word. Accents are folded last, because the stemmers read them."""
         stemmers = _per_thread.__dict__
         if self.name not in stemmers:
-            stemmers[self.name] = Stemmer.Stemmer(self.name, 0)
+            stemmers[self.name] = Stemmer.Stemmer(self.name, 0) if self.name in Stemmer.algorithms() else None
         for pattern, replacement in self.endings:
             word = pattern.sub(replacement, word)
-        for _ in range(self.passes):
+        for _ in range(self.passes if stemmers[self.name] else 0):
             word = stemmers[self.name].stemWord(word) or word
         return f"{self.tag}{TAG_MARK}{fold(word)}"
 
@@ -80,6 +80,20 @@ _FRENCH = _endings(("ees?$", "ée"))
 _GERMAN = _endings(("(?<=...)innen$", "in"))
 _TURKISH = _endings(("(?<=[aeiou])g(?=[iu][mn]?$)", "ğ"))
 _ARABIC = _endings(("[\u064b-\u065f]", ""), ("^و(?=ال...)", ""), ("(?<=...)تي$", "ة"))
+# These stand in for a stemmer. They take off the endings of nouns and adjectives.
+_UKRAINIAN = _endings(
+    (
+        "(?<=...)(?:[аяиі]ми|[оь]?ого|[оь]?ому|[оеє]ві|[аяиі]х|[аяоеєиі]м|[оеє][юї]|[иіе]й|[ії]в)$|(?<=..)[аяуюоеєиіїьй]$",
+        "",
+    ),
+    ("(?<=..)[ео](?=[кнц]$)", ""),  # the vowel that comes and goes: квиток, квитка
+    ("(?<=.)і(?=[^аяуюоеєиії]$)", "о"),  # кіт, кота
+)
+_BELARUSIAN = _endings(("(?<=...)(?:[аяыі]мі|ага|аму|[аяыі][хм]|[аяое][ўйю]|ая|ыя)$|(?<=..)[аяуюоеыіь]$", ""))
+_BULGARIAN = _endings(("(?<=...)(?:[ъя]т|т[аое])$", ""), ("(?<=...)(?:ове|и[яи]|[аяоеиъ])$", ""))
+_MARATHI = _endings(("(?<=..)ं?(?:च्या|च[ाीे]|ला|न[ाीे]|मध्ये|साठी|वर|त)$", ""), ("(?<=..)(?:्या|[ािीुूे])ं?$", ""))
+_URDU = _endings(("(?<=..)(?:ی[او]ں|[وی]ں|[ےیاہ])$", ""))
+_FIRST_LETTERS = _endings(("(?<=^.{4}).+", ""))  # serves languages that add suffixes to an unchanging root
 
 # Where the evidence is equal, the earlier language is taken.
 LANGUAGES = (
@@ -100,11 +114,22 @@ LANGUAGES = (
     Language("romanian", _ROMANCE, words.ROMANIAN, "ăâîșțşţ"),
     Language("hungarian", "hu", words.HUNGARIAN, "áéíóöőúüű", passes=2),
     Language("catalan", _ROMANCE, words.CATALAN, "àçèéíïòóú"),
-    Language("russian", "ru", words.RUSSIAN, script="cyrillic"),
+    Language("russian", "ru", words.RUSSIAN, "ыэёъщйья", "cyrillic"),
+    Language("ukrainian", "ru", words.UKRAINIAN, "іїєґщйья", "cyrillic", _UKRAINIAN),
+    Language("bulgarian", "ru", words.BULGARIAN, "ъщйя", "cyrillic", _BULGARIAN),
+    Language("belarusian", "ru", words.BELARUSIAN, "іўыэёйья", "cyrillic", _BELARUSIAN),
+    Language("serbian", "ru", words.SERBIAN, "ђјљњћџ", "cyrillic"),
+    Language("macedonian", "ru", frozenset(), "ѓќѕјљњџ", "cyrillic", _BULGARIAN),
+    # Kazakh, Kyrgyz, Tatar, Uzbek, Tajik and Mongolian.
+    Language("central asian", "kk", frozenset(), "әғқңөұүһҗҳҷӣӯіўыэёъщйья", "cyrillic", _FIRST_LETTERS),
     Language("greek", "el", words.GREEK, script="greek"),
     Language("arabic", "ar", words.ARABIC, "ةيكىإأ", "arabic", _ARABIC),
-    Language("persian", "ar", words.PERSIAN, "پچژگکی", "arabic"),
+    Language("persian", "ar", words.PERSIAN, "پچژگکیأ", "arabic"),
+    Language("urdu", "ar", words.URDU, "پچژگکیٹڈڑںےھہ", "arabic", _URDU),
+    Language("pashto, kurdish or uyghur", "ps", frozenset(), "پچژگکیيىټډړږښځڅڼېۍڕڵێۆەۇۈۋڭ", "arabic", _FIRST_LETTERS),
     Language("armenian", "hy", words.ARMENIAN, script="armenian"),
     Language("hindi", "hi", words.HINDI, script="devanagari"),
+    Language("marathi", "hi", words.MARATHI, "ळ", "devanagari", _MARATHI),
+    Language("nepali", "hi", words.NEPALI, script="devanagari"),
     Language("tamil", "ta", words.TAMIL, script="tamil"),
 )

@@ -29,8 +29,8 @@ from memstream.retrieval.cache.columns import Codes, Column
 from memstream.retrieval.cache.packed_metadata import compact
 from memstream.retrieval.cache.staleness import Summaries
 from memstream.text.dates import relative_period
-from memstream.text.english.traits import TRAITS, traits
 from memstream.text.terms import word_count
+from memstream.text.traits import TRAITS, traits
 
 KINDS: tuple[str, ...] = get_args(SearchKind)
 TYPES: tuple[str | None, ...] = (None, *get_args(FactType))

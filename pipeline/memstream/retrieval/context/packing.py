@@ -14,8 +14,8 @@ from memstream.retrieval.ranking.merging import across_memories
 from memstream.retrieval.ranking.ranker import Ranked, Ranking
 from memstream.retrieval.view import Filters, View
 from memstream.text.context_block import CLOSE, HEADINGS, OPEN
-from memstream.text.english.traits import ends_in_question
 from memstream.text.quotes import Span
+from memstream.text.traits import ends_in_question
 
 # Without `min_relevance`, a context has no hits unless the best one reaches the first threshold. It then takes hits
 # down to the second, because lines that are each unlikely still add up to much of the evidence.

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from memstream.memory.values import Vector
 from memstream.models.embedding.reference import Reference
 from memstream.retrieval.cache.working_set import KINDS, MAX_NEW_WORDS, NONE, WorkingSet
-from memstream.text.english.traits import TRAITS
+from memstream.text.traits import TRAITS
 
 BM25_K1, BM25_B = 1.2, 0.5
 _MASKS_KEPT = 3

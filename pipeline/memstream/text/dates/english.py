@@ -1,19 +1,23 @@
-"""English date expressions, resolved against the speaker's own calendar day."""
+"""English date expressions, resolved against the speaker's own calendar day.
+
+Unlike the rules for other languages, these read the tense, and know when an expression is part of a longer one.
+"""
 
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date, timedelta
 
+from babel.dates import get_day_names, get_month_names
 from dateutil.relativedelta import relativedelta
 
+from memstream.text.dates.periods import Period, latest, shifted, up_to_today, weekend
+
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # first months, in the north
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
+_WEEKDAYS = tuple(name.lower() for _, name in sorted(get_day_names(locale="en").items()))
+_MONTHS = tuple(name.lower() for _, name in sorted(get_month_names(locale="en").items()))
+_WAYS = {"last": -1, "past": -1, "previous": -1, "this": 0, "next": 1}
+_ROUGH_COUNTS = {"couple": 2, "couple of": 2, "few": 4, "several": 6}
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _DAYS_AWAY = {
     "day after tomorrow": 2,
@@ -30,8 +34,33 @@ _COUNT = rf"(?P<count>\d{{1,2}}|an?|{'|'.join(_NUMBERS)})"
 _UNIT = "(?P<unit>day|week|month|year)s?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
-_BARE_MONTH = rf"\b(?:in|last|this|since|during|of|early|late|mid)[ -](?P<month>{MONTH})\b"  # not "May I ask"
-_SEASON = rf"\b(?:in|in the|during|during the|last|this) (?P<season>{'|'.join(_SEASONS)})\b,?(?: of)?(?: {_YEAR})?"
+_PART = r"(?:start|beginning|middle|end|half|rest|month|week|weekend|days?|as)"
+_WITHOUT_YEAR = [
+    re.compile(pattern, re.IGNORECASE | re.ASCII)
+    for pattern in (
+        rf"(?<![.,:])\b{_DAY} (?:of )?(?P<month>{MONTH})\b",
+        rf"\b(?P<month>{MONTH}) (?:the )?{_DAY}\b(?![.,:]\d)",
+        # Not "May I ask", "a friend of June" or "in April's garden".
+        rf"\b(?:in|last|this|since|during|{_PART} of|early|late|mid)[ -](?P<month>{MONTH})\b(?!['’]s)",
+    )
+]
+_AFTER_THE_VERB_MAY = re.compile(r" (?!\d|(?:and|or|at|in|on|for|with|about|when|to|the|i|we)\b)\w")
+_DIGIT = re.compile(r"\d")
+_SHORT = "|".join(month[:3] for month in _MONTHS if month != "may") + "|sept"
+_SHORT_MONTH = re.compile(  # only beside a number: Jan is a name too
+    rf"\b(?:(?<=\d )|(?<=\d(?:st|nd|rd|th) )|(?<=\d(?:st|nd|rd|th) of )|(?=\w+\.? \d))"
+    rf"(?P<month>{_SHORT})\b(?:\.(?= \d))?(?!['’]s)",
+    re.IGNORECASE | re.ASCII,
+)
+_SEASON = re.compile(
+    rf"\b(?:in|in the|during|during the|last|this) (?P<season>{'|'.join(_SEASONS)})\b,?(?: of)?(?: {_YEAR})?"
+)
+_NOT_FROM_TODAY = r"(?! (?:of|before|after|ago)\b)"  # "the last two weeks of term"
+_PAST_SPAN = re.compile(
+    rf"\b(?P<which>past|(?:(?<=in )|(?<=over )|(?<=within )|(?<=during ))the last|last) "
+    rf"(?:(?P<count>\d{{1,3}}|{'|'.join([*_NUMBERS, *_ROUGH_COUNTS])}) )?{_UNIT}\b{_NOT_FROM_TODAY}"
+)
+_WEEKEND = re.compile(rf"(?:\b(?<!the (?=last))(?P<which>{'|'.join(_WAYS)})|\bover the) weekend\b{_NOT_FROM_TODAY}")
 _PAST_TENSE = re.compile(r"\b(?:was|were|had|did|went|got|met|saw|ran|took|left|bought|began|(?:i|we) \w+[^e]ed)\b")
 _NEARBY_CHARS = 80  # how far from a date the words that change its meaning are looked for
 
@@ -66,38 +95,6 @@ _COUNT_AFTER = re.compile(rf" (?:and (?:a half|\w+ {_SPAN})|or (?:two|so)|from (
 _DATE_AFTER = re.compile(rf",? (?:the \d|(?:{MONTH}) \d|{_DAY} (?:of )?(?:{MONTH}))")  # "on Friday, March 20"
 
 
-@dataclass(frozen=True)
-class Period:
-    """A day, week, month or year."""
-
-    unit: str
-    within: date
-
-    @property
-    def start(self) -> date:
-        day = self.within
-        starts = {"week": day - timedelta(day.weekday()), "month": day.replace(day=1), "year": date(day.year, 1, 1)}
-        return starts.get(self.unit, day)
-
-    @property
-    def days(self) -> range:
-        """The days of the period, as ordinals."""
-        return range(self.start.toordinal(), (self.start + relativedelta(**{f"{self.unit}s": 1})).toordinal())
-
-    @property
-    def iso(self) -> str:
-        """ISO 8601, no more precise than the speaker was: 2025-02-01, 2025-W05, 2025-02 or 2025."""
-        return self.within.strftime({"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "year": "%Y"}[self.unit])
-
-    @property
-    def label(self) -> str:
-        return f"week of {self.start}" if self.unit == "week" else self.iso
-
-
-def _shifted(today: date, unit: str, count: int) -> Period:
-    return Period(unit, today + relativedelta(**{f"{unit}s": count}))
-
-
 def _count(word: str) -> int:
     return int(word) if word.isdigit() else _NUMBERS.index(word) + 1 if word in _NUMBERS else 1
 
@@ -105,8 +102,8 @@ def _count(word: str) -> int:
 def _weekday(match: re.Match[str], today: date) -> Period:
     ahead = (_WEEKDAYS.index(match["weekday"]) - today.weekday()) % 7
     if match["which"] == "next":
-        return _shifted(today, "day", ahead or 7)
-    return _shifted(today, "day", ahead - 7 if match["which"] == "last" or _is_past(match, today) else ahead)
+        return shifted(today, "day", ahead or 7)
+    return shifted(today, "day", ahead - 7 if match["which"] == "last" or _is_past(match, today) else ahead)
 
 
 def _is_past(match: re.Match[str], today: date) -> bool:
@@ -129,7 +126,7 @@ def _before(match: re.Match[str]) -> str:
 def _offset_day(match: re.Match[str], today: date) -> Period:
     count = _count(match["count"]) * (-1 if match["way"] in ("before", "ago") else 1)
     start = today + timedelta(_DAYS_AWAY[match["start"]])
-    return Period("day", _shifted(start, match["unit"], count).within)
+    return Period("day", shifted(start, match["unit"], count).within)
 
 
 def _is_fragment(match: re.Match[str], period: Period) -> bool:
@@ -157,22 +154,22 @@ _CUE = re.compile(rf"\d\d|day|week|month|year|tomorrow|night|this |{MONTH}|{'|'.
 _Rule = Callable[[re.Match[str], date], Period]
 _RELATIVE: list[tuple[str, _Rule]] = [
     (rf"\b{_COUNT} {_UNIT} (?P<way>from|after|before|ago) (?P<start>today|tomorrow|yesterday)\b", _offset_day),
-    (rf"\b(?:{'|'.join(_DAYS_AWAY)})\b", lambda m, today: _shifted(today, "day", _DAYS_AWAY[m[0]])),
-    (rf"\b{_COUNT} {_UNIT} ago\b", lambda m, today: _shifted(today, m["unit"], -_count(m["count"]))),
+    (rf"\b(?:{'|'.join(_DAYS_AWAY)})\b", lambda m, today: shifted(today, "day", _DAYS_AWAY[m[0]])),
+    (rf"\b{_COUNT} {_UNIT} ago\b", lambda m, today: shifted(today, m["unit"], -_count(m["count"]))),
     (
         rf"(?:\b(?:is|are|am|will)|'m|'ll|'re)\b.{{0,80}}\bin {_COUNT} {_UNIT}\b",
-        lambda m, today: _shifted(today, m["unit"], _count(m["count"])),
+        lambda m, today: shifted(today, m["unit"], _count(m["count"])),
     ),
     (rf"\b(?P<which>last|next|this|on) (?P<weekday>{WEEKDAY})\b", _weekday),
     (
         r"(?<!the )(?<!my )\b(?P<which>last|next|this) (?P<unit>week|month|year)\b",
-        lambda m, today: _shifted(today, m["unit"], {"last": -1, "this": 0, "next": 1}[m["which"]]),
+        lambda m, today: shifted(today, m["unit"], _WAYS[m["which"]]),
     ),
 ]
 _ABSOLUTE: list[tuple[str, _Rule]] = [
     (rf"\b{_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?\b", _calendar),
     (rf"\b{_DAY} (?:of )?(?P<month>{MONTH}),? {_YEAR}\b", _calendar),
-    (rf"\b(?P<month>{MONTH})(?: {_DAY})?,? {_YEAR}\b", _calendar),
+    (rf"\b(?P<month>{MONTH})(?: {_DAY})?(?:, ?| ){_YEAR}\b", _calendar),
     (rf"(?:\b(?:in|since) |^){_YEAR}\b", _calendar),
 ]
 
@@ -190,7 +187,6 @@ def _first(rules: list[tuple[str, _Rule]], text: str, today: date) -> Period | N
 
 
 def relative_period(text: str, today: date) -> Period | None:
-    """What "tomorrow", "two weeks ago" or "last Friday" in the text means on that day. None if it is not understood."""
     return _first(_RELATIVE, text, today)
 
 
@@ -200,35 +196,36 @@ def absolute_period(text: str) -> Period | None:
 
 
 def asked_days(query: str, today: date) -> range | None:
-    """The days that a question is about, as ordinals. Without a year, it means the latest such time up to today."""
+    query = _SHORT_MONTH.sub(_in_full, query) if _DIGIT.search(query) else query
     lowered = query.lower()
     if not _CUE.search(lowered):
         return None
-    if match := re.search(_SEASON, lowered):
+    if match := _SEASON.search(lowered):
         start = _latest(match, _SEASONS[match["season"]], 1, today)
         return range(start.toordinal(), (start + relativedelta(months=3)).toordinal())
-    if period := absolute_period(query) or relative_period(f"{query} was", today):
+    if period := absolute_period(query):
         return period.days
-    for pattern in (rf"\b{_DAY} (?:of )?(?P<month>{MONTH})\b", rf"\b(?P<month>{MONTH}) {_DAY}\b", _BARE_MONTH):
-        if match := re.search(pattern, lowered):
-            day = match.groupdict().get("day")
+    if (match := _PAST_SPAN.search(lowered)) and (match["count"] or match["which"] != "last"):
+        return up_to_today(today, match["unit"], _ROUGH_COUNTS.get(match["count"]) or _count(match["count"] or "a"))
+    if match := _WEEKEND.search(lowered):
+        days = weekend(today, _WAYS.get(match["which"], 0))
+        is_past = match["which"] != "next" and days.start > today.toordinal() and _PAST_TENSE.search(lowered)
+        return weekend(today, -1) if is_past else days
+    if period := relative_period(f"{query} was", today):
+        return period.days
+    for match in (match for pattern in _WITHOUT_YEAR for match in pattern.finditer(query)):
+        if match["month"] != "may" or not _AFTER_THE_VERB_MAY.match(query, match.end("month")):
+            day, month = match.groupdict().get("day"), _MONTHS.index(match["month"].lower()) + 1
             with suppress(ValueError):  # 31 February
-                return Period(
-                    "day" if day else "month", _latest(match, _MONTHS.index(match["month"]) + 1, int(day or 1), today)
-                ).days
+                return Period("day" if day else "month", _latest(match, month, int(day or 1), today)).days
     return None
+
+
+def _in_full(match: re.Match[str]) -> str:
+    return next(month for month in _MONTHS if month.startswith(match["month"].lower()))
 
 
 def _latest(match: re.Match[str], month: int, day: int, today: date) -> date:
     if year := match.groupdict().get("year"):
         return date(int(year), month, day)
-    begun = date(today.year, month, day) <= today and not (match[0].startswith("last ") and month == today.month)
-    return date(today.year - (not begun), month, day)
-
-
-def named_period(iso: str) -> Period | None:
-    """The reverse of `Period.iso`."""
-    if week := re.fullmatch(r"(\d{4})-W(\d\d)", iso):
-        with suppress(ValueError):
-            return Period("week", date.fromisocalendar(int(week[1]), int(week[2]), 1))
-    return absolute_period(iso)
+    return latest(today, month, day, is_over=match[0].lower().startswith("last "))
