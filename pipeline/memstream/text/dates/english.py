@@ -15,7 +15,7 @@ from memstream.text.dates.periods import Period, latest, shifted, up_to_today, w
 
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # first months, in the north
 _WEEKDAYS = tuple(name.lower() for _, name in sorted(get_day_names(locale="en").items()))
-_MONTHS = tuple(name.lower() for _, name in sorted(get_month_names(locale="en").items()))
+_MONTHS = tuple(str(name).lower() for _, name in sorted(get_month_names(locale="en").items()))
 _WAYS = {"last": -1, "past": -1, "previous": -1, "this": 0, "next": 1}
 _ROUGH_COUNTS = {"couple": 2, "couple of": 2, "few": 4, "several": 6}
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")

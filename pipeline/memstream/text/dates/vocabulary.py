@@ -195,7 +195,7 @@ def vocabulary(code: str) -> Vocabulary:
 def _numbers(code: str) -> dict[str, int]:
     """The words for 1 to 31 and the tens, in all their genders and cases."""
     engine = import_module("unicode_rbnf").RbnfEngine.for_language("no" if code == "nb" else code)
-    found = {}
+    found: dict[str, int] = {}
     for number in (*range(1, 32), *range(40, 101, 10)):
         spellings = engine.format_number(number).text_by_ruleset
         found |= {_key(word).replace("\xad", ""): number for rules, word in spellings.items() if "days" not in rules}
