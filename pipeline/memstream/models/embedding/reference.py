@@ -23,7 +23,8 @@ from memstream.models.embedding.probes import Axis, Classifier, axis, classifier
 
 _SENTENCES = orjson.loads((files("memstream.models.embedding") / "reference.json").read_bytes())
 HARMS = ("allergy", "medication", "condition")  # the topics that an answer can do harm by ignoring
-MIN_HARM = 0.35  # well below a half, since a missed allergy costs more than a needless line
+MIN_HARM = 0.4  # below a half, since a missed allergy costs more than a needless line
+_ALLERGY_WEIGHT = 1.5  # an allergy is often told in an aside, which makes little of the vector
 _SHARPNESS = 8  # makes chances of a classifier's scores
 _QUERIES_AT_ONCE = 8
 _QUESTION_BIAS = 0.35  # the share of the mean question that is taken off a query
@@ -67,7 +68,8 @@ class Reference:
 
     def harm(self, vectors: Vector) -> Any:
         """About 1 for a statement of an allergy, a medication or a condition, and about 0 for any other."""
-        return self.topics(vectors)[..., [self.topics.names.index(name) for name in HARMS]].sum(axis=-1)
+        scores = self.topics(vectors)[..., [self.topics.names.index(name) for name in HARMS]]
+        return np.maximum(scores.sum(axis=-1), _ALLERGY_WEIGHT * scores[..., 0])
 
     def topic(self, vector: Vector) -> str:
         scores = dict(zip(self.topics.names, self.topics(vector).tolist(), strict=True))

@@ -14,13 +14,14 @@ from memstream.memory.ledger.quotes import first_quote
 from memstream.memory.records import FactRecord, only
 from memstream.models.embedding.reference import Reference
 from memstream.retrieval.cache.working_set import KINDS, Item, WorkingSet
-from memstream.retrieval.ranking.quoting import has_indirect_text
 from memstream.retrieval.view import View
+from memstream.text.english.clauses import clauses
 from memstream.text.quotes import Span
+from memstream.text.sentences import is_question
 from memstream.text.terms import wording
 
-MAX_SENTENCES = 8
-MIN_HARM = 0.4  # higher than for a fact, since most sentences tell nothing of their speaker
+MAX_SENTENCES = 6
+MIN_HARM = 0.46  # higher than for a fact, since most sentences tell nothing of their speaker
 SHORTLIST = 128  # the statements that are classified, chosen by a cheaper measure
 _TYPED_CHARS = 2000  # a longer turn is taken to hold pasted text
 _INTRODUCED = re.compile(r"[:：]\s*[\n\"“„«「『]|^\s*[>\"“„«「『]", re.MULTILINE)
@@ -55,13 +56,16 @@ def _candidates(memory: WorkingSet, reference: Reference) -> list[tuple[int, Spa
     numbers = numbers[np.argsort(-reference.health(vectors)[numbers], kind="stable")[:SHORTLIST]]
     best = sorted(zip(reference.harm(vectors[numbers]).round(3).tolist(), numbers.tolist(), strict=True), reverse=True)
     found = ((int(rows[n]), *memory.statement_spans.values[n].tolist()) for harm, n in best if harm >= MIN_HARM)
-    return [(row, (start, end)) for row, start, end in found if _is_own(memory, row, end)]
+    return [(row, (start, end)) for row, start, end in found if _is_own(memory.items[row].text, start, end)]
 
 
-def _is_own(memory: WorkingSet, row: int, end: int) -> bool:
-    """False if the sentence that ends there may be pasted, quoted or supposed."""
-    text = memory.items[row].text
-    return len(text) <= _TYPED_CHARS and not _INTRODUCED.search(text, 0, end) and not has_indirect_text(memory, row)
+def _is_own(text: str, start: int, end: int) -> bool:
+    """False if the sentence may be pasted, quoted or supposed."""
+    if len(text) > _TYPED_CHARS or _INTRODUCED.search(text, 0, end):
+        return False
+    sentence = wording(text[start:end])
+    own = (each for each in clauses(text) if wording(each.text) in sentence or sentence in wording(each.text))
+    return all(each.asserted and not each.conditional for each in own if not is_question(each.text))
 
 
 def _drawn(turn: Item, facts: Sequence[FactRecord]) -> Iterator[Span]:

@@ -14,7 +14,9 @@ from memstream.text.sentences import is_question, sentence_spans
 MAX_PASSAGES = 3
 _MIN_PASSAGE_SHARE = 0.5  # of the best passage's lead over one that does not match
 _MIN_STATEMENT_SHARE = 0.6  # the least closeness of a statement, as a share of its turn's
-_CLOSENESS_MARGIN = 0.3
+_MARGIN = 0.15  # a statement this near to the turn's best is quoted too
+_CLEARLY = 0.3  # on the scales of closeness and of lasting
+_AFTERTHOUGHT_BYTES = 48
 _MAX_TYPED_CHARS = 12_000  # a longer turn is taken to hold pasted text, which spares parsing it during a search
 _NEIGHBOUR_CHARS = 200
 _LEAD_IN_CHARS = 400
@@ -41,7 +43,7 @@ def quoted_spans(memory: WorkingSet, signals: Signals, row: int) -> list[list[Sp
     if not (statements := _statements(memory, signals, row) if is_request or passages else []):
         return passages
     text = memory.items[row].text
-    is_indirect, sentences = len(text) > _CHECKED_CHARS or has_indirect_text(memory, row), list(sentence_spans(text))
+    is_indirect, sentences = len(text) > _CHECKED_CHARS or _has_indirect_text(memory, row), list(sentence_spans(text))
     quoted = [
         _with_lead_in(sentences, statement) if is_indirect else [_with_neighbours(text, sentences, statement)]
         for statement in statements
@@ -80,13 +82,12 @@ def _statements(memory: WorkingSet, signals: Signals, row: int) -> list[Span]:
     if not match or item.kind != "turn" or first == end:
         return []
     closeness, lasting = match.statements[first:end].tolist(), match.lasting[first:end].tolist()
-    if (best := max(closeness)) < _MIN_STATEMENT_SHARE * match.closeness[row]:
+    if max(closeness) < _MIN_STATEMENT_SHARE * match.closeness[row] and max(lasting) < _CLEARLY:
         return []
-    rated = zip(closeness, lasting, memory.statement_spans.values[first:end].tolist(), strict=True)
+    merit = [near + lasts / 2 for near, lasts in zip(closeness, lasting, strict=True)]
+    rated = zip(merit, closeness, lasting, memory.statement_spans.values[first:end].tolist(), strict=True)
     kept = [
-        (near + lasts / 2, span)
-        for near, lasts, span in rated
-        if near >= best - _CLOSENESS_MARGIN or min(near, lasts) > 0
+        (own, span) for own, near, lasts, span in rated if own >= max(merit) - _MARGIN or min(near, lasts) > _CLEARLY
     ]
     return [(start, stop) for _, (start, stop) in sorted(kept, reverse=True)]
 
@@ -107,7 +108,11 @@ def _with_neighbours(text: str, sentences: list[Span], statement: Span) -> Span:
     if before and before[1] - before[0] <= _NEIGHBOUR_CHARS:
         introduces = text[before[1] - 1] in ":："
         start = before[0] if introduces or _REFERS_BACK.search(text, *statement) else start
-    if after and after[1] - end <= _NEIGHBOUR_CHARS and not is_question(text[after[0] : after[1]]):
+    if (
+        after
+        and len(text[end : after[1]].encode()) <= _AFTERTHOUGHT_BYTES
+        and not is_question(text[after[0] : after[1]])
+    ):
         end = after[1] if not text[end : after[0]].strip() else end
     return start, end
 
@@ -118,7 +123,7 @@ def _sentences_around(sentences: list[Span], statement: Span) -> tuple[Span | No
     return sentences[at - 1] if at else None, sentences[at], sentences[at + 1] if at + 1 < len(sentences) else None
 
 
-def has_indirect_text(memory: WorkingSet, row: int) -> bool:
+def _has_indirect_text(memory: WorkingSet, row: int) -> bool:
     """True if part of the turn may be pasted, reported or hypothetical, so that its "I" need not be its speaker."""
     if len(memory.items[row].text) > _MAX_TYPED_CHARS:
         return True
