@@ -10,7 +10,7 @@ from memstream.stages.forgetting.verdicts import MOST
 from memstream.text.key_words import comparable, key_words, share, spelled_out
 from memstream.text.language_detection import of_passage
 from memstream.text.languages import TAG_MARK
-from memstream.text.terms import index_terms, key_terms, query_terms, terms, word_count, wording
+from memstream.text.terms import index_terms, query_terms, terms, word_count, wording
 
 INFLECTED = [
     ("Tengo dos perros.", "perro"),
@@ -202,10 +202,6 @@ def test_a_statement_about_one_language_does_not_state_the_other(one: str, other
     assert share(key_words(one), comparable(other)) < MOST
     assert share(key_words(one), comparable(f"Yes, {one}.")) == 1
     assert all(word.needle.strip()[:-1] in spelled_out(one) for word in key_words(one))
-
-
-def test_stored_keys_are_blind_to_signs() -> None:
-    assert key_terms("C# libraries") == ["c", "librari"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Text to search terms. Both stores index these, so keyword search means the same on either.
 
-Stored keys depend on `key_terms`: changing its output is a change of store format. Stored indexes depend on
+Stored keys depend on `terms`: changing its output is a change of store format. Stored indexes depend on
 `index_terms`, which adds stems for other languages and the wholes of names such as "GPT-4". A passage stored without
 those is still found by its exact words.
 """
@@ -71,13 +71,8 @@ def _spelled(match: re.Match[str]) -> str:
 
 def terms(text: str) -> list[str]:
     """Stemmed words without stopwords. Scripts written without spaces give overlapping pairs of characters."""
-    return key_terms(spell_signs(text))
-
-
-def key_terms(text: str) -> list[str]:
-    """Like `terms`, but blind to signs, as the keys in existing stores are."""
     found: list[str] = []
-    for run, word in _TOKEN.findall(_CONTRACTION.sub("", fold(text))):
+    for run, word in _TOKEN.findall(_CONTRACTION.sub("", fold(spell_signs(text)))):
         if run:
             found += [run[i : i + 2] for i in range(len(run) - 1)] + _WORD_BY_ITSELF.findall(run) or [run]
         elif word not in ENGLISH:

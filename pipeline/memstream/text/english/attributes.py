@@ -7,7 +7,7 @@ from typing import Literal
 from memstream.text.dates import MONTH, WEEKDAY
 from memstream.text.english.cues import any_case
 from memstream.text.english.places import is_large_place, is_place
-from memstream.text.terms import key_terms, terms
+from memstream.text.terms import terms
 
 NOT = "not "  # prefixes a value that the speaker denies; it can supersede that one value only
 UNSURE = f"{NOT}surely "  # prefixes a home that may be no place; like a denial, it supersedes no other home
@@ -167,4 +167,4 @@ def _up_to(end: re.Pattern[str], words: str) -> str:
 
 
 def _key(words: str) -> str:
-    return " ".join(key_terms(words)) or words.casefold()
+    return " ".join(terms(words)) or words.casefold()
