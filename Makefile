@@ -38,8 +38,10 @@ lone-tests: $(VENV)/.dev
 other-pythons: $(VENV)/.dev
 	nice -n 19 $(BIN)/python deploy/local/other_pythons.py
 
+# The second filled the stores of earlier releases, which the tests open.
 embedder: $(VENV)/.dev
 	$(BIN)/memstream download
+	$(BIN)/memstream download --embedder Xenova/all-MiniLM-L6-v2
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

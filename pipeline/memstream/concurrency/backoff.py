@@ -35,7 +35,8 @@ class Backoff:
         self._sleepers[reason].append(woken := asyncio.Event())
         try:
             with suppress(TimeoutError):
-                await asyncio.wait_for(woken.wait(), seconds)
+                async with asyncio.timeout(seconds):
+                    await woken.wait()
         finally:
             if not woken.is_set():
                 self._sleepers[reason].remove(woken)

@@ -30,7 +30,8 @@ async def report_usage(log: Log, meter: Meter, seconds: float) -> None:
     )
     with suppress(Unavailable, TimeoutError):
         if reports:
-            await asyncio.wait_for(log.publish([addressed(COMMANDS, command) for command in commands]), seconds)
+            async with asyncio.timeout(seconds):
+                await log.publish([addressed(COMMANDS, command) for command in commands])
         meter.mark_reported(reports)
 
 
