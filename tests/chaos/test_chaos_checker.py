@@ -61,6 +61,7 @@ async def test_the_checker_names_each_planted_fault_and_nothing_else(start, clus
 
             await play(*map(turns_of, USERS))
             turns = {user: await stored(user, "turn") for user in USERS}
+            left = next(fact for fact in await stored("indexed", "fact") if "e0" in fact.sources)
             await play([Event("erase user", "returned", "s")], [Event("delete", "indexed", "s", "e0")])
             assert traffic.findings + await findings() == []
 
@@ -76,13 +77,13 @@ async def test_the_checker_names_each_planted_fault_and_nothing_else(start, clus
             await store.delete(await stored("unresolved", "receipt"))
             await log.publish([dead_letter("indexer", message(0), "planted", "buried")])
             await store.write(turns["returned"][:1])
-            await store.write([left := turns["indexed"][0]])
+            await store.write([left])
             await store.delete([left.model_copy(update={"passages": ()})])
             found = await findings()
             misremembered = {"intact": after(*turns_of("intact"), Event("delete", "intact", "s", "e0"))}
             served = await audit_service(http, misremembered | {"lost": traffic.expected["lost"]}, "planted")
 
-    assert {(finding.about, finding.check) for finding in found} - {("returned", "index")} == {
+    assert {(finding.about, finding.check) for finding in found} == {
         ("lost", "lost"),
         ("doubled", "duplicate"),
         ("swapped", "order"),

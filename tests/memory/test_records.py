@@ -9,6 +9,7 @@ from typing import get_args
 import orjson
 import pytest
 
+from memstream.database import heap
 from memstream.errors import Unprocessable
 from memstream.memory.records import RECORD, Draft, Kind, Record
 from memstream.memory.wire import decode, encode
@@ -37,7 +38,10 @@ def test_an_unknown_kind_is_refused_by_name():
 def test_no_field_of_a_released_format_is_lost_or_changed(store, tmp_path):
     (file := tmp_path / "store").write_bytes(gzip.decompress(store.read_bytes()))
     with closing(sqlite3.connect(file)) as db:
-        bodies = [body for (body,) in db.execute("SELECT body FROM records")]
+        if db.execute("PRAGMA user_version").fetchone()[0] < 3:
+            bodies = [body for (body,) in db.execute("SELECT body FROM records")]
+        else:
+            bodies = [heap.value_of(each) for (each,) in db.execute("SELECT bytes FROM records JOIN heap USING (slot)")]
     assert bodies
     for body in bodies:
         assert orjson.loads(encode(decode(RECORD, body))) == orjson.loads(body) | {"format_version": 4}

@@ -1,8 +1,6 @@
-import gzip
 import sqlite3
 import uuid
 from contextlib import closing
-from pathlib import Path
 
 import orjson
 import pytest
@@ -12,15 +10,13 @@ from memstream.memory.records import RECORD
 from memstream.memory.wire import decode
 from memstream.recovery.backends import open_store
 from memstream.settings import Settings
+from support.reindexing import with_old_files
 
 
 @pytest.fixture
 def old(request, embedded):
     """The data folder of the format that the test's module names."""
-    embedded["data"].mkdir()
-    for file in Path(__file__).parent.glob(f"{request.module.FORMAT}-*.gz"):
-        (embedded["data"] / file.name[2:-3]).write_bytes(gzip.decompress(file.read_bytes()))
-    return embedded | {"namespace": "memstream"}
+    return with_old_files(embedded, request.module.FORMAT)
 
 
 @pytest.fixture(params=["sqlite", "weaviate", "rebuilt from its log"])

@@ -25,8 +25,7 @@ from memstream.store.manifest import amend_manifest, read_manifest
 from memstream.store.reader import open_reader
 from support.client import eventually
 from support.processes import memstream
-from support.records import record
-from support.reindexing import finished, is_done, old_records
+from support.reindexing import Wrapped, finished, is_done, job, old_records
 from support.remains import in_store, on_disk, stored
 
 FORMAT = 2
@@ -36,20 +35,6 @@ LONG = "我住在海边。" + "今天的天气很好，天上有白云，山下�
 
 class Crash(BaseException):
     pass
-
-
-class Wrapped:
-    """A store or an embedder with some of its methods replaced."""
-
-    def __init__(self, real, **methods):
-        vars(self).update(methods, real=real)
-
-    def __getattr__(self, name):
-        return getattr(self.real, name)
-
-
-def job(api, **resources):
-    return Reindexing(replace(api.node.resources, **resources), api.node.store_check.check)
 
 
 @pytest.fixture
@@ -78,7 +63,7 @@ async def with_a_long_turn(request, start, embedded):
 async def assert_the_index_matches_the_records(api):
     store, tags = api.node.store, Tags(OWNER)
     standing = await (await open_reader(store, OWNER)).find([tags.everything()])
-    hits = await store.nearest(Scope(OWNER, [tags.everything()]), await api.node.embedder.embed_query("x"), 1000)
+    [hits] = await store.nearest_exact(Scope(OWNER, [tags.everything()]), await api.node.embedder.embed(["x"]), 1000)
     assert set(hits) == {entry.hit for entry in entries(standing)}
 
 
@@ -198,7 +183,7 @@ async def test_a_refused_text_keeps_its_vector_but_an_embedder_that_refuses_all_
 
 
 @pytest.mark.parametrize("scope", ["message", "user"])
-@pytest.mark.parametrize("order", ["erase, write", "write, erase", "erase, write, crash", "erase, tear, crash"])
+@pytest.mark.parametrize("order", ["erase, write", "write, erase", "erase, write, crash"])
 async def test_nothing_erased_is_left_whichever_comes_first(with_a_long_turn, embedded, scope, order):
     api, store = with_a_long_turn, with_a_long_turn.node.store
 
@@ -209,32 +194,44 @@ async def test_nothing_erased_is_left_whichever_comes_first(with_a_long_turn, em
             await api.call("DELETE", "users")
             await api.say("A fresh start.", event_id="long", infer=False)
 
-    async def tear(records):
-        """Weaviate takes passages before their records."""
-        await store.write(records)
-        await store.delete([each.model_copy(update={"passages": ()}) for each in records])
-
     async def crash(_):
         raise Crash
 
     async def write(records):
-        steps = {"erase": erase, "write": store.write, "tear": tear, "crash": crash}
+        steps = {"erase": erase, "write": store.write, "crash": crash}
         for step in order.split(", ") if records[0].kind == "turn" and records[0].text == LONG else ["write"]:
             await steps[step](records)
 
     if "crash" in order:
         with pytest.raises(Crash):
             await job(api, store=Wrapped(store, write=write)).run()
-        assert await store.match(Scope(OWNER, [Tags(OWNER).everything()]), ["quokka"], 9)
+        assert await in_store(store, "quokka")
         await amend_manifest(store, index_version=INDEX_VERSION)  # as another process may have meanwhile
         await job(api).run()
     else:
         await job(api, store=Wrapped(store, write=write)).run()
     assert await in_store(store, "quokka") == []
-    assert await store.match(Scope(OWNER, [Tags(OWNER).everything()]), ["quokka"], 9) == []
     await assert_the_index_matches_the_records(api)
     await api.node.compact()
     assert on_disk(embedded["data"], "quokka") == []
+
+
+async def test_the_entries_of_an_erased_fact_go_although_a_crash_kept_its_record_from_being_written(waiting):
+    store, everything = waiting.node.store, Scope(OWNER, [Tags(OWNER).everything()])
+
+    async def write(records):
+        if not any(each.kind == "fact" and each.owner == OWNER for each in records):
+            return await store.write(records)
+        await waiting.call("DELETE", "users")
+        await store.write(records)
+        await store.delete([each.model_copy(update={"passages": ()}) for each in records])  # entries come first
+        raise Crash
+
+    with pytest.raises(Crash):
+        await job(waiting, store=Wrapped(store, write=write)).run()
+    assert await store.match(everything, ["oslo"], 9)
+    await job(waiting).run()
+    assert await store.match(everything, ["oslo"], 9) == []
 
 
 async def test_a_fact_that_an_erasure_replaces_meanwhile_stays_replaced(waiting):
@@ -248,21 +245,6 @@ async def test_a_fact_that_an_erasure_replaces_meanwhile_stays_replaced(waiting)
     await job(waiting, store=Wrapped(store, write=write)).run()
     [fact] = [each for each in await stored(store) if each.kind == "fact" and each.owner == OWNER]
     assert (fact.sources, fact.index_version, bool(fact.replaced_at)) == (("again",), INDEX_VERSION, True)
-    await assert_the_index_matches_the_records(waiting)
-
-
-async def test_a_summary_that_is_refreshed_meanwhile_is_the_one_searched(waiting):
-    store = waiting.node.store
-
-    async def write(records):
-        if summary := next((each for each in records if each.kind == "summary" and each.owner == OWNER), None):
-            fields = {"kind": "summary", "id": summary.id, "version": 9, "index_version": INDEX_VERSION}
-            if not await in_store(store, "refreshed"):
-                await store.write([record(10**9, "refreshed", summary.passages[0].vector, **fields)])
-        await store.write(records)
-
-    await job(waiting, store=Wrapped(store, write=write)).run()
-    assert await in_store(store, "refreshed")
     await assert_the_index_matches_the_records(waiting)
 
 

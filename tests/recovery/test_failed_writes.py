@@ -45,7 +45,7 @@ async def hits(store, word):
 @pytest.mark.parametrize("answers", [True, False])
 async def test_what_it_brings_back_from_before_an_erasure_is_removed(start, monkeypatch, erased, answers):
     async def is_gone():
-        return not await in_store(store, "zanzibarite") and not await hits(store, "zanzibarite")
+        return not await in_store(store, "zanzibarite")
 
     if not answers:
         monkeypatch.setattr("memstream.recovery.failed_writes._RECHECK_SECONDS", 0.2)
@@ -63,26 +63,21 @@ async def test_what_it_brings_back_from_before_an_erasure_is_removed(start, monk
         assert not await is_gone()
         holding.answer()
     await eventually(is_gone)
-    assert await hits(store, "tea")
+    assert await in_store(store, "tea")
 
 
-async def test_an_earlier_summary_does_not_keep_the_later_one_out_of_the_index(start):
-    async def summaries():
-        return [record for record in await stored(store) if record.kind == "summary"]
-
-    async def indexed_versions():
-        return [hit.version for hit in await hits(store, "Oslo") if hit.id == holding.held[0].id]
-
+async def test_the_original_of_a_fact_does_not_keep_its_replacement_out_of_the_index(start):
     async def is_mended():
-        return await indexed_versions() == [2] and not await store.find([Tags(CHECKPOINTS).everything()])
+        facts = [record for record in await stored(store) if record.kind == "fact"]
+        return len(facts) == 1 and not await store.find([Tags(CHECKPOINTS).everything()]) and await hits(store, "Oslo")
 
-    api = await start(summary_delay=0.05)
-    store, holding = api.node.store, Holding(api, "summary")
-    for count, text in enumerate(["I live in Oslo.", "I work in Oslo too."], start=1):
-        await api.say(text, session_id="s")
-        await settled(api)
-        assert len(await summaries()) == count
+    api = await start()
+    store, holding = api.node.store, Holding(api, "fact")
+    for event_id in ("first", "again"):
+        await api.say("I live in Oslo.", event_id=event_id)
+    await api.say({"event_id": "first", "op": "delete"})
+    await settled(api)
     await holding.land()
-    assert await indexed_versions() == [1]
+    assert not await is_mended()
     holding.answer()
     await eventually(is_mended)

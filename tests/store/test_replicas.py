@@ -15,8 +15,9 @@ from memstream.recovery.backends import open_store
 from memstream.settings import Settings
 from memstream.store.base import Hit, Scope
 from support.client import eventually
-from support.records import direction, record
+from support.records import direction, fact
 from support.recovery import is_committed
+from support.remains import in_store
 
 pytestmark = pytest.mark.server
 
@@ -54,7 +55,7 @@ async def retried(call, *arguments):
 
 
 async def test_a_node_that_comes_back_behind_hides_no_write_and_revives_no_deletion(settings, cluster):
-    kept, deleted, missed = (record(seq, "tea", EAST) for seq in (1, 2, 3))
+    kept, deleted, missed = (fact(seq, "tea", EAST) for seq in (1, 2, 3))
     witness, behind = cluster.nodes[1:]
     async with open_store(settings) as store:
         await store.write([kept, deleted])
@@ -72,7 +73,7 @@ async def test_a_node_that_comes_back_behind_hides_no_write_and_revives_no_delet
         assert await store.find(EVERYTHING.tags, limit=1, newest_first=True) == [missed]
         assert await store.find(EVERYTHING.tags) == [kept, missed]
         assert set((await store.nearest_exact(EVERYTHING, [EAST], 9))[0]) == {Hit("id-1", 1, 0), Hit("id-3", 1, 0)}
-        await retried(store.write, [later := record(4, "tea", EAST)])
+        await retried(store.write, [later := fact(4, "tea", EAST)])
 
         await asyncio.to_thread(witness.start)
         cluster.nodes[0].stop(grace=0)  # the only one that saw everything
@@ -87,11 +88,11 @@ async def raft_leader(cluster):
 
 
 async def test_a_write_that_is_held_as_the_leader_dies_leaves_no_erased_text(settings, cluster, start):
-    async def passages():
-        return await store.match(EVERYTHING, ["zanzibarit", "zanzibarite"], 9)
+    async def erased_text():
+        return await in_store(store, "zanzibarite")
 
-    async def are_gone():
-        return not await passages()
+    async def is_gone():
+        return not await erased_text()
 
     api = await start(**cluster.settings, stages=["indexer", "committer"])
     store = api.node.store_check._store
@@ -100,16 +101,16 @@ async def test_a_write_that_is_held_as_the_leader_dies_leaves_no_erased_text(set
     await eventually(lambda: is_committed(api))
     (leader := await raft_leader(cluster)).stop(grace=0)
     await api.say("I love zanzibarite.", "I sell zanzibarite.", wait="searchable")
-    assert await passages()
+    assert await erased_text()
     await api.call("DELETE", "users")
     await asyncio.to_thread(leader.start)
     await store.settle()
-    await eventually(are_gone)
+    await eventually(is_gone)
 
 
 async def test_a_deletion_that_is_held_as_the_leader_dies_is_never_applied(settings, cluster):
     async with open_store(settings) as store:
-        await retried(store.write, [written := record(1, "tea", EAST)])
+        await retried(store.write, [written := fact(1, "tea", EAST)])
         store._nodes._write_deadline = 2
         (leader := await raft_leader(cluster)).stop(grace=0)
         await retried(store.delete, [written])
@@ -128,9 +129,9 @@ async def test_nodes_that_use_their_own_schema_hold_no_write_when_the_leader_die
 
     cluster = await asyncio.to_thread(launch, with_local_schema)
     async with open_store(Settings(**embedded, **cluster.settings)) as store:
-        await retried(store.write, [record(1, "tea", EAST)])
+        await retried(store.write, [fact(1, "tea", EAST)])
         (await raft_leader(cluster)).stop(grace=0)
-        await retried(store.write, [record(2, "tea", EAST)])
+        await retried(store.write, [fact(2, "tea", EAST)])
         await asyncio.wait_for(store.settle(), 30)
 
 
@@ -154,7 +155,7 @@ async def test_a_write_to_a_node_that_hangs_fails_and_is_not_settled_until_it_la
 
 async def test_one_node_alone_answers_nothing(settings, cluster):
     async with open_store(settings) as store:
-        await store.write([record(1)])
+        await store.write([fact(1)])
         for node in cluster.nodes[1:]:
             node.stop(grace=0)
         with pytest.raises(Unavailable):
@@ -163,7 +164,7 @@ async def test_one_node_alone_answers_nothing(settings, cluster):
 
 async def test_reads_go_on_whichever_node_hangs(settings, cluster):
     async with open_store(settings) as store:
-        await store.write([written := record(1)])
+        await store.write([written := fact(1)])
         for node in cluster.nodes:
             node.process.send_signal(signal.SIGSTOP)
             try:

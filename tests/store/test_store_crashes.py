@@ -12,8 +12,9 @@ from memstream.memory.tags import Tags
 from memstream.recovery.backends import open_store
 from memstream.settings import Settings
 from memstream.store.base import Scope
+from memstream.store.weaviate import passages
 from support.client import eventually
-from support.records import direction, record
+from support.records import direction, fact
 
 TAGS = Tags(owner_of("default", "u"))
 EVERYTHING = Scope(TAGS.owner, [TAGS.everything()])
@@ -27,7 +28,8 @@ def weaviate(launch_for_module):
 
 
 @pytest.fixture
-def settings(embedded, weaviate):
+def settings(embedded, weaviate, monkeypatch):
+    monkeypatch.setattr(passages, "MAX_RESULTS", 1)  # as if a scope were too large to list, so the index is searched
     return Settings(**embedded, **weaviate.settings)
 
 
@@ -39,11 +41,12 @@ async def crash(server):
 async def found(settings):
     async with open_store(settings) as store:
         by_tag = await store.find([TAGS.everything()], after=0)
-        return {each.id for each in by_tag}, {hit.id for hit in await store.nearest(EVERYTHING, EAST, 10_000)}
+        [hits] = await store.nearest_exact(EVERYTHING, [EAST], 10_000)
+        return {each.id for each in by_tag}, {hit.id for hit in hits}
 
 
 async def test_a_write_that_returned_just_before_a_crash_keeps_its_vectors(settings, weaviate):
-    written = [record(seq, "tea", EAST) for seq in range(1, 21)]
+    written = [fact(seq, "tea", EAST) for seq in range(1, 21)]
     async with open_store(settings) as store:
         await store.write(written)
     await crash(weaviate)
@@ -58,7 +61,7 @@ async def test_writes_that_a_crash_cut_short_are_whole_once_they_are_made_again(
     async def write_until_it_fails(store, vector):
         server = weaviate.process
         while server.poll() is None:  # a write that is reading at that moment waits for the next server, and succeeds
-            batch = [record(next(seqs), "tea " * 50, vector) for _ in range(20)]
+            batch = [fact(next(seqs), "tea " * 50, vector) for _ in range(20)]
             written.extend(batch)
             try:
                 await store.write(batch)
@@ -82,9 +85,9 @@ async def test_writes_that_a_crash_cut_short_are_whole_once_they_are_made_again(
 
 async def test_a_refused_object_fails_its_own_write_and_none_that_shares_its_batch(settings):
     async with open_store(settings) as store:
-        await store.write([record(1, "tea", EAST)])
+        await store.write([fact(1, "tea", EAST)])
         vectors = {2: EAST, 3: direction(1, 0), 4: EAST}
-        writes = (store.write([record(seq, "tea", vector)]) for seq, vector in vectors.items())
+        writes = (store.write([fact(seq, "tea", vector)]) for seq, vector in vectors.items())
         outcomes = await asyncio.gather(*writes, return_exceptions=True)
 
     assert [type(outcome) for outcome in outcomes] == [type(None), Unavailable, type(None)]

@@ -8,9 +8,9 @@ from memstream.memory.ids import owner_of
 from memstream.memory.tags import Tags
 from memstream.recovery.backends import open_store
 from memstream.settings import Settings
-from memstream.store.base import Scope
+from memstream.store.reader import stored_pages
 from memstream.store.weaviate import nodes, writes
-from support.records import at, direction, record
+from support.records import direction, record
 
 TAGS = Tags(owner_of("default", "u"))
 EAST = direction(1, 0, 0)
@@ -34,24 +34,35 @@ def requests(monkeypatch):
     return sent
 
 
-async def test_a_hundred_users_share_their_reads_and_writes(store, requests):
+@pytest.mark.parametrize(("kind", "calls", "objects"), [("turn", 3, 100), ("fact", 4, 201)])
+async def test_a_hundred_users_share_their_reads_and_writes(store, requests, kind, calls, objects):
     async def read_then_write(user):
         assert await store.find([Tags(owner_of("default", user)).everything()]) == []
-        await store.write([record(1, "tea", EAST, user_id=user)])
+        await store.write([record(1, "tea", EAST, user_id=user, kind=kind)])
 
     await asyncio.gather(*(read_then_write(f"u{n}") for n in range(100)))
-    assert len(requests) == 4  # the read, the check for torn writes, the passages and the records
-    assert sum(len(getattr(request, "objects", ())) for request in requests) == 2 * 100 + 1
+    assert len(requests) == calls  # the read, the check for torn writes, any passages and the records
+    assert sum(len(getattr(request, "objects", ())) for request in requests) == objects
 
 
 async def test_no_read_of_an_ordinary_user_filters_by_range(store, requests):
     await store.write([record(seq, "tea", EAST) for seq in range(500)])
-    early = Scope(TAGS.owner, [TAGS.everything()], at(2026))
-    assert len(await store.find(early.tags, after=100, before=400)) == 299
-    assert len(await store.find(early.tags, before=200, limit=10, newest_first=True)) == 10
-    assert len((await store.page(early.tags, after=100, limit=250)).records) == 250
-    assert len(await store.nearest(early, EAST, 5)) == len(await store.match(early, ["tea"], 5)) == 5
+    tags = [TAGS.everything()]
+    assert len(await store.find(tags, after=100, before=400)) == 299
+    assert len(await store.find(tags, before=200, limit=10, newest_first=True)) == 10
+    assert len((await store.page(tags, after=100, limit=250)).records) == 250
     assert not [each for each in requests if "_THAN" in str(getattr(each, "filters", ""))]
+
+
+@pytest.mark.parametrize(("count", "listings"), [(2500, 1), (7000, 2)])
+async def test_a_user_is_read_whole_without_sorting_and_no_body_is_fetched_twice(store, requests, count, listings):
+    await store.write([record(seq) for seq in range(count)])
+    requests.clear()
+    assert sum([len(page) async for page in stored_pages(store, [TAGS.everything()])]) == count
+    by_id = [each for each in requests if each.filters.target.property == "_id"]
+    assert len(requests) - len(by_id) == listings
+    assert sum(each.limit for each in by_id) == max(count - requests[0].limit, 0)
+    assert not any(each.sort_by for each in requests)
 
 
 async def test_a_burst_of_reads_is_no_outage(store, monkeypatch):

@@ -32,6 +32,10 @@ def direction(*components):
     return unit(np.array(components, dtype=np.float32))
 
 
+def fact(seq, text="", vector=None, **fields):
+    return record(seq, text, vector, **{"kind": "fact"} | fields)
+
+
 def record(seq, text="", vector=None, **fields):
     defaults = {
         "kind": "turn",

@@ -1,4 +1,4 @@
-"""The tags that records are found by. They are a store's only index besides vectors and terms.
+"""The tags that records are found by. They are a store's only index besides the vectors and terms of facts.
 
 A tag is a hash that includes the owner, so no lookup can cross users however a store tokenizes. The roster's
 tags and the lists of proposals and policies are the exceptions: they only say whose records to read.
@@ -6,7 +6,6 @@ tags and the lists of proposals and policies are the exceptions: they only say w
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from memstream.memory.ids import digest
 from memstream.memory.records import (
@@ -17,14 +16,12 @@ from memstream.memory.records import (
     FactDraft,
     FactRecord,
     Record,
-    SearchableRecord,
 )
 from memstream.memory.values import TurnRef
 from memstream.text.terms import wording
 
 EVERY_OWNER = digest("roster")
 EVERY_POLICY = digest("policies")
-MAX_METADATA_TAGS = 32  # each of a record's passages has them all
 
 
 def users_of(tenant: str) -> str:
@@ -57,19 +54,11 @@ class Tags:
         return self._tag("memory")
 
     def kind(self, kind: str) -> str:
-        """Scopes a search. It also finds records of most kinds, but not turns, an overview or anything of format 1."""
+        """Finds records of most kinds, but not turns, an overview or anything of format 1."""
         return self._tag("kind", kind)
 
     def having(self, field: str, value: str) -> str:
         return self._tag("having", field, value)
-
-    def having_metadata(self, key: str, value: object) -> str:
-        """Records with this metadata. Only string values are matched: other types have several spellings."""
-        return self._tag("metadata", key, value if isinstance(value, str) else None)
-
-    def having_more_metadata(self) -> str:
-        """Records with more keys than get a tag. Any filter on metadata may match them."""
-        return self._tag("more metadata")
 
     def id(self, id: str) -> str:
         """Every version of a turn, fact or summary, and a fact's evidence."""
@@ -141,16 +130,15 @@ class Tags:
     def of(self, record: Record) -> list[str]:
         return [self.everything(), *dict.fromkeys([*self._of_head(record), *self._of_body(record)])]
 
-    def scopes(self, record: SearchableRecord) -> list[str]:
-        """The tags that a search can be confined to."""
-        by_speaker, type_ = ([self.facts_by(record.speaker)], record.type) if record.kind == "fact" else ([], None)
-        about = "room" if record.kind == "fact" and record.about_room else None
-        fields = {"session": record.session_id, "agent": record.agent_id, "type": type_, "about": about}
-        fields["profile of"] = record.speaker if type_ == "profile" else None
+    def scopes(self, fact: FactDraft) -> list[str]:
+        """The tags that a search for facts can be confined to."""
+        fields = {
+            "type": fact.type,
+            "about": "room" if fact.about_room else None,
+            "profile of": fact.speaker if fact.type == "profile" else None,
+        }
         having = [self.having(field, value) for field, value in fields.items() if value]
-        metadata = [self.having_metadata(*pair) for pair in islice(record.metadata.items(), MAX_METADATA_TAGS)]
-        metadata += [self.having_more_metadata()] if len(record.metadata) > MAX_METADATA_TAGS else []
-        return [self.everything(), self.kind(record.kind), *by_speaker, *having, *metadata]
+        return [self.everything(), self.facts_by(fact.speaker), *having]
 
     def _of_head(self, record: Record) -> Iterator[str]:
         kind = record.original_kind  # a placeholder keeps its number, so that versions still count up by one

@@ -1,4 +1,8 @@
-"""The index of formats 1 and 2, which has longer passages, and neither statements nor stems."""
+"""The earlier indexes of records.
+
+Version 0, of formats 1 and 2, has longer passages, and neither statements nor stems. Version 1, of format 3, has
+statements only where there is a pronoun, terms without signs such as those of "C++", and a vector for every passage.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -28,23 +32,26 @@ async def reindexed(embedder: Embedder, drafts: Sequence[D]) -> list[D]:
 
 
 async def _reindexed_alone(embedder: Embedder, draft: S) -> S:
-    """Reindexes one draft. If the embedder refuses it, it keeps its vectors and gains only stems and statements."""
+    """Reindexes one draft. If the embedder refuses it, it keeps its vectors and gains only terms and statements."""
     try:
         return (await indexed(embedder, [draft], _stored_vectors))[0]
     except Unprocessable as refusal:
         logger.warning("a %s keeps its old vectors: %s", draft.kind, refusal)
     passages = tuple(draft.passage(each.start, each.end, each.vector) for each in draft.passages)
-    spans = tuple(StatementSpan(start=start, end=end) for start, end in statements_of(draft))
+    packed = {(each.start, each.end): each.packed for each in _statements(draft)}
+    spans = tuple(StatementSpan(start=a, end=b, packed=packed.get((a, b), "")) for a, b in statements_of(draft))
     statements = {"statements": spans} if spans else {}
     return draft.model_copy(update={"passages": passages, "index_version": INDEX_VERSION, **statements})
 
 
+def _statements(draft: Searchable) -> Sequence[StatementSpan]:
+    return draft.statements if isinstance(draft, TurnDraft) else ()
+
+
 def _stored_vectors(draft: Searchable) -> dict[str, Vector]:
+    """By the very text that each was made of. One that told of more would outlive the erasure of the rest."""
     whole = draft.searched_text
-    spans: list[StatementSpan | Passage] = [
-        *(draft.statements if isinstance(draft, TurnDraft) else ()),
-        *draft.passages,
-    ]
+    spans: list[StatementSpan | Passage] = [*_statements(draft), *draft.passages]
     packed = [(whole[each.start : each.end], each.packed) for each in spans]
     for relation in relations_of(draft):
         packed += [(relation.text, relation.packed), *((e.name, e.packed) for e in (relation.subject, relation.object))]

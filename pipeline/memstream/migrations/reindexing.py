@@ -14,12 +14,14 @@ from memstream.migrations.old_index import has_old_index, reindexed
 from memstream.stages.base import Resources
 from memstream.stages.commit.rewriting import Rewriter
 from memstream.stages.unerased import unerased
+from memstream.store.entries import obsolete_tags
 from memstream.store.manifest import amend_manifest, read_manifest
 from memstream.store.queries import roster
 from memstream.store.reader import Reader, open_reader
 
 IDLE_SECONDS = 60.0
 _PAGE = 100
+_USERS_AT_ONCE = 100
 _BATCH_RECORDS = 32
 _BATCH_CHARS = 20_000
 _REPORT_SECONDS = 30.0
@@ -49,6 +51,7 @@ class Reindexing:
         self._resources, self._store, self._ready = resources, resources.store, ready
         self._rewriter = Rewriter(resources.store)
         self._reported_at = time.monotonic()
+        self._unindexed_through = -1  # on the roster
         self.is_due = False
         self.records = 0  # that this process has reindexed
 
@@ -58,6 +61,7 @@ class Reindexing:
         self.is_due = bool(manifest and manifest.index_version < INDEX_VERSION)
         await self._recover()
         if self.is_due:
+            await self._remove_obsolete_entries()
             await self._every_user()
             await self._recover()
             await self._ready()
@@ -70,6 +74,25 @@ class Reindexing:
         """Recovering writes records as it read them, which may undo the work of another process."""
         for owner in await self._rewriter.recover():
             await self._user(owner)
+
+    async def _remove_obsolete_entries(self) -> None:
+        """This needs no embedder, so it comes first. Until it has reached a user, their first erasure does it."""
+        owners: list[str] = []
+        async for user in roster(self._store, EVERY_OWNER, after=self._unindexed_through):
+            owners.append(user.owner)
+            if len(owners) == _USERS_AT_ONCE:
+                await self._unindex(owners)
+                owners, self._unindexed_through = [], user.seq - 1
+        await self._unindex(owners)
+
+    async def _unindex(self, owners: Sequence[str]) -> None:
+        removed = 1
+        while removed:
+            await self._ready()
+            await self._resources.wait_for_headroom(False)
+            began = time.monotonic()
+            removed = await self._store.unindex(obsolete_tags(owners))
+            await _rest(began)
 
     async def _every_user(self) -> None:
         await self._ready()
@@ -119,5 +142,10 @@ class Reindexing:
         if time.monotonic() - self._reported_at > _REPORT_SECONDS:
             self._reported_at = time.monotonic()
             logger.info("reindexed %d records so far", self.records)
-        await asyncio.sleep(time.monotonic() - began)  # leaves live work at least half of the embedder and the store
+        await _rest(began)
         return True
+
+
+async def _rest(began: float) -> None:
+    """Leaves live work at least half of the embedder and the store."""
+    await asyncio.sleep(time.monotonic() - began)

@@ -195,7 +195,7 @@ async def stored_pages(
             yield page.records
             if page.is_last:
                 break
-            page = await store.page(chunk, after=page.records[-1].seq, before=before, limit=_PAGE)
+            page = await store.page(chunk, after=page.records[-1].seq, before=before, limit=_PAGE, following=page)
 
 
 async def latest_tombstone(store: Store, owner: str, before: int = END) -> TombstoneRecord | None:

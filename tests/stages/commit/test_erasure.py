@@ -211,7 +211,6 @@ async def test_an_erasure_goes_past_ten_thousand_objects(start, anywhere, scope)
     await api.node.store.write([record(seq, SECRET, east, user_id=USER, session_id="secret") for seq in range(10_050)])
     await erase(api, scope)
     assert await in_store(api.node.store, SECRET) == []
-    assert await api.node.store.nearest(Scope(owner, [Tags(owner).everything()]), east, 5) == []
 
 
 async def test_an_empty_id_is_an_error_and_a_star_is_an_ordinary_id(api):

@@ -15,6 +15,7 @@ from memstream.memory.values import Passage
 from memstream.memory.wire import Position, hashed_owner
 from memstream.stages.commit.eraser import hidden_among
 from memstream.store.base import END, Store
+from memstream.store.entries import with_entries
 from memstream.store.reader import Reader, open_reader
 
 CHECKPOINTS = digest("checkpoints")  # an owner that is on no roster, so no backup holds them
@@ -30,17 +31,14 @@ class Rewriter:
         self.cursor = -1  # the caller's place in its work, which is saved with each write
 
     async def write(self, owner: str, records: Sequence[Record]) -> None:
-        """Writes one user's records, given in log order, and removes any that were erased meanwhile."""
-        # A summary's versions share their entries, so the latest is written last.
-        summaries = [record for record in records if record.kind == "summary"]
-        records = [*records, *_others(await _entry_owners(await open_reader(self._store, owner), summaries), records)]
+        """Writes one user's records, and removes any that were erased meanwhile."""
         while records:
             await self._store.write([self._checkpoint(owner, records)])
             await self._store.write(records)
             records = await self._remove_erased(owner, records)
 
     async def undo_if_late(self, owner: str, records: Sequence[Record]) -> None:
-        """For a write by someone else, which may have landed after an erasure or a later summary."""
+        """For a write by someone else, which may have landed after an erasure."""
         if displaced := await self._remove_erased(owner, records):
             await self.write(owner, displaced)
             await self._store.delete([self._checkpoint(owner, [])])
@@ -53,7 +51,7 @@ class Rewriter:
             owner = checkpoint.metadata["owner"]
             reader, written = await open_reader(self._store, owner), _listed(checkpoint)
             await self._store.delete(await hidden_among(reader, written))
-            await self.write(owner, await _entry_owners(reader, written))
+            await self.write(owner, await _standing(reader, written))
         return {checkpoint.metadata["owner"] for checkpoint in checkpoints}
 
     async def remove_checkpoints(self) -> None:
@@ -63,12 +61,10 @@ class Rewriter:
         await self._store.delete([each for each in found if each.seq == self._number or each.timestamp < abandoned])
 
     async def _remove_erased(self, owner: str, written: Sequence[Record]) -> list[Record]:
-        """Returns the records whose index entries were lost to these, and must be written again."""
+        """Returns the replacements that shared their index entries with those removed, and must be written again."""
         reader = await open_reader(self._store, owner)
         await self._store.delete(hidden := await hidden_among(reader, written))
-        summaries = [record for record in written if record.kind == "summary"]
-        displaced = _others(await _entry_owners(reader, summaries), written)
-        return list({each.seq: each for each in [*await _entry_owners(reader, hidden), *displaced]}.values())
+        return await _standing(reader, with_entries(hidden))
 
     async def _checkpoints(self) -> list[WatermarkRecord]:
         return only(WatermarkRecord, await self._store.find([Tags(CHECKPOINTS).everything()]))
@@ -95,7 +91,7 @@ class Rewriter:
 
 
 def _listed(checkpoint: WatermarkRecord) -> list[Record]:
-    """Enough of each record to delete it and its passages, which may have been written without it."""
+    """Enough of each record to delete it and its index entries, which may have been written without it."""
     shared: dict[str, object] = vars(checkpoint) | {
         "owner_hash": checkpoint.metadata["owner"],
         "metadata": {},
@@ -105,21 +101,6 @@ def _listed(checkpoint: WatermarkRecord) -> list[Record]:
     return [RECORD.validate_python(shared | key | {"passages": (_BLANK,) * key["passages"]}) for key in keys]
 
 
-async def _entry_owners(reader: Reader, records: Sequence[Record]) -> list[Record]:
-    """The records that now own these records' index entries: themselves, a replacement, or a later summary."""
-    found = await reader.find(
-        {reader.tags.version(each.id, each.version) for each in records if each.kind != "summary"}
-    )
-    for id in {each.id for each in records if each.kind == "summary"}:
-        before = END
-        while latest := await reader.find([reader.tags.id(id)], before=before, limit=1, newest_first=True):
-            if with_index(latest) or latest[0].kind == "erased":
-                break
-            before = latest[0].seq
-        found += latest
-    return list(with_index(found))
-
-
-def _others(found: Sequence[Record], known: Sequence[Record]) -> list[Record]:
-    keys = {(record.seq, record.replaced_at) for record in known}
-    return [record for record in found if (record.seq, record.replaced_at) not in keys]
+async def _standing(reader: Reader, records: Sequence[Record]) -> list[Record]:
+    """These records as they are stored now, or their replacements."""
+    return list(with_index(await reader.find({reader.tags.version(each.id, each.version) for each in records})))

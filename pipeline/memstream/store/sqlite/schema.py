@@ -48,4 +48,4 @@ def _to_format_3(db: sqlite3.Connection) -> None:
     run_script(db, "DROP TABLE old_records; DROP TABLE old_passages; DROP TABLE terms")
 
 
-UPGRADES: dict[int, Upgrade] = {2: _FORMAT_2, 3: _to_format_3}
+UPGRADES: dict[int, Upgrade] = {2: _FORMAT_2, 3: _to_format_3, 4: "ALTER TABLE passages DROP COLUMN since"}

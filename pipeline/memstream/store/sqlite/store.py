@@ -1,4 +1,4 @@
-"""The embedded store: one SQLite file, searched by a scan of the user's own vectors or terms."""
+"""The embedded store: one SQLite file, in which facts are searched by a scan of the user's own vectors or terms."""
 
 import math
 import sqlite3
@@ -17,10 +17,11 @@ from memstream.memory.values import Vector
 from memstream.memory.wire import FORMAT_VERSION, decode, encode
 from memstream.settings import Settings
 from memstream.store.base import END, PAGE_BYTES, Hit, Page, Scope
-from memstream.store.entries import Entry, entries, entry_keys, later_passage_tags, millis, owned_terms, record_key
+from memstream.store.entries import Entry, entries, entry_keys, leftover_tags, owned_terms, record_key
 from memstream.store.sqlite.schema import FORMAT_1, UPGRADES
 
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
+_UNINDEXED_AT_ONCE = 500
 _IN_TAGS = "tag IN (SELECT value FROM json_each(:tags))"
 _FIND = f"""
 SELECT bytes FROM (
@@ -38,7 +39,7 @@ SELECT DISTINCT seq, record FROM tags WHERE {_IN_TAGS} AND seq > :after AND seq 
 """
 _IN_SCOPE = f"""
 SELECT id, version, number, bytes FROM passages JOIN heap ON slot = {{column}}
-WHERE row IN (SELECT passage FROM scopes WHERE {_IN_TAGS}) AND since <= :until
+WHERE row IN (SELECT passage FROM scopes WHERE {_IN_TAGS})
 """
 _BODIES = "SELECT row, slot, bytes FROM records JOIN heap USING (slot)"
 
@@ -48,13 +49,9 @@ class SqliteStore:
         self._writer, self._reader = writer, reader
 
     async def write(self, records: Sequence[Record]) -> None:
-        index, shortened = (
-            entries(records),
-            later_passage_tags(record for record in records if record.kind == "summary"),
-        )
+        index = entries(records)
 
         def put(db: sqlite3.Connection) -> None:
-            _remove_entries(db, [], shortened)
             for record in records:
                 _put_record(db, record)
             for entry in index:
@@ -67,7 +64,9 @@ class SqliteStore:
         def remove(db: sqlite3.Connection) -> None:
             if any(record.kind != "watermark" for record in records):  # a watermark is not worth a compaction
                 mark_dirty(db)
-            _remove_entries(db, entry_keys(records), later_passage_tags(records))
+            by_key = "SELECT row FROM passages WHERE key IN (SELECT value FROM json_each(?))"
+            _remove_entries(db, db.execute(by_key, (_json(entry_keys(records)),)).fetchall())
+            _remove_entries(db, _entries_tagged(db, leftover_tags(records)))
             for key in map(record_key, records):
                 for row, slot, stored in db.execute(f"{_BODIES} WHERE key = ?", (key,)).fetchall():
                     _remove_body(db, row, slot, stored)
@@ -75,6 +74,15 @@ class SqliteStore:
 
         if records:
             await self._writer.write(remove)
+
+    async def unindex(self, tags: Collection[str]) -> int:
+        def remove(db: sqlite3.Connection) -> int:
+            if rows := _entries_tagged(db, tags, _UNINDEXED_AT_ONCE):
+                mark_dirty(db)
+                _remove_entries(db, rows)
+            return len(rows)
+
+        return await self._writer.write(remove)
 
     async def settle(self) -> None:
         """Does nothing: one thread makes the writes in order, so none lands after a later one."""
@@ -114,7 +122,9 @@ class SqliteStore:
         rows = await self._reader.read(lambda db: db.execute(query, values).fetchall())
         return [_record(stored) for (stored,) in rows]
 
-    async def page(self, tags: Collection[str], *, after: int = -1, before: int = END, limit: int) -> Page:
+    async def page(
+        self, tags: Collection[str], *, after: int = -1, before: int = END, limit: int, following: Page | None = None
+    ) -> Page:
         def take(db: sqlite3.Connection) -> tuple[list[bytes], bool]:
             values = {"tags": _json(tags), "after": after, "before": before, "limit": limit}
             bodies: list[bytes] = []
@@ -128,9 +138,6 @@ class SqliteStore:
 
         bodies, is_last = await self._reader.read(take)
         return Page(list(map(_record, bodies)), is_last)
-
-    async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
-        return (await self.nearest_exact(scope, [vector], limit))[0]
 
     async def nearest_exact(self, scope: Scope, vectors: Sequence[Vector], limit: int) -> list[list[Hit]]:
         def scan(db: sqlite3.Connection) -> list[list[Hit]]:
@@ -163,8 +170,7 @@ def _record(stored: bytes) -> Record:
 
 
 def _in_scope(db: sqlite3.Connection, scope: Scope, column: str) -> list[tuple[str, int, int, bytes]]:
-    values = {"tags": _json(scope.tags), "until": millis(scope.as_of)}
-    return db.execute(_IN_SCOPE.format(column=column), values).fetchall()
+    return db.execute(_IN_SCOPE.format(column=column), {"tags": _json(scope.tags)}).fetchall()
 
 
 def _bm25(passages: Sequence[list[bytes]], wanted: set[bytes]) -> dict[int, float]:
@@ -199,9 +205,12 @@ def _remove_body(db: sqlite3.Connection, row: int, slot: int, stored: bytes) -> 
     heap.erase(db, slot)
 
 
-def _remove_entries(db: sqlite3.Connection, keys: Sequence[str], tags: Sequence[str]) -> None:
-    rows = [row for key in keys for row in db.execute("SELECT row FROM passages WHERE key = ?", (key,))]
-    rows += [row for tag in tags for row in db.execute("SELECT passage FROM scopes WHERE tag = ?", (tag,))]
+def _entries_tagged(db: sqlite3.Connection, tags: Collection[str], limit: int = -1) -> list[tuple[int]]:
+    query = f"SELECT passage FROM scopes WHERE {_IN_TAGS} LIMIT :limit"
+    return db.execute(query, {"tags": _json(tags), "limit": limit}).fetchall()
+
+
+def _remove_entries(db: sqlite3.Connection, rows: Sequence[tuple[int]]) -> None:
     for row in rows:
         for slots in db.execute("DELETE FROM passages WHERE row = ? RETURNING vector_slot, terms_slot", row).fetchall():
             for slot in slots:
@@ -215,9 +224,9 @@ def _put_entry(db: sqlite3.Connection, entry: Entry) -> None:
     row, *slots = db.execute(query, (entry.key,)).fetchone() or (None,)
     for slot in slots:
         heap.erase(db, slot)
-    values = (row, entry.key, hit.id, hit.version, hit.passage, entry.since)
+    values = (row, entry.key, hit.id, hit.version, hit.passage)
     slots = [heap.put(db, vector), heap.put(db, entry.terms.encode())]
-    row = db.execute("REPLACE INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*values, *slots)).lastrowid
+    row = db.execute("REPLACE INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", (*values, *slots)).lastrowid
     db.executemany("INSERT OR IGNORE INTO scopes VALUES (?, ?)", [(tag, row) for tag in entry.scopes])
 
 

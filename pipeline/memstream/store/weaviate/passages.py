@@ -1,4 +1,4 @@
-"""Searching passages by vector and by term."""
+"""Searching the passages of facts by vector and by term."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -8,23 +8,18 @@ import numpy as np
 
 from memstream.memory.values import Vector
 from memstream.store.base import Hit, Scope
-from memstream.store.entries import millis, owned_terms
+from memstream.store.entries import owned_terms
 from memstream.store.weaviate.messages import BM25, MetadataRequest, NearVector, SearchResult, Vectors
 from memstream.store.weaviate.nodes import Nodes
-from memstream.store.weaviate.queries import MAX_RESULTS, all_of, below, search, tagged, values
+from memstream.store.weaviate.queries import MAX_RESULTS, search, tagged, values
 from memstream.store.weaviate.writes import VECTOR_NAME
 
-_PROPERTIES = ("record", "version", "number", "since")
+_PROPERTIES = ("record", "version", "number")
 
 
 class PassageReader:
     def __init__(self, nodes: Nodes, collection: str) -> None:
         self._nodes, self._collection = nodes, collection
-
-    async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
-        packed = Vectors(vector_bytes=vector.astype("<f4").tobytes(), type=Vectors.VECTOR_TYPE_SINGLE_FP32)
-        query = {"near_vector": NearVector(vectors=[packed]), "metadata": MetadataRequest(distance=True)}
-        return await self._best(scope, limit, query, lambda result: result.metadata.distance)
 
     async def match(self, scope: Scope, terms: Sequence[str], limit: int) -> list[Hit]:
         if not terms:
@@ -39,35 +34,24 @@ class PassageReader:
         request = search(self._collection, tagged(scope.tags), MAX_RESULTS, _PROPERTIES, metadata=metadata)
         results = await self._nodes.search(request)
         if len(results) >= MAX_RESULTS:
-            return await asyncio.gather(*(self.nearest(scope, vector, limit) for vector in vectors))
-        if not (results := _held(scope, results)):
+            return await asyncio.gather(*(self._nearest_by_index(scope, vector, limit) for vector in vectors))
+        if not results:
             return [[] for _ in vectors]
         packed = b"".join(result.metadata.vectors[0].vector_bytes for result in results)
         stored = np.frombuffer(packed, "<f4").reshape(len(results), -1)
         stored = stored / np.linalg.norm(stored, axis=1, keepdims=True)
         return [[_hit(results[best]) for best in np.argsort(-(stored @ vector))[:limit]] for vector in vectors]
 
+    async def _nearest_by_index(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
+        packed = Vectors(vector_bytes=vector.astype("<f4").tobytes(), type=Vectors.VECTOR_TYPE_SINGLE_FP32)
+        query = {"near_vector": NearVector(vectors=[packed]), "metadata": MetadataRequest(distance=True)}
+        return await self._best(scope, limit, query, lambda result: result.metadata.distance)
+
     async def _best(
         self, scope: Scope, limit: int, query: dict[str, Any], rank: Callable[[SearchResult], float]
     ) -> list[Hit]:
-        """The time is checked here, on ever more hits, since Weaviate's range filter costs as much as the shard."""
-        filters = tagged(scope.tags)
-        attempts = [(filters, limit)]
-        if scope.as_of:
-            in_range = all_of([filters, below("since", millis(scope.as_of) + 1)])
-            attempts = [(filters, min(4 * limit, MAX_RESULTS)), (filters, MAX_RESULTS), (in_range, limit)]
-        held: Sequence[SearchResult] = []
-        for filters, size in attempts:
-            answers = await self._nodes.search(search(self._collection, filters, size, _PROPERTIES, **query))
-            held = _held(scope, sorted(answers, key=rank)[:size])
-            if len(held) >= limit or len(answers) < size:
-                break
-        return list(map(_hit, held[:limit]))
-
-
-def _held(scope: Scope, results: Sequence[SearchResult]) -> Sequence[SearchResult]:
-    until = millis(scope.as_of)
-    return [result for result in results if values(result)["since"].int_value <= until] if scope.as_of else results
+        answers = await self._nodes.search(search(self._collection, tagged(scope.tags), limit, _PROPERTIES, **query))
+        return list(map(_hit, sorted(answers, key=rank)[:limit]))
 
 
 def _hit(result: SearchResult) -> Hit:

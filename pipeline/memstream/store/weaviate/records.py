@@ -5,7 +5,7 @@ match. Only where they match more than one query can list is the range filter us
 """
 
 from collections import deque
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from memstream.concurrency.batching import batches
@@ -57,6 +57,14 @@ class _Span:
         return self.before >= END if self.newest_first else self.after < 0
 
 
+@dataclass(frozen=True)
+class _ListedPage(Page):
+    """A page with the rows that were found beyond it. Finding them again would cost as much as listing them all."""
+
+    ahead: Sequence[_Row]
+    lists_all: bool
+
+
 class RecordReader:
     def __init__(self, nodes: Nodes, collection: str) -> None:
         self._nodes, self._collection = nodes, collection
@@ -69,19 +77,17 @@ class RecordReader:
         rows, _ = await self._first(tags, _Span(after, before, newest_first), END if limit is None else limit)
         return [record async for chunk in self._loaded(rows[:limit]) for record in _decoded(chunk)]
 
-    async def page(self, tags: Collection[str], after: int, before: int, limit: int) -> Page:
-        rows, is_all = await self._first(tags, _Span(after, before, False), limit)
-        taken: list[_Row] = []
-        size = 0
-        async for chunk in self._loaded(rows):
-            for row in chunk:
-                if (len(taken) >= limit or size >= PAGE_BYTES) and row.seq != taken[-1].seq:
-                    return Page(_decoded(taken), is_last=False)
-                taken.append(row)
-                size += len(row.body)
-        if taken or is_all:
-            return Page(_decoded(taken), is_last=is_all)
-        return await self.page(tags, rows[-1].seq, before, limit)  # all of these have just been deleted
+    async def page(self, tags: Collection[str], after: int, before: int, limit: int, following: Page | None) -> Page:
+        if isinstance(following, _ListedPage) and following.ahead:
+            page, is_intact = await self._take(following.ahead, following.lists_all, limit)
+            if is_intact:  # otherwise a record has been deleted, and its replacement may not be listed
+                return page
+        count = limit if limit <= _SHORT else max(limit, _ROWS_PER_QUERY)
+        rows, is_all = await self._first(tags, _Span(after, before, False), count)
+        page, _ = await self._take(rows, is_all, limit)
+        if page.records or page.is_last:
+            return page
+        return await self.page(tags, rows[-1].seq, before, limit, None)  # all of these have just been deleted
 
     async def scan(self) -> AsyncIterator[list[Record]]:
         last = ""
@@ -90,6 +96,21 @@ class RecordReader:
             last = rows[-1].id
             async for chunk in self._loaded(rows):
                 yield _decoded(chunk)
+
+    async def _take(self, rows: Sequence[_Row], is_all: bool, limit: int) -> tuple[Page, bool]:
+        """The page that the rows begin with, and whether none of its rows has been deleted since it was listed."""
+        taken: list[_Row] = []
+        size = passed = 0
+        for chunk in _in_batches(rows):
+            await self._load([row for row in chunk if not row.body])
+            for row in chunk:
+                if (len(taken) >= limit or size >= PAGE_BYTES) and row.seq != taken[-1].seq:
+                    return _ListedPage(_decoded(taken), False, rows[passed:], is_all), len(taken) == passed
+                passed += 1
+                if row.body:
+                    taken.append(row)
+                    size += len(row.body)
+        return Page(_decoded(taken), is_all), len(taken) == passed
 
     async def _first(self, tags: Collection[str], span: _Span, count: int) -> tuple[list[_Row], bool]:
         """At least the span's first `count` rows, with all that share the last one's seq, and whether that is all."""
@@ -107,34 +128,42 @@ class RecordReader:
         """The span's first rows, by the cheapest query that gives any, and whether they are all."""
         filters, size = tagged(tags), min(count, _ROWS_PER_QUERY) + _SLACK
         is_listable = frozenset(tags) not in self._unlistable
+        is_long = count >= _ROWS_PER_QUERY  # its rows are listed without their bodies, since that sorts least often
+        bodies: dict[str, str] = {}
         if span.starts_at_an_end and count > _SHORT and is_listable:  # sorting is slow, and needless if all fit
             rows = await self._query(filters, size, _ROWS)
             if len(rows) < size:
                 return span.select(rows), True
-        if span.starts_at_an_end or span.newest_first:
+            bodies = {row.id: row.body for row in rows}
+        if not is_long and (span.starts_at_an_end or span.newest_first):
             rows, is_all = await self._sorted(filters, span, size)
             if rows or is_all:
                 return rows, is_all
-        elif is_listable:  # a read of what is new since some seq usually finds little
+        elif is_listable and span.after >= 0:  # a read of what is new since some seq usually finds little
             rows, is_all = await self._sorted(filters, _Span(span.after, END, True), _SLACK)
             if is_all:
                 return span.select(rows), True
         if is_listable:
             rows = await self._query(filters, MAX_RESULTS, _KEYS)
             if len(rows) < MAX_RESULTS:
+                for row in rows:
+                    row.body = bodies.get(row.id, "")
                 return span.select(rows), True
             self._unlistable.append(frozenset(tags))
         bounds = [above("seq", span.after)] * (span.after >= 0) + [below("seq", span.before)] * (span.before < END)
+        size, properties = (MAX_RESULTS, _KEYS) if is_long else (size, _ROWS)
         while True:
-            rows, is_all = await self._sorted(all_of([filters, *bounds]), span, size)
+            rows, is_all = await self._sorted(all_of([filters, *bounds]), span, size, properties)
             if rows or is_all:
                 return rows, is_all
             size *= 2  # they all share one seq
 
-    async def _sorted(self, filters: Filters, span: _Span, size: int) -> tuple[list[_Row], bool]:
+    async def _sorted(
+        self, filters: Filters, span: _Span, size: int, properties: Sequence[str] = _ROWS
+    ) -> tuple[list[_Row], bool]:
         # Shards are merged on the returned properties, so without "seq" among them the order is silently lost.
         order = [SortBy(path=["seq"], ascending=not span.newest_first)]
-        rows = await self._query(filters, size, _ROWS, sort_by=order)
+        rows = await self._query(filters, size, properties, sort_by=order)
         if len(rows) < size:
             return span.select(rows), True
         edge = sorted((row.seq for row in rows), reverse=span.newest_first)[size - 1]  # more may share it
@@ -152,7 +181,7 @@ class RecordReader:
 
     async def _loaded(self, rows: Sequence[_Row]) -> AsyncIterator[list[_Row]]:
         """The rows with their bodies, a bounded number of bytes at a time, without any that were deleted meanwhile."""
-        for chunk in batches(rows, _BODIES_PER_QUERY, PAGE_BYTES, lambda row: row.size or len(row.body)):
+        for chunk in _in_batches(rows):
             await self._load([row for row in chunk if not row.body])
             yield [row for row in chunk if row.body]
 
@@ -170,6 +199,10 @@ class RecordReader:
                 raise
             await self._load(rows[: len(rows) // 2])
             await self._load(rows[len(rows) // 2 :])
+
+
+def _in_batches(rows: Sequence[_Row]) -> Iterator[list[_Row]]:
+    return batches(rows, _BODIES_PER_QUERY, PAGE_BYTES, lambda row: row.size or len(row.body))
 
 
 def _row(result: SearchResult) -> _Row:

@@ -60,16 +60,10 @@ def _stored(name: str, data_type: DataType) -> Property:
 
 _TAGS = Property(name="tags", data_type=DataType.TEXT_ARRAY, tokenization=Tokenization.FIELD, index_searchable=False)
 _BODY = _stored("body", DataType.TEXT)
-
-
-def _ranged(name: str) -> Property:
-    return Property(name=name, data_type=DataType.INT, index_filterable=False, index_range_filters=True)
-
-
-_RECORD_PROPERTIES = [_TAGS, _ranged("seq"), _BODY, _stored("large_body", DataType.TEXT), _stored("size", DataType.INT)]
+_SEQ = Property(name="seq", data_type=DataType.INT, index_filterable=False, index_range_filters=True)
+_RECORD_PROPERTIES = [_TAGS, _SEQ, _BODY, _stored("large_body", DataType.TEXT), _stored("size", DataType.INT)]
 _PASSAGE_PROPERTIES = [
     _TAGS,
-    _ranged("since"),
     Property(name="terms", data_type=DataType.TEXT, tokenization=Tokenization.WHITESPACE, index_filterable=False),
     _stored("record", DataType.TEXT),
     _stored("version", DataType.INT),

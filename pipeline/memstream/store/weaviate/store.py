@@ -1,4 +1,4 @@
-"""The store on Weaviate, with one collection of records and one of searchable passages."""
+"""The store on Weaviate, with one collection of records and one of the passages of facts."""
 
 import uuid
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
@@ -9,9 +9,8 @@ from memstream.memory.records import Record
 from memstream.memory.values import Vector
 from memstream.settings import Settings
 from memstream.store.base import END, Hit, Page, Scope
-from memstream.store.entries import entries, entry_keys, later_passage_tags, record_key
+from memstream.store.entries import entries, entry_keys, leftover_tags, record_key
 from memstream.store.weaviate.client import connect, open_channels, weaviate_errors
-from memstream.store.weaviate.lookups import Lookups
 from memstream.store.weaviate.nodes import Nodes
 from memstream.store.weaviate.passages import PassageReader
 from memstream.store.weaviate.queries import object_id, search, tagged, values, with_ids
@@ -30,7 +29,6 @@ class WeaviateStore:
         self._nodes, self._names = nodes, schema.names
         self._records = RecordReader(nodes, schema.names.records)
         self._passages = PassageReader(nodes, schema.names.passages)
-        self._passage_ids = Lookups(nodes, schema.names.passages, ())
         self._torn_writes = TornWrites(nodes, schema.names.records)
         self._inserter = Inserter(nodes, has_one_shard=schema.shards == 1)
 
@@ -40,8 +38,6 @@ class WeaviateStore:
         await self._torn_writes.prepare(records, objects)
         # A batch has no order and is not atomic, so the order that the seam promises takes one batch per step.
         await self._inserter.insert(passages)
-        summaries = [record for record in records if record.kind == "summary"]
-        await self._delete_later_passages(summaries, keep={each.uuid for each in passages})
         for last in (False, True):
             step = [o for r, o in zip(records, objects, strict=True) if (r.kind in ("receipt", "tombstone")) == last]
             await self._inserter.insert(step, unflushed=() if last else passages)
@@ -49,8 +45,15 @@ class WeaviateStore:
     async def delete(self, records: Sequence[Record]) -> None:
         # Passages first: they can be found again only through their records.
         await self._delete(self._names.passages, map(object_id, entry_keys(records)))
-        await self._delete_later_passages(records)
+        for tags in chunks(leftover_tags(records), _DELETED_AT_ONCE):
+            while await self.unindex(tags):
+                pass
         await self._delete(self._names.records, (object_id(record_key(record)) for record in records))
+
+    async def unindex(self, tags: Collection[str]) -> int:
+        found = await self._nodes.search(search(self._names.passages, tagged(tags), _DELETED_AT_ONCE)) if tags else []
+        await self._delete(self._names.passages, (result.metadata.id for result in found))
+        return len(found)
 
     async def settle(self) -> None:
         await self._nodes.settle()
@@ -78,11 +81,10 @@ class WeaviateStore:
     ) -> list[Record]:
         return await self._records.find(tags, after, before, limit, newest_first)
 
-    async def page(self, tags: Collection[str], *, after: int = -1, before: int = END, limit: int) -> Page:
-        return await self._records.page(tags, after, before, limit)
-
-    async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
-        return await self._passages.nearest(scope, vector, limit)
+    async def page(
+        self, tags: Collection[str], *, after: int = -1, before: int = END, limit: int, following: Page | None = None
+    ) -> Page:
+        return await self._records.page(tags, after, before, limit, following)
 
     async def nearest_exact(self, scope: Scope, vectors: Sequence[Vector], limit: int) -> list[list[Hit]]:
         return await self._passages.nearest_exact(scope, vectors, limit)
@@ -101,18 +103,6 @@ class WeaviateStore:
 
     async def finish_writes(self) -> None:
         await self._inserter.finish()
-
-    async def _delete_later_passages(self, records: Sequence[Record], keep: Collection[str] = ()) -> None:
-        limit = _DELETED_AT_ONCE + min(len(keep), _DELETED_AT_ONCE)
-        for tags in chunks(later_passage_tags(records), _DELETED_AT_ONCE):
-            found, is_all = await self._passage_ids.few(tags), False
-            while not is_all:
-                if found is None:
-                    found = await self._nodes.search(search(self._names.passages, tagged(tags), limit))
-                ids = [result.metadata.id for result in found if result.metadata.id not in keep]
-                await self._delete(self._names.passages, ids)
-                is_all = len(found) < limit or not ids
-                found = None
 
     async def _delete(self, collection: str, ids: Iterable[str]) -> None:
         for chunk in chunks(list(ids), _DELETED_AT_ONCE):

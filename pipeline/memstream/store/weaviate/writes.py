@@ -88,7 +88,6 @@ def record_object(collection: str, record: Record) -> BatchObject:
 
 def passage_object(collection: str, entry: Entry) -> BatchObject:
     values: dict[str, str | int] = {
-        "since": entry.since,
         "terms": entry.terms,
         "record": entry.hit.id,
         "version": entry.hit.version,
