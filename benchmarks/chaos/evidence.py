@@ -12,11 +12,12 @@ from memstream.log.base import Log
 from memstream.log.topics import CHANGES, DEAD_LETTERS
 from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.memory.messages import Change, DeadLetter
-from memstream.memory.records import RECORD, Record, with_index
+from memstream.memory.records import RECORD, Record
 from memstream.memory.tags import Tags
 from memstream.memory.wire import decode, encode
 from memstream.settings import Settings
 from memstream.store.base import Hit, Scope, Store
+from memstream.store.entries import with_entries
 from memstream.store.weaviate.schema import collection_names
 
 _MAX_HITS = 10_000
@@ -80,9 +81,9 @@ async def served(http: httpx.AsyncClient, user_id: str) -> dict[str, str]:
 
 
 async def _found_by_vector(store: Store, owner: str, records: list[Record]) -> set[Hit]:
-    """An object can be stored without its vector being indexed, which only a search by vector shows."""
-    if passage := next((passage for record in with_index(records) for passage in record.passages), None):
-        return set(await store.nearest(Scope(owner, [Tags(owner).everything()]), passage.vector, _MAX_HITS))
+    if fact := next(iter(with_entries(records)), None):
+        scope = Scope(owner, [Tags(owner).everything()])
+        return set((await store.nearest_exact(scope, [fact.passages[0].vector], _MAX_HITS))[0])
     return set()
 
 

@@ -19,7 +19,7 @@ T = TypeVar("T")
 class CheckedStore:
     def __init__(self, store: Store, check: StoreCheck, failed: FailedWrites, *, commits: bool) -> None:
         self._store, self._check, self._failed, self._commits = store, check, failed, commits
-        self.compact, self.clear = store.compact, store.clear
+        self.compact, self.clear, self.unindex = store.compact, store.clear, store.unindex
         self.read_manifest, self.write_manifest = store.read_manifest, store.write_manifest
 
     async def write(self, records: Sequence[Record]) -> None:
@@ -57,11 +57,11 @@ class CheckedStore:
         reading = self._store.find(tags, after=after, before=before, limit=limit, newest_first=newest_first)
         return await self._checked("find", reading)
 
-    async def page(self, tags: Collection[str], *, after: int = -1, before: int = END, limit: int) -> Page:
-        return await self._checked("page", self._store.page(tags, after=after, before=before, limit=limit))
-
-    async def nearest(self, scope: Scope, vector: Vector, limit: int) -> list[Hit]:
-        return await self._checked("nearest", self._store.nearest(scope, vector, limit))
+    async def page(
+        self, tags: Collection[str], *, after: int = -1, before: int = END, limit: int, following: Page | None = None
+    ) -> Page:
+        reading = self._store.page(tags, after=after, before=before, limit=limit, following=following)
+        return await self._checked("page", reading)
 
     async def nearest_exact(self, scope: Scope, vectors: Sequence[Vector], limit: int) -> list[list[Hit]]:
         return await self._checked("nearest_exact", self._store.nearest_exact(scope, vectors, limit))

@@ -9,11 +9,12 @@ from memstream.memory.erasure.tally import count_replaced
 from memstream.memory.erasure.tombstones import is_redundant, tombstone, with_targets
 from memstream.memory.erasure.visibility import hidden
 from memstream.memory.messages import Change, Command
-from memstream.memory.records import Record, TombstoneRecord, committed, first_seq, only, with_index
+from memstream.memory.records import Record, TombstoneRecord, committed, first_seq, only
 from memstream.memory.tags import Tags
 from memstream.memory.values import Erasure
 from memstream.memory.wire import Position, hashed_owner
 from memstream.store.base import Store
+from memstream.store.entries import with_entries
 from memstream.store.erasure_plan import count_everything, plan_erasure
 from memstream.store.reader import Reader, find_all, latest_tombstone, open_reader, reader_after, stored_pages
 
@@ -90,11 +91,9 @@ async def _delete(store: Store, reader: Reader, records: Sequence[Record]) -> No
     if not records:
         return
     await store.delete(records)
-    # Passages are keyed by id and version, so the replacements have just lost theirs and are written again.
-    deleted = with_index(records)
-    keys = {reader.tags.id(r.id) if r.kind == "summary" else reader.tags.version(r.id, r.version) for r in deleted}
-    async for page in reader.pages(*keys):
-        await store.write(with_index(page))
+    # Index entries are keyed by id and version, so the replacements have just lost theirs and are written again.
+    async for page in reader.pages(*{reader.tags.version(fact.id, fact.version) for fact in with_entries(records)}):
+        await store.write(with_entries(page))
 
 
 async def _traces(reader: Reader, erasure: Erasure, replaced: Sequence[Record], before: int) -> list[Record]:
