@@ -59,7 +59,7 @@ async def assert_whole(api, recorded, number):
         assert fields_of(served["memories"], await api.memories(user_id)) == served["memories"]
         for memory, versions in zip(served["memories"], served["histories"], strict=True):
             assert fields_of(versions, await api.history(memory, user_id)) == versions
-    assert "long" in await api.cited("cracked gasket", kinds=["turn"], limit=2)  # the scripted vectors are noise
+    assert await api.cited("cracked gasket", kinds=["turn"], limit=1) == ["long"]
     assert (await api.cited("녹차를"))[0] == "korean"
     assert await api.texts(kinds=["fact"], types=["profile"], as_of="2024-03-05") == ["I live in Oslo."]
     assert "Busan" in await api.summaries()

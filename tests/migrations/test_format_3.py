@@ -26,7 +26,7 @@ async def test_it_opens_whole_and_is_reindexed(start, old):
     assert await old_records(api.node.store) == []
     kept = {"We moved to Busan.", "I love kayaking.", "Answer briefly.", "I work at Globex.", "I play the cello."}
     assert set(await api.facts()) == kept
-    assert "long" in await api.cited("cracked gasket", kinds=["turn"], limit=2)
+    assert await api.cited("cracked gasket", kinds=["turn"], limit=1) == ["long"]
     assert (await api.cited("녹차를"))[0] == "korean"
     assert (await api.call("GET", "blocks/persona"))["text"] == "Be kind."
     for word in ("marzipan", "tamarind", "samovars", "persimmons", "rhubarb"):

@@ -5,7 +5,6 @@ import re
 import pytest
 
 from memstream.models.embedding.files import load_tokenizer
-from memstream.settings import Settings
 from memstream.text.context_block import without_echoes
 from memstream.text.tokens import estimate_tokens
 from support.chat import SMALL_TALK
@@ -38,9 +37,9 @@ async def test_a_block_has_dates_speakers_citations_and_marks_what_is_outdated(a
 
 @pytest.mark.parametrize("exact", [False, True])
 async def test_a_block_never_exceeds_its_budget_and_uses_most_of_it(start, exact):
-    api = await start(**({"tokenizer": Settings().embedder} if exact else {}))
+    api = await start(**({"tokenizer": "Xenova/all-MiniLM-L6-v2"} if exact else {}))
     await api.say(*SMALL_TALK, "我们上周搬到了釜山。" * 20, "😀" * 50, "0123456789abcdef" * 20, "printer " * 400)
-    tokenizer = load_tokenizer(Settings().embedder, "--tokenizer")
+    tokenizer = load_tokenizer("Xenova/all-MiniLM-L6-v2", "--tokenizer")
     for budget in (1, 10, 30, 60, 100, 200, 400, 5000):
         context = await api.context("printer", max_tokens=budget, min_relevance=0)
         counted = len(tokenizer.encode(context["text"], add_special_tokens=False, padding=None, truncation=None))

@@ -37,12 +37,13 @@ def test_no_text_has_more_passages_than_the_bound():
 async def test_a_chinese_sentence_at_the_end_of_800_characters_is_embedded(api):
     embedder = api.node.embedder
     plain, turn, fact = await with_passages(
-        embedder, [record(1, WEATHER * 40), record(2, CHINESE), record(3, CHINESE, kind="fact")]
+        embedder,
+        [record(1, WEATHER * 40, role="user"), record(2, CHINESE, role="user"), record(3, CHINESE, kind="fact")],
     )
     assert all(embedder.reads_whole(CHINESE[each.start : each.end]) for each in turn.passages)
     query = await embedder.embed_query(CAT)
     assert max(each.vector @ query for each in turn.passages) > max(each.vector @ query for each in plain.passages)
-    assert (fact.passages[0].end, fact.passages[1:]) == (800, turn.passages[1:])
+    assert [each.end for each in fact.passages] == [800, *(each.end for each in turn.passages[1:])]
 
 
 async def test_a_long_turn_is_found_by_its_last_sentence_and_erased_whole(api):

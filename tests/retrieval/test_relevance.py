@@ -6,7 +6,6 @@ import pytest
 from memstream.models.base import unit
 from memstream.models.embedding.reference import reference_of
 from memstream.models.open import local_embedder
-from memstream.settings import Settings
 from support.chat import SMALL_TALK
 
 IN_PASSING = (
@@ -168,7 +167,7 @@ class Crowded:
     """The default embedder with all its vectors pushed towards one point, as many models have them."""
 
     def __init__(self):
-        self.model = local_embedder(Settings().embedder, Settings().embedder_file)
+        self.model = local_embedder(None, None)
 
     async def embed(self, texts):
         return [unit(np.append(vector, 2)) for vector in await self.model.embed(texts)]
@@ -183,5 +182,5 @@ async def test_closeness_does_not_depend_on_where_an_embedder_puts_unrelated_tex
         vectors, query = np.array(await embedder.embed(texts)), await embedder.embed_query("Who makes honey?")
         cosines.append(vectors[1] @ query)
         closeness.append((await reference_of(embedder)).closeness(vectors, query))
-    assert cosines[0] < 0.2 and cosines[1] > 0.8
+    assert cosines[0] < 0.7 and cosines[1] > 0.9
     assert closeness[1] == pytest.approx(closeness[0], abs=0.01)

@@ -10,7 +10,6 @@ from tokenizers import Tokenizer
 
 from memstream.api.service.reading import retrieval
 from memstream.models.embedding.files import locate
-from memstream.settings import Settings
 from support.chat import SMALL_TALK
 from support.endpoint import fact
 
@@ -198,7 +197,7 @@ async def test_wait_for_holds_a_search_until_its_turns_are_searchable(api, monke
 
 def cross_encoder_that_loves(word, folder):
     """A real ONNX graph whose logit counts one token of the second text."""
-    tokenizer = locate(Settings().embedder, "tokenizer.json", "--embedder")
+    tokenizer = locate("Xenova/all-MiniLM-L6-v2", "tokenizer.json", "--embedder")
     token = Tokenizer.from_file(tokenizer).compile().token_to_id(word)
     nodes = [
         helper.make_node("Mul", ["input_ids", "token_type_ids"], ["second"]),

@@ -79,7 +79,8 @@ def _opening(text: str, spans: Sequence[tuple[int, int]]) -> str:
 
 
 def _closing(text: str, spans: Sequence[tuple[int, int]]) -> str:
-    """The last line if it is short, or else the last sentence, which may be a question that follows pasted text."""
+    """The last paragraph if it is a short line, or else the last sentence, which may directly follow pasted text."""
     start, end = spans[-1]
     line = text.rfind("\n", 0, start) + 1
-    return text[line if end - line <= END_CHARS else max(start, end - END_CHARS) : end]
+    is_apart = not text[text.rfind("\n", 0, max(line - 1, 0)) + 1 : line].strip() or not is_question(text[start:end])
+    return text[line if is_apart and end - line <= END_CHARS else max(start, end - END_CHARS) : end]

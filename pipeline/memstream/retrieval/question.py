@@ -15,7 +15,7 @@ MAX_TERMS = 48
 MAX_CHARS = 2000  # the embedder reads no further either
 
 # The chances from which a question counts as being of a kind. Each is lower where a mistake costs less.
-_FORMER, _LOOKS_BACK, _ASSISTANT, _BROAD, _ABOUT_MEMORY = 0.35, 0.4, 0.3, 0.45, 0.7
+_FORMER, _LOOKS_BACK, _ASSISTANT, _BROAD, _ABOUT_MEMORY = 0.35, 0.4, 0.3, 0.4, 0.65
 _NO_SUBJECT_WORDS = 2
 _WORD = re.compile(r"\w+")
 
@@ -82,9 +82,10 @@ def with_meaning(question: Question, vector: Vector, reference: Reference) -> Qu
     """Adds what kind of question it is, which its vector tells."""
     chances = reference.chances(vector)
     asks_past = question.asks_past or chances["former"] >= _FORMER
+    is_of_assistant = chances["assistant"] >= _ASSISTANT and not english.OWN_WORDS.search(question.query)
     return replace(
         question,
-        asks_assistant=question.asks_assistant or chances["assistant"] >= _ASSISTANT,
+        asks_assistant=question.asks_assistant or is_of_assistant,
         asks_past=asks_past,
         looks_back=asks_past or sum(chances[kind] for kind in ("former", "event", "assistant")) >= _LOOKS_BACK,
         is_broad=chances["broad"] >= _BROAD and not question.asks_quantity,

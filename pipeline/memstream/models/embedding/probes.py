@@ -29,7 +29,11 @@ class Classifier:
     names: list[str]
     centre: Vector
     examples: Vector
+    kinds: list[str]  # of the examples
     weights: Vector
+
+    def nearest(self, vector: Vector) -> str:
+        return self.kinds[int((self.examples @ _centred(vector, self.centre)).argmax())]
 
     def __call__(self, vectors: Vector) -> Any:
         return _kernel(_centred(vectors, self.centre) @ self.examples.T) @ self.weights
@@ -46,10 +50,13 @@ def axis(high: Vector, low: Vector) -> Axis:
 
 def classifier(by_kind: Mapping[str, Vector]) -> Classifier:
     examples = np.concatenate(list(by_kind.values()))
-    labels = np.repeat(np.eye(len(by_kind)), [len(each) for each in by_kind.values()], axis=0)
+    kinds = [name for name, own in by_kind.items() for _ in own]
+    labels = np.equal.outer(kinds, list(by_kind)).astype(np.float32)
     centre = examples.mean(axis=0)
     examples = _centred(examples, centre)
-    return Classifier(list(by_kind), centre, examples, _ridge(_kernel(examples @ examples.T), labels, CLASSIFIER_RIDGE))
+    return Classifier(
+        list(by_kind), centre, examples, kinds, _ridge(_kernel(examples @ examples.T), labels, CLASSIFIER_RIDGE)
+    )
 
 
 def _ridge(gram: Vector, labels: Any, share: float) -> Vector:

@@ -23,7 +23,7 @@ from memstream.models.embedding.probes import Axis, Classifier, axis, classifier
 
 _SENTENCES = orjson.loads((files("memstream.models.embedding") / "reference.json").read_bytes())
 HARMS = ("allergy", "medication", "condition")  # the topics that an answer can do harm by ignoring
-MIN_HARM = 0.4  # below a half, since a missed allergy costs more than a needless line
+MIN_HARM = 0.46  # below a half, since a missed allergy costs more than a needless line
 _ALLERGY_WEIGHT = 1.5  # an allergy is often told in an aside, which makes little of the vector
 _SHARPNESS = 8  # makes chances of a classifier's scores
 _QUERIES_AT_ONCE = 8
@@ -72,8 +72,10 @@ class Reference:
         return np.maximum(scores.sum(axis=-1), _ALLERGY_WEIGHT * scores[..., 0])
 
     def topic(self, vector: Vector) -> str:
-        scores = dict(zip(self.topics.names, self.topics(vector).tolist(), strict=True))
-        return max(HARMS if self.harm(vector) >= MIN_HARM else scores, key=scores.__getitem__)
+        """The likeliest of `HARMS` if it is one. Otherwise that of the nearest example, or `health` for those."""
+        if self.harm(vector) >= MIN_HARM:
+            return max(HARMS, key=dict(zip(self.topics.names, self.topics(vector), strict=True)).__getitem__)
+        return "health" if (nearest := self.topics.nearest(vector)) in HARMS else nearest
 
 
 _known: WeakKeyDictionary[Embedder, Reference] = WeakKeyDictionary()

@@ -12,7 +12,7 @@ import numpy as np
 from memstream.memory.erasure.cuts import overlaps
 from memstream.memory.ledger.quotes import first_quote
 from memstream.memory.records import FactRecord, only
-from memstream.models.embedding.reference import Reference
+from memstream.models.embedding.reference import MIN_HARM, Reference
 from memstream.retrieval.cache.working_set import KINDS, Item, WorkingSet
 from memstream.retrieval.view import View
 from memstream.text.english.clauses import clauses
@@ -21,7 +21,6 @@ from memstream.text.sentences import is_question
 from memstream.text.terms import wording
 
 MAX_SENTENCES = 6
-MIN_HARM = 0.46  # higher than for a fact, since most sentences tell nothing of their speaker
 SHORTLIST = 128  # the statements that are classified, chosen by a cheaper measure
 _TYPED_CHARS = 2000  # a longer turn is taken to hold pasted text
 _INTRODUCED = re.compile(r"[:：]\s*[\n\"“„«「『]|^\s*[>\"“„«「『]", re.MULTILINE)

@@ -20,6 +20,7 @@ from memstream.retrieval.ranking.neighbourhood import BM25_K1, Neighbourhood, Ro
 SPREAD = (0.06, 0.36)
 CLOSE, RELATED = 0.9, 0.45  # the closeness from which a row is a clear match, and from which it may be one
 STATEMENT_SPREAD = 0.3
+PASSAGE_WORDS = 8  # what all of the query's words count for in choosing a passage, against closeness
 DATE_FADE_DAYS = 7
 RECENCY_HALF_DAYS = 30
 
@@ -80,7 +81,7 @@ def measure(
     closeness = memory.best_by_row(embedded)
     centre, spread = closeness[neighbours.visible].mean(), np.clip(closeness[neighbours.visible].std(), *SPREAD)
     by_statement, statements, best_statement = _statements(memory, neighbours, reference, vector, centre, is_request)
-    by_words, bm25, covered = _words(memory, neighbours, question)
+    by_words, by_passage, covered = _words(memory, neighbours, question)
     rows = _meaning(memory, neighbours, question, (closeness - centre) / spread) | by_statement | by_words
     rows |= _answer_types(memory, neighbours, question) | _dates(memory, question) | neighbours.signals
     related = np.flatnonzero((closeness >= RELATED) & neighbours.visible)
@@ -107,7 +108,7 @@ def measure(
     )
     passages = closeness[neighbours.passage_rows]  # so that words decide among the passages of an answer
     passages[memory.vector_passages.values] = embedded
-    return Signals(rows, (passages - centre) / spread + bm25, match)
+    return Signals(rows, (passages - centre) / max(spread, STATEMENT_SPREAD) + PASSAGE_WORDS * by_passage, match)
 
 
 def _meaning(memory: WorkingSet, neighbours: Neighbourhood, question: Question, meaning: Vector) -> Rows:
@@ -155,7 +156,7 @@ def _statements(
 
 
 def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) -> tuple[Rows, Vector, Vector]:
-    """The keyword signals, each passage's BM25, and each row's share of all the query's words, unknown ones too."""
+    """The keyword signals, each passage's BM25 out of 1, and each row's share of all the query's words, unknown ones too."""
     passage_count, count = len(neighbours.damping), len(memory.items)
     counted = (
         np.max([np.bincount(memory.postings[term], minlength=passage_count) for term in known], axis=0)
@@ -190,8 +191,10 @@ def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) ->
     in_session = np.array([np.bincount(memory["session"], row, len(memory.sessions)) for row in per_row], _f32)
     session_rarity = _rarity(in_session > 0, neighbours.sessions)
     unknown = (len(question.terms) - len(has)) * _rarity(np.zeros((1, 1), bool), neighbours.rows)[0]
+    has_all = has.all(axis=0) & (len(has) == len(question.terms))
     rows = {
         "keywords": bm25,
+        "keywords_only_here": has_all / _f32(max(has_all.sum(), 1)) ** 2,
         "keywords_covered": (own_rarity / own_rarity.sum()) @ own,
         "keywords_first_mention": np.maximum(first_mention, padded(first_mention)[neighbours.anchor]),
         "keywords_echoed": share @ (has & has_before),
@@ -202,7 +205,7 @@ def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) ->
         "keywords_of_session": (session_rarity @ (in_session / (in_session + BM25_K1)))[memory["session"]],
         "keywords_covered_by_session": (share @ (in_session > 0))[memory["session"]],
     }
-    return rows, passages, rarity @ has / (rarity.sum() + unknown)
+    return rows, passages / rarity.sum(), rarity @ has / (rarity.sum() + unknown)
 
 
 def _answer_types(memory: WorkingSet, neighbours: Neighbourhood, question: Question) -> Rows:
