@@ -21,6 +21,7 @@ from memstream.memory.wire import decode, encode
 from memstream.models.embedding.reference import reference_of
 from memstream.models.open import local_embedder
 from memstream.recovery.replay import replay
+from memstream.retrieval.cache import loading
 from memstream.retrieval.cache import users as cache
 from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.retrieval.question import read_question
@@ -110,21 +111,22 @@ async def test_a_cached_user_is_kept_current_by_the_feed(api):
 
 async def test_what_arrives_during_a_load_is_merged(api, monkeypatch):
     await api.say("Hello.")
+    api.service.cache.forget()
     find, read, released = api.node.store.page, asyncio.Event(), asyncio.Event()
 
     async def slow(*arguments, **options):
         found = await find(*arguments, **options)
-        if options.get("limit") == cache.FIRST_PAGE:
+        if options.get("limit") == loading.FIRST_PAGE:
             read.set()
             await released.wait()
         return found
 
     monkeypatch.setattr(api.node.store, "page", slow)
-    loading = asyncio.create_task(api.cited("roof"))
+    searching = asyncio.create_task(api.cited("roof"))
     await read.wait()
     [late] = await api.say("The roof leaks.")
     released.set()
-    assert (await loading)[0] == late
+    assert (await searching)[0] == late
 
 
 async def test_the_cache_stays_within_its_budget_by_forgetting_the_least_recent(start):
@@ -141,8 +143,10 @@ async def test_the_cache_stays_within_its_budget_by_forgetting_the_least_recent(
 
 
 async def test_a_large_user_is_loaded_in_pages_while_the_search_waits(api, monkeypatch):
-    monkeypatch.setattr(cache, "FIRST_PAGE", 5)
+    monkeypatch.setattr(loading, "FIRST_PAGE", 5)
+    monkeypatch.setattr(loading, "PAGE", 3)
     event_ids = await api.say(*SMALL_TALK)
+    api.service.cache.forget()
     assert sorted(await api.cited("kettle", limit=50, kinds=["turn"])) == sorted(event_ids)
 
 
@@ -200,7 +204,7 @@ async def test_few_cold_users_are_read_at_once(api, monkeypatch):
 
     monkeypatch.setattr(api.node.store, "page", counted)
     assert all(await asyncio.gather(*(api.service.cache.get(str(number)) for number in range(30))))
-    assert max(most) == cache.LOADS
+    assert max(most) == loading.LOADS
 
 
 @pytest.mark.parametrize("announced", ["during the load", "after it"])
@@ -217,6 +221,6 @@ async def test_a_load_misses_nothing_if_an_erasure_falls_between_its_two_reads(a
         return early.pop() if early else await page(*arguments, **options)
 
     monkeypatch.setattr(store, "page", outdated_at_first)
-    assert (await own.get(OWNER)).records == (2 if announced == "during the load" else 1)
+    assert len((await own.get(OWNER)).seqs) == (2 if announced == "during the load" else 1)
     own.apply(OWNER, [RECORDS[1]])
-    assert (await own.get(OWNER)).records == 2
+    assert len((await own.get(OWNER)).seqs) == 2

@@ -93,7 +93,7 @@ async def ingest(service: Service, turns: Sequence[Turn]) -> None:
     numbered = [turn.model_copy(update={"event_id": turn.event_id or f"line {n}"}) for n, turn in enumerate(turns)]
     stored = set()
     for user_id in {turn.user_id for turn in turns}:
-        for item in (await service.searcher.cache.get(owner_of(DEFAULT_TENANT, user_id))).items:
+        for item in (await service.searcher.cache.whole(owner_of(DEFAULT_TENANT, user_id))).items:
             if item.kind != "turn":
                 continue
             if (await turn_status(service, Event(user_id=user_id, event_id=item.sources[0]))).state == "resolved":

@@ -62,7 +62,7 @@ class Systems:
     async def _rank(self, system: str, owner: str, query: str, filters: Filters, limit: int) -> Ranking:
         if system == MEMSTREAM:
             return await self._searcher.search(owner, query, filters, limit)
-        memory = await self._searcher.cache.get(owner)
+        memory = await self._searcher.cache.whole(owner)
         if system == KEYWORD:
             return keyword_only(View(memory, filters), query, limit)
         # Stored vectors hold no speakers' names, so leaving them in the query would handicap this baseline.
@@ -71,7 +71,7 @@ class Systems:
 
     async def _everything(self, owner: str, filters: Filters, question: Question) -> Trial:
         if not self._full or self._full[0] != owner:
-            text, sources = everything(View(await self._searcher.cache.get(owner), filters))
+            text, sources = everything(View(await self._searcher.cache.whole(owner), filters))
             self._full = (owner, text, self._service.count_tokens(text), sources)
         _, text, tokens, sources = self._full
         return Trial({}, None, dict.fromkeys(self._budgets, (tokens, recall(question, sources))), text)

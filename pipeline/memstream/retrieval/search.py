@@ -1,20 +1,22 @@
 """A search from end to end: get the user's working set, embed the request, and rank."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import TypeVar
 
 import numpy as np
 
 from memstream.errors import Unprocessable
 from memstream.memory.input.fields import no_offset
-from memstream.memory.records import searched_text
+from memstream.memory.records import only, searched_text
 from memstream.memory.user_settings import in_zone
 from memstream.memory.values import Vector
 from memstream.models.base import Embedder, LanguageModel, Reranker
 from memstream.models.embedding.reference import Reference, reference_of
+from memstream.retrieval.cache.paged import Changed, PagedSet
 from memstream.retrieval.cache.users import Cache
 from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.retrieval.conversation import ChatMessage, dependence, earlier_parts, request_parts
@@ -27,6 +29,9 @@ from memstream.retrieval.ranking.signals import measure
 from memstream.retrieval.view import Filters, View
 
 RERANKED = 30
+_PAGED_TRIES = 3
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -44,11 +49,6 @@ class _Request:
     vectors: dict[str, Vector] = field(default_factory=dict)  # by text, so that a second owner costs no embedding
 
 
-class Prepared(NamedTuple):
-    memory: WorkingSet
-    rank: Callable[[], Ranking]
-
-
 @dataclass(frozen=True)
 class Searcher:
     cache: Cache
@@ -56,36 +56,84 @@ class Searcher:
     reranker: Reranker | None
     feed_is_current: Callable[[], bool]
     model: LanguageModel | None = None
+    _paging: asyncio.Lock = field(default_factory=asyncio.Lock)  # one request at a time holds paged sets
 
-    async def search(
-        self, owner: str, request: str | Sequence[ChatMessage], filters: Filters, limit: int, tenant: str = ""
-    ) -> Ranking:
-        """Ranks for a query, or for the end of a conversation, whose own turns are then left out.
+    async def answer(
+        self,
+        owners: Mapping[str, Filters],
+        request: str | Sequence[ChatMessage],
+        limit: int,
+        reply: Callable[[list[Ranking]], T],
+        tenant: str = "",
+    ) -> T:
+        """Ranks each owner's memory for a query, or for the end of a conversation, whose own turns are then left out.
 
-        The ranking refers to rows of a live working set, so it must be used before the next `await`.
+        The rankings hold only while `reply` runs, which may be in a thread and more than once.
         """
-        return (await self.prepare({owner: filters}, request, limit, tenant))[0].rank()
+        filters = list(owners.values())
+        asking = await self._request(request, filters[0], limit, tenant)
 
-    async def prepare(
-        self, owners: Mapping[str, Filters], request: str | Sequence[ChatMessage], limit: int, tenant: str = ""
-    ) -> list[Prepared]:
-        """Does all the waiting for a search of each owner's memory, so that their rankings can be used together."""
-        (owner, filters), *others = owners.items()
-        text = request if isinstance(request, str) else request[-1].text
-        asking = _Request(request, await self._plan(text, tenant) if "plan" in filters.features else [], limit)
-        first = await self._prepare(owner, filters, asking)
-        return [first, *await asyncio.gather(*(self._prepare(*each, asking) for each in others))] if others else [first]
+        async def answered(sets: list[WorkingSet]) -> T:
+            ranks = [await self._prepare(*each, asking) for each in zip(sets, filters, strict=True)]
+            return await _run(sets, lambda: reply([rank_now() for rank_now in ranks]))
 
-    async def _prepare(self, owner: str, filters: Filters, request: _Request) -> Prepared:
+        return await self._with_sets(list(owners), filters[0].sensitive, answered)
+
+    async def read(self, owner: str, sensitive: bool, reply: Callable[[WorkingSet], T]) -> T:
+        """Like `answer`, with the user's working set and no search."""
+        return await self._with_sets([owner], sensitive, lambda sets: _run(sets, partial(reply, sets[0])))
+
+    async def search(self, owner: str, request: str | Sequence[ChatMessage], filters: Filters, limit: int) -> Ranking:
+        """For an evaluation: it loads the user however large, and the ranking holds until their memory changes."""
+        asking = await self._request(request, filters, limit, "")
+        return (await self._prepare(await self.cache.whole(owner, filters.sensitive), filters, asking))()
+
+    async def _with_sets(
+        self, owners: list[str], sensitive: bool, use: Callable[[list[WorkingSet]], Awaitable[T]]
+    ) -> T:
+        get = self.cache.get if self.feed_is_current() else self.cache.bypass
+        calls = [get(owner, sensitive) for owner in owners]
+        found = await asyncio.gather(*calls) if len(calls) > 1 else [await calls[0]]
+        if all(found):
+            return await use(list(filter(None, found)))
+        async with self._paging:
+            for _ in range(_PAGED_TRIES - 1):
+                with suppress(Changed):
+                    return await self._with_paged(owners, sensitive, use)
+            return await self._with_paged(owners, sensitive, use)
+
+    async def _with_paged(
+        self, owners: list[str], sensitive: bool, use: Callable[[list[WorkingSet]], Awaitable[T]]
+    ) -> T:
+        """The sets are used in a thread, so those that the feed adds to are copied."""
+        sets: list[WorkingSet] = []
+        try:
+            for owner in owners:
+                get = self.cache.get if self.feed_is_current() else self.cache.bypass
+                memory = await get(owner, sensitive)
+                sets.append(memory.replaced() if memory else await self.cache.paged(owner, sensitive))
+            return await use(sets)
+        finally:
+            for paged in only(PagedSet, sets):
+                paged.is_closed = True
+
+    async def _request(self, said: str | Sequence[ChatMessage], filters: Filters, limit: int, tenant: str) -> _Request:
+        text = said if isinstance(said, str) else said[-1].text
+        return _Request(said, await self._plan(text, tenant) if "plan" in filters.features else [], limit)
+
+    async def _prepare(self, memory: WorkingSet, filters: Filters, request: _Request) -> Callable[[], Ranking]:
+        """Does all the waiting for one search, so that the rankings of several owners can be used together."""
         said, limit, embed = request.said, request.limit, partial(self._embed, request.vectors)
         *earlier, last = [ChatMessage("user", said)] if isinstance(said, str) else said
-        reference, memory = await reference_of(self.embedder), await self.working_set(owner, filters.sensitive)
+        reference = await reference_of(self.embedder)
         filters, names, parts = _under_settings(filters, memory), memory.names, request_parts(last.text)
         asked = await embed([(read_question(part.text, names, filters.now), part.weight) for part in parts])
         if earlier:
             parts = earlier_parts(earlier, dependence(asked[0].question, asked[0].vector, reference))
             asked += await embed([(read_subject(part.text, filters.now), part.weight) for part in parts], True)
         planned = await embed([(read_question(text, names, filters.now), 1.0) for text in request.plans])
+        if isinstance(memory, PagedSet):
+            memory.expect([reference.lasting.direction, *(each.vector - reference.bias for each in asked + planned)])
 
         in_prompt = [] if isinstance(said, str) else [each.text for each in said]
         reranker_scores = (
@@ -97,10 +145,7 @@ class Searcher:
             rankings = [ranker.rank(each, limit, reranker_scores if each is asked[0] else {}) for each in asked]
             return interleaved(by_relevance(rankings, limit), [ranker.rank(each, limit) for each in planned], limit)
 
-        return Prepared(memory, rank_now)
-
-    async def working_set(self, owner: str, sensitive: bool) -> WorkingSet:
-        return await (self.cache.get if self.feed_is_current() else self.cache.bypass)(owner, sensitive)
+        return rank_now
 
     async def _embed(
         self, known: dict[str, Vector], questions: Sequence[tuple[Question, float]], are_earlier: bool = False
@@ -118,17 +163,26 @@ class Searcher:
 
     async def _rerank(self, ranker: "_PartRanker", asked: _Query) -> dict[int, float]:
         assert self.reranker
-        first, texts = ranker.rank(asked, RERANKED), {}
-        for result in first.results:
-            item = ranker.memory.items[result.row]
-            text = first.passage(result) or searched_text(item.text, item.tool_text)
-            texts[result.row] = (f"{item.name}: " if item.name else "") + text
+
+        def best_texts() -> dict[int, str]:
+            first, texts = ranker.rank(asked, RERANKED), {}
+            for result in first.results:
+                item = ranker.memory.items[result.row]
+                text = first.passage(result) or searched_text(item.text, item.tool_text)
+                texts[result.row] = (f"{item.name}: " if item.name else "") + text
+            return texts
+
+        texts = await _run([ranker.memory], best_texts)
         return dict(zip(texts, await self.reranker.score(asked.question.query, list(texts.values())), strict=True))
 
     async def _plan(self, query: str, tenant: str) -> list[str]:
         if not self.model:
             raise Unprocessable("features: `plan` needs a language model, and this service has no --llm-model")
         return await plan(self.model, query, tenant)
+
+
+async def _run(sets: Sequence[WorkingSet], work: Callable[[], T]) -> T:
+    return await asyncio.to_thread(work) if only(PagedSet, sets) else work()
 
 
 def _under_settings(filters: Filters, memory: WorkingSet) -> Filters:

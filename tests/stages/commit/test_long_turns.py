@@ -42,7 +42,7 @@ async def stored_turns(api):
 async def test_long_turns_are_searched_and_erased_in_pages(api, monkeypatch):
     served = count_served(api.node.store, monkeypatch)
     assert {result["text"] for result in await api.search("roof", limit=3)} == {TEXT}
-    assert len((await api.service.cache.get(OWNER)).items) == TURNS
+    assert len((await api.service.cache.whole(OWNER)).items) == TURNS
     await api.call("DELETE", "sessions", session_id="long")
     assert await stored_turns(api) == [0, 1]
     assert served["largest"] <= MOST_BYTES

@@ -1,5 +1,6 @@
 """search: Memstream's own ranking, over the entries that a mem0 filter lets through."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -40,33 +41,42 @@ async def _best_of(
         now=now().replace(tzinfo=INSTANT), kinds=("fact", "turn"), sensitive=service.caller.sees_sensitive
     )
     asked_at, reference = request.reference_date or filters.now, await reference_of(service.node.embedder)
-    first = await service.searcher.search(
-        await service.readable(user_id), request.query, replace(filters, now=asked_at), 1
-    )
+
+    def best(rankings: list[Ranking]) -> list[tuple[float, Entry]]:
+        [first] = rankings
+        view = View(
+            first.view.memory, filters
+        )  # a reference date moves "yesterday", and must not revive what has expired
+        rows = [row for row, entry in _entries(view, user_id, range(len(view.allowed))) if wanted.matches(entry)]
+        if not rows or view.memory.is_paused:
+            return []
+        view.allowed &= np.isin(np.arange(len(view.allowed)), rows)
+        ranked = [
+            rank(view, question, signals, reference, request.top_k, weight)
+            for question, signals, weight in first.searches
+        ]
+        ranking = by_relevance(ranked, request.top_k)
+        entries = dict(_entries(view, user_id, sorted(result.row for result in ranking.results)))
+        return list(zip(_scores(ranking, vector), (entries[result.row] for result in ranking.results), strict=True))
+
+    owners = {await service.readable(user_id): replace(filters, now=asked_at)}
+    found = await service.searcher.answer(owners, request.query, 1, best)
     service.count_search()
-    view = View(first.view.memory, filters)  # a reference date moves "yesterday", and must not revive what has expired
-    entries = {row: entry for row, entry in _entries(view, user_id).items() if wanted.matches(entry)}
-    if not entries or view.memory.is_paused:
-        return []
-    view.allowed &= np.isin(np.arange(len(view.allowed)), list(entries))
-    ranked = [
-        rank(view, question, signals, reference, request.top_k, weight) for question, signals, weight in first.searches
-    ]
-    ranking = by_relevance(ranked, request.top_k)
-    return list(zip(_scores(ranking, vector), (entries[result.row] for result in ranking.results), strict=True))
-
-
-def _entries(view: View, user_id: str) -> dict[int, Entry]:
-    """The searchable entries by row. Only users' turns that gave no fact count: others could echo a deleted memory."""
-    memories = view.beliefs.memories
-    facts = {id: of_fact(user_id, memories[id]) for id in view.beliefs.held if view.held_row(id) is not None}
-    fact_sources, found = source_event_ids(memories.values()), {}
-    for row, item in enumerate(view.memory.items):
-        if item.kind == "fact" and item.id in facts:
-            found[row] = facts[item.id]
-        elif item.kind == "turn" and item.role == "user" and item.sources[0] not in fact_sources:
-            found[row] = of_turn(user_id, item)
     return found
+
+
+def _entries(view: View, user_id: str, rows: Sequence[int]) -> Iterator[tuple[int, Entry]]:
+    """The searchable entries of these rows.
+
+    Only users' turns that gave no fact count: others could echo a deleted memory.
+    """
+    memories = view.beliefs.memories
+    fact_sources = source_event_ids(memories.values())
+    for row, item in zip(rows, view.memory.items_at(rows), strict=True):
+        if item.kind == "fact" and item.id in view.beliefs.held and view.held_row(item.id) is not None:
+            yield row, of_fact(user_id, memories[item.id])
+        elif item.kind == "turn" and item.role == "user" and item.sources[0] not in fact_sources:
+            yield row, of_turn(user_id, item)
 
 
 def _scores(ranking: Ranking, vector: Vector) -> list[float]:

@@ -72,9 +72,7 @@ def needed_passage(result: schema.Scored, max_chars: int) -> str | None:
     return None if is_short else result.passage
 
 
-def context_of(
-    rankings: Sequence[Ranking], ids: Sequence[str], block: Block, explain: bool, trace_id: str
-) -> schema.Context:
+def context_of(rankings: Sequence[Ranking], ids: Sequence[str], block: Block, explain: bool) -> schema.Context:
     def cited(line: Line) -> dict[str, Any]:
         explained = _explained(rankings[line.memory], line.result) if explain and line.result else {}
         return _cited(line, ids[line.memory]) | explained
@@ -84,7 +82,7 @@ def context_of(
         tokens=block.tokens,
         items=[schema.Citation(**cited(line)) for line in block.lines],
         left_out=[schema.LeftOut(**cited(line), text=line.words, reason=reason) for line, reason in block.left_out],
-        trace_id=trace_id,
+        trace_id="",
     )
 
 

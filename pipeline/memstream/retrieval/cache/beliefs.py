@@ -23,6 +23,7 @@ class Beliefs:
         self.revealing: set[str] = set()  # ids of the memories that reveal another
         self.repeated: set[str] = set()
         self.revised: set[str] = set()  # ids of the memories that have changed or lost a turn
+        self._revised_sources: set[str] = set()
         self.announced: set[str] = set()  # ids of those that an announced change ends
         self.denying: set[str] = set()  # ids of those that deny what an assistant said
         self.echoes: object = None  # a search's cache, dropped when any of these three changes
@@ -33,13 +34,19 @@ class Beliefs:
     def settle(self, records: Iterable[Record]) -> None:
         """Recomputes the memories that these records belong to. All records of each memory must be given."""
         known = (record for record in records if not self._known_at or record.recorded_at <= self._known_at)
-        for id, memory in fold(sorted(known, key=lambda record: record.seq)).items():
-            self.memories[id] = memory
+        self.take(fold(sorted(known, key=lambda record: record.seq)).values())
+
+    def take(self, memories: Iterable[Memory]) -> None:
+        for memory in memories:
+            self.memories[id := memory.id] = memory
             self.held.pop(id, None)
             self.rules.discard(id)
             self.concealed.discard(id)
             for source in (source for record in memory.records for source in record.sources):
-                self.outdated.get(source, set()).discard(id)
+                if source in self.outdated:
+                    self.outdated[source].discard(id)
+                if source in self._revised_sources:  # its other facts decide which words have changed
+                    self.echoes = None
             if memory.is_concealed():
                 self.concealed.add(id)
             if memory.last_stated.reveals:
@@ -49,6 +56,7 @@ class Beliefs:
             if memory.head > 1 or any(record.kind == "withdrawal" for record in memory.records):
                 self._note_mentions(memory)
                 self.revised.add(id)
+                self._revised_sources.update(source for record in memory.records for source in record.sources)
                 self.announced.update([id] if memory.endings else [])
                 for source in memory.rejected:
                     self.outdated.setdefault(source, set()).add(id)
@@ -76,6 +84,8 @@ class Beliefs:
             return False
         self.memories[record.id] = longer
         self.repeated.add(record.id)
+        if record.id in self.revised:
+            self.echoes = None
         for source in record.sources:
             self.outdated.get(source, set()).discard(record.id)
         return True

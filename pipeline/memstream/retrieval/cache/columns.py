@@ -1,6 +1,7 @@
 """Arrays that grow at the end, so that a new turn does not rebuild its user's working set."""
 
-from collections.abc import Hashable
+from binascii import a2b_base64
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 
 class Column:
-    def __init__(self, dtype: DTypeLike) -> None:
-        self._buffer: NDArray[Any] = np.zeros(0, dtype)
+    def __init__(self, dtype: DTypeLike, values: ArrayLike = ()) -> None:
+        self._buffer: NDArray[Any] = np.asarray(values, dtype)
         self.values: NDArray[Any] = self._buffer
 
     def extend(self, rows: ArrayLike) -> None:
@@ -22,6 +23,9 @@ class Column:
         self._buffer[used : used + len(new)] = new
         self.values = self._buffer[: used + len(new)]
 
+    def taken(self, numbers: NDArray[Any]) -> "Column":
+        return Column(self.values.dtype, self.values[numbers] if len(numbers) else ())
+
     @property
     def nbytes(self) -> int:
         return self._buffer.nbytes
@@ -33,3 +37,7 @@ class Codes(dict[Hashable, int]):
     def __missing__(self, value: Hashable) -> int:
         self[value] = len(self)
         return self[value]
+
+
+def unpacked(vectors: Sequence[str]) -> NDArray[np.float16]:
+    return np.frombuffer(b"".join(map(a2b_base64, vectors)), "<f2").reshape(len(vectors), -1 if vectors else 0)

@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -16,17 +16,30 @@ class _Version(NamedTuple):
     recorded_at: datetime
     omits: frozenset[str]
     through: int
+    is_concealed: bool  # it came without the text that it has
 
 
 class Summaries:
     """What each version of a user's summaries takes into account. Records may be added in any order."""
 
-    def __init__(self, records: Iterable[Record] = ()) -> None:
+    def __init__(self) -> None:
         self._of_session: defaultdict[str | None, list[_Version]] = defaultdict(list)
         self._overview: list[_Version] = []
         self._rebuilds: list[_Version] = []
-        self.concealed: set[str] = set()  # the ids of those whose last version came without the text that it has
-        self.add(records)
+
+    @property
+    def concealed(self) -> set[str]:
+        """The ids of the sessions' summaries whose last version is concealed."""
+        return {versions[-1].id for versions in self._of_session.values() if versions and versions[-1].is_concealed}
+
+    def without(self, seqs: Collection[int]) -> "Summaries":
+        def left(versions: list[_Version]) -> list[_Version]:
+            return [each for each in versions if each.seq not in seqs]
+
+        other = Summaries()
+        other._of_session.update({id: own for id, versions in self._of_session.items() if (own := left(versions))})
+        other._overview, other._rebuilds = left(self._overview), left(self._rebuilds)
+        return other
 
     def add(self, records: Iterable[Record]) -> None:
         for record in (record for record in records if record.kind == "summary"):
@@ -34,12 +47,9 @@ class Summaries:
             omits = frozenset(record.omits)
             omits = versions[-1].omits if versions and versions[-1].omits == omits else omits  # to keep one copy
             through = record.through if record.through >= 0 else record.seq  # an export leaves it out
-            version = _Version(record.seq, record.id, record.recorded_at, omits, through)
+            is_concealed = bool(record.index_version and not record.passages)
+            version = _Version(record.seq, record.id, record.recorded_at, omits, through, is_concealed)
             insort(versions, version, key=lambda each: each.seq)
-            if versions[-1] is version and not record.cites:
-                self.concealed.discard(record.id)
-                if record.index_version and not record.passages:
-                    self.concealed.add(record.id)
             if record.is_rebuilt and not record.cites:
                 insort(self._rebuilds, version, key=lambda each: each.seq)
 

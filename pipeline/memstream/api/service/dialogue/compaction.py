@@ -1,9 +1,12 @@
 """A session cut down to a token budget: its summary, and the latest turns that fit."""
 
+from functools import partial
+
 from memstream.api import schema
 from memstream.api.service.base import Service, now
 from memstream.memory.ids import summary_id
 from memstream.memory.records import searched_text
+from memstream.retrieval.cache.working_set import NONE, Item, WorkingSet
 from memstream.retrieval.view import Filters, View
 
 WARNING_FROM = 0.7
@@ -14,11 +17,8 @@ MAX_TURNS = 2000  # the latest; earlier ones are neither returned nor counted
 async def compact(service: Service, request: schema.Compaction) -> schema.Compacted:
     """A session's summary and the latest turns that fit a token budget."""
     owner = await service.readable(request.user_id)
-    memory = await service.searcher.working_set(owner, service.caller.sees_sensitive)
     filters = Filters(now(), as_of=request.as_of, known_at=request.known_at, sensitive=service.caller.sees_sensitive)
-    view = View(memory, filters)
-    own = (row for row in view.allowed.nonzero()[0].tolist() if memory.items[row].session_id == request.session_id)
-    items = [memory.items[row] for row in sorted(own, key=memory.first_row)]
+    items = await service.searcher.read(owner, filters.sensitive, partial(_of_session, request.session_id, filters))
     turns = sorted((item for item in items if item.kind == "turn"), key=lambda turn: turn.timestamp)[-MAX_TURNS:]
     summaries = [item for item in items if item.id == summary_id(owner, request.session_id)]
     summary = max(summaries, key=lambda item: item.version, default=None)
@@ -40,3 +40,11 @@ async def compact(service: Service, request: schema.Compaction) -> schema.Compac
         pressure=round(pressure, 2),
         level="full" if first else "warning" if pressure >= WARNING_FROM else "ok",
     )
+
+
+def _of_session(session_id: str | None, filters: Filters, memory: WorkingSet) -> list[Item]:
+    """An edited turn has the place of its first version."""
+    own = View(memory, filters).allowed & (memory["session"] == memory.sessions.get(session_id, NONE))
+    rows = own.nonzero()[0].tolist()
+    items = dict(zip(rows, memory.items_at(rows), strict=True))
+    return [items[row] for row in sorted(rows, key=memory.first_row)]

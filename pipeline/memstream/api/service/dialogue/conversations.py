@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+import numpy as np
+
 from memstream.api import schema
 from memstream.api.errors import NotFound
 from memstream.api.service.base import Service, now
 from memstream.api.service.dialogue.turn_status import status_of
 from memstream.concurrency.batching import chunks
 from memstream.memory.ids import digest
-from memstream.retrieval.cache.working_set import Item
+from memstream.retrieval.cache.working_set import NONE, Item, WorkingSet
 from memstream.retrieval.view import Filters, View
 from memstream.store.reader import Reader
 
@@ -102,11 +104,17 @@ def _page(turns: Sequence[_Listed], request: schema.ListTurns) -> tuple[int, int
 
 async def _turns(service: Service, reader: Reader, sessions: Sequence[str | None] | None = None) -> list[_Listed]:
     """The turns that the caller may see, in the order that they were said."""
-    memory = await service.searcher.working_set(reader.owner, service.caller.sees_sensitive)
-    allowed = View(memory, Filters(now(), sensitive=service.caller.sees_sensitive)).allowed
-    rows = (row for row in memory.turn_rows.values() if allowed[row])
-    rows = (row for row in rows if sessions is None or memory.items[row].session_id in sessions)
-    found = [_opening(memory.items[row]) for row in sorted(rows, key=memory.first_row)]
+    filters = Filters(now(), kinds=["turn"], sensitive=service.caller.sees_sensitive)
+
+    def openings(memory: WorkingSet) -> list[tuple[Item, int]]:
+        allowed = View(memory, filters).allowed
+        if sessions is not None:
+            allowed &= np.isin(memory["session"], [memory.sessions.get(id, NONE) for id in sessions])
+        rows = allowed.nonzero()[0].tolist()
+        by_row = dict(zip(rows, map(_opening, memory.items_at(rows)), strict=True))
+        return [by_row[row] for row in sorted(rows, key=memory.first_row)]
+
+    found = await service.searcher.read(reader.owner, filters.sensitive, openings)
     listed, ties = [], Counter[int]()
     for turn, chars in found:
         ties[time := _microseconds(turn.timestamp)] += 1

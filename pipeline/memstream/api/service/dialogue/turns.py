@@ -20,6 +20,8 @@ from memstream.store.base import Store
 from memstream.store.reader import find_all
 from memstream.telemetry import metrics
 
+LIVE_TURNS, LIVE_USERS = 20, 2  # in one call
+
 
 async def publish(service: Service, request: schema.Publish) -> schema.Published:
     """Send up to 1,000 turns. It returns once they are durable or, with `wait`, once they have got that far.
@@ -57,6 +59,8 @@ async def publish(service: Service, request: schema.Publish) -> schema.Published
     dropped = [schema.DroppedTurn(user_id=t.user_id, event_id=t.event_id, reason=why) for t, why in pairs if why]
     with node.feed.watch(*(turn.owner for turn in turns if request.wait)) as changes:
         await node.log.publish(outgoing)
+        if not request.backfill:
+            _expect_searches(service, [turn for turn, reason in pairs if not reason and turn.op != "delete"])
         if request.wait is None:
             return schema.Published(event_ids=event_ids, dropped=dropped)
         awaited = [Awaited(turn.user_id, str(turn.event_id), turn, tenant) for turn, reason in pairs if not reason]
@@ -66,6 +70,14 @@ async def publish(service: Service, request: schema.Publish) -> schema.Published
     return schema.Published(
         event_ids=event_ids, dropped=dropped + waiter.dropped, failed=waiter.failed, reached=reached
     )
+
+
+def _expect_searches(service: Service, turns: Sequence[Turn]) -> None:
+    """A user who is chatting is searched next. Many turns, or many users' turns, are an import."""
+    owners = {turn.owner for turn in turns} if len(turns) <= LIVE_TURNS else set()
+    for owner in owners if len(owners) <= LIVE_USERS and service.node.feed.is_current() else ():
+        service.cache.forget_if_replayed(service.node.store_check.replayed_at)
+        service.cache.expect(owner, service.caller.sees_sensitive)
 
 
 async def _dropped(store: Store, turns: Sequence[Turn]) -> list[Dropped | None]:

@@ -1,6 +1,9 @@
 """Search, context and profile: from a request to a ranking, and from that to the reply."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from memstream.api import schema
 from memstream.api.service import replies
@@ -9,70 +12,85 @@ from memstream.api.service.dialogue.waiting import Awaited, Waiter
 from memstream.api.service.reading.traces import EMPTY, record_trace
 from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.input.fields import INSTANT
-from memstream.models.embedding.reference import reference_of
+from memstream.models.embedding.reference import Reference, reference_of
 from memstream.retrieval.cache.working_set import KINDS, WorkingSet
+from memstream.retrieval.context.lines import Line
 from memstream.retrieval.context.packing import Block, pack, pack_profile
 from memstream.retrieval.conversation import ChatMessage
 from memstream.retrieval.ranking.merging import across_memories
-from memstream.retrieval.search import Prepared
+from memstream.retrieval.ranking.ranker import Ranking
 from memstream.retrieval.view import Filters
 from memstream.telemetry import metrics
 
 WAIT_FOR_SECONDS = 10.0
 
+T = TypeVar("T")
+
 
 async def search(service: Service, request: schema.Search) -> schema.Results:
     """What the user's memory holds about `query`, or about the end of `messages`, best first."""
     await _wait_for(service, request)
-    with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
-        ids, prepared = await _prepare(service, request)
-        rankings = [each.rank() for each in prepared]
+    ids = _ids(request)
+
+    def reply(rankings: list[Ranking]) -> schema.Results:
         results = [
             replies.result_of(rankings[number], result, request.explain, ids[number])
             for number, result in across_memories(rankings, request.limit)
             if result.relevance >= (request.min_relevance or 0)
         ]
-        service.count_search()
         return schema.Results(results=results)
+
+    with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
+        found = await _answer(service, request, reply)
+        service.count_search()
+        return found
 
 
 async def context(service: Service, request: schema.ContextRequest) -> schema.Context:
     """A block for a prompt, within a token budget: the profile, and what bears on `query` or on `messages`."""
     await _wait_for(service, request)
-    with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
-        ids, prepared = await _prepare(service, request)
-        own = prepared[0].memory
+    ids, reference = _ids(request), await reference_of(service.node.embedder)
+
+    def reply(rankings: list[Ranking]) -> tuple[schema.Context, list[Line], int] | None:
+        own = rankings[0].view.memory
         if own.is_paused:
-            return schema.Context(text="", tokens=0, items=[], trace_id=EMPTY if request.trace else "")
-        opening = (await _profile(service, request, request.max_tokens, own)).lines if request.profile else []
-        rankings = [each.rank() for each in prepared]
+            return None
         block = pack(
             rankings,
             request.max_tokens,
             service.count_tokens,
-            opening,
+            _profile(service, request, request.max_tokens, reference, own).lines if request.profile else [],
             request.min_relevance,
             ids=ids,
             limit=request.limit,
             explain=request.explain,
         )
-        is_traced = request.trace and not service.node.settings.no_traces
-        trace_id = record_trace(service, ids, block.lines, own.last_seq) if is_traced else ""
+        return replies.context_of(rankings, ids, block, request.explain), block.lines, own.last_seq
+
+    with metrics.SEARCH.labels(metrics.TRANSPORT.get()).time():
+        if not (found := await _answer(service, request, reply)):
+            return schema.Context(text="", tokens=0, items=[], trace_id=EMPTY if request.trace else "")
+        packed, lines, last_seq = found
+        if request.trace and not service.node.settings.no_traces:
+            packed.trace_id = record_trace(service, ids, lines, last_seq)
         service.count_search()
-        return replies.context_of(rankings, ids, block, request.explain, trace_id)
+        return packed
 
 
 async def get_profile(service: Service, request: schema.ProfileRequest) -> schema.Profile:
     """The lines that a context with these filters and this `max_tokens` opens with."""
-    memory = await service.searcher.working_set(await service.readable(request.user_id), service.caller.sees_sensitive)
-    return replies.profile_of(await _profile(service, request, request.max_tokens, memory), request.user_id)
-
-
-async def _profile(service: Service, request: schema.Filtered, max_tokens: int, memory: WorkingSet) -> Block:
-    filters, reference = _filters(service, request), await reference_of(service.node.embedder)
-    return pack_profile(
-        WorkingSet() if memory.is_paused else memory, filters, reference, max_tokens, service.count_tokens
+    owner, reference = await service.readable(request.user_id), await reference_of(service.node.embedder)
+    packing = partial(_profile, service, request, request.max_tokens, reference)
+    return replies.profile_of(
+        await service.searcher.read(owner, service.caller.sees_sensitive, packing), request.user_id
     )
+
+
+def _profile(
+    service: Service, request: schema.Filtered, max_tokens: int, reference: Reference, memory: WorkingSet
+) -> Block:
+    shown = WorkingSet() if memory.is_paused else memory
+    return pack_profile(shown, _filters(service, request), reference, max_tokens, service.count_tokens)
 
 
 async def _wait_for(service: Service, request: schema.Search) -> None:
@@ -88,8 +106,12 @@ async def _wait_for(service: Service, request: schema.Search) -> None:
         raise Unavailable(f"wait_for: {waiter.unsettled[0]} was not searchable within {WAIT_FOR_SECONDS:g} s")
 
 
-async def _prepare(service: Service, request: schema.Search) -> tuple[list[str], list[Prepared]]:
-    """The user's id and then the shared ones, and the search of each."""
+def _ids(request: schema.Search) -> list[str]:
+    """The user's id and then the shared ones."""
+    return list(dict.fromkeys([request.user_id, *request.shared]))
+
+
+async def _answer(service: Service, request: schema.Search, reply: Callable[[list[Ranking]], T]) -> T:
     filters = replace(
         _filters(service, request),
         session_id=request.session_id,
@@ -103,12 +125,9 @@ async def _prepare(service: Service, request: schema.Search) -> tuple[list[str],
         overview="levels" in (request.features or ()) if request.kinds else None,
     )
     asked = request.query or [ChatMessage(message.role, message.content) for message in request.dialogue]
-    ids, owners = (
-        list(dict.fromkeys([request.user_id, *request.shared])),
-        {await service.readable(request.user_id): filters},
-    )
-    owners |= {await service.readable_shared(id): replace(filters, rules=False) for id in ids[1:]}
-    return ids, await service.searcher.prepare(owners, asked, request.limit, service.caller.tenant)
+    owners = {await service.readable(request.user_id): filters}
+    owners |= {await service.readable_shared(id): replace(filters, rules=False) for id in _ids(request)[1:]}
+    return await service.searcher.answer(owners, asked, request.limit, reply, service.caller.tenant)
 
 
 def _filters(service: Service, request: schema.Filtered) -> Filters:
