@@ -2,32 +2,53 @@
 
 The baseline is the data set's longest conversation, with all of the set's questions asked of it. Large stores are
 filled with copies of the set's turns and random vectors, written straight to the store.
+
+`scale.py --cold DIR...` times a cold search on both stores, for a user as long as each set's longest conversation and
+for one with 30,000 of the first set's turns. Searches alternate with fetches, and medians are compared. A *bare fetch*
+is Weaviate's own client reading each turn's text and one vector from a plain collection. *Reading the records* is
+Memstream's store doing nothing else. The long user's replies are also compared: cold, warm and read in pages.
 """
 
 import asyncio
+import gc
 import itertools
+import json
+import shutil
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, closing
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+import servers
 from harness import Client, percentiles, serve, verdict
 from load.filling import drafts_of, history, other, write_all
-from memstream.evaluation.dataset import Question, load
+from load.one_user import bare_fetch, plain_client
+from memstream.concurrency.batching import chunks
+from memstream.evaluation.dataset import Dataset, Question, load
+from memstream.memory.ids import DEFAULT_TENANT, owner_of
 from memstream.memory.input.turns import Turn
+from memstream.memory.records import with_index
+from memstream.memory.tags import Tags
 from memstream.recovery.backends import open_store
 from memstream.settings import Settings
+from memstream.store.reader import stored_pages
 
 HUGE_TURNS = 100_000
 USERS, TURNS_EACH = 10_000, 10
 SEARCHES = 600
 PAUSE = 0.02  # between searches under ingest: back to back, they would leave it no processor
 SEARCHABLE = 'ingest_to_available_seconds_count{lane="turn"}'
-HITS = 'cache_lookups_total{result="hit"}'
+LONG_TURNS, LONG_USER = 30_000, 120  # the user's number puts their seqs after those of the log
+COLD_SEARCHES, RESTARTS = 21, 3
+ALLERGY = "I am allergic to penicillin."
 
 
 def p95(label: str, client: Client, questions: Sequence[Question], user: str, pause: float = 0) -> float:
@@ -96,17 +117,107 @@ def main(folder: Path) -> None:
                 p95("many users", client, questions, user) / baseline,
                 at_most=1.5,
             )
-            hits, start = client.metric(HITS), time.perf_counter()
-            first = client.search(questions[0], other(USERS))[0]
-            while client.metric(HITS) == hits and time.perf_counter() - start < 300:
-                time.sleep(10)
-                client.search(questions[0], other(USERS))
-            print(f"  first search of the huge user {first:.0f} ms; cached within {time.perf_counter() - start:.0f} s")
+            print(f"  first search of the huge user {client.search(questions[0], other(USERS))[0]:.0f} ms")
             huge = p95("huge user", client, questions, other(USERS))
             verdict(f"p95 with {HUGE_TURNS:,} turns ÷ baseline", huge / baseline, at_most=5)
             print(f"  cache {client.metric('cache_bytes') / 1e6:.0f} MB of {Settings().cache_mb}")
             verdict("peak memory of `serve` in MB", client.peak_memory_mb(), at_most=500 + Settings().cache_mb)
 
 
+def replies(client: Client, questions: Sequence[Question], user: str, speaker: str | None) -> list[object]:
+    """The sources of a search's results and the text of a context, without a filter and with some."""
+    found: list[object] = []
+    for question, filters in zip(questions, [{}, {"speaker": speaker}, {"until": "2023-06-01"}], strict=False):
+        body = {"user_id": user, "query": question.query, "now": "2026-01-01", **filters}
+        found.append([each["sources"] for each in json.loads(client.call("/v1/search", body))["results"]])
+        found.append(json.loads(client.call("/v1/context", body))["text"])
+    return found
+
+
+async def timed_against_fetches(
+    label: str, options: Mapping[str, Any], user: str, search: Callable[[int], float], times: int
+) -> None:
+    settings, tag = Settings(**options), Tags(owner_of(DEFAULT_TENANT, user)).memory()
+    async with AsyncExitStack() as stack:
+        if not settings.weaviate:  # a running service locks its folder
+            copy = shutil.copytree(settings.data, Path(stack.enter_context(tempfile.TemporaryDirectory()), "data"))
+            settings = Settings(data=copy)
+        store = await stack.enter_async_context(open_store(settings))
+
+        async def read() -> float:
+            start = time.perf_counter()
+            async for _ in stored_pages(store, [tag]):
+                pass
+            return time.perf_counter() - start
+
+        fetches: dict[str, Callable[[], Awaitable[float]]] = {"reading the records": read}
+        if settings.weaviate:
+            records = with_index([record async for page in stored_pages(store, [tag]) for record in page])
+            fetches["bare fetch"] = await bare_fetch(await stack.enter_async_context(plain_client(settings)), records)
+        gc.freeze()
+        rounds = [
+            [await asyncio.to_thread(search, number), *[1000 * await fetch() for fetch in fetches.values()]]
+            for number in range(times)
+        ]
+    searched, *fetched = np.median(rounds, axis=0)
+    for name, millis in zip(fetches, fetched, strict=True):
+        verdict(f"{label}: cold search, {searched:.0f} ms ÷ {name}, {millis:.0f} ms", searched / millis, at_most=1.3)
+
+
+async def cold_on(store_name: str, options: Mapping[str, Any], datasets: Mapping[str, Dataset]) -> None:
+    long, first = other(LONG_USER), next(iter(datasets.values()))
+    with serve(**options, summary_delay=0) as client:
+        client.ingest([Turn(user_id=long, content=ALLERGY, timestamp=datetime(2020, 1, 1, tzinfo=UTC))])
+    async with open_store(Settings(**options)) as store:
+        for user, dataset in enumerate(datasets.values()):
+            [(longest, count)] = Counter(turn.user_id for turn in dataset.turns).most_common(1)
+            drafts = await drafts_of([turn for turn in dataset.turns if turn.user_id == longest])
+            records = itertools.chain(
+                history(drafts, user, count), history(drafts, LONG_USER, 0 if user else LONG_TURNS)
+            )
+            await write_all(store, chunks(list(records), 500))
+
+    with serve(**options, cache_mb=0) as client:
+        for user, (name, dataset) in enumerate(datasets.items()):
+
+            def search(number: int, user: int = user, questions: Sequence[Question] = dataset.questions) -> float:
+                return client.search(questions[number], other(user))[0]
+
+            await timed_against_fetches(f"{store_name}, {name}", options, other(user), search, COLD_SEARCHES)
+
+    def after_a_restart(number: int) -> float:
+        with serve(**options) as client:
+            client.search(first.questions[number], other(0))
+            return client.search(first.questions[number], long)[0]
+
+    await timed_against_fetches(f"{store_name}, {LONG_TURNS:,} turns", options, long, after_a_restart, RESTARTS)
+    found = []
+    for name, cache_mb in (("cold", 512), ("warm", 512), ("in pages", 0)):
+        with serve(**options, cache_mb=cache_mb) as client:
+            if name != "cold":
+                client.search(first.questions[0], long)
+            start = time.perf_counter()
+            found.append(replies(client, first.questions, long, first.turns[0].name))
+            seconds = (time.perf_counter() - start) / len(found[-1])
+            print(f"  {name}: {seconds:.2f} s a reply, and a peak of {client.peak_memory_mb():.0f} MB")
+    is_right = found[0] == found[1] == found[2] and all(found[0]) and ALLERGY in str(found[0][1])
+    verdict(f"{store_name}: the same replies each way, with the allergy", is_right, at_least=1)
+
+
+async def cold(folders: Sequence[Path]) -> None:
+    datasets = {folder.name: load(folder) for folder in folders}
+    with tempfile.TemporaryDirectory() as scratch:
+        await cold_on("embedded", {"data": Path(scratch, "embedded")}, datasets)
+        server = servers.weaviate(Path(scratch, "weaviate"), servers.free_ports(6))
+        try:
+            server.start()
+            await cold_on("Weaviate", {"data": Path(scratch, "log"), **server.settings}, datasets)
+        finally:
+            server.stop()
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1])) if len(sys.argv) == 2 else sys.exit(__doc__)
+    if sys.argv[1:2] == ["--cold"] and sys.argv[2:]:
+        asyncio.run(cold(list(map(Path, sys.argv[2:]))))
+    else:
+        main(Path(sys.argv[1])) if len(sys.argv) == 2 else sys.exit(__doc__)

@@ -196,9 +196,10 @@ class Running(Client):
 
 
 @pytest.fixture
-async def start(embedded, endpoint):
+async def start(embedded, endpoint, monkeypatch):
     """`await start(**settings)`. It takes `endpoint` so that the endpoint outlives it."""
     running = []
+    monkeypatch.setattr("memstream.retrieval.cache.users.ALWAYS_WHOLE", 0)  # so with `cache_mb=0`, users are paged
 
     async def start(*, stages=None, **settings):
         ready, stopping = asyncio.Future(), asyncio.Event()

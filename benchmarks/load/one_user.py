@@ -15,6 +15,7 @@ from weaviate.classes.query import Filter
 
 from harness import Client
 from load.bench import Bench, open_ours, open_servers
+from memstream.concurrency.batching import chunks
 from memstream.evaluation.dataset import Question
 from memstream.memory.input.turns import Turn
 from memstream.memory.records import SearchableRecord, with_index
@@ -27,6 +28,7 @@ ONE_USER_OPTIONS = {"cache_mb": 0, "summary_delay": 0}
 SEARCHES = 100
 _WARM_UP_SEARCHES = 3
 _LEAST_TURNS = 20
+_FETCHED_AT_ONCE = 5000  # Weaviate gives at most 10,000 for one query
 
 
 def longest_conversation(bench: Bench, user_id: str) -> list[Turn]:
@@ -50,10 +52,10 @@ async def cold_search(bench: Bench) -> None:
         settings = ours.deployment.settings
         await asyncio.to_thread(client.ingest, conversation)
         await ours.deployment.settle()
-        async with open_store(settings) as store, _plain_client(settings) as plain:
+        async with open_store(settings) as store, plain_client(settings) as plain:
             records = with_index(await store.find([Tags(conversation[0].owner).memory()]))
             figures.add("cold search, records of the user", len(records), f"{len(conversation)} are turns")
-            fetch, fetches, searches = await _bare_fetch(plain, records), [], []
+            fetch, fetches, searches = await bare_fetch(plain, records), [], []
             for question in itertools.islice(
                 itertools.cycle(bench.questions), _WARM_UP_SEARCHES + bench.scaled(SEARCHES)
             ):
@@ -64,14 +66,14 @@ async def cold_search(bench: Bench) -> None:
     figures.add("cold search ÷ bare fetch, p50", searched / fetched)
 
 
-def _plain_client(settings: Settings) -> weaviate.WeaviateAsyncClient:
+def plain_client(settings: Settings) -> weaviate.WeaviateAsyncClient:
     url, key = urlsplit(str(settings.weaviate)), Auth.api_key(str(settings.weaviate_api_key))
     return weaviate.use_async_with_local(
         str(url.hostname), url.port or 80, settings.weaviate_grpc_port, auth_credentials=key, skip_init_checks=True
     )
 
 
-async def _bare_fetch(
+async def bare_fetch(
     client: weaviate.WeaviateAsyncClient, records: Sequence[SearchableRecord]
 ) -> Callable[[], Awaitable[float]]:
     """Stores each record's text and first vector in a plain collection. The function returned times their fetch."""
@@ -80,17 +82,22 @@ async def _bare_fetch(
         Property(name="text", data_type=DataType.TEXT),
     ]
     flat = Configure.Vectors.self_provided(vector_index_config=Configure.VectorIndex.flat())
+    await client.collections.delete("Fetched")
     collection = await client.collections.create("Fetched", properties=properties, vector_config=flat)
-    await collection.data.insert_many(
-        [
-            DataObject({"user": each.user_id, "text": each.text}, vector={"default": each.passages[0].vector.tolist()})
-            for each in records
-        ]
-    )
+    parts = {f"{records[0].user_id} {n}": part for n, part in enumerate(chunks(records, _FETCHED_AT_ONCE))}
+    for name, part in parts.items():
+        await collection.data.insert_many(
+            [
+                DataObject({"user": name, "text": r.text}, vector={"default": r.passages[0].vector.tolist()})
+                for r in part
+            ]
+        )
 
     async def fetch() -> float:
-        own, start = Filter.by_property("user").equal(records[0].user_id), time.perf_counter()
-        await collection.query.fetch_objects(filters=own, include_vector=True, limit=len(records))
+        start = time.perf_counter()
+        for name, part in parts.items():
+            own = Filter.by_property("user").equal(name)
+            await collection.query.fetch_objects(filters=own, include_vector=True, limit=len(part))
         return time.perf_counter() - start
 
     return fetch

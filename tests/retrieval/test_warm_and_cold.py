@@ -120,9 +120,10 @@ def with_new_cache(api, budget):
 
 
 def flat(reply):
+    """By path, so that a failure names the value that differs."""
     if isinstance(reply, dict | list):
         pairs = reply.items() if isinstance(reply, dict) else enumerate(reply)
-        return {(key, *path): leaf for key, value in pairs if key != "explain" for path, leaf in flat(value).items()}
+        return {(key, *path): leaf for key, value in pairs for path, leaf in flat(value).items()}
     return {(): reply}
 
 
@@ -153,14 +154,13 @@ async def test_any_history_gives_the_same_replies(api, monkeypatch, seed):
             found = [await replies(api, random.Random(number))]
             with with_new_cache(api, 10**8):
                 found.append(await replies(api, random.Random(number)))
-            with with_new_cache(api, 0), monkeypatch.context() as patch:
-                patch.setattr(cache, "ALWAYS_WHOLE", 0)
+            with with_new_cache(api, 0):
                 found.append(await replies(api, random.Random(number)) if number % 6 == 5 else found[0])
             return stored == await api.node.store.find([Tags(OWNER).memory()]) and not held_back and found
 
         warm, cold, in_pages = await eventually(both)
-        assert flat(warm) == flat(cold) and warm == cold
-        assert flat(in_pages) == pytest.approx(flat(cold), abs=2e-4)
+        assert flat(warm) == flat(cold)
+        assert flat(in_pages) == flat(cold)
     assert len(loads) == len(set(loads))
 
 

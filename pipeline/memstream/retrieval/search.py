@@ -15,7 +15,7 @@ from memstream.memory.records import only, searched_text
 from memstream.memory.user_settings import in_zone
 from memstream.memory.values import Vector
 from memstream.models.base import Embedder, LanguageModel, Reranker
-from memstream.models.embedding.reference import Reference, reference_of
+from memstream.models.embedding.reference import Axis, Reference, reference_of
 from memstream.retrieval.cache.paged import Changed, PagedSet
 from memstream.retrieval.cache.users import Cache
 from memstream.retrieval.cache.working_set import WorkingSet
@@ -133,7 +133,8 @@ class Searcher:
             asked += await embed([(read_subject(part.text, filters.now), part.weight) for part in parts], True)
         planned = await embed([(read_question(text, names, filters.now), 1.0) for text in request.plans])
         if isinstance(memory, PagedSet):
-            memory.expect([reference.lasting.direction, *(each.vector - reference.bias for each in asked + planned)])
+            memory.expect(each.vector - reference.bias for each in asked + planned)
+            memory.expect(axis.direction for axis in only(Axis, vars(reference).values()))
 
         in_prompt = [] if isinstance(said, str) else [each.text for each in said]
         reranker_scores = (

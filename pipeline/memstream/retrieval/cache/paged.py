@@ -27,6 +27,7 @@ from memstream.store.reader import Reader
 PAGE = 1000  # records
 _ROWS_KEPT = 256  # of those that were read singly
 _FAR = 50  # rows; a wanted row that is farther from the one before starts another read
+_BLOCK = 64  # vectors
 _SPARE = 1.25  # the most that a column takes, for the size of its values
 
 
@@ -95,18 +96,16 @@ class PagedSet(WorkingSet):
         """One pass, which multiplies every vector by these and by those that are expected."""
         operands, self._expected = [*operands, *self._expected], []
         kinds = (self._passages, self._statements)
-        parts: list[list[list[Vector]]] = [[[] for _ in operands] for _ in kinds]
+        products = [_Products(operands, kind.of(())) for kind in kinds]
         for rows, records in self.pages(range(len(self.items))):
-            for kind, own in zip(kinds, parts, strict=True):
-                vectors = kind.of(records)
-                for operand, products in zip(operands, own, strict=True):
-                    products.append(vectors @ operand)
+            for kind, own in zip(kinds, products, strict=True):
+                own.add(kind.of(records))
             if visit:
                 leads = unpacked([record.passages[0].packed for record in records]).astype(np.float32)
                 for row, lead in zip(rows, leads, strict=True):
                     visit(row, lead)
-        for kind, own in zip(kinds, parts, strict=True):
-            kind.products |= {_key(operand): np.concatenate(each) for operand, each in zip(operands, own, strict=True)}
+        for kind, own in zip(kinds, products, strict=True):
+            kind.products |= zip(map(_key, operands), own.whole(), strict=True)
 
     def _hold(self, records: Sequence[SearchableRecord], items: Sequence[Item], stated: list[str]) -> None:
         self._replaced_at.extend([record.replaced_at for record in records])
@@ -129,7 +128,7 @@ class PagedSet(WorkingSet):
         def visit(row: int, lead: Vector) -> None:
             pairs = order[bounds[row] : bounds[row + 1]]
             for pair, other in zip(pairs.tolist(), early[pairs].tolist(), strict=True):
-                found[pair] = held[other] @ lead
+                found[pair] = np.einsum("j,j", held[other].astype(np.float32), lead)
             for other in early[pairs].tolist():
                 if needed_until[other] == row:
                     held.pop(other, None)
@@ -205,6 +204,22 @@ class _Vectors:
 
     def _floats(self, packed: list[str]) -> Vector:
         return unpacked(packed).astype(np.float32).reshape(len(packed), self.shape[1])
+
+
+class _Products:
+    """BLAS sums the last few rows of a matrix in another order. Whole blocks get the bits that one product gives."""
+
+    def __init__(self, operands: Sequence[Vector], left: Vector) -> None:
+        self._operands, self._left, self._parts = operands, left, list[list[Vector]]()
+
+    def add(self, vectors: Vector) -> None:
+        vectors = np.concatenate([self._left, vectors])
+        ready = max(len(vectors) // _BLOCK - 1, 0) * _BLOCK
+        self._parts.append([vectors[:ready] @ operand for operand in self._operands])
+        self._left = vectors[ready:]
+
+    def whole(self) -> Iterator[Vector]:
+        return map(np.concatenate, zip(*self._parts, [self._left @ each for each in self._operands], strict=True))
 
 
 def _key(operand: Vector) -> tuple[object, ...]:

@@ -24,7 +24,7 @@ __all__ = ["KINDS", "MAX_NEW_WORDS", "NONE", "TYPES", "Item", "WorkingSet"]
 
 _FEW = 32  # up to this many records of facts are taken in one by one; for more, folding anew is cheaper
 # Python's own cost of an empty set, a fact's record and a relation. A test holds the estimate to tracemalloc's.
-_EMPTY_BYTES, _RECORD_BYTES, _RELATION_BYTES = 26_000, 4700, 5000
+_EMPTY_BYTES, _RECORD_BYTES, _RELATION_BYTES = 26_000, 4850, 5000
 _by_seq = attrgetter("seq")
 
 
