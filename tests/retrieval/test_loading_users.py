@@ -124,6 +124,7 @@ async def test_a_user_who_does_not_fit_is_read_twice_and_never_held_whole(start,
     assert "The quokka sleeps." in context["text"]
     assert sum(read) < 2.2 * len(stored)
     assert peak < 0.4 * whole
+    await eventually(lambda: not any(type(each) is paged.PagedSet for each in gc.get_objects()), 5)
 
 
 async def test_a_paged_request_begins_again_after_an_erasure_and_a_shrunken_user_is_cached(

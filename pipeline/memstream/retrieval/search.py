@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from memstream.concurrency.offloading import off_loop
 from memstream.errors import Unprocessable
 from memstream.memory.input.fields import no_offset
 from memstream.memory.records import only, searched_text
@@ -30,6 +31,7 @@ from memstream.retrieval.view import Filters, View
 
 RERANKED = 30
 _PAGED_TRIES = 3
+_DATING_SIZE = 200  # the bytes of text that take about as long to work on as finding one turn's dates
 
 T = TypeVar("T")
 
@@ -135,6 +137,8 @@ class Searcher:
         if isinstance(memory, PagedSet):
             memory.expect(each.vector - reference.bias for each in asked + planned)
             memory.expect(axis.direction for axis in only(Axis, vars(reference).values()))
+        elif any(each.question.days for each in asked + planned):
+            await off_loop(_DATING_SIZE * memory.undated, memory.resolve_dates)
 
         in_prompt = [] if isinstance(said, str) else [each.text for each in said]
         reranker_scores = (

@@ -14,11 +14,12 @@ class Column:
         self.values: NDArray[Any] = self._buffer
 
     def extend(self, rows: ArrayLike) -> None:
-        new, used = np.asarray(rows, self._buffer.dtype), len(self.values)
+        dtype, used = self._buffer.dtype, len(self.values)
+        new = rows if isinstance(rows, np.ndarray) else np.asarray(rows, dtype)  # an array is converted as it is copied
         if not len(new):
             return
         if used + len(new) > len(self._buffer):
-            self._buffer = np.empty((used + len(new) + used // 4, *new.shape[1:]), new.dtype)
+            self._buffer = np.empty((used + len(new) + used // 4, *new.shape[1:]), dtype)
             self._buffer[:used] = self.values.reshape(used, *new.shape[1:])
         self._buffer[used : used + len(new)] = new
         self.values = self._buffer[: used + len(new)]

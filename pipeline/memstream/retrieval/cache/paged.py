@@ -6,6 +6,7 @@ vector by going through all the pages. Those reads block, so it is used in a thr
 
 import asyncio
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
@@ -47,9 +48,14 @@ class PagedSet(WorkingSet):
         self._recent: OrderedDict[int, tuple[Item, str]] = OrderedDict()
         self._replaced_at = Column(np.int64)
         self._dimensions = 0
-        self._passages = _Vectors(self, lambda: self["vectors"], lambda record: [p.packed for p in record.embedded])
-        self._statements = _Vectors(self, self._statement_starts, lambda record: [p for _, p in statements(record)])
-        self.items = _Items(self)
+        this = weakref.proxy(self)  # without a cycle, it is freed as its request ends
+        self._passages = _Vectors(this, lambda: this["vectors"], lambda record: [p.packed for p in record.embedded])
+        self._statements = _Vectors(
+            this,
+            lambda: np.searchsorted(this.statement_rows.values, np.arange(len(this.items))),
+            lambda record: [packed for _, packed in statements(record)],
+        )
+        self.items = _Items(this)
         self.vectors.values, self.statement_vectors.values = self._passages, self._statements  # type: ignore[assignment]
         self._expected: list[Vector] = []
         self.is_closed = False
@@ -137,9 +143,6 @@ class PagedSet(WorkingSet):
 
         self.scan(visit=visit)
         return found
-
-    def _statement_starts(self) -> Numbers:
-        return np.searchsorted(self.statement_rows.values, np.arange(len(self.items)))
 
     async def _read(self, rows: Numbers) -> list[SearchableRecord]:
         """The records of the first of these rows, and of as many more as a page holds."""

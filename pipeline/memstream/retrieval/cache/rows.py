@@ -129,7 +129,7 @@ class Rows:
         if column == "likeness":
             return self._compare()
         if column == "about":
-            self._resolve_dates()
+            self.resolve_dates()
         return self._columns[column].values
 
     @property
@@ -137,6 +137,11 @@ class Rows:
         columns = [self.vectors, self.spans, self.lengths, *self._columns.values()]
         columns += [self.vector_passages, self.statement_vectors, self.statement_spans, self.statement_rows]
         return self._row_bytes + _TERM_BYTES * len(self.postings) + sum(column.nbytes for column in columns)
+
+    @property
+    def undated(self) -> int:
+        """How many rows the next read of `about` has to find dates in."""
+        return int(np.count_nonzero(self._columns["about"].values == NONE)) // 2
 
     def items_at(self, rows: Sequence[int]) -> Iterator[Item]:
         """The way to read many rows. They must ascend."""
@@ -263,8 +268,8 @@ class Rows:
             found[some] = np.einsum("ij,ij->i", self.lead(rows[some]), self.lead(others[some]))
         return found
 
-    def _resolve_dates(self) -> None:
-        """Fills in `about` where it is still NONE. Few questions need it, and it is slow."""
+    def resolve_dates(self) -> None:
+        """Fills in `about` where it is still NONE. Few questions need it, and it is slow. A thread may do it."""
         about = self._columns["about"].values.reshape(-1, 2)
         rows = np.flatnonzero(about[:, 1] == NONE).tolist()
         for row, item in zip(rows, self.items_at(rows), strict=True):

@@ -195,7 +195,12 @@ class Cache:
         async def update() -> WorkingSet | None:
             memory = await earlier if earlier else entry.memory
             arrived, reread, entry.arrived, entry.reread = entry.arrived or [], entry.reread, None, False
-            return memory and await self._loader.update(*key, memory, arrived, reread)
+            if not memory:
+                return None
+            newer = await self._loader.update(*key, memory, arrived, reread)
+            if newer is not memory or newer.altered:
+                self._spawn(self._on_load(key[0], newer))
+            return newer
 
         if entry.arrived is None:
             entry.arrived, entry.work = [], self._spawn(self._work(key, entry, update))
