@@ -124,10 +124,16 @@ def main(folder: Path) -> None:
             verdict("peak memory of `serve` in MB", client.peak_memory_mb(), at_most=500 + Settings().cache_mb)
 
 
-def replies(client: Client, questions: Sequence[Question], user: str, speaker: str | None) -> list[object]:
+def longest_of(dataset: Dataset) -> list[Turn]:
+    [(longest, _)] = Counter(turn.user_id for turn in dataset.turns).most_common(1)
+    return [turn for turn in dataset.turns if turn.user_id == longest]
+
+
+def replies(client: Client, questions: Sequence[Question], user: str, turn: Turn) -> list[object]:
     """The sources of a search's results and the text of a context, without a filter and with some."""
     found: list[object] = []
-    for question, filters in zip(questions, [{}, {"speaker": speaker}, {"until": "2023-06-01"}], strict=False):
+    until = turn.timestamp and turn.timestamp.isoformat()
+    for question, filters in zip(questions, [{}, {"speaker": turn.name}, {"until": until}], strict=False):
         body = {"user_id": user, "query": question.query, "now": "2026-01-01", **filters}
         found.append([each["sources"] for each in json.loads(client.call("/v1/search", body))["results"]])
         found.append(json.loads(client.call("/v1/context", body))["text"])
@@ -170,8 +176,7 @@ async def cold_on(store_name: str, options: Mapping[str, Any], datasets: Mapping
         client.ingest([Turn(user_id=long, content=ALLERGY, timestamp=datetime(2020, 1, 1, tzinfo=UTC))])
     async with open_store(Settings(**options)) as store:
         for user, dataset in enumerate(datasets.values()):
-            [(longest, count)] = Counter(turn.user_id for turn in dataset.turns).most_common(1)
-            drafts = await drafts_of([turn for turn in dataset.turns if turn.user_id == longest])
+            count = len(drafts := await drafts_of(longest_of(dataset)))
             records = itertools.chain(
                 history(drafts, user, count), history(drafts, LONG_USER, 0 if user else LONG_TURNS)
             )
@@ -191,17 +196,20 @@ async def cold_on(store_name: str, options: Mapping[str, Any], datasets: Mapping
             return client.search(first.questions[number], long)[0]
 
     await timed_against_fetches(f"{store_name}, {LONG_TURNS:,} turns", options, long, after_a_restart, RESTARTS)
-    found = []
+    found, midway = [], (turns := longest_of(first))[len(turns) // 2]
     for name, cache_mb in (("cold", 512), ("warm", 512), ("in pages", 0)):
         with serve(**options, cache_mb=cache_mb) as client:
             if name != "cold":
                 client.search(first.questions[0], long)
             start = time.perf_counter()
-            found.append(replies(client, first.questions, long, first.turns[0].name))
+            found.append(replies(client, first.questions, long, midway))
             seconds = (time.perf_counter() - start) / len(found[-1])
             print(f"  {name}: {seconds:.2f} s a reply, and a peak of {client.peak_memory_mb():.0f} MB")
-    is_right = found[0] == found[1] == found[2] and all(found[0]) and ALLERGY in str(found[0][1])
-    verdict(f"{store_name}: the same replies each way, with the allergy", is_right, at_least=1)
+    verdict(
+        f"{store_name}: replies that differ", sum(not a == b == c for a, b, c in zip(*found, strict=True)), at_most=0
+    )
+    verdict(f"{store_name}: empty replies", sum(not each for each in found[0]), at_most=0)
+    verdict(f"{store_name}: contexts with the allergy", str(found[0]).count(ALLERGY), at_least=3)
 
 
 async def cold(folders: Sequence[Path]) -> None:
