@@ -31,6 +31,7 @@ class Classifier:
     examples: Vector
     kinds: list[str]  # of the examples
     weights: Vector
+    lead: float  # of an example's own kind over the mean of the kinds, when that example is left out
 
     def nearest(self, vector: Vector) -> str:
         return self.kinds[int((self.examples @ _centred(vector, self.centre)).argmax())]
@@ -42,7 +43,7 @@ class Classifier:
 def axis(high: Vector, low: Vector) -> Axis:
     examples, labels = np.concatenate([high, low]), np.repeat([1 / len(high), -1 / len(low)], [len(high), len(low)])
     examples = examples - examples.mean(axis=0)
-    direction = _ridge(examples @ examples.T, labels, AXIS_RIDGE) @ examples
+    direction = (_ridge(examples @ examples.T, AXIS_RIDGE) @ labels @ examples).astype(np.float32)
     top, bottom = (float(side.mean(axis=0) @ direction) for side in (high, low))
     half = max((top - bottom) / 2, 1e-9)
     return Axis(direction / np.float32(half), (top + bottom) / 2 / half)
@@ -54,14 +55,16 @@ def classifier(by_kind: Mapping[str, Vector]) -> Classifier:
     labels = np.equal.outer(kinds, list(by_kind)).astype(np.float32)
     centre = examples.mean(axis=0)
     examples = _centred(examples, centre)
-    return Classifier(
-        list(by_kind), centre, examples, kinds, _ridge(_kernel(examples @ examples.T), labels, CLASSIFIER_RIDGE)
-    )
+    inverse = _ridge(_kernel(examples @ examples.T), CLASSIFIER_RIDGE)
+    weights = inverse @ labels
+    left_out = labels - weights / inverse.diagonal()[:, None]
+    lead = float(left_out[labels > 0].mean() - left_out.mean())
+    return Classifier(list(by_kind), centre, examples, kinds, weights, lead)
 
 
-def _ridge(gram: Vector, labels: Any, share: float) -> Vector:
+def _ridge(gram: Vector, share: float) -> Vector:
     penalty = share * max(float(gram.diagonal().mean()), 1e-9)
-    return np.linalg.solve(gram + penalty * np.eye(len(gram)), labels).astype(np.float32)
+    return np.linalg.inv(gram + penalty * np.eye(len(gram))).astype(np.float32)
 
 
 def _centred(vectors: Vector, centre: Vector) -> Vector:

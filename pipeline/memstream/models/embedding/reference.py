@@ -25,7 +25,7 @@ _SENTENCES = orjson.loads((files("memstream.models.embedding") / "reference.json
 HARMS = ("allergy", "medication", "condition")  # the topics that an answer can do harm by ignoring
 MIN_HARM = 0.46  # below a half, since a missed allergy costs more than a needless line
 _ALLERGY_WEIGHT = 1.5  # an allergy is often told in an aside, which makes little of the vector
-_SHARPNESS = 8  # makes chances of a classifier's scores
+_SHARPNESS = 5.5  # makes chances of a classifier's scores
 _QUERIES_AT_ONCE = 8
 _QUESTION_BIAS = 0.35  # the share of the mean question that is taken off a query
 # The weights were fitted with an embedder within these limits. Other embedders are corrected to match.
@@ -62,8 +62,8 @@ class Reference:
         return (courtesy - baseline) / (1 - baseline), (follow_up - baseline) / (1 - baseline)
 
     def chances(self, query: Vector) -> dict[str, float]:
-        """The chance that a query is of each kind."""
-        odds = np.exp(_SHARPNESS * self.kinds(query))
+        """The chance that a query is of each kind. Scores are stretched for an embedder that sets them less apart."""
+        odds = np.exp(_SHARPNESS / max(self.kinds.lead, 0.1) ** 0.5 * self.kinds(query))
         return dict(zip(self.kinds.names, (odds / odds.sum()).tolist(), strict=True))
 
     def harm(self, vectors: Vector) -> Any:

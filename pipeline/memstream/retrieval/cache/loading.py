@@ -110,7 +110,8 @@ async def _pages(reader: Reader, page: Page) -> AsyncGenerator[list[Record]]:
     """The records of this page and of the rest. Each page is read while the caller works on the one before."""
     while not page.is_last:
         after = page.records[-1].seq if page.records else -1
-        following = asyncio.ensure_future(reader.store.page([reader.tags.memory()], after=after, limit=PAGE))
+        reading = reader.store.page([reader.tags.memory()], after=after, limit=PAGE, following=page)
+        following = asyncio.ensure_future(reading)
         try:
             yield await _visible(reader, page)
             page = await following

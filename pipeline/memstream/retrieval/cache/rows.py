@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from memstream.memory.records import Record, SearchableRecord, SearchKind
-from memstream.memory.values import FactType, Vector
+from memstream.memory.records import INDEX_VERSION, Record, SearchableRecord, SearchKind
+from memstream.memory.values import FactType, Passage, Vector
 from memstream.retrieval.cache.columns import Codes, Column, unpacked
 from memstream.retrieval.cache.packed_metadata import compact
 from memstream.text.dates import relative_period
@@ -73,6 +73,7 @@ _OWN = {
     "kind": np.int8,
     "type": np.int8,
     "by_user": np.bool_,
+    "may_tell": np.bool_,  # it is a turn from which facts may be drawn
     "since": np.float64,  # epoch seconds, like the next
     "recorded": np.float64,
     "day": np.int32,  # the speaker's calendar day, as an ordinal
@@ -176,7 +177,7 @@ class Rows:
         for record in records:
             known, start = len(postings), (number, vectors + len(embedded))
             for passage in record.passages:
-                words = passage.terms.split()
+                words = _terms(record, passage).split()
                 for term in words:
                     postings[term].append(number)
                 lengths.append(word_count(words) or 1)
@@ -277,6 +278,12 @@ class Rows:
             about[row] = (period.days.start, period.days.stop) if period else (0, 0)
 
 
+def _terms(record: SearchableRecord, passage: Passage) -> str:
+    """Stored terms serve only if they were made as a question's are. Others are made anew until it is reindexed."""
+    is_current = record.index_version == INDEX_VERSION
+    return (passage if is_current else record.passage(passage.start, passage.end, None)).terms
+
+
 def _row(record: SearchableRecord) -> tuple[Item, tuple[Any, ...]]:
     """The record's item, and its values in the order of `_OWN`."""
     item, fact = Item.of(record), record if record.kind == "fact" else None
@@ -292,6 +299,7 @@ def _row(record: SearchableRecord) -> tuple[Item, tuple[Any, ...]]:
         KINDS.index(item.kind),
         TYPES.index(fact.type) if fact else 0,
         item.role in (None, "user"),
+        record.kind == "turn" and record.infer,
         record.since.timestamp(),
         item.recorded_at.timestamp(),
         item.timestamp.toordinal(),

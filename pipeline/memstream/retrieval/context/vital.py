@@ -13,7 +13,7 @@ from memstream.memory.erasure.cuts import overlaps
 from memstream.memory.ledger.quotes import first_quote
 from memstream.memory.records import FactRecord, only
 from memstream.models.embedding.reference import MIN_HARM, Reference
-from memstream.retrieval.cache.working_set import KINDS, Item, WorkingSet
+from memstream.retrieval.cache.working_set import Item, WorkingSet
 from memstream.retrieval.view import View
 from memstream.text.english.clauses import clauses
 from memstream.text.quotes import Span
@@ -50,7 +50,7 @@ def vital_sentences(view: View, reference: Reference) -> Iterator[tuple[int, Spa
 
 def _candidates(memory: WorkingSet, reference: Reference) -> list[tuple[int, Span]]:
     rows, vectors = memory.statement_rows.values, memory.statement_vectors.values
-    if not len(numbers := np.flatnonzero(memory["kind"][rows] == KINDS.index("turn"))[::-1]):
+    if not len(numbers := np.flatnonzero(memory["may_tell"][rows])[::-1]):
         return []
     numbers = numbers[np.argsort(-reference.health(vectors)[numbers], kind="stable")[:SHORTLIST]]
     best = sorted(zip(reference.harm(vectors[numbers]).round(3).tolist(), numbers.tolist(), strict=True), reverse=True)

@@ -123,7 +123,9 @@ def _meaning(memory: WorkingSet, neighbours: Neighbourhood, question: Question, 
         "meaning_two_before": around[neighbours.two_before],
         "meaning_of_session": best_in_session[memory["session"]],
     }
-    if not question.asks_assistant:  # never negative: a bare "Noted." is no evidence against what it answers
+    if question.asks_assistant:  # only the opening of an answer has a vector, and its question says what it is about
+        rows["meaning_of_question"] = np.maximum(rows["meaning_before"], 0) * neighbours.not_by_user
+    else:  # never negative: a bare "Noted." is no evidence against what it answers
         rows["meaning_of_reply"] = np.maximum(rows["meaning_after"], 0) * neighbours.has_reply
     return rows
 
