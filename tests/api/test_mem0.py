@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from support.embedders import ENGLISH
 from support.mem0_client import AuthenticationError, MemoryNotFoundError, connect, mem0, texts
 
 
@@ -94,6 +95,16 @@ async def test_search_ranks_cuts_and_filters_before_it_cuts(api, client):
     for query, similar in [("red bicycle", ["Owns a red bicycle"]), ("quantum chromodynamics", [])]:
         assert texts(await client.search(query, filters={"user_id": "u"}, threshold=0.4)) == similar
     assert await api.metric("memstream_search_seconds_count", transport="mem0") >= 4
+
+
+@pytest.mark.parametrize("settings", [{}, {"cache_mb": 0}, ENGLISH])
+async def test_a_threshold_means_the_same_with_any_embedder_and_in_any_language(start, settings):
+    client = await connect(await start(**settings))
+    for text in ("Owns a red bicycle", "저는 고양이를 키워요.", "我喜欢爬山。"):
+        await client.keep(text, user_id="u")
+    unrelated = [(query, []) for query in ("income tax rates", "환율이 얼마예요?", "汇率是多少？")]
+    for query, similar in [("red bicycle", ["Owns a red bicycle"]), *unrelated]:
+        assert texts(await client.search(query, filters={"user_id": "u"}, threshold=0.4)) == similar
 
 
 async def test_pages_cover_every_memory_once(client):

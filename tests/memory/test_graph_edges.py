@@ -5,6 +5,7 @@ import pytest
 from memstream.memory.ledger.graph import SPEAKER, Graph
 from memstream.memory.ledger.rewording import relations_named_in, reworded_relations
 from memstream.memory.values import Entity, Relation
+from support.embedders import PLAIN
 from support.endpoint import fact
 from support.records import record
 from support.remains import in_store
@@ -28,10 +29,11 @@ def written(relations):
 def who(*mentions, speakers=None):
     """The name and number of the node that each mention became."""
     said = zip(mentions, speakers or "p" * len(mentions), strict=True)
-    graph = Graph(
+    facts = (
         record(n, kind="fact", relations=edges(f"self|knows|{mention}"), speaker_id=speaker)
         for n, (mention, speaker) in enumerate(said)
     )
+    graph = Graph.of(facts, PLAIN)
     ends = [edge.object for edge in graph.edges]
     return [f"{graph.nodes[end].name} {list(dict.fromkeys(ends)).index(end)}" for end in ends]
 

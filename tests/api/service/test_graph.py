@@ -2,6 +2,7 @@ import pytest
 
 from memstream.memory.ledger.graph import SPEAKER, Graph
 from memstream.memory.values import Entity, Relation, pack
+from support.embedders import PLAIN, with_each_embedder
 from support.endpoint import fact
 from support.records import direction, record
 from support.remains import in_store
@@ -97,6 +98,28 @@ async def test_facts_link_by_entity_and_by_meaning(family):
     assert await links(twin) == [(neighbour["id"], None)]
 
 
+@with_each_embedder
+async def test_names_merge_and_facts_link_alike_with_any_embedder_and_in_any_language(start, endpoint, embedder):
+    api = await start(**endpoint.as_model, **embedder)
+    apart = ["North Korea", "South Korea", "East Berlin", "West Berlin", "삼성전자", "삼성전기", "北京大学", "南京大学"]
+    apart += ["เชียงใหม่", "ภูเก็ต", "St. Petersburg"]
+    facts = [fact(name, relations=[link("self", "knows", name)]) for name in [*apart, "Saint Petersburg"]]
+    endpoint.once["extraction"].append(lambda _: {"facts": facts})
+    await api.say(", ".join(each["text"] for each in facts))
+    assert [name for _, _, name in await triples(api)] == [*apart, "St. Petersburg"]
+
+    unrelated = [
+        "저는 고양이를 키워요.",
+        "저는 은행에서 일해요.",
+        "我喜欢爬山。",
+        "我在学法语。",
+        "Vivo en Lima.",
+        "Toco el piano.",
+    ]
+    for memory in [await api.remember(text, "v") for text in unrelated]:
+        assert (await api.call("GET", f"memories/{memory['id']}/links", user_id="v"))["links"] == []
+
+
 def entity(name, *aliases, type="person", vector=None):
     return Entity(name=name, type=type, aliases=aliases, packed=pack(direction(*vector)) if vector else "")
 
@@ -123,13 +146,13 @@ def entity(name, *aliases, type="person", vector=None):
 )
 def test_entities_merge_by_name_alias_and_embedding_and_namesakes_stay_apart(entities, names):
     relations = ([Relation(subject=SPEAKER, relation="knows", object=each)] for each in entities)
-    graph = Graph(record(n, kind="fact", relations=own) for n, own in enumerate(relations))
+    graph = Graph.of((record(n, kind="fact", relations=own) for n, own in enumerate(relations)), PLAIN)
     assert [node.name for node in graph.nodes if not node.is_speaker] == names
 
 
 def test_each_speaker_has_a_sister_of_their_own():
     has = [Relation(subject=SPEAKER, relation="has", object=entity("my sister"))]
-    graph = Graph(record(n, kind="fact", relations=has, name="Ines", speaker_id=f"p{n}") for n in range(2))
+    graph = Graph.of((record(n, kind="fact", relations=has, name="Ines", speaker_id=f"p{n}") for n in (0, 1)), PLAIN)
     assert len(graph.nodes) == 4
 
 

@@ -13,7 +13,7 @@ from memstream.api.service.base import Service, now
 from memstream.errors import Unprocessable
 from memstream.memory.input.fields import INSTANT
 from memstream.memory.values import Vector
-from memstream.models.embedding.reference import reference_of
+from memstream.models.embedding.reference import Reference, reference_of
 from memstream.retrieval.ranking.merging import by_relevance
 from memstream.retrieval.ranking.ranker import Ranking, rank
 from memstream.retrieval.view import Filters, View
@@ -57,7 +57,8 @@ async def _best_of(
         ]
         ranking = by_relevance(ranked, request.top_k)
         entries = dict(_entries(view, user_id, sorted(result.row for result in ranking.results)))
-        return list(zip(_scores(ranking, vector), (entries[result.row] for result in ranking.results), strict=True))
+        scores = _scores(ranking, vector, reference)
+        return list(zip(scores, (entries[result.row] for result in ranking.results), strict=True))
 
     owners = {await service.readable(user_id): replace(filters, now=asked_at)}
     found = await service.searcher.answer(owners, request.query, 1, best)
@@ -79,13 +80,14 @@ def _entries(view: View, user_id: str, rows: Sequence[int]) -> Iterator[tuple[in
             yield row, of_turn(user_id, item)
 
 
-def _scores(ranking: Ranking, vector: Vector) -> list[float]:
-    """The results' cosines, raised where needed so that they never increase down the list.
+def _scores(ranking: Ranking, vector: Vector, reference: Reference) -> list[float]:
+    """The results' similarities, 0 if unrelated, raised where needed so that they never increase down the list.
 
     mem0's `threshold` is a similarity. The ranker's own score only compares results: it is high for the best of a
     user's memories even if none has anything to do with the query.
     """
-    memory = ranking.view.memory
-    cosines = memory.best_by_row(memory.vectors.values @ vector)
-    last_first = cosines[[result.row for result in reversed(ranking.results)]].clip(0, 1)
+    vectors = ranking.view.memory.vectors.values
+    edges = np.append(ranking.view.memory["vectors"], len(vectors))
+    own = (vectors[edges[result.row] : edges[result.row + 1]] for result in reversed(ranking.results))
+    last_first = np.clip([reference.languages.alike(each, vector).max() for each in own], 0, 1)
     return [round(float(score), 4) for score in reversed(np.maximum.accumulate(last_first))]

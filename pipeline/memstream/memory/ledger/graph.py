@@ -8,14 +8,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
 
 from memstream.memory.records import FactDraft
 from memstream.memory.values import Entity, Relation, Vector, unpack
 from memstream.text.english.statements import NOT, statements
 from memstream.text.terms import fold
 
-SAME_ENTITY = 0.90  # the cosine above which two names are one entity, for the default embedder
-LINK_COSINE = 0.60  # the cosine above which two facts are linked
+SAME_ENTITY = 0.89  # how `alike` two names are that mean one entity
+LINKED = 0.56  # and two facts that are linked
 MAX_EDGES_WALKED = 100
 _MAX_PLAIN_CHARS = 400
 
@@ -40,6 +43,18 @@ def relations_of(fact: FactDraft) -> tuple[Relation, ...]:
         if said.named and (relation := denied if str(said.value).startswith(NOT) else affirmed):
             found.append(Relation(subject=SPEAKER, relation=relation, object=Entity(name=said.named, type=type_)))
     return tuple(found)
+
+
+class Meanings(Protocol):
+    """What an embedder's vectors mean: `alike` is about 0 for unrelated texts, and 1 for identical ones."""
+
+    def alike(self, vectors: Vector, vector: Vector) -> Any: ...
+    def knows(self, vector: Vector) -> bool: ...
+
+
+def likeness_to(vector: Vector, others: Vector, meanings: Meanings) -> Vector:
+    """In a language that the embedder does not know, nothing counts as alike."""
+    return np.asarray(meanings.alike(others, vector) * meanings.knows(vector), np.float32)
 
 
 @dataclass(frozen=True)
@@ -112,18 +127,23 @@ class Graph:
     An entity is matched only with those of its type or name.
     """
 
-    def __init__(self, facts: Iterable[FactDraft] = ()) -> None:
+    def __init__(self) -> None:
         self.nodes: list[Node] = []
         self.edges: list[Edge] = []
         self._speakers: dict[str | None, int] = {}
         self._by_name: defaultdict[str, list[int]] = defaultdict(list)
         self._by_type: defaultdict[str, list[int]] = defaultdict(list)
-        for fact in facts:
-            self.add(fact)
 
-    def add(self, fact: FactDraft) -> None:
+    @classmethod
+    def of(cls, facts: Iterable[FactDraft], meanings: Meanings) -> Self:
+        graph = cls()
+        for fact in facts:
+            graph.add(fact, meanings)
+        return graph
+
+    def add(self, fact: FactDraft, meanings: Meanings) -> None:
         for relation in relations_of(fact):
-            ends = [self._node(entity, fact) for entity in (relation.subject, relation.object)]
+            ends = [self._node(entity, fact, meanings) for entity in (relation.subject, relation.object)]
             for end in set(ends):
                 self.nodes[end].edges.append(len(self.edges))
             self.edges.append(Edge(ends[0], relation.relation, ends[1], fact.id, fact.version, relation.packed))
@@ -157,7 +177,7 @@ class Graph:
         pairs = ((self.edges[number], node) for node in nodes if not node.is_speaker for number in node.edges)
         return {edge.memory_id: node.name for edge, node in pairs if edge.memory_id != memory_id and holds(edge)}
 
-    def _node(self, entity: Entity, fact: FactDraft) -> int:
+    def _node(self, entity: Entity, fact: FactDraft, meanings: Meanings) -> int:
         if not entity.name:
             name = fact.name or fact.speaker or "user"
             if fact.speaker not in self._speakers:
@@ -165,7 +185,7 @@ class Graph:
             number, mention = self._speakers[fact.speaker], _Mention(name, (), fact.speaker)
         else:
             mention, vector = _mention(entity, fact.speaker), unpack(entity.packed) if entity.packed else None
-            known = self._known(entity, mention, vector)
+            known = self._known(entity, mention, vector, meanings)
             number = self._new(Node(mention.name, entity.type, vector=vector)) if known is None else known
         self.nodes[number].learn(mention)
         for key in mention.keys:
@@ -173,7 +193,7 @@ class Graph:
                 self._by_name[key].append(number)
         return number
 
-    def _known(self, entity: Entity, mention: _Mention, vector: Vector | None) -> int | None:
+    def _known(self, entity: Entity, mention: _Mention, vector: Vector | None, meanings: Meanings) -> int | None:
         """The node of an entity: by an unambiguous name or alias, or else, except for people, by embedding."""
         for key in mention.keys:
             nodes = {number: self.nodes[number] for number in self._by_name.get(key, ())}
@@ -189,13 +209,16 @@ class Graph:
                 return (exact or alike)[0]
         if vector is None or entity.type == "person":
             return None
-        rivals = ((number, self.nodes[number]) for number in self._by_type[entity.type])
-        cosines = {
-            number: float(node.vector @ vector)
-            for number, node in rivals
+        of_its_type = ((number, self.nodes[number]) for number in self._by_type[entity.type])
+        rivals = {
+            number: node.vector
+            for number, node in of_its_type
             if node.vector is not None and re.findall(r"\d+", node.name) == re.findall(r"\d+", entity.name)
         }
-        return max(cosines, key=cosines.__getitem__) if max(cosines.values(), default=0) >= SAME_ENTITY else None
+        if not rivals:
+            return None
+        likeness = likeness_to(vector, np.array(list(rivals.values())), meanings)
+        return list(rivals)[likeness.argmax()] if likeness.max() >= SAME_ENTITY else None
 
     def _new(self, node: Node) -> int:
         self.nodes.append(node)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memstream.memory.ledger.graph import MAX_EDGES_WALKED, Edge, Graph
+from memstream.memory.ledger.graph import LINKED, MAX_EDGES_WALKED, Edge, Graph, likeness_to
 from memstream.memory.values import Vector, unpack
 from memstream.models.embedding.reference import Reference
 from memstream.retrieval.cache.working_set import KINDS
@@ -15,12 +15,11 @@ from memstream.retrieval.view import View
 HOPS = 2
 TRIPLES = 10  # how many of the triples nearest to the query are scored
 LINKED_FROM = 3  # how many of the best facts links are followed from
-LINKED_LIKENESS = 0.56
 
 
 def graph_signals(view: View, question: Question, vector: Vector, reference: Reference) -> Rows:
     """Signals for facts within a few hops of an entity in the query, and for triples near the query in meaning."""
-    (graph, triples, triple_edges), near, alike = _graph(view), _zeros(view), _zeros(view)
+    (graph, triples, triple_edges), near, alike = _graph(view, reference), _zeros(view), _zeros(view)
     for number, hop in graph.walk(graph.mentioned(question.text), HOPS, view.holds, MAX_EDGES_WALKED).items():
         row = _row(view, graph.edges[number])
         near[row] = max(near[row], 1 / hop)
@@ -38,9 +37,11 @@ def link_signals(view: View, best: Sequence[int], reference: Reference) -> Rows:
     seeds = [row for row in best if memory.items[row].kind == "fact"][:LINKED_FROM]
     if seeds:
         facts = np.flatnonzero(memory["kind"] == KINDS.index("fact"))
-        likeness = reference.likeness(memory.lead(facts) @ memory.lead(seeds).T)
-        linked[facts[likeness.max(axis=1) >= LINKED_LIKENESS]] = 1
-    sharing = (view.held_row(id) for row in seeds for id in _graph(view)[0].shared(memory.items[row].id, view.holds))
+        vectors = memory.lead(facts)
+        for seed in memory.lead(seeds):
+            linked[facts[likeness_to(seed, vectors, reference.languages) >= LINKED]] = 1
+    shared = (_graph(view, reference)[0].shared(memory.items[row].id, view.holds) for row in seeds)
+    sharing = (view.held_row(id) for ids in shared for id in ids)
     # Seeds too, or a linked fact could overtake its seed.
     linked[[row for row in sharing if row is not None] + seeds] = 1
     return {"linked": linked}
@@ -54,17 +55,17 @@ def level_signals(view: View, question: Question) -> Rows:
     return {"broad_and_summary": higher.astype(np.float32), "broad_and_overview": overview}
 
 
-def _graph(view: View) -> tuple[Graph, Vector, list[int]]:
+def _graph(view: View, reference: Reference) -> tuple[Graph, Vector, list[int]]:
     """The graph, its triples' vectors and their edges. Concealed facts must not name or connect entities."""
     memory = view.memory
     if not view.concealed:
-        return memory.graph, memory.triples.values, memory.triple_edges
+        return memory.graph(reference.languages), memory.triples.values, memory.triple_edges
     if memory.derived.get("graph_without") != view.concealed:
         records = (record for id, own in memory.fact_records.items() if id not in view.concealed for record in own)
         facts = (
             record for record in records if record.kind == "fact" and record.version in memory.version_rows[record.id]
         )
-        graph = Graph(sorted(facts, key=lambda fact: fact.seq))
+        graph = Graph.of(sorted(facts, key=lambda fact: fact.seq), reference.languages)
         packed = {number: edge.packed for number, edge in enumerate(graph.edges) if edge.packed}
         triples = np.array([unpack(each) for each in packed.values()])
         memory.derived.update(graph_without=view.concealed, graph=(graph, triples, list(packed)))

@@ -18,7 +18,8 @@ from memstream.memory.messages import Candidates
 from memstream.memory.records import Draft, FactDraft, FactRecord, MarkerDraft, TurnRecord, grouped_by_id, only
 from memstream.memory.tags import Tags
 from memstream.memory.values import TurnRef, Vector, unpack
-from memstream.models.embedding.reference import Reference, reference_of
+from memstream.models.embedding.languages import Languages
+from memstream.models.embedding.reference import reference_of
 from memstream.stages.base import Resources
 from memstream.store.base import Scope, Store
 from memstream.store.queries import load_memories
@@ -29,7 +30,7 @@ MAX_VERSIONS = 120  # of a user's project facts, those nearest to what is being 
 RENEWALS_PER_LIFETIME = 30
 MAX_SHOWN = 6
 MIN_IMPORTANCE = 0.5
-RELATED, CLOSE = 0.25, 0.35  # on the scale of `Reference.likeness`
+RELATED, CLOSE = 0.25, 0.35  # on the scale of `Languages.alike`
 A_WORD, MOST_WORDS = 0.2, 0.5  # shares of the key words' weight
 _READ_CHARS = 4000  # of a turn
 
@@ -92,7 +93,8 @@ async def renewals(
     facts = [each for each in only(FactDraft, decided) if each.type == "project" and each.passages]
     verdicts = {turn.event_id: each.projects for each in batch for turn in each.covers}
     talks = (_talk(turn, facts, verdicts[id]) for id, turn in turns.items() if turn.passages)
-    return _renewals(memories, sorted(talks, key=lambda each: each.time), days, await reference_of(resources.embedder))
+    languages = (await reference_of(resources.embedder)).languages
+    return _renewals(memories, sorted(talks, key=lambda each: each.time), days, languages)
 
 
 def _talk(turn: TurnRecord, facts: Sequence[FactDraft], verdicts: Mapping[str, bool]) -> _Talk:
@@ -103,7 +105,7 @@ def _talk(turn: TurnRecord, facts: Sequence[FactDraft], verdicts: Mapping[str, b
 
 
 def _renewals(
-    memories: Collection[Memory[FactDraft]], talks: Sequence[_Talk], days: float, reference: Reference
+    memories: Collection[Memory[FactDraft]], talks: Sequence[_Talk], days: float, languages: Languages
 ) -> list[MarkerDraft]:
     made: dict[str, MarkerDraft] = {}
     words = {memory.id: key_words(memory.last_stated.text) for memory in memories}
@@ -116,7 +118,8 @@ def _renewals(
         said = [memory for memory in memories if memory.last_stated.timestamp < talk.time]
         touched, named = set[str](), set[str]()
         for memory in said:
-            likeness = reference.likeness(float((talk.vectors @ memory.last_stated.passages[0].vector).max()))
+            vector = memory.last_stated.passages[0].vector
+            likeness = languages.alike(talk.vectors, vector).max() if languages.knows(vector) else CLOSE
             part = share(words[memory.id], talk.words)
             is_named = talk.verdicts.get(memory.id) or (likeness >= CLOSE and part >= MOST_WORDS)
             is_near = likeness >= RELATED or part >= A_WORD

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+import numpy as np
+
 from memstream.api import schema
 from memstream.api.errors import NotFound
 from memstream.api.service import replies
@@ -9,8 +11,9 @@ from memstream.api.service.base import Service, now
 from memstream.api.service.facts.memories import believed, unconcealed
 from memstream.api.service.facts.quotes import add_quotes
 from memstream.memory.ledger.fold import Memory, Span, still_holds
-from memstream.memory.ledger.graph import LINK_COSINE, Edge, Graph
+from memstream.memory.ledger.graph import LINKED, Edge, Graph, likeness_to
 from memstream.memory.records import ReflectionRecord, only
+from memstream.models.embedding.reference import reference_of
 from memstream.store.queries import load_memories
 
 MAX_LINKS = 20
@@ -62,11 +65,12 @@ async def links(service: Service, request: schema.MemoryAt) -> schema.Links:
         request.id, lambda edge: edge.memory_id in facts and facts[edge.memory_id].version == edge.version
     )
     vectors = {id: memories[id].versions[fact.version].passages[0].vector for id, fact in facts.items()}
-    cosines = {id: round(float(vector @ vectors[request.id]), 3) for id, vector in vectors.items() if id != request.id}
+    languages = (await reference_of(service.node.embedder)).languages
+    likeness = likeness_to(vectors[request.id], np.array(list(vectors.values())), languages).clip(0, 1)
     found = [
-        schema.Link(memory=facts[id], entity=shared.get(id), similarity=cosine)
-        for id, cosine in cosines.items()
-        if id in shared or cosine >= LINK_COSINE
+        schema.Link(memory=facts[id], entity=shared.get(id), similarity=round(similarity, 3))
+        for id, similarity in zip(vectors, likeness.tolist(), strict=True)
+        if id != request.id and (id in shared or similarity >= LINKED)
     ]
     found = sorted(found, key=lambda link: (not link.entity, -link.similarity))[:MAX_LINKS]
     await add_quotes(service, await service.reader(request.user_id), [link.memory for link in found], memories.values())
@@ -98,7 +102,8 @@ async def _graph(service: Service, user_id: str) -> tuple[dict[str, Memory], Gra
     """The memories that this caller may see, and their graph. Even an entity's name can come from a sensitive fact."""
     memories = await unconcealed(service, user_id)
     versions = (version for memory in memories.values() for version in memory.versions.values())
-    return memories, Graph(sorted(versions, key=lambda version: version.seq))
+    languages = (await reference_of(service.node.embedder)).languages
+    return memories, Graph.of(sorted(versions, key=lambda version: version.seq), languages)
 
 
 def _span(memory: Memory, edge: Edge, as_of: datetime | None, closed: bool) -> Span | None:
