@@ -6,6 +6,8 @@ They are chosen by rank alone. A low cosine does not show that two facts are com
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 
+import numpy as np
+
 from memstream.memory.ledger.fold import Memory
 from memstream.memory.records import FactDraft
 from memstream.models.embedding.reference import Reference
@@ -14,7 +16,8 @@ from memstream.stages.facts.resolution.guards import hold_together, is_trusted, 
 NEIGHBOURS = 10
 MAX_ALWAYS_SHOWN = 40  # of one type, the facts that are shown however far they are
 _BY_KEYWORD = 3  # how many of those may be chosen by keyword
-_BEARS_ON = 0.25  # on the scale of `Reference.likeness`
+_OF_EACH_TOPIC = 2
+_BEARS_ON = 0.25  # on the scale of `Languages.alike`
 
 
 def neighbours(
@@ -52,10 +55,12 @@ def to_show(
     facts: Sequence[FactDraft],
     near: Mapping[int, Sequence[int]],
     may_see: Callable[[Memory], bool],
+    reference: Reference | None = None,
 ) -> set[int]:
     """The numbers in the prompt: the neighbours, the speakers' profile facts and, beside a project fact, their others.
 
-    An embedder does not see that "The keys to the new flat came today" bears on the home, least of all in Korean.
+    An embedder does not see that "The keys to the new flat came today" bears on the home, least of all in Korean. So of
+    a long profile, the facts that are likeliest to state the home, the name and the like are shown too, however old.
     """
     asked = [facts[number - len(memories)] for number in near]
     shown = {number for numbers in near.values() for number in numbers} | near.keys()
@@ -67,6 +72,10 @@ def to_show(
             if any(may_change(fact, known) and memory.current(fact.timestamp) for fact in asked)
         }
         shown.update(sorted(precedence, key=precedence.__getitem__, reverse=True)[:MAX_ALWAYS_SHOWN])
+        if reference and type_ == "profile" and len(numbers := list(precedence)) > MAX_ALWAYS_SHOWN:
+            scores = reference.topics(np.array([memories[n].last_stated.passages[0].vector for n in numbers]))
+            topics = [place for place, name in enumerate(reference.topics.names) if name != "other"]
+            shown.update(numbers[best] for best in np.argsort(-scores[:, topics], axis=0)[:_OF_EACH_TOPIC].flat)
     return shown
 
 
@@ -92,7 +101,9 @@ def _may_show(memory: Memory, fact: FactDraft, reference: Reference | None) -> b
     if not memory.is_concealed():
         return True
     known, ours, theirs = memory.last_stated, fact.passages[0], memory.last_stated.passages[0]
-    is_alike = reference is not None and reference.likeness(float(ours.vector @ theirs.vector)) >= _BEARS_ON
+    is_alike = reference is not None and (
+        not reference.languages.knows(ours.vector) or reference.languages.alike(ours.vector, theirs.vector) >= _BEARS_ON
+    )
     is_rival = _set_one_attribute(fact, known)
     return not memory.deletion and (
         is_alike or is_rival or not set(ours.terms.split()).isdisjoint(theirs.terms.split())

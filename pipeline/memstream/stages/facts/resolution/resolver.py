@@ -22,7 +22,7 @@ from memstream.stages.facts.resolution.checkpoints import load
 from memstream.stages.facts.resolution.deciding import decisions
 from memstream.stages.facts.resolution.forgetting import forget, is_forgotten
 from memstream.stages.facts.resolution.guards import Answer, admissible, is_open
-from memstream.stages.facts.resolution.neighbours import neighbours, targets_among, to_show
+from memstream.stages.facts.resolution.neighbours import MAX_ALWAYS_SHOWN, neighbours, targets_among, to_show
 from memstream.stages.facts.resolution.plan import plan
 from memstream.stages.facts.resolution.prompt import resolution_prompt
 from memstream.stages.facts.resolution.search import Near, search
@@ -182,10 +182,11 @@ async def _ask(
     model, strict = resources.model, resources.settings.strict_facts
     if not model:
         return {}
-    reference = await reference_of(resources.embedder) if any(each.is_concealed() for each in memories) else None
+    needs_reference = len(memories) > MAX_ALWAYS_SHOWN or any(each.is_concealed() for each in memories)
+    reference = await reference_of(resources.embedder) if needs_reference else None
     if not (near := neighbours(memories, facts, strict, reference)):
         return {}
-    shown = to_show(memories, facts, near, concealments.a_model_may_see)
+    shown = to_show(memories, facts, near, concealments.a_model_may_see, reference)
     given = await decisions(model, resolution_prompt(memories, facts, near, shown).of(tenant))
     targets = targets_among(shown, memories, facts, near, strict)
     return admissible(given, dict(enumerate(facts, start=len(memories))), targets, strict)
