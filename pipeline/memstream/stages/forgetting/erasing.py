@@ -1,16 +1,13 @@
 """Completing an erasure's command with the sentences that it takes, so that the committer only has to cut them."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 from memstream.concurrency.offloading import off_loop
-from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.erasure.concealments import stated_in
 from memstream.memory.erasure.cuts import passage_key, unembedded, without
 from memstream.memory.ids import digest, turn_id
@@ -19,8 +16,9 @@ from memstream.memory.messages import Command
 from memstream.memory.records import ConcealmentDraft, ConcealmentRecord, Draft, FactRecord, TurnRecord, only
 from memstream.memory.values import Cut, Echoes, Erasure, Place, pack
 from memstream.models.base import Embedder
+from memstream.models.embedding.reference import Reference, reference_of
 from memstream.stages.forgetting import subjects
-from memstream.stages.forgetting.search import EMBEDDER_SECONDS, MAX_PLACES, find_echoes, memories_revealing
+from memstream.stages.forgetting.search import MAX_PLACES, find_echoes, memories_revealing, optional_embedding
 from memstream.stages.forgetting.subjects import Sentence, Subject, places_of
 from memstream.store.base import END
 from memstream.store.concealments import load_concealments
@@ -94,9 +92,12 @@ async def reach_of_turns(
     ids = [each.memory_id for each in wanted]
     if not (told or wanted) or not (await _has_a_later_reply(reader, gone) or await memories_revealing(reader, ids)):
         return Reach()
+    reference = None
+    async with optional_embedding():
+        reference = await reference_of(embedder)
     async for page in reader.pages(*{reader.tags.version(turn.id, turn.version) for turn in told}):
         turns = only(TurnRecord, page)
-        wanted += await off_loop(sum(len(turn.text) for turn in turns), partial(_told_in, turns))
+        wanted += await off_loop(sum(len(turn.text) for turn in turns), partial(_told_in, turns, reference))
         wanted = sorted(wanted, key=lambda subject: not subject.is_personal)[:MAX_SUBJECTS]
     if not wanted:
         return Reach()
@@ -106,8 +107,8 @@ async def reach_of_turns(
     return Reach(found.stating, found.doubtful, found.searched_until, found.revealed)
 
 
-def _told_in(turns: Iterable[TurnRecord]) -> list[Subject]:
-    return [subject for turn in turns for subject in subjects.of_turn(turn)]
+def _told_in(turns: Iterable[TurnRecord], reference: Reference | None) -> list[Subject]:
+    return [subject for turn in turns for subject in subjects.of_turn(turn, reference)]
 
 
 async def _has_a_later_reply(reader: Reader, gone: Collection[int]) -> bool:
@@ -147,9 +148,8 @@ async def _with_vectors(cuts: Sequence[Cut], reader: Reader, embedder: Embedder)
         for turn in only(TurnRecord, page):
             texts[turn.id, turn.version] = unembedded(without(turn, by_version[turn.id, turn.version].spans))
     wanted, packed = list(dict.fromkeys(text for own in texts.values() for text in own))[:MAX_VECTORS], {}
-    with suppress(Unavailable, Unprocessable, TimeoutError):
-        async with asyncio.timeout(EMBEDDER_SECONDS):
-            packed = dict(zip(wanted, map(pack, await embedder.embed(wanted)), strict=True)) if wanted else {}
+    async with optional_embedding():
+        packed = dict(zip(wanted, map(pack, await embedder.embed(wanted)), strict=True)) if wanted else {}
     return [
         cut.model_copy(update={"vectors": {passage_key(t): packed[t] for t in texts.get(key, ()) if t in packed}})
         for key, cut in by_version.items()

@@ -2,14 +2,16 @@
 
 import asyncio
 import heapq
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 
+from memstream.concurrency.batching import chunks
 from memstream.concurrency.offloading import off_loop
 from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.erasure.concealments import stated_in
@@ -19,17 +21,18 @@ from memstream.memory.records import Record, TurnRecord
 from memstream.memory.sizes import without_content
 from memstream.memory.values import Echoes, Vector
 from memstream.models.base import Embedder
-from memstream.models.embedding.reference import Reference, reference_of
+from memstream.models.embedding.reference import reference_of
 from memstream.stages.forgetting.subjects import Sentence, Subject, of_memory, places_of
-from memstream.stages.forgetting.verdicts import RELATED, Corpus, Verdict
+from memstream.stages.forgetting.verdicts import Corpus, Verdict
 from memstream.store.queries import load_memories
 from memstream.store.reader import Reader
 from memstream.text.key_words import MAX_CHARS, key_words, phrase_words, spelled_out
 
-EMBEDDER_SECONDS = 8.0  # a removal goes on without an embedder that takes longer
-MAX_EMBEDDED = 500  # sentences; nearly always there are far fewer to judge
+EMBEDDER_SECONDS = 8.0
+MAX_EMBEDDED = 600  # sentences
 MAX_PLACES = 2000  # turns; a command has to hold them
 _SUBJECTS_EMBEDDED = 32
+_EMBEDDED_AT_ONCE = 64
 _NEAREST_PASSAGES = 8
 _FEW_NEEDLES = 200  # with more, nearly every sentence has one
 _SHORT_HISTORY = 400  # sentences
@@ -40,7 +43,7 @@ class Found:
     corpus: Corpus
     verdicts: list[Verdict]  # one for each subject
     searched_until: datetime | None
-    nearest: list[int]  # the sentences of the passages that are nearest in meaning, best first
+    nearest: list[int]  # the sentences that are nearest in meaning, best first
 
     @property
     def stating(self) -> list[Sentence]:
@@ -83,6 +86,7 @@ class _Reading:
         needles = {word.needle.strip() for each in words for word in each}
         self._needles = {spelled_out(needle[:-1] if len(needle) > 3 else needle) for needle in needles}
         self._sources = {place.event_id for each in self.subjects for place in each.stated}
+        self._following = 0  # how many more of the answers' sentences are kept because they follow a statement
         self._asked: dict[str | None, tuple[frozenset[str], bool]] = {}  # by session; and whether it was answered
         self._answers: dict[str, frozenset[str]] = {}  # by turn id, so that an edit keeps its place
 
@@ -106,13 +110,16 @@ class _Reading:
         spans = sentences_of(turn)
         said = [Sentence(text[slice(*span)], span_as_said(turn.cuts, span), head, chars, answers) for span in spans]
         is_short = self.total + len(said) <= _SHORT_HISTORY or len(self._needles) > _FEW_NEEDLES
-        keeps_all = is_short or not self._sources.isdisjoint([*turn.sources, *answers])
+        is_own = not self._sources.isdisjoint([*turn.sources, *answers])
+        keeps_all = is_short or is_own or (turn.role != "user" and self._following > 0)
+        self._following = _SHORT_HISTORY if is_own else self._following - len(said) * (turn.role != "user")
         self.sentences += (each for each in said if keeps_all or self._has_a_needle(each.text))
         self.total, self.until = self.total + len(said), max(turn.recorded_at, self.until or turn.recorded_at)
         if self.vectors is not None and turn.passages:
             cosines = np.array([each.vector for each in turn.embedded]) @ self.vectors.T
             best = turn.embedded[int(cosines.max(axis=1).argmax())]
-            inside = [each for each, span in zip(said, spans, strict=True) if overlaps(span, [(best.start, best.end)])]
+            meant = (best.start, best.end if turn.role == "user" else len(text))  # an opening stands for its answer
+            inside = [each for each, span in zip(said, spans, strict=True) if overlaps(span, [meant])]
             keep = heapq.heappush if len(self.nearest) < _NEAREST_PASSAGES else heapq.heappushpop
             keep(self.nearest, (float(cosines.max()), turn.seq, inside))
 
@@ -184,12 +191,10 @@ async def _search(
     replaced: Sequence[Record],
     after: int,
 ) -> Found:
-    vectors, reference, understood = None, None, list[int]()
-    with suppress(Unavailable, Unprocessable, TimeoutError):
-        async with asyncio.timeout(EMBEDDER_SECONDS):
-            texts = [each.wordings[0][:MAX_CHARS] or "-" for each in subjects[:_SUBJECTS_EMBEDDED]]
-            reference, vectors = await reference_of(embedder), np.array(await embedder.embed(texts))
-            understood = await _understood(embedder, reference, texts, vectors)
+    vectors, languages = None, None
+    async with optional_embedding():
+        texts = [each.wordings[0][:MAX_CHARS] or "-" for each in subjects[:_SUBJECTS_EMBEDDED]]
+        languages, vectors = (await reference_of(embedder)).languages, np.array(await embedder.embed(texts))
     reading = _Reading(subjects, vectors, {record.seq: record for record in replaced})
     if after >= 0:
         async for page in reader.pages(reader.tags.first_versions(), before=after + 1):
@@ -200,27 +205,40 @@ async def _search(
     size = sum(len(each.text) for each in reading.sentences)
     corpus, nearest = await off_loop(size, partial(reading.corpus, going))
     verdicts = await off_loop(size, lambda: [corpus.judge(subject) for subject in subjects])
-    if reference and vectors is not None and understood:
-        worth = _worth_embedding(corpus, subjects, verdicts, nearest)
-        with suppress(Unavailable, Unprocessable, TimeoutError):
-            async with asyncio.timeout(EMBEDDER_SECONDS):
-                embedded = await embedder.embed([corpus.sentences[number].text[:MAX_CHARS] for number in worth])
-            for number in understood:
-                cosines = (float(each @ vectors[number]) for each in embedded)
-                likeness = dict(zip(worth, map(reference.likeness, cosines), strict=True))
+    if languages and vectors is not None and (known := [n for n, each in enumerate(vectors) if languages.knows(each)]):
+        worth = _worth_embedding(corpus, [(subjects[number], verdicts[number]) for number in known], nearest)
+        embedded: list[Vector] = []
+        async with optional_embedding():
+            for numbers in chunks(worth, _EMBEDDED_AT_ONCE):  # if time runs out, the likeliest are done
+                embedded += await embedder.embed([corpus.sentences[number].text[:MAX_CHARS] for number in numbers])
+        if embedded:
+            sentences = np.array(embedded)
+            alike = np.array([languages.alike(sentences, vectors[number]) for number in known])
+            for number, own in zip(known, alike.tolist(), strict=True):
+                likeness = dict(zip(worth, own, strict=False))
                 verdicts[number] = await off_loop(size, partial(corpus.judge, subjects[number], likeness))
+            nearest = [worth[place] for place in np.argsort(-alike.max(axis=0), kind="stable")]
     return Found(corpus, verdicts, reading.until, nearest)
 
 
-async def _understood(embedder: Embedder, reference: Reference, texts: Sequence[str], vectors: Vector) -> list[int]:
-    """The numbers of the texts whose language it knows. In any other, a text and its letters backwards are alike."""
-    backwards = np.array(await embedder.embed([text[::-1] for text in texts]))
-    return np.flatnonzero(reference.likeness((vectors * backwards).sum(axis=1)) < RELATED).tolist()
+@asynccontextmanager
+async def optional_embedding() -> AsyncIterator[None]:
+    """A removal goes on without an embedder that is down or slow."""
+    with suppress(Unavailable, Unprocessable, TimeoutError):
+        async with asyncio.timeout(EMBEDDER_SECONDS):
+            yield
 
 
-def _worth_embedding(
-    corpus: Corpus, subjects: Sequence[Subject], verdicts: Sequence[Verdict], nearest: Sequence[int]
-) -> list[int]:
-    found = (number for verdict in verdicts for number in sorted(verdict.doubtful | verdict.stating))
-    replies = (number for subject in subjects for number in sorted(corpus.replies_to(subject))[:_NEAREST_PASSAGES])
-    return list(dict.fromkeys([*replies, *nearest, *found]))[:MAX_EMBEDDED]
+def _worth_embedding(corpus: Corpus, judged: Sequence[tuple[Subject, Verdict]], nearest: Sequence[int]) -> list[int]:
+    """The likeliest first. Only an answer's opening has a stored vector, so the rest of it is embedded here."""
+    replies = [sorted(corpus.replies_to(subject)) for subject, _ in judged]
+    openings = [number for own in replies for number in own[:_NEAREST_PASSAGES]]
+    found = [number for _, verdict in judged for number in sorted(verdict.doubtful | verdict.stating)]
+    if not any(subject.is_personal for subject, _ in judged):
+        return list(dict.fromkeys([*openings, *found]))[:MAX_EMBEDDED]
+    stated = corpus.at(place for subject, _ in judged for place in subject.stated)
+    since = min((corpus.sentences[number].turn.seq for number in stated), default=-1)
+    later = [number for number, each in enumerate(corpus.sentences) if not each.by_user and each.turn.seq > since]
+    by_words = [verdict.likeliest for _, verdict in judged]
+    in_turn = (number for rank in zip_longest(*replies, *by_words, nearest, later) for number in rank)
+    return [number for number in dict.fromkeys([*openings, *found, *in_turn]) if number is not None][:MAX_EMBEDDED]

@@ -10,11 +10,13 @@ from memstream.memory.erasure.cuts import chars_as_said, overlaps, sentences_of,
 from memstream.memory.ids import session_key
 from memstream.memory.ledger.fold import Memory, R
 from memstream.memory.records import FactDraft, TurnRecord
-from memstream.memory.values import Place
+from memstream.memory.values import Place, unpack
+from memstream.models.embedding.reference import Reference
 from memstream.text.quotes import Span
-from memstream.text.sentences import is_question, personal_spans
+from memstream.text.sentences import is_question, statement_spans
 
 MAX_OF_A_TURN = 200  # sentences
+_PERSONAL = -0.5  # on `Reference.personal`; below its middle, since a missed echo costs more than a concealed sentence
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,9 @@ def of_memory(memory: Memory[R]) -> Subject:
     return of_facts([memory.last_stated, *memory.statements], stated_in(memory))
 
 
-def of_turn(turn: TurnRecord) -> list[Subject]:
+def of_turn(turn: TurnRecord, reference: Reference | None) -> list[Subject]:
     """What a user's turn tells, whether or not it became a fact."""
-    personal = personal_spans(turn.text)
+    personal = _personal_spans(turn, reference)
     others = (
         span
         for span in sentences_of(turn)
@@ -76,6 +78,18 @@ def of_turn(turn: TurnRecord) -> list[Subject]:
         Subject([text], [place_in(turn, span)], turn.speaker, is_personal=span in personal)
         for text, span in by_text.items()
     ]
+
+
+def _personal_spans(turn: TurnRecord, reference: Reference | None) -> list[Span]:
+    """The statements that tell of their speaker's life. Any that the embedder cannot judge may."""
+    vectors = {(each.start, each.end): unpack(each.packed or turn.passages[0].packed) for each in turn.statements}
+
+    def is_personal(span: Span) -> bool:
+        if not reference or span not in vectors or not reference.languages.knows(vectors[span]):
+            return True
+        return bool(reference.personal(vectors[span]) >= _PERSONAL)
+
+    return list(filter(is_personal, statement_spans(turn.text)))
 
 
 def of_places(places: Sequence[Place]) -> Subject:

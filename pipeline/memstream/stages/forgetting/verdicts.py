@@ -1,8 +1,9 @@
 """Which sentences state a subject, and which may. Pure.
 
 A sentence states it if it has nearly all of its key words. It may state it if it has the most telling of them, or a
-telltale, and this user seldom uses those; or if it is close in meaning. Less is asked of the reply to the statement. A
-sentence that is better explained by something which the user keeps is left alone, as is one with only everyday words.
+telltale, and this user seldom uses those; or if it is close in meaning, or one of the few that come near. Less is asked
+of the reply to the statement. A sentence that is better explained by something which the user keeps is left alone, as
+is one with only everyday words.
 """
 
 import math
@@ -23,7 +24,10 @@ STATES = 0.8  # these four are shares of the key words' weight
 MOST = 0.6
 SOME = 0.25
 SOME_IN_THE_REPLY = 0.15
-CLOSE, RELATED = 0.55, 0.25  # on the scale of `Reference.likeness`
+CLOSE = 0.55  # these four are on the scale of `Languages.alike`
+ALIKE = 0.4
+STANDS_OUT = 0.3  # it is enough if few of the user's sentences reach it
+RELATED = 0.2
 MAX_CANDIDATES = 200  # of the sentences that have only some of the words
 _TELLING, _TELLING_IN_THE_REPLY = 0.9, 0.6  # of the greatest weight
 _ECHOED = 1.7  # what the reply repeats is what mattered
@@ -98,12 +102,14 @@ class Corpus:
         )
         said = [key_words(self.sentences[number].text) for number in sorted(own)[:MAX_CANDIDATES]]
         is_everyday = cache(partial(self._is_everyday, own | reply, likeness or {}))
+        nearby = {number for number, near in (likeness or {}).items() if near >= STANDS_OUT}
+        close = STANDS_OUT if self._is_rare(nearby - own - reply) else CLOSE
         for number in sorted(number for number in worth - own if self._is_open[number]):
             sentence, part, words = self.sentences[number], float(best[number]), wordings[shares[:, number].argmax()]
             if sentence.by_user and subject.speaker not in (None, sentence.turn.speaker):
                 continue
             near, hits = (likeness or {}).get(number), [word for word in words if word.needle in self._texts[number]]
-            is_unlike = number not in reply and near is not None and near < CLOSE
+            is_unlike = number not in reply and near is not None and near < ALIKE
             if is_unlike and number not in hints and is_everyday(tuple(hits)):
                 continue
             is_repeat = part >= MOST and not sentence.by_user and self._repeats(number, said)
@@ -112,7 +118,7 @@ class Corpus:
                     is_sure = not is_unlike and self._surely_states(subject, number, hits, number in reply, is_repeat)
                     (verdict.stating if is_sure else verdict.doubtful).add(number)
             else:
-                is_close = near is not None and near >= CLOSE and not sentence.by_user and subject.is_personal
+                is_close = near is not None and near >= close and not sentence.by_user and subject.is_personal
                 is_off_topic = near is not None and near < RELATED
                 has_words = not is_off_topic and self._has_enough(number, hits, words, part, own, reply)
                 if number in hints or ((is_close or has_words) and not self._is_explained(number, hits, part, reply)):
