@@ -34,12 +34,13 @@ from memstream.memory.records import (
 from memstream.memory.tags import may_conceal
 from memstream.memory.values import TurnRef
 from memstream.memory.wire import hashed_owner
-from memstream.models.embedding.indexing import with_passages
+from memstream.models.embedding.indexing import indexed
 from memstream.stages import transcript
 from memstream.stages.base import Linger, Processor, Resources, is_dialogue, read_change
 from memstream.stages.summaries.summarizer_backlog import TakenTurns, turns_ahead
 from memstream.stages.summaries.summarizer_cuts import Cuts, cuts
-from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS, fold_in
+from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS, extractive_vector, fold_in
+from memstream.stages.turn_vectors import turn_vectors
 from memstream.stages.unerased import unerased
 from memstream.store.base import END
 from memstream.store.concealments import as_stored, load_concealments
@@ -263,8 +264,9 @@ async def _write(
     """Writes and submits the summary's next version. `cause` is any record of the session."""
     turns, previous = inputs.turns, inputs.previous
     before = previous.text if previous else ""
+    shown = _shown(turns, inputs.concealments)
     with unerased(reader, resources.settings):
-        text = await fold_in(before, _shown(turns, inputs.concealments), inputs.cuts, resources.model)
+        text = await fold_in(before, shown, inputs.cuts, resources.model)
     basis: list[Record] = [*turns, *([previous] if previous else [])] or [cause]
     draft = SummaryDraft(
         kind="summary",
@@ -281,8 +283,12 @@ async def _write(
     )
     draft = draft.model_copy(update={"written_without": inputs.concealments.keys_for(draft)})
     has_changed = draft.is_rebuilt or (draft.omits and not previous) or text not in ("", before)
+    known = {}
+    if has_changed and not resources.model:
+        said = turn_vectors((turn for turn in shown if turn.id not in inputs.cuts.left), resources.settings)
+        known = {} if (vector := extractive_vector(draft.text, previous, said)) is None else {draft.text: vector}
     with unerased(reader, resources.settings):
-        drafts = await with_passages(resources.embedder, [draft] if has_changed else [])
+        drafts = await indexed(resources.embedder, [draft] if has_changed else [], lambda _: known)
     command = Command(
         id=uuid.uuid4().hex,
         **cause.ownership,

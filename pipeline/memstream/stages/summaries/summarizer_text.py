@@ -1,13 +1,16 @@
 """The words of a session's summary, with a model or without one."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from memstream.concurrency.offloading import off_loop
-from memstream.memory.records import TurnRecord
-from memstream.models.base import LanguageModel, PromptTooLong
+from memstream.memory.records import SummaryRecord, TurnRecord
+from memstream.memory.values import Vector
+from memstream.models.base import LanguageModel, PromptTooLong, unit
 from memstream.stages import transcript
 from memstream.stages.facts.extraction.candidates import statements_in
 from memstream.stages.summaries.summarizer_cuts import Cuts
@@ -18,6 +21,7 @@ from memstream.text.terms import terms, wording
 
 MAX_SUMMARY_CHARS = PASSAGE_CHARS  # one passage, so that a version can replace the last one in the index
 MAX_LINE_CHARS = 200
+_LOOKED_UP_CHARS = 60  # of a line, whose middle may be left out
 
 
 async def fold_in(text: str, turns: Sequence[TurnRecord], cuts: Cuts, model: LanguageModel | None) -> str:
@@ -56,3 +60,20 @@ def _extractive_summary(previous: str, turns: Sequence[TurnRecord], cuts: Cuts) 
     while len("\n".join(lines)) > MAX_SUMMARY_CHARS:
         del lines[0]
     return "\n".join(lines)
+
+
+def extractive_vector(text: str, previous: SummaryRecord | None, said: Mapping[str, Vector]) -> Vector | None:
+    """The sum of the previous version's vector and those of the sentences that the new lines quote.
+
+    None if a line has no such sentence, or if one has gone: a vector must not tell what its text no longer does.
+    """
+    lines, earlier = text.splitlines(), previous.text.splitlines() if previous else []
+    if lines[: len(earlier)] != earlier or (earlier and previous and not previous.passages):
+        return None
+    parts = [(each.end - each.start) * each.vector for each in previous.embedded] if previous else []
+    for line in lines[len(earlier) :]:
+        words = line.partition(": ")[2][:_LOOKED_UP_CHARS].rstrip(".")
+        if not (quoted := [each for each in said if words and words in each.replace("’", "'")]):
+            return None
+        parts.append(len(line) * said[min(quoted, key=len)])
+    return unit(np.sum(parts, axis=0)) if parts else None

@@ -15,7 +15,7 @@ from memstream.memory.ledger.lifecycle import with_lifetime
 from memstream.memory.messages import Candidates
 from memstream.memory.policy import Policy
 from memstream.memory.records import FactDraft, Head, TurnRecord, only
-from memstream.models.embedding.indexing import with_passages
+from memstream.models.embedding.indexing import indexed
 from memstream.settings import Settings
 from memstream.stages.base import AffectedTurns, Linger, Processor, Resources, read_change
 from memstream.stages.facts.extraction.asking import Asking, Context
@@ -26,6 +26,7 @@ from memstream.stages.facts.extraction.strict_checks import Citable
 from memstream.stages.facts.extraction.under_policy import as_shown, under_policy
 from memstream.stages.facts.projects import nearest_projects, ongoing
 from memstream.stages.transcript import MAX_BATCH_TURNS, fits
+from memstream.stages.turn_vectors import turn_vectors
 from memstream.stages.unerased import unerased
 from memstream.store.concealments import as_stored, load_concealments
 from memstream.store.queries import dialogue_before, latest_summary, unfinished
@@ -186,7 +187,8 @@ async def _finished(facts: list[FactDraft], refusals: Refusals, resources: Resou
     facts = _most_important(facts, refusals)
     facts = [with_lifetime(fact, resources.settings.project_days) for fact in facts]
     facts = [fact.model_copy(update={"relations": relations_of(fact)}) for fact in facts]
-    return await with_passages(resources.embedder, facts)
+    known = turn_vectors(only(TurnRecord, refusals.turns) if facts else (), resources.settings)
+    return await indexed(resources.embedder, facts, lambda _: known)
 
 
 async def _ask(
