@@ -6,7 +6,7 @@ Unlike `statements.py`, this only affects how a message is found, quoted and cut
 import re
 from collections.abc import Iterator
 
-from memstream.text.english.cues import CODE_BLOCK, any_case
+from memstream.text.english.cues import CODE_BLOCK
 from memstream.text.quotes import Span
 
 MAX_STATEMENTS = 16  # of one turn; each costs an embedding
@@ -20,12 +20,6 @@ _END = re.compile(
 )
 _ASKS = re.compile(r"[?？؟][!\"'”’)]{0,4}\Z")
 _PAUSE = re.compile(r"[,;:，、；،—]| [-–] |(?=¿)| (?=(?:can|could|would) you\b)")
-# First-person pronouns, and "I am" and "I have" in languages that leave the pronoun out.
-_FIRST_PERSON = any_case(
-    r"\b(?:i|im|ive|my|mine|we|our|yo|mis?|soy|estoy|tengo|nuestr[oa]s?|je|j(?=['’])|mon|ma|mes|nous|notre|ich|mein\w*"
-    r"|mich|mir|wir|unser\w*|io|mi[oae]|sono|ho|eu|meus?|minhas?|sou|estou|tenho|ik|mijn|jag|jeg|jestem|mam|mój|moja"
-    r"|ben|benim|saya|aku|tôi|я|меня|мне|мо[йяие]|мы|أنا|لدي|عندي|אני|שלי|मैं|मुझे|मेर)(?!\w)|मेर|[我私僕俺]|저는|나는|제가|내가"
-)
 
 
 def sentence_spans(text: str) -> Iterator[Span]:
@@ -71,10 +65,6 @@ def statement_spans(text: str) -> list[Span]:
     found = [span for span in spans if _has_statement_size(text, span)]
     half = MAX_STATEMENTS // 2
     return found if len(found) <= MAX_STATEMENTS else [*found[:half], *found[-half:]]
-
-
-def personal_spans(text: str) -> list[Span]:
-    return [span for span in statement_spans(text) if _FIRST_PERSON.search(text, *span)]
 
 
 def _lead_in(text: str, start: int, end: int) -> Span:

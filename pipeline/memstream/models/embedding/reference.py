@@ -19,6 +19,7 @@ import orjson
 from memstream.concurrency.batching import chunks
 from memstream.memory.values import Vector
 from memstream.models.base import Embedder
+from memstream.models.embedding.languages import Languages, languages
 from memstream.models.embedding.probes import Axis, Classifier, axis, classifier
 
 _SENTENCES = orjson.loads((files("memstream.models.embedding") / "reference.json").read_bytes())
@@ -41,6 +42,8 @@ class Reference:
     unrelated_queries: float
     lasting: Axis  # from a passing remark to a taste or a constraint
     health: Axis  # from any other sentence to one of `HARMS`; cheaper and less exact than `harm`
+    personal: Axis  # from an order or a general remark to what people tell of their own lives
+    languages: Languages
     courtesies: Vector
     follow_ups: Vector
     kinds: Classifier
@@ -117,14 +120,20 @@ async def _measure(embedder: Embedder) -> Reference:
     related = max(float(cosines.diagonal().mean()) - _off_diagonal(cosines), 1e-3)
     noise = float((cosines - cosines.mean(axis=1, keepdims=True))[~np.eye(len(cosines), dtype=bool)].std())
     topics = {name: await as_passages(texts) for name, texts in _SENTENCES["profile"].items()}
+    unrelated = _off_diagonal(statements @ statements.T)
+    translations = np.array([await as_passages(texts) for texts in _SENTENCES["translations"]])
+    lasting, passing = [await as_passages(side("lasting_and_passing", number)) for number in (0, 1)]
+    personal = [await as_passages(_SENTENCES["personal"]), statements, lasting, *(topics[name] for name in HARMS)]
     return Reference(
         centre=statements.mean(axis=0),
         bias=np.concatenate(list(kinds.values())).mean(axis=0) * np.float32(_QUESTION_BIAS),
         related=max(related, _NOISE_MARGIN * noise),
-        unrelated_statements=_off_diagonal(statements @ statements.T),
+        unrelated_statements=unrelated,
         unrelated_queries=_off_diagonal(queries @ queries.T),
-        lasting=axis(*[await as_passages(side("lasting_and_passing", number)) for number in (0, 1)]),
+        lasting=axis(lasting, passing),
         health=axis(np.concatenate([topics[name] for name in HARMS]), topics["other"]),
+        personal=axis(np.concatenate(personal), await as_passages(_SENTENCES["impersonal"])),
+        languages=languages(translations, unrelated),
         courtesies=courtesies,
         follow_ups=follow_ups,
         kinds=classifier(kinds | {"small_talk": small_talk, "subject": short}),

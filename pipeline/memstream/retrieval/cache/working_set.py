@@ -10,7 +10,7 @@ import numpy as np
 
 from memstream.memory.erasure.concealments import Concealments
 from memstream.memory.ledger.fold import Memory
-from memstream.memory.ledger.graph import Graph
+from memstream.memory.ledger.graph import Graph, Meanings
 from memstream.memory.records import DocumentRecord, FactRecord, Record, SearchableRecord, with_index
 from memstream.memory.values import Cite, unpack
 from memstream.retrieval.cache.beliefs import Beliefs
@@ -83,12 +83,11 @@ class WorkingSet(Rows):
     def is_paused(self) -> bool:
         return bool(self.concealments.settings and self.concealments.settings.paused)
 
-    @property
-    def graph(self) -> Graph:
+    def graph(self, meanings: Meanings) -> Graph:
         """The graph. New facts are added on access, so a search that does not use it pays nothing."""
         known = len(self._graph.edges)
         for fact in self._not_yet_in_graph:
-            self._graph.add(fact)
+            self._graph.add(fact, meanings)
         self._not_yet_in_graph.clear()
         new = {n: edge.packed for n, edge in enumerate(self._graph.edges[known:], start=known) if edge.packed}
         self.triples.extend([unpack(packed) for packed in new.values()])
