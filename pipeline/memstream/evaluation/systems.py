@@ -51,7 +51,7 @@ class Systems:
             opening = (
                 pack_profile(ranking.view.memory, filters, reference, budget, count) if system == MEMSTREAM else None
             )
-            blocks[budget] = pack([ranking], budget, count, opening.lines if opening else [])
+            blocks[budget] = pack([ranking], budget, count, opening)
         by_budget = {
             budget: (block.tokens, recall(question, (line.sources for line in block.lines)))
             for budget, block in blocks.items()

@@ -1,9 +1,12 @@
 """What a query asks, read against one user's speakers."""
 
+import math
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+
+import numpy as np
 
 from memstream.memory.values import Vector
 from memstream.models.embedding.reference import Reference
@@ -16,6 +19,8 @@ MAX_CHARS = 2000  # the embedder reads no further either
 
 # The chances from which a question counts as being of a kind. Each is lower where a mistake costs less.
 _FORMER, _LOOKS_BACK, _ASSISTANT, _BROAD, _ABOUT_MEMORY = 0.35, 0.4, 0.3, 0.4, 0.65
+_MANY = 0.3
+_CONTINUES = (0.012, 0.12)  # low, since most requests that continue something do not say so
 _NO_SUBJECT_WORDS = 2
 _WORD = re.compile(r"\w+")
 
@@ -35,6 +40,8 @@ class Question:
     asks_past: bool = False
     looks_back: bool = False  # what has expired may answer it; "What did we decide?" still wants the latest decision
     is_broad: bool = False
+    asks_many: bool = False  # a count, a list or an order
+    continues: float = 0.0  # from 0 to 1: how surely it carries on earlier work
     chances: Mapping[str, float] = field(default_factory=dict)  # that it is of each kind in `reference.json`
 
     @property
@@ -89,6 +96,8 @@ def with_meaning(question: Question, vector: Vector, reference: Reference) -> Qu
         asks_past=asks_past,
         looks_back=asks_past or sum(chances[kind] for kind in ("former", "event", "assistant")) >= _LOOKS_BACK,
         is_broad=chances["broad"] >= _BROAD and not question.asks_quantity,
+        asks_many=chances["many"] >= _MANY,
+        continues=float(np.interp(math.log(max(chances["continues"], 1e-9)), np.log(_CONTINUES), (0, 1))),
         chances=chances,
     )
 

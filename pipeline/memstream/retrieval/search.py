@@ -213,7 +213,8 @@ class _PartRanker:
             self._view = View(memory, replace(filters, overview=is_broad) if filters.overview is None else filters)
             self._view.allowed[self._in_prompt] = False
         view = self._view
-        masked = view.concealed_rows.union(self._in_prompt)
+        masked = view.masked()
+        masked[self._in_prompt] = True
         signals = measure(memory, question, asked.vector, self._reference, masked, reranker_scores)
         if signals.match and is_broad:
             signals = signals.plus(features.level_signals(view, question))

@@ -76,6 +76,14 @@ class View:
         if memory.overview_rows and not filters.overview:
             self.allowed[memory.overview_rows] = False
 
+    def masked(self) -> NDArray[np.bool_]:
+        """The rows that must not move any other's score: the concealed ones, and those yet to come at the time asked."""
+        memory, as_of, known_at = self.memory, self.filters.as_of, self.filters.known_at
+        masked: NDArray[np.bool_] = memory["since"] > (as_of.timestamp() if as_of else _FAR_FUTURE)
+        masked |= memory["recorded"] > (known_at.timestamp() if known_at else _FAR_FUTURE)
+        masked[list(self.concealed_rows)] = True
+        return masked
+
     def mention(self, memory_id: str, version: int) -> FactRecord | None:
         """The first record of this statement with the session, agent and metadata that the filters name."""
         filters, memory = self.filters, self.beliefs.memories[memory_id]

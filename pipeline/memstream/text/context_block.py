@@ -7,10 +7,12 @@ import re
 
 OPEN, CLOSE = "<memory>", "</memory>"
 CONTINUED = "  | "  # opens each further line of an entry
+CUT = "(The list is cut: {} more did not fit.)"
 HEADINGS = {
     "profile": "Profile",
     "rule": "Rules",
     "block": "Working memory",
+    "project": "Project",
     "fact": "Facts",
     "reflection": "Insights",
     "summary": "Summaries",

@@ -94,7 +94,7 @@ def index_terms(text: str) -> list[str]:
     """
     languages = of_passage(text)
     if not languages:
-        return _english_terms(text)
+        return plain_terms(text)
     words = list(_keywords(text, languages))
     return [*(term for plain, _ in words for term in plain), *_wholes(text), *(s for _, stems in words for s in stems)]
 
@@ -114,7 +114,8 @@ def _joined(text: str) -> list[str]:
 
 
 @_ByChunk
-def _english_terms(chunk: str) -> list[str]:
+def plain_terms(chunk: str) -> list[str]:
+    """The terms of a text in any language, without the stems and the function words of any but English."""
     word = chunk.lstrip(_AROUND_WORDS).rstrip(f"{_AROUND_WORDS}.").lower()
     if word.isalpha() and chunk.isascii():  # most chunks are one plain word, and need no pattern
         return [] if word in ENGLISH else [_stemmer.stemWord(word[:MAX_TERM_CHARS])]

@@ -7,8 +7,8 @@ from typing import Any
 from memstream.api import schema
 from memstream.memory.ledger.fold import Memory, Span
 from memstream.memory.ledger.lifecycle import plan_state
+from memstream.retrieval.context.builder import Block
 from memstream.retrieval.context.lines import Line
-from memstream.retrieval.context.packing import Block
 from memstream.retrieval.ranking.ranker import Ranked, Ranking
 from memstream.retrieval.ranking.reasons import reasons
 
@@ -73,15 +73,19 @@ def needed_passage(result: schema.Scored, max_chars: int) -> str | None:
 
 
 def context_of(rankings: Sequence[Ranking], ids: Sequence[str], block: Block, explain: bool) -> schema.Context:
-    def cited(line: Line) -> dict[str, Any]:
+    def cited(line: Line, why: str) -> dict[str, Any]:
         explained = _explained(rankings[line.memory], line.result) if explain and line.result else {}
+        if explain and why:
+            explained["reasons"] = [why, *explained.get("reasons", ())]
         return _cited(line, ids[line.memory]) | explained
 
     return schema.Context(
         text=block.text,
         tokens=block.tokens,
-        items=[schema.Citation(**cited(line)) for line in block.lines],
-        left_out=[schema.LeftOut(**cited(line), text=line.words, reason=reason) for line, reason in block.left_out],
+        items=[schema.Citation(**cited(line, line.why)) for line in block.lines],
+        left_out=[
+            schema.LeftOut(**cited(line, why), text=line.words, reason=reason) for line, reason, why in block.left_out
+        ],
         trace_id="",
     )
 
@@ -92,9 +96,9 @@ def profile_of(block: Block, user_id: str) -> schema.Profile:
 
 
 def _cited(line: Line, user_id: str) -> dict[str, Any]:
-    item, relevance = line.item, line.result.relevance if line.result else None
+    item = line.item
     where = {"id": item.id, "kind": item.kind, "version": item.version, "section": line.section}
-    return where | {"user_id": user_id, "sources": line.sources, "relevance": relevance}
+    return where | {"user_id": user_id, "sources": line.sources, "relevance": line.relevance}
 
 
 def _explained(ranking: Ranking, result: Ranked) -> dict[str, Any]:

@@ -47,6 +47,7 @@ class Reference:
     courtesies: Vector
     follow_ups: Vector
     kinds: Classifier
+    scopes: Classifier  # whether a query continues earlier work, asks for many things, or neither
     topics: Classifier
 
     def closeness(self, vectors: Vector, query: Vector) -> Vector:
@@ -65,9 +66,8 @@ class Reference:
         return (courtesy - baseline) / (1 - baseline), (follow_up - baseline) / (1 - baseline)
 
     def chances(self, query: Vector) -> dict[str, float]:
-        """The chance that a query is of each kind. Scores are stretched for an embedder that sets them less apart."""
-        odds = np.exp(_SHARPNESS / max(self.kinds.lead, 0.1) ** 0.5 * self.kinds(query))
-        return dict(zip(self.kinds.names, (odds / odds.sum()).tolist(), strict=True))
+        """The chance that a query is of each kind, and of each scope."""
+        return _chances(self.kinds, query) | _chances(self.scopes, query)
 
     def harm(self, vectors: Vector) -> Any:
         """About 1 for a statement of an allergy, a medication or a condition, and about 0 for any other."""
@@ -117,6 +117,9 @@ async def _measure(embedder: Embedder) -> Reference:
         await as_queries(_SENTENCES[name]) for name in ("courtesy", "follow_up", "short_subject")
     ]
     small_talk = np.concatenate([courtesies, follow_ups])
+    scopes = {name: await as_queries(texts) for name, texts in _SENTENCES["scopes"].items()}
+    others = [own for name, own in kinds.items() if name != "broad"]
+    scopes["one"] = np.concatenate([scopes["one"], small_talk, short, *others])
     related = max(float(cosines.diagonal().mean()) - _off_diagonal(cosines), 1e-3)
     noise = float((cosines - cosines.mean(axis=1, keepdims=True))[~np.eye(len(cosines), dtype=bool)].std())
     topics = {name: await as_passages(texts) for name, texts in _SENTENCES["profile"].items()}
@@ -137,8 +140,15 @@ async def _measure(embedder: Embedder) -> Reference:
         courtesies=courtesies,
         follow_ups=follow_ups,
         kinds=classifier(kinds | {"small_talk": small_talk, "subject": short}),
+        scopes=classifier(scopes),
         topics=classifier(topics),
     )
+
+
+def _chances(among: Classifier, query: Vector) -> dict[str, float]:
+    """Scores are stretched for an embedder that sets them less apart."""
+    odds = np.exp(_SHARPNESS / max(among.lead, 0.1) ** 0.5 * among(query))
+    return dict(zip(among.names, (odds / odds.sum()).tolist(), strict=True))
 
 
 def _off_diagonal(cosines: Vector) -> float:

@@ -74,6 +74,7 @@ _OWN = {
     "type": np.int8,
     "by_user": np.bool_,
     "may_tell": np.bool_,  # it is a turn from which facts may be drawn
+    "in_dialogue": np.bool_,  # it is a turn with words of a user or an assistant
     "since": np.float64,  # epoch seconds, like the next
     "recorded": np.float64,
     "day": np.int32,  # the speaker's calendar day, as an ordinal
@@ -300,6 +301,7 @@ def _row(record: SearchableRecord) -> tuple[Item, tuple[Any, ...]]:
         TYPES.index(fact.type) if fact else 0,
         item.role in (None, "user"),
         record.kind == "turn" and record.infer,
+        item.role in ("user", "assistant") and item.kind == "turn" and bool(item.text),
         record.since.timestamp(),
         item.recorded_at.timestamp(),
         item.timestamp.toordinal(),

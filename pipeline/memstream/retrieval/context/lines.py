@@ -23,6 +23,7 @@ MAX_INDENT = 24
 MAX_NEWER_CHARS = 160
 
 _PLAN_NOTES = {"past": "that date has passed", "in_effect": "now in effect"}
+_EMPHASIS = re.compile(r"(?<![\w)\]*])\*\*(?=[^\s*])([^*\n]++)(?<!\s)\*\*(?!\w)")  # not the powers in a**2 + b**2
 _SPACES = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
@@ -33,9 +34,12 @@ class Line:
     words: str  # the quoted text alone
     text: str  # as printed, after its number
     section: str  # a key of HEADINGS
-    result: Ranked | None = None  # None for the profile, a rule, a block or a neighbour
+    result: Ranked | None = None  # its place among the results of the search, if it has one
     row: int = 0  # orders turns that have the same timestamp
     memory: int = 0  # whose it is: 0 for the user, and then the shared ids in their order
+    spans: Sequence[Span] = ()  # the parts that it quotes, if not the whole text
+    relevance: float | None = None  # None for a line that is there whatever is asked
+    why: str = ""  # the reason for it, if that is not its place among the results
 
     @property
     def key(self) -> tuple[int, str]:
@@ -50,7 +54,17 @@ class Printer:
         self._mark = f"(from {excerpt(whose, MAX_NAME_CHARS)})" if whose else ""
         self._speakers_called = Counter(_plain(name).casefold() for name, _ in view.memory.speakers if name)
 
-    def line(self, row: int, result: Ranked | None = None, spans: list[Span] | None = None, limit: int = 0) -> Line:
+    def key(self, row: int) -> tuple[int, str]:
+        return self._memory, self._view.memory.items[row].id
+
+    def line(
+        self,
+        row: int,
+        result: Ranked | None = None,
+        spans: list[Span] | None = None,
+        limit: int = 0,
+        is_extract: bool = False,
+    ) -> Line:
         """Formats a row. The first span selects the speaker's text or the tool text: a line never has both."""
         view, item = self._view, self._view.memory.items[row]
         is_tools = not item.text or bool(spans and spans[0][0] > len(item.text))
@@ -72,8 +86,10 @@ class Printer:
         ]
         marked += f" (applies when: {_plain(fact.applies_when)})" if fact and fact.applies_when else ""
         marked += fact_note(view, row) if fact else ""
+        marked = _EMPHASIS.sub(r"\1", marked) if is_extract else marked
         section = "rule" if fact and fact.type == "rule" else item.kind
-        return Line(item, view.sources(row), words, _printed(label, marked), section, result, row, self._memory)
+        where = section, result, row, self._memory, spans or (), result.relevance if result else None
+        return Line(item, view.sources(row), words, _printed(label, marked), *where)
 
     def profile_line(self, row: int, limit: int, spans: Sequence[Span] = ()) -> Line:
         """A turn's sentences are dated, since nothing but a later one says that they no longer hold."""
@@ -94,6 +110,11 @@ class Printer:
         elif item.kind == "fact" and item.sources:
             speaker = speaker or "user"
         return f"{speaker}:" if speaker else ""
+
+
+def further_text(words: str) -> str:
+    """About what these words add to an extract's printed line."""
+    return " … " + _EMPHASIS.sub(r"\1", words).replace("<", "&lt;")
 
 
 def fact_note(view: View, row: int) -> str:

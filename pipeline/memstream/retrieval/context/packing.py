@@ -2,18 +2,23 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby, islice
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
 
 from memstream.models.embedding.reference import Reference
 from memstream.retrieval.cache.working_set import NONE, WorkingSet
+from memstream.retrieval.context.builder import Block, Builder, Count, Omission
+from memstream.retrieval.context.continuing import add_conversations, continued_conversations
 from memstream.retrieval.context.lines import Line, Printer, block_line, fact_note
 from memstream.retrieval.context.profile import Need, profile
+from memstream.retrieval.context.timeline import add_timeline, timeline_rows
 from memstream.retrieval.ranking.merging import across_memories
 from memstream.retrieval.ranking.ranker import Ranked, Ranking
+from memstream.retrieval.ranking.relevance import is_small_talk
 from memstream.retrieval.view import Filters, View
-from memstream.text.context_block import CLOSE, HEADINGS, OPEN
 from memstream.text.quotes import Span
 from memstream.text.traits import ends_in_question
 
@@ -30,6 +35,8 @@ MAX_TOKENS_WITH_PREFERENCES = 80  # preferences fill the profile only this far: 
 MAX_PROFILE_LINE_CHARS = 240
 MAX_NEIGHBOUR_CHARS = 300
 MIN_CUT_CHARS = 80  # a shorter piece of the best hit is not worth its tokens
+HITS_SHARE = (0, 0.35, 1), (1, 0.3, 0.1)  # by how surely the request continues something; extracts get the rest
+SHARE_BESIDE_A_LIST = 0.3
 MISSES_TO_STOP = 5
 MAX_LEFT_OUT = 50
 
@@ -38,40 +45,16 @@ _REFERS_BACK = re.compile(
 )
 _SHORT_ANSWER_CHARS = 80
 
-Count = Callable[[str], int]
+_RULE, _BLOCK = "It is a rule, which every context has.", "It is working memory, which every context has."
+_ASKS_IT, _ANSWERS_IT = "The turn after it is a result, and needs it to make sense.", "It answers a result."
+_NO_ROOM = "The lines that were chosen before it left no room."
+_IN_PROFILE = {
+    Need.VITAL: "It is in the profile, because an answer that ignores it can do harm.",
+    Need.BASIC: "It is in the profile, because it is basic to who the user is.",
+    Need.PREFERENCE: "It is in the profile, because it is a standing preference.",
+}
 
-
-@dataclass(frozen=True)
-class Block:
-    text: str
-    tokens: int
-    lines: list[Line]  # the text's [1] is the first
-    left_out: Sequence[tuple[Line, str]] = ()  # each with the reason
-
-
-class _BlockBuilder:
-    """Collects a context's lines within a token budget."""
-
-    def __init__(self, max_tokens: int, count: Count) -> None:
-        self.lines: dict[tuple[int, str], Line] = {}  # by key
-        self.used = count(f"{OPEN}\n{CLOSE}")
-        self._max_tokens, self._count = max_tokens, count
-        self._headings: set[str] = set()
-
-    def add(self, line: Line, within: int | None = None) -> bool:
-        key, new = line.key, {_heading(line)} - self._headings
-        cost = sum(self._count(f"{text}\n") for text in [*new, f"[{len(self.lines) + 1}] {line.text}"])
-        if key not in self.lines and self.used + cost <= min(within or self._max_tokens, self._max_tokens):
-            self.lines[key], self.used = line, self.used + cost
-            self._headings |= new
-        return key in self.lines
-
-    def block(self) -> Block:
-        kept = list(self.lines.values())
-        while kept and self._count(_render(kept)) > self._max_tokens:  # a real tokenizer need not add up line by line
-            kept.pop()
-        text = _render(kept) if kept else ""
-        return Block(text, self._count(text), kept)
+Hit = tuple[int, Ranked]  # with the number of its ranking
 
 
 def pack_profile(memory: WorkingSet, filters: Filters, reference: Reference, max_tokens: int, count: Count) -> Block:
@@ -83,12 +66,16 @@ def pack_profile(memory: WorkingSet, filters: Filters, reference: Reference, max
         Need.BASIC: share,
         Need.PREFERENCE: min(share, MAX_TOKENS_WITH_PREFERENCES),
     }
-    builder, printer, misses = _BlockBuilder(limits[Need.VITAL], count), Printer(view), 0
+    builder, printer, left_out = Builder(limits[Need.VITAL], count), Printer(view), list[Omission]()
     for row, need, spans in entries:
-        misses += not builder.add(printer.profile_line(row, MAX_PROFILE_LINE_CHARS, spans), limits[need])
-        if misses == 2 * MISSES_TO_STOP:
+        line = printer.profile_line(row, MAX_PROFILE_LINE_CHARS, spans)
+        if len(left_out) == 2 * MISSES_TO_STOP:
             break
-    return builder.block()
+        if not builder.add(replace(line, why=_IN_PROFILE[need]), limits[need] or 1):
+            left_out.append(
+                Omission(line, "budget", f"The profile may take {limits[need]} tokens for such a line, and is full.")
+            )
+    return replace(builder.block(), left_out=left_out)
 
 
 def _cut_off(results: Iterable[Ranked], min_relevance: float | None) -> float:
@@ -101,56 +88,117 @@ def pack(
     rankings: Sequence[Ranking],
     max_tokens: int,
     count: Count,
-    opening: Sequence[Line] = (),
+    opening: Block | None = None,
     min_relevance: float | None = None,
     *,
     ids: Sequence[str] = ("",),
     limit: int | None = None,
     explain: bool = False,
 ) -> Block:
-    """Packs the profile lines in `opening`, rules, blocks, then the best hits that fit, with needed neighbours.
+    """Packs the profile in `opening`, rules, blocks, and then what bears on the request.
 
     The first ranking is the user's own. Any others are of shared memory, and `ids` then says whose each one is.
     """
-    own, builder = rankings[0].view, _BlockBuilder(max_tokens, count)
+    own, builder = rankings[0].view, Builder(max_tokens, count)
     printers = [Printer(each.view, n, ids[n] if len(rankings) > 1 else "") for n, each in enumerate(rankings)]
-    for line in [*opening, *map(printers[0].line, own.rules())]:
-        builder.add(line)
+    standing = [
+        *(opening.lines if opening else ()),
+        *(replace(printers[0].line(row), why=_RULE) for row in own.rules()),
+    ]
+    unfit = [line for line in standing if not builder.add(line)]
     for document in own.blocks():
-        any(builder.add(block_line(document, chars)) for chars in _limits(len(document.text)))
+        if not any(
+            builder.add(replace(block_line(document, chars), why=_BLOCK)) for chars in _limits(len(document.text))
+        ):
+            unfit.append(block_line(document, MAX_NEIGHBOUR_CHARS))
     results = across_memories(rankings, limit)
-    fixed_lines, misses, cut_off = len(builder.lines), 0, _cut_off((each for _, each in results), min_relevance)
-    for number, result in results:
+    cut_off = _cut_off((each for _, each in results), min_relevance)
+    hits = [(number, result) for number, result in results if result.relevance >= cut_off]
+    if hits:
+        builder.max_lines = len(builder.lines) + limit if limit else builder.max_lines
+        _add_what_bears(builder, rankings, printers, hits, cut_off)
+    block = builder.block()
+    if not explain:
+        return block
+    standing_out = [*(opening.left_out if opening else ()), *(Omission(line, "budget", _NO_ROOM) for line in unfit)]
+    shown = {line.key for line in block.lines}
+    left_out = {
+        each.line.key: each for each in [*_left_out(rankings, printers, results, block, cut_off), *standing_out]
+    }
+    return replace(block, left_out=[each for key, each in left_out.items() if key not in shown])
+
+
+def _add_what_bears(
+    builder: Builder, rankings: Sequence[Ranking], printers: Sequence[Printer], hits: Sequence[Hit], cut_off: float
+) -> None:
+    """Extracts come from the memory that has the best hit. The other memories give their hits."""
+    number, best = hits[0]
+    ranking, printer = rankings[number], printers[number]
+    question = ranking.searches[0].question
+    if listed := timeline_rows(ranking, cut_off):
+        rows = set(listed)
+        others = [
+            hit
+            for hit in hits
+            if hit[0] != number
+            or (hit[1].row not in rows and (hit[1] is best or ranking.view.memory.items[hit[1].row].kind != "turn"))
+        ]
+        _add_hits(builder, rankings, printers, others, builder.share(SHARE_BESIDE_A_LIST))
+        add_timeline(builder, printer, ranking, listed)
+    elif question.continues and (continued := continued_conversations(ranking, hits[0][1].relevance, builder)):
+        _add_hits(builder, rankings, printers, hits, builder.share(float(np.interp(question.continues, *HITS_SHARE))))
+        add_conversations(builder, printer, ranking, continued)
+        _add_hits(builder, rankings, printers, hits)
+    else:
+        _add_hits(builder, rankings, printers, hits)
+
+
+def _add_hits(
+    builder: Builder,
+    rankings: Sequence[Ranking],
+    printers: Sequence[Printer],
+    hits: Iterable[Hit],
+    within: int | None = None,
+) -> None:
+    """The best that fit, with the neighbours that they need."""
+    misses = 0
+    for number, result in hits:
         view, printer = rankings[number].view, printers[number]
-        if result.relevance < cut_off or _is_shown(view, number, result.row, builder.lines):
+        if _is_shown(view, number, result.row, builder.lines):
             continue
         spans = rankings[number].spans(result)
-        lines = _line_variants(printer, result, spans, cut=len(builder.lines) == fixed_lines)
-        if any(map(builder.add, lines)):
+        is_first = not within and all(line.relevance is None for line in builder.lines.values())
+        if any(builder.add(line, within) for line in _line_variants(printer, result, spans, cut=is_first)):
             if not spans and (row := _needed_neighbour(view, result.row)) is not None:
-                builder.add(printer.line(row, limit=MAX_NEIGHBOUR_CHARS))
+                why = _ASKS_IT if row == view.memory["before"][result.row] else _ANSWERS_IT
+                line = printer.line(row, limit=MAX_NEIGHBOUR_CHARS)
+                builder.add(replace(line, relevance=result.relevance, why=why), within)
         elif (misses := misses + 1) == MISSES_TO_STOP:
             break
-    block = builder.block()
-    return replace(block, left_out=_left_out(rankings, printers, results, block, cut_off)) if explain else block
 
 
 def _left_out(
-    rankings: Sequence[Ranking],
-    printers: Sequence[Printer],
-    results: Sequence[tuple[int, Ranked]],
-    block: Block,
-    cut_off: float,
-) -> list[tuple[Line, str]]:
-    shown, found = {line.key: line for line in block.lines}, []
-    unshown = (each for each in results if (each[0], rankings[each[0]].view.memory.items[each[1].row].id) not in shown)
+    rankings: Sequence[Ranking], printers: Sequence[Printer], results: Sequence[Hit], block: Block, cut_off: float
+) -> Iterator[Omission]:
+    shown = {line.key: line for line in block.lines}
+    unshown = (each for each in results if printers[each[0]].key(each[1].row) not in shown)
     for number, result in islice(unshown, MAX_LEFT_OUT):
         ranking = rankings[number]
-        is_repeated = _is_shown(ranking.view, number, result.row, shown)
-        spans = next(iter(ranking.spans(result)), None)
-        line = printers[number].line(result.row, result, spans, MAX_NEIGHBOUR_CHARS)
-        found.append((line, "irrelevant" if result.relevance < cut_off else "repeated" if is_repeated else "budget"))
-    return found
+        line = printers[number].line(result.row, result, next(iter(ranking.spans(result)), None), MAX_NEIGHBOUR_CHARS)
+        if _is_shown(ranking.view, number, result.row, shown):
+            yield Omission(line, "repeated", "Another line has the same words.")
+        elif result.relevance < cut_off:
+            yield Omission(line, "irrelevant", _why_irrelevant(ranking, result, cut_off))
+        else:
+            yield Omission(line, "budget", _NO_ROOM)
+
+
+def _why_irrelevant(ranking: Ranking, result: Ranked, cut_off: float) -> str:
+    if cut_off < math.inf:
+        return f"Its relevance is below {cut_off:g}."
+    if is_small_talk(*ranking.searches[result.part][:2]):
+        return "The request reads as small talk."
+    return "This memory seems to hold nothing on the request's subject."
 
 
 def _line_variants(printer: Printer, result: Ranked, parts: list[list[Span]], cut: bool) -> Iterator[Line]:
@@ -194,23 +242,3 @@ def _needed_neighbour(view: View, row: int) -> int | None:
         needed = after
     in_dialogue = needed != NONE and memory.items[needed].role in ("user", "assistant")
     return needed if in_dialogue and view.allowed[needed] else None
-
-
-def _heading(line: Line) -> str:
-    return HEADINGS[line.section] + (f" on {line.item.timestamp:%a %Y-%m-%d}:" if line.section == "turn" else ":")
-
-
-def _render(lines: list[Line]) -> str:
-    """The sections in the order of HEADINGS, and turns by day and session in the order that they were said."""
-
-    def sort_key(numbered: tuple[int, Line]) -> tuple[object, ...]:
-        number, line = numbered
-        if line.section != "turn":
-            return (list(HEADINGS).index(line.section), number)
-        said_at = line.item.timestamp
-        return (len(HEADINGS), said_at.date(), line.memory, line.item.session_id or "", said_at, line.row)
-
-    text = [OPEN]
-    for heading, group in groupby(sorted(enumerate(lines, start=1), key=sort_key), lambda pair: _heading(pair[1])):
-        text += [heading, *(f"[{number}] {line.text}" for number, line in group)]
-    return "\n".join([*text, CLOSE])

@@ -3,7 +3,6 @@
 Nothing here depends on the text of masked rows, so a reader cannot infer that text from other rows' scores.
 """
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +30,7 @@ class Neighbourhood:
     passage_rows: NDArray[np.intp]
     rows: int  # how many are visible
     sessions: int
+    conversation: NDArray[np.intp]  # by row, as in `Conversations`
     anchor: NDArray[np.intp]  # this and the next four hold row numbers, or NONE
     before: NDArray[np.intp]
     after: NDArray[np.intp]
@@ -44,13 +44,13 @@ class Neighbourhood:
     signals: Rows
 
 
-def neighbourhood(memory: WorkingSet, reference: Reference, masked: frozenset[int] = frozenset()) -> Neighbourhood:
-    known: dict[frozenset[int], Neighbourhood] = memory.derived.setdefault("neighbourhood", {})
-    if masked not in known:
+def neighbourhood(memory: WorkingSet, reference: Reference, masked: NDArray[np.bool_]) -> Neighbourhood:
+    known: dict[bytes, Neighbourhood] = memory.derived.setdefault("neighbourhood", {})
+    if (key := np.packbits(masked).tobytes()) not in known:
         if len(known) == _MASKS_KEPT:
             del known[next(iter(known))]
-        known[masked] = _compute(memory, reference, masked)
-    return known[masked]
+        known[key] = _compute(memory, reference, masked)
+    return known[key]
 
 
 def padded(values: NDArray[Any]) -> Vector:
@@ -63,9 +63,22 @@ def trait(memory: WorkingSet, name: str) -> Vector:
     return values
 
 
-def _compute(memory: WorkingSet, reference: Reference, masked: Collection[int]) -> Neighbourhood:
-    shown = np.ones(len(memory.items) + 1, bool)  # the last element is for NONE
-    shown[[*masked, NONE]] = False
+def rarity(has: NDArray[np.bool_], among: int) -> Vector:
+    """BM25's inverse document frequency, among this user's own rows or sessions."""
+    found = np.count_nonzero(has, axis=1).astype(_f32)
+    values: Vector = np.log1p((among - found + 0.5) / (found + 0.5))
+    return values
+
+
+def _conversation_numbers(memory: WorkingSet, visible: NDArray[np.bool_]) -> NDArray[np.intp]:
+    keys = (memory["day"].astype(np.int64) << 32) | memory["session"]
+    is_turn, numbers = visible & (memory["kind"] == KINDS.index("turn")), np.zeros(len(keys), np.intp)
+    numbers[is_turn] = np.unique(keys[is_turn], return_inverse=True)[1] + 1
+    return numbers
+
+
+def _compute(memory: WorkingSet, reference: Reference, masked: NDArray[np.bool_]) -> Neighbourhood:
+    shown = np.append(~masked, False)  # the last element is for NONE
     visible, lengths = shown[:-1], memory.lengths.values
     linked = {side: np.append(memory[side], NONE).astype(np.intp) for side in ("before", "after", "anchor")}
     before, after, anchor = (np.where(shown[rows], rows, NONE) for rows in linked.values())
@@ -78,7 +91,7 @@ def _compute(memory: WorkingSet, reference: Reference, masked: Collection[int]) 
     likeness = np.where(shown[compared] & visible[:, None], reference.likeness(memory["likeness"]), np.nan)
     usual = np.nanmean(likeness) if np.isfinite(likeness).any() else 0
     like_before, like_two_before = (padded(side) for side in np.nan_to_num(likeness - usual).astype(_f32).T)
-    novelty = _novelty(memory, passage_rows, visible_passages) if masked else memory["novelty"]
+    novelty = _novelty(memory, passage_rows, visible_passages) if masked.any() else memory["novelty"]
     not_by_user, question = (~memory["by_user"]).astype(_f32), trait(memory, "question")
     opens_session = linked["before"][linked["before"][anchor]] == NONE
     statements = memory.statement_vectors.values
@@ -89,6 +102,7 @@ def _compute(memory: WorkingSet, reference: Reference, masked: Collection[int]) 
         passage_rows=passage_rows,
         rows=int(visible.sum()),
         sessions=len(np.unique(memory["session"][visible])),
+        conversation=_conversation_numbers(memory, visible),
         anchor=anchor,
         before=before[anchor],
         after=after[anchor],

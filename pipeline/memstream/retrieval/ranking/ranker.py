@@ -6,11 +6,9 @@ Pure. `signals.py` defines the signals, and `weights.json` holds their weights.
 import heapq
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
-import orjson
 
 from memstream.memory.values import Vector
 from memstream.models.embedding.reference import Reference
@@ -19,13 +17,10 @@ from memstream.retrieval.question import Question
 from memstream.retrieval.ranking.quoting import best_passage, quoted_spans
 from memstream.retrieval.ranking.relevance import relevances
 from memstream.retrieval.ranking.signals import Signals
+from memstream.retrieval.ranking.weights import RELEVANCE, WEIGHTS
 from memstream.retrieval.view import View
 from memstream.text.quotes import Span
 from memstream.text.terms import index_terms
-
-_WEIGHTS = orjson.loads((files("memstream.retrieval.ranking") / "weights.json").read_bytes())
-WEIGHTS: Mapping[str, float] = _WEIGHTS["fitted"] | _WEIGHTS["set"]
-RELEVANCE: Mapping[str, Mapping[str, float]] = _WEIGHTS["relevance"]
 
 # Scores are log-odds. These two penalties put an item behind relevant ones, but leave it ahead of irrelevant ones.
 ALREADY_CITED = -3.0

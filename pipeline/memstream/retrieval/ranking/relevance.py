@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from memstream.memory.values import Vector
 from memstream.retrieval.question import Question
 from memstream.retrieval.ranking.signals import Match, Signals
+from memstream.retrieval.ranking.weights import RELEVANCE
 from memstream.text.sentences import asks
 
 _LEAD = 2.0  # the best score's lead is capped at this, so that one perfect match does not devalue the rest
@@ -60,6 +61,10 @@ def _chances(
         chances *= logistic(query_features(question, match), weights["query"])
         chances *= logistic(subject_features(question, match, among), weights["subject"])
     return chances
+
+
+def is_small_talk(question: Question, signals: Signals) -> bool:
+    return bool(signals.match and logistic(query_features(question, signals.match), RELEVANCE["query"]) < 0.5)
 
 
 def query_features(question: Question, match: Match) -> dict[str, float]:

@@ -14,7 +14,8 @@ from memstream.memory.values import Vector
 from memstream.models.embedding.reference import Reference
 from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.retrieval.question import Question
-from memstream.retrieval.ranking.neighbourhood import BM25_K1, Neighbourhood, Rows, neighbourhood, padded, trait
+from memstream.retrieval.ranking.conversations import Conversations, conversations
+from memstream.retrieval.ranking.neighbourhood import BM25_K1, Neighbourhood, Rows, neighbourhood, padded, rarity, trait
 
 # Closeness is standardized for each query. The spread is clipped, since a few turns give a poor estimate.
 SPREAD = (0.06, 0.36)
@@ -23,6 +24,7 @@ STATEMENT_SPREAD = 0.3
 PASSAGE_WORDS = 8  # what all of the query's words count for in choosing a passage, against closeness
 DATE_FADE_DAYS = 7
 RECENCY_HALF_DAYS = 30
+LEAST_LOG_CHANCE = -8
 
 # A request for help resembles the user's other requests, while the relevant fact was often said in passing, in a
 # conversation about something else. So these signals fade for such a request, and a close, lasting statement counts
@@ -45,8 +47,11 @@ class Match:
     """How well rows match in absolute terms. Signals only compare rows with each other."""
 
     closeness: Vector  # by row: the closeness of its closest passage or statement
-    words: Vector  # by row: the share of the query's words that it has, weighted by rarity
+    of_whole: Vector  # by row: that of its closest passage
+    words: Vector  # by row: the share of the query's words that it has, weighted by rare
     visible: NDArray[np.bool_]
+    visible_passages: NDArray[np.bool_]
+    conversations: Conversations
     repeats: NDArray[np.bool_]  # the turns whose text is the query
     statements: Vector  # by statement: its closeness
     lasting: Vector
@@ -69,11 +74,12 @@ def measure(
     question: Question,
     vector: Vector,
     reference: Reference,
-    masked: frozenset[int] = frozenset(),
+    masked: NDArray[np.bool_] | None = None,
     reranked: Mapping[int, float] | None = None,
 ) -> Signals:
     """Computes every signal for every row. The text of masked rows has no effect on the other rows' signals."""
-    if len(masked) == len(memory.items):
+    masked = np.zeros(len(memory.items), bool) if masked is None else masked
+    if masked.all():
         return Signals({}, np.zeros(0, _f32))
     neighbours = neighbourhood(memory, reference, masked)
     is_request = 0.0 if question.recalls else float(np.interp(question.chances.get("request", 0), REQUEST, (0, 1)))
@@ -81,7 +87,7 @@ def measure(
     closeness = memory.best_by_row(embedded)
     centre, spread = closeness[neighbours.visible].mean(), np.clip(closeness[neighbours.visible].std(), *SPREAD)
     by_statement, statements, best_statement = _statements(memory, neighbours, reference, vector, centre, is_request)
-    by_words, by_passage, covered = _words(memory, neighbours, question)
+    by_words, by_passage, covered, word_counts = _words(memory, neighbours, question)
     rows = _meaning(memory, neighbours, question, (closeness - centre) / spread) | by_statement | by_words
     rows |= _answer_types(memory, neighbours, question) | _dates(memory, question) | neighbours.signals
     related = np.flatnonzero((closeness >= RELATED) & neighbours.visible)
@@ -91,6 +97,12 @@ def measure(
     if is_request:
         rows |= {name: rows[name] * _f32(1 - is_request) for name in _NEIGHBOURHOOD_SIGNALS if name in rows}
         rows["request_and_assistant"] = _f32(is_request) * neighbours.not_by_user
+    continued = conversations(memory, neighbours, closeness, word_counts, question.now.timestamp())
+    if question.continues:
+        chances = np.maximum(continued.log_chances(), LEAST_LOG_CHANCE)
+        rows["continued_conversation"] = (
+            _f32(question.continues) * padded(chances[continued.of_row] - LEAST_LOG_CHANCE)[neighbours.anchor]
+        )
     age_days = np.maximum(question.now.timestamp() - memory["since"], 0).astype(_f32) / 86400
     rows["recency"] = RECENCY_HALF_DAYS / (RECENCY_HALF_DAYS + age_days)
     if reranked:
@@ -98,7 +110,10 @@ def measure(
         rows["reranker"][list(reranked)] = np.array(list(reranked.values())) - min(reranked.values())
     match = Match(
         closeness=np.maximum(closeness, best_statement),
+        of_whole=closeness,
         words=covered,
+        visible_passages=neighbours.visible_passages,
+        conversations=continued,
         visible=neighbours.visible,
         repeats=memory.turns_with_text([question.query]),
         statements=statements,
@@ -157,8 +172,8 @@ def _statements(
     return rows, closeness, best(closeness)
 
 
-def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) -> tuple[Rows, Vector, Vector]:
-    """The keyword signals, each passage's BM25 out of 1, and each row's share of all the query's words, unknown ones too."""
+def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) -> tuple[Rows, Vector, Vector, Vector]:
+    """The keyword signals, each passage's BM25 out of 1, each row's share of the query's words, and its count of each."""
     passage_count, count = len(neighbours.damping), len(memory.items)
     counted = (
         np.max([np.bincount(memory.postings[term], minlength=passage_count) for term in known], axis=0)
@@ -170,12 +185,12 @@ def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) ->
     )  # words by passages
     frequency = frequency[frequency.any(axis=1)]
     if not len(frequency):
-        return {}, np.zeros(passage_count, _f32), np.zeros(count, _f32)
+        return {}, np.zeros(passage_count, _f32), np.zeros(count, _f32), np.zeros((0, count), _f32)
     per_row = _per_row(memory, frequency, np.add)
     has = per_row > 0
-    rarity = _rarity(has, neighbours.rows)
-    share = rarity / rarity.sum()
-    passages = rarity @ (frequency / (frequency + neighbours.damping))
+    rare = rarity(has, neighbours.rows)
+    share = rare / rare.sum()
+    passages = rare @ (frequency / (frequency + neighbours.damping))
     bm25 = _per_row(memory, passages, np.maximum)
     around, has_padded = padded(bm25), np.concatenate([has, np.zeros((len(has), 1), bool)], axis=1)
     has_before = has_padded.take(neighbours.before, axis=1)
@@ -187,12 +202,12 @@ def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) ->
     users = memory["by_user"] if not question.asks_assistant else np.ones(count, bool)
     own = has & users
     own = np.where(own.any(axis=1, keepdims=True), own, has)
-    own_rarity = _rarity(own, neighbours.rows)
+    own_rarity = rarity(own, neighbours.rows)
     first_mention = np.bincount(own.argmax(axis=1), own_rarity / own_rarity.sum(), count).astype(_f32)
 
     in_session = np.array([np.bincount(memory["session"], row, len(memory.sessions)) for row in per_row], _f32)
-    session_rarity = _rarity(in_session > 0, neighbours.sessions)
-    unknown = (len(question.terms) - len(has)) * _rarity(np.zeros((1, 1), bool), neighbours.rows)[0]
+    session_rarity = rarity(in_session > 0, neighbours.sessions)
+    unknown = (len(question.terms) - len(has)) * rarity(np.zeros((1, 1), bool), neighbours.rows)[0]
     has_all = has.all(axis=0) & (len(has) == len(question.terms))
     rows = {
         "keywords": bm25,
@@ -207,7 +222,7 @@ def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) ->
         "keywords_of_session": (session_rarity @ (in_session / (in_session + BM25_K1)))[memory["session"]],
         "keywords_covered_by_session": (share @ (in_session > 0))[memory["session"]],
     }
-    return rows, passages / rarity.sum(), rarity @ has / (rarity.sum() + unknown)
+    return rows, passages / rare.sum(), rare @ has / (rare.sum() + unknown), per_row
 
 
 def _answer_types(memory: WorkingSet, neighbours: Neighbourhood, question: Question) -> Rows:
@@ -243,10 +258,3 @@ def _dates(memory: WorkingSet, question: Question) -> Rows:
 def _per_row(memory: WorkingSet, by_passage: NDArray[Any], combine: np.ufunc) -> Vector:
     one_each = by_passage.shape[-1] == len(memory.items)
     return by_passage if one_each else combine.reduceat(by_passage, memory["passages"], axis=-1)
-
-
-def _rarity(has: NDArray[np.bool_], among: int) -> Vector:
-    """BM25's inverse document frequency, among this user's own rows or sessions."""
-    found = np.count_nonzero(has, axis=1).astype(_f32)
-    rarity: Vector = np.log1p((among - found + 0.5) / (found + 0.5))
-    return rarity

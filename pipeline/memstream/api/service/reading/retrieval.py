@@ -14,8 +14,9 @@ from memstream.errors import Unavailable, Unprocessable
 from memstream.memory.input.fields import INSTANT
 from memstream.models.embedding.reference import Reference, reference_of
 from memstream.retrieval.cache.working_set import KINDS, WorkingSet
+from memstream.retrieval.context.builder import Block
 from memstream.retrieval.context.lines import Line
-from memstream.retrieval.context.packing import Block, pack, pack_profile
+from memstream.retrieval.context.packing import pack, pack_profile
 from memstream.retrieval.conversation import ChatMessage
 from memstream.retrieval.ranking.merging import across_memories
 from memstream.retrieval.ranking.ranker import Ranking
@@ -59,7 +60,7 @@ async def context(service: Service, request: schema.ContextRequest) -> schema.Co
             rankings,
             request.max_tokens,
             service.count_tokens,
-            _profile(service, request, request.max_tokens, reference, own).lines if request.profile else [],
+            _profile(service, request, request.max_tokens, reference, own) if request.profile else None,
             request.min_relevance,
             ids=ids,
             limit=request.limit,

@@ -1,0 +1,83 @@
+"""Collecting a context's lines within a token budget, and rendering them. Pure."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from memstream.retrieval.context.lines import Line
+from memstream.text.context_block import CLOSE, HEADINGS, OPEN
+
+Count = Callable[[str], int]
+
+
+class Omission(NamedTuple):
+    line: Line
+    reason: Literal["irrelevant", "repeated", "budget"]
+    why: str
+
+
+@dataclass(frozen=True)
+class Block:
+    text: str
+    tokens: int
+    lines: list[Line]  # the text's [1] is the first
+    left_out: Sequence[Omission] = ()
+
+
+class Builder:
+    def __init__(self, max_tokens: int, count: Count) -> None:
+        self.lines: dict[tuple[int, str], Line] = {}  # by key
+        self.used = count(f"{OPEN}\n{CLOSE}")
+        self.max_tokens, self.count = max_tokens, count
+        self.max_lines = max_tokens
+        self.note = ""  # closes the block; its tokens must have been reserved
+        self._headings: set[str] = set()
+
+    def share(self, share: float) -> int:
+        """The `within` that allows this share of what is left."""
+        return self.used + int(share * (self.max_tokens - self.used))
+
+    def add(self, line: Line, within: int | None = None) -> bool:
+        if line.key not in self.lines and len(self.lines) < self.max_lines:
+            new = {_heading(line)} - self._headings
+            texts = [*new, f"[{len(self.lines) + 1}] {line.text}"]
+            if self.reserve(sum(self.count(f"{text}\n") for text in texts), within):
+                self.lines[line.key] = line
+                self._headings |= new
+        return line.key in self.lines
+
+    def reserve(self, tokens: int, within: int | None = None) -> bool:
+        fits = self.used + tokens <= min(within or self.max_tokens, self.max_tokens)
+        self.used += tokens * fits
+        return fits
+
+    def block(self) -> Block:
+        kept = list(self.lines.values())
+        # A real tokenizer need not add up line by line.
+        while kept and (tokens := self.count(text := _render(kept, self.note))) > self.max_tokens:
+            kept.pop()
+        return Block(text, tokens, kept) if kept else Block("", 0, [])
+
+
+def _heading(line: Line) -> str:
+    return HEADINGS[line.section] + (f" on {line.item.timestamp:%a %Y-%m-%d}:" if line.section == "turn" else ":")
+
+
+def _render(lines: list[Line], note: str) -> str:
+    """The sections in the order of HEADINGS, and turns by day and session in the order that they were said."""
+    began = {}
+    for line in sorted((each for each in lines if each.section == "turn"), key=lambda each: each.item.timestamp)[::-1]:
+        began[line.item.timestamp.date(), line.item.session_id] = line.item.timestamp
+
+    def sort_key(numbered: tuple[int, Line]) -> tuple[object, ...]:
+        number, line = numbered
+        if line.section != "turn":
+            return (list(HEADINGS).index(line.section), number)
+        day, session = line.item.timestamp.date(), line.item.session_id
+        return (len(HEADINGS), day, line.memory, began[day, session], session or "", line.item.timestamp, line.row)
+
+    text = [OPEN]
+    for heading, group in groupby(sorted(enumerate(lines, start=1), key=sort_key), lambda pair: _heading(pair[1])):
+        text += [heading, *(f"[{number}] {line.text}" for number, line in group)]
+    return "\n".join([*text, *filter(None, [note]), CLOSE])

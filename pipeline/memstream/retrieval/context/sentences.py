@@ -1,0 +1,74 @@
+"""The sentences of a turn that an extract is made of, and how much each is likely to tell. Pure.
+
+Only their form counts, so that this holds in any language: what people need again is in lists, in the user's own words,
+and where there are names and figures. Exclamations and questions are mostly courtesies.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memstream.text.quotes import Span
+from memstream.text.sentences import every_sentence, is_question
+from memstream.text.terms import plain_terms
+
+MAX_CHARS = 400  # a longer sentence is taken in pieces
+_SHORT_LINE = 100  # it is kept whole
+_LEAD_IN_CHARS = 100
+_LISTED, _QUESTION, _EXCLAMATION, _HEADING = 1.6, 0.65, 0.4, 0.4
+
+_LINE = re.compile(r"^[ \t]*+(?:(```)|(?:(#{1,6})|([-*•+]|\d{1,2}[.)]))[ \t]++)?([^\n]*)", re.MULTILINE)
+_PIECE = re.compile(rf"\S.{{0,{MAX_CHARS - 1}}}(?!\S)|\S{{1,{MAX_CHARS}}}")
+_STRESSED = re.compile(r"\*\*[^*]++\*\*|(?<=[a-zà-ÿа-я,] )[A-ZÀ-ÞА-Я]\w+|\d\w*")
+
+
+class Sentence(NamedTuple):
+    span: Span
+    terms: frozenset[str]
+    stressed: frozenset[str]  # the terms of its names, figures and bold words
+    worth: float
+    lead_in: Span | None  # the heading or introduction without which it could mislead
+
+
+def sentences(text: str, start: int, end: int, is_users: bool) -> Iterator[Sentence]:
+    """Those that begin within this part of the text, outside code blocks."""
+    first = text.rfind("\n", 0, start) + 1
+    in_code, lead_in = text.count("```", 0, first) % 2 == 1, _introduction(text, first) if is_users else None
+    for line in _LINE.finditer(text, first):
+        if line.start() >= end:
+            break
+        fence, heading, bullet, words = line.groups()
+        in_code ^= bool(fence)
+        if fence or in_code or not (words := words.rstrip()):
+            continue
+        at, introduces = line.start(4), bool(heading) or words.rstrip("*").endswith((":", "："))
+        is_heading = len(words) <= _LEAD_IN_CHARS and (introduces or (words[:2] == words[-2:] == "**"))
+        worth = _HEADING if is_heading else _LISTED if bullet else 1.0
+        lead_in = lead_in if is_users or (bullet and not is_heading) else None
+        for span in _spans(text, max(at, start - MAX_CHARS), min(at + len(words), end + MAX_CHARS)):
+            said = text[slice(*span)]
+            if start <= span[0] < end and (terms := plain_terms(said)):
+                tone = _QUESTION if is_question(said) else _EXCLAMATION if said[-1] in "!！" else 1.0
+                stressed = plain_terms(" ".join(_STRESSED.findall(said)))
+                yield Sentence(span, frozenset(terms), frozenset(stressed), worth * tone, lead_in)
+            if is_users and (colon := max(said.find(": "), said.find("："))) > 0:
+                lead_in = max(span[0], span[0] + colon - _LEAD_IN_CHARS), span[0] + colon + 1
+        if is_heading or (is_users and introduces):
+            lead_in = max(at, at + len(words) - _LEAD_IN_CHARS), at + len(words)
+
+
+def _spans(text: str, start: int, end: int) -> Iterator[Span]:
+    if end - start <= _SHORT_LINE:
+        yield from [(start, end)] if start < end else []
+        return
+    for first, last in every_sentence(text[start:end]):
+        if last - first <= MAX_CHARS:
+            yield start + first, start + last
+        else:
+            yield from (piece.span() for piece in _PIECE.finditer(text, start + first, start + last))
+
+
+def _introduction(text: str, before: int) -> Span | None:
+    """The start of a user's turn, which tells whose words a later part of it are."""
+    end = text.find("\n", 0, _LEAD_IN_CHARS)
+    return (0, end if end > 0 else _LEAD_IN_CHARS) if before else None

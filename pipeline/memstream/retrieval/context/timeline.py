@@ -1,0 +1,65 @@
+"""For a question over many turns: a short line of each, and a note if some did not fit. Pure.
+
+The block prints turns by date, so they read as a timeline.
+"""
+
+from collections.abc import Sequence
+
+from memstream.retrieval.cache.working_set import NONE
+from memstream.retrieval.context.builder import Builder
+from memstream.retrieval.context.extracts import Extracts, Source, best_parts
+from memstream.retrieval.context.lines import Printer
+from memstream.retrieval.ranking.ranker import Ranking
+from memstream.retrieval.ranking.signals import RELATED
+from memstream.text.context_block import CUT
+
+_FEW = 3  # results; a list has more
+_CLOSENESS = 2.0
+_REPLIES = 0.3
+_READ_CHARS = 1000  # of each turn
+_EQUAL = 0.25  # of the relevance of the last of the first few, from which a result that is left out cuts the list
+_WHY = "The request is about many turns, and this is one of them."
+_WHY_REPLY = "The request asks for a summary, and this answers one of its turns."
+
+
+def timeline_rows(ranking: Ranking, cut_off: float) -> list[int]:
+    """The turns to list, best first. There are none unless the request is over many."""
+    question, signals, _ = ranking.searches[0]
+    memory, in_period = ranking.view.memory, signals.rows.get("said_in_period")
+    is_recap = in_period is not None and question.asks_past and all(in_period[r.row] for r in ranking.results[:_FEW])
+    if not (question.asks_many or question.is_broad or is_recap) or not signals.match:
+        return []
+    said = memory["in_dialogue"] & (memory["by_user"] | question.asks_assistant)
+    results = [result for result in ranking.results if said[result.row]]
+    if in_period is not None and is_recap:
+        rows = [result.row for result in results if in_period[result.row]]
+    else:
+        rows = [
+            result.row
+            for result in results
+            if result.relevance >= cut_off or signals.match.closeness[result.row] >= RELATED
+        ]
+    return rows if len(rows) >= _FEW else []
+
+
+def add_timeline(builder: Builder, printer: Printer, ranking: Ranking, rows: Sequence[int]) -> None:
+    search, view = ranking.searches[0], ranking.view
+    extracts, relevance = Extracts(builder, printer, ranking, search), {r.row: r.relevance for r in ranking.results}
+
+    def source(row: int, relevance: float, why: str) -> Source:
+        return Source(best_parts(view.memory, search.signals, [row], _READ_CHARS), relevance, why, _CLOSENESS)
+
+    builder.reserve(note_tokens := builder.count(CUT.format(len(rows)) + "\n"))
+    within = builder.share(0.6 if search.question.is_broad and not search.question.asks_many else 0.9)
+    listed = next(
+        (n for n, row in enumerate(rows) if not extracts.open(source(row, relevance[row], _WHY), within)), len(rows)
+    )
+    if cut := sum(relevance[row] >= _EQUAL * relevance[rows[_FEW - 1]] for row in rows[listed:]):
+        builder.note = CUT.format(cut)
+    else:
+        builder.used -= note_tokens
+    for row in rows[:listed] if search.question.is_broad else ():
+        reply = int(view.memory["after"][row])
+        if reply != NONE and reply not in rows and view.allowed[reply] and view.memory["in_dialogue"][reply]:
+            extracts.offer(source(reply, relevance[row], _WHY_REPLY))
+    extracts.finish()
