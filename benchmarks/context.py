@@ -14,7 +14,8 @@ import click
 
 from harness import BATCH, Client, one_per_user, percentiles, serve
 from memstream.concurrency.batching import chunks
-from memstream.evaluation.dataset import Dataset, Question, load, recall
+from memstream.evaluation.dataset import Dataset, Question, load, read_lines, recall
+from memstream.memory.input.fields import Time
 from memstream.text.terms import terms
 
 BUDGETS = (500, 2000)
@@ -23,6 +24,17 @@ OFF_TOPIC: dict[str, list[str]] = _REQUESTS["off topic"]
 SHORT_REQUESTS: list[str] = _REQUESTS["short requests"]
 FOLLOW_UPS = ("which would you pick?", "go on", "and the cheapest?", "ok, what do you suggest then")
 PASTED_CHARS = 5000
+
+
+class Request(Question):
+    """One that picks up a project has these too. Its `evidence` names the first turn of each session that it needs."""
+
+    asked_at: Time = None
+    needed: list[str] = []  # noqa: RUF012
+
+
+def read_requests(folder: Path) -> list[Request]:
+    return [request for _, request in read_lines(folder / "questions.jsonl", Request)]
 
 
 def context_recall(question: Question, reply: Any) -> float:

@@ -1,79 +1,122 @@
 """The arithmetic of `fit_weights.py`.
 
-A softmax over each user's turns finds the neighbourhood of the ranker's weights. A smoothed recall@10 then refines
+A softmax over each question's likeliest rows finds the neighbourhood of the weights. A smoothed recall@10 then refines
 them, so that questions that no weights could answer do not distort them. Relevance is fitted by logistic regression.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-SHORTLIST = 120
+SHORTLIST, SAMPLED = 200, 50
 SOFTNESS = 0.5
-PULL_BACK = 0.1  # toward the softmax's weights
+PULL_BACK = 0.04  # toward the softmax's weights
+_NO_ROW = -30
 
 Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Case:
-    x: Array  # fitted signals by turns
+class Cases:
+    """Questions, each with the rows that today's weights rank highest, and a sample of the others."""
+
+    names: list[str]
+    x: Array  # by question, signal and row
     base: Array  # what the weights that are set by hand add
-    gold: list[int]
-    weight: float
+    gold: Array  # each row's share of its question's gold rows
+    stands_for: Array  # the logarithm of how many rows each one stands for
+    weight: Array
+
+    @classmethod
+    def of(
+        cls,
+        questions: Sequence[tuple[Mapping[str, Array], Sequence[int], float]],
+        today: Mapping[str, float],
+        by_hand: Mapping[str, float],
+    ) -> Self:
+        """A question is its signals, its gold rows and its weight."""
+        names = sorted({name for signals, _, _ in questions for name in signals} - by_hand.keys())
+        x = np.zeros((len(questions), len(names), SHORTLIST), np.float32)
+        base, gold = np.full_like(x[:, 0], _NO_ROW), np.zeros_like(x[:, 0])
+        stands_for, best = np.zeros_like(base), SHORTLIST - SAMPLED
+        for n, (signals, own, _) in enumerate(questions):
+            top = np.argsort(-sum(today.get(name, 0) * values for name, values in signals.items()))
+            if len(top) > SHORTLIST:
+                stands_for[n, best:] = np.log((len(top) - best) / SAMPLED)
+                top = top[[*range(best), *np.linspace(best, len(top) - 1, SAMPLED, dtype=int)]]
+            for name in signals.keys() - by_hand.keys():
+                x[n, names.index(name), : len(top)] = signals[name][top]
+            base[n, : len(top)] = sum(by_hand[name] * signals[name][top] for name in signals.keys() & by_hand.keys())
+            gold[n, : len(top)] = np.isin(top, own) / len(own)
+        gold[stands_for > 0] = 0
+        return cls(names, x, base, gold, stands_for, np.array([weight for _, _, weight in questions], np.float32))
+
+    def only(self, which: Array) -> "Cases":
+        return Cases(
+            self.names, *(each[which] for each in (self.x, self.base, self.gold, self.stands_for, self.weight))
+        )
+
+    def recall(self, weights: Array, first: int = 10) -> Array:
+        """By question, in percent."""
+        best = np.argpartition(-(weights @ self.x + self.base), first)[:, :first]
+        return 100 * np.take_along_axis(self.gold, best, axis=1).sum(axis=1)
+
+    def smooth_recall(self, weights: Array) -> Array:
+        """Like `recall`, but a row near the tenth counts in part, so that small differences are not mostly luck."""
+        return 100 * (self.gold * (1 + _above_the_tenth(weights @ self.x + self.base)) / 2).sum(axis=1)
 
 
-def fit_softmax(cases: list[Case]) -> Array:
-    """Fits softmax weights by Newton's method, with a unit Gaussian prior."""
-    scale = 1 / min(case.weight for case in cases)
+def fit_softmax(cases: Cases) -> tuple[Array, Array]:
+    """The weights by Newton's method with a unit Gaussian prior, and their covariance."""
+    counts = cases.weight / cases.weight.min() * cases.gold.sum(axis=1)
+    wanted = np.einsum("nkj,nj->k", cases.x, cases.gold * (cases.weight / cases.weight.min())[:, None])
 
     def loss(weights: Array) -> float:
-        scores = [(case, weights @ case.x + case.base) for case in cases]
-        each = [case.weight * (np.logaddexp.reduce(s) - s[case.gold].mean()) for case, s in scores]
-        return float(scale * sum(each) + weights @ weights / 2)
+        scores = weights @ cases.x + cases.base + cases.stands_for
+        return float(counts @ np.logaddexp.reduce(scores, axis=1) - wanted @ weights + weights @ weights / 2)
 
-    weights = np.zeros(len(cases[0].x), np.float32)
+    weights = np.zeros(len(cases.names), np.float32)
     for _ in range(7):
-        gradient, hessian = weights.astype(float), np.eye(len(weights))
-        for case in cases:
-            scores = weights @ case.x + case.base
-            chance = np.exp(scores - np.logaddexp.reduce(scores))
-            expected = case.x @ chance
-            gradient += scale * case.weight * (expected - case.x[:, case.gold].mean(axis=1))
-            hessian += scale * case.weight * ((case.x * chance) @ case.x.T - np.outer(expected, expected))
-        step, before = np.linalg.solve(hessian, gradient).astype(np.float32), loss(weights)
+        scores = weights @ cases.x + cases.base + cases.stands_for
+        chance = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
+        expected = np.einsum("nkj,nj->nk", cases.x, chance)
+        spread = (cases.x * (chance * counts[:, None])[:, None]) @ cases.x.transpose(0, 2, 1)
+        hessian = np.eye(len(weights)) + spread.sum(axis=0) - (expected.T * counts) @ expected
+        step, before = np.linalg.solve(hessian, weights + counts @ expected - wanted).astype(np.float32), loss(weights)
         while loss(weights - step) > before and abs(step).max() > 1e-3:
             step /= 2
         weights -= step
-    return weights
+    return weights, np.linalg.inv(hessian)
 
 
-def refine(cases: list[Case], start: Array) -> Array:
+def without(weights: Array, covariance: Array, signal: int) -> Array:
+    """About what `fit_softmax` would give with this signal left out."""
+    return np.asarray(weights - covariance[signal] * weights[signal] / covariance[signal, signal], np.float32)
+
+
+def refine(cases: Cases, start: Array) -> Array:
     """Gradient ascent on the chance that a gold turn scores above the tenth best."""
-    x = np.zeros((len(cases), len(start), SHORTLIST), np.float32)
-    base, gold = np.full((len(cases), SHORTLIST), -20, np.float32), np.zeros((len(cases), SHORTLIST), np.float32)
-    for index, case in enumerate(cases):
-        top = np.argsort(-(start @ case.x + case.base))[:SHORTLIST]
-        x[index, :, : len(top)], base[index, : len(top)] = case.x[:, top], case.base[top]
-        gold[index, : len(top)] = np.isin(top, case.gold) * case.weight / len(case.gold)
+    x, gold = cases.x, cases.gold * cases.weight[:, None]
     gold /= gold.sum()
     spread = x.std(axis=2).mean(axis=0) + x.std(axis=(0, 2)) + 1e-3
     weights, momentum = start.copy(), np.zeros_like(start)
     for _ in range(120):
-        scores = weights @ x + base
-        slope = 1 - np.tanh((scores - np.partition(scores, -10)[:, -10:-9]) / (2 * SOFTNESS)) ** 2
-        slope /= 4 * SOFTNESS
+        slope = (1 - _above_the_tenth(weights @ x + cases.base) ** 2) / (4 * SOFTNESS)
         pull = gold * slope - (gold * slope).sum(axis=1, keepdims=True) * slope / slope.sum(axis=1, keepdims=True)
-        momentum = 0.8 * momentum + np.einsum("nkj,nj->k", x, pull) - PULL_BACK * (weights - start) * spread**2
+        momentum = 0.8 * momentum + (x @ pull[..., None]).sum(axis=(0, 2)) - PULL_BACK * (weights - start) * spread**2
         weights += 0.3 * momentum / spread**2
     return weights
 
 
-def fit(cases: list[Case]) -> Array:
-    return refine(cases, fit_softmax(cases))
+def _above_the_tenth(scores: Array) -> Array:
+    return np.tanh((scores - np.partition(scores, -10)[:, -10:-9]) / (2 * SOFTNESS))
+
+
+def fit(cases: Cases) -> Array:
+    return refine(cases, fit_softmax(cases)[0])
 
 
 def fit_logistic(examples: Sequence[tuple[Mapping[str, Any], Any, float]]) -> dict[str, float]:

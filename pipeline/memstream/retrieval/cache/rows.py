@@ -102,7 +102,7 @@ class Rows:
     """Rows are in the order of their seqs, so no value depends on how or when their records arrived.
 
     Three more columns are made when they are read: `before` and `after` are a turn's neighbours in its session, each in
-    its latest version, and `likeness` is its cosine with each of the two before it, or NaN.
+    its latest version, and `likeness` is its cosine with the one before it, or NaN.
     """
 
     def __init__(self) -> None:
@@ -120,8 +120,8 @@ class Rows:
         self.items: Sequence[Item] = self._items
         self._columns = {name: Column(dtype) for name, dtype in (_OWN | _PLACED).items()}
         self._neighbours: dict[str, Numbers] = {}
-        self._likeness: Vector = np.zeros((0, 2), np.float32)
-        self._compared: Numbers = np.zeros((0, 2), np.int32)  # the rows that `_likeness` is with
+        self._likeness: Vector = np.zeros(0, np.float32)
+        self._compared: Numbers = np.zeros(0, np.int32)  # the rows that `_likeness` is with
         self._row_bytes = 0
 
     def __getitem__(self, column: str) -> Any:
@@ -254,8 +254,7 @@ class Rows:
     def _compare(self) -> Vector:
         """Brings `likeness` up to date. Only the pairs that are new are multiplied."""
         if (known := len(self._compared)) < len(self.items):
-            before = np.append(self["before"], NONE)
-            earlier = np.stack([before[:-1], before[before[:-1]]], axis=1).astype(np.int32)
+            earlier = self["before"]
             is_new, likeness = earlier != NONE, np.full(earlier.shape, math.nan, np.float32)
             is_new[:known] &= earlier[:known] != self._compared
             likeness[:known] = self._likeness

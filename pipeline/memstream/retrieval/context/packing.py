@@ -17,13 +17,13 @@ from memstream.retrieval.context.profile import Need, profile
 from memstream.retrieval.context.timeline import add_timeline, timeline_rows
 from memstream.retrieval.ranking.merging import across_memories
 from memstream.retrieval.ranking.ranker import Ranked, Ranking
-from memstream.retrieval.ranking.relevance import is_small_talk
 from memstream.retrieval.view import Filters, View
 from memstream.text.quotes import Span
 from memstream.text.traits import ends_in_question
 
-# Without `min_relevance`, a context has no hits unless the best one reaches the first threshold. It then takes hits
-# down to the second, because lines that are each unlikely still add up to much of the evidence.
+# Without `min_relevance`, a context speaks if the memory may know the request's subject, or if one result is likely. It
+# then takes far less likely ones too, because together those hold much of the evidence.
+MIN_SUBJECT = 0.2
 MIN_BEST_RELEVANCE = 0.03
 MIN_LINE_RELEVANCE = 0.006
 
@@ -78,10 +78,11 @@ def pack_profile(memory: WorkingSet, filters: Filters, reference: Reference, max
     return replace(builder.block(), left_out=left_out)
 
 
-def _cut_off(results: Iterable[Ranked], min_relevance: float | None) -> float:
-    if min_relevance is not None:
-        return min_relevance
-    return MIN_LINE_RELEVANCE if any(result.relevance >= MIN_BEST_RELEVANCE for result in results) else math.inf
+def _cut_off(rankings: Sequence[Ranking], results: Sequence[Hit]) -> float:
+    best = max((result.relevance for _, result in results), default=0)
+    subject = max(each.weight * math.prod(each.subject) for ranking in rankings for each in ranking.searches)
+    speaks = subject >= MIN_SUBJECT or best >= MIN_BEST_RELEVANCE
+    return MIN_LINE_RELEVANCE * min(best / MIN_BEST_RELEVANCE, 1) if speaks else math.inf
 
 
 def pack(
@@ -112,7 +113,7 @@ def pack(
         ):
             unfit.append(block_line(document, MAX_NEIGHBOUR_CHARS))
     results = across_memories(rankings, limit)
-    cut_off = _cut_off((each for _, each in results), min_relevance)
+    cut_off = _cut_off(rankings, results) if min_relevance is None else min_relevance
     hits = [(number, result) for number, result in results if result.relevance >= cut_off]
     if hits:
         builder.max_lines = len(builder.lines) + limit if limit else builder.max_lines
@@ -196,7 +197,7 @@ def _left_out(
 def _why_irrelevant(ranking: Ranking, result: Ranked, cut_off: float) -> str:
     if cut_off < math.inf:
         return f"Its relevance is below {cut_off:g}."
-    if is_small_talk(*ranking.searches[result.part][:2]):
+    if ranking.searches[result.part].subject.exists < 0.5:
         return "The request reads as small talk."
     return "This memory seems to hold nothing on the request's subject."
 

@@ -24,7 +24,7 @@ _WHY_REPLY = "The request asks for a summary, and this answers one of its turns.
 
 def timeline_rows(ranking: Ranking, cut_off: float) -> list[int]:
     """The turns to list, best first. There are none unless the request is over many."""
-    question, signals, _ = ranking.searches[0]
+    question, signals, *_ = ranking.searches[0]
     memory, in_period = ranking.view.memory, signals.rows.get("said_in_period")
     is_recap = in_period is not None and question.asks_past and all(in_period[r.row] for r in ranking.results[:_FEW])
     if not (question.asks_many or question.is_broad or is_recap) or not signals.match:

@@ -29,7 +29,6 @@ class Neighbourhood:
     visible_statements: NDArray[np.bool_]
     passage_rows: NDArray[np.intp]
     rows: int  # how many are visible
-    sessions: int
     conversation: NDArray[np.intp]  # by row, as in `Conversations`
     anchor: NDArray[np.intp]  # this and the next four hold row numbers, or NONE
     before: NDArray[np.intp]
@@ -64,7 +63,7 @@ def trait(memory: WorkingSet, name: str) -> Vector:
 
 
 def rarity(has: NDArray[np.bool_], among: int) -> Vector:
-    """BM25's inverse document frequency, among this user's own rows or sessions."""
+    """BM25's inverse document frequency, among this user's own rows or conversations."""
     found = np.count_nonzero(has, axis=1).astype(_f32)
     values: Vector = np.log1p((among - found + 0.5) / (found + 0.5))
     return values
@@ -87,10 +86,9 @@ def _compute(memory: WorkingSet, reference: Reference, masked: NDArray[np.bool_]
     passage_rows = np.repeat(np.arange(len(visible)), passage_counts)
     visible_passages = visible[passage_rows]
 
-    compared = np.stack([before[:-1], before[before[:-1]]], axis=1)
-    likeness = np.where(shown[compared] & visible[:, None], reference.likeness(memory["likeness"]), np.nan)
+    likeness = np.where(shown[before[:-1]] & visible, reference.likeness(memory["likeness"]), np.nan)
     usual = np.nanmean(likeness) if np.isfinite(likeness).any() else 0
-    like_before, like_two_before = (padded(side) for side in np.nan_to_num(likeness - usual).astype(_f32).T)
+    like_before = padded(np.nan_to_num(likeness - usual).astype(_f32))
     novelty = _novelty(memory, passage_rows, visible_passages) if masked.any() else memory["novelty"]
     not_by_user, question = (~memory["by_user"]).astype(_f32), trait(memory, "question")
     opens_session = linked["before"][linked["before"][anchor]] == NONE
@@ -101,7 +99,6 @@ def _compute(memory: WorkingSet, reference: Reference, masked: NDArray[np.bool_]
         visible_statements=visible[memory.statement_rows.values],
         passage_rows=passage_rows,
         rows=int(visible.sum()),
-        sessions=len(np.unique(memory["session"][visible])),
         conversation=_conversation_numbers(memory, visible),
         anchor=anchor,
         before=before[anchor],
@@ -117,8 +114,6 @@ def _compute(memory: WorkingSet, reference: Reference, masked: NDArray[np.bool_]
             # New information tends to use new words and to change the subject.
             "new_words": padded(novelty * memory["by_user"])[anchor],
             "like_before": like_before[anchor],
-            "like_two_before": like_two_before[anchor],
-            "like_after": like_before[after[anchor]],
             "opens_session": (opens_session & (anchor != NONE)).astype(_f32),
             # The best of many passages scores high by chance, and a user's long turn is mostly what they pasted.
             "many_passages": np.log(np.minimum(passage_counts, 3), dtype=_f32) * memory["by_user"],

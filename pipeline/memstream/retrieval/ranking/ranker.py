@@ -15,9 +15,9 @@ from memstream.models.embedding.reference import Reference
 from memstream.retrieval.cache.working_set import KINDS, Item
 from memstream.retrieval.question import Question
 from memstream.retrieval.ranking.quoting import best_passage, quoted_spans
-from memstream.retrieval.ranking.relevance import relevances
+from memstream.retrieval.ranking.relevance import Subject, relevances
 from memstream.retrieval.ranking.signals import Signals
-from memstream.retrieval.ranking.weights import RELEVANCE, WEIGHTS
+from memstream.retrieval.ranking.weights import WEIGHTS
 from memstream.retrieval.view import View
 from memstream.text.quotes import Span
 from memstream.text.terms import index_terms
@@ -27,7 +27,7 @@ ALREADY_CITED = -3.0
 OUTDATED = -3.5  # larger, so that it also falls behind the turn that replaced it
 DUPLICATE_LIKENESS = 0.78  # the likeness above which two statements count as one, perhaps with a new value
 STATEMENT_CHARS = 200  # longer texts reach that likeness merely by sharing a topic
-_ALIKE_WITHIN = {"keywords_covered": 0.01, "meaning": 1.0}
+_SAME_WORDS, _SAME_MEANING = 0.01, 1.0  # the margins within which two rows match a query alike
 _LOOKAHEAD = 3
 _MOSTLY_OUTDATED, _AN_ASIDE = 0.8, 0.2  # shares of a turn's length
 
@@ -45,6 +45,7 @@ class Search(NamedTuple):
     question: Question
     signals: Signals
     weight: float = 1.0  # multiplies the relevance of its results when rankings are merged
+    subject: Subject = Subject()
 
 
 @dataclass(frozen=True)
@@ -85,11 +86,11 @@ def rank(
     if not (question.asks_past or question.days):
         results = _put_the_latest_first(view, signals, reference, results)
     results = results[:limit]
-    chances = relevances(question, signals, scores, [result.matched_row for result in results], RELEVANCE)
+    subject, chances = relevances(question, signals, scores, [result.matched_row for result in results])
     rated = [
         result._replace(relevance=round(chance, 4)) for result, chance in zip(results, chances.tolist(), strict=True)
     ]
-    return Ranking(view, [Search(question, signals, weight)], rated)
+    return Ranking(view, [Search(question, signals, weight, subject)], rated)
 
 
 def _best_first(view: View, scores: Vector, first_few: int, with_lapsed: bool) -> Iterator[Ranked]:
@@ -168,7 +169,7 @@ def _put_the_latest_first(view: View, signals: Signals, reference: Reference, re
     positions = [
         position for position, is_short in enumerate(short) if is_short and results[position].adjustment is None
     ]
-    if len(positions) < 2:
+    if len(positions) < 2 or not signals.match:
         return results
     vectors = view.memory.lead([results[position].row for position in positions])
     grouped: set[int] = set()
@@ -189,7 +190,8 @@ def _put_the_latest_first(view: View, signals: Signals, reference: Reference, re
 
 def _match_alike(signals: Signals, one: Ranked, other: Ranked) -> bool:
     """True unless the query tells the two apart: a question about order 4471 is not answered by a later order 9912."""
-    compared = ((signals.rows[name], margin) for name, margin in _ALIKE_WITHIN.items() if name in signals.rows)
+    assert signals.match
+    compared = ((signals.match.words, _SAME_WORDS), (signals.rows["meaning"], _SAME_MEANING))
     return all(abs(values[one.matched_row] - values[other.matched_row]) <= margin for values, margin in compared)
 
 

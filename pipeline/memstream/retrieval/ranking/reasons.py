@@ -43,7 +43,7 @@ _ADJUSTMENT_REASONS = {
 
 
 def reasons(ranking: Ranking, result: Ranked) -> list[str]:
-    question, signals, _ = ranking.searches[result.part]
+    question, signals, *_ = ranking.searches[result.part]
     found = ["It was found for another part of the request or conversation than the main one."] if result.part else []
     if result.matched_row != result.row:
         found.append("It holds in place of an earlier statement that matched the request.")
@@ -70,7 +70,7 @@ def _match_reasons(
     ):
         yield "It reads as a lasting taste or constraint, and the request as one for help."
     anchor = int(memory["anchor"][row])
-    for side in ("before", "after") if anchor != NONE else ():
+    for side, signal in (("before", "meaning_before"), ("after", "meaning_of_reply")) if anchor != NONE else ():
         neighbour = int(memory[side][anchor])
         is_close = (
             neighbour != NONE
@@ -78,7 +78,7 @@ def _match_reasons(
             and match.visible[neighbour]
             and match.closeness[neighbour] >= CLOSE
         )
-        if is_close and shares.get(f"meaning_{side}", 0) > 0:
+        if is_close and shares.get(signal, 0) > 0:
             yield f"The turn {side} {'it' if anchor == row else 'its source'} is close in meaning to the request."
     yield from (sentence for name, sentence in _SIGNAL_REASONS.items() if shares.get(name, 0) >= _MIN_SHARE)
 

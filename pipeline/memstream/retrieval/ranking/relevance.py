@@ -6,7 +6,7 @@ models: that the query has a subject, that this memory holds anything on it, and
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,50 +21,44 @@ _LEAD = 2.0  # the best score's lead is capped at this, so that one perfect matc
 _CLOSEST = 1.8  # beyond this, two texts are the same words
 _FAINT = 0.5  # below this closeness, texts have little to do with each other
 _SURE = 0.001
-_MANY_WORDS, _MANY_ROWS = 6, 1000  # the training data has no larger memories
+_MANY_WORDS, _MANY_ROWS = 10, 1000  # the training data has no larger memories
 
-Weights = Mapping[str, Mapping[str, float]]
+
+class Subject(NamedTuple):
+    """The chances that a query has a subject, and that this memory holds anything on it."""
+
+    exists: float = 0.0
+    is_known: float = 0.0
 
 
 def relevances(
-    question: Question, signals: Signals, scores: Vector, rows: Sequence[int], weights: Weights
-) -> NDArray[Any]:
-    """The relevance of each of `rows`.
+    question: Question, signals: Signals, scores: Vector, rows: Sequence[int]
+) -> tuple[Subject, NDArray[Any]]:
+    """The query's subject, and the relevance of each of `rows`.
 
     A platform may store a request before it asks for its context. That copy is ignored when the other rows are rated.
     """
     match = signals.match
     if not match or not rows:
-        return np.zeros(len(rows))
+        return Subject(), np.zeros(len(rows))
+
+    def rated(among: NDArray[np.bool_]) -> tuple[Subject, NDArray[Any]]:
+        subject = _subject(question, signals, match, among)
+        return subject, math.prod(subject) * logistic(row_features(match, scores, rows, among), RELEVANCE["row"])
+
     others = match.visible & ~match.repeats
-    chances = _chances(question, signals, match, scores, rows, others if others.any() else match.visible, weights)
-    if match.repeats[rows].any():
-        own = _chances(question, signals, match, scores, rows, match.visible, weights)
-        return np.where(match.repeats[rows], own, chances)
-    return chances
+    subject, chances = rated(others if others.any() else match.visible)
+    is_copy = match.repeats[rows]
+    return subject, np.where(is_copy, rated(match.visible)[1], chances) if is_copy.any() else chances
 
 
-def _chances(
-    question: Question,
-    signals: Signals,
-    match: Match,
-    scores: Vector,
-    rows: Sequence[int],
-    among: NDArray[np.bool_],
-    weights: Weights,
-) -> NDArray[Any]:
+def _subject(question: Question, signals: Signals, match: Match, among: NDArray[np.bool_]) -> Subject:
     # "What did we discuss yesterday?" names no subject, and is still about this memory.
     in_period = "said_in_period" in signals.rows and signals.rows["said_in_period"][among].any()
-    is_certain = question.asks_about_memory or (in_period and question.asks_past)
-    chances = logistic(row_features(match, scores, rows, among), weights["row"])
-    if not is_certain:
-        chances *= logistic(query_features(question, match), weights["query"])
-        chances *= logistic(subject_features(question, match, among), weights["subject"])
-    return chances
-
-
-def is_small_talk(question: Question, signals: Signals) -> bool:
-    return bool(signals.match and logistic(query_features(question, signals.match), RELEVANCE["query"]) < 0.5)
+    if question.asks_about_memory or (in_period and question.asks_past):
+        return Subject(1.0, 1.0)
+    exists = logistic(query_features(question, match), RELEVANCE["query"])
+    return Subject(float(exists), float(logistic(subject_features(question, match, among), RELEVANCE["subject"])))
 
 
 def query_features(question: Question, match: Match) -> dict[str, float]:
@@ -83,6 +77,7 @@ def subject_features(question: Question, match: Match, among: NDArray[np.bool_])
         "bias": 1.0,
         "closest": min(float(match.closeness[among].max()), _CLOSEST),
         "words": float(match.words[among].max()),
+        "continues": question.continues,
         "speaker_named": float(bool(question.speakers)),
         "rows": math.log(min(int(among.sum()), _MANY_ROWS)),
     }

@@ -15,7 +15,7 @@ from memstream.models.embedding.reference import Reference
 from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.retrieval.question import Question
 from memstream.retrieval.ranking.conversations import Conversations, conversations
-from memstream.retrieval.ranking.neighbourhood import BM25_K1, Neighbourhood, Rows, neighbourhood, padded, rarity, trait
+from memstream.retrieval.ranking.neighbourhood import Neighbourhood, Rows, neighbourhood, padded, rarity, trait
 
 # Closeness is standardized for each query. The spread is clipped, since a few turns give a poor estimate.
 SPREAD = (0.06, 0.36)
@@ -30,10 +30,8 @@ LEAST_LOG_CHANCE = -8
 # conversation about something else. So these signals fade for such a request, and a close, lasting statement counts
 # instead.
 _NEIGHBOURHOOD_SIGNALS = (
-    *("meaning_before", "meaning_after", "meaning_two_before", "meaning_of_reply", "meaning_of_session"),
-    *("keywords_echoed", "keywords_with_before", "keywords_nearby", "keywords_in_question_before"),
-    *("keywords_two_before", "keywords_of_session", "keywords_covered_by_session"),
-    *("like_before", "like_two_before", "like_after", "opens_session"),
+    *("meaning_before", "meaning_of_reply", "meaning_of_session", "like_before", "opens_session"),
+    *("keywords_nearby", "keywords_in_question_before", "keywords_two_before", "keywords_covered_by_session"),
 )
 REQUEST = (0.45, 0.85)  # the range of its chance over which a query becomes a request
 LASTING = (0.4, 2.0)  # the weights of a passing remark and of a lasting statement
@@ -96,7 +94,6 @@ def measure(
         rows["many_passages"] = rows["many_passages"] * (np.arange(len(closeness)) != related[0])
     if is_request:
         rows |= {name: rows[name] * _f32(1 - is_request) for name in _NEIGHBOURHOOD_SIGNALS if name in rows}
-        rows["request_and_assistant"] = _f32(is_request) * neighbours.not_by_user
     continued = conversations(memory, neighbours, closeness, word_counts, question.now.timestamp())
     if question.continues:
         chances = np.maximum(continued.log_chances(), LEAST_LOG_CHANCE)
@@ -134,14 +131,12 @@ def _meaning(memory: WorkingSet, neighbours: Neighbourhood, question: Question, 
         "meaning": meaning,
         # An answer rarely repeats its question's words, and a reply restates what it was asked.
         "meaning_before": around[neighbours.before],
-        "meaning_after": around[neighbours.after],
-        "meaning_two_before": around[neighbours.two_before],
         "meaning_of_session": best_in_session[memory["session"]],
     }
     if question.asks_assistant:  # only the opening of an answer has a vector, and its question says what it is about
         rows["meaning_of_question"] = np.maximum(rows["meaning_before"], 0) * neighbours.not_by_user
     else:  # never negative: a bare "Noted." is no evidence against what it answers
-        rows["meaning_of_reply"] = np.maximum(rows["meaning_after"], 0) * neighbours.has_reply
+        rows["meaning_of_reply"] = np.maximum(around[neighbours.after], 0) * neighbours.has_reply
     return rows
 
 
@@ -193,34 +188,22 @@ def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) ->
     passages = rare @ (frequency / (frequency + neighbours.damping))
     bm25 = _per_row(memory, passages, np.maximum)
     around, has_padded = padded(bm25), np.concatenate([has, np.zeros((len(has), 1), bool)], axis=1)
-    has_before = has_padded.take(neighbours.before, axis=1)
-    nearby = has | has_before
-    for neighbour in (neighbours.two_before, neighbours.after, neighbours.two_after):
+    nearby = has.copy()
+    for neighbour in (neighbours.before, neighbours.two_before, neighbours.after, neighbours.two_after):
         nearby |= has_padded.take(neighbour, axis=1)
 
-    # An assistant repeats the user's words at length. It gets credit for a word only if no user said it.
-    users = memory["by_user"] if not question.asks_assistant else np.ones(count, bool)
-    own = has & users
-    own = np.where(own.any(axis=1, keepdims=True), own, has)
-    own_rarity = rarity(own, neighbours.rows)
-    first_mention = np.bincount(own.argmax(axis=1), own_rarity / own_rarity.sum(), count).astype(_f32)
-
-    in_session = np.array([np.bincount(memory["session"], row, len(memory.sessions)) for row in per_row], _f32)
-    session_rarity = rarity(in_session > 0, neighbours.sessions)
+    in_session = np.zeros((len(has), len(memory.sessions)), bool)
+    words, holders = has.nonzero()
+    in_session[words, memory["session"][holders]] = True
     unknown = (len(question.terms) - len(has)) * rarity(np.zeros((1, 1), bool), neighbours.rows)[0]
     has_all = has.all(axis=0) & (len(has) == len(question.terms))
     rows = {
         "keywords": bm25,
         "keywords_only_here": has_all / _f32(max(has_all.sum(), 1)) ** 2,
-        "keywords_covered": (own_rarity / own_rarity.sum()) @ own,
-        "keywords_first_mention": np.maximum(first_mention, padded(first_mention)[neighbours.anchor]),
-        "keywords_echoed": share @ (has & has_before),
-        "keywords_with_before": share @ (has | has_before),
         "keywords_nearby": share @ nearby,
         "keywords_in_question_before": around[neighbours.before] * neighbours.answers,
         "keywords_two_before": around[neighbours.two_before],
-        "keywords_of_session": (session_rarity @ (in_session / (in_session + BM25_K1)))[memory["session"]],
-        "keywords_covered_by_session": (share @ (in_session > 0))[memory["session"]],
+        "keywords_covered_by_session": (share @ in_session)[memory["session"]],
     }
     return rows, passages / rare.sum(), rare @ has / (rare.sum() + unknown), per_row
 
@@ -251,7 +234,6 @@ def _dates(memory: WorkingSet, question: Question) -> Rows:
         "said_in_period": (days_away == 0).astype(_f32),
         "said_near_period": np.exp(-days_away / DATE_FADE_DAYS),
         "speaks_of_period": ((about[:, 0] < stop) & (about[:, 1] > start)).astype(_f32),
-        "period_and_has_time": trait(memory, "time"),
     }
 
 
