@@ -13,7 +13,7 @@ from memstream.memory.values import Vector
 from memstream.models.embedding.reference import Reference
 from memstream.text.dates import asked_days
 from memstream.text.english import questions as english
-from memstream.text.sentences import asks, sentence_spans
+from memstream.text.sentences import sentence_spans
 from memstream.text.terms import query_terms
 
 MAX_TERMS = 48
@@ -24,6 +24,7 @@ _FORMER, _LOOKS_BACK, _ASSISTANT, _BROAD, _ABOUT_MEMORY = 0.35, 0.4, 0.3, 0.4, 0
 _MANY = 0.3
 _CONTINUES = (0.06, 0.5)  # low, since most requests that continue something do not say so
 _WITH_NEWS = 8  # people who pick up their work first say where it stands, and a quiz is one question
+_IN_DOUBT = 0.2  # the least `continues` of a message with news
 _NO_SUBJECT_WORDS = 2
 _WORD = re.compile(r"\w+")
 
@@ -93,7 +94,11 @@ def with_meaning(question: Question, vector: Vector, reference: Reference) -> Qu
     chances = reference.chances(vector)
     asks_past = question.asks_past or chances["former"] >= _FORMER
     is_of_assistant = chances["assistant"] >= _ASSISTANT and not english.OWN_WORDS.search(question.query)
-    is_broad, asks_many = chances["broad"] >= _BROAD and not question.asks_quantity, chances["many"] >= _MANY
+    tells = len(list(islice(sentence_spans(question.query), 2))) > 1
+    continues = chances["continues"] * (_WITH_NEWS if tells else 1)
+    is_broad = chances["broad"] >= max(_BROAD, continues) and not question.asks_quantity
+    asks_many = chances["many"] >= max(_MANY, continues)
+    surely = np.interp(math.log(max(continues, 1e-9)), np.log(_CONTINUES), (_IN_DOUBT * tells, 1))
     return replace(
         question,
         asks_assistant=question.asks_assistant or is_of_assistant,
@@ -101,15 +106,9 @@ def with_meaning(question: Question, vector: Vector, reference: Reference) -> Qu
         looks_back=asks_past or sum(chances[kind] for kind in ("former", "event", "assistant")) >= _LOOKS_BACK,
         is_broad=is_broad,
         asks_many=asks_many,
-        continues=0.0 if asks_many or is_broad else _continues(question.query, chances["continues"]),
+        continues=0.0 if asks_many or is_broad else float(surely),
         chances=chances,
     )
-
-
-def _continues(query: str, chance: float) -> float:
-    is_only_a_question = asks(query) and len(list(islice(sentence_spans(query), 2))) == 1
-    chance *= 1 if is_only_a_question else _WITH_NEWS
-    return float(np.interp(math.log(max(chance, 1e-9)), np.log(_CONTINUES), (0, 1)))
 
 
 def read_subject(text: str, now: datetime) -> Question:

@@ -14,9 +14,9 @@ MAX_STATEMENT_CHARS = 400
 MIN_STATEMENT_BYTES = 10
 _READ_AT_EACH_END = 8000  # people put their own words before or after what they paste
 
-_END = re.compile(
-    r"(?<!\b[A-Z])(?<!\b(?:St|Dr|Mr|Ms|Mt|vs))(?<!\b(?:Mrs|e\.g|i\.e))(?<![.!?…؟।])[.!?…؟।]++[\"'”’)]*+(?=\s|\Z)"
-    r"|[。！？]++[”」』]*+|\n"
+_END = re.compile(  # it opens with one set of characters, which lets the search skip all others
+    r"[.!?…؟।。！？\n](?:(?<=\n)|(?<=[。！？])[。！？]*+[”」』]*+|"
+    r"(?<!\b[A-Z].)(?<!\b(?:St|Dr|Mr|Ms|Mt|vs).)(?<!\b(?:Mrs|e\.g|i\.e).)(?<![.!?…؟।].)[.!?…؟।]*+[\"'”’)]*+(?=\s|\Z))"
 )
 _ASKS = re.compile(r"[?？؟][!\"'”’)]{0,4}\Z")
 _PAUSE = re.compile(r"[,;:，、；،—]| [-–] |(?=¿)| (?=(?:can|could|would) you\b)")

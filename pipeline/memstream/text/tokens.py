@@ -10,5 +10,5 @@ def estimate_tokens(text: str) -> int:
 
     The estimate for lines joined together is never more than the sum of theirs and the line breaks.
     """
-    wide = len(text.encode()) - len(text) - len(re.findall(r"[^\x00-\x7f]", text))
+    wide = len(text.encode()) - 2 * len(text) + len(text.encode("ascii", "ignore"))
     return max(len(_PIECE.findall(text)) + wide, -(-len(text) // 4))

@@ -52,6 +52,12 @@ class Builder:
         self.used += tokens * fits
         return fits
 
+    def sort_by_relevance(self) -> None:
+        """The lines that are there whatever is asked stay first."""
+        self.lines = dict(
+            sorted(self.lines.items(), key=lambda each: -(2 if each[1].relevance is None else each[1].relevance))
+        )
+
     def block(self) -> Block:
         kept = list(self.lines.values())
         # A real tokenizer need not add up line by line.

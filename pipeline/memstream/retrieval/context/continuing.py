@@ -11,13 +11,13 @@ from memstream.retrieval.ranking.ranker import Ranking
 
 MIN_CHANCE = 0.001
 TOKENS_PER_CONVERSATION = 150  # the budget holds at most one conversation for each of these
-READ_PER_TOKEN = 12  # the characters that the extracts are chosen from
+READ_PER_TOKEN = 9  # the characters that the extracts are chosen from
 _OPENING_SHARE = 0.45  # of the budget, for the first sentence of each conversation
 
 _WHY = "It is from one of the conversations that the request most likely continues."
 
 
-def continued_conversations(ranking: Ranking, relevance: float, builder: Builder) -> list[Source]:
+def continued_conversations(ranking: Ranking, builder: Builder) -> list[Source]:
     """The likeliest first, each with as much text as its chance warrants."""
     view, main = ranking.view, ranking.searches[0]
     matches = [(search.weight, search.signals.match) for search in ranking.searches if search.signals.match]

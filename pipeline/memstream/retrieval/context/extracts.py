@@ -8,7 +8,9 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import chain, repeat, starmap
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +20,7 @@ from memstream.memory.erasure.cuts import overlaps
 from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.retrieval.context.builder import Builder
 from memstream.retrieval.context.lines import Line, Printer, further_text
-from memstream.retrieval.context.sentences import Sentence, sentences
+from memstream.retrieval.context.sentences import Sentence, sentences, stressed_terms
 from memstream.retrieval.ranking.ranker import Ranking, Search
 from memstream.retrieval.ranking.signals import Signals
 from memstream.text.quotes import Span
@@ -28,7 +30,8 @@ _USERS, _STRESSED, _ASKED, _AGAIN = 1.9, 3.0, 2.2, 0.25
 _RECURRING = 0.7  # the power of the number of turns that use a word
 _USUAL_WORDS = 600  # of a conversation; of a longer one, less is needed again
 _TELLING_BYTES = 40  # a shorter sentence does not stand for a conversation
-_BYTES_PER_TOKEN, _JOINING_TOKENS = 3.5, 2
+_BYTES_PER_TOKEN, _JOINING_TOKENS = 3.5, 4
+_EVENNESS = 0.6  # the power of a source's relevance, so that the likeliest does not fill the budget with its courtesies
 _MISSES_TO_STOP = 8
 
 
@@ -56,17 +59,12 @@ def best_parts(memory: WorkingSet, signals: Signals, rows: ArrayLike, chars: int
     return parts
 
 
-@dataclass
-class _Candidate:
+class _Candidate(NamedTuple):
     source: Source
     row: int
     sentence: Sentence
     worth: float  # for each token
-    weights: dict[str, float]  # by term
-
-    @property
-    def size(self) -> int:
-        return self.sentence.span[1] - self.sentence.span[0]
+    weights: list[float]  # of its terms
 
 
 class Extracts:
@@ -77,7 +75,9 @@ class Extracts:
         self._builder, self._printer, self._view, self._match = builder, printer, ranking.view, search.signals.match
         self._results = {result.row: result for result in ranking.results}
         self._asked = {word[0] for word in search.question.terms}
-        self._told = Counter(term for line in builder.lines.values() for term in set(plain_terms(line.words)))
+        self._news: dict[str, float] = {}  # by term that the context has, what is left of its weight
+        for line in builder.lines.values():
+            self._tell(plain_terms(line.words))
         self._rarities: dict[str, float] = {}
         self._waiting: list[_Candidate] = []
         self._longer: dict[int, list[Span]] = {}  # by row, all the spans of a line that has gained some
@@ -86,8 +86,7 @@ class Extracts:
         """Quotes the source's most telling sentence, unless it has a line. False if there was no room for it."""
         own = self._candidates(source)
         if own and not any(map(self._line, source.parts)):
-            best = max(own, key=lambda each: (self._is_telling(each), self._gain(each) * each.size**0.5))
-            if not self._take(best, within):
+            if not self._take(max(own, key=self._as_opening), within):
                 return False
         self._waiting += own
         return True
@@ -115,13 +114,16 @@ class Extracts:
     def _line(self, row: int) -> Line | None:
         return self._builder.lines.get(self._printer.key(row))
 
-    def _is_telling(self, candidate: _Candidate) -> bool:
-        text = self._view.memory.items[candidate.row].text
-        return candidate.sentence.worth >= 1 and len(text[slice(*candidate.sentence.span)].encode()) >= _TELLING_BYTES
-
     def _gain(self, candidate: _Candidate) -> float:
-        told = self._told
-        return candidate.worth * sum(w * _AGAIN ** told[t] if t in told else w for t, w in candidate.weights.items())
+        news = map(self._news.get, candidate.sentence.terms, repeat(1.0))
+        return candidate.worth * float(sum(map(mul, candidate.weights, news)))
+
+    def _as_opening(self, candidate: _Candidate) -> tuple[bool, float]:
+        sentence = candidate.sentence
+        return sentence.worth >= 1 and sentence.size >= _TELLING_BYTES, self._gain(candidate) * sentence.size**0.5
+
+    def _tell(self, terms: Iterable[str]) -> None:
+        self._news.update({term: self._news.get(term, 1.0) * _AGAIN for term in terms})
 
     def _take(self, candidate: _Candidate, within: int | None = None) -> bool:
         row, sentence, builder = candidate.row, candidate.sentence, self._builder
@@ -138,27 +140,26 @@ class Extracts:
             self._longer[row] = shown + new
         else:
             return False
-        self._told.update(sentence.terms)
+        self._tell(sentence.terms)
         return True
 
     def _candidates(self, source: Source) -> list[_Candidate]:
         memory, found = self._view.memory, list[_Candidate]()
         read = {row: list(self._sentences(row, spans)) for row, spans in source.parts.items()}
-        uses = Counter(term for own in read.values() for term in set[str]().union(*(each.terms for each in own)))
-        stressed = set[str]().union(*(each.stressed for own in read.values() for each in own))
+        uses = Counter(chain.from_iterable(set[str]().union(*(each.terms for each in own)) for own in read.values()))
         self._rate(uses)
         weights = {term: self._rarities.get(term, 0) * turns**_RECURRING for term, turns in uses.items()}
-        weights |= {term: weights[term] * _STRESSED for term in stressed if term in weights}
-        weights |= {term: weights[term] * _ASKED for term in self._asked if term in weights}
-        size = sum(len(each.terms) for own in read.values() for each in own)
+        parts = ((memory.items[row].text, *span) for row, spans in source.parts.items() for span in spans)
+        for terms, factor in (chain.from_iterable(starmap(stressed_terms, parts)), _STRESSED), (self._asked, _ASKED):
+            weights |= {term: weights[term] * factor for term in weights.keys() & terms}
+        size = sum(len(each.terms) for own in read.values() for each in own) + _USUAL_WORDS / 2
         for row, own in read.items():
-            text, closeness = memory.items[row].text, self._closeness(row)
-            worth = source.relevance * (_USERS if memory["by_user"][row] else 1) / (size + _USUAL_WORDS / 2)
+            closeness = self._closeness(row)
+            of_turn = source.relevance**_EVENNESS * (_USERS if memory["by_user"][row] else 1) / size
             for sentence in own:
-                tokens = len(text[slice(*sentence.span)].encode()) / _BYTES_PER_TOKEN + 2 * _JOINING_TOKENS
-                near = math.exp(source.closeness * closeness[sentence.span[0]])
-                own_weights = {term: weights[term] for term in sorted(sentence.terms)}
-                found.append(_Candidate(source, row, sentence, worth * near * sentence.worth / tokens, own_weights))
+                worth = of_turn * sentence.worth * math.exp(source.closeness * closeness[sentence.span[0]])
+                tokens = sentence.size / _BYTES_PER_TOKEN + _JOINING_TOKENS
+                found.append(_Candidate(source, row, sentence, worth / tokens, [weights[t] for t in sentence.terms]))
         return found
 
     def _sentences(self, row: int, spans: Iterable[Span]) -> Iterable[Sentence]:

@@ -23,7 +23,7 @@ MAX_INDENT = 24
 MAX_NEWER_CHARS = 160
 
 _PLAN_NOTES = {"past": "that date has passed", "in_effect": "now in effect"}
-_EMPHASIS = re.compile(r"(?<![\w)\]*])\*\*(?=[^\s*])([^*\n]++)(?<!\s)\*\*(?!\w)")  # not the powers in a**2 + b**2
+_EMPHASIS = re.compile(r"\*\*(?<![\w)\]*]..)(?=[^\s*])([^*\n]++)(?<!\s)\*\*(?!\w)")  # not the powers in a**2 + b**2
 _SPACES = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
@@ -166,4 +166,4 @@ def _indent(line: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return _SPACES.sub(" ", text).strip()
+    return " ".join(text.split()) if text.isprintable() else _SPACES.sub(" ", text).strip()

@@ -16,6 +16,7 @@ from memstream.retrieval.context.lines import Line, Printer, block_line, fact_no
 from memstream.retrieval.context.profile import Need, profile
 from memstream.retrieval.context.timeline import add_timeline, timeline_rows
 from memstream.retrieval.ranking.merging import across_memories
+from memstream.retrieval.ranking.quoting import is_request
 from memstream.retrieval.ranking.ranker import Ranked, Ranking
 from memstream.retrieval.view import Filters, View
 from memstream.text.quotes import Span
@@ -35,7 +36,9 @@ MAX_TOKENS_WITH_PREFERENCES = 80  # preferences fill the profile only this far: 
 MAX_PROFILE_LINE_CHARS = 240
 MAX_NEIGHBOUR_CHARS = 300
 MIN_CUT_CHARS = 80  # a shorter piece of the best hit is not worth its tokens
-HITS_SHARE = (0, 0.35, 1), (1, 0.3, 0.1)  # by how surely the request continues something; extracts get the rest
+# By how surely the request continues something, the share of the budget that hits get before extracts do.
+HITS_SHARE = (0, 0.35, 1), (0.5, 0.2, 0.08)
+MIN_HIT_TOKENS = 500
 SHARE_BESIDE_A_LIST = 0.3
 MISSES_TO_STOP = 5
 MAX_LEFT_OUT = 50
@@ -146,10 +149,14 @@ def _add_what_bears(
         ]
         _add_hits(builder, rankings, printers, others, builder.share(SHARE_BESIDE_A_LIST))
         add_timeline(builder, printer, ranking, listed)
-    elif question.continues and (continued := continued_conversations(ranking, hits[0][1].relevance, builder)):
-        _add_hits(builder, rankings, printers, hits, builder.share(float(np.interp(question.continues, *HITS_SHARE))))
+    elif (question.continues or is_request(ranking.searches[0].signals)) and (
+        continued := continued_conversations(ranking, builder)
+    ):
+        share, least = np.interp(question.continues, *HITS_SHARE), MIN_HIT_TOKENS * (1 - question.continues)
+        _add_hits(builder, rankings, printers, hits, max(builder.share(float(share)), builder.used + int(least)))
         add_conversations(builder, printer, ranking, continued)
         _add_hits(builder, rankings, printers, hits)
+        builder.sort_by_relevance()
     else:
         _add_hits(builder, rankings, printers, hits)
 
@@ -168,7 +175,9 @@ def _add_hits(
         if _is_shown(view, number, result.row, builder.lines):
             continue
         spans = rankings[number].spans(result)
-        is_first = not within and all(line.relevance is None for line in builder.lines.values())
+        is_first = (not within or within >= builder.max_tokens) and all(
+            line.relevance is None for line in builder.lines.values()
+        )
         if any(builder.add(line, within) for line in _line_variants(printer, result, spans, cut=is_first)):
             if not spans and (row := _needed_neighbour(view, result.row)) is not None:
                 why = _ASKS_IT if row == view.memory["before"][result.row] else _ANSWERS_IT

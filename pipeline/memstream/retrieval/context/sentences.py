@@ -19,13 +19,13 @@ _LISTED, _QUESTION, _EXCLAMATION, _HEADING = 1.6, 0.65, 0.4, 0.4
 
 _LINE = re.compile(r"^[ \t]*+(?:(```)|(?:(#{1,6})|([-*•+]|\d{1,2}[.)]))[ \t]++)?([^\n]*)", re.MULTILINE)
 _PIECE = re.compile(rf"\S.{{0,{MAX_CHARS - 1}}}(?!\S)|\S{{1,{MAX_CHARS}}}")
-_STRESSED = re.compile(r"\*\*[^*]++\*\*|(?<=[a-zà-ÿа-я,] )[A-ZÀ-ÞА-Я]\w+|\d\w*")
+_STRESSED = re.compile(r"[*\dA-ZÀ-ÞА-Я](?:(?<=\*)\*[^*\n]++\*\*|(?<=\d)\w*|(?<=[a-zà-ÿа-я,] \w)\w+)")
 
 
 class Sentence(NamedTuple):
     span: Span
-    terms: frozenset[str]
-    stressed: frozenset[str]  # the terms of its names, figures and bold words
+    terms: tuple[str, ...]  # each once
+    size: int  # in bytes
     worth: float
     lead_in: Span | None  # the heading or introduction without which it could mislead
 
@@ -49,12 +49,16 @@ def sentences(text: str, start: int, end: int, is_users: bool) -> Iterator[Sente
             said = text[slice(*span)]
             if start <= span[0] < end and (terms := plain_terms(said)):
                 tone = _QUESTION if is_question(said) else _EXCLAMATION if said[-1] in "!！" else 1.0
-                stressed = plain_terms(" ".join(_STRESSED.findall(said)))
-                yield Sentence(span, frozenset(terms), frozenset(stressed), worth * tone, lead_in)
+                yield Sentence(span, tuple(dict.fromkeys(terms)), len(said.encode()), worth * tone, lead_in)
             if is_users and (colon := max(said.find(": "), said.find("："))) > 0:
                 lead_in = max(span[0], span[0] + colon - _LEAD_IN_CHARS), span[0] + colon + 1
         if is_heading or (is_users and introduces):
             lead_in = max(at, at + len(words) - _LEAD_IN_CHARS), at + len(words)
+
+
+def stressed_terms(text: str, start: int, end: int) -> list[str]:
+    """Those of the names, figures and bold words in this part of the text."""
+    return plain_terms(" ".join(_STRESSED.findall(text, start, end)))
 
 
 def _spans(text: str, start: int, end: int) -> Iterator[Span]:

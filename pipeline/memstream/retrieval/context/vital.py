@@ -22,6 +22,7 @@ from memstream.text.terms import wording
 
 MAX_SENTENCES = 6
 SHORTLIST = 128  # the statements that are classified, chosen by a cheaper measure
+_LASTING, _PASSING = 0.4, 0.2  # among months of chat, many a passing remark sounds like a symptom
 _TYPED_CHARS = 2000  # a longer turn is taken to hold pasted text
 _INTRODUCED = re.compile(r"[:：]\s*[\n\"“„«「『]|^\s*[>\"“„«「『]", re.MULTILINE)
 
@@ -53,7 +54,9 @@ def _candidates(memory: WorkingSet, reference: Reference) -> list[tuple[int, Spa
     if not len(numbers := np.flatnonzero(memory["may_tell"][rows])[::-1]):
         return []
     numbers = numbers[np.argsort(-reference.health(vectors)[numbers], kind="stable")[:SHORTLIST]]
-    best = sorted(zip(reference.harm(vectors[numbers]).round(3).tolist(), numbers.tolist(), strict=True), reverse=True)
+    shortlist = vectors[numbers]
+    harms = reference.harm(shortlist) - _PASSING * np.clip(_LASTING - reference.lasting(shortlist), 0, 1)
+    best = sorted(zip(harms.round(3).tolist(), numbers.tolist(), strict=True), reverse=True)
     found = ((int(rows[n]), *memory.statement_spans.values[n].tolist()) for harm, n in best if harm >= MIN_HARM)
     return [(row, (start, end)) for row, start, end in found if _is_own(memory.items[row].text, start, end)]
 

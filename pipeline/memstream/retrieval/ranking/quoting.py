@@ -29,7 +29,7 @@ _REFERS_BACK = re.compile(
 def best_passage(memory: WorkingSet, signals: Signals, row: int) -> str | None:
     """The best-matching part of a row's `searched_text`, or None if the text matches as a whole."""
     item = memory.items[row]
-    if statements := _statements(memory, signals, row) if _is_request(signals) else []:
+    if statements := _statements(memory, signals, row) if is_request(signals) else []:
         sentence = sentence_around(item.text, statements[0])
         return sentence if sentence != item.text else None
     passages = _passages(memory, signals, row)
@@ -39,8 +39,8 @@ def best_passage(memory: WorkingSet, signals: Signals, row: int) -> str | None:
 def quoted_spans(memory: WorkingSet, signals: Signals, row: int) -> list[list[Span]]:
     """The matching parts of a row, best first, each with the context that it needs. Empty means the whole text."""
     passages = [[span] for span in _passages(memory, signals, row)]
-    is_request = _is_request(signals)
-    if not (statements := _statements(memory, signals, row) if is_request or passages else []):
+    for_help = is_request(signals)
+    if not (statements := _statements(memory, signals, row) if for_help or passages else []):
         return passages
     text = memory.items[row].text
     is_indirect, sentences = len(text) > _CHECKED_CHARS or _has_indirect_text(memory, row), list(sentence_spans(text))
@@ -48,7 +48,7 @@ def quoted_spans(memory: WorkingSet, signals: Signals, row: int) -> list[list[Sp
         _with_lead_in(sentences, statement) if is_indirect else [_with_neighbours(text, sentences, statement)]
         for statement in statements
     ]
-    return quoted if is_request else [*passages, quoted[0]]
+    return quoted if for_help else [*passages, quoted[0]]
 
 
 def joined(text: str, spans: list[Span]) -> str:
@@ -134,6 +134,6 @@ def _has_indirect_text(memory: WorkingSet, row: int) -> bool:
     return memory.indirect_text[row]
 
 
-def _is_request(signals: Signals) -> bool:
+def is_request(signals: Signals) -> bool:
     """True for a request for help, which needs the speaker's statements. Other questions may need any text."""
     return signals.match is not None and signals.match.is_request >= 0.5

@@ -78,6 +78,7 @@ def subject_features(question: Question, match: Match, among: NDArray[np.bool_])
         "closest": min(float(match.closeness[among].max()), _CLOSEST),
         "words": float(match.words[among].max()),
         "continues": question.continues,
+        "length": min(len(question.terms), _MANY_WORDS),  # a long message has many words that no turn needs to have
         "speaker_named": float(bool(question.speakers)),
         "rows": math.log(min(int(among.sum()), _MANY_ROWS)),
     }
