@@ -141,3 +141,21 @@ def test_the_command_line_and_the_manual_know_every_stage_and_setting():
     manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text(encoding="utf-8")
     assert set(STAGE_NAMES) == set(EVERYTHING)
     assert [setting.name for setting in OPTIONS if not re.search(f"`{flag(setting.name)}[`=]", manual)] == []
+
+
+async def test_ask_prints_an_answer_or_its_data_and_never_waits_for_a_budget(modelled, endpoint, tmp_path):
+    await modelled.say({"content": "I live in Oslo.", "event_id": "home"})
+    step = {"searches": [], "citations": [{"n": 1, "quote": "Oslo"}], "answer": "In Oslo.", "data": '{"city": "Oslo"}'}
+    endpoint.script["asking"] = lambda material: step | {"known": "live" in material["to_answer"]}
+    (schema := tmp_path / "schema.json").write_text('{"type": "object"}')
+
+    async def ask(*words):
+        return await memstream("ask", "--user", "u", *words, url=modelled.url)
+
+    _, output, notes = await ask("Where do I live?")
+    assert (output, "home: Oslo" in notes) == ("In Oslo.\n", True)
+    assert json.loads((await ask("--schema", str(schema), "Where do I live?"))[1]) == {"city": "Oslo"}
+    assert (await ask("What is my shoe size?"))[1] == "the memory does not say\n"
+    await modelled.call("PUT", "policy", {"tokens_per_day": 1}, user_id=None)
+    code, _, notes = await ask("Where do I live?")
+    assert (code, "tokens_per_day" in notes) == (1, True)

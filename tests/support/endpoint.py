@@ -15,6 +15,7 @@ PURPOSES = {
     "facts": "reflection",
     "sessions": "overview",
     "to_look_up": "planning",
+    "to_answer": "asking",
     "memory": "answer",
     "right_answer": "judgement",
     "passage": "reading",

@@ -1,7 +1,8 @@
-"""`memstream search`, `memstream context` and `memstream profile`."""
+"""`memstream search`, `memstream context`, `memstream ask` and `memstream profile`."""
 
+import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -13,10 +14,14 @@ _LINE_CHARS = 200
 
 def _question_options(command: F) -> F:
     least = option("min_relevance", "Leave out what is below this. 0 leaves nothing out.", type=click.FloatRange(0, 1))
-    session = option("exclude_session", "Leave out what was said in this session alone.")
     explain = option("explain", "Give the reasons for each result.", is_flag=True)
+    return least(_scope_options(explain(command)))
+
+
+def _scope_options(command: F) -> F:
+    session = option("exclude_session", "Leave out what was said in this session alone.")
     shared = click.option("--shared", multiple=True, help="Also read this id's memory, such as a team's. Repeatable.")
-    return least(session(shared(explain(command))))
+    return session(shared(command))
 
 
 def _filter_options(command: F) -> F:
@@ -65,6 +70,30 @@ def context(api: Api, query: Sequence[str], no_profile: bool, no_trace: bool, **
         click.echo("\n".join([heading, *_reasons(item)]), err=True)
     trace = f"; trace {reply['trace_id']}" if reply["trace_id"] else ""
     click.echo(f"{reply['tokens']:,} tokens{trace}", err=True)
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@user_option
+@click.option("--schema", type=click.File("rb"), help="A file with the JSON Schema of the answer.")
+@_filter_options
+@_scope_options
+@pass_api
+def ask(api: Api, query: Sequence[str], schema: BinaryIO | None, **options: Any) -> None:
+    """Have the service's model answer a question from one user's memory."""
+    try:
+        body = _given(query=" ".join(query), response_schema=json.load(schema) if schema else None, **options)
+    except (ValueError, RecursionError):
+        raise click.BadParameter("is not JSON", param_hint="--schema") from None
+    with api.stream("POST", "/v1/ask", body, accept=(429,)) as sent:  # a day's budget is not worth waiting for
+        reply = json.loads(sent.read())
+    if not sent.is_success:
+        raise click.ClickException(one_line(reply["detail"], 2000))
+    text = json.dumps(reply["data"], indent=2, ensure_ascii=False) if reply["data"] is not None else reply["answer"]
+    lines = [line[: len(line) - len(line.lstrip(" "))] + one_line(line, len(text)) for line in text.split("\n")]
+    api.show(reply, lambda _: lines if reply["known"] else [], "the memory does not say")
+    for cited in () if api.as_json else reply["citations"]:
+        click.echo(one_line(f"{cited['kind']} {', '.join(cited['sources'][:3])}: {cited['quote']}"), err=True)
 
 
 @click.command()

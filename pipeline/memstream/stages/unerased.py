@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
+from functools import partial
 
 from memstream.errors import TextErased
 from memstream.models.send_check import checked_by
@@ -12,13 +13,11 @@ from memstream.store.reader import Reader, open_reader
 
 def unerased(reader: Reader, settings: Settings) -> AbstractContextManager[None]:
     """Within the block, a request raises `TextErased` if anything of the user's is erased after this reader opened."""
+    return stop_if_erased(partial(has_missed_an_erasure, reader), reader.opened_at, settings)
 
-    async def is_erased() -> bool:
-        return (
-            not await reader.is_current() and (await open_reader(reader.store, reader.owner)).ceiling > reader.ceiling
-        )
 
-    return stop_if_erased(is_erased, reader.opened_at, settings)
+async def has_missed_an_erasure(reader: Reader) -> bool:
+    return not await reader.is_current() and (await open_reader(reader.store, reader.owner)).ceiling > reader.ceiling
 
 
 def stop_if_erased(

@@ -4,6 +4,7 @@ Storing the block would duplicate the memories that it quotes, and restore those
 """
 
 import re
+from collections.abc import Iterator
 
 OPEN, CLOSE = "<memory>", "</memory>"
 CONTINUED = "  | "  # opens each further line of an entry
@@ -30,6 +31,18 @@ _LINES = re.compile(
     rf"(?:{_HEADING}\r?\n(?:(?:\[\d+\] |{re.escape(CONTINUED)})[^\n]*+(?:\n|\Z))++)++(?:{CLOSE})?",
     re.MULTILINE,
 )
+_ENTRY = re.compile(r"\[(\d+)\] (.*)")
+
+
+def entries(block: str) -> Iterator[tuple[int, str, str]]:
+    """Each entry of a block that Memstream wrote: its number, its heading and its text, without the escapes."""
+    heading = ""
+    for lines in re.split(rf"\n(?!{re.escape(CONTINUED)})", block):
+        first, *rest = lines.replace("&lt;", "<").split(f"\n{CONTINUED}")
+        if entry := _ENTRY.match(first):
+            yield int(entry[1]), heading, "\n".join([entry[2], *rest])
+        else:
+            heading = first.removesuffix(":")
 
 
 def without_echoes(text: str) -> str:

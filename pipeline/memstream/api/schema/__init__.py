@@ -3,6 +3,7 @@
 # ruff: noqa: F403
 from memstream.api.schema.admin import *
 from memstream.api.schema.agents import *
+from memstream.api.schema.asking import *
 from memstream.api.schema.base import *
 from memstream.api.schema.conversations import *
 from memstream.api.schema.documents import *

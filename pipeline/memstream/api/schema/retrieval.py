@@ -97,11 +97,9 @@ def _dialogue(messages: list[Message]) -> list[Message]:
     return said[: max((n for n, each in enumerate(said, start=1) if each.role == "user"), default=len(said))]
 
 
-class Search(Filtered):
-    messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES), BeforeValidator(_recent_messages)] | None = (
-        Field(None, description="In place of `query`: the end of the conversation.")
-    )
-    query: NonBlank | None = Field(None, validate_default=True)  # after `messages`, which its check reads
+class Scope(Filtered):
+    """What a search may find."""
+
     shared: list[Id] = Field(
         [],
         max_length=MAX_SHARED,
@@ -114,11 +112,25 @@ class Search(Filtered):
     labels: Labels = Field([], description="Only facts with any of these labels.")
     since: Time = Field(None, description="Only what was said at this time or later.")
     until: Time = Field(None, description="Only what was said before this time.")
-    limit: int = Field(10, ge=1, le=MAX_RESULTS)
-    min_relevance: float | None = Field(None, ge=0, le=1, description="Leave out results below this.")
     session_id: Id | None = None
     exclude_session_id: Id | None = Field(None, description="Leave out what was said in this session alone.")
     wait_for: list[Id] = Field([], max_length=MAX_TURNS, description="Event ids that must be searchable first.")
+
+    @field_validator("until")
+    @classmethod
+    def _is_after_since(cls, until: datetime | None, info: ValidationInfo) -> datetime | None:
+        if until and (since := info.data.get("since")) and until <= since:
+            raise ValueError("must be later than since; it is the first moment that is left out")
+        return until
+
+
+class Search(Scope):
+    messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES), BeforeValidator(_recent_messages)] | None = (
+        Field(None, description="In place of `query`: the end of the conversation.")
+    )
+    query: NonBlank | None = Field(None, validate_default=True)  # after `messages`, which its check reads
+    limit: int = Field(10, ge=1, le=MAX_RESULTS)
+    min_relevance: float | None = Field(None, ge=0, le=1, description="Leave out results below this.")
     explain: bool = False
     features: list[Literal[Feature, "none"]] | None = Field(
         None, max_length=MAX_CHOICES, description="In place of the service's --features."
@@ -128,13 +140,6 @@ class Search(Filtered):
     def dialogue(self) -> list[Message]:
         """The messages up to the user's last one. What an agent has said or done since is not the request."""
         return _dialogue(self.messages or [])
-
-    @field_validator("until")
-    @classmethod
-    def _is_after_since(cls, until: datetime | None, info: ValidationInfo) -> datetime | None:
-        if until and (since := info.data.get("since")) and until <= since:
-            raise ValueError("must be later than since; it is the first moment that is left out")
-        return until
 
     @field_validator("messages")
     @classmethod
