@@ -11,6 +11,7 @@ from memstream.memory.input.fields import without_attachments
 from memstream.text import citations, dates, passages, quotes, sentences, terms, tokens
 from memstream.text import context_block as echoes
 from memstream.text.english import clauses, statements
+from memstream.text.preambles.census import read_message
 from memstream.text.redaction import fully_redacted, redact
 from memstream.text.traits import traits
 
@@ -31,6 +32,7 @@ FUNCTIONS = {
         dates.asked_days(text, TODAY),
     ),
     "passages": passages.passage_spans,
+    "preambles": lambda text: read_message(f"a\n{text}"),
     "quotes": lambda text: (quotes.find_quote(text[:40] + "!", text), quotes.sentence_around(text, (0, 1))),
     "terms": lambda text: (terms.index_terms(text), terms.query_terms(text), terms.wording(text)),
     "tokens": tokens.estimate_tokens,

@@ -10,7 +10,7 @@ from memstream.memory.ids import epoch_id, overview_id, owner_of, summary_id, tu
 from memstream.memory.input.fields import YEARS, Id, Metadata, Text, ToolText
 from memstream.memory.input.turns import read_json_line
 from memstream.memory.ledger.documents import document_id
-from memstream.memory.records import RECORD, Committed, DocumentRecord, Head, Record
+from memstream.memory.records import NO_INDEX, RECORD, Committed, DocumentRecord, Head, Record
 from memstream.memory.user_settings import zone_name
 from memstream.memory.values import Relation
 from memstream.memory.wire import FORMAT_VERSION, Position, validate
@@ -21,6 +21,7 @@ _LOCAL = ("member", "tombstone", "watermark", "failure", "refusal", "policy", "u
 _VECTORS: dict[str, Any] = {
     "passages": True,
     "statements": True,
+    "segments": True,
     "index_version": True,
     "relations": {"__all__": {"packed": True, "subject": {"packed"}, "object": {"packed"}}},
 }
@@ -89,7 +90,7 @@ class _Checked(Head):
         is_local = self.kind in _LOCAL or other.get("through", -1) != -1
         faults = {
             "is not one that is exported": is_local
-            or any(map(other.get, ("erasure", "passages", "statements", "refused", "packed_cites", "shared"))),
+            or any(map(other.get, ("erasure", *NO_INDEX, "refused", "packed_cites", "shared"))),
             "needs a path": self.kind in ("block", "note") and not self.path,
             "needs its event id as its one source": (was or self.kind) in ("turn", "deletion")
             and len(self.sources) != 1,

@@ -26,6 +26,7 @@ from memstream.memory.values import (
     QuoteRef,
     RefusedFact,
     Relation,
+    Segment,
     SentMessage,
     SharedCites,
     StatementSpan,
@@ -48,6 +49,7 @@ Actor = Literal[StageName, "api"]
 
 RECORDS_PER_COMMAND = 1024
 INDEX_VERSION = 2
+NO_INDEX: dict[str, Any] = {"passages": (), "statements": (), "segments": ()}  # of a turn
 CONCEALING = get_args(ConcealingKind)
 VERSIONED = get_args(VersionedKind)  # a record of these kinds is one version of the thing with its id
 
@@ -143,6 +145,7 @@ class TurnDraft(Searchable):
     role: Role
     tool_text: str = Field("", description="Tool calls and results. Only a policy can show a model results.")
     statements: tuple[StatementSpan, ...] = ()
+    segments: tuple[Segment, ...] = Field((), description="They give a passage its vector without a preamble.")
     infer: bool = True
     states_facts: bool = Field(False, description="It is not a user's, and the tenant's policy lets it give facts.")
     edited_at: AwareDatetime | None = Field(None, description="When it was edited, if this version is an edit.")

@@ -47,6 +47,14 @@ class StatementSpan(Frozen):
     packed: str = Field("", description="As a passage's. Empty where the turn's first passage stands for it.")
 
 
+class Segment(Frozen):
+    """A part of a passage that may be a client's preamble, or that lies beside one."""
+
+    start: int
+    end: int
+    packed: str = Field("", description="As a passage's. Empty where the segment is one statement.")
+
+
 class TurnRef(Frozen):
     """One version of a turn, and where it entered the log."""
 

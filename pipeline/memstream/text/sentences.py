@@ -4,7 +4,8 @@ Unlike `statements.py`, this only affects how a message is found, quoted and cut
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from memstream.text.english.cues import CODE_BLOCK
 from memstream.text.quotes import Span
@@ -55,13 +56,19 @@ def asks(text: str) -> bool:
     return any(mark in text for mark in "?？؟")
 
 
-def statement_spans(text: str) -> list[Span]:
+def statement_spans(text: str, breaks: Sequence[int] = ()) -> list[Span]:
     """Returns the sentences that ask nothing, and such lead-ins to a question as "Since I don't drive, ...".
 
     Many languages leave the pronoun out, and so do people in a hurry. So which of these tell of their speaker is left
-    to their vectors.
+    to their vectors. A sentence also ends at each of the `breaks`.
     """
-    spans = (_lead_in(text, *span) if is_question(text[slice(*span)]) else span for span in sentence_spans(text))
+    sentences = (
+        sentence
+        for start, end in sentence_spans(text)
+        for piece in pairwise([start, *(at for at in breaks if start < at < end), end])
+        for sentence in ([piece] if piece == (start, end) else _split(text, *piece))
+    )
+    spans = (_lead_in(text, *span) if is_question(text[slice(*span)]) else span for span in sentences)
     found = [span for span in spans if _has_statement_size(text, span)]
     half = MAX_STATEMENTS // 2
     return found if len(found) <= MAX_STATEMENTS else [*found[:half], *found[-half:]]

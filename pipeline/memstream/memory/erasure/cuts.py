@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from memstream.memory.ids import digest
-from memstream.memory.records import TurnRecord
+from memstream.memory.records import NO_INDEX, TurnRecord
 from memstream.memory.values import Passage, StatementSpan, Vector, pack
 from memstream.text.quotes import Span
 from memstream.text.sentences import every_sentence
@@ -63,7 +63,7 @@ def sentences_at(turn: TurnRecord, spans: Iterable[Span]) -> list[Span]:
 def emptied(turn: TurnRecord) -> TurnRecord:
     whole = span_as_said(turn.cuts, (0, len(turn.searched_text)))
     kept = {"cuts": _merged([*turn.cuts, whole]), "uncut_chars": chars_as_said(turn)}
-    return turn.model_copy(update={"text": "", "tool_text": "", "passages": (), "statements": (), **kept})
+    return turn.model_copy(update={"text": "", "tool_text": "", **NO_INDEX, **kept})
 
 
 def without(turn: TurnRecord, spans: Iterable[Span]) -> TurnRecord:
@@ -101,7 +101,7 @@ def without(turn: TurnRecord, spans: Iterable[Span]) -> TurnRecord:
     passages = list(filter(None, map(passage, turn.passages)))
     if passages and not passages[0].packed:
         passages[0] = passages[0].model_copy(update={"packed": pack(_meaningless(turn))})
-    return cut.model_copy(update={"passages": tuple(passages), "statements": statements})
+    return cut.model_copy(update=NO_INDEX | {"passages": tuple(passages), "statements": statements})
 
 
 def passage_key(text: str) -> str:

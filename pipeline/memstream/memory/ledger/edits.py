@@ -59,6 +59,7 @@ def _edited(turn: TurnDraft, edit: TurnDraft, version: int) -> TurnDraft:
             "uncut_chars": edit.uncut_chars,
             "passages": edit.passages,
             "statements": edit.statements if turn.role == "user" else (),
+            "segments": edit.segments if turn.role == "user" else (),
             "index_version": edit.index_version,
             "edited_at": edit.edited_at,
             "metadata": turn.metadata | edit.metadata,

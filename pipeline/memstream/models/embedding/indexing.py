@@ -17,9 +17,10 @@ from memstream.memory.records import (
     TurnDraft,
     only,
 )
-from memstream.memory.values import Relation, StatementSpan, Vector, pack
+from memstream.memory.values import Relation, Segment, StatementSpan, Vector, pack
 from memstream.models.base import Embedder, unit
 from memstream.text.passages import opening, passage_spans, subdivided
+from memstream.text.preambles.blocks import Block, blocks_of, segments, stripped
 from memstream.text.quotes import Span
 from memstream.text.sentences import MIN_STATEMENT_BYTES, statement_spans
 
@@ -33,6 +34,7 @@ OPENING_CHARS = 160
 class _SplitDraft(Generic[S]):
     draft: S
     passages: Mapping[Span, list[str]]  # each with the texts whose vectors add up to its own
+    segments: Mapping[Span, list[str]]  # likewise
     statements: list[Span]
     known: Mapping[str, Vector]  # by text
 
@@ -73,18 +75,43 @@ def _split(embedder: Embedder, draft: S, known: Mapping[str, Vector]) -> _SplitD
     """No passage mixes a speaker's text with a tool's."""
     whole, spans, statements = draft.searched_text, passage_spans(draft.text), statements_of(draft)
     passages: dict[Span, list[str]] = {}
+    parts: dict[Span, list[str]] = {}
     if isinstance(draft, TurnDraft) and draft.role != "user":
         passages |= _by_opening(whole, spans, known)
     else:
         said = subdivided(draft.text, spans, embedder.reads_whole)
         if draft.kind == "fact":  # facts are compared by their first passage, so it is never subdivided
             said[:1] = spans[:1]
-        passages |= {span: _pieces(whole, span, statements, known) for span in said}
+        blocks = _blocks_of(draft)
+        if len(said) > 1 and (structured := [each for each in blocks if each.kind not in ("line", "rule")]):
+            said = subdivided(draft.text, _passages_apart(draft.text, structured), embedder.reads_whole)
+        around = segments(draft.text, blocks) if blocks else []
+        for span in said:
+            inside = filter(None, (stripped(whole, max(a, span[0]), min(b, span[1])) for a, b in around))
+            own = {part: _pieces(whole, part, statements, known) for part in inside}
+            if len(own) > 1:
+                parts |= own
+                passages[span] = [piece for pieces in own.values() for piece in pieces]
+            else:
+                passages[span] = _pieces(whole, span, statements, known)
     if isinstance(draft, TurnDraft):
         shift = len(whole) - len(draft.tool_text)
         of_tools = [(start + shift, end + shift) for start, end in passage_spans(draft.tool_text)]
         passages |= _by_opening(whole, of_tools, known)
-    return _SplitDraft(draft, passages, statements, known)
+    return _SplitDraft(draft, passages, parts, statements, known)
+
+
+def _blocks_of(draft: Searchable) -> list[Block]:
+    """Only a user's other turns tell whether a block is a preamble. So a turn is indexed to be read either way."""
+    return blocks_of(draft.text) if isinstance(draft, TurnDraft) and draft.role == "user" else []
+
+
+def _passages_apart(text: str, blocks: list[Block]) -> list[Span]:
+    """The blocks at either end share no passage with the text between them."""
+    own = [span for span in segments(text, blocks) if span not in {block.span for block in blocks}]
+    first, last = max(own, key=lambda span: span[1] - span[0], default=(0, len(text)))
+    apart = filter(None, [stripped(text, 0, first), (first, last), stripped(text, last, len(text))])
+    return [(start + a, start + b) for start, end in apart for a, b in passage_spans(text[start:end])]
 
 
 def _by_opening(text: str, spans: Sequence[Span], known: Mapping[str, Vector]) -> dict[Span, list[str]]:
@@ -106,7 +133,8 @@ def _pieces(text: str, passage: Span, statements: Sequence[Span], known: Mapping
 
 
 def statements_of(draft: Searchable) -> list[Span]:
-    return statement_spans(draft.text) if isinstance(draft, TurnDraft) and draft.role == "user" else []
+    breaks = [edge for block in _blocks_of(draft) for edge in block.span]
+    return statement_spans(draft.text, breaks) if isinstance(draft, TurnDraft) and draft.role == "user" else []
 
 
 def relations_of(draft: Searchable) -> Sequence[Relation]:
@@ -137,12 +165,17 @@ def _with_index(parts: _SplitDraft[S], vectors: Mapping[str, Vector]) -> S:
         text = draft.text[start:end]
         return StatementSpan(start=start, end=end, packed="" if [text] == first else pack(vectors[text]))
 
+    def segment(span: Span, pieces: Sequence[str]) -> Segment:
+        vector = None if span in parts.statements else combined(pieces)
+        return Segment(start=span[0], end=span[1], packed="" if vector is None else pack(vector))
+
     index: dict[str, Any] = {
         "passages": tuple(draft.passage(*span, combined(pieces)) for span, pieces in parts.passages.items()),
         "index_version": INDEX_VERSION if parts.passages else 0,
     }
     if isinstance(draft, TurnDraft):
         index["statements"] = tuple(statement(*span) for span in parts.statements)
+        index["segments"] = tuple(segment(*each) for each in parts.segments.items())
     elif isinstance(draft, FactDraft):
         index["relations"] = tuple(_with_vectors(relation, vectors) for relation in draft.relations)
     return draft.model_copy(update=index)

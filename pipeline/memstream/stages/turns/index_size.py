@@ -28,6 +28,7 @@ def _ever_thinner(draft: S) -> Iterator[S]:
     """A turn gives up vectors before any terms, so that all of its text is still found by keywords."""
     yield draft
     if isinstance(draft, TurnDraft):
+        yield (draft := draft.model_copy(update={"segments": ()}))
         passages, statements = draft.passages, draft.statements
         for share in _shares(max(len(draft.embedded), len(statements))):
             kept = {each.start for each in _spread([each for each in passages if each.packed], share)}
