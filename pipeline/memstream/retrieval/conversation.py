@@ -12,6 +12,8 @@ from memstream.memory.values import Vector
 from memstream.models.embedding.reference import Reference
 from memstream.retrieval.question import Question
 from memstream.text.passages import excerpt
+from memstream.text.preambles.blocks import blocks_of, segments, set_apart, without_days
+from memstream.text.preambles.census import Preambles
 from memstream.text.sentences import asks, is_question, sentence_spans
 
 LONG_CHARS = 600  # a longer message is likely to hold pasted text
@@ -36,6 +38,22 @@ class Part:
 
 
 def request_parts(text: str) -> list[Part]:
+    """Its own words come first. A stamp that is no known preamble may be pasted, so it counts a little."""
+    apart = set_apart(text, blocks_of(text))
+    spans = [span for span in segments(text, apart) if span not in {each.span for each in apart}] if apart else []
+    if not (own := "\n".join(text[slice(*span)] for span in spans)):
+        return _own_parts(text)
+    pasted = [without_days(text[slice(*each.span)]) for each in apart if each.kind != "bracket"]
+    return _own_parts(own) + [Part("\n".join(pasted), PASTED_TEXT_WEIGHT)] * bool(pasted)
+
+
+def without_preambles(said: str | Sequence[ChatMessage], preambles: Preambles) -> str | Sequence[ChatMessage]:
+    if isinstance(said, str):
+        return preambles.removed_from(said)
+    return [each._replace(text=preambles.removed_from(each.text)) if each.role == "user" else each for each in said]
+
+
+def _own_parts(text: str) -> list[Part]:
     """A short message whole. For a long one, its two ends, where people put their own words, then an excerpt."""
     if len(text) <= LONG_CHARS or not (spans := list(sentence_spans(text))):
         return [Part(text)]

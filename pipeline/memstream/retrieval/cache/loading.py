@@ -12,6 +12,7 @@ from memstream.memory.tags import Tags
 from memstream.models.base import Embedder
 from memstream.retrieval.cache.concealing import shown_and_embedded
 from memstream.retrieval.cache.paged import PAGE, Changed, PagedSet
+from memstream.retrieval.cache.preambles import PreambleLedger
 from memstream.retrieval.cache.updating import updated
 from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.store.base import Page, Store
@@ -59,13 +60,20 @@ class Loader:
                     on_growth(memory.nbytes)
                     if not is_large and (is_large := memory.nbytes > limit / _LARGE_SHARE):
                         await held.enter_async_context(self._large)
-        if is_outdated:
-            memory = await self.update(owner, sensitive, memory, (), reread=True)
+        if is_outdated or memory.preambles.misread():
+            memory = await self.update(owner, sensitive, memory, (), reread=is_outdated)
         return memory if memory.nbytes <= limit else None
 
     async def load_paged(self, owner: str, sensitive: bool) -> PagedSet:
+        memory = await self._load_paged(owner, sensitive, PreambleLedger())
+        if memory.preambles.misread():  # a later page showed what a preamble is, and its rows cannot be replaced
+            memory = await self._load_paged(owner, sensitive, memory.preambles.settled())
+        return memory
+
+    async def _load_paged(self, owner: str, sensitive: bool, preambles: PreambleLedger) -> PagedSet:
         reader, concealments, page = await self._begin(owner, sensitive, PAGE)
         memory = PagedSet(reader, concealments, self._embedder)
+        memory.preambles = preambles
         async with aclosing(_pages(reader, page)) as pages:
             async for records in pages:
                 if await self._add(memory, records):
@@ -96,7 +104,7 @@ class Loader:
 
     async def _add(self, memory: WorkingSet, records: Sequence[Record]) -> bool:
         """True if what is concealed has changed since the load began."""
-        found = await shown_and_embedded(records, memory.concealments, self._embedder)
+        found = await shown_and_embedded(await memory.preambles.take(records), memory.concealments, self._embedder)
         await off_loop(_RECORD_SIZE * len(records), partial(memory.add, found.records))
         memory.note(found)
         return any(map(memory.concealments.is_changed_by, records))

@@ -153,6 +153,7 @@ class PagedSet(WorkingSet):
         found = [stored[seq] for seq in seqs if seq in stored]
         if [record.replaced_at for record in found] != self._replaced_at.values[rows[: len(seqs)]].tolist():
             raise Changed
+        found = await self.preambles.as_taken(found)
         return with_index((await shown_and_embedded(found, self.concealments, self._embedder)).records)
 
 

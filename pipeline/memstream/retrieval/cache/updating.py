@@ -1,6 +1,6 @@
 """Bringing a working set to what a new load would give, by reading only the records that may have changed."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -27,6 +27,7 @@ def can_add(memory: WorkingSet, records: Sequence[Record]) -> bool:
     """True if these can simply be added, as nearly all changes can. Any others go through `updated`."""
     return not _needs_the_store(memory, records) and all(
         record.seq > memory.last_seq
+        and not memory.preambles.may_change_with(record)
         and shown(record, memory.concealments) is record
         and not (record.kind == "turn" and unembedded(record))
         for record in memory.unseen(records)
@@ -56,7 +57,13 @@ async def updated(
         concealments = (await load_concealments(reader)).for_reader(sensitive)  # last, so that it knows of all those
         doubted, again = await _shown_otherwise(memory, concealments, reader)
         gone, new = gone | doubted, new + again
-    found = await shown_and_embedded(new, concealments, embedder)
+    preambles = await memory.preambles.without(gone, new)
+    taken = await preambles.take(new)
+    if misread := preambles.misread():
+        again = await _stored(misread, await open_reader())
+        preambles = await preambles.without(misread.keys(), again)
+        gone, taken = gone | misread.keys(), taken + await preambles.take(again)
+    found = await shown_and_embedded(taken, concealments, embedder)
     is_same = (concealments.records, concealments.chosen) == (memory.concealments.records, memory.concealments.chosen)
     if is_same and not gone and all(record.seq > memory.last_seq for record in new):
         memory.concealments = concealments
@@ -65,7 +72,7 @@ async def updated(
         memory = await off_loop(
             _ROW_SIZE * len(memory.seqs), partial(memory.replaced, gone, found.records, concealments)
         )
-    memory.ceiling = ceiling
+    memory.ceiling, memory.preambles = ceiling, preambles
     memory.note(found)
     return memory
 
@@ -112,10 +119,13 @@ async def _shown_otherwise(memory: WorkingSet, now: Concealments, reader: Reader
     doubted |= {
         int(memory["seq"][row]): Cite(id=memory.items[row].id, version=memory.items[row].version) for row in rows
     }
-    pages = reader.pages(*(reader.tags.version(cite.id, cite.version) for cite in doubted.values()))
-    return set(doubted), [
-        record async for page in pages for record in page if record.seq in doubted and record.in_memory
-    ]
+    return set(doubted), await _stored(doubted, reader)
+
+
+async def _stored(cites: Mapping[int, Cite], reader: Reader) -> list[Record]:
+    """The records at these seqs."""
+    pages = reader.pages(*(reader.tags.version(cite.id, cite.version) for cite in cites.values()))
+    return [record async for page in pages for record in page if record.seq in cites and record.in_memory]
 
 
 def _watches(concealment: Concealment) -> bool:

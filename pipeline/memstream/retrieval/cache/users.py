@@ -119,6 +119,7 @@ class Cache:
             if not (entry := self._entry(key)):
                 continue
             if entry.memory and not entry.work and can_add(entry.memory, records):
+                entry.memory.preambles.count(records)
                 entry.memory.add(records)
                 self._charge(key, entry, entry.memory.nbytes)
             else:

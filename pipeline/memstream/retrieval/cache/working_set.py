@@ -17,6 +17,7 @@ from memstream.retrieval.cache.beliefs import Beliefs
 from memstream.retrieval.cache.columns import Column
 from memstream.retrieval.cache.concealing import Shown
 from memstream.retrieval.cache.packed_metadata import compact
+from memstream.retrieval.cache.preambles import PreambleLedger
 from memstream.retrieval.cache.rows import KINDS, MAX_NEW_WORDS, NONE, TYPES, Item, Rows
 from memstream.retrieval.cache.staleness import Summaries
 
@@ -55,6 +56,7 @@ class WorkingSet(Rows):
         self.concealments = concealments or Concealments()
         self.altered: dict[int, tuple[str, Cite]] = {}  # this and the next are as in `Shown`
         self.is_complete = True
+        self.preambles = PreambleLedger()
         self.fact_records: defaultdict[str, list[Record]] = defaultdict(list)
         self.beliefs = Beliefs()
         self.summaries = Summaries()
@@ -77,7 +79,7 @@ class WorkingSet(Rows):
 
     @property
     def nbytes(self) -> int:
-        return super().nbytes + self._kept_bytes + self.triples.nbytes
+        return super().nbytes + self._kept_bytes + self.triples.nbytes + self.preambles.nbytes
 
     @property
     def is_paused(self) -> bool:
@@ -129,6 +131,7 @@ class WorkingSet(Rows):
         new = _in_order(records)
         other.seqs = (self.seqs - gone).union(map(_by_seq, new))
         other.last_seq, other.ceiling, other.is_complete = max(other.seqs, default=-1), self.ceiling, self.is_complete
+        other.preambles = self.preambles
         other.altered = {seq: each for seq, each in self.altered.items() if seq not in gone}
 
         other._take(self, np.flatnonzero(~np.isin(self["seq"], list(gone))))
