@@ -25,6 +25,7 @@ from memstream.stages.facts.extraction.refusals import Refusals
 from memstream.stages.facts.extraction.strict_checks import Citable
 from memstream.stages.facts.extraction.under_policy import as_shown, under_policy
 from memstream.stages.facts.projects import nearest_projects, ongoing
+from memstream.stages.own_words import own_words
 from memstream.stages.transcript import MAX_BATCH_TURNS, fits
 from memstream.stages.turn_vectors import turn_vectors
 from memstream.stages.unerased import unerased
@@ -93,7 +94,8 @@ async def extract(turns: Sequence[TurnRecord], resources: Resources) -> list[Out
         due = [turn for turn in new if turn.ref in covers]
         refusals, continued = Refusals(due), dict[str, bool]()
         if not model or not any(char.isalnum() for turn in due for char in turn.text):
-            said = await off_loop(sum(len(turn.text) for turn in due), partial(_plain_statements, due))
+            own = await own_words(reader, due, keeps_data=False)
+            said = await off_loop(sum(len(turn.text) for turn in due), partial(_plain_statements, own))
             break
         earlier, summary = await _context(reader, new) if reader.epoch else context
         earlier = [turn for turn in map(concealments.shown, earlier) if turn.text]
