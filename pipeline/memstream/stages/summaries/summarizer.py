@@ -37,6 +37,7 @@ from memstream.memory.wire import hashed_owner
 from memstream.models.embedding.indexing import indexed
 from memstream.stages import transcript
 from memstream.stages.base import Linger, Processor, Resources, is_dialogue, read_change
+from memstream.stages.own_words import own_words
 from memstream.stages.summaries.summarizer_backlog import TakenTurns, turns_ahead
 from memstream.stages.summaries.summarizer_cuts import Cuts, cuts
 from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS, extractive_vector, fold_in
@@ -264,7 +265,7 @@ async def _write(
     """Writes and submits the summary's next version. `cause` is any record of the session."""
     turns, previous = inputs.turns, inputs.previous
     before = previous.text if previous else ""
-    shown = _shown(turns, inputs.concealments)
+    shown = await own_words(reader, _shown(turns, inputs.concealments))
     with unerased(reader, resources.settings):
         text = await fold_in(before, shown, inputs.cuts, resources.model)
     basis: list[Record] = [*turns, *([previous] if previous else [])] or [cause]
