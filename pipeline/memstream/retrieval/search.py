@@ -20,7 +20,7 @@ from memstream.models.embedding.reference import Axis, Reference, reference_of
 from memstream.retrieval.cache.paged import Changed, PagedSet
 from memstream.retrieval.cache.users import Cache
 from memstream.retrieval.cache.working_set import WorkingSet
-from memstream.retrieval.conversation import ChatMessage, dependence, earlier_parts, request_parts
+from memstream.retrieval.conversation import ChatMessage, dependence, earlier_parts, request_parts, without_preambles
 from memstream.retrieval.planner import plan
 from memstream.retrieval.question import Question, read_question, read_subject, with_meaning
 from memstream.retrieval.ranking import features
@@ -76,7 +76,8 @@ class Searcher:
         asking = await self._request(request, filters[0], limit, tenant)
 
         async def answered(sets: list[WorkingSet]) -> T:
-            ranks = [await self._prepare(*each, asking) for each in zip(sets, filters, strict=True)]
+            own = replace(asking, said=without_preambles(asking.said, sets[0].preambles.found))
+            ranks = [await self._prepare(*each, own) for each in zip(sets, filters, strict=True)]
             return await _run(sets, lambda: reply([rank_now() for rank_now in ranks]))
 
         return await self._with_sets(list(owners), filters[0].sensitive, answered)
