@@ -4,7 +4,6 @@ Storing the block would duplicate the memories that it quotes, and restore those
 """
 
 import re
-from collections.abc import Iterator
 
 OPEN, CLOSE = "<memory>", "</memory>"
 CONTINUED = "  | "  # opens each further line of an entry
@@ -34,15 +33,21 @@ _LINES = re.compile(
 _ENTRY = re.compile(r"\[(\d+)\] (.*)")
 
 
-def entries(block: str) -> Iterator[tuple[int, str, str]]:
-    """Each entry of a block that Memstream wrote: its number, its heading and its text, without the escapes."""
-    heading = ""
-    for lines in re.split(rf"\n(?!{re.escape(CONTINUED)})", block):
+def entries(block: str) -> list[tuple[int, str, str]]:
+    """Each entry of a block that Memstream wrote: its number, its heading and its text, without the escapes.
+
+    A note that closes the block is added to the last entry's heading.
+    """
+    found, heading = list[tuple[int, str, str]](), ""
+    for lines in re.split(rf"\n(?!{re.escape(CONTINUED)})", block)[1:-1]:
         first, *rest = lines.replace("&lt;", "<").split(f"\n{CONTINUED}")
         if entry := _ENTRY.match(first):
-            yield int(entry[1]), heading, "\n".join([entry[2], *rest])
-        else:
+            found.append((int(entry[1]), heading, "\n".join([entry[2], *rest])))
+        elif first.endswith(":"):
             heading = first.removesuffix(":")
+        elif found:
+            found[-1] = found[-1][0], f"{heading} {first}", found[-1][2]
+    return found
 
 
 def without_echoes(text: str) -> str:

@@ -9,6 +9,7 @@ import pytest
 from google.protobuf import json_format
 
 from memstream.api.v1 import memstream_pb2, memstream_pb2_grpc
+from memstream.text.context_block import CUT, entries
 from support.client import eventually
 from support.endpoint import completion, error, fact
 from support.forgetting import SECRET, keyed, remove, tell
@@ -250,3 +251,8 @@ async def test_a_schema_and_its_data_cross_grpc(api, endpoint):
     async with grpc.aio.insecure_channel(api.grpc_address) as channel:
         reply = await memstream_pb2_grpc.MemstreamStub(channel).Ask(request)
     assert (json_format.MessageToDict(reply.data), reply.citations[0].quote) == ({"city": "Oslo"}, "Oslo")
+
+
+def test_the_model_learns_that_a_list_was_cut():
+    block = f"<memory>\nFacts:\n[2] a\n[1] b &lt; c\n  | d\n{CUT.format(3)}\n</memory>"
+    assert entries(block) == [(2, "Facts", "a"), (1, f"Facts {CUT.format(3)}", "b < c\nd")]

@@ -11,11 +11,13 @@ from memstream.errors import TooLarge, Unprocessable
 MAX_BYTES = 16 * 1024
 MAX_DEPTH = 10  # of subschemas
 MAX_SUBSCHEMAS = 200
-MAX_ALTERNATIVES = 8  # in one anyOf, oneOf or allOf
+MAX_CHECKS = 30  # of one value: each alternative is one, and so are every 20 members of an enum
+_MEMBERS_PER_CHECK = 20
 MAX_DATA_VALUES = 1000
 
 _WITH_ONE = ("items", "additionalProperties")
-_WITH_LIST = ("anyOf", "oneOf", "allOf", "prefixItems")
+_ALTERNATIVES = ("anyOf", "oneOf", "allOf")
+_WITH_LIST = (*_ALTERNATIVES, "prefixItems")
 _PLAIN = frozenset(
     {"type", "enum", "const", "required", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength"}
     | {"maxLength", "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"}
@@ -34,7 +36,22 @@ def checked(given: dict[str, Any]) -> dict[str, Any]:
         Draft202012Validator.check_schema(schema)
     except SchemaError as error:
         _refuse(f"is not valid JSON Schema 2020-12 at {error.json_path[:200]}")
+    if _checks(schema) > MAX_CHECKS:
+        _refuse(
+            f"has more than {MAX_CHECKS} alternatives for one value, counting {_MEMBERS_PER_CHECK} of an enum as one"
+        )
     return schema
+
+
+def _checks(schema: dict[str, Any] | bool) -> int:
+    """The most that validation does with any one value."""
+    if isinstance(schema, bool):
+        return 1
+    inner = [*schema.get("properties", {}).values(), *schema.get("prefixItems", ())]
+    inner += [schema[key] for key in _WITH_ONE if key in schema]
+    alternatives = [each for key in _ALTERNATIVES for each in schema.get(key, ())]
+    own = 1 + len(schema.get("enum", ())) // _MEMBERS_PER_CHECK
+    return max([own, *map(_checks, inner)]) + sum(map(_checks, alternatives))
 
 
 def _within_size(schema: Any) -> bytes:
@@ -81,9 +98,7 @@ class _Inliner:
             is_named = isinstance(value, dict)
             return {name: self._inlined(each, depth) for name, each in value.items()} if is_named else value
         if key in _WITH_LIST:
-            if not isinstance(value, list) or len(value) > MAX_ALTERNATIVES:
-                _refuse(f"{key} must be a list of at most {MAX_ALTERNATIVES} schemas")
-            return [self._inlined(each, depth) for each in value]
+            return [self._inlined(each, depth) for each in value] if isinstance(value, list) else value
         if key not in _PLAIN:
             _refuse(f"the keyword {key[:40]!r} is not supported")
         return value
