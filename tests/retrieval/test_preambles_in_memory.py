@@ -70,7 +70,7 @@ async def test_summaries_have_no_preamble(start):
 
 
 async def test_warm_cold_and_paged_agree_as_the_evidence_comes_and_goes(start, monkeypatch):
-    api, client = await start(), CLIENTS["two blocks"]
+    api, client = await start(stages=["indexer", "committer", "extractor", "resolver"]), CLIENTS["two blocks"]
     monkeypatch.setattr(loading, "FIRST_PAGE", 2)
     monkeypatch.setattr(loading, "PAGE", 2)
     monkeypatch.setattr(paged, "PAGE", 2)

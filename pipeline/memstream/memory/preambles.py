@@ -27,7 +27,7 @@ def without_preambles(turn: TurnRecord, spans: Sequence[Span]) -> TurnRecord:
     cut = without(turn, [span_as_said(turn.cuts, span) for span in spans])
     if not turn.segments or not cut.passages:
         return cut
-    stated = {(each.start, each.end): each.packed for each in turn.statements}
+    stated = {(each.start, each.end): each.packed or turn.passages[0].packed for each in turn.statements}
     left = [
         Segment(start=start, end=end, packed=each.packed or stated[each.start, each.end])
         for each in turn.segments

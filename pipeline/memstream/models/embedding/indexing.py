@@ -3,6 +3,7 @@
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -83,17 +84,16 @@ def _split(embedder: Embedder, draft: S, known: Mapping[str, Vector]) -> _SplitD
         if draft.kind == "fact":  # facts are compared by their first passage, so it is never subdivided
             said[:1] = spans[:1]
         blocks = _blocks_of(draft)
-        if len(said) > 1 and (structured := [each for each in blocks if each.kind not in ("line", "rule")]):
+        structured = [each for each in blocks if each.kind not in ("line", "rule")]
+        if structured and len(said) > 1:
             said = subdivided(draft.text, _passages_apart(draft.text, structured), embedder.reads_whole)
         around = segments(draft.text, blocks) if blocks else []
         for span in said:
             inside = filter(None, (stripped(whole, max(a, span[0]), min(b, span[1])) for a, b in around))
             own = {part: _pieces(whole, part, statements, known) for part in inside}
-            if len(own) > 1:
-                parts |= own
-                passages[span] = [piece for pieces in own.values() for piece in pieces]
-            else:
-                passages[span] = _pieces(whole, span, statements, known)
+            parts |= own if len(own) > 1 else {}
+            is_summed = structured and len(own) > 1  # which spares embedding a long block twice
+            passages[span] = list(chain(*own.values())) if is_summed else _pieces(whole, span, statements, known)
     if isinstance(draft, TurnDraft):
         shift = len(whole) - len(draft.tool_text)
         of_tools = [(start + shift, end + shift) for start, end in passage_spans(draft.tool_text)]
@@ -142,7 +142,7 @@ def relations_of(draft: Searchable) -> Sequence[Relation]:
 
 
 def _texts_to_embed(parts: _SplitDraft[S]) -> list[str]:
-    pieces = (piece for own in parts.passages.values() for piece in own)
+    pieces = chain(*parts.passages.values(), *parts.segments.values())
     phrases = [
         phrase for relation in relations_of(parts.draft) for phrase in (relation.text, *_embedded_names(relation))
     ]
