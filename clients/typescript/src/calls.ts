@@ -26,6 +26,27 @@ export interface AffectedTurn {
   outcome: "erased" | "shortened" | "concealed";
 }
 
+export interface Answer {
+  /** False if the memory does not say. Then there is no answer, data or citation. */
+  known: boolean;
+  answer: string;
+  /** The answer in the shape of `response_schema`. */
+  data: Record<string, unknown> | null;
+  citations: Array<AnswerCitation>;
+  /** What the model searched for besides `query`. */
+  searches: Array<string>;
+}
+
+export interface AnswerCitation {
+  id: string;
+  kind: string;
+  version: number;
+  sources: Array<string>;
+  user_id: string;
+  /** The words that the answer rests on, as the model was shown them. */
+  quote: string;
+}
+
 /** A change waits for a person if it matches all three lists. An empty list matches anything. */
 export interface ApprovalRule {
   ops?: Array<"add" | "update" | "delete">;
@@ -257,9 +278,6 @@ export interface ContextRequest {
   known_at?: string | number | null;
   /** For dates in the query, recency and expiry. The default is the clock's. */
   now?: string | number | null;
-  /** In place of `query`: the end of the conversation. */
-  messages?: Array<Message> | null;
-  query?: string | null;
   /** Other ids whose memory is read too, such as a team's. They give no rules, blocks or profile. */
   shared?: Array<string | number>;
   /** Only what the speaker with this `speaker_id` or name said. */
@@ -272,14 +290,17 @@ export interface ContextRequest {
   since?: string | number | null;
   /** Only what was said before this time. */
   until?: string | number | null;
-  limit?: number;
-  /** Leave out results below this. */
-  min_relevance?: number | null;
   session_id?: string | number | null;
   /** Leave out what was said in this session alone. */
   exclude_session_id?: string | number | null;
   /** Event ids that must be searchable first. */
   wait_for?: Array<string | number>;
+  /** In place of `query`: the end of the conversation. */
+  messages?: Array<Message> | null;
+  query?: string | null;
+  limit?: number;
+  /** Leave out results below this. */
+  min_relevance?: number | null;
   explain?: boolean;
   /** In place of the service's --features. */
   features?: Array<"graph" | "links" | "reflections" | "levels" | "plan" | "none"> | null;
@@ -808,6 +829,44 @@ export interface Published {
   reached: boolean;
 }
 
+export interface Question {
+  user_id: string | number;
+  kinds?: Array<"turn" | "fact" | "summary" | "reflection"> | null;
+  /** Only facts of these types. */
+  types?: Array<"profile" | "preference" | "rule" | "project" | "reference" | "event"> | null;
+  agent_id?: string | number | null;
+  /** Each key must be there with exactly this value. */
+  metadata?: Record<string, unknown> | null;
+  /** Return what had been said, and what was true, at this time. */
+  as_of?: string | number | null;
+  /** Use only what had been recorded by this time. */
+  known_at?: string | number | null;
+  /** For dates in the query, recency and expiry. The default is the clock's. */
+  now?: string | number | null;
+  /** Other ids whose memory is read too, such as a team's. They give no rules, blocks or profile. */
+  shared?: Array<string | number>;
+  /** Only what the speaker with this `speaker_id` or name said. */
+  speaker?: string | number | null;
+  /** Only turns with this role, and the facts drawn from them. */
+  role?: "user" | "assistant" | "system" | "tool" | null;
+  /** Only facts with any of these labels. */
+  labels?: Array<string>;
+  /** Only what was said at this time or later. */
+  since?: string | number | null;
+  /** Only what was said before this time. */
+  until?: string | number | null;
+  session_id?: string | number | null;
+  /** Leave out what was said in this session alone. */
+  exclude_session_id?: string | number | null;
+  /** Event ids that must be searchable first. */
+  wait_for?: Array<string | number>;
+  query: string;
+  /** A JSON Schema of an object, for `data`. */
+  response_schema?: Record<string, unknown> | null;
+  /** Of the context that the model starts with. */
+  max_tokens?: number;
+}
+
 export interface Queued {
   queued: number;
 }
@@ -944,9 +1003,6 @@ export interface Search {
   known_at?: string | number | null;
   /** For dates in the query, recency and expiry. The default is the clock's. */
   now?: string | number | null;
-  /** In place of `query`: the end of the conversation. */
-  messages?: Array<Message> | null;
-  query?: string | null;
   /** Other ids whose memory is read too, such as a team's. They give no rules, blocks or profile. */
   shared?: Array<string | number>;
   /** Only what the speaker with this `speaker_id` or name said. */
@@ -959,14 +1015,17 @@ export interface Search {
   since?: string | number | null;
   /** Only what was said before this time. */
   until?: string | number | null;
-  limit?: number;
-  /** Leave out results below this. */
-  min_relevance?: number | null;
   session_id?: string | number | null;
   /** Leave out what was said in this session alone. */
   exclude_session_id?: string | number | null;
   /** Event ids that must be searchable first. */
   wait_for?: Array<string | number>;
+  /** In place of `query`: the end of the conversation. */
+  messages?: Array<Message> | null;
+  query?: string | null;
+  limit?: number;
+  /** Leave out results below this. */
+  min_relevance?: number | null;
   explain?: boolean;
   /** In place of the service's --features. */
   features?: Array<"graph" | "links" | "reflections" | "levels" | "plan" | "none"> | null;
@@ -1292,6 +1351,9 @@ export interface SearchArguments extends Search {
 }
 
 export interface ContextArguments extends ContextRequest {
+}
+
+export interface AskArguments extends Question {
 }
 
 export interface ProfileArguments {
@@ -1681,6 +1743,11 @@ export class Memstream extends Transport {
   /** A block for a prompt, within a token budget: the profile, and what bears on `query` or on `messages`. */
   context(args: ContextArguments, options?: CallOptions): Promise<Context> {
     return this.send({"route": "POST /v1/context", "body": "application/json", "repeatable": true}, args, options);
+  }
+
+  /** A model's answer to `query` from the user's memory, with citations. `known` is false if the memory has none. */
+  ask(args: AskArguments, options?: CallOptions): Promise<Answer> {
+    return this.send({"route": "POST /v1/ask", "body": "application/json", "slow": true}, args, options);
   }
 
   /** The lines that a context with these filters and this `max_tokens` opens with. */

@@ -107,18 +107,18 @@ class Search(Call[replies.Results]):
     as_of: Time | None = None
     known_at: Time | None = None
     now: Time | None = None
-    messages: Sequence[Mapping[str, Any] | BaseModel] | None = None
     shared: Sequence[str] | None = None
     speaker: str | None = None
     role: Literal["user", "assistant", "system", "tool"] | None = None
     labels: Sequence[str] | None = None
     since: Time | None = None
     until: Time | None = None
-    limit: int | None = None
-    min_relevance: float | None = None
     session_id: str | None = None
     exclude_session_id: str | None = None
     wait_for: Sequence[str] | None = None
+    messages: Sequence[Mapping[str, Any] | BaseModel] | None = None
+    limit: int | None = None
+    min_relevance: float | None = None
     explain: bool | None = None
     features: Sequence[Feature] | None = None
 
@@ -142,23 +142,55 @@ class Context(Call[replies.Context]):
     as_of: Time | None = None
     known_at: Time | None = None
     now: Time | None = None
-    messages: Sequence[Mapping[str, Any] | BaseModel] | None = None
     shared: Sequence[str] | None = None
     speaker: str | None = None
     role: Literal["user", "assistant", "system", "tool"] | None = None
     labels: Sequence[str] | None = None
     since: Time | None = None
     until: Time | None = None
-    limit: int | None = None
-    min_relevance: float | None = None
     session_id: str | None = None
     exclude_session_id: str | None = None
     wait_for: Sequence[str] | None = None
+    messages: Sequence[Mapping[str, Any] | BaseModel] | None = None
+    limit: int | None = None
+    min_relevance: float | None = None
     explain: bool | None = None
     features: Sequence[Feature] | None = None
     max_tokens: int | None = None
     profile: bool | None = None
     trace: bool | None = None
+
+
+@dataclass
+class Ask(Call[replies.Answer]):
+    """A model's answer to `query` from the user's memory, with citations. `known` is false if the memory has none."""
+
+    route = "POST /v1/ask"
+    reply = replies.Answer
+    in_query = ()
+    waits = 600.0
+
+    user_id: str
+    query: str
+    _: KW_ONLY
+    kinds: Sequence[Kind] | None = None
+    types: Sequence[FactType] | None = None
+    agent_id: str | None = None
+    metadata: Mapping[str, Any] | None = None
+    as_of: Time | None = None
+    known_at: Time | None = None
+    now: Time | None = None
+    shared: Sequence[str] | None = None
+    speaker: str | None = None
+    role: Literal["user", "assistant", "system", "tool"] | None = None
+    labels: Sequence[str] | None = None
+    since: Time | None = None
+    until: Time | None = None
+    session_id: str | None = None
+    exclude_session_id: str | None = None
+    wait_for: Sequence[str] | None = None
+    response_schema: Mapping[str, Any] | None = None
+    max_tokens: int | None = None
 
 
 @dataclass
@@ -908,6 +940,7 @@ class Methods:
     rewind_session = Method(RewindSession)
     search = Method(Search)
     context = Method(Context)
+    ask = Method(Ask)
     profile = Method(Profile)
     trace = Method(Trace)
     list_memories = Method(ListMemories)

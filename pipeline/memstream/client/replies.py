@@ -208,6 +208,23 @@ class Context(Reply):
     left_out: list[LeftOut] = Field([])
 
 
+class AnswerCitation(Reply):
+    id: str
+    kind: str
+    version: int
+    sources: list[str]
+    user_id: str
+    quote: str
+
+
+class Answer(Reply):
+    known: bool
+    answer: str
+    data: dict[str, Any] | None
+    citations: list[AnswerCitation]
+    searches: list[str]
+
+
 class Profile(Reply):
     text: str
     tokens: int

@@ -1882,3 +1882,77 @@ class PutSettingsResponse(_message.Message):
     paused: bool
     time_zone: str
     def __init__(self, paused: _Optional[bool] = ..., time_zone: _Optional[str] = ...) -> None: ...
+
+class AskRequest(_message.Message):
+    __slots__ = ("user_id", "kinds", "types", "agent_id", "metadata", "as_of", "known_at", "now", "shared", "speaker", "role", "labels", "since", "until", "session_id", "exclude_session_id", "wait_for", "query", "response_schema", "max_tokens")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    KINDS_FIELD_NUMBER: _ClassVar[int]
+    TYPES_FIELD_NUMBER: _ClassVar[int]
+    AGENT_ID_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_AT_FIELD_NUMBER: _ClassVar[int]
+    NOW_FIELD_NUMBER: _ClassVar[int]
+    SHARED_FIELD_NUMBER: _ClassVar[int]
+    SPEAKER_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    EXCLUDE_SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    WAIT_FOR_FIELD_NUMBER: _ClassVar[int]
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    RESPONSE_SCHEMA_FIELD_NUMBER: _ClassVar[int]
+    MAX_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    kinds: _containers.RepeatedScalarFieldContainer[str]
+    types: _containers.RepeatedScalarFieldContainer[str]
+    agent_id: str
+    metadata: _struct_pb2.Struct
+    as_of: str
+    known_at: str
+    now: str
+    shared: _containers.RepeatedScalarFieldContainer[str]
+    speaker: str
+    role: str
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    since: str
+    until: str
+    session_id: str
+    exclude_session_id: str
+    wait_for: _containers.RepeatedScalarFieldContainer[str]
+    query: str
+    response_schema: _struct_pb2.Struct
+    max_tokens: int
+    def __init__(self, user_id: _Optional[str] = ..., kinds: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[str]] = ..., agent_id: _Optional[str] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., now: _Optional[str] = ..., shared: _Optional[_Iterable[str]] = ..., speaker: _Optional[str] = ..., role: _Optional[str] = ..., labels: _Optional[_Iterable[str]] = ..., since: _Optional[str] = ..., until: _Optional[str] = ..., session_id: _Optional[str] = ..., exclude_session_id: _Optional[str] = ..., wait_for: _Optional[_Iterable[str]] = ..., query: _Optional[str] = ..., response_schema: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., max_tokens: _Optional[int] = ...) -> None: ...
+
+class AskResponse(_message.Message):
+    __slots__ = ("known", "answer", "data", "citations", "searches")
+    KNOWN_FIELD_NUMBER: _ClassVar[int]
+    ANSWER_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    CITATIONS_FIELD_NUMBER: _ClassVar[int]
+    SEARCHES_FIELD_NUMBER: _ClassVar[int]
+    known: bool
+    answer: str
+    data: _struct_pb2.Struct
+    citations: _containers.RepeatedCompositeFieldContainer[AnswerCitation]
+    searches: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, known: _Optional[bool] = ..., answer: _Optional[str] = ..., data: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., citations: _Optional[_Iterable[_Union[AnswerCitation, _Mapping]]] = ..., searches: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class AnswerCitation(_message.Message):
+    __slots__ = ("id", "kind", "version", "sources", "user_id", "quote")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    QUOTE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    kind: str
+    version: int
+    sources: _containers.RepeatedScalarFieldContainer[str]
+    user_id: str
+    quote: str
+    def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., version: _Optional[int] = ..., sources: _Optional[_Iterable[str]] = ..., user_id: _Optional[str] = ..., quote: _Optional[str] = ...) -> None: ...

@@ -69,6 +69,11 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetContextRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Context.FromString,
                 _registered_method=True)
+        self.Ask = channel.unary_unary(
+                '/memstream.v1.Memstream/Ask',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.AskRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.AskResponse.FromString,
+                _registered_method=True)
         self.GetProfile = channel.unary_unary(
                 '/memstream.v1.Memstream/GetProfile',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetProfileRequest.SerializeToString,
@@ -393,6 +398,13 @@ class MemstreamServicer:
 
     def GetContext(self, request, context):
         """A block for a prompt, within a token budget: the profile, and what bears on `query` or on `messages`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Ask(self, request, context):
+        """A model's answer to `query` from the user's memory, with citations. `known` is false if the memory has none.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -820,6 +832,11 @@ def add_MemstreamServicer_to_server(servicer, server):
                     servicer.GetContext,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetContextRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Context.SerializeToString,
+            ),
+            'Ask': grpc.unary_unary_rpc_method_handler(
+                    servicer.Ask,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.AskRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.AskResponse.SerializeToString,
             ),
             'GetProfile': grpc.unary_unary_rpc_method_handler(
                     servicer.GetProfile,
@@ -1286,6 +1303,33 @@ class Memstream:
             '/memstream.v1.Memstream/GetContext',
             memstream_dot_api_dot_v1_dot_memstream__pb2.GetContextRequest.SerializeToString,
             memstream_dot_api_dot_v1_dot_memstream__pb2.Context.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Ask(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/Ask',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.AskRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.AskResponse.FromString,
             options,
             channel_credentials,
             insecure,
