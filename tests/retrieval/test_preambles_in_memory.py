@@ -53,6 +53,8 @@ async def test_pasted_data_is_found_beside_a_preamble(api):
     pasted = 'Why did this fail?\n```json\n{"id": 8812, "at": "2026-03-01 09:00", "error": "walnut desk missing"}\n```'
     await api.say(client(pasted, 9), session_id="s", name="Ana")
     assert (await api.texts(client("walnut desk", 10), kinds=["turn"]))[0] == pasted
+    again = '```json\n{"id": 8812, "at": "2026-03-05 11:00", "error": "walnut desk missing"}\n```\nSeen this before?'
+    assert pasted in (await api.texts(client(again, 11), kinds=["turn"]))[:2]
 
 
 async def test_a_stamp_that_the_memory_has_not_seen_does_not_date_a_request(api):

@@ -12,7 +12,7 @@ from memstream.memory.values import Vector
 from memstream.models.embedding.reference import Reference
 from memstream.retrieval.question import Question
 from memstream.text.passages import excerpt
-from memstream.text.preambles.blocks import blocks_of, segments, set_apart, without_days
+from memstream.text.preambles.blocks import blocks_of, segments, set_apart
 from memstream.text.preambles.census import Preambles
 from memstream.text.sentences import asks, is_question, sentence_spans
 
@@ -37,14 +37,18 @@ class Part:
     weight: float = 1.0  # what the relevance of its results is multiplied by
 
 
-def request_parts(text: str) -> list[Part]:
-    """Its own words come first. A stamp that is no known preamble may be pasted, so it counts a little."""
+def _words_and_data(text: str) -> tuple[str, str]:
+    """A message's own words, and any stamped data beside them: a preamble that is not yet known, or a paste."""
     apart = set_apart(text, blocks_of(text))
     spans = [span for span in segments(text, apart) if span not in {each.span for each in apart}] if apart else []
-    if not (own := "\n".join(text[slice(*span)] for span in spans)):
-        return _own_parts(text)
-    pasted = [without_days(text[slice(*each.span)]) for each in apart if each.kind != "bracket"]
-    return _own_parts(own) + [Part("\n".join(pasted), PASTED_TEXT_WEIGHT)] * bool(pasted)
+    data = (text[slice(*each.span)] for each in apart if each.kind != "bracket")
+    return ("\n".join(text[slice(*span)] for span in spans), "\n".join(data)) if spans else (text, "")
+
+
+def data_parts(text: str, weight: float) -> list[Part]:
+    """Such data gives a request its subject, as an earlier message does. It names no day and no speaker."""
+    data = _words_and_data(text)[1]
+    return [Part(excerpt(data, LONG_CHARS), weight)] if data and weight else []
 
 
 def without_preambles(said: str | Sequence[ChatMessage], preambles: Preambles) -> str | Sequence[ChatMessage]:
@@ -53,8 +57,9 @@ def without_preambles(said: str | Sequence[ChatMessage], preambles: Preambles) -
     return [each._replace(text=preambles.removed_from(each.text)) if each.role == "user" else each for each in said]
 
 
-def _own_parts(text: str) -> list[Part]:
+def request_parts(text: str) -> list[Part]:
     """A short message whole. For a long one, its two ends, where people put their own words, then an excerpt."""
+    text = _words_and_data(text)[0]
     if len(text) <= LONG_CHARS or not (spans := list(sentence_spans(text))):
         return [Part(text)]
     opening, closing = _opening(text, spans), _closing(text, spans)

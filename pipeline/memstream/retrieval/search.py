@@ -20,7 +20,14 @@ from memstream.models.embedding.reference import Axis, Reference, reference_of
 from memstream.retrieval.cache.paged import Changed, PagedSet
 from memstream.retrieval.cache.users import Cache
 from memstream.retrieval.cache.working_set import WorkingSet
-from memstream.retrieval.conversation import ChatMessage, dependence, earlier_parts, request_parts, without_preambles
+from memstream.retrieval.conversation import (
+    ChatMessage,
+    data_parts,
+    dependence,
+    earlier_parts,
+    request_parts,
+    without_preambles,
+)
 from memstream.retrieval.planner import plan
 from memstream.retrieval.question import Question, read_question, read_subject, with_meaning
 from memstream.retrieval.ranking import features
@@ -131,8 +138,8 @@ class Searcher:
         reference = await reference_of(self.embedder)
         filters, names, parts = _under_settings(filters, memory), memory.names, request_parts(last.text)
         asked = await embed([(read_question(part.text, names, filters.now), part.weight) for part in parts])
-        if earlier:
-            parts = earlier_parts(earlier, dependence(asked[0].question, asked[0].vector, reference))
+        weight = dependence(asked[0].question, asked[0].vector, reference)
+        if parts := [*earlier_parts(earlier, weight), *data_parts(last.text, weight)]:
             asked += await embed([(read_subject(part.text, filters.now), part.weight) for part in parts], True)
         planned = await embed([(read_question(text, names, filters.now), 1.0) for text in request.plans])
         if isinstance(memory, PagedSet):

@@ -90,10 +90,6 @@ def set_apart(text: str, blocks: list[Block]) -> list[Block]:
     return with_headings(text, blocks, stamps + [each for each in blocks if each.kind == "data"]) if stamps else []
 
 
-def without_days(text: str) -> str:
-    return _DAY.sub(" ", text)
-
-
 def segments(text: str, blocks: list[Block]) -> list[Span]:
     """The blocks, and the text between them."""
     edges = [0, *(edge for block in blocks for edge in block.span), len(text)]
