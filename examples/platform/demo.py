@@ -33,7 +33,8 @@ async def main() -> None:
             f"{NAMESPACE}.events", bootstrap_servers=KAFKA, auto_offset_reset="earliest"
         ) as consumer:
             while waiting:
-                change = json.loads((await asyncio.wait_for(consumer.getone(), 120)).value)
+                async with asyncio.timeout(120):
+                    change = json.loads((await consumer.getone()).value)
                 if change["type"] == "memstream.fact.added.v1":
                     data = change["data"]
                     fact = await tenants[data["tenant"]].get_memory(data["user_id"], data["memory_id"])

@@ -70,4 +70,5 @@ class CachedModel:
         asked = error.retry_after if has_answered else min(error.retry_after, MAX_PAUSE_AT_FIRST)
         with suppress(TimeoutError):
             backoff = min(2 ** min(self._failures[call] - 1, 8), MAX_BACKOFF)
-            await asyncio.wait_for(self._given_up.wait(), asked + backoff)
+            async with asyncio.timeout(asked + backoff):
+                await self._given_up.wait()

@@ -64,7 +64,8 @@ class Policies:
             held = self._held[tenant].policy
             return await self._patience.read(lambda: self.of(tenant)) or held
         try:
-            return await asyncio.wait_for(self.of(tenant), FIRST_READ_SECONDS)
+            async with asyncio.timeout(FIRST_READ_SECONDS):
+                return await self.of(tenant)
         except (Unavailable, TimeoutError):
             raise Unavailable(
                 "the store does not answer, and this replica has yet to read the tenant's policy"

@@ -87,7 +87,8 @@ def _handler(service: Service, descriptor: MethodDescriptor) -> Any:
 async def _receive(context: Any, limit: int) -> bytes:
     """gRPC does not show an upload's progress, so it gets a second more for each MiB that it may have."""
     try:
-        data = await asyncio.wait_for(context.read(), bodies.STALL_SECONDS + limit // bodies.MIB - 1)
+        async with asyncio.timeout(bodies.STALL_SECONDS + limit // bodies.MIB - 1):
+            data = await context.read()
     except TimeoutError:
         await context.abort(grpc.StatusCode.DEADLINE_EXCEEDED, "the upload has stalled, or is too slow")
     if not isinstance(data, bytes):

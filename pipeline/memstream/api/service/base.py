@@ -178,7 +178,8 @@ class Service:
         self, command: Command, seconds: float = DEFAULT_WAIT_SECONDS, partition: int | None = None
     ) -> Change:
         try:
-            return await asyncio.wait_for(self.node.feed.submit(command, partition=partition), seconds)
+            async with asyncio.timeout(seconds):
+                return await self.node.feed.submit(command, partition=partition)
         except TimeoutError:
             raise Unavailable("no committer answered in time; the change is queued and may still be made") from None
 

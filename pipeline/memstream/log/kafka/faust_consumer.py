@@ -122,5 +122,6 @@ async def consume_with_faust(settings: Settings, group: str, topic: str, sink: S
                 await member.leave()
             finally:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(app.stop(), REQUEST_TIMEOUT / 2)
+                    async with asyncio.timeout(REQUEST_TIMEOUT / 2):
+                        await app.stop()
                 starting.cancel()

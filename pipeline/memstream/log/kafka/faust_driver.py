@@ -59,7 +59,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         if not owned:
             return False
         try:
-            await asyncio.wait_for(self._ensure_consumer().commit(owned), _COMMIT_TIMEOUT)
+            async with asyncio.timeout(_COMMIT_TIMEOUT):
+                await self._ensure_consumer().commit(owned)
         except OffsetMetadataTooLargeError:
             return await self.commit_offsets({tp: (offset, "") for tp, (offset, _) in offsets.items()})
         except (KafkaError, OSError) as error:

@@ -123,9 +123,8 @@ async def _wait_for_index(client: WeaviateAsyncClient, name: str) -> None:
     """Waits until a collection can be read. One that another process is creating is listed a moment before that."""
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
-            await asyncio.wait_for(
-                client.collections.use(name).query.fetch_objects(limit=1, return_properties=[]), READ_DEADLINE
-            )
+            async with asyncio.timeout(READ_DEADLINE):
+                await client.collections.use(name).query.fetch_objects(limit=1, return_properties=[])
         except WeaviateQueryError as error:
             if not attempts_left or "non-existing index" not in str(error):
                 raise
