@@ -133,7 +133,8 @@ def replies(client: Client, questions: Sequence[Question], user: str, turn: Turn
     """The sources of a search's results and the text of a context, without a filter and with some."""
     found: list[object] = []
     until = turn.timestamp and turn.timestamp.isoformat()
-    for question, filters in zip(questions, [{}, {"speaker": turn.name}, {"until": until}], strict=False):
+    filter_sets: list[dict[str, object]] = [{}, {"speaker": turn.name}, {"until": until}]
+    for question, filters in zip(questions, filter_sets, strict=False):
         body = {"user_id": user, "query": question.query, "now": "2026-01-01", **filters}
         found.append([each["sources"] for each in json.loads(client.call("/v1/search", body))["results"]])
         found.append(json.loads(client.call("/v1/context", body))["text"])

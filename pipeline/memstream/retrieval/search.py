@@ -16,7 +16,8 @@ from memstream.memory.records import only, searched_text
 from memstream.memory.user_settings import in_zone
 from memstream.memory.values import Vector
 from memstream.models.base import Embedder, LanguageModel, Reranker
-from memstream.models.embedding.reference import Axis, Reference, reference_of
+from memstream.models.embedding.probes import Axis
+from memstream.models.embedding.reference import Reference, reference_of
 from memstream.retrieval.cache.paged import Changed, PagedSet
 from memstream.retrieval.cache.users import Cache
 from memstream.retrieval.cache.working_set import WorkingSet
