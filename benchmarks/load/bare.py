@@ -23,10 +23,9 @@ _PARTITIONS = 12
 
 
 async def _encode(turn: Turn) -> bytes:
-    """The turn, with the spans that Memstream would embed of it."""
-    text, (_, embedded) = turn.content, await index_turn(turn)
-    spans = [(start := text.index(piece), start + len(piece)) for piece in embedded]
-    return json.dumps({"id": turn.event_id, "text": text, "spans": spans}, ensure_ascii=False).encode()
+    """The turn, with the texts that Memstream would embed of it."""
+    _, pieces = await index_turn(turn)
+    return json.dumps({"id": turn.event_id, "text": turn.content, "pieces": pieces}, ensure_ascii=False).encode()
 
 
 CODEC = Codec(_encode, lambda value: [("searchable", json.loads(value)["id"])])

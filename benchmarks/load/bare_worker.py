@@ -37,13 +37,13 @@ def indexer() -> Handler:
     embedder = onnx.OnnxEmbedder("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
 
     async def index(records: Sequence[ConsumerRecord]) -> list[bytes]:
-        """Embeds every span of each turn, and passes the first one's vector on."""
+        """Embeds every piece of each turn, and passes the first one's vector on."""
         turns = [json.loads(record.value) for record in records]
-        vectors = await embedder.embed([turn["text"][start:end] for turn in turns for start, end in turn["spans"]])
+        vectors = await embedder.embed([piece for turn in turns for piece in turn["pieces"]])
         commands, first = [], 0
         for record, turn in zip(records, turns, strict=True):
             commands.append(vectors[first].tobytes() + record.value)
-            first += len(turn["spans"])
+            first += len(turn["pieces"])
         return commands
 
     return index

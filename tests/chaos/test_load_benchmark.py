@@ -48,10 +48,11 @@ def test_each_figure_is_saved_before_the_run_ends(tmp_path):
     assert json.loads((tmp_path / "figures.json").read_text()) == {"drain, processor ms a turn: Kafka": 3.0}
 
 
-async def test_the_bare_pipeline_is_sent_a_statements_span_as_well_as_the_turns():
+async def test_the_bare_pipeline_is_sent_the_texts_that_the_indexer_embeds():
     text = "What should I cook for the six guests who come on Friday? I am allergic to peanuts. Any ideas for dessert?"
     sent = json.loads(await bare.CODEC.encode(Turn(user_id="u", event_id="e", content=text)))
-    assert [sent["text"][start:end] for start, end in sent["spans"]] == [text, "I am allergic to peanuts."]
+    assert sent["text"] == text
+    assert sent["pieces"] == ["I am allergic to peanuts.", text.replace("I am allergic to peanuts. ", "")]
 
 
 async def test_turns_are_sent_while_the_pipeline_stands_still_and_their_lag_includes_the_wait(start, cluster):
