@@ -82,7 +82,8 @@ def of_turn(turn: TurnRecord, reference: Reference | None) -> list[Subject]:
 
 def _personal_spans(turn: TurnRecord, reference: Reference | None) -> list[Span]:
     """The statements that tell of their speaker's life. Any that the embedder cannot judge may."""
-    vectors = {(each.start, each.end): unpack(each.packed or turn.passages[0].packed) for each in turn.statements}
+    indexed = turn.statements if turn.passages else ()
+    vectors = {(each.start, each.end): unpack(each.packed or turn.passages[0].packed) for each in indexed}
 
     def is_personal(span: Span) -> bool:
         if not reference or span not in vectors or not reference.languages.knows(vectors[span]):
