@@ -22,8 +22,9 @@ def decoded(monkeypatch):
     return owners
 
 
-async def test_changes_of_users_who_are_not_cached_are_counted_but_not_decoded(start, anywhere, decoded):
+async def test_changes_of_users_who_are_not_cached_are_counted_but_not_decoded(start, anywhere, decoded, monkeypatch):
     api = await start(**anywhere, stages=["indexer", "committer"])
+    monkeypatch.setattr(api.service.cache, "expect", lambda *_: None)  # as if the turns came through another replica
     await api.search("anything", "cached")
     before = await api.metric(LAG, lane="turn")
     for user_id in ("absent", "cached"):
