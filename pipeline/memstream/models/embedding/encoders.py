@@ -72,7 +72,7 @@ def _bert(graph: _Graph, config: Config) -> str:
 
     def norm_of_sum(x: str, y: str, name: str) -> str:
         epsilon = float(config["layer_norm_eps"])
-        return graph.add("SkipLayerNormalization", x, y, *parameters(name), domain=_RUNTIME, epsilon=epsilon)
+        return graph.add("LayerNormalization", graph.add("Add", x, y), *parameters(name), epsilon=epsilon)
 
     first = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
     positions = graph.tensor("embeddings.position_embeddings.weight")[first : first + MAX_TOKENS]
@@ -80,10 +80,11 @@ def _bert(graph: _Graph, config: Config) -> str:
     x = norm_of_sum("inputs_embeds", graph.add("Gather", positions, "position_ids"), "embeddings.LayerNorm")
     for number in range(config["num_hidden_layers"]):
         layer = f"encoder.layer.{number}"
-        parts = [linear(x, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
-        attended = graph.add("MultiHeadAttention", *parts, domain=_RUNTIME, num_heads=config["num_attention_heads"])
+        key, value = (linear(x, f"{layer}.attention.self.{part}") for part in ("key", "value"))
         if number == config["num_hidden_layers"] - 1:
-            x, attended = graph.kept(x), graph.kept(attended)
+            x = graph.kept(x)
+        parts = linear(x, f"{layer}.attention.self.query"), key, value
+        attended = graph.add("MultiHeadAttention", *parts, domain=_RUNTIME, num_heads=config["num_attention_heads"])
         x = norm_of_sum(linear(attended, f"{layer}.attention.output.dense"), x, f"{layer}.attention.output.LayerNorm")
         inner = graph.activation(
             graph.linear_by_token(x, *parameters(f"{layer}.intermediate.dense")), config["hidden_act"]

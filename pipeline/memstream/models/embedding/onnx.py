@@ -50,9 +50,13 @@ class _Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads keep a core busy
+        # The fused kernel is several times as slow as the two that it replaces, and took a seventh of a text's time.
+        unfused = ["SkipLayerNormFusion"] if weights else []
         try:
             # In the hub's cache this path is a link, and only beside the link do data files have their own names.
-            self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=unfused
+            )
         except Exception as error:  # ONNX Runtime's errors have no narrower base
             raise Misconfigured(f"{files.option}: cannot load {files.file} of {files.model}: {error}") from error
         self.outputs: list[str] = [found.name for found in self._session.get_outputs()]

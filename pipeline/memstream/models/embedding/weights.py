@@ -20,7 +20,7 @@ from memstream.models.embedding.files import ModelFiles, locate
 
 logger = logging.getLogger(__name__)
 
-_GRAPH_VERSION = 2  # raise it when `encoders.py` builds other graphs, or cached ones stay in use
+_GRAPH_VERSION = 3  # raise it when `encoders.py` builds other graphs, or cached ones stay in use
 _TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _VOCABULARIES = ("embeddings.word_embeddings.weight", "embeddings.tok_embeddings.weight")
 
