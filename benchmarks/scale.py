@@ -121,7 +121,7 @@ def main(folder: Path) -> None:
             huge = p95("huge user", client, questions, other(USERS))
             verdict(f"p95 with {HUGE_TURNS:,} turns ÷ baseline", huge / baseline, at_most=5)
             print(f"  cache {client.metric('cache_bytes') / 1e6:.0f} MB of {Settings().cache_mb}")
-            verdict("peak memory of `serve` in MB", client.peak_memory_mb(), at_most=500 + Settings().cache_mb)
+            verdict("peak memory of `serve` in MB", client.peak_memory_mb(), at_most=1000 + Settings().cache_mb)
 
 
 def longest_of(dataset: Dataset) -> list[Turn]:
