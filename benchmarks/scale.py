@@ -130,11 +130,16 @@ def longest_of(dataset: Dataset) -> list[Turn]:
 
 
 def replies(client: Client, questions: Sequence[Question], user: str, turn: Turn) -> list[object]:
-    """The sources of a search's results and the text of a context, without a filter and with some."""
+    """The sources of a search's results and the text of a context, with some filters and with none."""
     found: list[object] = []
-    until = turn.timestamp and turn.timestamp.isoformat()
-    filter_sets: list[dict[str, object]] = [{}, {"speaker": turn.name}, {"until": until}]
-    for question, filters in zip(questions, filter_sets, strict=False):
+    midway = turn.timestamp and turn.timestamp.isoformat()
+    filtered: list[dict[str, object]] = [
+        {"speaker": turn.name},
+        {"until": midway},
+        {"as_of": midway},
+        {"session_id": "s0", "role": turn.role},
+    ]
+    for question, filters in zip(questions, [*filtered, {}], strict=False):
         body = {"user_id": user, "query": question.query, "now": "2026-01-01", **filters}
         found.append([each["sources"] for each in json.loads(client.call("/v1/search", body))["results"]])
         found.append(json.loads(client.call("/v1/context", body))["text"])
