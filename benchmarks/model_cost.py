@@ -37,9 +37,6 @@ class Script(QuotingScript):
     def reflection(self, _: Json) -> Json:
         return {"insights": []}
 
-    def overview(self, material: Json) -> Json:
-        return {"summary": material["sessions"][-1]["summary"]}
-
 
 class CountingEndpoint(Endpoint):
     def __init__(self, seconds: float) -> None:

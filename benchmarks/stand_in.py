@@ -15,6 +15,7 @@ from typing import Any
 
 from aiohttp import web
 
+from chaos.endpoint import NOTHING_FILED, episodes
 from memstream.memory.input.turns import Turn, read_json_line
 from memstream.memory.wire import validate
 from memstream.text.terms import terms
@@ -41,10 +42,9 @@ class StandIn:
             return {"facts": [_extracted(fact, line) for line in material["new"] for fact in self._facts[line["text"]]]}
         if "messages" in material:
             said = [fact["text"] for line in material["messages"] for fact in self._facts[line["text"]]]
-            return {"summary": " ".join([material["summary"], *said])}
-        if "sessions" in material:
-            openings = (each["summary"].partition(". ")[0] for each in material["sessions"])
-            return {"summary": ". ".join([material["overview"], *openings])}
+            return episodes(" ".join(said), material)
+        if "parts" in material:
+            return NOTHING_FILED
         if "facts" in material:
             pair = max(combinations(material["facts"], 2), key=lambda two: _shared(two[0]["text"], two[1]["text"]))
             return {"insights": [{"text": " ".join(f["text"] for f in pair)[:400], "evidence": [f["n"] for f in pair]}]}

@@ -24,9 +24,20 @@ class Script(Protocol):
 
     def summary(self, material: Json) -> Json: ...
 
+    def projects(self, material: Json) -> Json: ...
+
 
 def fact(text: str, source: int) -> Json:
     return {"text": text, "sources": [source], "subject": "self", "type": "profile", "confidence": 0.9}
+
+
+def episodes(text: str, material: Json) -> Json:
+    """A summary of one episode, which cites every message."""
+    line = {"type": "progress", "text": text, "sources": [each["n"] for each in material["messages"]]}
+    return {"subjects": [{"title": "A chat", "ongoing": False, "episodes": [line] if text else []}]}
+
+
+NOTHING_FILED: Json = {"filed": [], "replaced": []}
 
 
 class Endpoint:

@@ -2,7 +2,7 @@
 
 import random
 
-from chaos.endpoint import Json, fact
+from chaos.endpoint import NOTHING_FILED, Json, episodes, fact
 from chaos.workload import FORGET, MARK
 
 _ENDINGS = ("", " too", " as well", " now", " currently")
@@ -35,6 +35,9 @@ class VaryingScript:
         return {"decisions": [{"candidate": c["n"], "op": choice(_OPS), "target": choice(c["near"])} for c in asked]}
 
     def summary(self, material: Json) -> Json:
-        """It carries its turns' marks forward, as a real one carries their words: an erasure has to reach it."""
-        marks = MARK.findall(" ".join([material["summary"], *(line["text"] for line in material["messages"])]))
-        return {"summary": f"Take {self._random.randrange(10**6)}: {' '.join(marks[-_MARKS_IN_A_SUMMARY:])}"}
+        """It has its turns' marks, as a real one has their words: an erasure has to reach it."""
+        marks = MARK.findall(" ".join(line["text"] for line in [*material.get("earlier", ()), *material["messages"]]))
+        return episodes(f"Take {self._random.randrange(10**6)}: {' '.join(marks[-_MARKS_IN_A_SUMMARY:])}", material)
+
+    def projects(self, _: Json) -> Json:
+        return NOTHING_FILED

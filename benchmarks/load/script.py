@@ -2,7 +2,7 @@
 
 import re
 
-from chaos.endpoint import Json, fact
+from chaos.endpoint import NOTHING_FILED, Json, episodes, fact
 from memstream.stages.facts.resolution.prompt import MAX_SHOWN_CHARS
 
 _STATEMENT = re.compile(rf"(?:^|(?<=[.!?] ))(?:I|My|We)\b[^.!?]{{15,{MAX_SHOWN_CHARS - 5}}}[.!]")
@@ -27,10 +27,10 @@ class QuotingScript:
         return {"decisions": [{"candidate": line["n"], "op": "ADD", "target": -1} for line in asked]}
 
     def summary(self, material: Json) -> Json:
-        return {"summary": " ".join(line["text"] for line in material["messages"])[-_SUMMARY_CHARS:]}
+        return episodes(" ".join(line["text"] for line in material["messages"])[-_SUMMARY_CHARS:], material)
 
-    def overview(self, material: Json) -> Json:
-        return {"summary": material["sessions"][-1]["summary"]}
+    def projects(self, _: Json) -> Json:
+        return NOTHING_FILED
 
     def reflection(self, _: Json) -> Json:
         return {"insights": []}

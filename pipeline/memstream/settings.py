@@ -124,7 +124,9 @@ class Settings:
     llm_tenant_tokens_per_minute: int | None = _setting(None, "The same for each tenant.", minimum=1)
     strict_facts: bool = _setting(False, "For a weak model: also check its facts and decisions by English word lists.")
     gather_seconds: float = _setting(0.0, "Seconds that a session's turns wait to share one model call.", minimum=0)
-    summary_delay: float = _setting(60.0, "Seconds that fewer than 10 turns wait to be summarized.", minimum=0)
+    summary_delay: float | None = _setting(
+        None, "Seconds that a few turns wait to be summarized. Without it 60, or 600 with a model.", minimum=0
+    )
 
     reflect_after: float = _setting(
         10.0, "Summed importance of new facts that calls for insights; 0 for never.", minimum=0

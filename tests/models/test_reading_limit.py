@@ -12,7 +12,7 @@ from memstream.models.endpoint import Endpoint
 from memstream.stages.facts.resolution.deciding import decisions
 from memstream.stages.facts.resolution.forgetting_prompt import forgetting_prompt
 from memstream.stages.facts.resolution.prompt import Decided, Decision
-from memstream.stages.summaries.summarizer_prompt import Summary
+from memstream.stages.summaries.episodes_prompt import Episodes
 from support.endpoint import Cutting, always, error, tokens
 
 
@@ -24,7 +24,7 @@ async def chat(endpoint):
 
 
 def summary(words, **fields):
-    return Prompt("summary", "Summarize.", {"summary": "", "messages": [{"text": "cat " * words}]}, Summary, **fields)
+    return Prompt("summary", "Summarize.", {"summary": "", "messages": [{"text": "cat " * words}]}, Episodes, **fields)
 
 
 def probes(endpoint):
@@ -107,7 +107,7 @@ async def test_a_low_count_that_is_no_cut_is_checked_only_once(chat, endpoint):
 async def test_a_reflection_that_does_not_fit_keeps_the_latest_facts(chat, endpoint):
     endpoint.refuse = Cutting()
     facts = [{"n": n, "text": f"I play the cello in band {n}."} for n in range(100)]
-    await chat(2048).ask(Prompt("reflection", "Reflect.", {"facts": facts}, Summary))
+    await chat(2048).ask(Prompt("reflection", "Reflect.", {"facts": facts}, Episodes))
     kept = last_material(endpoint)["facts"]
     assert (40 < len(kept) < 100, kept) == (True, facts[-len(kept) :])
 

@@ -13,7 +13,7 @@ PURPOSES = {
     "candidates": "resolution",
     "messages": "summary",
     "facts": "reflection",
-    "sessions": "overview",
+    "parts": "projects",
     "to_look_up": "planning",
     "to_answer": "asking",
     "memory": "answer",
@@ -38,6 +38,20 @@ def echo_users(material):
 def quote_users(material):
     """The same, each with its quote, as a capable model gives them."""
     return {"facts": [each | {"quote": each["text"]} for each in echo_users(material)["facts"]]}
+
+
+def episode(text, *sources, type="progress"):
+    return {"type": type, "text": text, "sources": list(sources or [1])}
+
+
+def subjects(*episodes, title="A chat", ongoing=False):
+    return {"subjects": [{"title": title, "ongoing": ongoing, "episodes": list(episodes)}]}
+
+
+def retold(material):
+    """One episode that repeats every message."""
+    lines = material["messages"]
+    return subjects(episode(" ".join(line["text"] for line in lines), *(line["n"] for line in lines)))
 
 
 def always(op):
@@ -85,7 +99,7 @@ class Cutting:
             "facts": [fact(each, n, quote=each) for each, n in said],
             "codes": re.findall(r"\[(\w+)\]", text) if self.repeats_codes else [],
             "decisions": [],
-            "summary": "A chat.",
+            "subjects": [],
         }
         count = {"cut": len(text) // 4, "full": tokens(body), "constant": 512}.get(self.reports)
         return completion(json.dumps(reply), usage=count and {"prompt_tokens": count, "completion_tokens": 5})
@@ -113,9 +127,9 @@ class Endpoint:
         self.script = {
             "extraction": echo_users,
             "resolution": always("ADD"),
-            "summary": lambda material: {"summary": " ".join([material["summary"], f"+{len(material['messages'])}"])},
+            "summary": lambda material: subjects(episode(f"+{len(material['messages'])}")),
             "reflection": lambda _: {"insights": []},
-            "overview": lambda material: {"summary": f"{material['overview']} +{len(material['sessions'])} sessions"},
+            "projects": lambda _: {"filed": [], "replaced": []},
             "reading": lambda material: {"codes": re.findall(r"\[(\w+)\]", material["passage"])},
             "embedding": embeddings,
         }

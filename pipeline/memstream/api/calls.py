@@ -23,7 +23,7 @@ from memstream.api.service.facts import editing, memories, proposals
 from memstream.api.service.facts import graph as graphs
 from memstream.api.service.facts import history as histories
 from memstream.api.service.privacy import concealments, erasure, erasure_preview, portability, settings
-from memstream.api.service.reading import asking, retrieval, traces
+from memstream.api.service.reading import asking, projects, retrieval, traces
 from memstream.api.service.tenants import admin, events, health, letters, policy, usage
 
 Request = TypeVar("Request", bound=BaseModel)
@@ -100,6 +100,7 @@ context = Call(
 )
 ask = Call("POST /v1/ask", "read", s.Question, s.Answer, asking.ask, body=True, slow=True)
 profile = Call("GET /v1/profile", "read", s.ProfileRequest, s.Profile, retrieval.get_profile)
+list_projects = Call("GET /v1/projects", "read", s.ProjectQuery, s.Projects, projects.list_projects)
 trace = Call("GET /v1/traces/{id}", "read", s.ById, s.Trace, traces.get_trace)
 
 # Facts

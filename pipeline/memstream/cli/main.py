@@ -14,14 +14,14 @@ from memstream.cli.mcp import mcp
 from memstream.cli.memories import add, edit, memories, retract, revert
 from memstream.cli.processes import query, serve, worker
 from memstream.cli.proposals import proposals
-from memstream.cli.search import ask, context, profile, search
+from memstream.cli.search import ask, context, profile, projects, search
 from memstream.cli.sources import sources
 from memstream.cli.status import status
 from memstream.cli.users import export, extract, import_, users
 
 _SECTIONS: dict[str, list[click.Command]] = {
     "Run": [demo, serve, worker, query, mcp],
-    "Remember and recall": [ingest, add, search, context, ask, profile, memories, users],
+    "Remember and recall": [ingest, add, search, context, ask, profile, projects, memories, users],
     "History": [edit, retract, revert, log, diff, blame, trace, proposals, test],
     "Move and erase": [export, import_, erase],
     "Operate": [status, dead_letters, extract, topics, sources, store, download],

@@ -131,3 +131,19 @@ def result_line(result: dict[str, Any]) -> str:
 
 def _reasons(result: dict[str, Any]) -> list[str]:
     return [f"       {one_line(reason)}" for reason in result.get("reasons", ())]
+
+
+@click.command()
+@user_option
+@click.option("--as-of", help="As they stood at this time.")
+@pass_api
+def projects(api: Api, user: str, as_of: str | None) -> None:
+    """List a user's ongoing subjects, each with its state."""
+    found = list(api.paginate("/v1/projects", "projects", user_id=user, as_of=as_of))
+    api.show({"projects": found}, lambda _: [line for each in found for line in _project_lines(each)], "no projects")
+
+
+def _project_lines(project: dict[str, Any]) -> list[str]:
+    state = (each for part in ("goal", "decisions", "plan", "next_step") for each in project[part])
+    lines = (f"    {each['timestamp'][:10]}  {each['type']:<9}  {one_line(each['text'], 200)}" for each in state)
+    return [f"{project['last_active_at'][:10]}  {one_line(project['title'])}", *lines]

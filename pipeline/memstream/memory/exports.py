@@ -12,8 +12,9 @@ from memstream.memory.input.turns import read_json_line
 from memstream.memory.ledger.documents import document_id
 from memstream.memory.records import NO_INDEX, RECORD, Committed, DocumentRecord, Head, Record
 from memstream.memory.user_settings import zone_name
-from memstream.memory.values import Relation
+from memstream.memory.values import EpisodeLine, Relation, Subject
 from memstream.memory.wire import FORMAT_VERSION, Position, validate
+from memstream.text.passages import MAX_PASSAGES
 from memstream.text.redaction import redact_json
 
 _IMPORT_ORIGIN = Position(topic="import", partition=0, offset=0, time=datetime(1970, 1, 1, tzinfo=UTC))
@@ -78,6 +79,8 @@ class _Checked(Head):
     labels: tuple[Text, ...] = ()
     telltales: tuple[Text, ...] = Field((), max_length=100)
     relations: Annotated[tuple[Relation, ...], BeforeValidator(redact_json)] = Field((), max_length=100)
+    subjects: Annotated[tuple[Subject, ...], BeforeValidator(redact_json)] = ()
+    episodes: tuple[EpisodeLine, ...] = Field((), max_length=MAX_PASSAGES)
     amends: int | None = None
     path: Text | None = None
     time_zone: Annotated[str, AfterValidator(zone_name)] | None = None
@@ -95,6 +98,14 @@ class _Checked(Head):
             "needs its event id as its one source": (was or self.kind) in ("turn", "deletion")
             and len(self.sources) != 1,
             "needs its request": bool(other.get("takes_reply")) and not other.get("named"),
+            "needs sources, and a line and a subject for each episode": bool(self.episodes)
+            and not (
+                self.sources
+                and len(self.episodes)
+                == len(list(filter(str.strip, self.text.split("\n"))))
+                == self.text.count("\n") + 1
+                and max(each.subject for each in self.episodes) < len(self.subjects)
+            ),
             "needs a role": self.kind == "turn" and not other.get("role"),
             "needs a type and, unless it retracts, a text": self.kind == "fact"
             and not (other.get("type") and (self.text.strip() or self.op == "delete")),
@@ -151,6 +162,6 @@ def _id_under(owner: str, record: Record) -> str:
     """The record's id under a new owner. The ids of turns, summaries and documents are hashed with the owner."""
     if record.original_kind in ("turn", "deletion"):
         return turn_id(owner, record.sources[0])
-    if record.kind == "summary":
+    if record.kind == "summary" and not record.sources:
         return overview_id(owner) if record.cites else summary_id(owner, record.session_id)
     return document_id(owner, record.kind, record.path) if isinstance(record, DocumentRecord) else record.id

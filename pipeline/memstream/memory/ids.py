@@ -29,6 +29,11 @@ def summary_id(owner: str, session_id: str | None) -> str:
     return digest("summary", owner, session_id)
 
 
+def stretch_id(event_id: str, seq: int) -> str:
+    """The id of the summary of the stretch that begins with this turn. An import keeps it."""
+    return digest("stretch", event_id, seq)
+
+
 def overview_id(owner: str) -> str:
     """The id of the overview, which the sessions' summaries roll up into."""
     return digest("overview", owner)

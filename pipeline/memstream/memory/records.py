@@ -4,6 +4,7 @@ A stage proposes a draft, and the committer stamps it to make a record. Both are
 flat object. `Draft` and `Record` are unions that a type checker narrows by `kind`.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
@@ -19,6 +20,7 @@ from memstream.memory.usage import UsageCounts
 from memstream.memory.values import (
     Cite,
     Echoes,
+    EpisodeLine,
     Erasure,
     FactType,
     Passage,
@@ -30,6 +32,7 @@ from memstream.memory.values import (
     SentMessage,
     SharedCites,
     StatementSpan,
+    Subject,
     TurnRef,
     Vector,
     pack,
@@ -41,7 +44,7 @@ from memstream.text.terms import index_terms
 SearchKind = Literal["turn", "fact", "summary", "reflection"]
 ConcealingKind = Literal["concealment", "rewind", "settings"]
 VersionedKind = Literal[
-    SearchKind, ConcealingKind, "proposal", "block", "note", "trace", "watermark", "tombstone", "policy"
+    SearchKind, ConcealingKind, "continuation", "proposal", "block", "note", "trace", "watermark", "tombstone", "policy"
 ]
 MarkerKind = Literal["withdrawal", "challenge", "renewal", "cancellation", "member", "deletion"]
 Kind = Literal[VersionedKind, MarkerKind, "evidence", "receipt", "failure", "refusal", "erased", "usage", "sent"]
@@ -97,7 +100,7 @@ class Head(Frozen):
     @property
     def in_memory(self) -> bool:
         """True if a search depends on this record. False for the pipeline's bookkeeping."""
-        return self.kind in ("turn", "summary", "reflection", "block", *CONCEALING) or self.is_of_a_fact
+        return self.kind in ("turn", "summary", "continuation", "reflection", "block", *CONCEALING) or self.is_of_a_fact
 
 
 class Attributed(Head):
@@ -226,10 +229,16 @@ class FactDraft(Searchable):
 
 
 class SummaryDraft(Searchable):
-    """One version of a session's summary or, if it cites those, of the overview of all sessions."""
+    """One version of the summary of a session or, if it has sources, of that stretch of one.
+
+    If it cites other summaries, it is the overview of all sessions.
+    """
 
     kind: Literal["summary"]
     model: str | None = None
+    earlier: tuple[str, ...] = Field((), description="The event ids of the turns before a stretch that were read too.")
+    subjects: tuple[Subject, ...] = ()
+    episodes: tuple[EpisodeLine, ...] = Field((), description="Of a stretch: one for each line of its text.")
     through: int = Field(-1, description="The seq up to which an overview has read.")
     omits: tuple[str, ...] = Field((), description="The keys of the outdated mentions that it leaves out.")
     written_without: tuple[str, ...] = Field((), description="The keys of the concealments that it leaves out.")
@@ -238,6 +247,25 @@ class SummaryDraft(Searchable):
     def is_rebuilt(self) -> bool:
         """True if this version was written from scratch, which voids the earlier ones."""
         return self.op == "add" and self.version > 1
+
+    @property
+    def turns_read(self) -> tuple[str, ...]:
+        return self.earlier + self.sources
+
+    @property
+    def line_spans(self) -> list[tuple[int, int]]:
+        return [line.span() for line in re.finditer(".+", self.text)]
+
+    def further_keywords(self) -> str:
+        return self.subjects[0].title if len(self.subjects) == 1 else ""
+
+
+class ContinuationDraft(Head):
+    """How the summary that it cites carries on earlier ones. It holds no text: see `ledger.episodes`."""
+
+    kind: Literal["continuation"]
+    projects: dict[str, str] = Field({}, description="By thread, the id of its project.")
+    replaces: tuple[tuple[str, str], ...] = Field((), description="The keys of an episode and of what replaced it.")
 
 
 class ReflectionDraft(Searchable):
@@ -451,6 +479,9 @@ class FactRecord(FactDraft, Committed): ...
 class SummaryRecord(SummaryDraft, Committed): ...
 
 
+class ContinuationRecord(ContinuationDraft, Committed): ...
+
+
 class ReflectionRecord(ReflectionDraft, Committed): ...
 
 
@@ -505,6 +536,7 @@ class ErasedRecord(ErasedDraft, Committed): ...
 SearchableDraft = TurnDraft | FactDraft | SummaryDraft | ReflectionDraft
 Draft = (
     SearchableDraft
+    | ContinuationDraft
     | ProposalDraft
     | ConcealmentDraft
     | RewindDraft
@@ -525,6 +557,7 @@ Draft = (
 SearchableRecord = TurnRecord | FactRecord | SummaryRecord | ReflectionRecord
 Record = (
     SearchableRecord
+    | ContinuationRecord
     | ProposalRecord
     | ConcealmentRecord
     | RewindRecord

@@ -88,6 +88,13 @@ class Tags:
     def drawn_from(self, event_id: str) -> str:
         return self._tag("drawn from", event_id)
 
+    def having_read(self, event_id: str) -> str:
+        """The summaries of the stretches for which this turn was read."""
+        return self._tag("having read", event_id)
+
+    def stretches(self, session_id: str | None) -> str:
+        return self._tag("stretches", session_id)
+
     def facts_by(self, speaker: str | None) -> str:
         return self._tag("facts by", speaker)
 
@@ -172,7 +179,9 @@ class Tags:
             yield from [*self.alike(record), *map(self.revealing, record.reveals)]
         elif record.kind == "summary" and not record.cites:
             yield self.kind("summary")
-            if record.is_rebuilt or (record.omits and record.op == "add"):
+            if record.sources:
+                yield from [self.stretches(record.session_id), *map(self.having_read, record.turns_read)]
+            elif record.is_rebuilt or (record.omits and record.op == "add"):
                 yield self.rebuilt()
         elif record.kind == "proposal" and record.proposed:
             yield proposals_of(record.tenant)

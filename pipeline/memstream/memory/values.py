@@ -13,6 +13,7 @@ from memstream.memory.wire import Frozen, Position
 
 Vector = NDArray[np.float32]
 FactType = Literal["profile", "preference", "rule", "project", "reference", "event"]
+EpisodeType = Literal["goal", "decided", "plan", "delivered", "suggested", "progress", "asked", "next"]
 
 
 def pack(vector: Vector) -> str:
@@ -53,6 +54,22 @@ class Segment(Frozen):
     start: int
     end: int
     packed: str = Field("", description="As a passage's. Empty where the segment is one statement.")
+
+
+class Subject(Frozen):
+    """What some of a summary's episodes are about."""
+
+    title: str
+    is_ongoing: bool = Field(False, description="The user is likely to come back to it.")
+
+
+class EpisodeLine(Frozen):
+    """What is known of one line of a summary's text."""
+
+    type: EpisodeType
+    subject: int = Field(0, ge=0, description="Its place among the summary's subjects.")
+    sources: tuple[str, ...]
+    timestamp: AwareDatetime
 
 
 class TurnRef(Frozen):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from memstream.memory.ledger.quotes import first_quote, quote_refs
 from memstream.memory.records import DocumentRecord, FactRecord
 from memstream.retrieval.cache.beliefs import Beliefs
 from memstream.retrieval.cache.working_set import KINDS, NONE, TYPES, Item, WorkingSet
-from memstream.retrieval.outdated import OutdatedTurns
+from memstream.retrieval.outdated import Outdated, OutdatedTurns
 from memstream.text.terms import wording
 
 MAX_NEWER = 3
@@ -59,7 +60,7 @@ class View:
             self.beliefs = Beliefs(filters.as_of, filters.known_at)
             self.beliefs.settle(record for records in memory.fact_records.values() for record in records)
         self.allowed = _allowed(memory, filters)
-        self.outdated = OutdatedTurns(memory, self.beliefs, self.now, self.concealed).of
+        self._outdated_turns = OutdatedTurns(memory, self.beliefs, self.now, self.concealed)
         self._there = self._said_there() if filters.names_a_place else None
         if self._there is not None:
             self.allowed &= self._there
@@ -83,6 +84,22 @@ class View:
         masked |= memory["recorded"] > (known_at.timestamp() if known_at else _FAR_FUTURE)
         masked[list(self.concealed_rows)] = True
         return masked
+
+    @cached_property
+    def superseded(self) -> set[str]:
+        """The keys of the episodes that a later one has replaced by this time, whether or not the filters show that."""
+        if not self.memory.episodes.continuations:
+            return set()
+        filters = Filters(self.filters.now, as_of=self.filters.as_of, known_at=self.filters.known_at)
+        in_effect = _allowed(self.memory, filters) & (self.memory["kind"] == KINDS.index("summary"))
+        return self.memory.episodes.superseded(set(np.flatnonzero(in_effect).tolist()), filters.known_at)
+
+    def outdated(self, row: int) -> Outdated | None:
+        """The words of a turn, or the episodes of a summary, that no longer hold."""
+        if self.memory["kind"][row] != KINDS.index("summary"):
+            return self._outdated_turns.of(row)
+        spans = [each.span for each in self.memory.episodes.of(row) if each.key in self.superseded]
+        return Outdated((), spans) if spans else None
 
     def mention(self, memory_id: str, version: int) -> FactRecord | None:
         """The first record of this statement with the session, agent and metadata that the filters name."""

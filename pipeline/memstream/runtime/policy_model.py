@@ -12,7 +12,7 @@ from memstream.store.usage import usage_by_day
 from memstream.telemetry import metrics
 from memstream.telemetry.meter import Meter, today
 
-_RETELLINGS = ("summary", "overview", "reflection")  # the extractor builds the policy into its own prompt
+_RETELLINGS = ("summary", "reflection")  # the extractor builds the policy into its own prompt
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from memstream.memory.records import TurnRecord
 from memstream.text.passages import excerpt
@@ -14,16 +14,24 @@ MAX_BATCH_TURNS = 20
 MAX_BATCH_CHARS = 16_000
 
 
-def fits(batch: Sequence[TurnRecord], turn: TurnRecord) -> bool:
+class Limits(NamedTuple):
+    assistant_chars: int
+    batch_chars: int
+
+
+IN_PART = Limits(MAX_ASSISTANT_CHARS, MAX_BATCH_CHARS)
+
+
+def fits(batch: Sequence[TurnRecord], turn: TurnRecord, limits: Limits = IN_PART) -> bool:
     """Whether one more turn can go into the same model call."""
-    size = sum(min(len(other.text), _limit(other)) for other in [*batch, turn])
-    return turn.session_id == batch[0].session_id and len(batch) < MAX_BATCH_TURNS and size <= MAX_BATCH_CHARS
+    size = sum(min(len(other.text), _limit(other, limits)) for other in [*batch, turn])
+    return turn.session_id == batch[0].session_id and len(batch) < MAX_BATCH_TURNS and size <= limits.batch_chars
 
 
-def batches(turns: Sequence[TurnRecord]) -> Iterator[list[TurnRecord]]:
+def batches(turns: Sequence[TurnRecord], limits: Limits = IN_PART) -> Iterator[list[TurnRecord]]:
     batch: list[TurnRecord] = []
     for turn in turns:
-        if batch and not fits(batch, turn):
+        if batch and not fits(batch, turn, limits):
             yield batch
             batch = []
         batch.append(turn)
@@ -31,7 +39,7 @@ def batches(turns: Sequence[TurnRecord]) -> Iterator[list[TurnRecord]]:
         yield batch
 
 
-def transcript(turns: Sequence[TurnRecord], dated_from: int = 0) -> list[dict[str, Any]]:
+def transcript(turns: Sequence[TurnRecord], dated_from: int = 0, limits: Limits = IN_PART) -> list[dict[str, Any]]:
     """The turns as JSON lines for a prompt. Speakers who share a name get a number, and ids are never shown.
 
     To save tokens, a line has a speaker only if the turn names one, and a day only where that changes.
@@ -50,14 +58,14 @@ def transcript(turns: Sequence[TurnRecord], dated_from: int = 0) -> list[dict[st
             line["speaker"] = labels[turn.role, turn.speaker]
         if place >= dated_from and day != (day := turn.timestamp.date()):
             line["said_on"] = f"{day:%Y-%m-%d %A}"
-        lines.append(line | {"text": shown_text(turn)})
+        lines.append(line | {"text": shown_text(turn, limits)})
     return lines
 
 
-def shown_text(turn: TurnRecord) -> str:
+def shown_text(turn: TurnRecord, limits: Limits = IN_PART) -> str:
     """All that a model reads of a turn, in one call or in several. Of a huge paste, that is its two ends."""
-    return excerpt(turn.text, _limit(turn))
+    return excerpt(turn.text, _limit(turn, limits))
 
 
-def _limit(turn: TurnRecord) -> int:
-    return MAX_USER_CHARS if turn.role == "user" else MAX_ASSISTANT_CHARS
+def _limit(turn: TurnRecord, limits: Limits) -> int:
+    return MAX_USER_CHARS if turn.role == "user" else limits.assistant_chars

@@ -25,6 +25,7 @@ from memstream.store.base import Store
 from memstream.store.reader import Reader, open_reader
 
 _RECENT_REBUILDS = 8
+_RECENT_STRETCHES = 3  # an earlier one may have been rebuilt since the last
 _ROSTER_PAGE = 1000  # more than the number of partitions, which bounds how many records share a seq
 
 
@@ -97,6 +98,14 @@ async def latest_summary(reader: Reader, session_id: str | None) -> SummaryRecor
     """The latest version of a session's summary. None if there is none, or it is erased."""
     latest = await reader.latest(summary_id(reader.owner, session_id))
     return latest if isinstance(latest, SummaryRecord) else None
+
+
+async def summary_so_far(reader: Reader, session_id: str | None) -> SummaryRecord | None:
+    """The summary of a session's latest stretch, or else that of the whole session."""
+    tags = [reader.tags.stretches(session_id), reader.tags.id(summary_id(reader.owner, session_id))]
+    found = await reader.find(tags, limit=_RECENT_STRETCHES, newest_first=True)
+    latest = only(SummaryRecord, {each.id: each for each in reversed(found)}.values())
+    return max((each for each in latest if each.text), key=lambda each: (each.timestamp, each.seq), default=None)
 
 
 async def summary_to_refresh(reader: Reader, session_id: str | None) -> tuple[Record | None, bool]:

@@ -12,7 +12,7 @@ Guard = Literal[
     "quote_not_said", "quote_is_a_fragment", "too_long", "from_other_text", "already_replaced",
     "ungrounded", "not_asserted", "someone_else", "unfaithful", "too_many_facts", "ungrounded_relation",
     "target_not_shown", "several_answers", "other_person", "unrelated", "other_attribute", "same_turn", "not_a_repeat",
-    "confirmed", "rule", "retires_too_many", "unfounded_insight", "policy", "other_agent",
+    "confirmed", "rule", "retires_too_many", "unfounded_insight", "unfounded_episode", "policy", "other_agent",
 ]  # fmt: skip
 
 TRANSPORT = ContextVar("transport", default="local")  # set by each API server for the call that it is serving
@@ -65,7 +65,7 @@ def start_at_zero(metric: Counter | Gauge | Histogram, *values: tuple[str, ...])
         metric.labels(*labels)
 
 
-_CHATS = ("extraction", "resolution", "summary", "reflection", "overview", "planning")
+_CHATS = ("extraction", "resolution", "summary", "reflection", "projects", "planning")
 _PURPOSES = (*_CHATS, "embedding")
 _USUAL_STATUSES = ("400", "401", "403", "404", "413", "422", "429", "500", "502", "503", "504")
 start_at_zero(INGEST_TO_AVAILABLE, ("turn", "fact"))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.endpoint import retold
 from support.story import Story
 
 DALLAS, SEATTLE = "I live in Dallas.", "I live in Seattle."
@@ -89,7 +90,7 @@ async def test_a_rejection_takes_the_turns_other_words_for_the_same_change(story
 
 
 async def test_a_rejected_statement_leaves_its_summary(start, endpoint):
-    endpoint.script["summary"] = lambda material: {"summary": " ".join(each["text"] for each in material["messages"])}
+    endpoint.script["summary"] = retold
     story = Story(api := await start(summary_delay=0.1, **endpoint.as_model), endpoint)
     await api.remember(DALLAS)
     await story.say("I moved to Seattle. Tea is nice.", {"text": SEATTLE, "quote": "I moved to Seattle."}, decide=MOVE)

@@ -5,6 +5,7 @@ import pytest
 from memstream.memory.ledger.fold import Memory
 from memstream.memory.records import FactDraft
 from memstream.stages.facts.resolution.neighbours import targets_among
+from support.endpoint import retold
 from support.story import Story
 
 STACK = "I use Next.js and MongoDB."
@@ -147,7 +148,7 @@ async def test_a_fact_is_found_under_each_metadata_that_it_was_said_with(api):
 
 
 async def test_an_ending_and_a_new_start_in_one_turn_both_stay_in_the_summary(start, endpoint):
-    endpoint.script["summary"] = lambda material: {"summary": " ".join(each["text"] for each in material["messages"])}
+    endpoint.script["summary"] = retold
     story = Story(api := await start(summary_delay=0.5, **endpoint.as_model), endpoint)
     await story.say("I am a postie", "I am a postie.", on="2026-01-05")
     left, joined = ({"text": text, "quote": text} for text in ("I left the post.", "I work at a chandlery."))

@@ -56,13 +56,14 @@ async def test_what_is_queued_for_one_user_goes_into_one_call(modelled, endpoint
     assert [len(call["new"]) for call in endpoint.calls["extraction"]] == [1, 1, 5]
 
 
-async def test_the_extractor_sees_the_summary_and_the_last_ten_messages_of_the_session(modelled, endpoint):
+async def test_the_extractor_sees_the_summary_and_the_last_ten_messages_of_the_session(start, endpoint):
+    modelled = await start(**endpoint.as_model, summary_delay=0)
     await modelled.say(*(reply(f"message {number}") for number in range(14)), session_id="s")
     await modelled.say(reply("elsewhere"), session_id="another")
-    await eventually(lambda: summaries(modelled))
+    await eventually(lambda: modelled.search("summary", kinds=["summary"], session_id="s"))
     await modelled.say("I like tea.", session_id="s")
     material = endpoint.calls["extraction"][-1]
-    assert material["summary"].startswith("+1")
+    assert material["summary"].startswith("+")
     shown = [line["text"] for line in material["earlier"] + material["new"] if line["role"] == "assistant"]
     assert shown[-10:] == [f"message {number}" for number in range(4, 14)]
     assert len(material["earlier"]) <= 10
@@ -92,19 +93,6 @@ async def test_a_turn_with_too_many_facts_keeps_the_most_important(modelled, end
     endpoint.script["extraction"] = lambda _: {"facts": facts}
     await modelled.say(" ".join(each["text"] for each in facts))
     assert await modelled.facts() == [each["text"] for each in facts[8:]]
-
-
-async def test_a_summary_rolls_forward_for_each_session(start, endpoint):
-    api = await start(**endpoint.as_model, summary_delay=0)
-    for version, session in [(1, "a"), (1, "b"), (2, "a")]:
-
-        async def written(version=version, session=session):
-            return [s for s in await summaries(api) if (s["version"], s["session_id"]) == (version, session)]
-
-        await api.say("Hello.", session_id=session)
-        await eventually(written)
-    found = sorted((summary["session_id"], summary["text"], summary["sources"]) for summary in await summaries(api))
-    assert found == [("a", "+1 +1", []), ("b", "+1", [])]
 
 
 async def test_a_failing_summarizer_blocks_neither_lane(start, endpoint):

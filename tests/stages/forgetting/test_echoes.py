@@ -1,7 +1,5 @@
 """A removal reaches every sentence that tells its fact, and no other."""
 
-import json
-
 import pytest
 
 from memstream.memory.ids import owner_of
@@ -10,7 +8,7 @@ from memstream.recovery.replay import replay
 from memstream.settings import Settings
 from memstream.store.manifest import read_manifest
 from support.client import eventually
-from support.endpoint import error, fact
+from support.endpoint import error, fact, retold
 from support.forgetting import LATER, LEFT, SECRET, TOLD, keyed, memory_with, remove, served, tell, turns
 from support.remains import in_store, on_disk, stored
 
@@ -23,14 +21,9 @@ def by_sentence(material):
     return {"facts": [fact(text, n, quote=text) for text, n in sentences]}
 
 
-def retold(material):
-    return {"summary": " ".join([material["summary"], *(line["text"] for line in material["messages"])]).strip()}
-
-
 @pytest.mark.parametrize("how", WAYS)
 async def test_the_fact_and_its_echoes_go_and_the_rest_stays(start, anywhere, endpoint, how):
     endpoint.script |= {"extraction": by_sentence, "summary": retold}
-    endpoint.script["overview"] = lambda material: {"summary": json.dumps(material)}
     api = await keyed(start, **anywhere, **endpoint.as_model)
     memory = await tell(api)
     await api.summarized("medical card")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from memstream.stages.retention.sweeper import sweep
-from support.endpoint import fact
+from support.endpoint import fact, retold
 from support.forgetting import memory_with, served, turns
 from support.remains import in_store
 
@@ -35,7 +35,7 @@ def resolution(material):
 @pytest.fixture
 def model(endpoint):
     endpoint.script |= {"extraction": extraction, "resolution": resolution}
-    endpoint.script["summary"] = lambda material: {"summary": f"{material['summary']} {material['messages']}"}
+    endpoint.script["summary"] = retold
     return endpoint.as_model | {"summary_delay": 0}
 
 

@@ -1,10 +1,12 @@
 """A summary that states what is no longer believed is withheld at once, and comes back without it."""
 
+from collections import defaultdict
+
 import pytest
 
 from memstream.runtime.topology import EVERYTHING
 from support.client import eventually
-from support.endpoint import always, error, fact, quote_users
+from support.endpoint import always, error, fact, quote_users, retold
 from support.remains import in_store
 
 BROAD = {"kinds": ["summary"], "features": ["levels"], "limit": 50}
@@ -20,7 +22,10 @@ def without(*stages):
 async def summaries(api, user_id="u", **options):
     """Their texts by session, and the overview's under that name."""
     found = await api.search("anything", user_id, **BROAD, **options)
-    return {"overview" if result.get("overview") else result["session_id"]: result["text"] for result in found}
+    texts = defaultdict(list)
+    for result in sorted(found, key=lambda result: result["timestamp"]):
+        texts["overview" if result.get("overview") else result["session_id"]].append(result["text"])
+    return {name: " ".join(own) for name, own in texts.items()}
 
 
 async def shown(api, *names, having="", **options):
@@ -92,13 +97,7 @@ async def summarized(start, reading):
 @pytest.fixture
 async def echoing(start, endpoint):
     """A model that repeats all that it is given to summarize."""
-    endpoint.script |= {
-        "extraction": quote_users,
-        "summary": lambda asked: {"summary": " ".join([asked["summary"], *(m["text"] for m in asked["messages"])])},
-        "overview": lambda asked: {
-            "summary": " ".join([asked["overview"], *(s["summary"] for s in asked["sessions"])])
-        },
-    }
+    endpoint.script |= {"extraction": quote_users, "summary": retold}
     return await start(**endpoint.as_model, summary_delay=0)
 
 
@@ -153,7 +152,7 @@ async def test_a_turn_that_is_summarized_only_after_its_correction_loses_the_sta
 
 
 async def test_an_outdated_turn_that_a_rebuild_does_not_reach_is_not_folded_in_later(start, monkeypatch):
-    monkeypatch.setattr("memstream.stages.summaries.summarizer.TURNS_PER_REBUILD", 1)
+    monkeypatch.setattr("memstream.stages.summaries.sessions.TURNS_PER_REBUILD", 1)
     api = await start(summary_delay=3600)
     await api.say(*(f"I love riddle{n}." for n in range(10)), session_id="a")
     await shown(api, "a", having="riddle9")
@@ -205,7 +204,7 @@ async def test_the_model_gets_the_session_without_the_statement_and_is_told_what
 
     await api.say("I love figs.", session_id="a")
     assert "Oslo" not in str(await shown(api, "a", "overview", having="figs"))
-    assert "outdated" not in endpoint.calls["summary"][-1]
+    assert "Oslo" not in str(endpoint.calls["summary"][-1]["earlier"])
 
 
 async def test_a_change_costs_one_rebuild_and_a_new_fact_or_a_repeat_costs_none(echoing, endpoint, monkeypatch):

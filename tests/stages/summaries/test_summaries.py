@@ -37,15 +37,6 @@ async def test_sessions_roll_up_and_a_question_gets_its_level(start, anywhere):
     assert (await overview(api, "finished")).count("\n") == 1
 
 
-async def test_the_model_is_shown_only_the_sessions_that_changed(start, endpoint):
-    api = await start(**endpoint.as_model, summary_delay=0)
-    await api.say(*({"content": "Hello.", "session_id": session} for session in "ab"))
-    await overview(api)
-    await api.say("Hello.", session_id="c")
-    await overview(api, "+1 sessions")
-    assert [len(call["sessions"]) for call in endpoint.calls["overview"]] == [2, 1]
-
-
 @pytest.mark.parametrize("cached", [True, False])
 async def test_compaction_gives_the_summary_the_latest_turns_and_the_pressure(start, cached):
     api = await start(summary_delay=0, cache_mb=512 * cached)

@@ -66,7 +66,7 @@ async def test_a_turn_that_is_edited_or_deleted_further_on_is_not_taken_in(start
     said = [{"content": text, "event_id": text} for text in ("One.", "Wrong.", "Secret.")]
     changes = [{"content": "Right.", "event_id": "Wrong.", "op": "edit"}, {"event_id": "Secret.", "op": "delete"}]
     await caught_up(await backlog_of(start, endpoint, *said, *changes), "summarizer")
-    assert summarized(endpoint) == [["One."], ["One.", "Right."]]
+    assert summarized(endpoint) == [["One."], ["Right."]]
 
 
 async def test_the_overview_is_written_again_only_when_it_changes(start):
@@ -83,8 +83,8 @@ async def test_the_overview_is_written_again_only_when_it_changes(start):
     assert await versions_after("I bought a large brass telescope for watching distant winter comets.", "b", 2) == 2
 
 
-async def test_a_single_long_session_is_not_read_again_for_an_overview(start, endpoint, monkeypatch):
-    api = await start(**endpoint.as_model, summary_delay=0, stages=[*TURN_LANE, "summarizer", "reflector"])
+async def test_a_single_long_session_is_not_read_again_for_an_overview(start, monkeypatch):
+    api = await start(summary_delay=0, stages=[*TURN_LANE, "summarizer", "reflector"])
     summaries, find, read = Tags(owner_of("default", "u")).kind("summary"), api.node.store.find, []
 
     async def counting(tags, **bounds):
@@ -94,8 +94,8 @@ async def test_a_single_long_session_is_not_read_again_for_an_overview(start, en
 
     monkeypatch.setattr(api.node.store, "find", counting)
     for number in range(3):
-        await api.say(f"Message {number}.", wait="searchable")
+        await api.say(f"I love riddle{number}.", wait="searchable")
         await caught_up(api, "summarizer", "reflector")
     assert read == [1, 1, 1]
-    await api.say("Hello.", session_id="other", wait="searchable")
-    await eventually(lambda: endpoint.calls["overview"])
+    await api.say("I love chess.", session_id="other", wait="searchable")
+    await eventually(lambda: find([Tags(owner := owner_of("default", "u")).id(overview_id(owner))]))

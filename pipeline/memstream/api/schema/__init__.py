@@ -15,6 +15,7 @@ from memstream.api.schema.health import *
 from memstream.api.schema.history import *
 from memstream.api.schema.memories import *
 from memstream.api.schema.policy import *
+from memstream.api.schema.projects import *
 from memstream.api.schema.proposals import *
 from memstream.api.schema.retrieval import *
 from memstream.api.schema.turns import *

@@ -56,10 +56,23 @@ class Concealment:
     @cached_property
     def keys(self) -> dict[str, str]:
         """By session. A key changes with the places in its session, so a summary that has it was written after them."""
-        by_session = defaultdict(set)
+        by_session = defaultdict(list)
         for place in self.places:
-            by_session[place.session].add(f"{place.event_id} {place.version} {place.spans}")
-        return {session: digest(self.id, *sorted(own))[:_KEY_CHARS] for session, own in by_session.items()}
+            by_session[place.session].append(place)
+        return {session: self._key(own) for session, own in by_session.items()}
+
+    def key_for(self, summary: SummaryDraft) -> str | None:
+        """Like `keys`, for the turns that a summary tells of. Until they have been searched, any of a session's may."""
+        session = session_key(summary.session_id)
+        if not summary.sources or session not in self.keys or (self.wordings and not self.searched_until):
+            return self.keys.get(session)
+        read = summary.turns_read
+        return self._key(own) if (own := [place for place in self.places if place.event_id in read]) else None
+
+    def _key(self, places: Iterable[Place]) -> str:
+        return digest(self.id, *sorted({f"{each.event_id} {each.version} {each.spans}" for each in places}))[
+            :_KEY_CHARS
+        ]
 
     def is_in(self, text: str, by_user: bool = False) -> bool:
         least = LATER_STATEMENT if by_user else LATER_ECHO
@@ -202,15 +215,15 @@ class Concealments:
         return emptied(turn) if spans is None else without(turn, spans)
 
     def keys_for(self, summary: SummaryDraft) -> tuple[str, ...]:
-        """The keys of what this summary could tell. A model words it freely, so that is all that its sessions tell."""
+        """The keys of what this summary could tell. A model words it freely, so that is all that its turns tell."""
         if not self.chosen:
             return ()
-        session, text, keys = session_key(summary.session_id), comparable(summary.text), []
+        texts, keys = list(map(comparable, summary.text.splitlines() if summary.sources else [summary.text])), []
         for each in self.chosen:
             if summary.cites:
                 keys += [digest(each.id, *sorted(each.keys.values()))[:_KEY_CHARS]] if each.keys else []
-            elif session in each.keys or each.is_in(text):
-                keys.append(each.keys.get(session, each.id[:_KEY_CHARS]))
+            elif (key := each.key_for(summary)) or any(map(each.is_in, texts)):
+                keys.append(key or each.id[:_KEY_CHARS])
         return tuple(sorted(keys))
 
     def conceals(self, summary: SummaryDraft) -> bool:

@@ -14,6 +14,7 @@ from memstream.memory.records import (
     ErasedRecord,
     FactRecord,
     Record,
+    SummaryRecord,
     TurnRecord,
     grouped_by_id,
     only,
@@ -56,7 +57,7 @@ def tags_to_follow(record: Record, events: set[str]) -> Iterator[str]:
     if record.kind != "turn":
         yield tags.id(record.id)
     elif record.sources[0] in events:
-        yield tags.id(summary_id(record.owner, record.session_id))
+        yield from (tags.id(summary_id(record.owner, record.session_id)), tags.having_read(record.sources[0]))
     if record.kind == "fact":
         yield from map(tags.id, [*record.ends, *(cite.id for cite in record.rest_of)])
     if record.kind in ("fact", "evidence") and not events.isdisjoint(record.sources):
@@ -124,7 +125,7 @@ def _tied_to(ids: Collection[str], records: Sequence[Record]) -> Iterator[Record
 
 
 def placeholder(record: Record, erasure: Erasure | None = None) -> ErasedRecord:
-    """The record that replaces an erased one. A summary's keeps its session id, so that it can be rebuilt."""
+    """The record that replaces an erased one. A summary's keeps its session and sources, so that it can be rebuilt."""
     kept = {"id", "version", "op", "actor", "hidden", "sensitive", "seq", "recorded_at", "origin"}
     rebuilt = record.kind == "summary" and erasure and erasure.scope != "expired"
     rebuilt = rebuilt and erasure and not is_named(record, erasure.targets)
@@ -134,16 +135,16 @@ def placeholder(record: Record, erasure: Erasure | None = None) -> ErasedRecord:
         kind="erased",
         was=record.kind,
         timestamp=record.recorded_at,
-        sources=record.sources if record.kind == "turn" else (),
+        sources=record.sources if record.kind == "turn" or rebuilt else (),
         session_id=record.session_id if rebuilt else None,
     )
 
 
 def awaits_rebuild(record: Record) -> bool:
-    """True for the placeholder of a session's summary that has kept its session id."""
-    return (
-        record.kind == "erased" and record.was == "summary" and record.id == summary_id(record.owner, record.session_id)
-    )
+    """True for the placeholder of a summary that has kept its session id or its sources."""
+    if record.kind != "erased" or record.was != "summary":
+        return False
+    return bool(record.sources) or record.id == summary_id(record.owner, record.session_id)
 
 
 def _corrections(gone: Collection[Record]) -> dict[int, Record]:
@@ -174,12 +175,14 @@ def _without_request(record: ConcealmentRecord) -> ConcealmentRecord:
 
 
 def _summaries_of(gone: Iterable[Record], records: Sequence[Record]) -> list[Record]:
-    """All versions of each summary that was refreshed after one of the erased turns."""
-    since: dict[str, int] = {}
+    """All versions of each summary that was refreshed after one of the erased turns, or for which one was read."""
+    since, events = dict[str, int](), set[str]()
     for turn in (record for record in gone if record.kind == "turn"):
         id = summary_id(turn.owner, turn.session_id)
         since[id] = min(turn.seq, since.get(id, turn.seq))
+        events.add(turn.sources[0])
     tainted = {record.id for record in records if record.seq > since.get(record.id, record.seq)}
+    tainted |= {each.id for each in only(SummaryRecord, records) if not events.isdisjoint(each.turns_read)}
     return [record for record in records if record.id in tainted]
 
 

@@ -1,10 +1,10 @@
 """Which of the things that turns said are no longer believed. Pure.
 
 A summary cannot be searched for a statement, since a model words it freely. So a summary names the mentions that it
-was written without, and is stale while its session has an outdated mention that it does not name.
+was written without, and is stale while a turn that it tells of has an outdated mention that it does not name.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
@@ -56,6 +56,10 @@ def mentions(memory: Memory, as_of: datetime | None = None) -> Iterator[Mention]
     for challenge in (each for each in only(MarkerRecord, memory.records) if each.kind == "challenge"):
         for source in rejected.intersection(challenge.sources):
             yield Mention(challenge, source, digest(memory.id, "rejected", source)[:_KEY_CHARS], True, False)
+
+
+def outdated_keys(some: Iterable[Mention]) -> set[str]:
+    return {mention.key for mention in some if mention.outdated}
 
 
 def _key(memory: Memory, record: FactRecord, source: str, withdrawn: bool) -> str:

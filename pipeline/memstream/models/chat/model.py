@@ -27,7 +27,7 @@ MAX_TOKEN_LIMIT = 8192
 MAX_THINKING_LIMIT = 65_536  # for a model whose thinking counts against the limit
 _REPLY_SHARE = 4  # of a small context, a quarter is kept for the reply
 _LEAST_ROOM = 600  # for the material, when long instructions meet a limit that is only a precaution
-_SURVEYS = ("reflection", "overview")  # these lose little if their oldest lines are left out
+_SURVEYS = ("reflection", "projects")  # these lose little if their oldest lines are left out
 
 
 class ChatModel:

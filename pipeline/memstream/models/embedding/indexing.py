@@ -15,6 +15,7 @@ from memstream.memory.records import (
     Head,
     ProposalDraft,
     Searchable,
+    SummaryDraft,
     TurnDraft,
     only,
 )
@@ -79,6 +80,8 @@ def _split(embedder: Embedder, draft: S, known: Mapping[str, Vector]) -> _SplitD
     parts: dict[Span, list[str]] = {}
     if isinstance(draft, TurnDraft) and draft.role != "user":
         passages |= _by_opening(whole, spans, known)
+    elif isinstance(draft, SummaryDraft) and draft.episodes:
+        passages |= {span: [whole[slice(*span)]] for span in draft.line_spans}
     else:
         said = subdivided(draft.text, spans, embedder.reads_whole)
         if draft.kind == "fact":  # facts are compared by their first passage, so it is never subdivided

@@ -16,7 +16,7 @@ class Beliefs:
         self.memories: dict[str, Memory] = {}
         self.held: dict[str, Span] = {}  # by memory id; a retracted fact has no entry
         self.outdated: dict[str, set[str]] = {}  # event id → the memories that have superseded it
-        self.outdated_mentions: dict[str | None, set[str]] = {}  # session id → keys of its outdated mentions
+        self.outdated_mentions: dict[str | None, dict[str, str]] = {}  # by session id and key, the event id
         self._outdated_of: dict[str, list[tuple[str | None, str]]] = {}  # the same entries, by memory id
         self.rules: set[str] = set()  # ids of the rules that hold
         self.concealed: set[str] = set()  # ids of hidden, sensitive or deleted memories
@@ -92,8 +92,8 @@ class Beliefs:
 
     def _note_mentions(self, memory: Memory) -> None:
         for session_id, key in self._outdated_of.get(memory.id, ()):
-            self.outdated_mentions[session_id].discard(key)
-        outdated = (mention for mention in mentions(memory, self.as_of) if mention.outdated)
+            self.outdated_mentions[session_id].pop(key, None)
+        outdated = [mention for mention in mentions(memory, self.as_of) if mention.outdated]
         self._outdated_of[memory.id] = [(mention.record.session_id, mention.key) for mention in outdated]
-        for session_id, key in self._outdated_of[memory.id]:
-            self.outdated_mentions.setdefault(session_id, set()).add(key)
+        for mention in outdated:
+            self.outdated_mentions.setdefault(mention.record.session_id, {})[mention.key] = mention.event_id

@@ -29,7 +29,7 @@ class Shown(NamedTuple):
 
 def shown(record: Record, concealments: Concealments) -> Record:
     if record.kind == "summary" and concealments.conceals(record):
-        return record.model_copy(update={"text": "", "passages": ()})
+        return record.model_copy(update={"text": "", "passages": (), "subjects": (), "episodes": ()})
     return concealments.shown(record) if record.kind == "turn" else record
 
 

@@ -114,6 +114,7 @@ class Rows:
         self.statement_rows = Column(np.int32)  # each statement's row, ascending
         # By term, a passage for each occurrence.
         self.postings: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
+        self.opening_terms: list[str] = []  # by row: those of a turn's first passage
         self.turn_rows: dict[str, int] = {}  # by event id
         self.version_rows: defaultdict[str, dict[int, int]] = defaultdict(dict)  # by id; of turns only once edited
         self._items: list[Item] = []
@@ -153,6 +154,11 @@ class Rows:
         """The row of this turn's earliest version, and NONE for any other row."""
         return int(self["original"][row])
 
+    def passage_at(self, row: int, position: int) -> int:
+        """The number of the row's last passage that starts at or before this place in its text."""
+        first, end = [*self["passages"][row : row + 2].tolist(), len(self.spans.values)][:2]
+        return int(first) + max(int(self.spans.values[first:end, 0].searchsorted(position, "right")) - 1, 0)
+
     def turns_with_text(self, texts: Iterable[str]) -> NDArray[np.bool_]:
         same = np.zeros(len(self.items), bool)
         for text in texts:
@@ -178,7 +184,9 @@ class Rows:
         for record in records:
             known, start = len(postings), (number, vectors + len(embedded))
             for passage in record.passages:
-                words = _terms(record, passage).split()
+                words = (terms := _terms(record, passage)).split()
+                if number == start[0]:
+                    self.opening_terms.append(terms if record.kind == "turn" else "")
                 for term in words:
                     postings[term].append(number)
                 lengths.append(word_count(words) or 1)
@@ -212,6 +220,7 @@ class Rows:
         stated, _ = _ranges(statement_starts, len(source.statement_rows.values), rows)
         moved_rows, moved = _moved(rows, len(source.items)), _moved(passages, len(source.spans.values))
         self.items = self._items = list(map(source.items.__getitem__, rows.tolist()))
+        self.opening_terms = list(map(source.opening_terms.__getitem__, rows.tolist()))
         self.spans, self.lengths = source.spans.taken(passages), source.lengths.taken(passages)
         self.vectors = source.vectors.taken(vectors)
         self.vector_passages = Column(np.int32, moved[source.vector_passages.values[vectors]])
@@ -289,6 +298,7 @@ def _row(record: SearchableRecord) -> tuple[Item, tuple[Any, ...]]:
     item, fact = Item.of(record), record if record.kind == "fact" else None
     size = _ROW_BYTES + sys.getsizeof(item.text) + (sys.getsizeof(item.tool_text) if item.tool_text else 0)
     size += sum(4 * passage.terms.count(" ") + 4 for passage in record.passages)
+    size += sys.getsizeof(record.passages[0].terms) if record.kind == "turn" else 0
     if record.metadata:
         metadata, metadata_bytes = compact(record.metadata)
         item, size = item._replace(metadata=metadata), size + metadata_bytes

@@ -16,9 +16,11 @@ from memstream.memory.values import Cite, unpack
 from memstream.retrieval.cache.beliefs import Beliefs
 from memstream.retrieval.cache.columns import Column
 from memstream.retrieval.cache.concealing import Shown
+from memstream.retrieval.cache.episodes import Episodes
 from memstream.retrieval.cache.packed_metadata import compact
 from memstream.retrieval.cache.preambles import PreambleLedger
 from memstream.retrieval.cache.rows import KINDS, MAX_NEW_WORDS, NONE, TYPES, Item, Rows
+from memstream.retrieval.cache.sittings import Sittings
 from memstream.retrieval.cache.staleness import Summaries
 
 __all__ = ["KINDS", "MAX_NEW_WORDS", "NONE", "TYPES", "Item", "WorkingSet"]
@@ -59,7 +61,7 @@ class WorkingSet(Rows):
         self.preambles = PreambleLedger()
         self.fact_records: defaultdict[str, list[Record]] = defaultdict(list)
         self.beliefs = Beliefs()
-        self.summaries = Summaries()
+        self.summaries, self.episodes, self.sittings = Summaries(), Episodes(), Sittings()
         self.evidence: dict[int, tuple[Cite, ...]] = {}  # row of an insight → the versions that it cites
         self.overview_rows: list[int] = []
         self.blocks: defaultdict[str, list[DocumentRecord]] = defaultdict(list)
@@ -79,7 +81,8 @@ class WorkingSet(Rows):
 
     @property
     def nbytes(self) -> int:
-        return super().nbytes + self._kept_bytes + self.triples.nbytes + self.preambles.nbytes
+        ledgers = self.triples.nbytes + self.preambles.nbytes + self.episodes.nbytes + self.sittings.nbytes
+        return super().nbytes + self._kept_bytes + ledgers
 
     @property
     def is_paused(self) -> bool:
@@ -110,9 +113,10 @@ class WorkingSet(Rows):
         self.last_seq, indexed = new[-1].seq, _with_rows(new)
         self._place(self._append(indexed))
         self._note_cites(_citing(indexed))
-        if indexed:
+        if indexed or any(record.kind in ("turn", "continuation") for record in new):
             self.derived.clear()
         self.summaries.add(new)
+        self.episodes.add(new, self)
         self._void(_rewrites(new))
         self._keep(_kept(new), {})
 
@@ -147,6 +151,7 @@ class WorkingSet(Rows):
 
         other.summaries = self.summaries.without(gone)
         other.summaries.add(new)
+        other.episodes = self.episodes.replaced(gone, new, other)
         other._void(sorted([*(each for each in self._rewrites if each.seq not in gone), *_rewrites(new)]))
         touched = {each.record.id for each in self._kept if each.seq in gone} | {record.id for record in new}
         folded = {id: memory for id, memory in self.beliefs.memories.items() if id not in touched}

@@ -1,14 +1,18 @@
-"""changes → commands. Draws insights from new facts, and rolls session summaries up into the user's overview.
+"""changes → commands. Draws insights from new facts, files episodes under projects, and keeps the user's overview.
 
-It reacts to facts and to session summaries, and writes neither. Each job stores how far it has read the user's records,
-so a message only says which user to check.
+It reacts to facts and to summaries of turns, and writes neither. The jobs for insights and the overview store how far
+they have read the user's records, so for them a message only says which user to check.
 """
 
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
 
+from memstream.concurrency.batching import chunks
 from memstream.log.base import Message, Outgoing
 from memstream.memory.ids import digest, overview_id
 from memstream.memory.messages import Command
@@ -28,8 +32,10 @@ from memstream.memory.wire import Owned
 from memstream.models.embedding.indexing import with_passages
 from memstream.stages.base import Linger, Processor, Resources, read_change
 from memstream.stages.facts.extraction.strict_checks import NAME_OR_NUMBER
-from memstream.stages.summaries.reflector_prompt import Insight, overview_prompt, reflection_prompt
-from memstream.stages.summaries.summarizer_text import MAX_SUMMARY_CHARS
+from memstream.stages.summaries import projects
+from memstream.stages.summaries.extractive_text import MAX_SUMMARY_CHARS
+from memstream.stages.summaries.reflector_prompt import Insight, reflection_prompt
+from memstream.stages.summaries.summarizer import DELAY
 from memstream.stages.unerased import unerased
 from memstream.store.concealments import load_concealments
 from memstream.store.queries import load_memories
@@ -50,6 +56,12 @@ _MAX_LINE_CHARS = 130
 Plan = tuple[list[Draft], dict[str, int]]  # what to write, and the versions that it read
 
 
+class Stretch(NamedTuple):
+    timestamp: datetime
+    seq: int
+    id: str
+
+
 @dataclass(frozen=True)
 class Trigger:
     owned: Owned
@@ -57,6 +69,7 @@ class Trigger:
     has_summaries: bool
     invalidates: bool  # the overview may hold something that was corrected, edited or erased
     continues: str | None  # the id of a session's summary, if the change only adds to it
+    stretches: tuple[Stretch, ...]  # those with episodes
 
 
 def read(message: Message) -> Trigger | None:
@@ -68,12 +81,19 @@ def read(message: Message) -> Trigger | None:
     has_facts = any(record.kind == "fact" for record in change.records)
     invalidates = erases or any(summary.is_rebuilt for summary in summaries)
     continues = summaries[0].id if [summary.op for summary in summaries] == ["update"] and not erases else None
-    trigger = Trigger(Owned(**change.ownership), has_facts, bool(summaries) or erases, invalidates, continues)
+    stretches = tuple(Stretch(each.timestamp, each.seq, each.id) for each in summaries if each.episodes)
+    trigger = Trigger(
+        Owned(**change.ownership), has_facts, bool(summaries) or erases, invalidates, continues, stretches
+    )
     return trigger if trigger.has_facts or trigger.has_summaries else None
 
 
 async def reflect(triggers: Sequence[Trigger], resources: Resources) -> list[Outgoing]:
-    owned = triggers[-1].owned
+    owned, read_to = triggers[-1].owned, 0
+    stretches = sorted(each for trigger in triggers for each in trigger.stretches)
+    for some in chunks(stretches, projects.STRETCHES_PER_CALL):
+        read_to = max(read_to, *(each.seq for each in some))
+        await _commit(partial(_continuations, {each.id for each in some}, read_to), owned, resources)
     if continued := {trigger.continues for trigger in triggers if trigger.has_summaries}:
         await _commit(partial(_overview, continued), owned, resources)
     if resources.model and resources.settings.reflect_after and any(trigger.has_facts for trigger in triggers):
@@ -101,6 +121,13 @@ async def _commit(
         )
         if (await resources.submit(command)).outcome != "stale":
             return True
+
+
+async def _continuations(ids: set[str], read_to: int, reader: Reader, resources: Resources) -> Plan | None:
+    if not resources.model:
+        return None
+    drafts = await projects.continuations(await projects.load_history(reader, read_to + 1), ids, resources.model)
+    return ([*drafts], {draft.id: 0 for draft in drafts}) if drafts else None
 
 
 async def _insights(reader: Reader, resources: Resources) -> Plan | None:
@@ -161,14 +188,15 @@ async def _overview(continued: set[str | None], reader: Reader, resources: Resou
         sessions = await _session_summaries(reader, -1)
     last = sorted({summary.id: summary for summary in sessions}.values(), key=lambda summary: summary.timestamp)
     due = [summary for summary in last if summary.text and not concealments.conceals(summary)][-MAX_SESSIONS:]
-    if not sessions or (not latest and len(due) < 2):  # a single session needs no overview
-        return None
+    if not sessions or (not latest and len({each.session_id for each in last if each.text}) < 2):
+        return None  # a single session needs no overview
     previous = [] if from_scratch else only(SummaryRecord, [latest])
     text = "".join(each.text for each in previous)
-    if resources.model and due:
-        text = (await resources.model.ask(overview_prompt(text, due).of(due[0].tenant))).summary.strip()
-    elif due:
-        text = _extractive_overview(text, due)
+    if any(each.sources for each in last):
+        text, due = _overview_of_projects(await projects.load_history(reader))
+        quoted = due or last
+    else:
+        text, quoted = _extractive_overview(text, due) if due else text, [*(due or last), *previous]
     draft = SummaryDraft(
         kind="summary",
         id=id,
@@ -177,9 +205,8 @@ async def _overview(continued: set[str | None], reader: Reader, resources: Resou
         actor="reflector",
         text=excerpt(text, MAX_SUMMARY_CHARS),
         timestamp=max(record.timestamp for record in [*last, *previous]),
-        cites=tuple(record.cite for record in [*(due or last), *previous]),
+        cites=tuple(record.cite for record in quoted),
         through=sessions[-1].seq,
-        model=resources.model and resources.model.name,
     )
     if previous and _adds_nothing(draft, previous[0], sessions):
         return None
@@ -197,7 +224,7 @@ async def _is_still_one_session(reader: Reader, continued: set[str | None]) -> b
 def _adds_nothing(draft: SummaryDraft, previous: SummaryRecord, sessions: Sequence[SummaryRecord]) -> bool:
     """True if it has the last version's words and day, and reads only sessions that the overview already cites."""
     is_same = (draft.text, draft.timestamp.date()) == (previous.text, previous.timestamp.date())
-    return is_same and len(sessions) < _MAX_READ_AGAIN and all(summary.op == "update" for summary in sessions)
+    return is_same and len(sessions) < _MAX_READ_AGAIN and all(each.op == "update" or each.sources for each in sessions)
 
 
 async def _session_summaries(reader: Reader, after: int) -> list[SummaryRecord]:
@@ -205,10 +232,30 @@ async def _session_summaries(reader: Reader, after: int) -> list[SummaryRecord]:
     return only(SummaryRecord, reversed(found))
 
 
+def _overview_of_projects(history: projects.History) -> tuple[str, list[SummaryRecord]]:
+    """The text and the summaries that it quotes. Sessions that no model has read fill what room is left."""
+    others = sorted((each for each in history.summaries if not each.sources), key=lambda each: each.timestamp)
+    lines = projects.overview_lines(history) + [(_fullest_line(each), [each]) for each in others[::-1][:MAX_SESSIONS]]
+    kept = [
+        each
+        for each, end in zip(lines, accumulate(len(text) + 1 for text, _ in lines), strict=True)
+        if end <= MAX_SUMMARY_CHARS
+    ]
+    return "\n".join(sorted(text for text, _ in kept)), list(
+        {each.id: each for _, own in kept for each in own}.values()
+    )
+
+
+def _fullest_line(summary: SummaryRecord) -> str:
+    line = max(summary.text.splitlines(), key=lambda line: len(set(terms(line))))
+    return excerpt(f"{summary.timestamp.date()} {line}" if summary.model else line, _MAX_LINE_CHARS)
+
+
 def _extractive_overview(previous: str, summaries: Sequence[SummaryRecord]) -> str:
     """The overview without a model: each session's fullest line, one a day. Middle lines go first, to keep the span."""
-    fullest = (max(summary.text.splitlines(), key=lambda line: len(set(terms(line)))) for summary in summaries)
-    by_day = {line[:10]: excerpt(line, _MAX_LINE_CHARS) for line in [*previous.splitlines(), *fullest]}
+    by_day = {
+        line[:10]: excerpt(line, _MAX_LINE_CHARS) for line in [*previous.splitlines(), *map(_fullest_line, summaries)]
+    }
     lines = sorted(by_day.values())
     while len("\n".join(lines)) > MAX_SUMMARY_CHARS:
         del lines[len(lines) // 3]
@@ -221,7 +268,9 @@ PROCESSOR = Processor[Trigger](
     lane=lambda trigger: trigger.owned.owner,
     fits=lambda batch, _: len(batch) < 50 * CHANGES_PER_CHECK,
     run=reflect,
-    linger=lambda settings: Linger(CHANGES_PER_CHECK, settings.summary_delay),
-    is_urgent=lambda trigger: trigger.invalidates,
+    linger=lambda settings: Linger(
+        CHANGES_PER_CHECK, DELAY if settings.summary_delay is None else settings.summary_delay
+    ),
+    is_urgent=lambda trigger: trigger.invalidates or bool(trigger.stretches),
     submits=True,
 )

@@ -1,8 +1,9 @@
-"""Taking what is no longer believed out of turns, before they are summarized again. Pure."""
+"""Taking what is concealed or no longer believed out of turns, before they are summarized. Pure."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from memstream.memory.erasure.concealments import Concealments
 from memstream.memory.erasure.cuts import chars_as_said, span_now
 from memstream.memory.ledger.mentions import Mention
 from memstream.memory.records import FactRecord, TurnRecord
@@ -21,6 +22,10 @@ class Cuts:
         """The turns with their cut text, without those that have no words left."""
         cut = (turn.model_copy(update={"text": self.left[turn.id]}) if turn.id in self.left else turn for turn in turns)
         return [turn for turn in cut if turn.id not in self.left or any(map(str.isalnum, turn.text))]
+
+
+def shown(turns: Iterable[TurnRecord], concealments: Concealments) -> list[TurnRecord]:
+    return [turn for turn in map(concealments.shown, turns) if turn.in_dialogue]
 
 
 def cuts(turns: Sequence[TurnRecord], mentions: Collection[Mention]) -> Cuts:

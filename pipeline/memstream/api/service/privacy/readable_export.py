@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from memstream.api import schema
 from memstream.api.service.agents.documents import load_documents
 from memstream.api.service.base import Service
 from memstream.api.service.facts.memories import believed, last_believed, visible
+from memstream.api.service.reading.projects import list_projects
 from memstream.memory.erasure.concealments import Concealments
 from memstream.memory.ledger.fold import Memory
 from memstream.memory.records import Record, TurnRecord, only
@@ -14,7 +16,7 @@ from memstream.store.reader import Reader
 
 
 async def opening(service: Service, reader: Reader, user_id: str) -> list[str]:
-    """The settings, memories, blocks and notes."""
+    """The settings, memories, blocks, notes and projects."""
     settings, memories = await user_settings(reader), visible(service, await all_memories(reader))
     lines = [f"What is remembered of {_one_line(user_id)}"]
     lines += ["Memory is paused."] if settings and settings.paused else []
@@ -24,7 +26,16 @@ async def opening(service: Service, reader: Reader, user_id: str) -> list[str]:
         if documents := (await load_documents(reader, kind)).current.values():
             lines += ["", f"{kind.upper()}S"]
             lines += (line for each in documents for line in _entry(each.path, each.text))
-    return [*lines, "", "CONVERSATIONS, SUMMARIES AND INSIGHTS"]
+    return [*lines, *await _projects(service, user_id), "", "CONVERSATIONS, SUMMARIES AND INSIGHTS"]
+
+
+async def _projects(service: Service, user_id: str) -> list[str]:
+    lines = []
+    for project in (await list_projects(service, schema.ProjectQuery(user_id=user_id, limit=schema.MAX_PAGE))).projects:
+        state = [*project.goal, *project.decisions, *project.plan, *project.next_step]
+        text = "\n".join(f"{each.timestamp:%Y-%m-%d} {each.type}: {_one_line(each.text)}" for each in state)
+        lines += _entry(f"{project.started_at:%Y-%m-%d} to {project.last_active_at:%Y-%m-%d}, {project.title}", text)
+    return ["", "PROJECTS", *lines] if lines else []
 
 
 def conversations(records: Sequence[Record], concealments: Concealments) -> list[str]:

@@ -30,7 +30,7 @@ from memstream.stages.transcript import MAX_BATCH_TURNS, fits
 from memstream.stages.turn_vectors import turn_vectors
 from memstream.stages.unerased import unerased
 from memstream.store.concealments import as_stored, load_concealments
-from memstream.store.queries import dialogue_before, latest_summary, unfinished
+from memstream.store.queries import dialogue_before, summary_so_far, unfinished
 from memstream.store.reader import Reader, open_reader
 
 EARLIER_MESSAGES = 10
@@ -179,7 +179,7 @@ async def _context(reader: Reader, turns: Sequence[TurnRecord]) -> Context:
     if any(turn.edited_at for turn in turns):  # the summary may still hold the old text
         before, summary = await reading, None
     else:
-        before, summary = await asyncio.gather(reading, latest_summary(reader, first.session_id))
+        before, summary = await asyncio.gather(reading, summary_so_far(reader, first.session_id))
     return [turn for turn in before if turn.id not in {new.id for new in turns}], summary
 
 

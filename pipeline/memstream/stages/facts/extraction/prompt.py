@@ -14,7 +14,7 @@ from memstream.memory.values import FactType
 from memstream.memory.wire import Frozen
 from memstream.models.base import Prompt
 from memstream.stages.transcript import transcript
-from memstream.text.passages import excerpt
+from memstream.text.passages import PASSAGE_CHARS, excerpt
 
 # A short message may answer the one before it ("the second one"), which is then shown at length. Other earlier messages
 # are cut short.
@@ -173,7 +173,7 @@ def extraction_prompt(
         line["text"] = excerpt(line["text"], MAX_EARLIER_CHARS[line["role"]] if distance else last_chars)
     known = [{"n": n, "text": excerpt(each.text, MAX_PROJECT_CHARS)} for n, each in enumerate(projects, start=1)]
     material = ({"projects": known} if known else {}) | {
-        "summary": summary.text if summary else "",
+        "summary": excerpt(summary.text, PASSAGE_CHARS) if summary else "",
         "earlier": lines[: len(earlier)],
         "new": [{"n": number} | line for number, line in enumerate(lines[len(earlier) :], start=1)],
     }

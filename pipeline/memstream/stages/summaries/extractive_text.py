@@ -1,20 +1,14 @@
-"""The words of a session's summary, with a model or without one."""
+"""The words and the vector of a session's summary without a model. Pure."""
 
-from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from memstream.concurrency.offloading import off_loop
 from memstream.memory.records import SummaryRecord, TurnRecord
 from memstream.memory.values import Vector
-from memstream.models.base import LanguageModel, PromptTooLong, unit
-from memstream.stages import transcript
+from memstream.models.base import unit
 from memstream.stages.facts.extraction.candidates import statements_in
 from memstream.stages.summaries.summarizer_cuts import Cuts
-from memstream.stages.summaries.summarizer_prompt import summary_prompt
 from memstream.text.english.clauses import clauses
 from memstream.text.passages import PASSAGE_CHARS, excerpt
 from memstream.text.terms import terms, wording
@@ -24,27 +18,8 @@ MAX_LINE_CHARS = 200
 _LOOKED_UP_CHARS = 60  # of a line, whose middle may be left out
 
 
-async def fold_in(text: str, turns: Sequence[TurnRecord], cuts: Cuts, model: LanguageModel | None) -> str:
-    """The summary with these turns added. The model is told what was cut, since a later message may rephrase it."""
-    if not model:
-        return await off_loop(sum(len(turn.text) for turn in turns), partial(_extractive_summary, text, turns, cuts))
-    places = {turn.id: place for place, turn in enumerate(turns)}
-    batches = deque(transcript.batches(cuts.applied_to(turns)))
-    while batches:
-        batch = batches.popleft()
-        outdated = [said for id, own in cuts.outdated.items() if places[id] <= places[batch[-1].id] for said in own]
-        prompt = replace(summary_prompt(text, batch, outdated), tenant=batch[0].tenant, is_divisible=len(batch) > 1)
-        try:
-            text = (await model.ask(prompt)).summary.strip()
-        except PromptTooLong:
-            if len(batch) == 1:
-                raise
-            batches.extendleft([batch[len(batch) // 2 :], batch[: len(batch) // 2]])
-    return text
-
-
-def _extractive_summary(previous: str, turns: Sequence[TurnRecord], cuts: Cuts) -> str:
-    """The summary without a model: users' plain statements, or else their fullest clause, dated. Old lines go first."""
+def extractive_summary(previous: str, turns: Sequence[TurnRecord], cuts: Cuts) -> str:
+    """The summary with users' plain statements, or else their fullest clause, dated. Old lines go first."""
     said = [
         (turn, found.text)
         for turn in turns
