@@ -416,6 +416,17 @@ export interface Edit {
   reason?: string | null;
 }
 
+export interface Episode {
+  text: string;
+  type: "goal" | "decided" | "plan" | "delivered" | "suggested" | "progress" | "asked" | "next";
+  timestamp: string;
+  session_id: string | null;
+  /** Event ids of the turns that it rests on. */
+  sources: Array<string>;
+  /** Otherwise it is an extract from a turn. */
+  by_model: boolean;
+}
+
 export interface Erased {
   /** The erasure is in force, also if nothing matched. */
   erased: boolean;
@@ -779,6 +790,29 @@ export interface Profile {
   tokens: number;
   /** The text's [1] is the first. */
   items: Array<Citation>;
+}
+
+export interface Project {
+  id: string;
+  title: string;
+  /** Oldest first, like every list here. */
+  sessions: Array<string>;
+  started_at: string;
+  last_active_at: string;
+  goal: Array<Episode>;
+  /** Those that still hold. They need a model. */
+  decisions: Array<Episode>;
+  /** The latest. */
+  plan: Array<Episode>;
+  next_step: Array<Episode>;
+  /** Empty without `include_episodes`. */
+  episodes: Array<Episode>;
+}
+
+export interface Projects {
+  /** The one with the latest activity comes first. */
+  projects: Array<Project>;
+  next_cursor: string | null;
 }
 
 export interface Proposal {
@@ -1374,6 +1408,20 @@ export interface ProfileArguments {
   max_tokens?: number;
 }
 
+export interface ListProjectsArguments {
+  user_id: string | number;
+  /** What was true at this time. */
+  as_of?: string | number | null;
+  /** What was believed at this time. */
+  known_at?: string | number | null;
+  /** Only what was said with this agent. */
+  agent_id?: string | number | null;
+  /** Give all the episodes that still hold, besides the state. */
+  include_episodes?: boolean;
+  limit?: number;
+  cursor?: string;
+}
+
 export interface TraceArguments {
   id: string;
   user_id: string | number;
@@ -1753,6 +1801,16 @@ export class Memstream extends Transport {
   /** The lines that a context with these filters and this `max_tokens` opens with. */
   profile(args: ProfileArguments, options?: CallOptions): Promise<Profile> {
     return this.send({"route": "GET /v1/profile", "query": ["user_id", "kinds", "types", "agent_id", "metadata", "as_of", "known_at", "now", "max_tokens"], "repeatable": true}, args, options);
+  }
+
+  /** The user's ongoing subjects, each with its goal, decisions, latest plan and next step. */
+  listProjects(args: ListProjectsArguments, options?: CallOptions): Promise<Projects> {
+    return this.send({"route": "GET /v1/projects", "query": ["user_id", "as_of", "known_at", "agent_id", "include_episodes", "limit", "cursor"], "repeatable": true}, args, options);
+  }
+
+  /** Goes through every page of `listProjects`. */
+  iterProjects(args: ListProjectsArguments, options?: CallOptions): AsyncGenerator<Project> {
+    return this.walk(args, (each) => this.listProjects(each, options), (page) => page.projects);
   }
 
   /** The versions that a context was made of. `id` is its `trace_id`. */

@@ -213,6 +213,21 @@ class Profile(Call[replies.Profile]):
 
 
 @dataclass
+class ListProjects(Paging[replies.Projects]):
+    """The user's ongoing subjects, each with its goal, decisions, latest plan and next step."""
+
+    route = "GET /v1/projects"
+    reply = replies.Projects
+
+    user_id: str
+    _: KW_ONLY
+    as_of: Time | None = None
+    known_at: Time | None = None
+    agent_id: str | None = None
+    include_episodes: bool | None = None
+
+
+@dataclass
 class Trace(Call[replies.Trace]):
     """The versions that a context was made of. `id` is its `trace_id`."""
 
@@ -942,6 +957,8 @@ class Methods:
     context = Method(Context)
     ask = Method(Ask)
     profile = Method(Profile)
+    list_projects = Method(ListProjects)
+    iter_projects = Pager(ListProjects, lambda page: page.projects)
     trace = Method(Trace)
     list_memories = Method(ListMemories)
     iter_memories = Pager(ListMemories, lambda page: page.memories)

@@ -231,6 +231,33 @@ class Profile(Reply):
     items: list[Citation]
 
 
+class Episode(Reply):
+    text: str
+    type: str
+    timestamp: datetime
+    session_id: str | None
+    sources: list[str]
+    by_model: bool
+
+
+class Project(Reply):
+    id: str
+    title: str
+    sessions: list[str]
+    started_at: datetime
+    last_active_at: datetime
+    goal: list[Episode]
+    decisions: list[Episode]
+    plan: list[Episode]
+    next_step: list[Episode]
+    episodes: list[Episode]
+
+
+class Projects(Paged):
+    projects: list[Project]
+    next_cursor: str | None
+
+
 class Trace(Reply):
     id: str
     time: datetime | None

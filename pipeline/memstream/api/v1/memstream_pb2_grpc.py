@@ -79,6 +79,11 @@ class MemstreamStub:
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetProfileRequest.SerializeToString,
                 response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Profile.FromString,
                 _registered_method=True)
+        self.ListProjects = channel.unary_unary(
+                '/memstream.v1.Memstream/ListProjects',
+                request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListProjectsRequest.SerializeToString,
+                response_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListProjectsResponse.FromString,
+                _registered_method=True)
         self.GetTrace = channel.unary_unary(
                 '/memstream.v1.Memstream/GetTrace',
                 request_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.MemoryRequest.SerializeToString,
@@ -412,6 +417,13 @@ class MemstreamServicer:
 
     def GetProfile(self, request, context):
         """The lines that a context with these filters and this `max_tokens` opens with.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListProjects(self, request, context):
+        """The user's ongoing subjects, each with its goal, decisions, latest plan and next step.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -842,6 +854,11 @@ def add_MemstreamServicer_to_server(servicer, server):
                     servicer.GetProfile,
                     request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.GetProfileRequest.FromString,
                     response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.Profile.SerializeToString,
+            ),
+            'ListProjects': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListProjects,
+                    request_deserializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListProjectsRequest.FromString,
+                    response_serializer=memstream_dot_api_dot_v1_dot_memstream__pb2.ListProjectsResponse.SerializeToString,
             ),
             'GetTrace': grpc.unary_unary_rpc_method_handler(
                     servicer.GetTrace,
@@ -1357,6 +1374,33 @@ class Memstream:
             '/memstream.v1.Memstream/GetProfile',
             memstream_dot_api_dot_v1_dot_memstream__pb2.GetProfileRequest.SerializeToString,
             memstream_dot_api_dot_v1_dot_memstream__pb2.Profile.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListProjects(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/memstream.v1.Memstream/ListProjects',
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListProjectsRequest.SerializeToString,
+            memstream_dot_api_dot_v1_dot_memstream__pb2.ListProjectsResponse.FromString,
             options,
             channel_credentials,
             insecure,
