@@ -86,7 +86,7 @@ class Sittings:
         own = np.zeros(_BUCKETS, np.float32)
         own[words[top]] = self._weights[number, : len(top)]
         shared = (own[self._keys[:number]] * self._weights[:number]).sum(axis=1)
-        vectors, alike = rows.lead(turns), reference.languages.alike
+        vectors, alike = rows.vectors.values[rows["vectors"][turns]], reference.languages.alike
         vector, requests = vectors.mean(axis=0), vectors[rows["by_user"][turns]]
         best = (other for other in np.argsort(-shared)[:_CANDIDATES].tolist() if shared[other] >= SHARED_WORDS)
         parent = next((other for other in best if alike(self._linked[other].vector, vector) >= ALIKE), NONE)

@@ -29,8 +29,8 @@ from memstream.text.passages import opening
 
 SUMMARIES_READ = 300  # a project with none among the latest is not carried on
 STRETCHES_PER_CALL = 8
-NEAREST_PROJECTS, LATEST_PROJECTS = 4, 3  # shown for each subject
-NEAREST_LINES = 10  # likewise
+NEAREST_PROJECTS, LATEST_PROJECTS = 3, 2  # shown for each subject
+NEAREST_LINES = 8  # likewise
 MAX_OVERVIEW_LINE_CHARS = 130
 
 _by_time = attrgetter("timestamp")

@@ -6,9 +6,9 @@ from itertools import count
 from memstream.memory.ledger.episodes import Episode
 from memstream.memory.wire import Frozen
 from memstream.models.base import Prompt
-from memstream.text.passages import excerpt
+from memstream.text.passages import opening
 
-MAX_SHOWN_CHARS = 240
+MAX_SHOWN_CHARS = 180
 
 INSTRUCTIONS = """\
 You file notes from a user's conversations under their projects. You are given JSON with some of the projects so far, \
@@ -47,7 +47,7 @@ def projects_prompt(groups: Sequence[tuple[str, Sequence[Episode]]], known: int)
                 {
                     "line": next(numbers),
                     "on": f"{each.timestamp:%Y-%m-%d}",
-                    each.type: excerpt(each.text, MAX_SHOWN_CHARS),
+                    each.type: opening(each.text, MAX_SHOWN_CHARS),
                 }
                 for each in episodes
             ],

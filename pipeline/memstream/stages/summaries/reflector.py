@@ -95,7 +95,7 @@ async def reflect(triggers: Sequence[Trigger], resources: Resources) -> list[Out
         read_to = max(read_to, *(each.seq for each in some))
         await _commit(partial(_continuations, {each.id for each in some}, read_to), owned, resources)
     if continued := {trigger.continues for trigger in triggers if trigger.has_summaries}:
-        await _commit(partial(_overview, continued), owned, resources)
+        await _commit(partial(_overview, continued, bool(stretches)), owned, resources)
     if resources.model and resources.settings.reflect_after and any(trigger.has_facts for trigger in triggers):
         while await _commit(_insights, owned, resources):
             pass
@@ -174,7 +174,7 @@ def _evidence(insight: Insight, facts: Sequence[FactRecord]) -> list[FactRecord]
     return cited
 
 
-async def _overview(continued: set[str | None], reader: Reader, resources: Resources) -> Plan | None:
+async def _overview(continued: set[str | None], has_filed: bool, reader: Reader, resources: Resources) -> Plan | None:
     id = overview_id(reader.owner)
     latest = await reader.latest(id)
     if not latest and await _is_still_one_session(reader, continued):
@@ -184,7 +184,7 @@ async def _overview(continued: set[str | None], reader: Reader, resources: Resou
     is_invalid = any(summary.is_rebuilt for summary in sessions) or len(sessions) == _SUMMARIES_READ
     concealments = await load_concealments(reader)
     from_scratch = not isinstance(latest, SummaryRecord) or is_invalid or concealments.conceals(latest)
-    if latest and from_scratch:
+    if latest and (from_scratch or (has_filed and not sessions)):  # it may have read a stretch before that was filed
         sessions = await _session_summaries(reader, -1)
     last = sorted({summary.id: summary for summary in sessions}.values(), key=lambda summary: summary.timestamp)
     due = [summary for summary in last if summary.text and not concealments.conceals(summary)][-MAX_SESSIONS:]
