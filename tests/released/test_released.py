@@ -21,8 +21,9 @@ RULES = {
     "helm": breaks.of_helm,
 }
 
-# Left out, these now mean the store's own, so they have no fixed default. recovery/test_stored_embedder.py holds that.
-FROM_THE_STORE = re.compile(r"memstream .* --embedder(-file)? default was \S+ and is None")
+# Left out, the embedder is now the store's own, and the delay is longer with a model. So these have no fixed default.
+# recovery/test_stored_embedder.py and stages/summaries/test_episodes.py hold that.
+NO_FIXED_DEFAULT = re.compile(r"memstream .* --(embedder(-file)?|summary-delay) default was \S+ and is None")
 
 
 @functools.cache
@@ -37,7 +38,7 @@ def breaks_of(part, release, surface):
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 @pytest.mark.parametrize("part", PARTS)
 def test_nothing_that_was_released_is_removed_or_changed(part, release):
-    assert [each for each in breaks_of(part, release, today(part)) if not FROM_THE_STORE.fullmatch(each)] == []
+    assert [each for each in breaks_of(part, release, today(part)) if not NO_FIXED_DEFAULT.fullmatch(each)] == []
 
 
 REMOVED = object()
