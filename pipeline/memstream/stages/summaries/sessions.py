@@ -28,6 +28,7 @@ from memstream.memory.records import (
 from memstream.memory.values import TurnRef
 from memstream.models.embedding.indexing import indexed
 from memstream.stages.base import Resources
+from memstream.stages.own_words import own_words
 from memstream.stages.summaries.extractive_text import MAX_SUMMARY_CHARS, extractive_summary, extractive_vector
 from memstream.stages.summaries.summarizer_backlog import with_turns_ahead
 from memstream.stages.summaries.summarizer_cuts import Cuts, cuts, shown
@@ -153,7 +154,7 @@ async def _write(
     """Writes and submits the summary's next version. `cause` is any record of the session."""
     turns, previous = [*inputs.turns, *ahead], inputs.previous
     before = previous.text if previous else ""
-    read = shown(turns, inputs.concealments)
+    read = await own_words(reader, shown(turns, inputs.concealments))
     text = await off_loop(sum(len(turn.text) for turn in read), partial(extractive_summary, before, read, inputs.cuts))
     basis: list[Record] = [*turns, *([previous] if previous else [])] or [cause]
     draft = SummaryDraft(

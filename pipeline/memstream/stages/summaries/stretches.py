@@ -18,6 +18,7 @@ from memstream.memory.records import Record, SummaryDraft, SummaryRecord, TurnRe
 from memstream.memory.values import TurnRef
 from memstream.models.embedding.indexing import with_passages
 from memstream.stages.base import Resources
+from memstream.stages.own_words import own_words
 from memstream.stages.summaries.episodes import EARLIER_TURNS, Written, write_episodes
 from memstream.stages.summaries.summarizer_backlog import with_turns_ahead
 from memstream.stages.summaries.summarizer_cuts import cuts, shown
@@ -135,7 +136,9 @@ async def _draft(
     turns = sorted(turns, key=lambda turn: turn.timestamp)
     earlier = await _earlier(reader, turns) if turns else []
     beliefs = await _beliefs(reader, {turn.sources[0] for turn in [*earlier, *turns]})
-    before, own = shown(earlier, beliefs.concealments), shown(turns, beliefs.concealments)
+    read = await own_words(reader, shown([*earlier, *turns], beliefs.concealments))
+    ids = {turn.id for turn in turns}
+    before, own = [turn for turn in read if turn.id not in ids], [turn for turn in read if turn.id in ids]
     written, model = Written([], {}), resources.model
     with unerased(reader, resources.settings):
         if model:
