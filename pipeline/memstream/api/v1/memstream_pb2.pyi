@@ -1956,3 +1956,69 @@ class AnswerCitation(_message.Message):
     user_id: str
     quote: str
     def __init__(self, id: _Optional[str] = ..., kind: _Optional[str] = ..., version: _Optional[int] = ..., sources: _Optional[_Iterable[str]] = ..., user_id: _Optional[str] = ..., quote: _Optional[str] = ...) -> None: ...
+
+class ListProjectsRequest(_message.Message):
+    __slots__ = ("user_id", "as_of", "known_at", "agent_id", "include_episodes", "limit", "cursor")
+    USER_ID_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_AT_FIELD_NUMBER: _ClassVar[int]
+    AGENT_ID_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_EPISODES_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    user_id: str
+    as_of: str
+    known_at: str
+    agent_id: str
+    include_episodes: bool
+    limit: int
+    cursor: str
+    def __init__(self, user_id: _Optional[str] = ..., as_of: _Optional[str] = ..., known_at: _Optional[str] = ..., agent_id: _Optional[str] = ..., include_episodes: _Optional[bool] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class ListProjectsResponse(_message.Message):
+    __slots__ = ("projects", "next_cursor")
+    PROJECTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    projects: _containers.RepeatedCompositeFieldContainer[Project]
+    next_cursor: str
+    def __init__(self, projects: _Optional[_Iterable[_Union[Project, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
+
+class Project(_message.Message):
+    __slots__ = ("id", "title", "sessions", "started_at", "last_active_at", "goal", "decisions", "plan", "next_step", "episodes")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TITLE_FIELD_NUMBER: _ClassVar[int]
+    SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    STARTED_AT_FIELD_NUMBER: _ClassVar[int]
+    LAST_ACTIVE_AT_FIELD_NUMBER: _ClassVar[int]
+    GOAL_FIELD_NUMBER: _ClassVar[int]
+    DECISIONS_FIELD_NUMBER: _ClassVar[int]
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    NEXT_STEP_FIELD_NUMBER: _ClassVar[int]
+    EPISODES_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    title: str
+    sessions: _containers.RepeatedScalarFieldContainer[str]
+    started_at: str
+    last_active_at: str
+    goal: _containers.RepeatedCompositeFieldContainer[Episode]
+    decisions: _containers.RepeatedCompositeFieldContainer[Episode]
+    plan: _containers.RepeatedCompositeFieldContainer[Episode]
+    next_step: _containers.RepeatedCompositeFieldContainer[Episode]
+    episodes: _containers.RepeatedCompositeFieldContainer[Episode]
+    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., sessions: _Optional[_Iterable[str]] = ..., started_at: _Optional[str] = ..., last_active_at: _Optional[str] = ..., goal: _Optional[_Iterable[_Union[Episode, _Mapping]]] = ..., decisions: _Optional[_Iterable[_Union[Episode, _Mapping]]] = ..., plan: _Optional[_Iterable[_Union[Episode, _Mapping]]] = ..., next_step: _Optional[_Iterable[_Union[Episode, _Mapping]]] = ..., episodes: _Optional[_Iterable[_Union[Episode, _Mapping]]] = ...) -> None: ...
+
+class Episode(_message.Message):
+    __slots__ = ("text", "type", "timestamp", "session_id", "sources", "by_model")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    BY_MODEL_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    type: str
+    timestamp: str
+    session_id: str
+    sources: _containers.RepeatedScalarFieldContainer[str]
+    by_model: bool
+    def __init__(self, text: _Optional[str] = ..., type: _Optional[str] = ..., timestamp: _Optional[str] = ..., session_id: _Optional[str] = ..., sources: _Optional[_Iterable[str]] = ..., by_model: _Optional[bool] = ...) -> None: ...
