@@ -1,6 +1,6 @@
 """Fit the ranker's weights and its relevance, and report on users and on folders that were held out.
 
-    python benchmarks/fit_weights.py DIR... [--emphasis NUMBER...] [--write]
+    PYTHONPATH=deploy/local python benchmarks/fit_weights.py DIR... [--emphasis NUMBER...] [--write]
 
 One set of weights is fitted to all the folders together, on turns alone. Relevance is also fitted on small samples of
 each user's turns, since most users have said little, and on requests that no memory bears on.
@@ -84,7 +84,7 @@ class Example:
         self.gold = [self.turns.turn_rows[event_id] for event_id in sorted(self.evidence & self.turns.turn_rows.keys())]
 
     def turn_case(self) -> tuple[dict[str, Vector], list[int], float]:
-        """Where whole sessions are needed, users' turns are ranked, and gold are those with most of the needed words."""
+        """Where whole sessions are needed, users' turns are ranked, and those with most needed words are gold."""
         rows, gold = np.flatnonzero(self.match.visible & (self.turns["by_user"] | (not self.needed))), self.gold
         if self.needed:
             wanted, postings, sessions = set(terms(" ".join(self.needed))), self.turns.postings, self.turns["session"]
@@ -129,7 +129,7 @@ async def examples(
         real = [(q.query, q.category, set(q.evidence), q.needed, q.asked_at) for q in requests if q.user_id == user_id]
         # Each fold has written requests of its own, so that those are held out too.
         written = OFF_TOPIC | {SHORT: SHORT_REQUESTS}
-        idle = [(query, kind, set[str](), [], None) for kind, own in written.items() for query in own[fold::FOLDS]]
+        idle = [(q, kind, set[str](), list[str](), None) for kind, own in written.items() for q in own[fold::FOLDS]]
         for query, category, evidence, needed, asked_at in [*real, *idle]:
             question = read_question(query, memories[0].names, asked_at or turns[-1].timestamp)
             weight, vector = emphasis * len(requests) ** -0.6, await embed(question.text)

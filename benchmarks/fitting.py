@@ -62,11 +62,11 @@ class Cases:
     def recall(self, weights: Array, first: int = 10) -> Array:
         """By question, in percent."""
         best = np.argpartition(-(weights @ self.x + self.base), first)[:, :first]
-        return 100 * np.take_along_axis(self.gold, best, axis=1).sum(axis=1)
+        return np.asarray(100 * np.take_along_axis(self.gold, best, axis=1).sum(axis=1))
 
     def smooth_recall(self, weights: Array) -> Array:
         """Like `recall`, but a row near the tenth counts in part, so that small differences are not mostly luck."""
-        return 100 * (self.gold * (1 + _above_the_tenth(weights @ self.x + self.base)) / 2).sum(axis=1)
+        return np.asarray(100 * (self.gold * (1 + _above_the_tenth(weights @ self.x + self.base)) / 2).sum(axis=1))
 
 
 def fit_softmax(cases: Cases) -> tuple[Array, Array]:
@@ -112,7 +112,7 @@ def refine(cases: Cases, start: Array) -> Array:
 
 
 def _above_the_tenth(scores: Array) -> Array:
-    return np.tanh((scores - np.partition(scores, -10)[:, -10:-9]) / (2 * SOFTNESS))
+    return np.asarray(np.tanh((scores - np.partition(scores, -10)[:, -10:-9]) / (2 * SOFTNESS)))
 
 
 def fit(cases: Cases) -> Array:

@@ -102,6 +102,11 @@ def episodes(view: View) -> list[Episode]:
     return _cached(view, "episodes", find) if view.memory.episodes.all else []
 
 
+def filed_episodes(view: View) -> dict[str, list[Episode]]:
+    """The same, by project."""
+    return by_project(episodes(view), view.memory.episodes.projects(view.filters.known_at))
+
+
 def projects(view: View, reference: Reference) -> list[Project]:
     """The one with the latest activity comes first."""
     found = _cached(view, "projects", lambda: _projects(view, reference))
@@ -119,7 +124,7 @@ def _cached(view: View, name: str, make: Callable[[], T]) -> T:
 
 def _projects(view: View, reference: Reference) -> list[tuple[str | int, list[Episode], list[list[int]]]]:
     memory = view.memory
-    written = by_project(episodes(view), memory.episodes.projects(view.filters.known_at))
+    written = filed_episodes(view)
     unread, since = defaultdict(list), memory["since"]
     for key, rows in sorted(_unread(view, reference, written), key=lambda pair: since[pair[1][0]]):
         unread[key].append(rows)

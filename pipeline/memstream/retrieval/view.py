@@ -78,7 +78,7 @@ class View:
             self.allowed[memory.overview_rows] = False
 
     def masked(self) -> NDArray[np.bool_]:
-        """The rows that must not move any other's score: the concealed ones, and those yet to come at the time asked."""
+        """The rows that must not move any other's score: those concealed, and those yet to come at the time asked."""
         memory, as_of, known_at = self.memory, self.filters.as_of, self.filters.known_at
         masked: NDArray[np.bool_] = memory["since"] > (as_of.timestamp() if as_of else _FAR_FUTURE)
         masked |= memory["recorded"] > (known_at.timestamp() if known_at else _FAR_FUTURE)

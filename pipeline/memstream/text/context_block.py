@@ -20,6 +20,7 @@ HEADINGS = {
 }
 
 _HEADING = rf"(?:{'|'.join(HEADINGS.values())})(?: on \w{{3}} \d{{4}}-\d\d-\d\d)?:"
+_CUT = re.escape(CUT).replace(r"\{\}", r"\d+")
 _GAP = r"(?:[\s>]|\\[nr]){0,20}"  # a chat client may flatten it, quote it or wrap it in JSON
 # Stored text has no "<" inside a block, so the first one ends it.
 _WHOLE = re.compile(rf"{OPEN}{_GAP}{_HEADING}{_GAP}\[\d+\] [^<]*+<\\?/memory>")
@@ -27,7 +28,8 @@ _PROFILE = r"Profile:\r?\n\[1\] [^\n:]{1,140}: "
 # A block that is cut off or has lost its tags. A user's own list under "Facts:" has no date after its number.
 _LINES = re.compile(
     rf"(?:{OPEN}\s{{0,4}}(?={_HEADING})|^(?={_HEADING}\r?\n\[\d+\] \d{{4}}-\d\d-\d\d |Conversation on |{_PROFILE}))"
-    rf"(?:{_HEADING}\r?\n(?:(?:\[\d+\] |{re.escape(CONTINUED)})[^\n]*+(?:\n|\Z))++)++(?:{CLOSE})?",
+    rf"(?:{_HEADING}\r?\n(?:(?:\[\d+\] |{re.escape(CONTINUED)})[^\n]*+(?:\n|\Z))++)++"
+    rf"(?:{_CUT}\s{{0,4}})?(?:{CLOSE})?",
     re.MULTILINE,
 )
 _ENTRY = re.compile(r"\[(\d+)\] (.*)")

@@ -52,8 +52,7 @@ async def _best_of(
             return []
         view.allowed &= np.isin(np.arange(len(view.allowed)), rows)
         ranked = [
-            rank(view, question, signals, reference, request.top_k, weight)
-            for question, signals, weight in first.searches
+            rank(view, each.question, each.signals, reference, request.top_k, each.weight) for each in first.searches
         ]
         ranking = by_relevance(ranked, request.top_k)
         entries = dict(_entries(view, user_id, sorted(result.row for result in ranking.results)))

@@ -71,7 +71,10 @@ def _heading(line: Line) -> str:
 
 
 def _render(lines: list[Line], note: str) -> str:
-    """The sections in the order of HEADINGS, and turns by day and session in the order that they were said."""
+    """The sections in the order of HEADINGS, and turns by day and session in the order that they were said.
+
+    Episodes too are in the order of time, after any other summaries.
+    """
     began = {}
     for line in sorted((each for each in lines if each.section == "turn"), key=lambda each: each.item.timestamp)[::-1]:
         began[line.item.timestamp.date(), line.item.session_id] = line.item.timestamp
@@ -79,7 +82,8 @@ def _render(lines: list[Line], note: str) -> str:
     def sort_key(numbered: tuple[int, Line]) -> tuple[object, ...]:
         number, line = numbered
         if line.section != "turn":
-            return (list(HEADINGS).index(line.section), number)
+            when = (line.episode.timestamp.timestamp(), line.row, line.episode.span) if line.episode else ()
+            return (list(HEADINGS).index(line.section), when, number)
         day, session = line.item.timestamp.date(), line.item.session_id
         return (len(HEADINGS), day, line.memory, began[day, session], session or "", line.item.timestamp, line.row)
 

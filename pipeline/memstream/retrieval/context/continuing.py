@@ -1,10 +1,11 @@
 """For a request that carries on earlier work: extracts of the conversations that it most likely continues. Pure."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from memstream.memory.values import Vector
+from memstream.retrieval.cache.rows import Numbers
 from memstream.retrieval.context.builder import Builder
+from memstream.retrieval.context.episodes import add_episodes
 from memstream.retrieval.context.extracts import Extracts, Source, best_parts
 from memstream.retrieval.context.lines import Printer
 from memstream.retrieval.ranking.ranker import Ranking
@@ -17,16 +18,33 @@ _OPENING_SHARE = 0.45  # of the budget, for the first sentence of each conversat
 _WHY = "It is from one of the conversations that the request most likely continues."
 
 
-def continued_conversations(ranking: Ranking, builder: Builder) -> list[Source]:
-    """The likeliest first, each with as much text as its chance warrants."""
-    view, main = ranking.view, ranking.searches[0]
+def conversation_chances(ranking: Ranking) -> Vector:
+    """That the request continues each conversation. It is 0 for one of which the filters show no turn."""
     matches = [(search.weight, search.signals.match) for search in ranking.searches if search.signals.match]
-    of_row = matches[0][1].conversations.of_row * (view.allowed & view.memory["in_dialogue"])
-    chances = sum(weight * np.exp(match.conversations.log_chances()) for weight, match in matches)
-    chances = chances * (np.bincount(of_row, minlength=len(chances)) > 0)
-    if not chances.any():
-        return []
-    chances, room = chances / chances.sum(), builder.max_tokens - builder.used
+    chances = np.sum([weight * np.exp(match.conversations.log_chances()) for weight, match in matches], axis=0)
+    chances *= np.bincount(_conversation_of_row(ranking), minlength=len(chances)) > 0
+    return np.asarray(chances / (chances.sum() or 1))
+
+
+def add_conversations(builder: Builder, printer: Printer, ranking: Ranking, chances: Vector) -> None:
+    """Their episodes, if a model wrote any, and then extracts of what those leave out."""
+    add_episodes(builder, printer, ranking, chances)
+    sources = _sources(ranking, chances, builder.max_tokens - builder.used)
+    extracts, within = Extracts(builder, printer, ranking, ranking.searches[0]), builder.share(_OPENING_SHARE)
+    for source in sources:
+        extracts.open(source, within if source is not sources[0] else None)
+    extracts.finish()
+
+
+def _conversation_of_row(ranking: Ranking) -> Numbers:
+    view, match = ranking.view, ranking.searches[0].signals.match
+    assert match
+    return np.where(view.allowed & view.memory["in_dialogue"], match.conversations.of_row, 0)
+
+
+def _sources(ranking: Ranking, chances: Vector, room: int) -> list[Source]:
+    """The likeliest first, each with as much text as its chance warrants."""
+    view, main, of_row = ranking.view, ranking.searches[0], _conversation_of_row(ranking)
     likeliest = np.argsort(-chances, kind="stable")[: -(-room // TOKENS_PER_CONVERSATION)].tolist()
     return [
         Source(
@@ -39,10 +57,3 @@ def continued_conversations(ranking: Ranking, builder: Builder) -> list[Source]:
         for number in likeliest
         if (chance := chances[number]) >= MIN_CHANCE
     ]
-
-
-def add_conversations(builder: Builder, printer: Printer, ranking: Ranking, sources: Sequence[Source]) -> None:
-    extracts, within = Extracts(builder, printer, ranking, ranking.searches[0]), builder.share(_OPENING_SHARE)
-    for source in sources:
-        extracts.open(source, within if source is not sources[0] else None)
-    extracts.finish()

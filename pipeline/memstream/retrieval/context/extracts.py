@@ -85,9 +85,9 @@ class Extracts:
     def open(self, source: Source, within: int | None = None) -> bool:
         """Quotes the source's most telling sentence, unless it has a line. False if there was no room for it."""
         own = self._candidates(source)
-        if own and not any(map(self._line, source.parts)):
-            if not self._take(max(own, key=self._as_opening), within):
-                return False
+        is_new = own and not any(map(self._line, source.parts))
+        if is_new and not self._take(max(own, key=self._as_opening), within):
+            return False
         self._waiting += own
         return True
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memstream.memory.erasure.cuts import overlaps
+from memstream.memory.ledger.episodes import Episode
 from memstream.memory.ledger.lifecycle import plan_state
 from memstream.memory.records import DocumentRecord, searched_text
 from memstream.retrieval.cache.working_set import Item
@@ -40,10 +41,13 @@ class Line:
     spans: Sequence[Span] = ()  # the parts that it quotes, if not the whole text
     relevance: float | None = None  # None for a line that is there whatever is asked
     why: str = ""  # the reason for it, if that is not its place among the results
+    episode: Episode | None = None  # of a summary, if it is only that one
 
     @property
     def key(self) -> tuple[int, str]:
         """A sentence in the profile does not stand for the rest of its turn."""
+        if self.episode:
+            return self.memory, self.episode.key
         return self.memory, self.item.id + " in part" * (self.section == "profile" and self.item.kind == "turn")
 
 
@@ -90,6 +94,13 @@ class Printer:
         section = "rule" if fact and fact.type == "rule" else item.kind
         where = section, result, row, self._memory, spans or (), result.relevance if result else None
         return Line(item, view.sources(row), words, _printed(label, marked), *where)
+
+    def episode_line(self, episode: Episode, section: str = "summary", result: Ranked | None = None) -> Line:
+        state = "(outdated)" if episode.key in self._view.superseded else ""
+        text = _printed([self._mark, f"{episode.timestamp:%Y-%m-%d}", state, f"{episode.type}:"], episode.text)
+        where = section, result, episode.row, self._memory, (episode.span,), result.relevance if result else None
+        item = self._view.memory.items[episode.row]
+        return Line(item, list(episode.sources), episode.text, text, *where, episode=episode)
 
     def profile_line(self, row: int, limit: int, spans: Sequence[Span] = ()) -> Line:
         """A turn's sentences are dated, since nothing but a later one says that they no longer hold."""

@@ -11,7 +11,8 @@ import numpy as np
 from memstream.models.embedding.reference import Reference
 from memstream.retrieval.cache.working_set import NONE, WorkingSet
 from memstream.retrieval.context.builder import Block, Builder, Count, Omission
-from memstream.retrieval.context.continuing import add_conversations, continued_conversations
+from memstream.retrieval.context.continuing import add_conversations, conversation_chances
+from memstream.retrieval.context.episodes import add_state, matching_episodes
 from memstream.retrieval.context.lines import Line, Printer, block_line, fact_note
 from memstream.retrieval.context.profile import Need, profile
 from memstream.retrieval.context.timeline import add_timeline, timeline_rows
@@ -150,11 +151,13 @@ def _add_what_bears(
         _add_hits(builder, rankings, printers, others, builder.share(SHARE_BESIDE_A_LIST))
         add_timeline(builder, printer, ranking, listed)
     elif (question.continues or is_request(ranking.searches[0].signals)) and (
-        continued := continued_conversations(ranking, builder)
-    ):
+        chances := conversation_chances(ranking)
+    ).any():
+        if question.continues:
+            add_state(builder, printer, ranking, chances)
         share, least = np.interp(question.continues, *HITS_SHARE), MIN_HIT_TOKENS * (1 - question.continues)
         _add_hits(builder, rankings, printers, hits, max(builder.share(float(share)), builder.used + int(least)))
-        add_conversations(builder, printer, ranking, continued)
+        add_conversations(builder, printer, ranking, chances)
         _add_hits(builder, rankings, printers, hits)
         builder.sort_by_relevance()
     else:
@@ -172,7 +175,14 @@ def _add_hits(
     misses = 0
     for number, result in hits:
         view, printer = rankings[number].view, printers[number]
+        if misses == MISSES_TO_STOP:
+            break
         if _is_shown(view, number, result.row, builder.lines):
+            continue
+        if view.memory.episodes.of(result.row):
+            misses += not all(
+                builder.add(line, within) for line in matching_episodes(printer, rankings[number], result)
+            )
             continue
         spans = rankings[number].spans(result)
         is_first = (not within or within >= builder.max_tokens) and all(
@@ -183,14 +193,14 @@ def _add_hits(
                 why = _ASKS_IT if row == view.memory["before"][result.row] else _ANSWERS_IT
                 line = printer.line(row, limit=MAX_NEIGHBOUR_CHARS)
                 builder.add(replace(line, relevance=result.relevance, why=why), within)
-        elif (misses := misses + 1) == MISSES_TO_STOP:
-            break
+        else:
+            misses += 1
 
 
 def _left_out(
     rankings: Sequence[Ranking], printers: Sequence[Printer], results: Sequence[Hit], block: Block, cut_off: float
 ) -> Iterator[Omission]:
-    shown = {line.key: line for line in block.lines}
+    shown = {printers[line.memory].key(line.row) if line.episode else line.key: line for line in block.lines}
     unshown = (each for each in results if printers[each[0]].key(each[1].row) not in shown)
     for number, result in islice(unshown, MAX_LEFT_OUT):
         ranking = rankings[number]
@@ -199,6 +209,8 @@ def _left_out(
             yield Omission(line, "repeated", "Another line has the same words.")
         elif result.relevance < cut_off:
             yield Omission(line, "irrelevant", _why_irrelevant(ranking, result, cut_off))
+        elif ranking.view.memory.episodes.of(result.row) and not matching_episodes(printers[number], ranking, result):
+            yield Omission(line, "irrelevant", "Later episodes have replaced those that match.")
         else:
             yield Omission(line, "budget", _NO_ROOM)
 

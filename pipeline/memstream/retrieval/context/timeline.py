@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from memstream.retrieval.cache.working_set import NONE
 from memstream.retrieval.context.builder import Builder
+from memstream.retrieval.context.episodes import add_episodes_of
 from memstream.retrieval.context.extracts import Extracts, Source, best_parts
 from memstream.retrieval.context.lines import Printer
 from memstream.retrieval.ranking.ranker import Ranking
@@ -58,7 +59,9 @@ def add_timeline(builder: Builder, printer: Printer, ranking: Ranking, rows: Seq
         builder.note = CUT.format(cut)
     else:
         builder.used -= note_tokens
-    for row in rows[:listed] if search.question.is_broad else ():
+    summarized = rows[:listed] if search.question.is_broad else []
+    add_episodes_of(builder, printer, ranking, {view.sources(row)[0]: relevance[row] for row in summarized})
+    for row in summarized:
         reply = int(view.memory["after"][row])
         if reply != NONE and reply not in rows and view.allowed[reply] and view.memory["in_dialogue"][reply]:
             extracts.offer(source(reply, relevance[row], _WHY_REPLY))

@@ -168,7 +168,7 @@ def _statements(
 
 
 def _words(memory: WorkingSet, neighbours: Neighbourhood, question: Question) -> tuple[Rows, Vector, Vector, Vector]:
-    """The keyword signals, each passage's BM25 out of 1, each row's share of the query's words, and its count of each."""
+    """The keyword signals, each passage's BM25 out of 1, and each row's share and counts of the query's words."""
     passage_count, count = len(neighbours.damping), len(memory.items)
     counted = (
         np.max([np.bincount(memory.postings[term], minlength=passage_count) for term in known], axis=0)

@@ -30,8 +30,9 @@ def record_trace(service: Service, ids: Sequence[str], lines: Sequence[Line], se
     if not lines:
         return EMPTY
     owner = service.owner(ids[0])
+    used = dict.fromkeys((line.memory, line.item.id, line.item.version) for line in lines)
     own, *others = (
-        tuple(Cite(id=line.item.id, version=line.item.version) for line in lines if line.memory == number)
+        tuple(Cite(id=id, version=version) for memory, id, version in used if memory == number)
         for number in range(len(ids))
     )
     shared = (
