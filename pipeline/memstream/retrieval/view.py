@@ -94,6 +94,13 @@ class View:
         in_effect = _allowed(self.memory, filters) & (self.memory["kind"] == KINDS.index("summary"))
         return self.memory.episodes.superseded(set(np.flatnonzero(in_effect).tolist()), filters.known_at)
 
+    @cached_property
+    def revised_turns(self) -> set[int]:
+        """The rows of the turns that gave a goal, a decision or a plan that a later episode has replaced."""
+        replaced = (each for each in self.memory.episodes.all if each.key in self.superseded)
+        cited = {id for each in replaced if each.type in ("goal", "decided", "plan") for id in each.sources}
+        return {self.memory.turn_rows[id] for id in cited if id in self.memory.turn_rows}
+
     def outdated(self, row: int) -> Outdated | None:
         """The words of a turn, or the episodes of a summary, that no longer hold."""
         if self.memory["kind"][row] != KINDS.index("summary"):

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from memstream.memory.records import SummaryRecord, only
+from memstream.text.context_block import without_echoes
 from support.client import eventually
 from support.endpoint import episode, fact, subjects
 from support.remains import in_store, stored
@@ -94,6 +95,40 @@ async def test_a_project_has_what_holds_at_the_time_and_under_the_filters(start,
     [overview] = [r for r in await api.search("x", kinds=["summary"], features=["levels"]) if r.get("overview")]
     assert overview["text"] == f"2025-03-01 – 2025-03-03 Kyoto: {GOAL}\n2025-03-02 Garden: {GARDEN}"
     assert (len(endpoint.calls["summary"]), len(endpoint.calls["projects"])) == (3, 2)
+
+
+@pytest.mark.parametrize("cached", [True, False])
+async def test_a_request_that_continues_a_project_gets_its_state_first(start, settings, cached):
+    api = await start(**settings, cache_mb=512 * cached)
+    await trip(api)
+    request = "I have my passport now. What is the next step for the Kyoto trip?"
+    context = await api.context(request, explain=True)
+    assert [re.sub(r"^\[\d+\] ", "", line) for line in context["text"].splitlines()[1:6]] == [
+        "Project:",
+        f"2025-03-01 goal: {GOAL}",
+        f"2025-03-01 plan: {PLAN}",
+        f"2025-03-03 decided: {HOSTEL}",
+        f"2025-03-03 next: {BOOK}",
+    ]
+    state = context["items"][:4]
+    assert {(item["section"], item["kind"]) for item in state} == {("project", "summary")}
+    assert sorted(source for item in state for source in item["sources"]) == ["a1-0", "a1-1", "b3-2", "b3-3"]
+    assert all("state of the project" in item["reasons"][0] for item in state)
+    assert all("(partly outdated) user" in line for line in context["text"].splitlines() if "ryokan" in line)
+    assert without_echoes(f"Hello. {context['text']}") == "Hello."
+
+    earlier = (await api.context(request, as_of="2025-03-02"))["text"]
+    assert f"decided: {RYOKAN}" in earlier and "hostel" not in earlier and "outdated" not in earlier
+    assert GOAL not in (await api.context(request, agent_id="planner"))["text"]
+    assert "Project:" not in (await api.context(request, kinds=["turn"]))["text"]
+    assert (await api.context("thanks"))["text"] == ""
+
+
+async def test_a_summary_that_is_a_result_gives_only_the_episodes_that_hold(start, settings):
+    api = await start(**settings)
+    await trip(api)
+    text = (await api.context("Kyoto ryokan", kinds=["summary"], min_relevance=0))["text"]
+    assert f"2025-03-03 decided: {HOSTEL}" in text and "ryokan" not in text
 
 
 async def erase_session(api):

@@ -45,6 +45,7 @@ def _conversation_of_row(ranking: Ranking) -> Numbers:
 def _sources(ranking: Ranking, chances: Vector, room: int) -> list[Source]:
     """The likeliest first, each with as much text as its chance warrants."""
     view, main, of_row = ranking.view, ranking.searches[0], _conversation_of_row(ranking)
+    of_row[list(view.revised_turns)] = 0  # what still holds of these is in their episodes
     likeliest = np.argsort(-chances, kind="stable")[: -(-room // TOKENS_PER_CONVERSATION)].tolist()
     return [
         Source(

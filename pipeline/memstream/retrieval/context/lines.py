@@ -23,6 +23,7 @@ MAX_NAME_CHARS = 60
 MAX_INDENT = 24
 MAX_NEWER_CHARS = 160
 
+_PARTLY = "(partly outdated)"
 _PLAN_NOTES = {"past": "that date has passed", "in_effect": "now in effect"}
 _EMPHASIS = re.compile(r"\*\*(?<![\w)\]*]..)(?=[^\s*])([^*\n]++)(?<!\s)\*\*(?!\w)")  # not the powers in a**2 + b**2
 _SPACES = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
@@ -85,7 +86,7 @@ class Printer:
         label = [
             self._mark,
             "" if item.kind == "turn" else f"{item.timestamp:%Y-%m-%d}",
-            state,
+            state or (_PARTLY if row in view.revised_turns else ""),
             self._speaker(item, role),
         ]
         marked += f" (applies when: {_plain(fact.applies_when)})" if fact and fact.applies_when else ""
@@ -150,7 +151,7 @@ def _with_outdated_marked(
     spans = [span for span in outdated.spans if not shown or overlaps(span, shown)] if outdated else []
     if not outdated or not spans:
         return "", words
-    mark, rest, marked = "(partly outdated)" if outdated.is_partly else "(outdated)", words, ""
+    mark, rest, marked = _PARTLY if outdated.is_partly else "(outdated)", words, ""
     others = ""
     for start, end in spans:
         before, part, rest = rest.partition(text[start:end].strip() or words)
