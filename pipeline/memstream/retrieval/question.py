@@ -21,7 +21,7 @@ MAX_CHARS = 2000  # the embedder reads no further either
 
 # The chances from which a question counts as being of a kind. Each is lower where a mistake costs less.
 _FORMER, _LOOKS_BACK, _ASSISTANT, _BROAD, _ABOUT_MEMORY = 0.35, 0.4, 0.3, 0.4, 0.65
-_MANY = 0.3
+_MANY = 0.2
 _CONTINUES = (0.06, 0.5)  # low, since most requests that continue something do not say so
 _WITH_NEWS = 8  # people who pick up their work first say where it stands, and a quiz is one question
 _IN_DOUBT = 0.2  # the least `continues` of a message with news

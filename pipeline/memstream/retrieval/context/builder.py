@@ -47,6 +47,12 @@ class Builder:
                 self._headings |= new
         return line.key in self.lines
 
+    def add_beyond_the_limit(self, line: Line, within: int | None) -> None:
+        """For a line that only explains another, and so does not count as a result."""
+        limit, before, self.max_lines = self.max_lines, len(self.lines), self.max_tokens
+        self.add(line, within)
+        self.max_lines = limit + len(self.lines) - before
+
     def reserve(self, tokens: int, within: int | None = None) -> bool:
         fits = self.used + tokens <= min(within or self.max_tokens, self.max_tokens)
         self.used += tokens * fits

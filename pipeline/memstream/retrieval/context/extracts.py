@@ -32,6 +32,7 @@ _USUAL_WORDS = 600  # of a conversation; of a longer one, less is needed again
 _TELLING_BYTES = 40  # a shorter sentence does not stand for a conversation
 _BYTES_PER_TOKEN, _JOINING_TOKENS = 3.5, 4
 _EVENNESS = 0.6  # the power of a source's relevance, so that the likeliest does not fill the budget with its courtesies
+_LEAST_RELEVANCE = 0.0001  # relevance is rounded
 _MISSES_TO_STOP = 8
 
 
@@ -75,6 +76,9 @@ class Extracts:
         self._builder, self._printer, self._view, self._match = builder, printer, ranking.view, search.signals.match
         self._results = {result.row: result for result in ranking.results}
         self._asked = {word[0] for word in search.question.terms}
+        self._with_outdated = search.question.asks_many or search.question.asks_past  # which the printer marks
+        # A new request needs only the statement that a result quotes, and not the rest of its turn.
+        self._complete = set() if search.question.continues else set(builder.lines)
         self._news: dict[str, float] = {}  # by term that the context has, what is left of its weight
         for line in builder.lines.values():
             self._tell(plain_terms(line.words))
@@ -129,7 +133,7 @@ class Extracts:
         row, sentence, builder = candidate.row, candidate.sentence, self._builder
         line, text = self._line(row), self._view.memory.items[row].text
         shown = self._longer.get(row, list(line.spans or [(0, len(text))]) if line else [])
-        if overlaps(sentence.span, shown):
+        if overlaps(sentence.span, shown) or (line and line.key in self._complete):
             return True
         new = [span for span in (sentence.lead_in, sentence.span) if span and not overlaps(span, shown)]
         if not line:
@@ -155,7 +159,9 @@ class Extracts:
         size = sum(len(each.terms) for own in read.values() for each in own) + _USUAL_WORDS / 2
         for row, own in read.items():
             closeness = self._closeness(row)
-            of_turn = source.relevance**_EVENNESS * (_USERS if memory["by_user"][row] else 1) / size
+            of_turn = (
+                max(source.relevance, _LEAST_RELEVANCE) ** _EVENNESS * (_USERS if memory["by_user"][row] else 1) / size
+            )
             for sentence in own:
                 worth = of_turn * sentence.worth * math.exp(source.closeness * closeness[sentence.span[0]])
                 tokens = sentence.size / _BYTES_PER_TOKEN + _JOINING_TOKENS
@@ -163,8 +169,7 @@ class Extracts:
         return found
 
     def _sentences(self, row: int, spans: Iterable[Span]) -> Iterable[Sentence]:
-        """What no longer holds is left out."""
-        item, outdated = self._view.memory.items[row], self._view.outdated(row)
+        item, outdated = self._view.memory.items[row], None if self._with_outdated else self._view.outdated(row)
         found = (each for span in spans for each in sentences(item.text, *span, item.role == "user"))
         return (each for each in found if not overlaps(each.span, outdated.spans)) if outdated else found
 

@@ -83,9 +83,10 @@ class Printer:
         words = excerpt(words, limit) if limit else words
         fact = view.beliefs.memories[item.id].versions[item.version] if item.kind == "fact" else None
         state, marked = _with_outdated_marked(words, item.text, spans, view.outdated(row))
+        day = f"{item.timestamp:%Y-%m-%d}"
         label = [
             self._mark,
-            "" if item.kind == "turn" else f"{item.timestamp:%Y-%m-%d}",
+            "" if item.kind == "turn" or (item.kind == "summary" and words.startswith(day)) else day,
             state or (_PARTLY if row in view.revised_turns else ""),
             self._speaker(item, role),
         ]

@@ -15,7 +15,7 @@ from memstream.retrieval.context.continuing import add_conversations, conversati
 from memstream.retrieval.context.episodes import add_state, matching_episodes
 from memstream.retrieval.context.lines import Line, Printer, block_line, fact_note
 from memstream.retrieval.context.profile import Need, profile
-from memstream.retrieval.context.timeline import add_timeline, timeline_rows
+from memstream.retrieval.context.timeline import add_timeline, may_count, stands_beside, timeline_rows
 from memstream.retrieval.ranking.merging import across_memories
 from memstream.retrieval.ranking.quoting import is_request
 from memstream.retrieval.ranking.ranker import Ranked, Ranking
@@ -85,7 +85,7 @@ def pack_profile(memory: WorkingSet, filters: Filters, reference: Reference, max
 def _cut_off(rankings: Sequence[Ranking], results: Sequence[Hit]) -> float:
     best = max((result.relevance for _, result in results), default=0)
     subject = max(each.weight * math.prod(each.subject) for ranking in rankings for each in ranking.searches)
-    speaks = subject >= MIN_SUBJECT or best >= MIN_BEST_RELEVANCE
+    speaks = subject >= MIN_SUBJECT or best >= MIN_BEST_RELEVANCE or any(map(may_count, rankings))
     return MIN_LINE_RELEVANCE * min(best / MIN_BEST_RELEVANCE, 1) if speaks else math.inf
 
 
@@ -141,13 +141,7 @@ def _add_what_bears(
     ranking, printer = rankings[number], printers[number]
     question = ranking.searches[0].question
     if listed := timeline_rows(ranking, cut_off):
-        rows = set(listed)
-        others = [
-            hit
-            for hit in hits
-            if hit[0] != number
-            or (hit[1].row not in rows and (hit[1] is best or ranking.view.memory.items[hit[1].row].kind != "turn"))
-        ]
+        others = [hit for hit in hits if hit[0] != number or stands_beside(ranking, listed, hit[1], hit[1] is best)]
         _add_hits(builder, rankings, printers, others, builder.share(SHARE_BESIDE_A_LIST))
         add_timeline(builder, printer, ranking, listed)
     elif (question.continues or is_request(ranking.searches[0].signals)) and (
@@ -192,7 +186,7 @@ def _add_hits(
             if not spans and (row := _needed_neighbour(view, result.row)) is not None:
                 why = _ASKS_IT if row == view.memory["before"][result.row] else _ANSWERS_IT
                 line = printer.line(row, limit=MAX_NEIGHBOUR_CHARS)
-                builder.add(replace(line, relevance=result.relevance, why=why), within)
+                builder.add_beyond_the_limit(replace(line, relevance=result.relevance, why=why), within)
         else:
             misses += 1
 
