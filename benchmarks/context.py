@@ -3,6 +3,7 @@
 import json
 import random
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -43,7 +44,9 @@ def context_recall(question: Question, reply: Any) -> float:
 
 def figures(client: Client, question: Question, said: dict[str, str], by_category: bool) -> Iterator[tuple[str, float]]:
     for budget in BUDGETS:
+        start = time.perf_counter()
         reply = client.context(question, query=question.query, max_tokens=budget)
+        yield f"context p95 for {budget}, ms", 1000 * (time.perf_counter() - start)
         yield f"gold turns in a context of {budget}", context_recall(question, reply)
         yield f"tokens in a context of {budget}", reply["tokens"]
         if by_category:

@@ -193,10 +193,10 @@ class Citation(BaseModel):
     sources: list[str]
     version: int = 1
     user_id: str = Field("", description=_WHOSE)
-    section: str = Field("", description="`profile`, `rule`, or else its kind.")
+    section: str = Field("", description="`profile`, `rule`, `project`, or else its kind.")
     relevance: float | None = Field(None, description="Null for a line that is there whatever was asked.")
     explain: dict[str, float] | None = omitted_if_none()
-    reasons: list[str] | None = omitted_if_none()
+    reasons: list[str] | None = omitted_if_none("With `explain`: why it has a line, or none.")
 
 
 class Profile(BaseModel):

@@ -9,13 +9,13 @@ import { idText } from "../ids.js";
 import { region } from "../region.js";
 import { badge, details, empty, field, form, rows, stored } from "../widgets.js";
 import { sourceLinks } from "./links.js";
-import { idsIn } from "./search.js";
+import { idsIn, reasons } from "./search.js";
 
 const DEFAULT_TOKENS = 2000;
 const REASONS = { irrelevant: "not relevant enough", repeated: "a line says the same", budget: "over the budget" };
 
 function origin(scope, item, ...first) {
-  const relevance = item.relevance === null ? "included whatever is asked" : `relevance ${percent(item.relevance)}`;
+  const relevance = item.relevance !== null && `relevance ${percent(item.relevance)}`;
   const whose = item.user_id !== scope.user && ["from ", idText(item.user_id)];
   return h(
     "div.footline",
@@ -29,6 +29,7 @@ function leftOut(scope, item) {
     "li",
     h("div.headline", stored(item.text), badge(REASONS[item.reason] ?? item.reason, "warn")),
     origin(scope, item),
+    reasons(item),
   );
 }
 
@@ -51,7 +52,7 @@ export function contextPanel(scope) {
         h("h3", "Its lines"),
         rows(
           "Lines",
-          lines.map((item, at) => h("li", origin(scope, item, `[${at + 1}]`))),
+          lines.map((item, at) => h("li", origin(scope, item, `[${at + 1}]`), reasons(item))),
         ),
       ],
       others.length > 0 && [

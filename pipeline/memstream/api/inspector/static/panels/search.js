@@ -45,7 +45,7 @@ function signals(result, largest) {
   ];
 }
 
-function reasons(result) {
+export function reasons(result) {
   return h(
     "ul.reasons",
     { "aria-label": "Reasons" },
