@@ -22,6 +22,7 @@ MAX_CHARS = 2000  # the embedder reads no further either
 # The chances from which a question counts as being of a kind. Each is lower where a mistake costs less.
 _FORMER, _LOOKS_BACK, _ASSISTANT, _BROAD, _ABOUT_MEMORY = 0.35, 0.4, 0.3, 0.4, 0.65
 _MANY = 0.2
+_OF_A_LIST = 0.42  # any list of what was said sounds a little like a question about the assistant's words
 _CONTINUES = (0.06, 0.5)  # low, since most requests that continue something do not say so
 _WITH_NEWS = 8  # people who pick up their work first say where it stands, and a quiz is one question
 _IN_DOUBT = 0.2  # the least `continues` of a message with news
@@ -93,7 +94,8 @@ def with_meaning(question: Question, vector: Vector, reference: Reference) -> Qu
     """Adds what kind of question it is, which its vector tells."""
     chances = reference.chances(vector)
     asks_past = question.asks_past or chances["former"] >= _FORMER
-    is_of_assistant = chances["assistant"] >= _ASSISTANT and not english.OWN_WORDS.search(question.query)
+    least = max(_ASSISTANT, _OF_A_LIST * chances["many"])
+    is_of_assistant = chances["assistant"] >= least and not english.OWN_WORDS.search(question.query)
     tells = len(list(islice(sentence_spans(question.query), 2))) > 1
     continues = chances["continues"] * (_WITH_NEWS if tells else 1)
     is_broad = chances["broad"] >= max(_BROAD, continues) and not question.asks_quantity

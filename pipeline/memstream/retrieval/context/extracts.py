@@ -20,7 +20,7 @@ from memstream.memory.erasure.cuts import overlaps
 from memstream.retrieval.cache.working_set import WorkingSet
 from memstream.retrieval.context.builder import Builder
 from memstream.retrieval.context.lines import Line, Printer, further_text
-from memstream.retrieval.context.sentences import Sentence, sentences, stressed_terms
+from memstream.retrieval.context.sentences import MAX_CHARS, Sentence, sentences, stressed_terms
 from memstream.retrieval.ranking.ranker import Ranking, Search
 from memstream.retrieval.ranking.signals import Signals
 from memstream.text.quotes import Span
@@ -43,6 +43,7 @@ class Source(NamedTuple):
     relevance: float
     why: str
     closeness: float = 0.4  # how much it counts that a sentence's meaning is close to the request's
+    max_chars: int = MAX_CHARS  # a longer sentence is taken in pieces
 
 
 def best_parts(memory: WorkingSet, signals: Signals, rows: ArrayLike, chars: int) -> dict[int, list[Span]]:
@@ -149,7 +150,7 @@ class Extracts:
 
     def _candidates(self, source: Source) -> list[_Candidate]:
         memory, found = self._view.memory, list[_Candidate]()
-        read = {row: list(self._sentences(row, spans)) for row, spans in source.parts.items()}
+        read = {row: list(self._sentences(row, spans, source.max_chars)) for row, spans in source.parts.items()}
         uses = Counter(chain.from_iterable(set[str]().union(*(each.terms for each in own)) for own in read.values()))
         self._rate(uses)
         weights = {term: self._rarities.get(term, 0) * turns**_RECURRING for term, turns in uses.items()}
@@ -168,9 +169,9 @@ class Extracts:
                 found.append(_Candidate(source, row, sentence, worth / tokens, [weights[t] for t in sentence.terms]))
         return found
 
-    def _sentences(self, row: int, spans: Iterable[Span]) -> Iterable[Sentence]:
+    def _sentences(self, row: int, spans: Iterable[Span], max_chars: int) -> Iterable[Sentence]:
         item, outdated = self._view.memory.items[row], None if self._with_outdated else self._view.outdated(row)
-        found = (each for span in spans for each in sentences(item.text, *span, item.role == "user"))
+        found = (each for span in spans for each in sentences(item.text, *span, item.role == "user", max_chars))
         return (each for each in found if not overlaps(each.span, outdated.spans)) if outdated else found
 
     def _closeness(self, row: int) -> Mapping[int, float]:

@@ -18,8 +18,7 @@ _FEW = 3  # results; a list has more
 # One missing item makes a count wrong, and people tell of a concert without that word. So a list reaches far.
 _FAINT = 0.15
 _CLOSENESS = 2.0
-_REPLIES = 0.3
-_READ_CHARS = 1000  # of each turn
+_READ_CHARS, _LINE_CHARS = 1000, 200  # of each turn
 _EQUAL = 0.25  # of the relevance of the last of the first few, from which a result that is left out cuts the list
 _WHY = "The request is about many turns, and this is one of them."
 _WHY_REPLY = "The request asks for a summary, and this answers one of its turns."
@@ -63,7 +62,8 @@ def add_timeline(builder: Builder, printer: Printer, ranking: Ranking, rows: Seq
     extracts, relevance = Extracts(builder, printer, ranking, search), {r.row: r.relevance for r in ranking.results}
 
     def source(row: int, relevance: float, why: str) -> Source:
-        return Source(best_parts(view.memory, search.signals, [row], _READ_CHARS), relevance, why, _CLOSENESS)
+        parts = best_parts(view.memory, search.signals, [row], _READ_CHARS)
+        return Source(parts, relevance, why, _CLOSENESS, _LINE_CHARS)
 
     builder.reserve(note_tokens := builder.count(CUT.format(len(rows)) + "\n"))
     within = builder.share(0.6 if search.question.is_broad and not search.question.asks_many else 1)
