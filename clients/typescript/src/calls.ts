@@ -195,11 +195,12 @@ export interface Citation {
   version: number;
   /** Whose memory it is from: the user's own, or one of `shared`. */
   user_id: string;
-  /** `profile`, `rule`, or else its kind. */
+  /** `profile`, `rule`, `project`, or else its kind. */
   section: string;
   /** Null for a line that is there whatever was asked. */
   relevance?: number | null;
   explain?: Record<string, number> | null;
+  /** With `explain`: why it has a line, or none. */
   reasons?: Array<string> | null;
 }
 
@@ -615,11 +616,12 @@ export interface LeftOut {
   version: number;
   /** Whose memory it is from: the user's own, or one of `shared`. */
   user_id: string;
-  /** `profile`, `rule`, or else its kind. */
+  /** `profile`, `rule`, `project`, or else its kind. */
   section: string;
   /** Null for a line that is there whatever was asked. */
   relevance?: number | null;
   explain?: Record<string, number> | null;
+  /** With `explain`: why it has a line, or none. */
   reasons?: Array<string> | null;
   /** The part that matched, cut to a few lines. */
   text: string;
