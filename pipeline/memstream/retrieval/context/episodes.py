@@ -17,9 +17,10 @@ from memstream.retrieval.projects import episodes, filed_episodes
 from memstream.retrieval.ranking.ranker import Ranked, Ranking
 
 MIN_PROJECT_CHANCE = 0.4
-STATE_SHARE, EPISODES_SHARE = 0.35, 0.75  # of what is left of the budget
+STATE_SHARE, EPISODES_SHARE = 0.35, 0.9  # of what is left of the budget
 _MATCH = 0.3  # what an episode's match with the request counts for, against the log of its conversation's chance
-_MIN_CHANCE = 0.003
+_FURTHER = 1.5  # the power of its place in its conversation, so that the likeliest leaves room for the others
+_MIN_CHANCE = 0.001
 _MISSES_TO_STOP = 4
 
 _WHY_STATE = "It is part of the state of the project that the request most likely continues."
@@ -81,7 +82,10 @@ def _conversations(ranking: Ranking, own: Iterable[Episode]) -> list[int]:
 
 def _best_first(ranking: Ranking, own: Sequence[Episode], chances: Vector) -> Iterator[tuple[Episode, float]]:
     """Each with the chance of its conversation."""
-    likely = chances[_conversations(ranking, own)]
-    matches = ranking.searches[0].signals.passages[[each.passage for each in own]]
-    for place in np.argsort(-(np.log(likely + 1e-9) + _MATCH * matches), kind="stable").tolist():
+    conversations = np.array(_conversations(ranking, own), int)
+    likely, matches = chances[conversations], ranking.searches[0].signals.passages[[each.passage for each in own]]
+    order, better = np.lexsort((-matches, conversations)), np.empty(len(own))
+    better[order] = np.arange(len(own)) - np.searchsorted(conversations[order], conversations[order])
+    scores = np.log(likely + 1e-9) + _MATCH * matches - _FURTHER * np.log1p(better)
+    for place in np.argsort(-scores, kind="stable").tolist():
         yield own[place], float(likely[place])

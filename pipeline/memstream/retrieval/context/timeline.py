@@ -15,8 +15,6 @@ from memstream.retrieval.ranking.signals import RELATED
 from memstream.text.context_block import CUT
 
 _FEW = 3  # results; a list has more
-# One missing item makes a count wrong, and people tell of a concert without that word. So a list reaches far.
-_FAINT = 0.15
 _CLOSENESS = 2.0
 _READ_CHARS, _LINE_CHARS = 1000, 200  # of each turn
 _EQUAL = 0.25  # of the relevance of the last of the first few, from which a result that is left out cuts the list
@@ -42,8 +40,10 @@ def timeline_rows(ranking: Ranking, cut_off: float) -> list[int]:
     results = [result for result in ranking.results if said[result.row]]
     if in_period is not None and is_recap:
         rows = [result.row for result in results if in_period[result.row]]
+    elif question.asks_many:  # one missing item makes a count wrong, and people tell of a concert without that word
+        rows = [result.row for result in results]
     else:
-        is_near = signals.match.closeness >= (_FAINT if question.asks_many else RELATED)
+        is_near = signals.match.closeness >= RELATED
         rows = [result.row for result in results if result.relevance >= cut_off or is_near[result.row]]
     return rows if len(rows) >= _FEW else []
 
