@@ -79,9 +79,9 @@ async def test_a_zero_cut_off_and_a_false_profile_are_told_from_absent_ones(api,
         context = await stub.GetContext(pb.GetContextRequest(user_id="u", query="Thanks!", explain=True, **options))
         return {(each.section, each.HasField("relevance"), bool(each.reasons)) for each in context.items}
 
-    assert await sections() == {("profile", False, False)}
+    assert await sections() == {("profile", False, True)}
     assert await sections(profile=False) == set()
-    assert await sections(min_relevance=0) >= {("profile", False, False), ("turn", True, True)}
+    assert await sections(min_relevance=0) >= {("profile", False, True), ("turn", True, True)}
 
 
 async def test_the_profile_is_the_same_as_over_http(api, stub):

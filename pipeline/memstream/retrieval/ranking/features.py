@@ -48,10 +48,11 @@ def link_signals(view: View, best: Sequence[int], reference: Reference) -> Rows:
 
 
 def level_signals(view: View, question: Question) -> Rows:
-    """Signals for a broad question: summaries and insights gain, and the overview more if no time is named."""
+    """For a broad question, summaries and insights gain. The overview gains more, or nothing if a time is named."""
     memory, overview = view.memory, _zeros(view)
     overview[memory.overview_rows] = not question.days
     higher = np.isin(memory["kind"], [KINDS.index("summary"), KINDS.index("reflection")])
+    higher[memory.overview_rows] = not question.days
     return {"broad_and_summary": higher.astype(np.float32), "broad_and_overview": overview}
 
 
