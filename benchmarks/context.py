@@ -96,14 +96,13 @@ def measure(
                 millis, cited = client.search(question)
                 values["search p95, ms", name].append(millis)
                 values["recall@10", name].append(100 * recall(question, cited, 10))
-    for question in dataset.questions:
-        for name, client in clients.items():
-            for figure, value in figures(client, question, said, by_category):
-                values[figure, name].append(value)
-        if pages:
-            pasted = f"{rng.choice(pages)[:PASTED_CHARS]}\n\n{question.query}"
-            for figure, value in conversations(clients["this"], question, pasted, rng.choice(FOLLOW_UPS)):
-                values[figure, "this"].append(value)
+            for question in questions:
+                for figure, value in figures(client, question, said, by_category):
+                    values[figure, name].append(value)
+    for question in dataset.questions if pages else ():
+        pasted = f"{rng.choice(pages)[:PASTED_CHARS]}\n\n{question.query}"
+        for figure, value in conversations(clients["this"], question, pasted, rng.choice(FOLLOW_UPS)):
+            values[figure, "this"].append(value)
     users = one_per_user(dataset.questions)
     for kind, queries in OFF_TOPIC.items():
         for name, client in clients.items():

@@ -98,6 +98,14 @@ async def test_a_question_about_the_chat_itself_is_answered_though_it_names_no_s
     assert (await api.context(query, now="2024-01-06T12:00:00Z"))["items"]
 
 
+@pytest.mark.parametrize("follow_up", ["go on", "ok, what do you suggest then", "und das günstigste?"])
+async def test_a_follow_up_needs_the_preference_that_its_request_did(api, follow_up):
+    await api.say(*SMALL_TALK, *REQUESTS)
+    await api.say(IN_PASSING, session_id="sheets", infer=False)
+    asked = [user("Can you recommend a hotel for my week in Tallinn?"), {"role": "assistant", "content": "Gladly."}]
+    assert "open-plan hotels" in (await context(api, *asked, user(follow_up), limit=2))["text"]
+
+
 async def test_a_follow_up_finds_what_bears_on_the_choices_before_it(api):
     await api.say(*SMALL_TALK, "Sorry for the late reply. I am terrified of flying. What is the time in Lima?")
     assert "flying" not in (await api.context("which would you pick?"))["text"]

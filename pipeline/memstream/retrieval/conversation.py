@@ -21,7 +21,7 @@ END_CHARS = 300
 OPTIONS = 4  # sentences of an assistant's message that are searched for by themselves
 PASTED_TEXT_WEIGHT = 0.3  # the weight of the rest of a long message
 _MIN_OPTION_CHARS = 15
-_COURTESY_THRESHOLD = 0.5  # the resemblance above which a message is only a greeting or thanks
+_COURTESY_THRESHOLD = 0.6  # the resemblance above which a message is only a greeting or thanks
 _SELF_CONTAINED_WORDS = 8
 _LEAST_DEPENDENCE = 0.1
 

@@ -113,6 +113,11 @@ def with_meaning(question: Question, vector: Vector, reference: Reference) -> Qu
     )
 
 
+def with_need(question: Question, vector: Vector, reference: Reference) -> Question:
+    """Adds only whether an earlier message asked for help, since its follow-up then needs the same preferences."""
+    return replace(question, chances={"request": reference.chances(vector)["request"]})
+
+
 def read_subject(text: str, now: datetime) -> Question:
     """Reads an earlier message for its terms alone. It gives a follow-up its subject, but is not the question."""
     return Question(text, text, query_terms(text)[:MAX_TERMS], [], None, now)

@@ -30,7 +30,7 @@ from memstream.retrieval.conversation import (
     without_preambles,
 )
 from memstream.retrieval.planner import plan
-from memstream.retrieval.question import Question, read_question, read_subject, with_meaning
+from memstream.retrieval.question import Question, read_question, read_subject, with_meaning, with_need
 from memstream.retrieval.ranking import features
 from memstream.retrieval.ranking.merging import by_relevance, interleaved
 from memstream.retrieval.ranking.ranker import Ranking, rank
@@ -171,7 +171,7 @@ class Searcher:
         reference, found = await reference_of(self.embedder), []
         for question, weight in questions:
             vector = known[question.text]
-            read = question if are_earlier else with_meaning(question, vector, reference)
+            read = (with_need if are_earlier else with_meaning)(question, vector, reference)
             found.append(_Query(read, vector, weight))
         return found
 
