@@ -41,7 +41,7 @@ from memstream.recovery.backends import open_store
 from memstream.settings import Settings
 from memstream.store.reader import stored_pages
 
-HUGE_TURNS = 100_000
+HUGE_TURNS, HUGE_CACHE_MB = 100_000, 1024  # the default cache does not hold such a user
 USERS, TURNS_EACH = 10_000, 10
 SEARCHES = 600
 PAUSE = 0.02  # between searches under ingest: back to back, they would leave it no processor
@@ -109,7 +109,7 @@ def main(folder: Path) -> None:
             )
             verdict("p95 during ingest at half the top rate ÷ idle", busy[1] / busy[0], at_most=3)
         asyncio.run(fill(data, dataset.turns))
-        with serve(data=data) as client:
+        with serve(data=data, cache_mb=HUGE_CACHE_MB) as client:
             for number, question in zip(range(USERS), itertools.cycle(questions)):
                 client.search(question, other(number))
             verdict(
@@ -120,8 +120,8 @@ def main(folder: Path) -> None:
             print(f"  first search of the huge user {client.search(questions[0], other(USERS))[0]:.0f} ms")
             huge = p95("huge user", client, questions, other(USERS))
             verdict(f"p95 with {HUGE_TURNS:,} turns ÷ baseline", huge / baseline, at_most=5)
-            print(f"  cache {client.metric('cache_bytes') / 1e6:.0f} MB of {Settings().cache_mb}")
-            verdict("peak memory of `serve` in MB", client.peak_memory_mb(), at_most=1000 + Settings().cache_mb)
+            print(f"  cache {client.metric('cache_bytes') / 1e6:.0f} MB of {HUGE_CACHE_MB}")
+            verdict("peak memory of `serve` in MB", client.peak_memory_mb(), at_most=1000 + HUGE_CACHE_MB)
 
 
 def longest_of(dataset: Dataset) -> list[Turn]:
