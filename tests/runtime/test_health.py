@@ -98,12 +98,16 @@ async def test_a_reading_that_cannot_be_renewed_is_withdrawn(api, monkeypatch):
     async def away(*_):
         raise Unavailable("away")
 
-    assert "memstream_oldest_unprocessed_seconds{" in (await api.http.get("/metrics")).text
+    async def stages_with_a_reading():  # the gauges also hold the stages of other tests in this process
+        text = (await api.http.get("/metrics")).text
+        return [name for name in api.node.backlog.lags if f'oldest_unprocessed_seconds{{stage="{name}"}}' in text]
+
+    assert "indexer" in await stages_with_a_reading()
     monkeypatch.setattr(api.node.log, "committed", away)
     monkeypatch.setattr("memstream.runtime.backlog.STALE_SECONDS", 0.001)
     await asyncio.sleep(0.01)
     await api.node.backlog.refresh()
-    assert "memstream_oldest_unprocessed_seconds{" not in (await api.http.get("/metrics")).text
+    assert await stages_with_a_reading() == []
 
 
 async def test_without_kafka_status_says_so_and_a_replica_stays_ready_to_search(start, own_kafka):
