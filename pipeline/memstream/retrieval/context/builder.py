@@ -38,20 +38,16 @@ class Builder:
         """The `within` that allows this share of what is left."""
         return self.used + int(share * (self.max_tokens - self.used))
 
-    def add(self, line: Line, within: int | None = None) -> bool:
-        if line.key not in self.lines and len(self.lines) < self.max_lines:
+    def add(self, line: Line, within: int | None = None, *, counts: bool = True) -> bool:
+        """A line that only explains another does not count towards `max_lines`."""
+        if line.key not in self.lines and (not counts or len(self.lines) < self.max_lines):
             new = {_heading(line)} - self._headings
             texts = [*new, f"[{len(self.lines) + 1}] {line.text}"]
             if self.reserve(sum(self.count(f"{text}\n") for text in texts), within):
                 self.lines[line.key] = line
                 self._headings |= new
+                self.max_lines += not counts
         return line.key in self.lines
-
-    def add_beyond_the_limit(self, line: Line, within: int | None) -> None:
-        """For a line that only explains another, and so does not count as a result."""
-        limit, before, self.max_lines = self.max_lines, len(self.lines), self.max_tokens
-        self.add(line, within)
-        self.max_lines = limit + len(self.lines) - before
 
     def reserve(self, tokens: int, within: int | None = None) -> bool:
         fits = self.used + tokens <= min(within or self.max_tokens, self.max_tokens)

@@ -5,12 +5,11 @@ import numpy as np
 from memstream.memory.values import Vector
 from memstream.retrieval.cache.rows import Numbers
 from memstream.retrieval.context.builder import Builder
-from memstream.retrieval.context.episodes import add_episodes
+from memstream.retrieval.context.episodes import MIN_CONVERSATION_CHANCE, add_episodes
 from memstream.retrieval.context.extracts import Extracts, Source, best_parts
 from memstream.retrieval.context.lines import Printer
 from memstream.retrieval.ranking.ranker import Ranking
 
-MIN_CHANCE = 0.001
 TOKENS_PER_CONVERSATION = 150  # the budget holds at most one conversation for each of these
 READ_PER_TOKEN = 9  # the characters that the extracts are chosen from
 _OPENING_SHARE = 0.45  # of the budget, for the first sentence of each conversation
@@ -56,5 +55,5 @@ def _sources(ranking: Ranking, chances: Vector, room: int) -> list[Source]:
             _WHY,
         )
         for number in likeliest
-        if (chance := chances[number]) >= MIN_CHANCE
+        if (chance := chances[number]) >= MIN_CONVERSATION_CHANCE
     ]

@@ -16,11 +16,10 @@ from memstream.retrieval.context.lines import Line, Printer
 from memstream.retrieval.projects import episodes, filed_episodes
 from memstream.retrieval.ranking.ranker import Ranked, Ranking
 
-MIN_PROJECT_CHANCE = 0.4
+MIN_CONVERSATION_CHANCE, MIN_PROJECT_CHANCE = 0.001, 0.4
 STATE_SHARE, EPISODES_SHARE = 0.35, 0.9  # of what is left of the budget
 _MATCH = 0.3  # what an episode's match with the request counts for, against the log of its conversation's chance
 _FURTHER = 1.5  # the power of its place in its conversation, so that the likeliest leaves room for the others
-_MIN_CHANCE = 0.001
 _MISSES_TO_STOP = 4
 
 _WHY_STATE = "It is part of the state of the project that the request most likely continues."
@@ -45,7 +44,7 @@ def add_episodes(builder: Builder, printer: Printer, ranking: Ranking, chances: 
     lines = (
         replace(printer.episode_line(each), relevance=round(chance, 4), why=_WHY)
         for each, chance in _best_first(ranking, episodes(ranking.view), chances)
-        if chance >= _MIN_CHANCE
+        if chance >= MIN_CONVERSATION_CHANCE
     )
     _add(builder, lines, EPISODES_SHARE)
 

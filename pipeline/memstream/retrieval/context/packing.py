@@ -186,7 +186,7 @@ def _add_hits(
             if not spans and (row := _needed_neighbour(view, result.row)) is not None:
                 why = _ASKS_IT if row == view.memory["before"][result.row] else _ANSWERS_IT
                 line = printer.line(row, limit=MAX_NEIGHBOUR_CHARS)
-                builder.add_beyond_the_limit(replace(line, relevance=result.relevance, why=why), within)
+                builder.add(replace(line, relevance=result.relevance, why=why), within, counts=False)
         else:
             misses += 1
 
