@@ -49,7 +49,8 @@ async def test_every_call_needs_a_key_and_a_read_key_can_change_nothing(keyed):
         request["params"] |= {"user_id": "u"} if path == "/v1/erasure-preview" else {}
         assert (await keyed.http.request(**request, headers={"Authorization": "Bearer x"})).status_code == 401
         reply = await keyed.http.request(**request, headers={"Authorization": "Token r"})
-        assert reply.status_code != 422 or "needs a language model" in reply.text, (path, reply.text)
+        lacks_a_model = path == "/v1/ask" and "needs a language model" in reply.text
+        assert reply.status_code != 422 or lacks_a_model, (path, reply.text)
         allowed |= {path} if reply.status_code != 403 and method != "get" else set()
     assert allowed == {"/v1/search", "/v1/context", "/v1/ask", "/v1/sessions/compact"}
     assert await keyed.facts() == ["I drink tea."]

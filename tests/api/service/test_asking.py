@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 
 import grpc
@@ -241,7 +242,8 @@ async def test_a_small_model_is_shown_fewer_lines_and_each_whole(start, endpoint
     assert (await ask(api, "Which ferry trips did we take?"))["known"]
     read = [line["text"].removeprefix("assistant: ") for line in lines(endpoint.calls["asking"][-1])]
     assert 5 < len(read) < 40
-    assert {line for line in read if "progress: +" not in line} <= set(said)  # the others are the script's episodes
+    scripted_episode = re.compile(r"\d{4}-\d\d-\d\d progress: \+\d+")
+    assert all(line in said or scripted_episode.fullmatch(line) for line in read), read
 
 
 async def test_a_schema_and_its_data_cross_grpc(api, endpoint):
